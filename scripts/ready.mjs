@@ -1,0 +1,13 @@
+// Makes a fresh clone ready to run: installs the packages if any is missing, and builds.
+import { execSync } from "node:child_process";
+import { existsSync, readFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+
+process.chdir(fileURLToPath(new URL("..", import.meta.url)));
+const { dependencies, devDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+const installed = Object.keys({ ...dependencies, ...devDependencies }).every((name) =>
+  existsSync(`node_modules/${name}/package.json`),
+);
+
+if (!installed) execSync("npm ci --include=dev --ignore-scripts", { stdio: ["ignore", 2, 2] });
+await import("./build.mjs");
