@@ -1,0 +1,39 @@
+// `continue_final_message`, by transformers' method: render with a tag after the text, then cut at the tag.
+import { rstrip, strip } from "../methods/split.ts";
+import { dictGet, dictPairs, makeDict } from "../values/dict.ts";
+import { type Dict, isDict, isString, type Str } from "../values/kinds.ts";
+import { cut, glue, read } from "../values/text.ts";
+import { badRequest } from "./request.ts";
+
+const TAG = "CONTINUE_FINAL_MESSAGE_TAG";
+
+function withValue(dict: Dict, key: string, value: unknown): Dict {
+  return makeDict([...dictPairs(dict), [key, value]]);
+}
+
+/** Renders so that the prompt ends where the last message's `field` does. */
+export function renderPrefill(
+  messages: unknown[],
+  field: string,
+  source: string,
+  render: (messages: unknown[]) => Str,
+): Str {
+  const refuse = (reason: string): never => badRequest(`continue_final_message: ${reason}`);
+  const last = messages.at(-1) as Dict;
+  const content = isDict(last) ? dictGet(last, field) : undefined;
+  const partText = (part: unknown): unknown => (isDict(part) ? dictGet(part, "text") : undefined);
+  const place = Array.isArray(content) ? content.findLastIndex((part) => partText(part) !== undefined) : -1;
+  const parts = content as Dict[];
+  const text = place < 0 ? content : partText(parts[place]);
+  if (!isString(text)) return refuse(`the last message has no text in "${field}"`);
+  if (!source.includes(field)) refuse(`the template never reads "${field}"`);
+
+  const tagged = glue(text, TAG + " ");
+  const value = place < 0 ? tagged : parts.with(place, withValue(parts[place], "text", tagged));
+  const prompt = render(messages.with(-1, withValue(last, field, value)));
+  const printed = read(prompt);
+  const end = printed.lastIndexOf(TAG);
+  if (end < 0 || !printed.includes(read(strip(text, null)))) refuse("the template drops or changes the last message");
+  // A template that trimmed the tag's space would have trimmed the text's too.
+  return printed[end + TAG.length] === " " ? cut(prompt, 0, end) : rstrip(cut(prompt, 0, end), null);
+}

@@ -1,0 +1,115 @@
+import { type Extensions, environment } from "../environment.ts";
+import { locate, type SourceFile } from "../errors.ts";
+import { DEFAULT_LIMITS, exceeded, type Limits, meter } from "../limits.ts";
+import { truthy } from "../values/compare.ts";
+import { dictPairs, makeDict } from "../values/dict.ts";
+import { type Dict, isDict, isString, type Str } from "../values/kinds.ts";
+import { checkPrototype, fields } from "../values/lookup.ts";
+import { textOf } from "../values/text.ts";
+import { renderPrefill } from "./prefill.ts";
+import { badRequest, type Request } from "./request.ts";
+
+export interface RenderOptions {
+  /** The time that `strftime_now` sees, read as local time. */
+  now?: Date;
+}
+
+export interface Template {
+  /** Python's `apply_chat_template(tokenize=False)`. */
+  apply(request: Request, options?: RenderOptions): string;
+  /** Plain Jinja: no checks on the variables, and no defaults for `tools` and the rest. */
+  render(variables?: object, options?: RenderOptions): string;
+}
+
+export interface NamedSource extends SourceFile {
+  /** "default", "tool_use", or any other name that a model gives a template. */
+  name: string;
+}
+
+/** All that a template is made from. Compiled modules store this shape, so fields may be added but not changed. */
+export interface Definition extends Extensions {
+  sources: NamedSource[];
+  specialTokens?: Record<string, string>;
+  limits?: Partial<Limits>;
+}
+
+/** Where a template keeps its definition for `trace` and its kin. The number is the stored format's version. */
+export const DEFINITION: unique symbol = /* @__PURE__ */ Symbol.for("chatc.definition.1");
+
+/** What the compiler makes of one source. A variable that is not `given` comes from `defaults`. */
+export type Renderer = (given: Dict, defaults: Record<string, unknown>, where: SourceFile) => Str;
+
+/** The index of the source that serves a request with these tools. */
+export function chooseSource(sources: NamedSource[], tools: unknown): number {
+  if (sources.length === 1) return 0;
+  const names = sources.map(({ name }) => name);
+  const index = names.indexOf(tools != null && names.includes("tool_use") ? "tool_use" : "default");
+  return index < 0 ? badRequest(`No template is the default; pick one by name: ${names.join(", ")}`) : index;
+}
+
+function checkDicts(name: string, list: unknown): void {
+  if (list != null && !(Array.isArray(list) && list.every(isDict))) badRequest(`"${name}" must be a list of objects`);
+}
+
+/** Under `trace`, the renderers and so `apply` and `render` give traced text in place of a string. */
+export function createTemplate(definition: Definition, renderers: Renderer[]): Template {
+  const { sources, specialTokens } = definition;
+  const limits = { ...DEFAULT_LIMITS, ...definition.limits };
+  const plainDefaults = { ...specialTokens };
+  const chatDefaults = { ...specialTokens, tools: null, documents: null, add_generation_prompt: false };
+
+  function renderPlain(variables: Dict): Str {
+    const index = chooseSource(sources, fields(variables).tools);
+    return renderers[index](variables, plainDefaults, sources[index]);
+  }
+
+  function renderChat(request: Dict): Str {
+    const { messages, tools, documents, add_generation_prompt, continue_final_message: field } = fields(request);
+    if (!Array.isArray(messages) || !messages.length || Array.isArray(messages[0])) {
+      badRequest('"messages" must be a list of one or more messages');
+    }
+    checkDicts("tools", tools);
+    checkDicts("documents", documents);
+    const index = chooseSource(sources, tools);
+    if (field === undefined) return renderers[index](request, chatDefaults, sources[index]);
+    // Python's templates never see this argument.
+    const rest = dictPairs(request).filter(([key]) => key !== "continue_final_message");
+    const render = (chat: unknown[]): Str =>
+      renderers[index](makeDict([...rest, ["messages", chat]]), chatDefaults, sources[index]);
+    if (!truthy(field)) return render(messages);
+    if (truthy(add_generation_prompt))
+      badRequest("continue_final_message and add_generation_prompt exclude each other");
+    return renderPrefill(messages, isString(field) ? textOf(field) : "content", sources[index].source, render);
+  }
+
+  function run(render: (input: Dict) => Str, input: unknown, options?: RenderOptions): string {
+    if (!isDict(input)) badRequest("Expected an object of variables, such as { messages }");
+    // A caller's filter may render another template in the middle of this one.
+    const { limits: outerLimits, work, depth } = meter;
+    const { extensions, now } = environment;
+    meter.limits = limits;
+    meter.work = limits.work;
+    meter.depth = 0;
+    environment.extensions = definition;
+    environment.now = options?.now;
+    try {
+      checkPrototype();
+      const output = render(input);
+      return textOf(output).length > limits.stringLength ? exceeded("stringLength") : (output as string);
+    } catch (thrown) {
+      throw locate(thrown, sources[0], [0]);
+    } finally {
+      meter.limits = outerLimits;
+      meter.work = work;
+      meter.depth = depth;
+      environment.extensions = extensions;
+      environment.now = now;
+    }
+  }
+
+  return {
+    apply: (request, options) => run(renderChat, request, options),
+    render: (variables = {}, options) => run(renderPlain, variables, options),
+    [DEFINITION]: definition,
+  } as Template;
+}

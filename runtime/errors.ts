@@ -1,0 +1,74 @@
+export type ErrorKind = "syntax" | "raised" | "runtime" | "request" | "limit";
+
+/** The text that an error points into. */
+export interface SourceFile {
+  file: string;
+  source: string;
+}
+
+const BRAND = /* @__PURE__ */ Symbol.for("chatc.TemplateError");
+const EXCERPT_REACH = 60;
+
+export class TemplateError extends Error {
+  readonly kind: ErrorKind;
+  readonly file?: string;
+  /** Counted from 1, as is `column`. Both are absent when the fault has no place in a text. */
+  readonly line?: number;
+  readonly column?: number;
+  /** The reason with its position, source line and caret. It is also the message, unless the template raised one. */
+  readonly report: string;
+
+  constructor(kind: ErrorKind, reason: string, where?: SourceFile, offset = 0) {
+    super(reason);
+    this.name = "TemplateError";
+    this.kind = kind;
+    this.report = reason;
+    Object.defineProperty(this, BRAND, { value: true });
+    if (!where) return;
+    const lines = where.source.slice(0, offset).split("\n");
+    const before = lines.at(-1) as string;
+    const shown = before.slice(-EXCERPT_REACH);
+    const after = where.source.slice(offset, offset + EXCERPT_REACH).split(/[\r\n]/)[0];
+    this.file = where.file;
+    this.line = lines.length;
+    this.column = [...before].length + 1;
+    this.report = `${where.file}:${this.line}:${this.column}: ${reason}\n  ${shown}${after}\n  ${shown.replace(/[^\t]/gu, " ")}^`;
+    if (kind !== "raised") this.message = this.report;
+  }
+
+  // A compiled module carries its own copy of this class.
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    return value instanceof Error && BRAND in value;
+  }
+}
+
+/** What a helper throws. It knows what went wrong but not where; `locate` adds that. */
+export class Fault {
+  constructor(
+    readonly reason: string,
+    readonly kind: ErrorKind = "runtime",
+    /** What the operand at fault turned out to be, such as "None". */
+    readonly found?: string,
+    readonly operand = 0,
+  ) {}
+}
+
+export function fail(reason: string, kind?: ErrorKind): never {
+  throw new Fault(reason, kind);
+}
+
+/** An operation that can fail: its offset in the source, then its operands as the template spells them. */
+export type Site = [offset: number, ...operands: string[]];
+
+/** Turns whatever was thrown at `site` into a TemplateError. Errors of the caller's own functions pass through. */
+export function locate(thrown: unknown, where: SourceFile, [offset, ...operands]: Site): unknown {
+  if (thrown instanceof Fault) {
+    const culprit = thrown.found ? `: ${operands[thrown.operand] || "the value"} is ${thrown.found}` : "";
+    return new TemplateError(thrown.kind, thrown.reason + culprit, where, offset);
+  }
+  // The engine's own bounds on the stack and on lengths; Firefox calls the first an InternalError.
+  if (thrown instanceof Error && /^(Range|Internal)Error$/.test(thrown.name)) {
+    return new TemplateError("limit", `Too large or too deep for this engine (${thrown.message})`, where, offset);
+  }
+  return thrown;
+}

@@ -1,0 +1,37 @@
+import { spend } from "../limits.ts";
+import { lower } from "../methods/case.ts";
+import { truthy } from "../values/compare.ts";
+import { isString } from "../values/kinds.ts";
+import { item } from "../values/lookup.ts";
+import { read } from "../values/text.ts";
+
+export type Getter = (value: unknown) => unknown;
+
+/** The keys that a filter's `attribute` argument stands for: "a.0.b" is a path. */
+export function attributePath(attribute: unknown): unknown[] {
+  if (!isString(attribute)) return attribute === null ? [] : [attribute];
+  return read(attribute)
+    .split(".")
+    .map((part) => (/^\d+$/.test(part) ? Number(part) : part));
+}
+
+export function getter(attribute: unknown, fallback: unknown = null): Getter {
+  const path = attributePath(attribute);
+  return (value) => {
+    spend(path.length * 6 + 2);
+    return path.reduce((parent, key) => {
+      const found = item(parent, key);
+      return found === undefined && fallback !== null ? fallback : found;
+    }, value);
+  };
+}
+
+/** What to sort or group by. */
+export function keyGetter(attribute: unknown, caseSensitive: unknown, fallback: unknown = null): Getter {
+  const get = getter(attribute, fallback);
+  if (truthy(caseSensitive)) return get;
+  return (value) => {
+    const key = get(value);
+    return isString(key) ? lower(key) : key;
+  };
+}

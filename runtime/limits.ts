@@ -1,0 +1,79 @@
+import { fail } from "./errors.ts";
+
+export interface Limits {
+  /** Characters in a template's source. */
+  sourceLength: number;
+  /** Levels of statements and expressions in a template, and of lists and dicts in data. */
+  nesting: number;
+  /** Macro calls and recursive loops in progress at once. */
+  callDepth: number;
+  /** Steps in one render. A step is about one operation, one list item or eight characters. */
+  work: number;
+  /** UTF-16 units in any string, the output included. */
+  stringLength: number;
+  /** Items in any list. */
+  listLength: number;
+  /** Bits in any integer. */
+  integerBits: number;
+}
+
+export const DEFAULT_LIMITS: Limits = {
+  sourceLength: 1e6,
+  nesting: 256,
+  callDepth: 256,
+  work: 3e7,
+  stringLength: 64e6,
+  listLength: 2e6,
+  integerBits: 65536,
+};
+
+/** What is left to the render in progress. Rendering is synchronous, so one meter serves every template. */
+export const meter = { limits: DEFAULT_LIMITS, work: 1 / 0, depth: 0 };
+
+export function exceeded(limit: keyof Limits, limits: Limits = meter.limits): never {
+  return fail(`Over the limit of ${limits[limit]} set by limits.${limit}`, "limit");
+}
+
+export function spend(steps: number): void {
+  meter.work -= steps;
+  if (meter.work < 0) exceeded("work");
+}
+
+/** Pays for reading or making a string, before it is flattened or allocated. */
+export function spendText(length: number): void {
+  if (length > meter.limits.stringLength) exceeded("stringLength");
+  spend(length >>> 3);
+}
+
+/** Pays for a list before it is allocated; `each` is higher where every item is a new object. */
+export function spendItems(count: number, each = 1): void {
+  if (count > meter.limits.listLength) exceeded("listLength");
+  spend(count * each);
+}
+
+/** Pays for one level of a walk over data, which also stops at a cycle. */
+export function descend(depth: number): number {
+  if (depth > meter.limits.nesting) fail("The data is cyclic, or deeper than limits.nesting", "limit");
+  spend(8);
+  return depth + 1;
+}
+
+export function enterCall(): void {
+  if (++meter.depth > meter.limits.callDepth) exceeded("callDepth");
+}
+
+export function leaveCall<T>(result: T): T {
+  meter.depth--;
+  return result;
+}
+
+/** Runs `work` on a fresh budget, for what uses the runtime outside a render. */
+export function metered<T>(limits: Limits, work: () => T): T {
+  const outer = { ...meter };
+  Object.assign(meter, { limits, work: limits.work, depth: 0 });
+  try {
+    return work();
+  } finally {
+    Object.assign(meter, outer);
+  }
+}

@@ -1,0 +1,101 @@
+// Truth, equality, order and membership.
+import { descend, spend } from "../limits.ts";
+import { dictGet, dictHas, dictKeys } from "./dict.ts";
+import { isDict, isNumber, isString, isTuple, PyObject, reject, rejectPair } from "./kinds.ts";
+import { iterate } from "./sequence.ts";
+import { hasSurrogates, haystack, read, textOf } from "./text.ts";
+
+export function truthy(value: unknown): boolean {
+  if (typeof value !== "object") return !!value || Number.isNaN(value);
+  if (Array.isArray(value)) return value.length > 0;
+  return value !== null && objectIsTruthy(value);
+}
+
+function objectIsTruthy(value: object): boolean {
+  if (isString(value)) return textOf(value) !== "";
+  if (value instanceof PyObject) return value.size?.() !== 0;
+  return isDict(value) ? dictKeys(value).length > 0 : Number(value) !== 0;
+}
+
+/** A number as a primitive that JavaScript's `<` and `>` compare exactly, whatever the other side's type. */
+function comparable(value: unknown): number | bigint {
+  if (typeof value !== "bigint") return Number(value);
+  spend(64);
+  return value;
+}
+
+export function equal(left: unknown, right: unknown, depth = 0): boolean {
+  if (isString(left)) {
+    return isString(right) && textOf(left).length === textOf(right).length && read(left) === textOf(right);
+  }
+  if (isNumber(left)) return isNumber(right) && order(left, right, "==") === 0;
+  if (left === right) return true;
+  if (Array.isArray(left)) {
+    if (!Array.isArray(right) || left.length !== right.length || isTuple(left) !== isTuple(right)) return false;
+    return left.every((item, index) => equal(item, right[index], descend(depth)));
+  }
+  if (left instanceof PyObject) return left.equals?.(right) ?? false;
+  if (!isDict(left) || !isDict(right)) return false;
+  const keys = dictKeys(left);
+  return (
+    keys.every((key) => equal(dictGet(left, key), dictGet(right, key), descend(depth)) && dictHas(right, key)) &&
+    keys.length === dictKeys(right).length
+  );
+}
+
+/** Python orders by code point, JavaScript by UTF-16 unit; they differ only where a surrogate decides. */
+export function orderText(left: string, right: string): number {
+  if (left === right) return 0;
+  if (!hasSurrogates(left) && !hasSurrogates(right)) return left < right ? -1 : 1;
+  let offset = 0;
+  while (left.codePointAt(offset) === right.codePointAt(offset)) offset++;
+  return (left.codePointAt(offset) ?? -1) - (right.codePointAt(offset) ?? -1);
+}
+
+/** Negative, zero or positive; NaN when the two have no order, as with a float NaN. */
+export function order(left: unknown, right: unknown, operator = "<", depth = 0): number {
+  if (isNumber(left) && isNumber(right)) {
+    const a = comparable(left);
+    const b = comparable(right);
+    return a < b ? -1 : a > b ? 1 : a <= b ? 0 : Number.NaN;
+  }
+  if (isString(left) && isString(right)) return orderText(read(left), read(right));
+  if (!Array.isArray(left) || !Array.isArray(right) || isTuple(left) !== isTuple(right)) {
+    return rejectPair(operator, left, right);
+  }
+  for (let index = 0; index < left.length && index < right.length; index++) {
+    if (!equal(left[index], right[index], descend(depth))) return order(left[index], right[index], operator, depth + 1);
+  }
+  return left.length - right.length;
+}
+
+export function notEqual(left: unknown, right: unknown): boolean {
+  return !equal(left, right);
+}
+
+export function less(left: unknown, right: unknown): boolean {
+  return typeof left === "number" && typeof right === "number" ? left < right : order(left, right, "<") < 0;
+}
+
+export function lessOrEqual(left: unknown, right: unknown): boolean {
+  return typeof left === "number" && typeof right === "number" ? left <= right : order(left, right, "<=") <= 0;
+}
+
+export function greater(left: unknown, right: unknown): boolean {
+  return typeof left === "number" && typeof right === "number" ? left > right : order(left, right, ">") > 0;
+}
+
+export function greaterOrEqual(left: unknown, right: unknown): boolean {
+  return typeof left === "number" && typeof right === "number" ? left >= right : order(left, right, ">=") >= 0;
+}
+
+export function isIn(needle: unknown, container: unknown): boolean {
+  if (isString(container)) {
+    const wanted = read(needle);
+    return haystack(container, wanted).includes(wanted);
+  }
+  if (isDict(container)) return dictHas(container, needle);
+  if (container instanceof PyObject && container.has) return container.has(needle);
+  if (container === null || isNumber(container)) reject("Can't look inside this", container, 1);
+  return iterate(container).some((item) => equal(item, needle, descend(0)));
+}

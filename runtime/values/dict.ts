@@ -1,0 +1,73 @@
+import { descend, spend, spendItems } from "../limits.ts";
+import { type Dict, isNumber, isString, isTuple, PyObject, reject, tuple } from "./kinds.ts";
+import { read } from "./text.ts";
+
+/** A Map whose keys are hashes, for keys that JavaScript would tell apart but Python doesn't, such as 1 and 1.0. */
+type HashedMap = Map<unknown, unknown> & { originalKeys?: Map<unknown, unknown> };
+
+/** A primitive that two keys share exactly when Python finds them equal. */
+export function hashKey(key: unknown, depth = 0): unknown {
+  if (isString(key)) return read(key);
+  if (isNumber(key)) {
+    const number = Number(key);
+    if (Number.isSafeInteger(number)) return number;
+    return typeof key === "bigint" ? key : Number.isInteger(number) ? BigInt(number) : number;
+  }
+  if (isTuple(key)) {
+    const parts = key.map((part) => hashKey(part, descend(depth)));
+    return read("\0(" + parts.map((part) => `${typeof part}${String(part).length}:${part}`));
+  }
+  return key == null || (key instanceof PyObject && !key.type.startsWith("dict_"))
+    ? key
+    : reject("A list or dict can't be a key", key);
+}
+
+export function dictGet(dict: Dict, key: unknown): unknown {
+  const hash = hashKey(key);
+  if (dict instanceof Map) return dict.get(hash);
+  return typeof hash === "string" && Object.hasOwn(dict, hash) ? dict[hash] : undefined;
+}
+
+export function dictHas(dict: Dict, key: unknown): boolean {
+  return dictGet(dict, key) !== undefined || ((dict as HashedMap).originalKeys?.has?.(hashKey(key)) ?? false);
+}
+
+/** A key that the caller set to `undefined` is absent; one that a template set to an undefined value is not. */
+export function dictKeys(dict: Dict): unknown[] {
+  const keys =
+    dict instanceof Map
+      ? [
+          ...((dict as HashedMap).originalKeys?.values() ??
+            [...dict.keys()].filter((key) => dict.get(key) !== undefined)),
+        ]
+      : Object.keys(dict).filter((key) => dict[key] !== undefined);
+  spendItems(keys.length, 4);
+  return keys;
+}
+
+/** The items as plain pairs, for code that takes them apart at once. */
+export function dictPairs(dict: Dict): [unknown, unknown][] {
+  const pairs = dictKeys(dict).map((key): [unknown, unknown] => [
+    key,
+    dict instanceof Map ? dictGet(dict, key) : dict[key as string],
+  ]);
+  spend(pairs.length * 8);
+  return pairs;
+}
+
+export function dictItems(dict: Dict): unknown[][] {
+  return dictPairs(dict).map((pair) => tuple(pair));
+}
+
+export function makeDict(pairs: readonly (readonly unknown[])[]): Dict {
+  const dict: HashedMap = new Map();
+  const originalKeys = new Map<unknown, unknown>();
+  spend(48 + pairs.length * 12);
+  for (const [key, value] of pairs) {
+    const hash = hashKey(key);
+    if (!originalKeys.has(hash)) originalKeys.set(hash, key);
+    dict.set(hash, value);
+  }
+  dict.originalKeys = originalKeys;
+  return dict;
+}

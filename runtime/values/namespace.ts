@@ -1,0 +1,44 @@
+import { descend } from "../limits.ts";
+import { dictGet, dictHas, dictPairs, makeDict } from "./dict.ts";
+import { type Dict, PyObject, reject, type Str } from "./kinds.ts";
+import { repr } from "./print.ts";
+import { glueAll } from "./text.ts";
+
+/** The only value that a template can change. */
+export class Namespace extends PyObject {
+  readonly type = "namespace";
+  private printing = false;
+
+  constructor(private values: Dict) {
+    super();
+  }
+
+  assign(name: string, value: unknown): void {
+    if (dictHas(this.values, name)) (this.values as Map<string, unknown>).set(name, value);
+    else this.values = makeDict([...dictPairs(this.values), [name, value]]);
+  }
+
+  override attribute(name: string): unknown {
+    return name.startsWith("_") ? undefined : dictGet(this.values, name);
+  }
+
+  override repr(depth: number): Str {
+    if (this.printing) return "<Namespace {...}>";
+    this.printing = true;
+    const values = repr(this.values, descend(depth));
+    this.printing = false;
+    return glueAll(["<Namespace ", values, ">"]);
+  }
+}
+
+export function asNamespace(value: unknown): Namespace {
+  return value instanceof Namespace ? value : rejectNamespace(value);
+}
+
+export function rejectNamespace(value: unknown): never {
+  return reject("Only a namespace() has attributes that can be set", value);
+}
+
+export function assignAttribute(target: unknown, name: string, value: unknown): void {
+  asNamespace(target).assign(name, value);
+}

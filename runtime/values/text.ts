@@ -1,0 +1,102 @@
+// The primitives that every string operation is made of, so that Markup and origins survive all of them.
+import { spendItems, spendText } from "../limits.ts";
+import { isString, RichText, reject, type Str } from "./kinds.ts";
+
+/** Python's whitespace, as the inside of a character class. */
+export const SPACE = "\\t-\\r\\x1c-\\x20\\x85\\xa0\\u1680\\u2000-\\u200a\\u2028\\u2029\\u202f\\u205f\\u3000";
+const SPACE_PATTERN = /* @__PURE__ */ (() => new RegExp(`[${SPACE}]`))();
+const SURROGATE = /[\ud800-\udfff]/;
+
+export function isSpaceAt(text: string, index: number): boolean {
+  const code = text.charCodeAt(index);
+  return (code <= 32 || code > 132) && SPACE_PATTERN.test(text[index]);
+}
+
+export function textOf(value: Str): string {
+  return typeof value === "string" ? value : value.text;
+}
+
+/** The characters of a value that must be a string, paid for as one reading. */
+export function read(value: unknown, operand = 0): string {
+  const text = isString(value) ? textOf(value) : reject("Expected a string", value, operand);
+  spendText(text.length);
+  return text;
+}
+
+/** Rich text as a JavaScript string; any other value as it is. */
+export function plain(value: unknown): unknown {
+  return value instanceof RichText ? value.text : value;
+}
+
+export function bare(value: Str): Str {
+  return typeof value === "string" ? value : value.bare();
+}
+
+export function cut(value: Str, start: number, end: number = textOf(value).length): Str {
+  return typeof value === "string" ? value.slice(start, end) : value.cut(start, end);
+}
+
+/** Python's `+` on strings. Markup has the last word, since it escapes the other side. */
+export function glue(left: Str, right: Str): Str {
+  if (typeof left === "string") return typeof right === "string" ? left + right : right.join(left, right);
+  return (typeof right === "string" || left.type === "Markup" ? left : right).join(left, right);
+}
+
+export function glueAll(parts: readonly Str[], separator: Str = ""): Str {
+  let length = textOf(separator).length * (parts.length - 1);
+  for (const part of parts) length += textOf(part).length;
+  spendItems(parts.length, 4);
+  spendText(Math.max(length, 0));
+  let joined = parts[0] ?? "";
+  for (let index = 1; index < parts.length; index++) joined = glue(glue(joined, separator), parts[index]);
+  return joined;
+}
+
+/** Applies `change` to a string's characters. `cost` is its price in readings, by its slowness and growth. */
+export function rewrite(value: unknown, change: (text: string) => string, cost = 1): Str {
+  for (let reading = 0; reading < cost; reading++) read(value);
+  return typeof value === "string" ? change(value) : (value as RichText).rewrite(change);
+}
+
+/** Splits a string into code points. */
+export function characters(value: Str): Str[] {
+  const text = textOf(value);
+  spendItems(text.length, 4);
+  if (typeof value === "string") return [...text];
+  let end = 0;
+  return [...text].map((character) => {
+    end += character.length;
+    return value.cut(end - character.length, end);
+  });
+}
+
+export function hasSurrogates(text: string): boolean {
+  return SURROGATE.test(text);
+}
+
+function unitsAt(text: string, offset: number): number {
+  return (text.codePointAt(offset) as number) > 0xffff ? 2 : 1;
+}
+
+/** The length in code points. */
+export function countPoints(text: string): number {
+  if (!hasSurrogates(text)) return text.length;
+  let count = 0;
+  for (let offset = 0; offset < text.length; offset += unitsAt(text, offset)) count++;
+  return count;
+}
+
+/** The UTF-16 offset of the code point at `index`. */
+export function offsetOf(text: string, index: number): number {
+  if (!hasSurrogates(text)) return index;
+  let offset = 0;
+  for (let count = 0; count < index; count++) offset += unitsAt(text, offset);
+  return offset;
+}
+
+/** The text to search in, paid for by the worst case: the engine's search slows down for long needles. */
+export function haystack(value: unknown, needle: string): string {
+  const text = read(value);
+  for (let left = needle.length; left > 256; left -= 256) spendText(text.length);
+  return text;
+}
