@@ -1,0 +1,47 @@
+import { stat } from "node:fs/promises";
+import { extname } from "node:path";
+import type { Definition } from "../../runtime/chat/template.ts";
+import { type OpenOptions, openFiles } from "./files.ts";
+import { readJsonObject } from "./json.ts";
+import { readModelTemplates, templatesIn } from "./model-templates.ts";
+import { specialTokensIn } from "./special-tokens.ts";
+import { readText } from "./text.ts";
+
+export interface LoadOptions extends OpenOptions, Omit<Definition, "sources"> {
+  /** One of a model's named templates. Without it, `tool_use` serves requests with tools and `default` the rest. */
+  name?: string;
+}
+
+async function readConfigFile(path: string): Promise<Definition> {
+  const config = await readJsonObject(path);
+  const sources = templatesIn(config, path);
+  if (!sources.length) {
+    throw new Error(`${path} has no chat_template. If the template is in a file beside it, give the model's folder.`);
+  }
+  return { sources, specialTokens: specialTokensIn(config) };
+}
+
+async function readSource(source: string, options: OpenOptions): Promise<Definition> {
+  const stats = await stat(source).catch(() => undefined);
+  if (!stats || stats.isDirectory()) return readModelTemplates(await openFiles(source, options));
+  switch (extname(source).toLowerCase()) {
+    case ".json":
+      return readConfigFile(source);
+    case ".gguf":
+      return (await import("./gguf.ts")).readGguf(source);
+    default:
+      return { sources: [{ name: "default", file: source, source: await readText(source) }] };
+  }
+}
+
+/** Everything that compiling needs, from a template file, a config file, a GGUF file, a model folder or a Hub id. */
+export async function loadDefinition(source: string, options: LoadOptions = {}): Promise<Definition> {
+  const { name, filters, globals, limits } = options;
+  const found = await readSource(source, options);
+  const sources = found.sources.filter((candidate) => name === undefined || candidate.name === name);
+  if (!sources.length) {
+    const names = found.sources.map((candidate) => candidate.name).join(", ");
+    throw new Error(`${source} has no template named "${name}". It has: ${names}`);
+  }
+  return { sources, specialTokens: { ...found.specialTokens, ...options.specialTokens }, filters, globals, limits };
+}

@@ -1,0 +1,81 @@
+import { existsSync } from "node:fs";
+import { copyFile, readdir, readFile, rm, stat, symlink } from "node:fs/promises";
+import { homedir } from "node:os";
+import { dirname, join, relative, resolve } from "node:path";
+import { createAtomically, INCOMPLETE, writeAtomically } from "./atomic.ts";
+import { listFolder } from "./folder.ts";
+
+export interface HubFile {
+  name: string;
+  size: number;
+  /** The hash that names its blob: SHA-256 for a large file, else git's own. */
+  oid: string;
+  xet: boolean;
+}
+
+export const COMMIT = /^[0-9a-f]{40}$/;
+const ABANDONED_AFTER_MS = 60 * 60 * 1000;
+
+function cacheRoot(): string {
+  const { HF_HUB_CACHE, HUGGINGFACE_HUB_CACHE, HF_HOME, XDG_CACHE_HOME } = process.env;
+  const home = HF_HOME || join(XDG_CACHE_HOME || "~/.cache", "huggingface");
+  return resolve((HF_HUB_CACHE || HUGGINGFACE_HUB_CACHE || join(home, "hub")).replace(/^~(?=$|[\\/])/, homedir));
+}
+
+/** One model's folder in the cache that Python's huggingface_hub also uses. */
+export class HubCache {
+  readonly folder: string;
+
+  constructor(id: string) {
+    this.folder = join(cacheRoot(), `models--${id.replace("/", "--")}`);
+  }
+
+  path(commit: string, name = ""): string {
+    return join(this.folder, "snapshots", commit, name);
+  }
+
+  /** The commit that `revision` was last seen at, if any of its files is here. */
+  async commitOf(revision: string): Promise<string | undefined> {
+    const commit = COMMIT.test(revision)
+      ? revision
+      : (await readFile(join(this.folder, "refs", revision), "utf8").catch(() => "")).trim();
+    return COMMIT.test(commit) && existsSync(this.path(commit)) ? commit : undefined;
+  }
+
+  /** Every file of the commit where we saved the list, so that one not downloaded isn't taken for one that is absent. */
+  async names(commit: string): Promise<string[]> {
+    return readFile(this.listPath(commit), "utf8")
+      .then(JSON.parse)
+      .catch(() => listFolder(this.path(commit)));
+  }
+
+  async remember(revision: string, commit: string, names: readonly string[]): Promise<void> {
+    if (!existsSync(this.listPath(commit))) await writeAtomically(this.listPath(commit), JSON.stringify(names));
+    if ((await this.commitOf(revision)) !== commit) await writeAtomically(join(this.folder, "refs", revision), commit);
+  }
+
+  /** Puts a file into the commit's snapshot. `download` is called only if no commit has brought its content yet. */
+  async add(commit: string, file: HubFile, download: () => AsyncIterable<Uint8Array>): Promise<void> {
+    const blob = join(this.folder, "blobs", file.oid);
+    if (!existsSync(blob)) {
+      await removeAbandoned(dirname(blob));
+      await writeAtomically(blob, download());
+    }
+    await createAtomically(this.path(commit, file.name), (link) =>
+      // Windows allows links only in developer mode.
+      symlink(relative(dirname(link), blob), link).catch(() => copyFile(blob, link)),
+    );
+  }
+
+  private listPath(commit: string): string {
+    return join(this.folder, ".chatc", `${commit}.json`);
+  }
+}
+
+/** A killed process can't remove its partial download. A live one keeps writing to it. */
+async function removeAbandoned(folder: string): Promise<void> {
+  for (const name of await readdir(folder).catch(() => [])) {
+    const stats = name.endsWith(INCOMPLETE) && (await stat(join(folder, name)).catch(() => undefined));
+    if (stats && Date.now() - stats.mtimeMs > ABANDONED_AFTER_MS) await rm(join(folder, name), { force: true });
+  }
+}

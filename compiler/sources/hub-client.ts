@@ -1,0 +1,66 @@
+import { createHash } from "node:crypto";
+import { downloadFile, listFiles, modelInfo } from "@huggingface/hub";
+import type { OpenOptions } from "./files.ts";
+import { COMMIT, type HubFile } from "./hub-cache.ts";
+
+/** @huggingface/hub reads none of the standard variables, so its caller does. */
+export interface HubSettings {
+  hubUrl: string;
+  accessToken: string | undefined;
+  xet: boolean;
+  timeoutMs: number;
+}
+
+export interface Listing {
+  commit: string;
+  files: HubFile[];
+}
+
+export async function fetchListing(id: string, revision: string, settings: HubSettings): Promise<Listing> {
+  const access = {
+    hubUrl: settings.hubUrl,
+    accessToken: settings.accessToken,
+    fetch: ((url, init) => fetch(url, { ...init, signal: AbortSignal.timeout(settings.timeoutMs) })) as typeof fetch,
+  };
+  // The commit comes first, so that all files are of one version even if the branch moves meanwhile.
+  const { sha: commit } = await modelInfo({ ...access, name: id, revision, additionalFields: ["sha"] });
+  if (!COMMIT.test(commit)) throw new Error("its answer names no commit");
+  const files: HubFile[] = [];
+  for await (const entry of listFiles({ ...access, repo: id, revision: commit, recursive: true })) {
+    if (entry.type !== "file") continue;
+    const oid = entry.lfs?.oid ?? entry.oid ?? "";
+    // Both become paths in the cache.
+    if (/[\\/.]/.test(oid) || entry.path.split(/[\\/]/).includes("..")) {
+      throw new Error(`it lists a file that would land outside the cache (${entry.path})`);
+    }
+    files.push({ name: entry.path, size: entry.size, oid, xet: Boolean(entry.xetHash) });
+  }
+  return { commit, files };
+}
+
+/** The file's bytes. Ends in an error unless they have the size and hash that were listed. */
+export async function* download(
+  id: string,
+  commit: string,
+  file: HubFile,
+  { hubUrl, accessToken, xet, onProgress }: HubSettings & OpenOptions,
+): AsyncGenerator<Uint8Array> {
+  const { name, size, oid } = file;
+  const url = `${hubUrl}/${id}/resolve/${commit}/${name.split("/").map(encodeURIComponent).join("/")}`;
+  // The listing says all that a plain download needs, and some mirrors can't answer the library's own probe.
+  const downloadInfo = xet && file.xet ? undefined : { url, size, etag: oid };
+  const blob = await downloadFile({ repo: id, revision: commit, path: name, hubUrl, accessToken, downloadInfo });
+  if (!blob) throw new Error("the Hub lists it but doesn't serve it");
+
+  const hash = oid.length === 64 ? createHash("sha256") : createHash("sha1").update(`blob ${size}\0`);
+  let loaded = 0;
+  onProgress?.({ file: name, loaded, total: size });
+  for await (const chunk of blob.stream() as unknown as AsyncIterable<Uint8Array>) {
+    hash.update(chunk);
+    loaded += chunk.length;
+    yield chunk;
+    onProgress?.({ file: name, loaded, total: size });
+  }
+  if (loaded !== size) throw new Error(`got ${loaded} of ${size} bytes`);
+  if (hash.digest("hex") !== oid) throw new Error("its content doesn't match its checksum");
+}

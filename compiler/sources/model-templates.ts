@@ -1,0 +1,67 @@
+import type { Definition } from "../../runtime/chat/template.ts";
+import { labelOf, type ModelFiles, readConfig } from "./files.ts";
+import { type Config, isObject } from "./json.ts";
+import { readSpecialTokens } from "./special-tokens.ts";
+import { readText } from "./text.ts";
+
+type Sources = Definition["sources"];
+
+const DEFAULT_FILE = "chat_template.jinja";
+const NAMED_FILE = /^additional_chat_templates\/([^/]+)\.jinja$/;
+const TOKENIZER_CONFIG = "tokenizer_config.json";
+const PROCESSOR_TEMPLATE = "chat_template.json";
+
+/** A template inside another file. Positions in errors count from the template's start, so the label says which it is. */
+export function embeddedSource(label: string, name: string, source: string): Sources[number] {
+  return { name, file: `${label}#${name === "default" ? "chat_template" : name}`, source };
+}
+
+/** A config's `chat_template`: a string, a list of `{ name, template }`, or an object from names to templates. */
+export function templatesIn(config: Config | undefined, label: string): Sources {
+  const value = config?.chat_template;
+  if (value === undefined || value === null) return [];
+  const pairs: [unknown, unknown][] = Array.isArray(value)
+    ? value.map((item) => [item?.name, item?.template])
+    : Object.entries(isObject(value) ? value : { default: value });
+  return [...new Map(pairs)].map(([name, source]) => {
+    if (typeof name === "string" && typeof source === "string") return embeddedSource(label, name, source);
+    throw new Error(`${label}: chat_template must be a string, or a list of objects with a "name" and a "template"`);
+  });
+}
+
+async function readTemplateFiles(files: ModelFiles): Promise<Sources> {
+  const named = files.names.filter((file) => NAMED_FILE.test(file));
+  if (named.length && files.names.includes(PROCESSOR_TEMPLATE)) {
+    throw new Error(
+      `${files.label} has both ${PROCESSOR_TEMPLATE} and additional_chat_templates/, which transformers refuses. ` +
+        `Replace ${PROCESSOR_TEMPLATE} with ${DEFAULT_FILE}.`,
+    );
+  }
+  const sources = await Promise.all(
+    [...files.names.filter((file) => file === DEFAULT_FILE), ...named].map(async (file) => ({
+      name: NAMED_FILE.exec(file)?.[1] ?? "default",
+      file: labelOf(files, file),
+      source: await readText(await files.path(file), labelOf(files, file)),
+    })),
+  );
+  // Of two with one name the later wins, as in transformers.
+  return [...new Map(sources.map((source) => [source.name, source])).values()];
+}
+
+/** The templates and special tokens of a folder or a Hub model. The first place that has a template gives them all. */
+export async function readModelTemplates(files: ModelFiles): Promise<Definition> {
+  const config = (await readConfig(files, TOKENIZER_CONFIG)) ?? {};
+  let sources = await readTemplateFiles(files);
+  if (!sources.length) sources = templatesIn(config, labelOf(files, TOKENIZER_CONFIG));
+  if (!sources.length) {
+    sources = templatesIn(await readConfig(files, PROCESSOR_TEMPLATE), labelOf(files, PROCESSOR_TEMPLATE));
+  }
+  if (!sources.length) {
+    const other = files.names.find((name) => /\.(?:gguf|jinja)$/i.test(name));
+    throw new Error(
+      `${files.label} has no chat template in ${DEFAULT_FILE}, ${TOKENIZER_CONFIG} or ${PROCESSOR_TEMPLATE}. ` +
+        (other ? `To use ${other}, give that file's path.` : "Base models usually have none."),
+    );
+  }
+  return { sources, specialTokens: await readSpecialTokens(files, config) };
+}

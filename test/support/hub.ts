@@ -1,0 +1,124 @@
+import { createHash } from "node:crypto";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+
+export type Files = Record<string, string | Uint8Array>;
+
+const scratch = mkdtempSync(join(tmpdir(), "chatc-"));
+process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
+
+/** A new folder that holds `files` and lasts as long as the process. */
+export function folderWith(files: Files = {}): string {
+  const folder = mkdtempSync(join(scratch, "folder-"));
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), content);
+  }
+  return folder;
+}
+
+/** The message that `promise` rejects with. */
+export function failureOf(promise: Promise<unknown>): Promise<string> {
+  return promise.then(
+    () => "(no error)",
+    (error) => error.message,
+  );
+}
+
+function treeEntry(path: string, content: string | Uint8Array) {
+  const size = Buffer.byteLength(content);
+  const oid = createHash("sha1").update(`blob ${size}\0`).update(content).digest("hex");
+  if (!/\.(onnx|safetensors)$/.test(path)) return { type: "file", path, size, oid };
+  const lfs = { oid: createHash("sha256").update(content).digest("hex"), size };
+  return { type: "file", path, size, oid, lfs, xetHash: lfs.oid };
+}
+
+/** A loopback stand-in for the Hub, with one model. */
+export class StandInHub {
+  readonly id = "acme/tiny";
+  readonly requests: IncomingMessage[] = [];
+  /** Variables that point a process at this server and at an empty cache. */
+  env: Record<string, string> = {};
+  token?: string;
+  fault?: "cut" | "corrupt" | "silent" | "down";
+  private readonly server = createServer((request, response) => this.answer(request, response));
+
+  constructor(public files: Files) {}
+
+  get commit(): string {
+    return createHash("sha1").update(JSON.stringify(this.files)).digest("hex");
+  }
+
+  get downloads(): string[] {
+    return this.requests.flatMap(({ url }) => /\/resolve\/\w+\/(.+)/.exec(url ?? "")?.[1] ?? []);
+  }
+
+  async start(): Promise<void> {
+    await once(this.server.listen(0, "127.0.0.1"), "listening");
+    this.env = {
+      HF_ENDPOINT: `http://127.0.0.1:${(this.server.address() as AddressInfo).port}`,
+      HF_HOME: folderWith(),
+      HF_HUB_CACHE: "",
+      HUGGINGFACE_HUB_CACHE: "",
+      HF_TOKEN: "",
+      HF_HUB_OFFLINE: "",
+      HF_HUB_DISABLE_XET: "1",
+      HF_HUB_ETAG_TIMEOUT: "",
+    };
+  }
+
+  stop(): void {
+    this.server.close();
+    this.server.closeAllConnections();
+  }
+
+  private answer(request: IncomingMessage, response: ServerResponse): void {
+    this.requests.push(request);
+    const send = (status: number, body: unknown): void => {
+      response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
+    };
+    const path = decodeURIComponent((request.url ?? "").split("?")[0]);
+    const api = `/api/models/${this.id}`;
+    const content = this.files[path.replace(`/${this.id}/resolve/${this.commit}/`, "")];
+
+    if (this.fault === "silent") return;
+    if (this.fault === "down") send(503, { error: "Down for repairs" });
+    else if (this.token && request.headers.authorization !== `Bearer ${this.token}`) send(401, { error: "No access" });
+    else if (["main", "refs/pr/1", this.commit].some((revision) => path === `${api}/revision/${revision}`)) {
+      send(200, { id: this.id, sha: this.commit });
+    } else if (path === `${api}/tree/${this.commit}`) {
+      const entries = Object.entries(this.files).map(([name, bytes]) => treeEntry(name, bytes));
+      send(200, entries);
+    } else if (content === undefined) send(404, { error: "Not found" });
+    else this.sendFile(Buffer.from(content), request, response);
+  }
+
+  private sendFile(bytes: Buffer, request: IncomingMessage, response: ServerResponse): void {
+    if (request.headers.range === "bytes=0-0") {
+      response.writeHead(206, { "content-range": `bytes 0-0/${bytes.length}`, etag: '"1"' }).end(bytes.subarray(0, 1));
+      return;
+    }
+    response.writeHead(200, { "content-length": bytes.length });
+    if (this.fault === "cut") response.write(bytes.subarray(0, bytes.length >> 1), () => response.destroy());
+    else response.end(this.fault === "corrupt" ? Buffer.alloc(bytes.length) : bytes);
+  }
+}
+
+/** Runs `body` with this process's environment pointing at a stand-in Hub that serves `files`. */
+export async function withHub(files: Files, body: (hub: StandInHub) => Promise<void>): Promise<void> {
+  const hub = new StandInHub(files);
+  await hub.start();
+  const before = { ...process.env };
+  Object.assign(process.env, hub.env);
+  try {
+    await body(hub);
+  } finally {
+    hub.stop();
+    for (const name of Object.keys(hub.env)) delete process.env[name];
+    Object.assign(process.env, before);
+  }
+}
