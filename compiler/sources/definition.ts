@@ -1,9 +1,8 @@
 import { stat } from "node:fs/promises";
-import { extname } from "node:path";
 import type { Definition } from "../../runtime/chat/template.ts";
 import { type OpenOptions, openFiles } from "./files.ts";
 import { readJsonObject } from "./json.ts";
-import { readModelTemplates, templatesIn } from "./model-templates.ts";
+import { GGUF_FILE, readModelTemplates, templatesIn } from "./model-templates.ts";
 import { specialTokensIn } from "./special-tokens.ts";
 import { readText } from "./text.ts";
 
@@ -12,26 +11,25 @@ export interface LoadOptions extends OpenOptions, Omit<Definition, "sources"> {
   name?: string;
 }
 
+/** Weights given by mistake are refused unread. */
+const MAX_FILE_MEGABYTES = 64;
+
 async function readConfigFile(path: string): Promise<Definition> {
   const config = await readJsonObject(path);
   const sources = templatesIn(config, path);
-  if (!sources.length) {
-    throw new Error(`${path} has no chat_template. If the template is in a file beside it, give the model's folder.`);
-  }
-  return { sources, specialTokens: specialTokensIn(config) };
+  if (sources.length) return { sources, specialTokens: specialTokensIn(config) };
+  throw new Error(`${path} has no chat_template. If the template is in a file beside it, give the model's folder.`);
 }
 
 async function readSource(source: string, options: OpenOptions): Promise<Definition> {
   const stats = await stat(source).catch(() => undefined);
   if (!stats || stats.isDirectory()) return readModelTemplates(await openFiles(source, options));
-  switch (extname(source).toLowerCase()) {
-    case ".json":
-      return readConfigFile(source);
-    case ".gguf":
-      return (await import("./gguf.ts")).readGguf(source);
-    default:
-      return { sources: [{ name: "default", file: source, source: await readText(source) }] };
+  if (GGUF_FILE.test(source)) return (await import("./gguf.ts")).readGguf(source, source);
+  if (stats.size > MAX_FILE_MEGABYTES * 1e6) {
+    throw new Error(`${source} is over ${MAX_FILE_MEGABYTES} MB, so not a template. Give the model's folder.`);
   }
+  if (/\.json$/i.test(source)) return readConfigFile(source);
+  return { sources: [{ name: "default", file: source, source: await readText(source) }] };
 }
 
 /** Everything that compiling needs, from a template file, a config file, a GGUF file, a model folder or a Hub id. */

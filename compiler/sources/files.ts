@@ -10,6 +10,14 @@ export interface ModelFiles {
   names: readonly string[];
   /** The local path, downloaded if need be. Links stay unresolved: ONNX Runtime finds external data beside them. */
   path(name: string): Promise<string>;
+  /** A way to read part of a file that `path` would have to download whole. */
+  remote?(name: string): RemoteFile | undefined;
+}
+
+export interface RemoteFile {
+  url: string;
+  size: number;
+  fetch: typeof fetch;
 }
 
 /** Bytes of one file downloaded so far. */

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { copyFile, readdir, readFile, rm, stat, symlink } from "node:fs/promises";
-import { homedir } from "node:os";
-import { dirname, join, relative, resolve } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { createAtomically, INCOMPLETE, writeAtomically } from "./atomic.ts";
 import { listFolder } from "./folder.ts";
+import { cacheRoot } from "./hub-settings.ts";
 
 export interface HubFile {
   name: string;
@@ -15,12 +15,6 @@ export interface HubFile {
 
 export const COMMIT = /^[0-9a-f]{40}$/;
 const ABANDONED_AFTER_MS = 60 * 60 * 1000;
-
-function cacheRoot(): string {
-  const { HF_HUB_CACHE, HUGGINGFACE_HUB_CACHE, HF_HOME, XDG_CACHE_HOME } = process.env;
-  const home = HF_HOME || join(XDG_CACHE_HOME || "~/.cache", "huggingface");
-  return resolve((HF_HUB_CACHE || HUGGINGFACE_HUB_CACHE || join(home, "hub")).replace(/^~(?=$|[\\/])/, homedir));
-}
 
 /** One model's folder in the cache that Python's huggingface_hub also uses. */
 export class HubCache {

@@ -1,27 +1,31 @@
 import { createHash } from "node:crypto";
 import { downloadFile, listFiles, modelInfo } from "@huggingface/hub";
-import type { OpenOptions } from "./files.ts";
+import type { OpenOptions, RemoteFile } from "./files.ts";
 import { COMMIT, type HubFile } from "./hub-cache.ts";
-
-/** @huggingface/hub reads none of the standard variables, so its caller does. */
-export interface HubSettings {
-  hubUrl: string;
-  accessToken: string | undefined;
-  xet: boolean;
-  timeoutMs: number;
-}
+import type { HubSettings } from "./hub-settings.ts";
 
 export interface Listing {
   commit: string;
   files: HubFile[];
 }
 
-export async function fetchListing(id: string, revision: string, settings: HubSettings): Promise<Listing> {
-  const access = {
-    hubUrl: settings.hubUrl,
-    accessToken: settings.accessToken,
-    fetch: ((url, init) => fetch(url, { ...init, signal: AbortSignal.timeout(settings.timeoutMs) })) as typeof fetch,
+/** Sends the token to the endpoint alone. The library's own option refuses a mirror's token, which lacks "hf_". */
+function authorizedFetch({ hubUrl, token }: HubSettings, timeoutMs?: number): typeof fetch {
+  return (url, init) => {
+    const headers = new Headers(init?.headers);
+    if (token && new URL(String(url)).origin === new URL(hubUrl).origin)
+      headers.set("authorization", `Bearer ${token}`);
+    return fetch(url, { ...init, headers, signal: timeoutMs ? AbortSignal.timeout(timeoutMs) : init?.signal });
   };
+}
+
+export function remoteFile(id: string, commit: string, { name, size }: HubFile, settings: HubSettings): RemoteFile {
+  const url = `${settings.hubUrl}/${id}/resolve/${commit}/${name.split("/").map(encodeURIComponent).join("/")}`;
+  return { url, size, fetch: authorizedFetch(settings) };
+}
+
+export async function fetchListing(id: string, revision: string, settings: HubSettings): Promise<Listing> {
+  const access = { hubUrl: settings.hubUrl, fetch: authorizedFetch(settings, settings.timeoutMs) };
   // The commit comes first, so that all files are of one version even if the branch moves meanwhile.
   const { sha: commit } = await modelInfo({ ...access, name: id, revision, additionalFields: ["sha"] });
   if (!COMMIT.test(commit)) throw new Error("its answer names no commit");
@@ -43,13 +47,14 @@ export async function* download(
   id: string,
   commit: string,
   file: HubFile,
-  { hubUrl, accessToken, xet, onProgress }: HubSettings & OpenOptions,
+  settings: HubSettings & OpenOptions,
 ): AsyncGenerator<Uint8Array> {
   const { name, size, oid } = file;
-  const url = `${hubUrl}/${id}/resolve/${commit}/${name.split("/").map(encodeURIComponent).join("/")}`;
+  const { hubUrl, xet, onProgress } = settings;
+  const { url, fetch } = remoteFile(id, commit, file, settings);
   // The listing says all that a plain download needs, and some mirrors can't answer the library's own probe.
   const downloadInfo = xet && file.xet ? undefined : { url, size, etag: oid };
-  const blob = await downloadFile({ repo: id, revision: commit, path: name, hubUrl, accessToken, downloadInfo });
+  const blob = await downloadFile({ repo: id, revision: commit, path: name, hubUrl, fetch, downloadInfo });
   if (!blob) throw new Error("the Hub lists it but doesn't serve it");
 
   const hash = oid.length === 64 ? createHash("sha256") : createHash("sha1").update(`blob ${size}\0`);

@@ -1,24 +1,11 @@
 import { existsSync } from "node:fs";
-import type { ModelFiles, OpenOptions } from "./files.ts";
-import { HubCache } from "./hub-cache.ts";
-import type { HubSettings, Listing } from "./hub-client.ts";
+import type { ModelFiles, OpenOptions, RemoteFile } from "./files.ts";
+import { HubCache, type HubFile } from "./hub-cache.ts";
+import type { Listing } from "./hub-client.ts";
+import { isSet, readSettings } from "./hub-settings.ts";
 import { reasonOf } from "./text.ts";
 
-const MAX_TIMER_MS = 2 ** 31 - 1;
-
-function isSet(variable: string): boolean {
-  return /^(?:1|on|yes|true)$/i.test(process.env[variable] ?? "");
-}
-
-function readSettings(): HubSettings {
-  const { HF_ENDPOINT, HF_TOKEN, HF_HUB_ETAG_TIMEOUT } = process.env;
-  return {
-    hubUrl: (HF_ENDPOINT || "https://huggingface.co").replace(/\/+$/, ""),
-    accessToken: HF_TOKEN?.trim() || undefined,
-    xet: !isSet("HF_HUB_DISABLE_XET"),
-    timeoutMs: Math.min(Math.ceil((Number(HF_HUB_ETAG_TIMEOUT) || 10) * 1000), MAX_TIMER_MS),
-  };
-}
+const ACCESS_HINT = "A private or gated model needs HF_TOKEN set to a token with access to it.";
 
 /** A model on the Hub, or what the cache has of it when the Hub can't be asked. */
 export async function openHub(id: string, { revision = "main", onProgress }: OpenOptions): Promise<ModelFiles> {
@@ -26,8 +13,8 @@ export async function openHub(id: string, { revision = "main", onProgress }: Ope
   const cache = new HubCache(id);
   if (isSet("HF_HUB_OFFLINE")) return openCached(id, revision, cache, "HF_HUB_OFFLINE is set");
 
-  const settings = readSettings();
-  const { download, fetchListing } = await import("./hub-client.ts");
+  const settings = { ...(await readSettings()), onProgress };
+  const { download, fetchListing, remoteFile } = await import("./hub-client.ts");
   let listing: Listing;
   try {
     listing = await fetchListing(id, revision, settings);
@@ -37,13 +24,16 @@ export async function openHub(id: string, { revision = "main", onProgress }: Ope
 
   const { commit, files } = listing;
   const names = files.map((file) => file.name);
-  async function path(name: string): Promise<string> {
+  function find(name: string): HubFile {
     const file = files.find((candidate) => candidate.name === name);
     if (!file) throw new Error(`${id} has no file ${name}`);
+    return file;
+  }
+  async function path(name: string): Promise<string> {
+    const file = find(name);
     const local = cache.path(commit, name);
     try {
-      if (!existsSync(local))
-        await cache.add(commit, file, () => download(id, commit, file, { ...settings, onProgress }));
+      if (!existsSync(local)) await cache.add(commit, file, () => download(id, commit, file, settings));
     } catch (cause) {
       const hint = /restricted|gated|status 40[13]/i.test(reasonOf(cause)) ? `. ${ACCESS_HINT}` : "";
       throw new Error(`Cannot download ${name} of ${id}: ${reasonOf(cause)}${hint}`, { cause });
@@ -52,10 +42,11 @@ export async function openHub(id: string, { revision = "main", onProgress }: Ope
     await cache.remember(revision, commit, names).catch(() => {});
     return local;
   }
-  return { label: id, names, path };
+  function remote(name: string): RemoteFile | undefined {
+    return existsSync(cache.path(commit, name)) ? undefined : remoteFile(id, commit, find(name), settings);
+  }
+  return { label: id, names, path, remote };
 }
-
-const ACCESS_HINT = "A private or gated model needs HF_TOKEN set to a token with access to it.";
 
 function explain(error: unknown, hubUrl: string, revision: string): string {
   const status = (error as { statusCode?: number }).statusCode;

@@ -1,33 +1,24 @@
-import { TemplateError } from "../../runtime/errors.ts";
+import { parseJson } from "../../runtime/json/parse.ts";
 import { readText } from "./text.ts";
 
 export type Config = Record<string, unknown>;
+
+const LFS_POINTER = "version https://git-lfs";
 
 export function isObject(value: unknown): value is Config {
   return typeof value === "object" && value !== null && Object.getPrototypeOf(value) === Object.prototype;
 }
 
-/** `parseJson`, with the file's name in its errors. */
-export async function parseJsonFile(text: string, label: string): Promise<unknown> {
-  const { parseJson } = await import("../../runtime/json/parse.ts");
-  try {
-    return parseJson(text);
-  } catch (cause) {
-    if (!(cause instanceof TemplateError)) throw cause;
-    const { file, report } = cause;
-    throw new Error(file ? label + report.slice(file.length) : `${label}: ${report}`, { cause });
-  }
-}
-
 export async function readJsonObject(path: string, label = path): Promise<Config> {
   const text = await readText(path, label);
+  if (text.startsWith(LFS_POINTER)) throw new Error(`${label} is only a Git LFS pointer. Run "git lfs pull".`);
   let value: unknown;
   try {
     // Configs want plain numbers and objects, and a vocabulary is large.
     value = JSON.parse(text);
   } catch {
     // This one says where the fault is.
-    value = await parseJsonFile(text, label);
+    value = parseJson(text, label);
   }
   if (!isObject(value)) throw new Error(`${label} must hold a JSON object`);
   return value;

@@ -6,6 +6,7 @@ import { readText } from "./text.ts";
 
 type Sources = Definition["sources"];
 
+export const GGUF_FILE = /\.gguf$/i;
 const DEFAULT_FILE = "chat_template.jinja";
 const NAMED_FILE = /^additional_chat_templates\/([^/]+)\.jinja$/;
 const TOKENIZER_CONFIG = "tokenizer_config.json";
@@ -31,12 +32,6 @@ export function templatesIn(config: Config | undefined, label: string): Sources 
 
 async function readTemplateFiles(files: ModelFiles): Promise<Sources> {
   const named = files.names.filter((file) => NAMED_FILE.test(file));
-  if (named.length && files.names.includes(PROCESSOR_TEMPLATE)) {
-    throw new Error(
-      `${files.label} has both ${PROCESSOR_TEMPLATE} and additional_chat_templates/, which transformers refuses. ` +
-        `Replace ${PROCESSOR_TEMPLATE} with ${DEFAULT_FILE}.`,
-    );
-  }
   const sources = await Promise.all(
     [...files.names.filter((file) => file === DEFAULT_FILE), ...named].map(async (file) => ({
       name: NAMED_FILE.exec(file)?.[1] ?? "default",
@@ -56,12 +51,11 @@ export async function readModelTemplates(files: ModelFiles): Promise<Definition>
   if (!sources.length) {
     sources = templatesIn(await readConfig(files, PROCESSOR_TEMPLATE), labelOf(files, PROCESSOR_TEMPLATE));
   }
-  if (!sources.length) {
-    const other = files.names.find((name) => /\.(?:gguf|jinja)$/i.test(name));
-    throw new Error(
-      `${files.label} has no chat template in ${DEFAULT_FILE}, ${TOKENIZER_CONFIG} or ${PROCESSOR_TEMPLATE}. ` +
-        (other ? `To use ${other}, give that file's path.` : "Base models usually have none."),
-    );
-  }
-  return { sources, specialTokens: await readSpecialTokens(files, config) };
+  if (sources.length) return { sources, specialTokens: await readSpecialTokens(files, config) };
+  if (files.names.some((name) => GGUF_FILE.test(name))) return (await import("./gguf.ts")).readModelGguf(files);
+  const other = files.names.find((name) => name.endsWith(".jinja"));
+  throw new Error(
+    `${files.label} has no chat template in ${DEFAULT_FILE}, ${TOKENIZER_CONFIG} or ${PROCESSOR_TEMPLATE}. ` +
+      (other ? `To use ${other}, give that file's path.` : "Base models usually have none."),
+  );
 }

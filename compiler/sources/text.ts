@@ -1,13 +1,13 @@
+import { isUtf8 } from "node:buffer";
 import { readFile } from "node:fs/promises";
 import { getSystemErrorMap } from "node:util";
 
 /** The one place where bytes become text. A byte-order mark is dropped. */
 export function decodeText(bytes: Uint8Array, label: string): string {
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-  } catch (cause) {
-    throw new Error(`${label} is not UTF-8 text. Save it as UTF-8.`, { cause });
-  }
+  // UTF-16 with no byte-order mark can be valid UTF-8, but one of its first two bytes is zero.
+  if (!isUtf8(bytes) || bytes.subarray(0, 2).includes(0))
+    throw new Error(`${label} is not UTF-8 text. Save it as UTF-8.`);
+  return new TextDecoder().decode(bytes);
 }
 
 export async function readText(path: string, label = path): Promise<string> {

@@ -6,6 +6,7 @@ import * as assert from "uvu/assert";
 import { loadDefinition } from "../../compiler/sources/definition.ts";
 import { openFiles, type Progress, readConfig } from "../../compiler/sources/files.ts";
 import { failureOf, folderWith, type StandInHub, withHub } from "../support/hub.ts";
+import { ggufWith } from "./gguf-file.ts";
 
 const WEIGHTS = "onnx/model.onnx";
 const weights = "0123456789".repeat(50_000);
@@ -54,11 +55,31 @@ test("HF_HUB_CACHE wins over HF_HOME, and a revision is honoured", () =>
 
 test("HF_TOKEN is sent, and asked for when it is wanting", () =>
   withHub(model, async (hub) => {
-    hub.token = "hf_standin";
+    hub.token = "a-mirror-token";
     assert.match(await failureOf(openFiles(hub.id)), /status 401.*HF_TOKEN/);
     process.env.HF_TOKEN = hub.token;
     assert.is(await fetchText(hub, WEIGHTS), weights);
   }));
+
+test("a saved login serves without HF_TOKEN, and a damaged token is not printed", () =>
+  withHub(model, async (hub) => {
+    hub.token = "hf_saved";
+    writeFileSync(join(hub.env.HF_HOME, "token"), "hf_saved\n");
+    assert.is(await fetchText(hub, WEIGHTS), weights);
+    process.env.HF_TOKEN = "hf_one\ntwo";
+    assert.match(await failureOf(openFiles(hub.id)), /^The Hub token \(HF_TOKEN\) has a space or [\w ]+$/);
+  }));
+
+test("of a GGUF model only the header is fetched", () => {
+  const file = Buffer.concat([ggufWith({ "tokenizer.chat_template": "inside" }), Buffer.alloc(2_100_000)]);
+  return withHub({ "m-Q4.gguf": file, "m-Q8.gguf": "" }, async (hub) => {
+    assert.is((await loadDefinition(hub.id)).sources[0].source, "inside");
+    assert.equal(hub.downloads, ["m-Q4.gguf"]);
+    assert.is(hub.requests.at(-1)?.headers.range, "bytes=0-1999999");
+    hub.fault = "no ranges";
+    assert.match(await failureOf(loadDefinition(hub.id)), /m-Q4.gguf: a request for its header got status 200/);
+  });
+});
 
 test("Xet is asked for only without HF_HUB_DISABLE_XET", async () => {
   for (const disabled of ["1", ""]) {

@@ -1,8 +1,10 @@
+import { truncateSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { type LoadOptions, loadDefinition } from "../../compiler/sources/definition.ts";
 import { type Files, failureOf, folderWith } from "../support/hub.ts";
+import { ggufWith } from "./gguf-file.ts";
 
 const json = JSON.stringify;
 const load = (files: Files, path = "", options?: LoadOptions) => loadDefinition(join(folderWith(files), path), options);
@@ -22,7 +24,7 @@ test("the first place with a template gives them all", async () => {
   assert.equal(await templates({ ...named, ...config }), { tool_use: "tools" });
   assert.equal(await templates({ ...config, ...processor }), { default: "config" });
   assert.equal(await templates({ "tokenizer_config.json": "{}", ...processor }), { default: "processor" });
-  assert.match(await failureOf(load({ ...named, ...processor })), /both chat_template.json and additional_chat/);
+  assert.equal(await templates({ ...processor, "m.gguf": gguf }), { default: "processor" });
 });
 
 test("a config may list named templates, and `name` picks one", async () => {
@@ -66,7 +68,7 @@ test("special_tokens_map.json wins, but only over a config without added_tokens_
 test("a byte-order mark is dropped, and other encodings are refused", async () => {
   assert.equal(await templates({ "t.jinja": "\ufeffé" }, "t.jinja"), { default: "é" });
   assert.equal(await templates({ "c.json": '\ufeff{"chat_template":\r\n"x"}' }, "c.json"), { default: "x" });
-  for (const bytes of [Buffer.from("é", "latin1"), Buffer.from("\ufeffhi", "utf16le")]) {
+  for (const bytes of [Buffer.from("é", "latin1"), Buffer.from("\ufeffhi", "utf16le"), Buffer.from("hi", "utf16le")]) {
     assert.match(await failureOf(load({ "t.jinja": bytes }, "t.jinja")), /t.jinja is not UTF-8 text/);
   }
 });
@@ -78,20 +80,15 @@ test("a bad source is named with its fault", async () => {
   assert.match(await failure("{}"), /c.json has no chat_template/);
   assert.match(await failure('{"chat_template": [null]}'), /chat_template must be a string, or a list/);
   assert.match(await failureOf(load({})), /has no chat template in chat_template.jinja/);
-  assert.match(await failureOf(load({ "m.gguf": "" })), /To use m.gguf, give that file's path/);
+  assert.match(await failureOf(load({ "t.jinja": "" })), /To use t.jinja, give that file's path/);
+  assert.match(await failure("version https://git-lfs.github.com/spec/v1\n"), /Git LFS pointer/);
 });
 
-function ggufWith(metadata: Record<string, string | number | string[]>): Buffer {
-  const u32 = (value: number) => Buffer.from(Uint32Array.of(value).buffer);
-  const u64 = (value: number) => Buffer.concat([u32(value), u32(0)]);
-  const text = (value: string) => Buffer.concat([u64(Buffer.byteLength(value)), Buffer.from(value)]);
-  const entries = Object.entries(metadata).map(([key, value]) => {
-    if (typeof value === "number") return [text(key), u32(4), u32(value)];
-    if (typeof value === "string") return [text(key), u32(8), text(value)];
-    return [text(key), u32(9), u32(8), u64(value.length), ...value.map(text)];
-  });
-  return Buffer.concat([Buffer.from("GGUF"), u32(3), u64(0), u64(entries.length), ...entries.flat()]);
-}
+test("weights given by mistake are refused unread", async () => {
+  const path = join(folderWith({ "model.safetensors": "" }), "model.safetensors");
+  truncateSync(path, 65e6);
+  assert.match(await failureOf(loadDefinition(path)), /is over 64 MB/);
+});
 
 const gguf = ggufWith({
   "tokenizer.ggml.tokens": ["<unk>", "<s>", "</s>"],
@@ -105,6 +102,12 @@ const gguf = ggufWith({
 test("a GGUF file gives its templates and special tokens", async () => {
   assert.equal(await templates({ "m.gguf": gguf }, "m.gguf"), { default: "plain é", tool_use: "tools" });
   assert.equal((await load({ "m.gguf": gguf }, "m.gguf")).specialTokens, { unk_token: "<unk>", eos_token: "</s>" });
+});
+
+test("a folder's only GGUF model is used, and a choice is left to the user", async () => {
+  const split = { "m-00001-of-00002.gguf": gguf, "m-00002-of-00002.gguf": "", "a-mmproj.gguf": "" };
+  assert.is((await templates(split)).default, "plain é");
+  assert.match(await failureOf(load({ "a.gguf": gguf, "b.gguf": gguf })), /one GGUF file. .* has: a.gguf, b.gguf$/);
 });
 
 test("a GGUF file that is cut short, is something else or has no template is refused", async () => {

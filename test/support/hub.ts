@@ -44,13 +44,17 @@ export class StandInHub {
   /** Variables that point a process at this server and at an empty cache. */
   env: Record<string, string> = {};
   token?: string;
-  fault?: "cut" | "corrupt" | "silent" | "down";
+  fault?: "cut" | "corrupt" | "silent" | "down" | "no ranges";
   private readonly server = createServer((request, response) => this.answer(request, response));
 
   constructor(public files: Files) {}
 
+  private get tree(): object[] {
+    return Object.entries(this.files).map(([name, bytes]) => treeEntry(name, bytes));
+  }
+
   get commit(): string {
-    return createHash("sha1").update(JSON.stringify(this.files)).digest("hex");
+    return createHash("sha1").update(JSON.stringify(this.tree)).digest("hex");
   }
 
   get downloads(): string[] {
@@ -65,6 +69,7 @@ export class StandInHub {
       HF_HUB_CACHE: "",
       HUGGINGFACE_HUB_CACHE: "",
       HF_TOKEN: "",
+      HF_TOKEN_PATH: "",
       HF_HUB_OFFLINE: "",
       HF_HUB_DISABLE_XET: "1",
       HF_HUB_ETAG_TIMEOUT: "",
@@ -90,16 +95,16 @@ export class StandInHub {
     else if (this.token && request.headers.authorization !== `Bearer ${this.token}`) send(401, { error: "No access" });
     else if (["main", "refs/pr/1", this.commit].some((revision) => path === `${api}/revision/${revision}`)) {
       send(200, { id: this.id, sha: this.commit });
-    } else if (path === `${api}/tree/${this.commit}`) {
-      const entries = Object.entries(this.files).map(([name, bytes]) => treeEntry(name, bytes));
-      send(200, entries);
-    } else if (content === undefined) send(404, { error: "Not found" });
+    } else if (path === `${api}/tree/${this.commit}`) send(200, this.tree);
+    else if (content === undefined) send(404, { error: "Not found" });
     else this.sendFile(Buffer.from(content), request, response);
   }
 
   private sendFile(bytes: Buffer, request: IncomingMessage, response: ServerResponse): void {
-    if (request.headers.range === "bytes=0-0") {
-      response.writeHead(206, { "content-range": `bytes 0-0/${bytes.length}`, etag: '"1"' }).end(bytes.subarray(0, 1));
+    const range = /^bytes=(\d+)-(\d+)$/.exec(request.headers.range ?? "");
+    if (range && this.fault !== "no ranges") {
+      const headers = { "content-range": `bytes ${range[1]}-${range[2]}/${bytes.length}`, etag: '"1"' };
+      response.writeHead(206, headers).end(bytes.subarray(Number(range[1]), Number(range[2]) + 1));
       return;
     }
     response.writeHead(200, { "content-length": bytes.length });
