@@ -65,6 +65,14 @@ test("special_tokens_map.json wins, but only over a config without added_tokens_
   assert.equal(await tokensWith({ ...own, added_tokens_decoder: {} }), own);
 });
 
+test("model_specific_special_tokens counts only in a config that names no token of its own", async () => {
+  const base = { chat_template: "", model_specific_special_tokens: { audio_token: "<audio>" } };
+  const tokensWith = async (more: object) =>
+    (await load({ "c.json": json({ ...base, ...more }) }, "c.json")).specialTokens;
+  assert.equal(await tokensWith({}), { audio_token: "<audio>" });
+  assert.equal(await tokensWith({ image_token: "<image>" }), { image_token: "<image>" });
+});
+
 test("a byte-order mark is dropped, and other encodings are refused", async () => {
   assert.equal(await templates({ "t.jinja": "\ufeffé" }, "t.jinja"), { default: "é" });
   assert.equal(await templates({ "c.json": '\ufeff{"chat_template":\r\n"x"}' }, "c.json"), { default: "x" });
