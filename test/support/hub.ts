@@ -39,7 +39,7 @@ function treeEntry(path: string, content: string | Uint8Array) {
 
 /** A loopback stand-in for the Hub, with one model. */
 export class StandInHub {
-  readonly id = "acme/tiny";
+  id = "acme/tiny";
   readonly requests: IncomingMessage[] = [];
   /** Variables that point a process at this server and at an empty cache. */
   env: Record<string, string> = {};

@@ -1,0 +1,48 @@
+import { resolve } from "node:path";
+import { type Command, InvalidArgumentError } from "commander";
+import { readDefinition, type SourceFlags, templateCommand } from "./template-source.ts";
+
+interface CompileFlags extends SourceFlags {
+  output?: string;
+  minify?: boolean;
+}
+
+const MODULE_SUFFIX = /\.(m?)js$/;
+
+export function addCompile(program: Command): void {
+  templateCommand(program, "compile")
+    .description("write a template as a self-contained ES module")
+    .option("-o, --output <file>", "the .js or .mjs file, with its types beside it (default: stdout)", parseModulePath)
+    .option("--minify", "make the module as small as possible")
+    .action(compile);
+}
+
+function parseModulePath(path: string): string {
+  if (!MODULE_SUFFIX.test(path)) throw new InvalidArgumentError("The name must end in .js or .mjs.");
+  return path;
+}
+
+async function compile(source: string, flags: CompileFlags): Promise<void> {
+  const { output, minify } = flags;
+  if (output && [source, flags.extensions].some((input) => input && resolve(input) === resolve(output))) {
+    throw new Error(`${output} is an input. Choose another name for the output.`);
+  }
+  const definition = await readDefinition(source, flags);
+  const { bundle } = await import("../compiler/bundle/bundle.ts");
+  const extensions = flags.extensions && resolve(flags.extensions);
+  const { code, declarations } = await bundle(definition, { minify, extensions });
+  if (output) {
+    await save(output, code);
+    await save(output.replace(MODULE_SUFFIX, ".d.$1ts"), declarations);
+  } else {
+    process.stdout.write(code);
+  }
+}
+
+async function save(path: string, text: string): Promise<void> {
+  const { writeAtomically } = await import("../compiler/sources/atomic.ts");
+  const { reasonOf } = await import("../compiler/sources/text.ts");
+  await writeAtomically(path, text).catch((cause: unknown) => {
+    throw new Error(`Cannot write ${path}: ${reasonOf(cause)}`, { cause });
+  });
+}

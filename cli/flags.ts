@@ -1,0 +1,49 @@
+// Readers of flags' values. Commander reports what they throw as bad usage.
+import { InvalidArgumentError } from "commander";
+import { DEFAULT_LIMITS } from "../runtime/limits.ts";
+
+const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d)?))?$/;
+
+function mustBe(what: string): never {
+  throw new InvalidArgumentError(`It must be ${what}.`);
+}
+
+function numberReader(what: string, allows: (value: number) => boolean): (text: string) => number {
+  return (text) => (text.trim() && Number.isFinite(Number(text)) && allows(Number(text)) ? Number(text) : mustBe(what));
+}
+
+export const parseAmount = numberReader("a number, 0 or more", (value) => value >= 0);
+export const parsePositive = numberReader("a number above 0", (value) => value > 0);
+export const parseFraction = numberReader("a number from 0 to 1", (value) => value >= 0 && value <= 1);
+export const parseWhole = numberReader(
+  "a whole number, 0 or more",
+  (value) => Number.isSafeInteger(value) && value >= 0,
+);
+export const parseCount = numberReader(
+  "a whole number, 1 or more",
+  (value) => Number.isSafeInteger(value) && value >= 1,
+);
+
+/** Local time, unless the text names a zone. `Date` alone reads a bare day as UTC, and February 30 as a day in March. */
+export function parseTime(text: string): Date {
+  const [, day, time = "00:00"] = ISO_TIME.exec(text) ?? [];
+  const value = new Date(`${day}T${time}`);
+  const real = day && !Number.isNaN(value.getTime()) && new Date(day).toISOString().startsWith(day);
+  return real ? value : mustBe("a date such as 2025-01-31 or 2025-01-31T09:30:00");
+}
+
+function splitPair(text: string): [name: string, value: string] {
+  const [, name, value] = /^(\w+)=(.*)$/s.exec(text) ?? mustBe("NAME=VALUE");
+  return [name, value];
+}
+
+export function collectText(text: string, earlier?: Record<string, string>): Record<string, string> {
+  const [name, value] = splitPair(text);
+  return { ...earlier, [name]: value };
+}
+
+export function collectLimit(text: string, earlier?: Record<string, number>): Record<string, number> {
+  const [name, value] = splitPair(text);
+  if (!Object.hasOwn(DEFAULT_LIMITS, name)) mustBe(`one of ${Object.keys(DEFAULT_LIMITS).join(", ")}`);
+  return { ...earlier, [name]: parseCount(value) };
+}

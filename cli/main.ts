@@ -1,0 +1,35 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from "commander";
+import metadata from "../package.json" with { type: "json" };
+import { addCompile } from "./compile.ts";
+import { describeFailure } from "./failure.ts";
+import { addGenerate } from "./generate.ts";
+import { addRender } from "./render.ts";
+
+const FAILED = 1;
+const BAD_USAGE = 2;
+
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  // A reader such as `head` has all it wants.
+  if (error.code === "EPIPE") process.exit(0);
+  console.error(`chatc: Cannot write the output: ${error.message}`);
+  process.exit(FAILED);
+});
+
+const program = new Command("chatc")
+  .description("Compile and render chat templates exactly as Python transformers does, and generate replies.")
+  .version(metadata.version)
+  .showHelpAfterError("(add --help for usage)")
+  .exitOverride();
+for (const addCommand of [addCompile, addRender, addGenerate]) addCommand(program);
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode && BAD_USAGE;
+  } else {
+    console.error(process.env.CHATC_DEBUG ? error : `chatc: ${describeFailure(error)}`);
+    process.exitCode = FAILED;
+  }
+}
