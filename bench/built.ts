@@ -1,0 +1,39 @@
+// chatc as users get it. The TypeScript loader adds a call to every closure, so the sources are not what is timed.
+import { spawnSync } from "node:child_process";
+import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
+import type { Template } from "../compiler/index.ts";
+import { importModule } from "../conformance/backends.ts";
+import { definitionOf, SPECIAL_TOKENS } from "../conformance/corpus.ts";
+
+const pathOf = (path: string): string => fileURLToPath(new URL(`../${path}`, import.meta.url));
+
+export const CLI: string = pathOf("dist/cli.js");
+export const chatc: typeof import("../compiler/index.ts") = await import(
+  new URL("../dist/index.js", import.meta.url).href
+);
+
+export function compileBuilt(source: string): Template {
+  return chatc.compile(source, { specialTokens: SPECIAL_TOKENS });
+}
+
+/** One ES module's text, from code that may import the project's files and packages. */
+export async function bundled(contents: string, minify = false): Promise<string> {
+  const stdin = { contents, resolveDir: pathOf("") };
+  const { outputFiles } = await build({ stdin, minify, bundle: true, format: "esm", write: false });
+  return outputFiles[0].text;
+}
+
+/** The public interface builds closures only where eval is forbidden, and the peers run in this process too. */
+export async function loadClosureCompiler(): Promise<(source: string) => Template> {
+  const code = await bundled('export { compileDefinition } from "./compiler/compile.ts";');
+  const { compileDefinition } = await importModule<typeof import("../compiler/compile.ts")>(code);
+  return (source) => compileDefinition(definitionOf("template", source, SPECIAL_TOKENS), "closures");
+}
+
+/** What a new Node process prints. */
+export function runNode(args: string[], input?: string): string {
+  const { status, stdout, stderr } = spawnSync(process.execPath, args, { input, encoding: "utf8", maxBuffer: 1 / 0 });
+  if (status !== 0) throw new Error(`node ${args.join(" ")} failed: ${stderr}`);
+  return stdout;
+}

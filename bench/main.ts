@@ -1,0 +1,67 @@
+import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { Command, Option } from "commander";
+import { OWN_CASES } from "../conformance/corpus.ts";
+import { positiveNumber, runCommand } from "../conformance/options.ts";
+import { hasReference, PYTHON_NEEDED } from "../conformance/python.ts";
+import { svgOf } from "./chart.ts";
+import type { Measure, Report, Settings } from "./measure.ts";
+import { headingOf, sectionOf } from "./page.ts";
+import { stopPython } from "./python.ts";
+
+interface Flags extends Omit<Settings, "corpus"> {
+  only?: string[];
+  write?: string;
+}
+
+const SHARED_CORPUS = fileURLToPath(new URL("../../shared/corpus", import.meta.url));
+const MEASURES = readdirSync(new URL("measures", import.meta.url))
+  .filter((file) => file.endsWith(".ts"))
+  .map((file) => basename(file, ".ts"))
+  .sort();
+
+function writePage(folder: string, heading: string, reports: Map<string, Report>): void {
+  mkdirSync(folder, { recursive: true });
+  const parts = [heading];
+  for (const [name, report] of reports) {
+    const chartFile = `benchmark-${name}.svg`;
+    if (report.chart) writeFileSync(join(folder, chartFile), svgOf(report.chart));
+    parts.push(sectionOf(report, chartFile));
+  }
+  writeFileSync(join(folder, "benchmark.md"), parts.join("\n"));
+}
+
+async function run(corpus: string, { only = MEASURES, write, ...flags }: Flags): Promise<void> {
+  if (!existsSync(join(corpus, "workloads.json"))) throw new Error(`${corpus} has no workloads.json`);
+  const settings: Settings = { ...flags, corpus, python: flags.python && hasReference() };
+  if (flags.python && !settings.python) console.error(`Python is left out. It takes ${PYTHON_NEEDED}.`);
+  const heading = headingOf(settings.rounds);
+  const reports = new Map<string, Report>();
+  console.log(heading);
+  for (const name of only) {
+    console.error(`Measuring ${name}…`);
+    const { measure }: { measure: Measure } = await import(`./measures/${name}.ts`);
+    const report = await measure(settings).finally(stopPython);
+    reports.set(name, report);
+    console.log(sectionOf(report));
+  }
+  if (write) writePage(write, heading, reports);
+}
+
+await runCommand(
+  new Command("bench")
+    .description("Times the built chatc beside its peers, and prints the results as Markdown.")
+    .argument(
+      "[corpus]",
+      "a folder with templates/ and workloads.json",
+      existsSync(SHARED_CORPUS) ? SHARED_CORPUS : OWN_CASES,
+    )
+    .addOption(new Option("--only <measures...>", "measures to run").choices(MEASURES))
+    .option("--templates <names...>", "time only the templates whose names hold one of these")
+    .option("--workloads <names...>", "the same for workloads")
+    .option("--rounds <count>", "turns for each contender", positiveNumber, 7)
+    .option("--no-python", "leave Python out")
+    .option("--write <folder>", "also write benchmark.md and its charts there")
+    .action(run),
+);

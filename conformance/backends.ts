@@ -1,0 +1,33 @@
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { bundle } from "../compiler/bundle/bundle.ts";
+import { compileDefinition } from "../compiler/compile.ts";
+import type { Template } from "../compiler/index.ts";
+import type { Definition } from "../runtime/chat/template.ts";
+
+/** Loads a module's text from outside the project, so one that is not self-contained fails. */
+export async function importModule<Exports>(code: string): Promise<Exports> {
+  const folder = await mkdtemp(join(tmpdir(), "chatc-module-"));
+  try {
+    const file = join(folder, "template.mjs");
+    await writeFile(file, code);
+    return await import(pathToFileURL(file).href);
+  } finally {
+    await rm(folder, { recursive: true });
+  }
+}
+
+async function importAheadOfTime(definition: Definition): Promise<Template> {
+  const { code } = await bundle(definition, {});
+  return (await importModule<{ default: Template }>(code)).default;
+}
+
+export const BACKENDS = {
+  javascript: (definition: Definition): Template => compileDefinition(definition, "javascript"),
+  closures: (definition: Definition): Template => compileDefinition(definition, "closures"),
+  module: importAheadOfTime,
+};
+
+export type Backend = keyof typeof BACKENDS;

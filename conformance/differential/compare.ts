@@ -1,0 +1,46 @@
+import { parseJson, type Template } from "../../compiler/index.ts";
+import type { Definition } from "../../runtime/chat/template.ts";
+import { definitionOf } from "../corpus.ts";
+import { agrees, failureOf, type Input, type Outcome, outcomeOf } from "../outcome.ts";
+import type { Reference } from "../python.ts";
+import type { Sample } from "./generate.ts";
+import { knownDifference } from "./known.ts";
+import { sourceOf } from "./tree.ts";
+
+/** What is compared with Python, by name. */
+export type Compilers = Record<string, (definition: Definition) => Template>;
+
+export interface Comparison {
+  source: string;
+  /** The variables as JSON. */
+  variables: string;
+  expected: Outcome;
+  /** The back ends that differ from Python for no documented reason. */
+  misses: { backend: string; actual: Outcome }[];
+  known?: string;
+}
+
+function attempt(compile: Compilers[string], source: string, input: Input): Outcome {
+  try {
+    return outcomeOf(compile(definitionOf("case", source)), input);
+  } catch (thrown) {
+    return failureOf(thrown);
+  }
+}
+
+export async function compare(sample: Sample, reference: Reference, compilers: Compilers): Promise<Comparison> {
+  const source = sourceOf(sample.tree);
+  const members = Object.entries(sample.data).map(([name, json]) => `"${name}": ${json}`);
+  const variables = `{${members.join(", ")}}`;
+  const input = { variables: parseJson(variables) as Record<string, unknown> };
+  const expected = await reference.ask({ template: source, ...input });
+  const comparison: Comparison = { source, variables, expected, misses: [] };
+  for (const [backend, compile] of Object.entries(compilers)) {
+    const actual = attempt(compile, source, input);
+    if (agrees(expected, actual)) continue;
+    const known = knownDifference(source, expected, actual);
+    if (known) comparison.known = known;
+    else comparison.misses.push({ backend, actual });
+  }
+  return comparison;
+}

@@ -1,0 +1,31 @@
+// The documented differences from Python. A case that falls under one is counted apart.
+import type { Outcome } from "../outcome.ts";
+
+interface Evidence {
+  source: string;
+  /** Python's text, or its error and message. */
+  python: string;
+  /** The same of ours. */
+  chatc: string;
+}
+
+const KNOWN: Record<string, (evidence: Evidence) => boolean> = {
+  "Python prints a memory address": ({ python }) => /\bat(\s|%20|\+)0x[0-9a-f]{6}/i.test(python),
+  "complex numbers": ({ source, python }) => source.includes("**") && /\dj\b/.test(python),
+  "sets, from the difference of dict views": ({ source }) =>
+    /\.(keys|items)\(\)\)* - | - \(*\S+\.(keys|items)\(\)/.test(source),
+  "over one of chatc's limits": ({ chatc }) => chatc.startsWith("limit error: "),
+  "Python runs out of time or memory": ({ python }) => /^failed error: (Timeout|Memory|Recursion)Error/.test(python),
+  "Jinja writes a constant inf or nan as a name": ({ python }) =>
+    /^failed error: NameError: name '(inf|nan)'/.test(python),
+};
+
+function spell(outcome: Outcome): string {
+  return "text" in outcome ? outcome.text : `${outcome.error} error: ${outcome.message}`;
+}
+
+export function knownDifference(source: string, expected: Outcome, actual: Outcome): string | undefined {
+  if ("error" in actual && actual.error === "crash") return undefined;
+  const evidence = { source, python: spell(expected), chatc: spell(actual) };
+  return Object.keys(KNOWN).find((name) => KNOWN[name](evidence));
+}

@@ -1,0 +1,30 @@
+import { Command, Option } from "commander";
+import { BACKENDS, type Backend } from "./backends.ts";
+import { isCorpus, OWN_CASES, readCorpus } from "./corpus.ts";
+import { liveSuite } from "./live.ts";
+import { runCommand, wholeNumber } from "./options.ts";
+import { describeMisses, runSuites } from "./run.ts";
+
+async function check(source: string, { backend: backends, show }: { backend: Backend[]; show: number }): Promise<void> {
+  const suites = isCorpus(source) ? readCorpus(source) : [await liveSuite(source)];
+  const { cases, misses } = await runSuites(suites, backends);
+  if (!cases) throw new Error(`${source} holds no cases`);
+  const paragraphs = describeMisses(misses);
+  for (const paragraph of paragraphs.slice(0, show)) console.log(`${paragraph}\n`);
+  if (paragraphs.length > show) console.log(`${paragraphs.length - show} more; raise --show to see them.\n`);
+  for (const backend of backends) {
+    const missed = misses.filter((miss) => miss.backend === backend).length;
+    console.log(`${backend.padEnd(10)} ${cases - missed} of ${cases} match`);
+  }
+  if (misses.length) process.exitCode = 1;
+}
+
+const backendNames = Object.keys(BACKENDS);
+await runCommand(
+  new Command("conformance")
+    .description("Compares chatc with Python transformers: as recorded in a corpus folder, or live for a model.")
+    .argument("[source]", "a corpus folder, model folder, template file or Hub id", OWN_CASES)
+    .addOption(new Option("--backend <names...>", "back ends to run").choices(backendNames).default(backendNames))
+    .option("--show <count>", "misses to print", wholeNumber, 20)
+    .action(check),
+);
