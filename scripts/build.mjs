@@ -13,6 +13,7 @@ await build({
     index: "compiler/index.ts",
     node: "compiler/node.ts",
     inference: "inference/index.ts",
+    worker: "inference/decoding/worker.ts",
     cli: "cli/main.ts",
   },
   outdir: "dist",

@@ -1,0 +1,57 @@
+/** A model's JSON settings, with getters that name the key when its value is wrong. */
+export class Config {
+  readonly #values: Record<string, unknown>;
+  readonly #label: string;
+
+  /** A key set to null hides its default, as in transformers. */
+  constructor(values: unknown, label: string) {
+    if (typeof values !== "object" || values === null || Array.isArray(values)) {
+      throw new Error(`${label} must be a JSON object`);
+    }
+    this.#values = values as Record<string, unknown>;
+    this.#label = label;
+  }
+
+  withDefaults(defaults: object): Config {
+    return new Config({ ...defaults, ...this.#values }, this.#label);
+  }
+
+  get(key: string): unknown {
+    return this.#values[key] ?? undefined;
+  }
+
+  has(key: string): boolean {
+    return this.get(key) !== undefined;
+  }
+
+  section(key: string): Config {
+    return new Config(this.get(key) ?? {}, `${key} in ${this.#label}`);
+  }
+
+  positive(key: string, fallback?: number): number {
+    const value = this.get(key) ?? fallback;
+    if (typeof value !== "number" || !(value > 0)) throw this.invalid(key, "a positive number");
+    return value;
+  }
+
+  count(key: string, fallback?: number): number {
+    const value = this.positive(key, fallback);
+    if (!Number.isSafeInteger(value)) throw this.invalid(key, "a whole number");
+    return value;
+  }
+
+  optionalCount(key: string): number | undefined {
+    return this.has(key) ? this.count(key) : undefined;
+  }
+
+  invalid(key: string, expected: string): Error {
+    return new Error(`${this.#label}: ${key} must be ${expected}, not ${JSON.stringify(this.get(key)) ?? "missing"}`);
+  }
+
+  unsupported(key: string, supported: string): Error {
+    return new Error(
+      `${this.#label}: ${key} ${JSON.stringify(this.get(key)) ?? "(missing)"} is not supported from safetensors ` +
+        `(chatc implements ${supported}). Use an ONNX export of this model.`,
+    );
+  }
+}

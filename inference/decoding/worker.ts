@@ -1,0 +1,57 @@
+// The thread that builds a model's graph and runs it, one job at a time.
+import { type MessagePort, parentPort, workerData } from "node:worker_threads";
+import { convertedGraph } from "../safetensors/convert.ts";
+import { createSampler } from "../sampling/sampler.ts";
+import type { Decoder } from "./decoder.ts";
+import { openDecoder } from "./open.ts";
+import type { Command, Job, JobEvent, Setup, Started } from "./protocol.ts";
+
+async function runJob(decoder: Decoder, job: Job, port: MessagePort, cancelled: AbortSignal): Promise<void> {
+  const send = (event: JobEvent): void => port.postMessage(event);
+  try {
+    const pick = createSampler(job.sampling, job.prompt, job.seed);
+    const tokens = [...job.prompt];
+    for (let count = 0; count < job.limit; count++) {
+      const token = pick(await decoder.logitsAfter(tokens, cancelled));
+      send(token);
+      if (job.endTokens.includes(token)) break;
+      tokens.push(token);
+    }
+    send("done");
+  } catch (error) {
+    if (!cancelled.aborted) send({ error: error as Error });
+  } finally {
+    port.close();
+  }
+}
+
+function serve(decoder: Decoder, parent: MessagePort): void {
+  let queue = Promise.resolve();
+  parent.on("message", (command: Command) => {
+    if (command === "dispose") {
+      parent.close();
+      queue = queue.then(() => decoder.release());
+      return;
+    }
+    const cancellation = new AbortController();
+    // A port reports that it has closed only once it is listening.
+    command.port.once("close", () => cancellation.abort()).start();
+    queue = queue.then(() => runJob(decoder, command.job, command.port, cancellation.signal));
+  });
+}
+
+async function start({ weights, device, headSize }: Setup, parent: MessagePort): Promise<Started> {
+  try {
+    const decoder = await openDecoder(
+      typeof weights === "string" ? weights : convertedGraph(weights),
+      device,
+      headSize,
+    );
+    serve(decoder, parent);
+    return { device: decoder.device };
+  } catch (error) {
+    return { error: error as Error };
+  }
+}
+
+parentPort?.postMessage(await start(workerData, parentPort));

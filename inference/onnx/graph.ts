@@ -1,0 +1,128 @@
+import protobuf from "protobufjs";
+
+// The fields of the ONNX file format that chatc writes, under their standard numbers.
+const SCHEMA = `syntax = "proto2";
+  message Model { optional int64 irVersion = 1; optional string producerName = 2; optional Graph graph = 7;
+    repeated Opset opsetImport = 8; }
+  message Opset { optional string domain = 1; optional int64 version = 2; }
+  message Graph { repeated Node node = 1; optional string name = 2; repeated Tensor initializer = 5;
+    repeated Value input = 11; repeated Value output = 12; }
+  message Node { repeated string input = 1; repeated string output = 2; optional string opType = 4;
+    repeated Attribute attribute = 5; optional string domain = 7; }
+  message Attribute { optional string name = 1; optional float f = 2; optional int64 i = 3; optional int32 type = 20; }
+  message Tensor { repeated int64 dims = 1; optional int32 dataType = 2; repeated int64 int64Data = 7;
+    optional string name = 8; repeated Entry externalData = 13; optional int32 dataLocation = 14; }
+  message Entry { optional string key = 1; optional string value = 2; }
+  message Value { optional string name = 1; optional Type type = 2; }
+  message Type { optional TensorType tensorType = 1; }
+  message TensorType { optional int32 elemType = 1; optional Shape shape = 2; }
+  message Shape { repeated Dimension dim = 1; }
+  message Dimension { optional int64 dimValue = 1; optional string dimParam = 2; }`;
+
+export const ELEMENT = { float32: 1, uint8: 2, int32: 6, int64: 7, bool: 9, float16: 10 } as const;
+export type Element = keyof typeof ELEMENT;
+
+const ATTRIBUTE = { float: 1, integer: 2 } as const;
+const EXTERNAL = 1;
+const CONTRIB = "com.microsoft";
+
+/** A bare number is an integer attribute. */
+type Attributes = Record<string, number | { float: number }>;
+/** A string names a dimension that varies between runs. */
+type Shape = readonly (number | string)[];
+
+/** Where a tensor's bytes lie in a file beside the graph. */
+export interface Extent {
+  location: string;
+  offset: number;
+  length: number;
+}
+
+function describeValue(name: string, element: Element, shape: Shape): object {
+  const dim = shape.map((size) => (typeof size === "number" ? { dimValue: size } : { dimParam: size }));
+  return { name, type: { tensorType: { elemType: ELEMENT[element], shape: { dim } } } };
+}
+
+/** An ONNX graph under construction. Values are known by name; "" leaves out an optional one. */
+export class Graph {
+  readonly #nodes: object[] = [];
+  readonly #initializers: object[] = [];
+  readonly #inputs: object[] = [];
+  readonly #outputs: object[] = [];
+  #named = 0;
+
+  name(hint: string): string {
+    return `${hint}_${this.#named++}`;
+  }
+
+  input(name: string, element: Element, shape: Shape): string {
+    this.#inputs.push(describeValue(name, element, shape));
+    return name;
+  }
+
+  output(name: string, element: Element, shape: Shape): string {
+    this.#outputs.push(describeValue(name, element, shape));
+    return name;
+  }
+
+  integers(...values: number[]): string {
+    const name = this.name("integers");
+    this.#initializers.push({ name, dataType: ELEMENT.int64, dims: [values.length], int64Data: values });
+    return name;
+  }
+
+  external(element: Element, dims: readonly number[], extent: Extent): string {
+    const name = this.name("weight");
+    const externalData = Object.entries(extent).map(([key, value]) => ({ key, value: String(value) }));
+    this.#initializers.push({ name, dataType: ELEMENT[element], dims, externalData, dataLocation: EXTERNAL });
+    return name;
+  }
+
+  /** Adds an operator. ONNX Runtime's own operators are written `com.microsoft.Name`. */
+  node(operator: string, input: string[], output: string[], attributes: Attributes = {}): void {
+    const domain = operator.startsWith(CONTRIB) ? CONTRIB : "";
+    const attribute = Object.entries(attributes).map(([name, value]) =>
+      typeof value === "number"
+        ? { name, type: ATTRIBUTE.integer, i: value }
+        : { name, type: ATTRIBUTE.float, f: value.float },
+    );
+    this.#nodes.push({ opType: operator.replace(`${CONTRIB}.`, ""), domain, input, output, attribute });
+  }
+
+  /** Adds an operator with one output, and returns that. */
+  apply(operator: string, input: string[], attributes?: Attributes): string {
+    const output = this.name(operator);
+    this.node(operator, input, [output], attributes);
+    return output;
+  }
+
+  reshape(value: string, ...shape: number[]): string {
+    return this.apply("Reshape", [value, this.integers(...shape)]);
+  }
+
+  cast(value: string, element: Element): string {
+    return this.apply("Cast", [value], { to: ELEMENT[element] });
+  }
+
+  encode(): Uint8Array {
+    return protobuf
+      .parse(SCHEMA)
+      .root.lookupType("Model")
+      .encode({
+        irVersion: 10,
+        producerName: "chatc",
+        opsetImport: [
+          { domain: "", version: 21 },
+          { domain: CONTRIB, version: 1 },
+        ],
+        graph: {
+          name: "decoder",
+          node: this.#nodes,
+          initializer: this.#initializers,
+          input: this.#inputs,
+          output: this.#outputs,
+        },
+      })
+      .finish();
+  }
+}

@@ -1,0 +1,67 @@
+import { kthLargest, massCutoff } from "./cutoffs.ts";
+
+export interface Sampling {
+  temperature: number;
+  topK: number;
+  topP: number;
+  minP: number;
+  repetitionPenalty: number;
+}
+
+/** The tokens that may come next, by rising id. Their probabilities are in proportion to their weights. */
+export interface Distribution {
+  tokens: number[];
+  weights: number[];
+}
+
+export function totalWeight({ weights }: Distribution): number {
+  return weights.reduce((sum, weight) => sum + weight, 0);
+}
+
+function penalized(logits: Float32Array, seen: ReadonlySet<number>, penalty: number): Float32Array {
+  if (penalty === 1) return logits;
+  const scores = logits.slice();
+  for (const token of seen) scores[token] = scores[token] < 0 ? scores[token] * penalty : scores[token] / penalty;
+  return scores;
+}
+
+function likeliest(scores: Float32Array): number {
+  let best = 0;
+  for (let token = 1; token < scores.length; token++) if (scores[token] > scores[best]) best = token;
+  if (Number.isFinite(scores[best])) return best;
+  throw new Error(`The model's logits are ${scores[best]}. Its weights are damaged, or overflow at this dtype.`);
+}
+
+function keep({ tokens, weights }: Distribution, accepts: (weight: number) => boolean): Distribution {
+  const kept: Distribution = { tokens: [], weights: [] };
+  for (let i = 0; i < tokens.length; i++) {
+    if (!accepts(weights[i])) continue;
+    kept.tokens.push(tokens[i]);
+    kept.weights.push(weights[i]);
+  }
+  return kept;
+}
+
+function nucleus(all: Distribution, topP: number): Distribution {
+  const cutoff = massCutoff(all.weights, topP * totalWeight(all));
+  return keep(all, (weight) => weight > cutoff.weight || (weight === cutoff.weight && cutoff.ties-- > 0));
+}
+
+/** transformers' logits processors, in its order: repetition penalty, temperature, top-k, top-p, min-p. */
+export function distribution(logits: Float32Array, seen: ReadonlySet<number>, sampling: Sampling): Distribution {
+  const { temperature, topK, topP, minP, repetitionPenalty } = sampling;
+  const scores = penalized(logits, seen, repetitionPenalty);
+  const best = likeliest(scores);
+  if (temperature === 0) return { tokens: [best], weights: [1] };
+
+  const floor = topK > 0 && topK < scores.length ? kthLargest(scores, topK) : Number.NEGATIVE_INFINITY;
+  const top: Distribution = { tokens: [], weights: [] };
+  for (let token = 0; token < scores.length; token++) {
+    if (!(scores[token] >= floor)) continue;
+    top.tokens.push(token);
+    // The likeliest token weighs 1, which is what min-p compares with.
+    top.weights.push(Math.exp((scores[token] - scores[best]) / temperature));
+  }
+  const likely = topP < 1 ? nucleus(top, topP) : top;
+  return minP > 0 ? keep(likely, (weight) => weight >= minP) : likely;
+}

@@ -1,0 +1,49 @@
+import { labelOf, type ModelFiles, readConfig } from "../compiler/sources/files.ts";
+import { Config } from "./config.ts";
+import { type Defaults, readDefaults } from "./options.ts";
+
+/** What a model's config files say about generating from it. */
+export interface Settings {
+  /** config.json */
+  config: Config;
+  /** Infinite for a model that states none. */
+  contextLength: number;
+  headSize: number | undefined;
+  endTokens: number[];
+  defaults: Defaults;
+}
+
+function readEndTokens(config: Config): number[] {
+  const ids = [config.get("eos_token_id") ?? []].flat();
+  if (!ids.every(Number.isInteger)) throw config.invalid("eos_token_id", "a token id or a list of them");
+  return ids as number[];
+}
+
+function readHeadSize(text: Config): number | undefined {
+  const width = text.optionalCount("hidden_size");
+  const heads = text.optionalCount("num_attention_heads");
+  return text.optionalCount("head_dim") ?? (width && heads && Math.floor(width / heads));
+}
+
+export async function readSettings(files: ModelFiles): Promise<Settings> {
+  const [config, generation, genai] = await Promise.all(
+    ["config.json", "generation_config.json", "genai_config.json"].map(
+      async (name) => new Config((await readConfig(files, name)) ?? {}, labelOf(files, name)),
+    ),
+  );
+  const text = config.has("text_config") ? config.section("text_config") : config;
+  // onnxruntime-genai's exports have their own config in place of transformers' two.
+  const exported = genai.section("model");
+  const ending = [generation, config, text].find((place) => place.has("eos_token_id")) ?? exported;
+  return {
+    config,
+    contextLength:
+      exported.optionalCount("context_length") ??
+      text.optionalCount("max_position_embeddings") ??
+      text.optionalCount("n_positions") ??
+      Number.POSITIVE_INFINITY,
+    headSize: exported.section("decoder").optionalCount("head_size") ?? readHeadSize(text),
+    endTokens: readEndTokens(ending),
+    defaults: readDefaults(generation),
+  };
+}

@@ -1,0 +1,74 @@
+import { labelOf, type ModelFiles, readConfig } from "../compiler/sources/files.ts";
+import { isObject } from "../compiler/sources/json.ts";
+import type { Config } from "./config.ts";
+import { DTYPES, type Dtype } from "./dtype.ts";
+import { type Architecture, readArchitecture } from "./safetensors/architecture.ts";
+import type { Conversion } from "./safetensors/convert.ts";
+
+/** The path of an ONNX graph, or safetensors to build one from. */
+export type Weights = string | Conversion;
+type FetchWeights = () => Promise<Weights>;
+
+const SINGLE_FILE = "model.safetensors";
+const SHARD_INDEX = "model.safetensors.index.json";
+const EXPORT_STEMS = ["onnx/model", "onnx/decoder_model_merged", "model", "decoder_model_merged"];
+const EXPORT_SUFFIXES: Record<Dtype, string[]> = {
+  fp32: [""],
+  fp16: ["_fp16"],
+  q8: ["_quantized", "_int8", "_uint8"],
+  q4: ["_q4", "_q4f16"],
+};
+
+async function shardNames(files: ModelFiles): Promise<string[]> {
+  if (files.names.includes(SINGLE_FILE)) return [SINGLE_FILE];
+  const label = labelOf(files, SHARD_INDEX);
+  const shardOf = (await readConfig(files, SHARD_INDEX))?.weight_map;
+  if (!isObject(shardOf)) throw new Error(`${label} has no weight_map`);
+  const names = [...new Set(Object.values(shardOf).map(String))];
+  const missing = names.find((name) => !files.names.includes(name));
+  if (missing !== undefined) throw new Error(`${label} lists ${missing}, which is missing`);
+  return names;
+}
+
+function fromSafetensors(files: ModelFiles, architecture: Architecture, dtype: Dtype = "fp32"): FetchWeights {
+  return async () => {
+    const weightFiles = await Promise.all((await shardNames(files)).map((name) => files.path(name)));
+    return { architecture, weightFiles, dtype };
+  };
+}
+
+function exportName(files: ModelFiles, dtype: Dtype): string | undefined {
+  const candidates = EXPORT_STEMS.flatMap((stem) => EXPORT_SUFFIXES[dtype].map((suffix) => `${stem}${suffix}.onnx`));
+  return candidates.find((name) => files.names.includes(name));
+}
+
+function fromExport(files: ModelFiles, available: Dtype[], dtype: Dtype = available[0]): FetchWeights {
+  const graph = exportName(files, dtype);
+  if (!graph) throw new Error(`${files.label} has no ${dtype} ONNX file. It has: ${available.join(", ")}`);
+  const data = files.names.filter((name) => name.startsWith(`${graph}_data`) || name === `${graph}.data`);
+  return async () => (await Promise.all([graph, ...data].map((name) => files.path(name))))[0];
+}
+
+function explainNoWeights({ label, names }: ModelFiles): string {
+  if (names.includes("adapter_config.json")) {
+    return `${label} holds an adapter, not a whole model. Merge it into its base model (PEFT's merge_and_unload).`;
+  }
+  const other = names.find((name) => /\.(?:bin|gguf|onnx|pth?|safetensors)$/.test(name));
+  const wanted = `${SINGLE_FILE}, ${SHARD_INDEX}, model.onnx or onnx/model.onnx`;
+  return `${label} has no weights that chatc can run: it looks for ${wanted}${other ? `, and found ${other}` : ""}.`;
+}
+
+/** Chooses among a model's weights without fetching any. Safetensors come first, since an export may be older. */
+export function findWeights(files: ModelFiles, config: Config, dtype: Dtype | undefined): FetchWeights {
+  const exported = DTYPES.filter((candidate) => exportName(files, candidate));
+  if (files.names.includes(SINGLE_FILE) || files.names.includes(SHARD_INDEX)) {
+    try {
+      if (!files.names.includes("config.json")) throw new Error(`${files.label} has no config.json`);
+      return fromSafetensors(files, readArchitecture(config), dtype);
+    } catch (refusal) {
+      if (!exported.length) throw refusal;
+    }
+  }
+  if (!exported.length) throw new Error(explainNoWeights(files));
+  return fromExport(files, exported, dtype);
+}

@@ -1,0 +1,108 @@
+import { readdirSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { test } from "uvu";
+import * as assert from "uvu/assert";
+import { openDecoder } from "../../inference/decoding/open.ts";
+import { fromFloat16, toFloat16 } from "../../inference/onnx/float16.ts";
+import { failureOf, folderWith } from "../support/hub.ts";
+import { FAMILIES, fixture, gapFromPyTorch, graphOf, largestGap, recorded, variant } from "./support.ts";
+
+const rms = (values) => Math.hypot(...values) / Math.sqrt(values.length);
+
+for (const family of FAMILIES) {
+  test(`${family} matches PyTorch's logits`, async () => {
+    const gap = await gapFromPyTorch(await graphOf(fixture(family)), family);
+    assert.ok(gap < 1e-3, `off by ${gap}`);
+  });
+
+  test(`${family} gets smaller and stays near PyTorch at each lower precision`, async () => {
+    const { ids, steps } = recorded(family, "expected.json");
+    const size = (graph) => statSync(`${graph}.data`).size;
+    const fullSize = size(await graphOf(fixture(family)));
+    for (const [dtype, tolerance] of Object.entries({ fp16: 0.003, q8: 0.06, q4: 0.5 })) {
+      const graph = await graphOf(fixture(family), dtype);
+      const decoder = await openDecoder(graph, "cpu");
+      for (const { length, logits } of steps) {
+        const actual = await decoder.logitsAfter(ids.slice(0, length));
+        const error = rms(logits.map((value, i) => value - actual[i])) / rms(logits);
+        assert.ok(error < tolerance, `${dtype} has a relative error of ${error}`);
+      }
+      await decoder.release();
+      if (family === "qwen3") assert.ok(size(graph) < fullSize, dtype);
+    }
+  });
+}
+
+test("an output layer that differs from the embedding is used, though the config ties them", async () => {
+  const folder = variant("llama", { "config.json": { tie_word_embeddings: true } });
+  assert.ok((await gapFromPyTorch(await graphOf(folder), "llama")) < 1e-3);
+});
+
+test("float16 keeps every value that it can hold, and rounds ties to even", () => {
+  const halves = Uint16Array.from({ length: 65536 }, (_, bits) => bits).filter((bits) => (bits & 0x7fff) <= 0x7c00);
+  assert.equal(toFloat16(fromFloat16(halves)), halves);
+  const rounded = fromFloat16(toFloat16(Float32Array.of(2049, 2051, 1.5 * 2 ** -24, 65519)));
+  assert.is(largestGap(rounded, [2048, 2052, 2 ** -23, 65504]), 0);
+});
+
+test("what isn't implemented is refused by name", async () => {
+  for (const [change, message] of [
+    [{ model_type: "gemma2" }, /model_type "gemma2" is not supported/],
+    [{ architectures: ["LlamaForSequenceClassification"] }, /LlamaForSequenceClassification/],
+    [{ rope_scaling: { rope_type: "yarn", factor: 4 } }, /rope_type "yarn"/],
+    [{ hidden_act: "gelu" }, /hidden_act "gelu"/],
+    [{ partial_rotary_factor: 0.5 }, /partial_rotary_factor 0.5/],
+    [{ quantization_config: { quant_method: "awq" } }, /quantization_config .*awq/],
+    [{ head_dim: 20 }, /head_dim 20/],
+    [{ vocab_size: "many" }, /vocab_size must be a positive number, not "many"/],
+    [{ intermediate_size: 64 }, /gate_proj.weight has shape \[48,32\], but config.json calls for \[64,32\]/],
+    [{ num_hidden_layers: 3 }, /lack the tensor model.layers.2/],
+  ]) {
+    assert.match(await failureOf(graphOf(variant("llama", { "config.json": change }))), message);
+  }
+});
+
+test("damaged and missing weights are explained", async () => {
+  const folder = variant("llama");
+  const weights = join(folder, "model.safetensors");
+  truncateSync(weights, 30_000);
+  assert.match(await failureOf(graphOf(folder)), /model.safetensors as safetensors: the file is cut short/);
+  writeFileSync(weights, "version https://git-lfs.github.com/spec/v1\n");
+  assert.match(await failureOf(graphOf(folder)), /git lfs pull/);
+
+  const sharded = variant("mistral");
+  rmSync(join(sharded, "model-00002-of-00003.safetensors"));
+  assert.match(await failureOf(graphOf(sharded)), /lists model-00002-of-00003.safetensors, which is missing/);
+  assert.match(await failureOf(graphOf(folderWith({ "adapter_config.json": "{}" }))), /merge_and_unload/);
+  assert.match(await failureOf(graphOf(folderWith({ "pytorch_model.bin": "" }))), /found pytorch_model.bin/);
+});
+
+test("a graph is built once, and again when its weights change or its files go", async () => {
+  const folder = variant("llama");
+  const first = await graphOf(folder);
+  const builtAt = statSync(first).mtimeMs;
+  assert.is(statSync(await graphOf(folder)).mtimeMs, builtAt);
+
+  rmSync(`${first}.data`);
+  assert.ok((await gapFromPyTorch(await graphOf(folder), "llama")) < 1e-3);
+
+  const weights = join(folder, "model.safetensors");
+  writeFileSync(weights, readFileSync(weights).fill(0, 60_000));
+  const second = await graphOf(folder);
+  assert.ok((await gapFromPyTorch(second, "llama")) > 0.1);
+  assert.is(readdirSync(dirname(dirname(second))).length, 1);
+});
+
+test("a build that fails halfway leaves nothing behind", async () => {
+  const folder = variant("llama");
+  const slot = dirname(dirname(await graphOf(folder)));
+  const before = readdirSync(slot);
+  writeFileSync(
+    join(folder, "config.json"),
+    JSON.stringify({ ...recorded("llama", "config.json"), num_hidden_layers: 3 }),
+  );
+  assert.match(await failureOf(graphOf(folder)), /lack the tensor/);
+  assert.equal(readdirSync(slot), before);
+});
+
+test.run();
