@@ -1,10 +1,13 @@
 import type { InferenceSession, Tensor } from "onnxruntime-node";
 import type { Provider } from "./devices.ts";
+import { GpuSlicer } from "./gpu-slicer.ts";
 import { planInputs, type StateInput, type StepInput } from "./inputs.ts";
 import { feedable, lastRow, truncated } from "./tensors.ts";
 
 /** Bounds the memory of a run, which may hold logits for each position, and the wait after an abort. */
 const PREFILL_CHUNK = 128;
+/** From 32 tokens a run, ONNX Runtime 1.31's fused attention gives wrong results on some drivers, such as lavapipe. */
+const WEBGPU_PREFILL_CHUNK = 31;
 
 /** Runs a decoder's graph, and keeps the state that the tokens it has seen leave behind. */
 export class Decoder {
@@ -12,6 +15,7 @@ export class Decoder {
   readonly #session: InferenceSession;
   readonly #steps: StepInput[];
   readonly #states: StateInput[];
+  readonly #slicer = new GpuSlicer();
   #cache: Tensor[];
   /** The tokens that `#cache` stands for. */
   #seen: number[] = [];
@@ -26,32 +30,38 @@ export class Decoder {
   }
 
   /** The scores of the token that follows `tokens`. Only what comes after the cached prefix is computed. */
-  async logitsAfter(tokens: readonly number[], signal?: AbortSignal): Promise<Float32Array> {
-    signal?.throwIfAborted();
+  async logitsAfter(tokens: readonly number[], throwIfCancelled?: () => void): Promise<Float32Array> {
+    throwIfCancelled?.();
     // The last token always runs, for its logits.
     let shared = 0;
     while (shared < tokens.length - 1 && tokens[shared] === this.#seen[shared]) shared++;
-    if (shared < this.#seen.length) this.#rewind(shared);
+    if (shared < this.#seen.length) await this.#rewind(shared);
+    const chunk = this.device === "webgpu" ? WEBGPU_PREFILL_CHUNK : PREFILL_CHUNK;
     for (;;) {
-      const logits = await this.#run(tokens.slice(this.#seen.length, this.#seen.length + PREFILL_CHUNK));
+      const logits = await this.#run(tokens.slice(this.#seen.length, this.#seen.length + chunk));
       if (this.#seen.length === tokens.length) return lastRow(logits);
-      signal?.throwIfAborted();
+      throwIfCancelled?.();
     }
   }
 
   async release(): Promise<void> {
     this.#replaceCache([]);
+    await this.#slicer.release();
     await this.#session.release();
   }
 
   /** A recurrent state, or a cache that has dropped its oldest tokens, can't be cut back and starts again. */
-  #rewind(length: number): void {
+  async #rewind(length: number): Promise<void> {
     const axes = this.#states.map(({ axis }) => axis ?? -1);
     const whole = this.#cache.every((tensor, i) => tensor.dims[axes[i]] === this.#seen.length);
     const kept = whole ? length : 0;
-    this.#replaceCache(
-      this.#states.map((state, i) => (kept ? truncated(this.#cache[i], axes[i], kept) : state.empty())),
-    );
+    const cut: Tensor[] = [];
+    for (const [i, tensor] of this.#cache.entries()) {
+      if (kept === 0) cut.push(this.#states[i].empty());
+      else if (tensor.location === "cpu") cut.push(truncated(tensor, axes[i], kept));
+      else cut.push(await this.#slicer.truncated(tensor, axes[i], kept));
+    }
+    this.#replaceCache(cut);
     this.#seen.length = kept;
   }
 

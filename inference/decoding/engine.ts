@@ -3,7 +3,8 @@ import { createRequire } from "node:module";
 import { MessageChannel, type MessagePort, Worker } from "node:worker_threads";
 import { packagePath } from "../../compiler/package-path.ts";
 import type { Provider } from "./devices.ts";
-import type { Command, Job, JobEvent, Setup, Started } from "./protocol.ts";
+import { closeOnExit, ExitGate } from "./exit-gate.ts";
+import type { Command, Job, JobEvent, Setup, Started, WorkerData } from "./protocol.ts";
 
 const WORKER_FILE = import.meta.url.endsWith(".ts") ? "inference/decoding/source-worker.mjs" : "dist/worker.js";
 
@@ -30,8 +31,11 @@ export class Engine {
   static async start(setup: Setup): Promise<Engine> {
     // Native code reads the process's environment, which only the main thread can change.
     process.env.ORT_DISABLE_TELEMETRY ??= "1";
+    const gate = new ExitGate();
+    const workerData: WorkerData = { ...setup, gateFlags: gate.flags };
     // Some of the caller's flags, such as --input-type, are errors in a worker.
-    const worker = new Worker(packagePath(WORKER_FILE), { workerData: setup, execArgv: [] });
+    const worker = new Worker(packagePath(WORKER_FILE), { workerData, execArgv: [] });
+    worker.once("exit", closeOnExit(gate));
     const [started] = (await once(worker, "message")) as [Started];
     if ("error" in started) throw started.error;
     return new Engine(worker, started.device);

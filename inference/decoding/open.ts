@@ -1,12 +1,20 @@
+import { readFileSync } from "node:fs";
 import { availableParallelism, cpus } from "node:os";
 import { InferenceSession } from "onnxruntime-node";
+import { outputNames } from "../onnx/graph.ts";
 import { Decoder } from "./decoder.ts";
 import { type Device, gpuCandidates, type Provider, REQUIREMENTS } from "./devices.ts";
 
 // Failures come back as exceptions, so ONNX Runtime needn't print them too.
 const FATAL_ONLY = 4;
 
-function sessionOptions(device: Provider): InferenceSession.SessionOptions {
+/** Keeps the cache on the GPU. The logits stay out: reading a GPU tensor aborts the process. */
+function stateLocations(path: string): Record<string, "gpu-buffer"> {
+  const states = outputNames(readFileSync(path)).filter((name) => name.startsWith("present"));
+  return Object.fromEntries(states.map((name) => [name, "gpu-buffer"]));
+}
+
+function sessionOptions(path: string, device: Provider): InferenceSession.SessionOptions {
   // ONNX Runtime counts the machine's cores, even those that this process may not use.
   const confined = availableParallelism() < cpus().length;
   return {
@@ -15,11 +23,12 @@ function sessionOptions(device: Provider): InferenceSession.SessionOptions {
     intraOpNumThreads: confined ? availableParallelism() : 0,
     // DirectML doesn't support memory patterns.
     enableMemPattern: device !== "dml",
+    ...(device === "webgpu" && { preferredOutputLocation: stateLocations(path) }),
   };
 }
 
 async function openOn(path: string, device: Provider, headSize: number | undefined): Promise<Decoder> {
-  const session = await InferenceSession.create(path, sessionOptions(device));
+  const session = await InferenceSession.create(path, sessionOptions(path, device));
   try {
     const decoder = new Decoder(session, device, headSize);
     // A provider that lacks an operator or a type may say so only when it runs.

@@ -4,12 +4,16 @@ import type { Sampling } from "../sampling/distribution.ts";
 import type { Weights } from "../weight-files.ts";
 import type { Device, Provider } from "./devices.ts";
 
-/** The worker's `workerData`. It answers with `Started`. */
 export interface Setup {
   weights: Weights;
   device: Device;
   /** For graphs that leave it symbolic. */
   headSize: number | undefined;
+}
+
+/** The worker answers this with `Started`. */
+export interface WorkerData extends Setup {
+  gateFlags: Int32Array;
 }
 
 export type Started = { device: Provider } | { error: Error };

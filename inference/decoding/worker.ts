@@ -3,16 +3,23 @@ import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { convertedGraph } from "../safetensors/convert.ts";
 import { createSampler } from "../sampling/sampler.ts";
 import type { Decoder } from "./decoder.ts";
-import { openDecoder } from "./open.ts";
-import type { Command, Job, JobEvent, Setup, Started } from "./protocol.ts";
+import { ExitGate } from "./exit-gate.ts";
+import type { Command, Job, JobEvent, Started, WorkerData } from "./protocol.ts";
+
+const { weights, device, headSize, gateFlags } = workerData as WorkerData;
+const gate = new ExitGate(gateFlags);
 
 async function runJob(decoder: Decoder, job: Job, port: MessagePort, cancelled: AbortSignal): Promise<void> {
   const send = (event: JobEvent): void => port.postMessage(event);
+  const throwIfCancelled = (): void => {
+    cancelled.throwIfAborted();
+    gate.throwIfClosed();
+  };
   try {
     const pick = createSampler(job.sampling, job.prompt, job.seed);
     const tokens = [...job.prompt];
     for (let count = 0; count < job.limit; count++) {
-      const token = pick(await decoder.logitsAfter(tokens, cancelled));
+      const token = pick(await gate.pass(() => decoder.logitsAfter(tokens, throwIfCancelled)));
       send(token);
       if (job.endTokens.includes(token)) break;
       tokens.push(token);
@@ -30,7 +37,7 @@ function serve(decoder: Decoder, parent: MessagePort): void {
   parent.on("message", (command: Command) => {
     if (command === "dispose") {
       parent.close();
-      queue = queue.then(() => decoder.release());
+      queue = queue.then(() => gate.pass(() => decoder.release()));
       return;
     }
     const cancellation = new AbortController();
@@ -40,13 +47,11 @@ function serve(decoder: Decoder, parent: MessagePort): void {
   });
 }
 
-async function start({ weights, device, headSize }: Setup, parent: MessagePort): Promise<Started> {
+async function start(parent: MessagePort): Promise<Started> {
   try {
-    const decoder = await openDecoder(
-      typeof weights === "string" ? weights : convertedGraph(weights),
-      device,
-      headSize,
-    );
+    const graph = typeof weights === "string" ? weights : convertedGraph(weights);
+    // Loading the library runs native code too.
+    const decoder = await gate.pass(async () => (await import("./open.ts")).openDecoder(graph, device, headSize));
     serve(decoder, parent);
     return { device: decoder.device };
   } catch (error) {
@@ -54,4 +59,4 @@ async function start({ weights, device, headSize }: Setup, parent: MessagePort):
   }
 }
 
-parentPort?.postMessage(await start(workerData, parentPort));
+parentPort?.postMessage(await start(parentPort));

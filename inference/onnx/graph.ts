@@ -38,6 +38,15 @@ export interface Extent {
   length: number;
 }
 
+function modelType(): protobuf.Type {
+  return protobuf.parse(SCHEMA).root.lookupType("Model");
+}
+
+export function outputNames(model: Uint8Array): string[] {
+  const { graph } = modelType().decode(model) as unknown as { graph: { output: { name: string }[] } };
+  return graph.output.map(({ name }) => name);
+}
+
 function describeValue(name: string, element: Element, shape: Shape): object {
   const dim = shape.map((size) => (typeof size === "number" ? { dimValue: size } : { dimParam: size }));
   return { name, type: { tensorType: { elemType: ELEMENT[element], shape: { dim } } } };
@@ -105,9 +114,7 @@ export class Graph {
   }
 
   encode(): Uint8Array {
-    return protobuf
-      .parse(SCHEMA)
-      .root.lookupType("Model")
+    return modelType()
       .encode({
         irVersion: 10,
         producerName: "chatc",

@@ -56,7 +56,7 @@ test("a prompt runs in chunks, and only from where it leaves the cached tokens",
 test("an abort stops a prefill at the next chunk, and what was computed is kept", async () => {
   const controller = new AbortController();
   const { decoder, runs } = await watchedDecoder(() => controller.abort());
-  assert.match(await failureOf(decoder.logitsAfter(ids, controller.signal)), /aborted/);
+  assert.match(await failureOf(decoder.logitsAfter(ids, () => controller.signal.throwIfAborted())), /aborted/);
   assert.equal(runs, [128]);
   await decoder.logitsAfter(ids);
   assert.equal(runs, [128, 128, 44]);
