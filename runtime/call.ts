@@ -13,6 +13,11 @@ export function rejectCall(callee: unknown): never {
   return reject("Can't call this", callee);
 }
 
+/** A request's variable hides the built-in function of the same name, and data can't be called. */
+export function requireUnhidden(variable: unknown): void {
+  if (variable !== undefined) rejectCall(variable);
+}
+
 /** Only macros, built-ins and functions given to `compile` can be called: never a function found in data. */
 export function call(callee: unknown, args: unknown[], kwargs: Kwargs): unknown {
   if (callee instanceof BoundMethod)

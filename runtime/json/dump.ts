@@ -40,7 +40,7 @@ class JsonWriter {
   traced: Str = "";
 
   constructor(
-    private readonly escape: (text: string) => string,
+    private readonly escaped: (text: string) => string,
     private readonly indent: Str | null,
     private readonly comma: Str,
     private readonly colon: Str,
@@ -54,9 +54,9 @@ class JsonWriter {
   }
 
   private text(out: string, value: Str): string {
-    if (typeof value !== "string") return this.put(out + '"', rewrite(bare(value), this.escape)) + '"';
+    if (typeof value !== "string") return this.put(out + '"', rewrite(bare(value), this.escaped)) + '"';
     spendText(value.length);
-    return out + '"' + this.escape(value) + '"';
+    return out + '"' + this.escaped(value) + '"';
   }
 
   write(out: string, value: unknown, depth: number, margin: Str): string {

@@ -2,7 +2,7 @@
 import { fail } from "../errors.ts";
 import { descend } from "../limits.ts";
 import type { Table } from "../signature.ts";
-import { equal } from "../values/compare.ts";
+import { equalWithin } from "../values/compare.ts";
 import { asIndex, isString, isTuple, reject, type Str } from "../values/kinds.ts";
 import { hasMethod } from "../values/lookup.ts";
 import { iterate } from "../values/sequence.ts";
@@ -70,7 +70,7 @@ export function indexOf(value: unknown, wanted: unknown, start: unknown, end: un
   if (isString(value)) return found(find(value, wanted, start, end));
   const items = itemsOf(value);
   const [from, to] = bounds(items.length, start, end);
-  return found(items.findIndex((item, index) => equal(item, wanted, descend(0)) && index >= from && index < to));
+  return found(items.findIndex((item, index) => equalWithin(item, wanted, descend(0)) && index >= from && index < to));
 }
 
 export function lastIndexOf(value: Str, sub: unknown, start: unknown, end: unknown): number {
@@ -80,7 +80,7 @@ export function lastIndexOf(value: Str, sub: unknown, start: unknown, end: unkno
 export function countOf(value: unknown, wanted: unknown, start: unknown, end: unknown): number {
   if (!isString(value)) {
     if (start !== null || end !== null) fail("A list's count takes one argument");
-    return itemsOf(value).filter((item) => equal(item, wanted, descend(0))).length;
+    return itemsOf(value).filter((item) => equalWithin(item, wanted, descend(0))).length;
   }
   const needle = read(wanted, 1);
   const text = windowOf(read(value), start, end);

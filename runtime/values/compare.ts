@@ -24,7 +24,12 @@ function comparable(value: unknown): number | bigint {
   return value;
 }
 
-export function equal(left: unknown, right: unknown, depth = 0): boolean {
+export function equal(left: unknown, right: unknown): boolean {
+  return typeof left === "number" && typeof right === "number" ? left === right : equalWithin(left, right, 0);
+}
+
+/** `equal` for values that lie `depth` levels inside others. */
+export function equalWithin(left: unknown, right: unknown, depth: number): boolean {
   if (isString(left)) {
     return isString(right) && textOf(left).length === textOf(right).length && read(left) === textOf(right);
   }
@@ -32,13 +37,13 @@ export function equal(left: unknown, right: unknown, depth = 0): boolean {
   if (left === right) return true;
   if (Array.isArray(left)) {
     if (!Array.isArray(right) || left.length !== right.length || isTuple(left) !== isTuple(right)) return false;
-    return left.every((item, index) => equal(item, right[index], descend(depth)));
+    return left.every((item, index) => equalWithin(item, right[index], descend(depth)));
   }
   if (left instanceof PyObject) return left.equals?.(right) ?? false;
   if (!isDict(left) || !isDict(right)) return false;
   const keys = dictKeys(left);
   return (
-    keys.every((key) => equal(dictGet(left, key), dictGet(right, key), descend(depth)) && dictHas(right, key)) &&
+    keys.every((key) => equalWithin(dictGet(left, key), dictGet(right, key), descend(depth)) && dictHas(right, key)) &&
     keys.length === dictKeys(right).length
   );
 }
@@ -64,7 +69,8 @@ export function order(left: unknown, right: unknown, operator = "<", depth = 0):
     return rejectPair(operator, left, right);
   }
   for (let index = 0; index < left.length && index < right.length; index++) {
-    if (!equal(left[index], right[index], descend(depth))) return order(left[index], right[index], operator, depth + 1);
+    if (!equalWithin(left[index], right[index], descend(depth)))
+      return order(left[index], right[index], operator, depth + 1);
   }
   return left.length - right.length;
 }
@@ -97,5 +103,5 @@ export function isIn(needle: unknown, container: unknown): boolean {
   if (isDict(container)) return dictHas(container, needle);
   if (container instanceof PyObject && container.has) return container.has(needle);
   if (container === null || isNumber(container)) reject("Can't look inside this", container, 1);
-  return iterate(container).some((item) => equal(item, needle, descend(0)));
+  return iterate(container).some((item) => equalWithin(item, needle, descend(0)));
 }

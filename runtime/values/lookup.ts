@@ -104,6 +104,10 @@ export function item(value: unknown, key: unknown): unknown {
   return isString(key) ? pythonAttribute(value, plain(key) as string) : undefined;
 }
 
+export function ifUndefined(value: unknown, fallback: unknown): unknown {
+  return value === undefined ? fallback : value;
+}
+
 /** A method call that the sandbox forbids. */
 export function refuseMutation(value: unknown, name: string): never {
   requireDefined(value);

@@ -2,7 +2,7 @@
 import { fail } from "../errors.ts";
 import { descend, spend } from "../limits.ts";
 import { dictPairs } from "./dict.ts";
-import { isDict, isFloat, isString, isTuple, PyObject, RichText, type Str, typeName } from "./kinds.ts";
+import { isDict, isFloat, isString, isTuple, PyObject, RichText, reject, type Str, typeName } from "./kinds.ts";
 import { glue, glueAll, read, rewrite } from "./text.ts";
 
 /** Python refuses to convert longer integers to or from decimal text. */
@@ -14,6 +14,11 @@ export function str(value: unknown): Str {
 
 function strOfOther(value: unknown): Str {
   return value === undefined ? "" : value instanceof RichText ? value.bare() : repr(value);
+}
+
+/** What a `filter` or `call` block gives, which Jinja prints without converting. */
+export function blockOutput(value: unknown): Str {
+  return isString(value) ? str(value) : reject("A block must give a string", value);
 }
 
 /** `str`, except that Markup stays Markup. */

@@ -1,0 +1,50 @@
+// Macros, namespaces and `loop` need to be objects only if they escape. These say when they don't.
+import type { Arguments, Expression, StatementOf } from "../syntax/ast.ts";
+import type { Variable } from "./scopes.ts";
+import type { Survey } from "./survey.ts";
+
+export function hasSpread(args: Arguments): boolean {
+  return !!(args.spread || args.spreadKeywords);
+}
+
+/** The attributes that are read or set, if the variable is used in no other way. */
+export function attributesUsed(variable: Variable): Set<string> | undefined {
+  const names = new Set<string>();
+  for (const { user } of variable.uses) {
+    if (user?.kind !== "attribute") return undefined;
+    names.add(user.name);
+  }
+  return variable.copied ? undefined : names;
+}
+
+function fits(args: Arguments, { params }: StatementOf<"macro">): boolean {
+  const open = params.slice(args.positional.length);
+  const named = args.keywords.every(([key]) => open.some(({ name }) => name.name === key));
+  return named && !hasSpread(args) && args.positional.length <= params.length;
+}
+
+/** The variable's macro, if it has just one, which is only ever called by name with arguments that fit. */
+export function soleMacro(variable: Variable, survey: Survey): StatementOf<"macro"> | undefined {
+  const [macro] = variable.stores;
+  if (variable.stores.length !== 1 || macro.kind !== "macro" || variable.entry !== "undefined") return undefined;
+  if (variable.copied || survey.specials.get(macro.body)?.length) return undefined;
+  const called = variable.uses.every(
+    ({ node, user }) => user?.kind === "call" && user.callee === node && fits(user.args, macro),
+  );
+  return called ? macro : undefined;
+}
+
+/** The attributes of a namespace that can be a set of locals. `isConstructor` recognises the built-in `namespace`. */
+export function namespaceFields(
+  variable: Variable,
+  isConstructor: (callee: Expression) => boolean,
+): Set<string> | undefined {
+  if (!variable.stores.length || (variable.entry !== "undefined" && variable.entry !== "context")) return undefined;
+  const made = variable.stores.every((store) => {
+    if (store.kind !== "set" || store.target.kind !== "name" || store.value.kind !== "call") return false;
+    const { callee, args } = store.value;
+    return isConstructor(callee) && !args.positional.length && !hasSpread(args);
+  });
+  const names = made ? attributesUsed(variable) : undefined;
+  return names && [...names].some((name) => name.startsWith("_")) ? undefined : names;
+}

@@ -1,0 +1,41 @@
+// The only way to make JavaScript source. A string can't be spliced into it, only quoted.
+import type { Literal } from "../lower/ir.ts";
+
+class Fragment {
+  constructor(private readonly text: string) {}
+
+  toString(): string {
+    return this.text;
+  }
+}
+
+export type Code = Fragment;
+
+export function js(fixed: TemplateStringsArray, ...parts: (Code | number)[]): Code {
+  let text = fixed[0];
+  for (let index = 0; index < parts.length; index++) text += parts[index].toString() + fixed[index + 1];
+  return new Fragment(text);
+}
+
+export function joinCode(parts: Code[], separator: Code = js`, `): Code {
+  return new Fragment(parts.join(separator.toString()));
+}
+
+/** For chatc's own words and helper names, never for a template's. */
+export function identifier(name: string): Code {
+  if (!/^[A-Za-z_]\w*$/.test(name)) throw new Error(`Not an identifier: ${name}`);
+  return new Fragment(name);
+}
+
+export type Data = Literal | Data[] | { [key: string]: Data };
+
+/** The one literal encoder. */
+export function quote(value: Data): Code {
+  if (typeof value === "string") return new Fragment(JSON.stringify(value));
+  if (Array.isArray(value)) return js`[${joinCode(value.map(quote))}]`;
+  if (typeof value === "object" && value) {
+    // A computed key can't set the prototype.
+    return js`{ ${joinCode(Object.entries(value).map(([key, item]) => js`[${quote(key)}]: ${quote(item)}`))} }`;
+  }
+  return new Fragment(typeof value === "bigint" ? `${value}n` : Object.is(value, -0) ? "-0" : String(value));
+}

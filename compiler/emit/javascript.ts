@@ -1,0 +1,136 @@
+import type { Renderer } from "../../runtime/chat/template.ts";
+import { locate } from "../../runtime/errors.ts";
+import { MISSING } from "../../runtime/values/macro.ts";
+import type { Func, Operator, Program, Step, Value } from "../lower/ir.ts";
+import { type Code, joinCode, js, quote } from "./code.ts";
+import { Names } from "./names.ts";
+
+const NEWLINE = js`\n`;
+const OPERATORS: Record<Operator, Code> = {
+  "+": js` + `,
+  "-": js` - `,
+  "*": js` * `,
+  "%": js` % `,
+  "===": js` === `,
+  "!==": js` !== `,
+  "<": js` < `,
+  "<=": js` <= `,
+  ">": js` > `,
+  ">=": js` >= `,
+  "&&": js` && `,
+  "||": js` || `,
+  "??": js` ?? `,
+};
+
+/** Puts parentheses around every compound expression; esbuild drops the idle ones from a module. */
+class Printer {
+  readonly names = new Names();
+
+  private list(values: Value[], site?: number): Code {
+    const parts = values.map((value) => this.value(value));
+    // As a last argument, this runs after the others and just before the call.
+    if (site !== undefined) parts.push(js`at = ${site}`);
+    return joinCode(parts);
+  }
+
+  private assignment({ local, value }: Extract<Value, { op: "assign" }>): Code {
+    const name = this.names.local(local);
+    const [first, ...rest] = value.op === "operator" && value.operator === "+" ? value.operands : [];
+    if (first?.op !== "local" || first.local !== local) return js`(${name} = ${this.value(value)})`;
+    return js`(${name} += ${joinCode(
+      rest.map((part) => this.value(part)),
+      OPERATORS["+"],
+    )})`;
+  }
+
+  value(value: Value): Code {
+    switch (value.op) {
+      case "literal":
+        return quote(value.value);
+      case "missing":
+        return this.names.helper(MISSING);
+      case "local":
+        return this.names.local(value.local);
+      case "assign":
+        return this.assignment(value);
+      case "helper":
+        return js`${this.names.helper(value.helper)}(${this.list(value.args, value.site)})`;
+      case "invoke":
+        return js`${this.value(value.callee)}(${this.list(value.args, value.site)})`;
+      case "property":
+        return js`${this.value(value.object)}[${this.value(value.key)}]`;
+      case "array":
+        return js`[${this.list(value.items)}]`;
+      case "operator":
+        return js`(${joinCode(
+          value.operands.map((operand) => this.value(operand)),
+          OPERATORS[value.operator],
+        )})`;
+      case "not":
+        return js`!${this.value(value.operand)}`;
+      case "isString":
+        return js`(typeof ${this.value(value.operand)} === "string")`;
+      case "choose":
+        return js`(${this.value(value.test)} ? ${this.value(value.yes)} : ${this.value(value.no)})`;
+      case "sequence":
+        return js`(${this.list(value.items)})`;
+      case "function":
+        return js`((${this.parameters(value.func)}) => {\n${this.body(value.func)}\n})`;
+    }
+  }
+
+  private steps(steps: Step[]): Code {
+    return joinCode(
+      steps.map((step) => this.step(step)),
+      NEWLINE,
+    );
+  }
+
+  private step(step: Step): Code {
+    if (step.op === "do") return js`${this.value(step.value)};`;
+    if (step.op === "loop")
+      return js`for (; ${this.value(step.test)}; ${step.next ? this.value(step.next) : js``}) {\n${this.steps(step.body)}\n}`;
+    if (step.op !== "if") return step.op === "break" ? js`break;` : js`continue;`;
+    const start = js`if (${this.value(step.test)}) {\n${this.steps(step.yes)}\n}`;
+    if (step.no.length === 1 && step.no[0].op === "if") return js`${start} else ${this.step(step.no[0])}`;
+    return step.no.length ? js`${start} else {\n${this.steps(step.no)}\n}` : start;
+  }
+
+  parameters(func: Func): Code {
+    return joinCode(func.locals.slice(0, func.arity).map((local) => this.names.local(local)));
+  }
+
+  body(func: Func): Code {
+    const code = js`${this.steps(func.body)}\nreturn ${this.value(func.result)};`;
+    const locals = func.locals.slice(func.arity).filter((local) => this.names.has(local));
+    return locals.length ? js`var ${joinCode(locals.map((local) => this.names.local(local)))};\n${code}` : code;
+  }
+}
+
+export interface Emitted {
+  /** A function expression that is a Renderer. */
+  code: Code;
+  /** What it needs in scope, beside the program's sites. */
+  helpers: Map<unknown, Code>;
+}
+
+/** `sites` names the constant that will hold the program's sites. */
+export function emitJavaScript({ main }: Program, sites: Code): Emitted {
+  const printer = new Printer();
+  const code = js`(function (${printer.parameters(main)}, where) {
+var at = 0;
+try {
+${printer.body(main)}
+} catch (thrown) {
+throw ${printer.names.helper(locate)}(thrown, where, ${sites}[at]);
+}
+})`;
+  return { code, helpers: printer.names.helpers };
+}
+
+export function evaluateJavaScript(program: Program): Renderer {
+  const { code, helpers } = emitJavaScript(program, js`sites`);
+  // Constants, unlike parameters, let the engine call each helper without checking which it is.
+  const source = js`"use strict";\nconst [${joinCode([...helpers.values()])}] = helpers;\nreturn ${code};`;
+  return new Function("helpers", "sites", source.toString())([...helpers.keys()], program.sites);
+}

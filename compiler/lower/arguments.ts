@@ -1,0 +1,78 @@
+// Binds arguments to parameters at compile time, wherever the call's shape allows it.
+import { keywords, spreadArguments, spreadKeywords } from "../../runtime/call.ts";
+import { Fault, fail } from "../../runtime/errors.ts";
+import { type Builtin, bind } from "../../runtime/signature.ts";
+import { BOOLEAN, DATA, INDEX, inherited, LIST, OTHER, RICH, STREAM, STRING, type Type } from "../analyze/types.ts";
+import { type Arguments, argumentValues, type Expression } from "../syntax/ast.ts";
+import type { Context } from "./context.ts";
+import { floatLiteral, lowerExpression } from "./expressions.ts";
+import { after, array, helper, isInert, type Literal, literal, type Value } from "./ir.ts";
+
+/** Fails when it is reached, as Python does, once the operands are evaluated. */
+export function failure(cx: Context, reason: string, at: number, operands: Value[]): Value {
+  return after(operands, helper(fail, [literal(reason), literal("runtime")], cx.unknown, cx.site(at)));
+}
+
+/** The arguments as a list and a Map, for a callee that binds them at run time. */
+export function packArguments(cx: Context, args: Arguments, at: number, caller?: Value): [Value, Value] {
+  let positional = array(args.positional.map((value) => lowerExpression(cx, value)));
+  const spread = (run: typeof spreadArguments | typeof spreadKeywords, base: Value, node: Expression): Value =>
+    helper(run, [base, lowerExpression(cx, node)], cx.unknown, cx.site(at, [node, node]));
+  if (args.spread) positional = spread(spreadArguments, positional, args.spread);
+  const pairs = args.keywords.map(([name, value]) => array([literal(name), lowerExpression(cx, value)]));
+  if (caller) pairs.push(array([literal("caller"), caller]));
+  const named = helper(keywords, [array(pairs)], OTHER | inherited(pairs));
+  cx.cost += 16;
+  return [positional, args.spreadKeywords ? spread(spreadKeywords, named, args.spreadKeywords) : named];
+}
+
+/** Makes a call whose arguments are `bound`, and still evaluates them in the order that they were `written`. */
+export function inWrittenOrder(cx: Context, written: Value[], bound: Value[], call: (args: Value[]) => Value): Value {
+  const acting = written.filter((value) => !isInert(value));
+  if (bound.filter((value) => acting.includes(value)).every((value, place) => value === acting[place]))
+    return call(bound);
+  const shared = new Map(acting.map((value) => [value, cx.share(value)]));
+  return after(
+    [...shared.values()].map(([first]) => first),
+    call(bound.map((value) => shared.get(value)?.[1] ?? value)),
+  );
+}
+
+function resultType(cx: Context, { returns }: Builtin, args: Value[]): Type {
+  const held = inherited(args);
+  if (returns === "string") return STRING | (held & RICH);
+  if (returns === "index" || returns === "boolean") return returns === "index" ? INDEX : BOOLEAN;
+  if (returns === "list") return LIST | held;
+  return returns === "markup" ? RICH : returns === "stream" ? cx.unknown | STREAM : DATA | held;
+}
+
+export interface BuiltinCall {
+  name: string;
+  builtin: Builtin;
+  /** The filtered value or the receiver. */
+  subject?: Expression;
+  args: Arguments;
+  at: number;
+}
+
+/** A call of a built-in with no `*` or `**` among its arguments. */
+export function callBuiltin(cx: Context, { name, builtin, subject, args, at }: BuiltinCall): Value {
+  const subjects = subject ? [subject] : [];
+  const first = subjects.map((node) => lowerExpression(cx, node));
+  const site = cx.site(at, [...subjects, ...args.positional]);
+  const call = (values: Value[]): Value => helper(builtin.run, values, resultType(cx, builtin, values), site);
+  cx.cost += 4;
+  if (builtin.variadic) return call([...first, ...packArguments(cx, args, at)]);
+  const values = argumentValues(args).map((node) => lowerExpression(cx, node));
+  const count = args.positional.length;
+  const named = new Map(args.keywords.map(([key], place) => [key, values[count + place]]));
+  const wrap = (fallback: unknown): Value =>
+    fallback instanceof Number ? floatLiteral(+fallback) : literal(fallback as Literal);
+  try {
+    const bound = bind(name, builtin, values.slice(0, count), named, wrap);
+    return inWrittenOrder(cx, [...first, ...values], [...first, ...bound], call);
+  } catch (thrown) {
+    if (thrown instanceof Fault) return failure(cx, thrown.reason, at, [...first, ...values]);
+    throw thrown;
+  }
+}

@@ -1,0 +1,80 @@
+import { call, rejectCall, requireUnhidden } from "../../runtime/call.ts";
+import { GLOBALS } from "../../runtime/globals.ts";
+import { findMethod } from "../../runtime/methods/table.ts";
+import { DICT_MUTATORS, LIST_MUTATORS, refuseMutation } from "../../runtime/values/lookup.ts";
+import { hasSpread } from "../analyze/escapes.ts";
+import { OTHER, UNDEFINED } from "../analyze/types.ts";
+import { argumentValues, type Expression, type ExpressionOf, type StatementOf } from "../syntax/ast.ts";
+import { callBuiltin, inWrittenOrder, packArguments } from "./arguments.ts";
+import type { Context } from "./context.ts";
+import { lowerExpression } from "./expressions.ts";
+import { after, helper, literal, load, missing, operate, type Value } from "./ir.ts";
+import { METHODS } from "./lookups.ts";
+import type { Binding } from "./variables.ts";
+
+type Call = ExpressionOf<"call">;
+
+/** The check that goes before any direct use of the built-in function that `callee` names. */
+export function checkUnhidden(cx: Context, callee: Expression, name: string): Value {
+  return helper(
+    requireUnhidden,
+    [load(cx.variables.fromRequest(name), cx.data)],
+    UNDEFINED,
+    cx.site(callee.at, [callee]),
+  );
+}
+
+/** The receiver and name of a call that can only mean one of Python's own methods. */
+export function methodOf(cx: Context, { callee, args }: Call): ExpressionOf<"attribute"> | undefined {
+  if (callee.kind !== "attribute" || hasSpread(args) || cx.survey.storedKeys.has(callee.name)) return undefined;
+  const binding = cx.variables.bindingOf(callee.object);
+  return binding?.attributes || binding?.counters ? undefined : callee;
+}
+
+function callMacro(cx: Context, node: Call, binding: Binding, { params }: StatementOf<"macro">): Value {
+  const values = argumentValues(node.args).map((value) => lowerExpression(cx, value));
+  const count = node.args.positional.length;
+  const bound = params.map(({ name, fallback }, place) => {
+    const keyword = node.args.keywords.findIndex(([key]) => key === name.name);
+    return place < count
+      ? values[place]
+      : keyword >= 0
+        ? values[count + keyword]
+        : fallback
+          ? missing
+          : literal(undefined);
+  });
+  const site = cx.site(node.at, [node.callee]);
+  const macro = load(binding.local, OTHER);
+  const callee = cx.variables.isMade(binding)
+    ? macro
+    : operate(macro, "??", helper(rejectCall, [macro], OTHER, site), OTHER);
+  cx.cost += params.length;
+  return inWrittenOrder(cx, values, bound, (args) => ({ op: "invoke", callee, args, site, type: cx.text }));
+}
+
+/** A call whose callee is looked at, and its arguments bound, only at run time. */
+export function callValue(cx: Context, { callee, args, at }: Call, caller?: Value): Value {
+  const parts = [lowerExpression(cx, callee), ...packArguments(cx, args, at, caller)];
+  return helper(call, parts, cx.unknown, cx.site(at, [callee]));
+}
+
+export function lowerCall(cx: Context, node: Call): Value {
+  const { callee, args, at } = node;
+  const binding = cx.variables.bindingOf(callee);
+  if (binding?.macro) return callMacro(cx, node, binding, binding.macro);
+  const global = cx.variables.builtinName(callee);
+  if (global && !hasSpread(args)) {
+    const value = callBuiltin(cx, { name: global, builtin: GLOBALS[global], args, at });
+    // What a namespace will hold is not known from its arguments.
+    return after([checkUnhidden(cx, callee, global)], global === "namespace" ? { ...value, type: cx.unknown } : value);
+  }
+  const { name = "", object } = methodOf(cx, node) ?? {};
+  if (object && METHODS.has(name))
+    return callBuiltin(cx, { name, builtin: findMethod(name), subject: object, args, at });
+  if (object && (LIST_MUTATORS.includes(name) || DICT_MUTATORS.includes(name))) {
+    const [receiver, ...rest] = [object, ...argumentValues(args)].map((part) => lowerExpression(cx, part));
+    return helper(refuseMutation, [receiver, after(rest, literal(name))], cx.unknown, cx.site(at, [object]));
+  }
+  return callValue(cx, node);
+}

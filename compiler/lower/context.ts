@@ -1,0 +1,53 @@
+import type { Scopes } from "../analyze/scopes.ts";
+import type { Survey } from "../analyze/survey.ts";
+import { DATA, RICH, STREAM, STRING, type Type } from "../analyze/types.ts";
+import { Builder } from "./builder.ts";
+import type { Value } from "./ir.ts";
+import { Variables } from "./variables.ts";
+
+export interface LowerOptions {
+  /** The names of the caller's own filters and globals. */
+  filters: string[];
+  globals: string[];
+  /** Makes code that carries traced text through to the output, and wraps what `{% generation %}` prints in this. */
+  markGenerated?: (text: never) => unknown;
+}
+
+/** Where in the template the code being lowered stands. */
+interface Place {
+  /** Directly under a condition, where Jinja lets an unknown filter or test wait until it is reached. */
+  lenient: boolean;
+  /** Whether `break` and `continue` have a loop to act on. */
+  inLoop: boolean;
+  /** The value of a "captured" expression. */
+  captured?: Value;
+}
+
+/** All that lowering one template needs. */
+export class Context extends Builder {
+  readonly variables: Variables;
+  /** The type of what a request holds, and of a value about which nothing is known. */
+  readonly data: Type;
+  readonly unknown: Type;
+  place: Place = { lenient: false, inLoop: false };
+
+  constructor(
+    source: string,
+    readonly survey: Survey,
+    readonly scopes: Scopes,
+    readonly options: LowerOptions,
+  ) {
+    super(source, options.markGenerated ? STRING | RICH : STRING);
+    this.data = DATA | this.text;
+    this.unknown = this.data | STREAM | (survey.makesMarkup ? RICH : 0);
+    this.variables = new Variables(this);
+  }
+
+  within<T>(change: Partial<Place>, lower: () => T): T {
+    const outer = this.place;
+    this.place = { ...outer, ...change };
+    const result = lower();
+    this.place = outer;
+    return result;
+  }
+}

@@ -1,0 +1,116 @@
+import { truthy } from "../../runtime/values/compare.ts";
+import { makeDict } from "../../runtime/values/dict.ts";
+import { tuple } from "../../runtime/values/kinds.ts";
+import { float } from "../../runtime/values/numbers.ts";
+import { str } from "../../runtime/values/print.ts";
+import { BOOLEAN, inherited, is, LIST, NATIVE_TRUTH, OTHER, STRING, WHOLE_NUMBER } from "../analyze/types.ts";
+import type { Expression, ExpressionOf } from "../syntax/ast.ts";
+import { lowerCall } from "./calls.ts";
+import type { Context } from "./context.ts";
+import { lowerFilter, lowerTest } from "./filters.ts";
+import { array, choose, helper, literal, not, operate, type Value } from "./ir.ts";
+import { lowerAttribute, lowerItem, lowerSlice } from "./lookups.ts";
+import { lowerArithmetic, lowerComparison, lowerSign } from "./operators.ts";
+
+export function floatLiteral(value: number): Value {
+  return helper(float, [literal(value)], OTHER);
+}
+
+export function tupleOf(items: Value[]): Value {
+  return helper(tuple, [array(items)], LIST | inherited(items));
+}
+
+export function lowerExpression(cx: Context, node: Expression): Value {
+  const lower = (child: Expression): Value => lowerExpression(cx, child);
+  cx.cost++;
+  switch (node.kind) {
+    case "constant":
+      return literal(node.value);
+    case "float":
+      cx.cost += 2;
+      return floatLiteral(node.value);
+    case "name":
+      return cx.variables.read(node);
+    case "captured":
+      return cx.place.captured as Value;
+    case "list":
+    case "tuple":
+      cx.cost += 8;
+      return (node.kind === "list" ? array : tupleOf)(node.items.map(lower));
+    case "dict": {
+      const pairs = array(node.pairs.map((pair) => array(pair.map(lower))));
+      return helper(makeDict, [pairs], OTHER | inherited([pairs]), cx.site(node.at));
+    }
+    case "attribute":
+      return lowerAttribute(cx, node);
+    case "item":
+      return lowerItem(cx, node);
+    case "slice":
+      return lowerSlice(cx, node);
+    case "call":
+      return lowerCall(cx, node);
+    case "filter":
+      return lowerFilter(cx, node);
+    case "test":
+      return lowerTest(cx, node);
+    case "not":
+      return not(lowerCondition(cx, node.operand));
+    case "sign":
+      return lowerSign(cx, node);
+    case "arithmetic":
+      return lowerArithmetic(cx, node);
+    case "logical":
+      return lowerLogical(cx, node);
+    case "concat":
+      return cx.join(node.parts.map((part) => lowerText(cx, part)));
+    case "compare":
+      return lowerComparison(cx, node);
+    case "conditional":
+      return lowerConditional(cx, node, lower, literal(undefined));
+  }
+}
+
+function lowerConditional(
+  cx: Context,
+  { test, yes, no }: ExpressionOf<"conditional">,
+  lower: (arm: Expression) => Value,
+  absent: Value,
+): Value {
+  return cx.within({ lenient: true }, () =>
+    choose(
+      lowerCondition(cx, test),
+      cx.perhaps(() => lower(yes)),
+      no ? cx.perhaps(() => lower(no)) : absent,
+    ),
+  );
+}
+
+function lowerLogical(cx: Context, node: ExpressionOf<"logical">): Value {
+  const left = lowerExpression(cx, node.left);
+  const right = cx.perhaps(() => lowerExpression(cx, node.right));
+  if (is(left, NATIVE_TRUTH))
+    return operate(left, node.operator === "and" ? "&&" : "||", right, left.type | right.type);
+  const [first, again] = cx.share(left);
+  return node.operator === "and" ? choose(truthOf(first), right, again) : choose(truthOf(first), again, right);
+}
+
+function truthOf(value: Value): Value {
+  return is(value, NATIVE_TRUTH) ? value : helper(truthy, [value], BOOLEAN);
+}
+
+/** A value that is true in JavaScript when the expression is in Python. */
+export function lowerCondition(cx: Context, node: Expression): Value {
+  if (node.kind !== "logical") return truthOf(lowerExpression(cx, node));
+  const left = lowerCondition(cx, node.left);
+  const right = cx.perhaps(() => lowerCondition(cx, node.right));
+  return operate(left, node.operator === "and" ? "&&" : "||", right, left.type | right.type);
+}
+
+/** The expression as it prints. */
+export function lowerText(cx: Context, node: Expression): Value {
+  if (node.kind === "conditional") return lowerConditional(cx, node, (arm) => lowerText(cx, arm), literal(""));
+  const value = lowerExpression(cx, node);
+  if (is(value, STRING)) return value;
+  if (value.op === "literal" && is(value, WHOLE_NUMBER)) return literal(String(value.value));
+  return helper(str, [value], cx.text, cx.site(node.start));
+}

@@ -1,0 +1,92 @@
+import { userFilter } from "../../runtime/extensions.ts";
+import { filterByName, testByName } from "../../runtime/filters/higher-order.ts";
+import { filterTables, findFilter, LEFT_OUT_FILTERS, noSuchFilter } from "../../runtime/filters/table.ts";
+import { findIn } from "../../runtime/signature.ts";
+import { TESTS } from "../../runtime/tests.ts";
+import { isString } from "../../runtime/values/kinds.ts";
+import { ifUndefined } from "../../runtime/values/lookup.ts";
+import { hasSpread } from "../analyze/escapes.ts";
+import { BOOLEAN, INDEX, is, LIST, RICH, STRING, UNDEFINED } from "../analyze/types.ts";
+import { refuse } from "../refusal.ts";
+import { suggestion } from "../suggest.ts";
+import { argumentValues, type ExpressionOf } from "../syntax/ast.ts";
+import { callBuiltin, failure, packArguments } from "./arguments.ts";
+import type { Context } from "./context.ts";
+import { lowerExpression } from "./expressions.ts";
+import { lowerHigherOrder } from "./higher-order.ts";
+import { helper, type Literal, literal, not, operate, property, type Value } from "./ir.ts";
+
+type Applied = ExpressionOf<"filter" | "test">;
+
+/** The tests that are an identity in JavaScript. */
+const IDENTITIES = new Map<string, Literal>(Object.entries({ undefined, none: null, true: true, false: false }));
+
+/** Why a filter or test can't be used, if it can't. */
+export function unknownReason({ kind, name }: Applied, userFilters: string[]): string | undefined {
+  if (kind === "test")
+    return findIn([TESTS], name) ? undefined : `No test is named "${name}"${suggestion(name, Object.keys(TESTS))}`;
+  if (userFilters.includes(name) || findFilter(name)) return undefined;
+  const known = [...filterTables().flatMap(Object.keys), ...userFilters];
+  return noSuchFilter(name) + (LEFT_OUT_FILTERS.includes(name) ? "" : suggestion(name, known));
+}
+
+function lowerUnknown(cx: Context, node: Applied, reason: string): Value {
+  if (!cx.place.lenient) refuse(reason, node.at);
+  return failure(
+    cx,
+    reason,
+    node.at,
+    [node.value, ...argumentValues(node.args)].map((part) => lowerExpression(cx, part)),
+  );
+}
+
+function byName(cx: Context, run: typeof userFilter, { name, value, args, at }: Applied): Value {
+  const parts = [literal(name), lowerExpression(cx, value), ...packArguments(cx, args, at)];
+  return helper(run, parts, cx.unknown, cx.site(at, [value]));
+}
+
+/** What a bound call of a built-in filter comes down to, given what is known of its arguments. */
+function simplified(name: string, call: Value): Value {
+  if (call.op !== "helper") return call;
+  const [value, fallback, whenFalse] = call.args;
+  if (name === "string" && is(value, STRING)) return value;
+  if ((name === "length" || name === "count") && is(value, LIST)) return property(value, "length", INDEX);
+  if ((name === "default" || name === "d") && whenFalse?.op === "literal" && !whenFalse.value) {
+    return helper(ifUndefined, [value, fallback], (value.type & ~UNDEFINED) | fallback.type);
+  }
+  return call;
+}
+
+export function lowerFilter(cx: Context, node: ExpressionOf<"filter">): Value {
+  const { name, value, args, at } = node;
+  if (cx.options.filters.includes(name)) return byName(cx, userFilter, node);
+  const builtin = findFilter(name);
+  if (!builtin) return lowerUnknown(cx, node, unknownReason(node, cx.options.filters) as string);
+  if (hasSpread(args)) return byName(cx, filterByName, node);
+  return lowerHigherOrder(cx, node) ?? simplified(name, callBuiltin(cx, { name, builtin, subject: value, args, at }));
+}
+
+export function lowerTest(cx: Context, node: ExpressionOf<"test">): Value {
+  const { name, args, at } = node;
+  const builtin = findIn([TESTS], name);
+  if (!builtin) return lowerUnknown(cx, node, unknownReason(node, []) as string);
+  if (hasSpread(args)) return byName(cx, testByName, node);
+  const bare = !argumentValues(args).length;
+  if (bare && name === "defined") return not(lowerTest(cx, { ...node, name: "undefined" }));
+  if (bare && IDENTITIES.has(name))
+    return operate(lowerExpression(cx, node.value), "===", literal(IDENTITIES.get(name)));
+  if (bare && name === "string") {
+    const operand = lowerExpression(cx, node.value);
+    return operand.type & RICH ? helper(isString, [operand], BOOLEAN) : { op: "isString", operand, type: BOOLEAN };
+  }
+  if (/^(==|eq|equalto|!=|ne)$/.test(name) && args.positional.length === 1 && !args.keywords.length) {
+    const operator = name === "ne" || name === "!=" ? "!=" : "==";
+    return lowerExpression(cx, {
+      ...node,
+      kind: "compare",
+      first: node.value,
+      links: [{ operator, at, operand: args.positional[0] }],
+    });
+  }
+  return callBuiltin(cx, { name, builtin: { ...builtin, returns: "boolean" }, subject: node.value, args, at });
+}

@@ -1,0 +1,146 @@
+import { advanceLoop, loopItem, makeLoop } from "../../runtime/values/loop.ts";
+import { attributesUsed } from "../analyze/escapes.ts";
+import type { Variable } from "../analyze/scopes.ts";
+import { BOOLEAN, DATA, INDEX, inherited, OTHER, STREAM } from "../analyze/types.ts";
+import type { Expression, Statement, StatementOf, Target } from "../syntax/ast.ts";
+import { assignTo } from "./assignments.ts";
+import type { Context } from "./context.ts";
+import { lowerCondition, lowerExpression, tupleOf } from "./expressions.ts";
+import { assign, choose, helper, literal, load, missing, not, operate, type Value } from "./ir.ts";
+import { asPairs, type Items, listItems, rangeItems } from "./loop-items.ts";
+import { defineWriter } from "./macros.ts";
+import { lowerBody, lowerFrame } from "./statements.ts";
+import type { Binding } from "./variables.ts";
+
+type For = StatementOf<"for">;
+
+/** Steps for one turn of a loop, beside its body. */
+const TURN_COST = 4;
+
+const plus = (value: Value, amount: number): Value =>
+  operate(value, amount < 0 ? "-" : "+", literal(Math.abs(amount)), INDEX);
+const neighbour = (exists: Value, item: Value): Value => choose(exists, item, literal(undefined));
+
+/** The attributes of `loop` that follow from a counter. */
+const COUNTERS: Record<string, (index: Value, items: Items) => Value> = {
+  index0: (index) => index,
+  index: (index) => plus(index, 1),
+  first: (index) => operate(index, "===", literal(0)),
+  last: (index, { count }) => operate(plus(index, 1), "===", count),
+  length: (_, { count }) => count,
+  revindex: (index, { count }) => operate(count, "-", index, INDEX),
+  revindex0: (index, { count }) => plus(operate(count, "-", index, INDEX), -1),
+  previtem: (index, { at }) => neighbour(operate(index, ">", literal(0)), at(plus(index, -1))),
+  nextitem: (index, { at, count }) => neighbour(operate(plus(index, 1), "<", count), at(plus(index, 1))),
+  depth: () => literal(1),
+  depth0: () => literal(0),
+};
+
+function hasBreak(body: Statement[]): boolean {
+  return body.some((node) => {
+    if (node.kind === "if") return node.branches.some((branch) => hasBreak(branch.body)) || hasBreak(node.otherwise);
+    if (node.kind === "for") return hasBreak(node.otherwise);
+    return node.kind === "with" || node.kind === "capture" ? hasBreak(node.body) : node.kind === "break";
+  });
+}
+
+/** Whether the loop's filter keeps an item, and the item as the body then gets it. */
+function lowerLoopFilter(cx: Context, { target }: For, filter: Expression, item: Value): [Value, Value] {
+  const parameters = cx.variables.enter(filter, false);
+  const repack = (part: Target): Value =>
+    part.kind === "tuple"
+      ? tupleOf(part.items.map(repack))
+      : load((parameters.get(part.name) as Binding).local, item.type);
+  assignTo(cx, target, item, parameters);
+  return [cx.within({ lenient: false }, () => lowerCondition(cx, filter)), repack(target)];
+}
+
+/** Lowers the loop's turns and its `else`. `startTurn` gives the turn's item, and `bindLoop` gives `loop` its value. */
+function lowerTurns(
+  cx: Context,
+  node: For,
+  test: Value,
+  next: Value | undefined,
+  startTurn: () => Value,
+  bindLoop: (loop: Binding) => void,
+): void {
+  // Jinja runs the `else` unless some turn reaches the end of the body.
+  const finished = node.otherwise.length ? cx.local("finished") : undefined;
+  if (finished) cx.run(assign(finished, literal(false)));
+  const body = cx.repeated(node.at, TURN_COST, () => {
+    const item = startTurn();
+    const parameters = cx.variables.enter(node.body, false);
+    assignTo(cx, node.target, item, parameters);
+    bindLoop(parameters.get("loop") as Binding);
+    cx.within({ lenient: false, inLoop: true }, () => lowerBody(cx, node.body));
+    if (finished) cx.run(assign(finished, literal(true)));
+  });
+  cx.add({ op: "loop", test, next, body });
+  if (finished) cx.branch(node.at, not(load(finished, BOOLEAN)), () => lowerFrame(cx, node.otherwise));
+}
+
+function lowerCounted(cx: Context, node: For, items: Items): void {
+  const counter = cx.local("index");
+  const index = load(counter, INDEX);
+  const startTurn = (): Value => {
+    if (!node.filter) return items.at(index);
+    const [keeps, item] = lowerLoopFilter(cx, node, node.filter, items.at(index));
+    cx.branch(node.at, not(keeps), () => cx.add({ op: "continue" }));
+    return item;
+  };
+  cx.run(assign(counter, literal(0)));
+  lowerTurns(cx, node, operate(index, "<", items.count), assign(counter, plus(index, 1)), startTurn, (loop) => {
+    loop.counters = (name) => COUNTERS[name](index, items);
+  });
+}
+
+/** The general form, which reads its items lazily through a Loop object. */
+function lowerWithObject(cx: Context, node: For, items: Value, recurse: Value, depth: Value): void {
+  const type = DATA | inherited([items]);
+  const { filter } = node;
+  const keep = filter
+    ? cx.define(node.at, ["item"], ([item]) => choose(...lowerLoopFilter(cx, node, filter, load(item, type)), missing))
+    : literal(null);
+  const site = cx.site(node.items.start, [node.items]);
+  const loop = cx.hold(helper(makeLoop, [items, keep, recurse, depth], cx.unknown, site), "loop");
+  const startTurn = (): Value => helper(loopItem, [loop], type);
+  lowerTurns(cx, node, helper(advanceLoop, [loop], BOOLEAN, site), undefined, startTurn, (binding) =>
+    cx.variables.store(binding, loop),
+  );
+}
+
+function lowerRecursive(cx: Context, node: For): void {
+  const local = cx.local("recurse");
+  const callee = load(local, OTHER);
+  const writer = defineWriter(cx, node.at, ["items", "depth"], ([items, depth]) =>
+    lowerWithObject(cx, node, load(items, cx.unknown), callee, load(depth, INDEX)),
+  );
+  cx.run(assign(local, writer));
+  cx.write({
+    op: "invoke",
+    callee,
+    args: [lowerExpression(cx, node.items), literal(0)],
+    site: cx.site(node.at),
+    type: cx.text,
+  });
+}
+
+function lowerFlat(cx: Context, node: For): void {
+  const used = attributesUsed(cx.scopes.frames.get(node.body)?.get("loop") as Variable);
+  const countable = used && [...used].every((name) => Object.hasOwn(COUNTERS, name)) && !(node.filter && used.size);
+  const range = countable && rangeItems(cx, node.items);
+  if (range) {
+    lowerCounted(cx, node, range);
+    return;
+  }
+  const value = lowerExpression(cx, node.items);
+  // A loop that stops early must leave the rest of a generator unread.
+  if (countable && !(value.type & STREAM && hasBreak(node.body))) {
+    const takenApart = node.target.kind === "tuple" && !used.has("previtem") && !used.has("nextitem");
+    lowerCounted(cx, node, listItems(cx, takenApart ? asPairs(value) : value, node.items));
+  } else lowerWithObject(cx, node, value, literal(null), literal(0));
+}
+
+export function lowerFor(cx: Context, node: For): void {
+  (node.recursive ? lowerRecursive : lowerFlat)(cx, node);
+}

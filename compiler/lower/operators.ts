@@ -1,0 +1,162 @@
+import {
+  add,
+  addend,
+  divide,
+  floorDivide,
+  modulo,
+  multiply,
+  negative,
+  positive,
+  power,
+  remainder,
+  subtract,
+} from "../../runtime/operators.ts";
+import type { Helper } from "../../runtime/signature.ts";
+import { equal, greater, greaterOrEqual, isIn, less, lessOrEqual } from "../../runtime/values/compare.ts";
+import { plain } from "../../runtime/values/text.ts";
+import {
+  BOOLEAN,
+  INDEX,
+  INTEGER,
+  inherited,
+  is,
+  LIST,
+  NONE,
+  OTHER,
+  RICH,
+  STRING,
+  WHOLE_NUMBER,
+} from "../analyze/types.ts";
+import {
+  type Arithmetic,
+  type Comparison,
+  childrenOf,
+  type Expression,
+  type ExpressionOf,
+  literalText,
+} from "../syntax/ast.ts";
+import type { Context } from "./context.ts";
+import { floatLiteral, lowerExpression } from "./expressions.ts";
+import { helper, isInert, literal, not, operate, type Value } from "./ir.ts";
+
+const NUMBER = WHOLE_NUMBER | OTHER;
+const ARITHMETIC: Record<Arithmetic, Helper> = {
+  "+": add,
+  "-": subtract,
+  "*": multiply,
+  "/": divide,
+  "//": floorDivide,
+  "%": modulo,
+  "**": power,
+};
+const ORDERINGS = { "<": less, "<=": lessOrEqual, ">": greater, ">=": greaterOrEqual };
+/** The longest list of literals that `in` compares one by one. */
+const INLINE_CHOICES = 16;
+
+export function lowerSign(cx: Context, node: ExpressionOf<"sign">): Value {
+  const { operand, operator } = node;
+  if (operand.kind === "float") return floatLiteral(operator === "-" ? -operand.value : operand.value);
+  const value = lowerExpression(cx, operand);
+  if (operator === "-" && value.op === "literal" && is(value, WHOLE_NUMBER))
+    return literal(0 - (value.value as number));
+  const type = is(value, WHOLE_NUMBER) ? value.type : NUMBER;
+  return helper(operator === "-" ? negative : positive, [value], type, cx.site(node.at, [operand]));
+}
+
+/** `+` beside a string, where the other side must be one too. */
+function addText(cx: Context, node: ExpressionOf<"arithmetic">, left: Value, right: Value): Value | undefined {
+  // The left side can be checked early only if evaluating the right can't raise something else first.
+  const checkable = is(left, STRING) || (is(right, STRING) && isInert(right));
+  if (!checkable || inherited([left, right]) & RICH) return undefined;
+  const checked = (value: Value, source: Expression): Value =>
+    is(value, STRING) ? value : helper(addend, [value], STRING, cx.site(source.start, [source]));
+  return cx.join([checked(left, node.left), checked(right, node.right)]);
+}
+
+function onIndexes(operator: Arithmetic, left: Value, right: Value): Value | undefined {
+  if ((operator !== "+" && operator !== "-") || !is(left, INDEX) || !is(right, INDEX)) return undefined;
+  return operate(left, operator, right, left.op === "literal" || right.op === "literal" ? INDEX : INTEGER);
+}
+
+function hasVariable(node: Expression): boolean {
+  return node.kind === "name" || childrenOf(node).some(hasVariable);
+}
+
+export function lowerArithmetic(cx: Context, node: ExpressionOf<"arithmetic">): Value {
+  const { operator } = node;
+  const base = node.left.kind === "sign" && node.left.operator === "-" ? node.left.operand : undefined;
+  // Jinja writes a negative literal into Python without parentheses, where the sign binds looser than `**`.
+  if (operator === "**" && base && !childrenOf(base).length && !hasVariable(base) && hasVariable(node.right)) {
+    return lowerSign(cx, { ...node, kind: "sign", operator: "-", operand: { ...node, left: base } });
+  }
+  const operands = [lowerExpression(cx, node.left), lowerExpression(cx, node.right)];
+  const [left, right] = operands;
+  const direct = (operator === "+" && addText(cx, node, left, right)) || onIndexes(operator, left, right);
+  if (direct) return direct;
+  cx.cost += 4;
+  const site = cx.site(node.at, [node.left, node.right]);
+  if (operator === "%" && !(left.type & (STRING | RICH))) {
+    return helper(remainder, operands, is(left, WHOLE_NUMBER) && is(right, INDEX) ? INDEX : NUMBER, site);
+  }
+  const textual = operator === "+" && (is(left, STRING) || is(right, STRING));
+  const numeric =
+    !"+*%".includes(operator) || (operator === "+" && (is(left, WHOLE_NUMBER) || is(right, WHOLE_NUMBER)));
+  const type = textual
+    ? STRING | (inherited(operands) & RICH)
+    : numeric
+      ? NUMBER
+      : STRING | LIST | NUMBER | inherited(operands);
+  return helper(ARITHMETIC[operator], operands, type, site);
+}
+
+const withoutRich = (value: Value): Value => (value.type & RICH ? helper(plain, [value], value.type & ~RICH) : value);
+
+export function equality(left: Value, right: Value, site: () => number): Value {
+  const isExact = (value: Value): boolean => value.op === "literal" && is(value, STRING | NONE);
+  if (isExact(left) || isExact(right)) return operate(withoutRich(left), "===", withoutRich(right));
+  const alike = [WHOLE_NUMBER, BOOLEAN].some((type) => is(left, type) && is(right, type));
+  return alike ? operate(left, "===", right) : helper(equal, [left, right], BOOLEAN, site());
+}
+
+function literalChoices(node: Expression): string[] | undefined {
+  if ((node.kind !== "list" && node.kind !== "tuple") || node.items.length > INLINE_CHOICES) return undefined;
+  const texts = node.items.map(literalText);
+  return texts.length && !texts.includes(undefined) ? (texts as string[]) : undefined;
+}
+
+function compare(cx: Context, operator: Comparison, left: Value, right: Value, site: () => number): Value {
+  if (operator === "==") return equality(left, right, site);
+  if (operator === "in") {
+    cx.cost += 2;
+    return helper(isIn, [left, right], BOOLEAN, site());
+  }
+  if (operator === "!=" || operator === "not in")
+    return not(compare(cx, operator === "!=" ? "==" : "in", left, right, site));
+  if (is(left, WHOLE_NUMBER) && is(right, WHOLE_NUMBER)) return operate(left, operator, right);
+  return helper(ORDERINGS[operator], [left, right], BOOLEAN, site());
+}
+
+export function lowerComparison(cx: Context, { first, links }: ExpressionOf<"compare">): Value {
+  let left = lowerExpression(cx, first);
+  const choices = links.length === 1 && links[0].operator.endsWith("in") && literalChoices(links[0].operand);
+  if (choices) {
+    const [once, again] = cx.share(withoutRich(left));
+    const operands = choices.map((text, place) => operate(place ? again : once, "===", literal(text)));
+    const found: Value =
+      operands.length > 1 ? { op: "operator", operator: "||", operands, type: BOOLEAN } : operands[0];
+    cx.cost += choices.length;
+    return links[0].operator === "in" ? found : not(found);
+  }
+  const lowerLink = (place: number): Value => {
+    const { operator, operand, at } = links[place];
+    const value = lowerExpression(cx, operand);
+    const [right, again] = place + 1 < links.length ? cx.share(value) : [value, value];
+    const result = compare(cx, operator, left, right, () =>
+      cx.site(at, [place ? links[place - 1].operand : first, operand]),
+    );
+    left = again;
+    return result;
+  };
+  const operands = links.map((_, place) => (place ? cx.perhaps(() => lowerLink(place)) : lowerLink(0)));
+  return operands.length > 1 ? { op: "operator", operator: "&&", operands, type: BOOLEAN } : operands[0];
+}

@@ -1,0 +1,150 @@
+// Gives each of the template's variables a local, and fetches those of the request once.
+import { userGlobal } from "../../runtime/extensions.ts";
+import { builtinGlobal, GLOBALS } from "../../runtime/globals.ts";
+import { field, fields, ifUndefined } from "../../runtime/values/lookup.ts";
+import { namespaceFields, soleMacro } from "../analyze/escapes.ts";
+import type { Frame, Variable } from "../analyze/scopes.ts";
+import { OTHER } from "../analyze/types.ts";
+import type { Expression, Name, Statement, StatementOf } from "../syntax/ast.ts";
+import type { Context } from "./context.ts";
+import { assign, choose, helper, type Local, literal, load, missing, operate, property, type Value } from "./ir.ts";
+
+export interface Binding {
+  local: Local;
+  /** The local holds this macro as a plain function. */
+  macro?: StatementOf<"macro">;
+  /** The attributes of a namespace that is only locals. Once it is made, `local` holds MISSING. */
+  attributes?: Map<string, Local>;
+  /** The attributes of a `loop` that is only counters. */
+  counters?: (name: string) => Value;
+  /** A parameter that may still hold MISSING, while the defaults before it are evaluated. */
+  pending?: boolean;
+}
+
+export class Variables {
+  /** The assignments that fetch the request's variables, which the template's function starts with. */
+  readonly fetches: Value[];
+  readonly requested = new Map<string, Local>();
+  private readonly bindings = new Map<Variable, Binding>();
+  private readonly inputs: Local[];
+
+  constructor(private readonly cx: Context) {
+    const parameters = [cx.local("given"), cx.local("defaults")];
+    cx.func.arity = parameters.length;
+    this.inputs = [...parameters, cx.local("given"), cx.local("defaults")];
+    this.fetches = parameters.map((local, place) =>
+      assign(this.inputs[place + 2], helper(fields, [load(local, OTHER)], OTHER)),
+    );
+  }
+
+  /** The request's value for a name, else the default's, else the caller's global. */
+  fromRequest(name: string): Local {
+    const { cx, inputs } = this;
+    let local = this.requested.get(name);
+    if (local) return local;
+    local = cx.local(name, inputs[0].owner);
+    const places = [0, 1].map((place) =>
+      name in Object.prototype
+        ? helper(field, [load(inputs[place], OTHER), literal(name)], cx.data)
+        : property(load(inputs[place + 2], OTHER), name, cx.data),
+    );
+    if (cx.options.globals.includes(name)) places.push(helper(userGlobal, [literal(name)], cx.data));
+    this.fetches.push(
+      assign(
+        local,
+        places.reduceRight((fallback, value) => helper(ifUndefined, [value, fallback], cx.data)),
+      ),
+    );
+    this.requested.set(name, local);
+    return local;
+  }
+
+  private isBuiltin(name: string): boolean {
+    return Object.hasOwn(GLOBALS, name) && !this.cx.options.globals.includes(name);
+  }
+
+  private contextValue(name: string): Value {
+    const value = load(this.fromRequest(name), this.cx.data);
+    if (!this.isBuiltin(name)) return value;
+    return helper(ifUndefined, [value, helper(builtinGlobal, [literal(name)], OTHER)], this.cx.unknown);
+  }
+
+  private variableOf(node: Name): Variable {
+    return this.cx.scopes.variables.get(node) as Variable;
+  }
+
+  /** The name of the built-in function that an expression means, unless a request hides it. */
+  builtinName(node: Expression): string | undefined {
+    return node.kind === "name" && isRequestOnly(this.variableOf(node)) && this.isBuiltin(node.name)
+      ? node.name
+      : undefined;
+  }
+
+  /** None for an expression that isn't a name, or that only the request can give a value. */
+  bindingOf(node: Expression): Binding | undefined {
+    return node.kind === "name" ? this.bindings.get(this.variableOf(node)) : undefined;
+  }
+
+  isMade({ local }: Binding): boolean {
+    return this.cx.facts.get(local)?.made ?? false;
+  }
+
+  markMade({ local }: Binding): void {
+    this.cx.facts.set(local, { func: this.cx.func, type: OTHER, made: true });
+  }
+
+  read(node: Name): Value {
+    return this.valueOf(this.variableOf(node));
+  }
+
+  private valueOf(variable: Variable): Value {
+    const binding = this.bindings.get(variable);
+    if (!binding) return this.contextValue(variable.name);
+    const fact = this.cx.facts.get(binding.local);
+    const value = load(binding.local, fact?.func === this.cx.func ? fact.type : this.cx.unknown);
+    return binding.pending ? choose(operate(value, "===", missing), literal(undefined), value) : value;
+  }
+
+  store({ local }: Binding, value: Value): void {
+    this.cx.run(assign(local, value));
+    this.cx.facts.set(local, { func: this.cx.func, type: value.type });
+  }
+
+  /** An object on which to read plain keys of a value. For a variable, it is kept for the next read. */
+  view(value: Value, site: () => number, keep: boolean): Value {
+    const { cx } = this;
+    if (value.op !== "local" || !keep) return helper(fields, [value], OTHER, site());
+    const fact = cx.facts.get(value.local);
+    if (fact?.view && fact.func === cx.func) return load(fact.view, OTHER);
+    const view = cx.local(value.local.hint);
+    cx.facts.set(value.local, { func: cx.func, type: value.type, view });
+    return assign(view, helper(fields, [value], OTHER, site()));
+  }
+
+  /**
+   * Starts a frame, and returns its parameters for the caller to fill.
+   * `fresh` says that this runs once in its function, so its locals are still undefined.
+   */
+  enter(key: Statement[] | Expression, fresh: boolean): Map<string, Binding> {
+    const { cx } = this;
+    const parameters = new Map<string, Binding>();
+    for (const variable of (cx.scopes.frames.get(key) as Frame).values()) {
+      if (isRequestOnly(variable)) continue;
+      const { name, entry } = variable;
+      const binding: Binding = { local: cx.local(name), macro: soleMacro(variable, cx.survey) };
+      const attributes = namespaceFields(variable, (callee) => this.builtinName(callee) === "namespace");
+      if (attributes) binding.attributes = new Map([...attributes].map((key) => [key, cx.local(key)]));
+      this.bindings.set(variable, binding);
+      cx.cost++;
+      if (entry === "parameter") parameters.set(name, binding);
+      else if (entry !== "undefined")
+        this.store(binding, entry === "context" ? this.contextValue(name) : this.valueOf(entry));
+      else if (!fresh) this.store(binding, literal(undefined));
+    }
+    return parameters;
+  }
+}
+
+function isRequestOnly({ entry, stores }: Variable): boolean {
+  return entry === "context" && !stores.length;
+}

@@ -1,0 +1,26 @@
+import { Lexer } from "chevrotain";
+import type { Limits } from "../../runtime/limits.ts";
+import { checkLimit, refuse } from "../refusal.ts";
+import type { Statement } from "./ast.ts";
+import { TemplateParser } from "./template-parser.ts";
+import { MODES } from "./tokens.ts";
+
+let machinery: { lexer: Lexer; parser: TemplateParser } | undefined;
+
+function build(): NonNullable<typeof machinery> {
+  const options = { positionTracking: "onlyOffset", skipValidations: true, recoveryEnabled: false } as const;
+  return { lexer: new Lexer({ modes: MODES, defaultMode: "text" }, options), parser: new TemplateParser() };
+}
+
+export function parse(source: string, limits: Limits): Statement[] {
+  checkLimit(limits, "sourceLength", source.length, 0);
+  machinery ??= build();
+  const finalNewline = source.endsWith("\r\n") ? 2 : Number(source.endsWith("\n") || source.endsWith("\r"));
+  const { tokens, errors } = machinery.lexer.tokenize(source.slice(0, source.length - finalNewline));
+  if (errors.length) {
+    const { offset } = errors[0];
+    const [character] = source.slice(offset, offset + 2);
+    refuse(`"'`.includes(character) ? "This string is never closed" : `Unexpected "${character}"`, offset);
+  }
+  return machinery.parser.parse(tokens, limits);
+}
