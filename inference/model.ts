@@ -1,4 +1,5 @@
 import type { Message, Request } from "../runtime/chat/request.ts";
+import { roomForReply } from "./context-window.ts";
 import type { Provider } from "./decoding/devices.ts";
 import type { Engine } from "./decoding/engine.ts";
 import { type GenerateOptions, planReply } from "./options.ts";
@@ -30,22 +31,13 @@ export interface ChatModel {
   dispose(): Promise<void>;
 }
 
-function roomForReply(promptTokens: number, contextLength: number): number {
-  if (promptTokens === 0) throw new Error("The template gives an empty prompt for this request");
-  if (promptTokens < contextLength) return contextLength - promptTokens;
-  throw new Error(
-    `The prompt has ${promptTokens} tokens, which leaves no room for a reply in the model's context window of ` +
-      `${contextLength} tokens. Shorten the chat.`,
-  );
-}
-
 export function createChatModel(engine: Engine, tokenizer: PromptTokenizer, settings: Settings): ChatModel {
   const endTokens = [...settings.endTokens, ...tokenizer.endTokens];
 
   async function* stream(request: Request, options: GenerateOptions = {}): AsyncGenerator<ReplyEvent> {
     const { sampling, seed, stop, maxNewTokens } = planReply(options, settings.defaults);
     const turn = planTurn(request);
-    const prompt = tokenizer.promptIds(turn.request);
+    const prompt = tokenizer.promptIds(turn.request, settings.contextLength);
     const limit = Math.min(maxNewTokens, roomForReply(prompt.length, settings.contextLength));
     const decoded = new TextStream(tokenizer.decode, turn.continues ? prompt : []);
     const stops = new StopStrings(stop);

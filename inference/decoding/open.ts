@@ -1,11 +1,12 @@
 import { readFileSync } from "node:fs";
 import { availableParallelism, cpus } from "node:os";
-import { InferenceSession } from "onnxruntime-node";
+import { env, InferenceSession } from "onnxruntime-node";
 import { outputNames } from "../onnx/graph.ts";
 import { Decoder } from "./decoder.ts";
 import { type Device, gpuCandidates, type Provider, REQUIREMENTS } from "./devices.ts";
 
 // Failures come back as exceptions, so ONNX Runtime needn't print them too.
+env.logLevel = "fatal";
 const FATAL_ONLY = 4;
 
 /** Keeps the cache on the GPU. The logits stay out: reading a GPU tensor aborts the process. */

@@ -8,10 +8,12 @@ import type { Request } from "../../runtime/chat/request.ts";
 import type { Template } from "../../runtime/chat/template.ts";
 import { dictPairs, makeDict } from "../../runtime/values/dict.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
+import { promptTooLong } from "../context-window.ts";
 
 /** All that generation needs of a tokenizer and its template. */
 export interface PromptTokenizer {
-  promptIds(request: Request): number[];
+  /** A text that can't fit in `contextLength` however it splits is refused unread: tokenizing it would take long. */
+  promptIds(request: Request, contextLength?: number): number[];
   /** Leaves special tokens out. */
   decode(ids: number[]): string;
   /** The id of the tokenizer's own `eos_token`, if it has one. */
@@ -42,15 +44,20 @@ export async function openTokenizer(files: ModelFiles, replacement?: Template | 
   const tokenizer = await readTokenizer(files);
   const specialTokens = await readSpecialTokens(files, (await readConfig(files, "tokenizer_config.json")) ?? {});
   const endToken = tokenizer.token_to_id(specialTokens.eos_token);
+  const longestToken = [...tokenizer.get_vocab(true).keys()].reduce((most, token) => Math.max(most, token.length), 1);
 
   // As in transformers, a template from elsewhere sees this model's special tokens.
   const withSpecialTokens = (request: Request): Request =>
     isDict(request) ? (makeDict([...Object.entries(specialTokens), ...dictPairs(request)]) as Request) : request;
 
   return {
-    // The template has written the special tokens that the prompt needs.
-    promptIds: (request) =>
-      tokenizer.encode(template.apply(withSpecialTokens(request)), { add_special_tokens: false }).ids,
+    promptIds(request, contextLength = Number.POSITIVE_INFINITY) {
+      const text = template.apply(withSpecialTokens(request));
+      const fewest = Math.ceil(text.length / longestToken);
+      if (fewest > contextLength) throw promptTooLong(`at least ${fewest}`, contextLength);
+      // The template has written the special tokens that the prompt needs.
+      return tokenizer.encode(text, { add_special_tokens: false }).ids;
+    },
     decode(ids) {
       // A model's output is often padded beyond its vocabulary.
       const known = ids.filter((id) => tokenizer.id_to_token(id) !== undefined);

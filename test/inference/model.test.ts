@@ -1,10 +1,10 @@
-import { rmSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { compile } from "../../compiler/index.ts";
 import { loadModel } from "../../inference/index.ts";
-import { failureOf, folderWith } from "../support/hub.ts";
+import { failureOf, folderWith, withHub } from "../support/hub.ts";
 import { FAMILIES, fixture, recorded, variant } from "./support.ts";
 
 const { chat } = recorded("smollm2", "expected.json");
@@ -18,8 +18,8 @@ async function replyFrom(source, loadOptions = {}, given = request, options = gr
   return loaded.generate(given, options).finally(() => loaded.dispose());
 }
 
-for (const name of [...FAMILIES, "exported"]) {
-  test(`${name} gives transformers' greedy reply`, async () => {
+for (const name of [...FAMILIES, "exported", "genai"]) {
+  test(`${name} gives Python's greedy reply`, async () => {
     const { prompt, reply, text } = recorded(name === "exported" ? "smollm2" : name, "expected.json").chat;
     assert.equal(await replyFrom(fixture(name)), {
       message: { role: "assistant", content: text },
@@ -28,6 +28,16 @@ for (const name of [...FAMILIES, "exported"]) {
     });
   });
 }
+
+test("a Hub model is fetched with its external data and no other weights", async () => {
+  const files = readdirSync(fixture("genai")).map((name) => [name, readFileSync(fixture("genai", name))]);
+  await withHub({ ...Object.fromEntries(files), "model_fp16.onnx": "unused" }, async (hub) => {
+    const fetched = new Set();
+    const { message } = await replyFrom(hub.id, { onProgress: ({ file }) => fetched.add(file) });
+    assert.is(message.content, recorded("genai", "expected.json").chat.text);
+    assert.equal([...fetched].filter((file) => file.includes(".onnx")).sort(), ["model.onnx", "model.onnx.data"]);
+  });
+});
 
 test("a stream gives the text in pieces, then the reply", async () => {
   const options = { maxNewTokens: 60, temperature: 1, seed: 3 };
@@ -79,6 +89,7 @@ test("another template sees the model's special tokens", async () => {
 test("the context window ends a reply, and refuses a longer prompt with both numbers", async () => {
   const { finishReason, usage } = await model.generate(asking("x".repeat(490)));
   assert.equal([finishReason, usage.promptTokens + usage.completionTokens], ["length", 512]);
+  assert.match(await failureOf(model.generate(asking("x".repeat(1e6)))), /at least \d+ tokens.* 512 tokens/);
   const promptTokens = usage.promptTokens + 110;
   assert.match(
     await failureOf(model.generate(asking("x".repeat(600)))),
