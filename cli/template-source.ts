@@ -46,5 +46,8 @@ export async function readDefinition(source: string, flags: SourceFlags): Promis
   const { name, revision, specialTokens, limits, extensions } = flags;
   const { loadDefinition } = await import("../compiler/sources/definition.ts");
   const added = extensions ? await importExtensions(extensions) : {};
-  return loadDefinition(source, { name, revision, specialTokens, limits, ...added });
+  const definition = await loadDefinition(source, { name, revision, specialTokens, limits, ...added });
+  // Python takes an empty template too, but it is usually what a failed export left.
+  for (const { file, source } of definition.sources) if (!source) console.error(`chatc: Warning: ${file} is empty`);
+  return definition;
 }

@@ -62,6 +62,10 @@ test("bad input exits 1 with its cause and position, and no stack", async () => 
   }
 });
 
+test("an empty template gives an empty prompt, with a warning", async () => {
+  assert.equal(await render("", chat), { ...printed(""), stderr: "chatc: Warning: t.jinja is empty\n" });
+});
+
 test("--limits changes a limit", async () => {
   assert.match((await render("{{ 'x' * 50 }}", chat, "--limits", "stringLength=9")).stderr, /limits.stringLength/);
 });
