@@ -37,7 +37,8 @@ export function startPython(args: string[]): PythonProcess {
 }
 
 export interface Reference {
-  ask(question: Input & { template?: string }): Promise<Outcome>;
+  /** `unfolded` turns off Jinja's constant folding, for a question with variables. */
+  ask(question: Input & { template?: string; unfolded?: boolean }): Promise<Outcome>;
   close(): void;
 }
 

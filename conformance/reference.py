@@ -9,10 +9,13 @@ import sys
 import warnings
 from datetime import datetime
 from pathlib import Path
+from unittest.mock import patch
 
 os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
 
 import jinja2
+from jinja2.compiler import CodeGenerator
+from jinja2.optimizer import Optimizer
 from transformers.utils import chat_template_utils
 
 SPECIAL_TOKENS = {"bos_token": "<s>", "eos_token": "</s>"}
@@ -59,10 +62,19 @@ def load_model(source):
     return tokenizer
 
 
+def compile_unfolded(source):
+    """Compiles without Jinja's constant folding, which changes what a few expressions mean."""
+    with (
+        patch.object(Optimizer, "visit", lambda self, node, *_: node),
+        patch.object(CodeGenerator, "_output_child_to_const", side_effect=jinja2.nodes.Impossible),
+    ):
+        return chat_template_utils._compile_jinja_template.__wrapped__(source)
+
+
 def outcome(case, model=None):
     # Set up outside the `try`: a broken installation must not pass for a failing template.
     if "variables" in case:
-        compile_template = chat_template_utils._compile_jinja_template
+        compile_template = compile_unfolded if case.get("unfolded") else chat_template_utils._compile_jinja_template
 
         def run():
             return compile_template(case["template"]).render(case["variables"])

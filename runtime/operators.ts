@@ -1,4 +1,5 @@
 import { fail } from "./errors.ts";
+import { nearestPower } from "./float-power.ts";
 import { percentFormat } from "./format/percent.ts";
 import { spendItems, spendText } from "./limits.ts";
 import { asIndex, isFloat, isNumber, isString, isTuple, reject, rejectPair, type Str, tuple } from "./values/kinds.ts";
@@ -118,7 +119,9 @@ function floatPower(base: number, exponent: number): number {
   if (finite && base === 0 && exponent < 0) fail("Zero has no negative power");
   if (finite && base < 0 && !Number.isInteger(exponent)) fail("Complex numbers are not supported");
   const result = base ** exponent;
-  return finite && !Number.isFinite(result) ? fail("The power is too large for a float") : result;
+  if (!finite || result === 0 || base === 0 || base === -1) return result;
+  if (!Number.isFinite(result)) fail("The power is too large for a float");
+  return Math.sign(result) * nearestPower(Math.abs(base), exponent);
 }
 
 function integerPower(base: bigint, exponent: bigint): bigint {

@@ -4,7 +4,7 @@ import { definitionOf } from "../corpus.ts";
 import { agrees, failureOf, type Input, type Outcome, outcomeOf } from "../outcome.ts";
 import type { Reference } from "../python.ts";
 import type { Sample } from "./generate.ts";
-import { knownDifference } from "./known.ts";
+import { FOLDING, knownDifference } from "./known.ts";
 import { sourceOf } from "./tree.ts";
 
 /** What is compared with Python, by name. */
@@ -38,7 +38,8 @@ export async function compare(sample: Sample, reference: Reference, compilers: C
   for (const [backend, compile] of Object.entries(compilers)) {
     const actual = attempt(compile, source, input);
     if (agrees(expected, actual)) continue;
-    const known = knownDifference(source, expected, actual);
+    const unfolded = await reference.ask({ template: source, ...input, unfolded: true });
+    const known = agrees(unfolded, actual) ? FOLDING : knownDifference(source, expected, actual);
     if (known) comparison.known = known;
     else comparison.misses.push({ backend, actual });
   }

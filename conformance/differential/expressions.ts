@@ -14,14 +14,14 @@ const str = forms`
   $str.translate({97: 'X', 98: none, 32: 95, 128512: '<>'}) ¦ $str.translate(''.maketrans('ab', 'xy'«‖, ' '»))
   $any|«string‖upper‖lower‖title‖capitalize‖trim» ¦ $str!|reverse ¦ $str|«first‖last‖min‖max»
   $any|«safe‖e‖escape‖forceescape» ¦ $markup ¦ $markup + $str ¦ $str + $markup ¦ $markup.join($list)
-  $markup.«upper‖strip‖title‖unescape»() ¦ $markup.replace($needle, $str) ¦ $markup[$small:] ¦ $markup * $small
-  ('<%s %r>'|safe) % ($any, $any) ¦ ('<{} {!r}>'|safe).format($any, $any) ¦ $markup.escape($any)
+  $markup.«upper‖strip‖title»() ¦ $markup.replace($needle, $str) ¦ $markup[$small:] ¦ $markup * $small
+  ('<%s %r>'|safe) % ($any, $any) ¦ ('<{} {!r}>'|safe).format($any, $any)
   $str|indent«‖($small)‖($small, $bool)‖('> ', blank=$bool)‖(width=$small, first=$bool, blank=$bool)»
   $str|truncate(«$width‖length=$width»«‖, leeway=0‖, killwords=$bool, leeway=$small‖, end='…', leeway=0»)
   $str|wordwrap(«$width‖3»«‖, false‖, wrapstring='|'‖, break_on_hyphens=false») ¦ $num|filesizeformat«‖(true)»
   $str|urlencode ¦ $dict|urlencode ¦ $pairs|urlencode ¦ $any|«default‖d»($str«‖, true‖, boolean=$bool»)
   $json|tojson ¦ $json|tojson($bool) ¦ $json|tojson(indent=«$small‖none‖'\t'‖true»«‖, sort_keys=$bool»)
-  $json|tojson(«ensure_ascii=$bool‖sort_keys=true‖separators=(',', ':')‖separators=[$str, $str], indent=1»)
+  $json|tojson(«ensure_ascii=$bool‖sort_keys=true‖separators=(',', ':')‖separators=[$needle, $needle], indent=1»)
   '%$percentFlags«s‖r‖a»' % ($any,) ¦ '%$percentFlags«d‖i‖x‖X‖o‖u»' % $int ¦ '%$percentFlags«e‖E‖f‖F‖g‖G‖d»' % $num
   '%s and %s%%' % ($any, $any) ¦ '%(a)s %(b)r' % {'a': $any, 'b': $any} ¦ '%c' % «65‖128512‖'é'‖$small» ¦ '%s' % $any
   '%*.*f' % ($small, $small, $num) ¦ '%s-%$percentFlagsd'|format($any, $num) ¦ '%(k)s'|format(k=$any) ¦ $str % $any
@@ -29,7 +29,7 @@ const str = forms`
   '{:$numberSpec«‖‖.0‖.1‖.3‖.12‖.20»«‖e‖E‖f‖F‖g‖G‖%»}'.format($float) ¦ '{:«‖>6‖c‖z.1f»}'.format($any)
   '{} {{}} {!«r‖s‖a»«‖:>8»}'.format($any, $any) ¦ '{1}{0}{k}'.format($any, $any, k=$any) ¦ $str.format($any)
   '{0[a]} {0.b} {1[0]}'.format($dict, $list) ¦ '{:{}}'.format($str, $width) ¦ '{a}'.format_map({'a': $any})
-  strftime_now('$timeCode«‖ ‖é»$timeCode') ¦ strftime_now(format='$timeCode') ¦ $float.hex()
+  strftime_now('$timeCode«‖ ‖é»$timeCode') ¦ strftime_now(format='$timeCode')
   'a' "b" ¦ '«\x41‖\101‖\u00e9‖\U0001f600‖\q‖\a\b\f\v\0‖\'‖\\n‖}}‖%}‖#}‖{{‖{% x %}»'`;
 
 const int = forms`
@@ -42,7 +42,7 @@ const int = forms`
 
 const float = forms`
   $num «+‖-‖*» $float ¦ $float «+‖-‖*» $num ¦ $num / $num ¦ $float «//‖%» $num ¦ $num «//‖%» $float ¦ -$float
-  ($num|abs) ** «2‖-1‖0.5‖2.0‖-2‖0» ¦ $float|abs ¦ $any|float«‖($any)‖(default=1)» ¦ $num|float
+  ($num|abs) ** «2‖-1‖0.5‖2.0‖-2‖0‖3‖-5‖1.5‖0.1» ¦ $float|abs ¦ $any|float«‖($any)‖(default=1)» ¦ $num|float
   $num|round«‖($small)‖($small, 'ceil')‖($small, 'floor')‖(method='floor')‖(precision=$small)»
   $nums|sum«‖(start=$num)» ¦ $records|sum(«'id'‖attribute='id', start=0.5») ¦ $nums|«min‖max‖first‖last»
   «1_0.5‖1E3‖1e+2‖0.1 + 0.2» ¦ (t[:0] ~ '«nan‖inf‖-inf‖Infinity‖ 1.5 ‖1_0.0‖.5‖5.‖1e400»')|float

@@ -1,3 +1,4 @@
+import { BLIND_CALLS, CALL_FRAGMENTS } from "./calls.ts";
 import { DATA, type Data, dataFor } from "./data.ts";
 import { EXPRESSIONS, FRAGMENTS, UNIONS } from "./expressions.ts";
 import { Random } from "./random.ts";
@@ -33,7 +34,7 @@ const BODIES: Record<string, Partial<Place>> = {
   closedBody: { canJump: false },
   namespaceBody: { hasNamespace: true },
 };
-const ALL_FRAGMENTS = { ...FRAGMENTS, ...STATEMENT_FRAGMENTS, ...SYNTAX_FRAGMENTS };
+const ALL_FRAGMENTS = { ...FRAGMENTS, ...STATEMENT_FRAGMENTS, ...SYNTAX_FRAGMENTS, ...CALL_FRAGMENTS };
 // Longest first, since a hole may be followed by a letter.
 const KINDS = Object.keys({ ...BODIES, ...UNIONS, ...EXPRESSIONS, ...ALL_FRAGMENTS }).sort(
   (left, right) => right.length - left.length,
@@ -52,6 +53,7 @@ class Writer {
 
   template(): Tree {
     if (this.random.chance(0.05)) return bodyOf([this.expand("statement", ODD_SYNTAX, FLAT)]);
+    if (this.random.chance(0.05)) return bodyOf([this.expand("statement", BLIND_CALLS, FLAT)]);
     if (this.random.chance(0.4)) return this.body({ expressionDepth: this.random.below(2), blockDepth: 2 });
     const kind = this.random.pick(UNIONS.any);
     const printed = this.compound(kind, { expressionDepth: this.random.pick([1, 1, 2, 2, 3]), blockDepth: 0 });

@@ -9,6 +9,9 @@ interface Evidence {
   chatc: string;
 }
 
+/** For a case in which chatc agrees with Python once Jinja stops folding constants. */
+export const FOLDING = "a quirk of Jinja's constant folding";
+
 const KNOWN: Record<string, (evidence: Evidence) => boolean> = {
   "Python prints a memory address": ({ python }) => /\bat(\s|%20|\+)0x[0-9a-f]{6}/i.test(python),
   "complex numbers": ({ source, python }) => source.includes("**") && /\dj\b/.test(python),
@@ -16,8 +19,8 @@ const KNOWN: Record<string, (evidence: Evidence) => boolean> = {
     /\.(keys|items)\(\)\)* - | - \(*\S+\.(keys|items)\(\)/.test(source),
   "over one of chatc's limits": ({ chatc }) => chatc.startsWith("limit error: "),
   "Python runs out of time or memory": ({ python }) => /^failed error: (Timeout|Memory|Recursion)Error/.test(python),
-  "Jinja writes a constant inf or nan as a name": ({ python }) =>
-    /^failed error: NameError: name '(inf|nan)'/.test(python),
+  "Jinja's compiler trips over a variable in the filter of a block set": ({ python }) =>
+    python.startsWith("failed error: AssertionError: Tried to resolve a name"),
 };
 
 function spell(outcome: Outcome): string {

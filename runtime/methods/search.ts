@@ -69,7 +69,7 @@ function itemsOf(value: unknown): readonly unknown[] {
 export function indexOf(value: unknown, wanted: unknown, start: unknown, end: unknown): number {
   if (isString(value)) return found(find(value, wanted, start, end));
   const items = itemsOf(value);
-  const [from, to] = bounds(items.length, start, end);
+  const [from, to] = bounds(items.length, asIndex(start, 2), asIndex(end, 3));
   return found(items.findIndex((item, index) => equalWithin(item, wanted, descend(0)) && index >= from && index < to));
 }
 
@@ -88,13 +88,15 @@ export function countOf(value: unknown, wanted: unknown, start: unknown, end: un
 }
 
 const SEARCH = ["sub", ["start", null], ["end", null]] as const;
+/** A list's `index` refuses None as a bound, so None can't stand for a bound that is left out. */
+const INDEX = ["sub", ["start", 0], ["end", 0x7fffffff]] as const;
 
 export const SEARCH_METHODS: Table = {
   startswith: { run: startsWith, params: SEARCH, positional: true, returns: "boolean" },
   endswith: { run: endsWith, params: SEARCH, positional: true, returns: "boolean" },
   find: { run: find, params: SEARCH, positional: true, returns: "index" },
   rfind: { run: rfind, params: SEARCH, positional: true, returns: "index" },
-  index: { run: indexOf, params: SEARCH, positional: true, returns: "index" },
+  index: { run: indexOf, params: INDEX, positional: true, returns: "index" },
   rindex: { run: lastIndexOf, params: SEARCH, positional: true, returns: "index" },
   count: { run: countOf, params: SEARCH, positional: true, returns: "index" },
 };
