@@ -25,7 +25,7 @@ export class TemplateError extends Error {
     this.report = reason;
     Object.defineProperty(this, BRAND, { value: true });
     if (!where) return;
-    const lines = where.source.slice(0, offset).split("\n");
+    const lines = where.source.slice(0, offset).split(/\r\n?|\n/);
     const before = lines.at(-1) as string;
     const shown = before.slice(-EXCERPT_REACH);
     const after = where.source.slice(offset, offset + EXCERPT_REACH).split(/[\r\n]/)[0];

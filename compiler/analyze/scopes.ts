@@ -12,6 +12,8 @@ export interface Variable {
   stores: Statement[];
   /** Whether an inner frame starts a variable of its own from this one. */
   copied: boolean;
+  /** A `{% block %}` takes the request's value where the outer variable is not set yet. */
+  orContext: boolean;
 }
 
 export type Frame = Map<string, Variable>;
@@ -31,6 +33,7 @@ class FrameAnalysis {
   private readonly reads: Variable["uses"] = [];
   private readonly children: (() => void)[] = [];
   private conditions = 0;
+  private isBlock = false;
 
   constructor(
     private readonly scopes: Scopes,
@@ -56,14 +59,17 @@ class FrameAnalysis {
   }
 
   private declare(name: string, entry: Variable["entry"]): Variable {
-    const variable: Variable = { name, entry, uses: [], stores: [], copied: false };
+    const variable: Variable = { name, entry, uses: [], stores: [], copied: false, orContext: this.isBlock };
     if (typeof entry === "object") entry.copied = true;
     this.frame.set(name, variable);
     return variable;
   }
 
   private find(name: string): Variable | undefined {
-    return this.frame.get(name) ?? this.parent?.find(name);
+    const own = this.frame.get(name);
+    const outer = own ? undefined : this.parent?.find(name);
+    // A block's own name can't be in a request, and stays a direct reference.
+    return outer && this.isBlock && !name.includes(".") ? this.declare(name, outer) : (own ?? outer);
   }
 
   private read(node: Expression | undefined, user?: Expression): void {
@@ -79,19 +85,24 @@ class FrameAnalysis {
     else {
       const { name } = target;
       const variable =
-        this.frame.get(name) ?? this.declare(name, this.find(name) ?? (this.conditions ? "context" : "undefined"));
+        this.frame.get(name) ??
+        this.declare(name, this.parent?.find(name) ?? (this.conditions ? "context" : "undefined"));
       variable.stores.push(statement);
       this.scopes.variables.set(target, variable);
     }
   }
 
-  private block(body: Statement[], parameters: string[]): void {
-    this.child(body, parameters, (frame) => frame.body(body));
+  private block(body: Statement[], parameters: string[], isBlock = false): void {
+    this.child(body, parameters, (frame) => {
+      frame.isBlock = isBlock;
+      frame.body(body);
+    });
   }
 
-  private callable(params: Parameter[], body: Statement[]): void {
+  private callable(params: Parameter[], body: Statement[], isBlock = false): void {
     const names = [...params.map(({ name }) => name.name), ...(this.survey.specials.get(body) ?? [])];
     this.child(body, names, (frame) => {
+      frame.isBlock = isBlock;
       for (const { fallback } of params) frame.read(fallback);
       frame.body(body);
     });
@@ -138,11 +149,12 @@ class FrameAnalysis {
         this.block(
           node.body,
           node.bindings.flatMap(([target]) => namesIn(target)),
+          node.isBlock,
         );
         break;
       case "macro":
         this.write(node.name, node);
-        this.callable(node.params, node.body);
+        this.callable(node.params, node.body, node.isBlock);
         break;
       case "callBlock":
         // The block adds an argument, so to its callee this is no ordinary call.

@@ -1,7 +1,7 @@
 // The only way to make JavaScript source. A string can't be spliced into it, only quoted.
 import type { Literal } from "../lower/ir.ts";
 
-class Fragment {
+class Code {
   constructor(private readonly text: string) {}
 
   toString(): string {
@@ -9,33 +9,34 @@ class Fragment {
   }
 }
 
-export type Code = Fragment;
+// Only the type leaves this file.
+export type { Code };
 
 export function js(fixed: TemplateStringsArray, ...parts: (Code | number)[]): Code {
   let text = fixed[0];
   for (let index = 0; index < parts.length; index++) text += parts[index].toString() + fixed[index + 1];
-  return new Fragment(text);
+  return new Code(text);
 }
 
 export function joinCode(parts: Code[], separator: Code = js`, `): Code {
-  return new Fragment(parts.join(separator.toString()));
+  return new Code(parts.join(separator.toString()));
 }
 
 /** For chatc's own words and helper names, never for a template's. */
 export function identifier(name: string): Code {
   if (!/^[A-Za-z_]\w*$/.test(name)) throw new Error(`Not an identifier: ${name}`);
-  return new Fragment(name);
+  return new Code(name);
 }
 
 export type Data = Literal | Data[] | { [key: string]: Data };
 
 /** The one literal encoder. */
 export function quote(value: Data): Code {
-  if (typeof value === "string") return new Fragment(JSON.stringify(value));
+  if (typeof value === "string") return new Code(JSON.stringify(value));
   if (Array.isArray(value)) return js`[${joinCode(value.map(quote))}]`;
   if (typeof value === "object" && value) {
     // A computed key can't set the prototype.
     return js`{ ${joinCode(Object.entries(value).map(([key, item]) => js`[${quote(key)}]: ${quote(item)}`))} }`;
   }
-  return new Fragment(typeof value === "bigint" ? `${value}n` : Object.is(value, -0) ? "-0" : String(value));
+  return new Code(typeof value === "bigint" ? `${value}n` : Object.is(value, -0) ? "-0" : String(value));
 }

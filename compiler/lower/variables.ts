@@ -105,6 +105,14 @@ export class Variables {
     return binding.pending ? choose(operate(value, "===", missing), literal(undefined), value) : value;
   }
 
+  private inheritedValue({ name, orContext }: Variable, entry: "context" | Variable): Value {
+    if (entry === "context") return this.contextValue(name);
+    const outer = this.valueOf(entry);
+    return orContext && entry.entry === "undefined"
+      ? helper(ifUndefined, [outer, this.contextValue(name)], this.cx.unknown)
+      : outer;
+  }
+
   store({ local }: Binding, value: Value): void {
     this.cx.run(assign(local, value));
     this.cx.facts.set(local, { func: this.cx.func, type: value.type });
@@ -137,8 +145,7 @@ export class Variables {
       this.bindings.set(variable, binding);
       cx.cost++;
       if (entry === "parameter") parameters.set(name, binding);
-      else if (entry !== "undefined")
-        this.store(binding, entry === "context" ? this.contextValue(name) : this.valueOf(entry));
+      else if (entry !== "undefined") this.store(binding, this.inheritedValue(variable, entry));
       else if (!fresh) this.store(binding, literal(undefined));
     }
     return parameters;

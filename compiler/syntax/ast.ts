@@ -69,8 +69,8 @@ export type Statement = { at: number } & (
   | { kind: "set"; target: Target; value: Expression }
   /** A block `set`, or without a target a `filter` block. */
   | { kind: "capture"; target?: Target; value: Expression; body: Statement[] }
-  | { kind: "with"; bindings: [Target, Expression][]; body: Statement[] }
-  | { kind: "macro"; name: Name; params: Parameter[]; body: Statement[] }
+  | { kind: "with"; bindings: [Target, Expression][]; body: Statement[]; isBlock?: true }
+  | { kind: "macro"; name: Name; params: Parameter[]; body: Statement[]; isBlock?: true }
   | { kind: "callBlock"; call: ExpressionOf<"call">; params: Parameter[]; body: Statement[] }
   | { kind: "generation"; body: Statement[] }
 );

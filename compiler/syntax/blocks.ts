@@ -19,7 +19,7 @@ export class Blocks {
     // No template can spell this name.
     const callee: Name = { kind: "name", name: `self.${name}`, ...span };
     this.byName.set(name, { name: { ...callee }, body, scoped });
-    if (scoped) return { kind: "with", bindings: [], body, at };
+    if (scoped) return { kind: "with", bindings: [], body, isBlock: true, at };
     return { kind: "print", value: { kind: "call", callee, args: { positional: [], keywords: [] }, ...span }, at };
   }
 
@@ -39,6 +39,7 @@ export class Blocks {
         name,
         params: [],
         body: scoped ? structuredClone(body) : body,
+        isBlock: true,
         at: name.at,
       }));
   }

@@ -38,11 +38,11 @@ export class ExpressionParser extends EmbeddedActionsParser {
   }
 
   /** Reads items with commas between them and perhaps after them, and tells whether there was a comma. */
-  protected commaSeparated(read: () => void, mayStart: () => boolean = () => true): boolean {
+  protected commaSeparated(read: () => void): boolean {
     let commas = 0;
     let items = 0;
     this.MANY9({
-      GATE: () => commas === items && mayStart(),
+      GATE: () => commas === items,
       DEF: () => {
         read();
         items++;
@@ -53,13 +53,10 @@ export class ExpressionParser extends EmbeddedActionsParser {
   }
 
   /** Expressions with commas between them make a tuple, with or without parentheses. */
-  protected tupleOf(item: Rule<Expression>, mayBeEmpty: boolean, stop?: string): Expression {
+  protected tupleOf(item: Rule<Expression>, mayBeEmpty: boolean): Expression {
     const start = this.offset();
     const items: Expression[] = [];
-    const comma = this.commaSeparated(
-      () => items.push(this.SUBRULE(item)),
-      () => this.LA(1).image !== stop,
-    );
+    const comma = this.commaSeparated(() => items.push(this.SUBRULE(item)));
     this.ACTION(() => items.length || mayBeEmpty || this.unexpected("an expression"));
     return items.length === 1 && !comma ? items[0] : this.node({ kind: "tuple", items }, start);
   }

@@ -139,9 +139,7 @@ export class TemplateParser extends ExpressionParser {
     return otherwise ?? [];
   }
 
-  private readonly condition: Rule<Expression, [string?]> = this.RULE("condition", (stop?: string) =>
-    this.tupleOf(this.logic, false, stop),
-  );
+  private readonly condition: Rule<Expression> = this.RULE("condition", () => this.tupleOf(this.logic, false));
 
   private readonly ifTag: Rule<Statement> = this.RULE("ifTag", (): Statement => {
     const opening = this.CONSUME(T.WORDS.if);
@@ -159,16 +157,16 @@ export class TemplateParser extends ExpressionParser {
     return name ? this.node({ kind: "attribute", object, name }, object.start) : object;
   });
 
-  private readonly target: Rule<Target, [string]> = this.RULE("target", (tag: string) => {
-    const node = this.tupleOf(this.assignable, false, tag === "for" ? "in" : undefined);
-    return this.ACTION(() => asTarget(node, tag === "set"));
+  private readonly target: Rule<Target, [boolean?]> = this.RULE("target", (inSet = false) => {
+    const node = this.tupleOf(this.assignable, false);
+    return this.ACTION(() => asTarget(node, inSet));
   });
 
   private readonly forTag: Rule<Statement> = this.RULE("forTag", (): Statement => {
     const opening = this.CONSUME(T.WORDS.for);
-    const target = this.SUBRULE(this.target, { ARGS: ["for"] });
+    const target = this.SUBRULE(this.target);
     this.CONSUME(T.WORDS.in);
-    const items = this.SUBRULE(this.condition, { ARGS: ["recursive"] });
+    const items = this.SUBRULE(this.condition);
     const filter = this.OPTION(() => this.CONSUME(T.WORDS.if) && this.SUBRULE(this.expression));
     const recursive = !!this.OPTION1(() => this.CONSUME(T.WORDS.recursive));
     const body = this.bodyOf(opening);
@@ -191,7 +189,7 @@ export class TemplateParser extends ExpressionParser {
   private readonly setTag: Rule<Statement> = this.RULE("setTag", (): Statement => {
     const opening = this.CONSUME(T.WORDS.set);
     const at = opening.startOffset;
-    const target = this.SUBRULE(this.target, { ARGS: ["set"] });
+    const target = this.SUBRULE(this.target, { ARGS: [true] });
     const inline = (): Statement => ({ kind: "set", target, value: this.tupleOf(this.expression, false), at });
     const block = (value: Expression): Statement => ({
       kind: "capture",
@@ -218,7 +216,7 @@ export class TemplateParser extends ExpressionParser {
     this.MANY_SEP({
       SEP: T.Comma,
       DEF: () => {
-        const target = this.SUBRULE(this.target, { ARGS: ["with"] });
+        const target = this.SUBRULE(this.target);
         bindings.push([target, this.CONSUME(T.Assign) && this.SUBRULE(this.expression)]);
       },
     });

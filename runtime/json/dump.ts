@@ -28,9 +28,9 @@ function escapeToAscii(text: string): string {
   return text.replace(/["\\]|[^ -~]/g, escapeUnit);
 }
 
-function scalar(value: unknown): string {
+function scalar(value: unknown, depth = 1): string {
   if (value === null || typeof value === "boolean" || Number.isSafeInteger(value)) return "" + value;
-  if (!isNumber(value)) reject("Can't write this as JSON", value, -1);
+  if (!isNumber(value)) reject("Can't write this as JSON", value, -depth);
   return Number.isFinite(Number(value)) || typeof value === "bigint" ? (repr(value) as string) : "" + value;
 }
 
@@ -62,7 +62,7 @@ class JsonWriter {
   write(out: string, value: unknown, depth: number, margin: Str): string {
     if (isString(value)) return this.text(out, value);
     const isList = Array.isArray(value);
-    if (!isList && !isDict(value)) return out + scalar(value);
+    if (!isList && !isDict(value)) return out + scalar(value, depth);
     const deeper = descend(depth);
     const inner = this.indent === null ? margin : glue(margin, this.indent);
     const between = inner === "" ? this.comma : glue(this.comma, inner);

@@ -3,7 +3,7 @@ import { fail } from "../errors.ts";
 import { spendItems } from "../limits.ts";
 import { dictKeys } from "./dict.ts";
 import { asIndex, isDict, isString, isTuple, PyObject, reject, type Str, tuple } from "./kinds.ts";
-import { characters, countPoints, cut, glueAll, offsetOf, read } from "./text.ts";
+import { bare, characters, countPoints, cut, glueAll, offsetOf, read } from "./text.ts";
 
 export function length(value: unknown): number {
   return Array.isArray(value) ? value.length : lengthOfOther(value);
@@ -22,7 +22,7 @@ export function iterate(value: unknown): readonly unknown[] {
 
 function iterateOther(value: unknown): readonly unknown[] {
   if (value === undefined) return [];
-  if (isString(value)) return characters(value);
+  if (isString(value)) return characters(bare(value));
   if (isDict(value)) return dictKeys(value);
   return value instanceof PyObject && value.items ? value.items() : reject("Can't loop over this", value);
 }
