@@ -2,6 +2,7 @@ import { LRUCache } from "lru-cache";
 import { badRequest } from "../runtime/chat/request.ts";
 import {
   createTemplate,
+  DEFINITION,
   type Definition,
   type NamedSource,
   type Renderer,
@@ -38,6 +39,12 @@ function limitsOf({ limits = {} }: Definition): Limits {
   return { ...DEFAULT_LIMITS, ...limits };
 }
 
+/** What a template was made from. A compiled module keeps it too. */
+export function definitionOf(template: Template): Definition {
+  const definition = (template as { [DEFINITION]?: Definition } | undefined)?.[DEFINITION];
+  return definition ?? badRequest("Expected a template from compile, loadTemplate or a compiled module");
+}
+
 /** Lowers one of a definition's sources, and hands the result to an emitter. */
 export function translate<T>(
   definition: Definition,
@@ -49,7 +56,7 @@ export function translate<T>(
   return located(source, () => emit(lower(source.source, limitsOf(definition), { ...names, markGenerated })));
 }
 
-function evaluateIfAllowed(program: Program): Renderer {
+export function evaluateIfAllowed(program: Program): Renderer {
   try {
     if (!evalIsForbidden) return evaluateJavaScript(program);
   } catch (error) {

@@ -61,7 +61,7 @@ export function fail(reason: string, kind?: ErrorKind): never {
 export type Site = [offset: number, ...operands: string[]];
 
 /** Turns whatever was thrown at `site` into a TemplateError. Errors of the caller's own functions pass through. */
-export function locate(thrown: unknown, where: SourceFile, [offset, ...operands]: Site): unknown {
+export function locate(thrown: unknown, where: SourceFile | undefined, [offset, ...operands]: Site): unknown {
   if (thrown instanceof Fault) {
     const culprit = thrown.found ? `: ${operands[thrown.operand] || "the value"} is ${thrown.found}` : "";
     return new TemplateError(thrown.kind, thrown.reason + culprit, where, offset);

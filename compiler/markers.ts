@@ -1,0 +1,34 @@
+// Without a tokenizer, control tokens are known by their look: <|im_end|>, </s>, [/INST], ◁think▷.
+const MARKER = /<[^<>\s]{1,64}>|\[[^[\]\s"']{2,64}\]|◁[^▷\s]{1,32}▷/g;
+const REACH = 66;
+
+export function markersIn(text: string): string[] {
+  return text.match(MARKER) ?? [];
+}
+
+/** The length of the marker that `text` starts with, with any whitespace before it; 0 if there is none. */
+export function leadingMarker(text: string): number {
+  const rest = text.trimStart();
+  const [marker] = markersIn(rest.slice(0, REACH));
+  return marker && rest.startsWith(marker) ? text.length - rest.length + marker.length : 0;
+}
+
+/** Moves an offset back to the start of the marker or word that it would cut. */
+function boundaryBefore(text: string, offset: number): number {
+  const from = Math.max(0, offset - REACH);
+  for (const { 0: marker, index } of text.slice(from, offset + REACH).matchAll(MARKER)) {
+    if (from + index < offset && offset < from + index + marker.length) return from + index;
+  }
+  let start = offset;
+  if (/\w/.test(text[offset] ?? "")) while (start > 0 && /\w/.test(text[start - 1])) start--;
+  return start;
+}
+
+/** The length of the start that two texts share, in whole markers and words. */
+export function sharedStart(a: string, b: string): number {
+  let length = 0;
+  while (length < a.length && a[length] === b[length]) length++;
+  return length === a.length || length === b.length
+    ? length
+    : Math.min(boundaryBefore(a, length), boundaryBefore(b, length));
+}

@@ -1,0 +1,190 @@
+// Finds each assistant turn in a template that has no {% generation %} tags, by rendering parts of the chat again.
+import { badRequest } from "../../runtime/chat/request.ts";
+import type { RenderOptions } from "../../runtime/chat/template.ts";
+import { TemplateError } from "../../runtime/errors.ts";
+import { truthy } from "../../runtime/values/compare.ts";
+import { dictGet, dictPairs, makeDict } from "../../runtime/values/dict.ts";
+import { type Dict, isDict } from "../../runtime/values/kinds.ts";
+import { plain } from "../../runtime/values/text.ts";
+import { leadingMarker, markersIn, sharedStart } from "../markers.ts";
+import { ChatView } from "./chat-view.ts";
+import { fromRequest } from "./traced-text.ts";
+import type { Range, Rendering, Tracer } from "./tracer.ts";
+
+/** Probes of a long chat leave out what is further back than this, so that the work stays linear. */
+const WINDOW = 24;
+/** How far past a turn's data its header or ending is looked for. */
+const REACH = 4096;
+
+const roleOf = (message: unknown): unknown => (isDict(message) ? plain(dictGet(message, "role")) : undefined);
+
+/** How the template ends an ordinary assistant turn. */
+interface Ending {
+  /** The end-of-turn token, if the last turn and earlier ones have the same. */
+  marker?: string;
+  /** Whether it prints nothing after the last turn, so that the next turn's first token is what ends one. */
+  open: boolean;
+}
+
+class TurnFinder {
+  private readonly messages: unknown[];
+  private readonly ending: Ending;
+
+  constructor(
+    private readonly tracer: Tracer,
+    private readonly request: Dict,
+    private readonly whole: ChatView,
+    private readonly options: RenderOptions,
+  ) {
+    this.messages = dictGet(request, "messages") as unknown[];
+    this.ending = this.learnEnding();
+  }
+
+  private probe(messages: unknown[], prompt: boolean): ChatView | undefined {
+    const changes = Object.entries({ messages, add_generation_prompt: prompt, continue_final_message: false });
+    try {
+      return new ChatView(this.tracer.render(makeDict([...dictPairs(this.request), ...changes]), this.options));
+    } catch (error) {
+      if (error instanceof TemplateError && error.kind !== "limit") return undefined;
+      throw error;
+    }
+  }
+
+  /** A message of one word, with its content in the shape that this chat uses for the role. */
+  private sample(role: string, index: number): Dict {
+    const text = fromRequest("Sample", ["messages", index, "content"]);
+    const like = this.messages.find(
+      (message) => roleOf(message) === role && truthy(dictGet(message as Dict, "content")),
+    );
+    const inParts = like && Array.isArray(dictGet(like as Dict, "content"));
+    return { role, content: inParts ? [{ type: "text", text }] : text };
+  }
+
+  private learnEnding(): Ending {
+    const chat = ["user", "assistant", "user"].map((role, index) => this.sample(role, index));
+    const [asked, last, earlier] = [1, 2, 3].map((count) => this.probe(chat.slice(0, count), false));
+    const after = (view: ChatView | undefined, message: number): string | undefined => {
+      const span = view?.spansOf(message).at(-1);
+      return span && view?.text.slice(span.end);
+    };
+    const [final, inner, question] = [after(last, 1), after(earlier, 1), after(asked, 0)];
+    if (final === undefined) return { open: false };
+    const markers = markersIn(final.slice(0, sharedStart(final, inner ?? final)));
+    // Some templates end every rendering with the next header, whether or not they are asked to.
+    const header = markersIn(question ?? "").at(-1);
+    const prompts =
+      !!header && markersIn(final).includes(header) && this.probe(chat.slice(0, 1), true)?.text === asked?.text;
+    const endToken = plain(dictGet(this.request, "eos_token")) ?? this.tracer.endToken;
+    return {
+      marker: markers.find((marker) => marker === endToken) ?? markers.at(prompts ? 0 : -1),
+      open: !final.trim(),
+    };
+  }
+
+  private before(index: number): unknown[] {
+    const { messages } = this;
+    const start = index - WINDOW;
+    const from = start > 1 ? messages.findLastIndex((message, at) => at <= start && roleOf(message) === "user") : 0;
+    return from > 1
+      ? [...messages.slice(0, roleOf(messages[0]) === "system" ? 1 : 0), ...messages.slice(from, index)]
+      : messages.slice(0, index);
+  }
+
+  /** Where the whole text's counterpart of `probe` up to `until` stops, and whether that is all of it. */
+  private follow(
+    probe: ChatView,
+    last: number,
+    until = probe.text.length,
+  ): { from: number; to: number; complete: boolean } {
+    const [from, start] = this.whole.alignWith(probe, last, Math.max(0, last - WINDOW)) ?? [0, 0];
+    const expected = probe.text.slice(start, until);
+    const length = sharedStart(expected, this.whole.text.slice(from, from + expected.length + REACH));
+    return { from, to: from + length, complete: length >= expected.length };
+  }
+
+  private startOf(index: number): number | undefined {
+    const before = this.before(index);
+    const prompted = this.probe(before, true);
+    const header = prompted && this.follow(prompted, index - 1);
+    const own =
+      this.whole.firstSpan(header?.from ?? 0, (message) => message === index)?.start ?? Number.POSITIVE_INFINITY;
+    if (header?.complete && prompted?.text !== this.probe(before, false)?.text) return Math.min(header.to, own);
+    // The generation prompt is missing or unlike this header, so take what stands before a plain reply in its place.
+    const reply = this.sample("assistant", index);
+    const probes = [
+      [...before, reply, ...this.messages.slice(index + 1, index + WINDOW)],
+      [...before, reply],
+    ];
+    for (const messages of probes) {
+      const probe = this.probe(messages, false);
+      const [content] = probe?.spansOf(index) ?? [];
+      if (!probe || !content) continue;
+      let end = content.start;
+      while (probe.text[end - 1] === " ") end--;
+      return Math.min(this.follow(probe, index - 1, end).to, own);
+    }
+    return header?.complete ? Math.min(header.to, own) : undefined;
+  }
+
+  private endOf(index: number, start: number): number | undefined {
+    const { whole, ending } = this;
+    const chat = [...this.before(index), this.messages[index]];
+    const last = this.probe(chat, false);
+    const closing = last && whole.alignWith(last, index, index) && this.follow(last, index);
+    const from = Math.max(start, closing?.from ?? 0);
+    const limit = whole.firstSpan(from, (message) => message > index)?.start ?? whole.text.length;
+    const gap = whole.text.slice(from, limit);
+    const marker = ending.marker ? gap.indexOf(ending.marker) : -1;
+    // A tool call may close with another token than a reply does, and a template with no tokens with none.
+    const shared = closing ? whole.text.slice(from, Math.min(closing.to, limit)) : "";
+    if (marker >= 0 && (marker < shared.length || !closing?.complete))
+      return from + marker + (ending.marker as string).length;
+    if (!closing && !gap.trim()) return undefined;
+    const end = from + shared.trimEnd().length;
+    return closing?.complete && !ending.open ? end : end + leadingMarker(whole.text.slice(end, limit));
+  }
+
+  /** The turn, less any other message that the template prints inside it. */
+  rangesOf(index: number): Range[] {
+    const { whole } = this;
+    const printed = whole.spansOf(index).length > 0;
+    // A template may drop a turn altogether.
+    if (
+      !printed &&
+      dictPairs(this.messages[index] as Dict).some(([key, value]) => plain(key) !== "role" && truthy(value))
+    )
+      return [];
+    let start = this.startOf(index);
+    const end = start === undefined ? undefined : this.endOf(index, start);
+    if (start === undefined || end === undefined || end <= start) {
+      return printed
+        ? badRequest(`Can't tell where the turn of messages[${index}] starts and ends; add {% generation %} tags`)
+        : [];
+    }
+    const ranges: Range[] = [];
+    for (;;) {
+      const other = whole.firstSpan(start, (message) => roleOf(this.messages[message]) !== "assistant", end);
+      ranges.push([start, other?.start ?? end]);
+      if (!other) return ranges;
+      start = other.end;
+    }
+  }
+}
+
+export function assistantRanges(tracer: Tracer, request: Dict, rendering: Rendering, options: RenderOptions): Range[] {
+  if (truthy(dictGet(request, "continue_final_message")))
+    badRequest("continue_final_message and an assistant mask exclude each other");
+  const messages = dictGet(request, "messages") as unknown[];
+  const turns = [...messages.keys()].filter((index) => roleOf(messages[index]) === "assistant");
+  if (!turns.length) return [];
+  const finder = new TurnFinder(tracer, request, new ChatView(rendering), options);
+  const ranges: Range[] = [];
+  for (const [start, end] of turns.flatMap((index) => finder.rangesOf(index)).sort((a, b) => a[0] - b[0])) {
+    const last = ranges.at(-1);
+    if (last && start < last[1]) last[1] = Math.max(last[1], end);
+    else if (start < end) ranges.push([start, end]);
+  }
+  return ranges.length
+    ? ranges
+    : badRequest("The template prints none of the assistant's turns, so there is nothing to mask");
+}
