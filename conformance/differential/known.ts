@@ -17,6 +17,8 @@ const KNOWN: Record<string, (evidence: Evidence) => boolean> = {
   "complex numbers": ({ source, python }) => source.includes("**") && /\dj\b/.test(python),
   "sets, from the difference of dict views": ({ source }) =>
     /\.(keys|items)\(\)\)* - | - \(*\S+\.(keys|items)\(\)/.test(source),
+  "names that start with two underscores": ({ source, chatc }) =>
+    /\.__/.test(source) && chatc.includes("Can't look inside"),
   "over one of chatc's limits": ({ chatc }) => chatc.startsWith("limit error: "),
   "Python runs out of time or memory": ({ python }) => /^failed error: (Timeout|Memory|Recursion)Error/.test(python),
   "Jinja's compiler trips over a variable in the filter of a block set": ({ python }) =>
