@@ -12,7 +12,6 @@ import type { Extensions } from "../runtime/environment.ts";
 import { DEFAULT_LIMITS, type Limits } from "../runtime/limits.ts";
 import { buildClosures } from "./emit/closures.ts";
 import { evaluateJavaScript } from "./emit/javascript.ts";
-import type { LowerOptions } from "./lower/context.ts";
 import type { Program } from "./lower/ir.ts";
 import { lower } from "./lower/lower.ts";
 import { located } from "./refusal.ts";
@@ -50,10 +49,10 @@ export function translate<T>(
   definition: Definition,
   source: NamedSource,
   emit: (program: Program) => T,
-  markGenerated?: LowerOptions["markGenerated"],
+  { traced = false } = {},
 ): T {
   const names = { filters: Object.keys(definition.filters ?? {}), globals: Object.keys(definition.globals ?? {}) };
-  return located(source, () => emit(lower(source.source, limitsOf(definition), { ...names, markGenerated })));
+  return located(source, () => emit(lower(source.source, limitsOf(definition), { ...names, traced })));
 }
 
 export function evaluateIfAllowed(program: Program): Renderer {

@@ -37,3 +37,4 @@ export { float } from "./values/numbers.ts";
 export { blockOutput, softStr, str } from "./values/print.ts";
 export * from "./values/sequence.ts";
 export { glue, plain } from "./values/text.ts";
+export { markGenerated } from "./values/traced-text.ts";

@@ -9,8 +9,8 @@ export interface LowerOptions {
   /** The names of the caller's own filters and globals. */
   filters: string[];
   globals: string[];
-  /** Makes code that carries traced text through to the output, and wraps what `{% generation %}` prints in this. */
-  markGenerated?: (text: never) => unknown;
+  /** Makes code that carries traced text through to the output. */
+  traced: boolean;
 }
 
 /** Where in the template the code being lowered stands. */
@@ -37,7 +37,7 @@ export class Context extends Builder {
     readonly scopes: Scopes,
     readonly options: LowerOptions,
   ) {
-    super(source, options.markGenerated ? STRING | RICH : STRING);
+    super(source, options.traced ? STRING | RICH : STRING);
     this.data = DATA | this.text;
     this.unknown = this.data | STREAM | (survey.makesMarkup ? RICH : 0);
     this.variables = new Variables(this);

@@ -2,6 +2,7 @@ import { enterCall, leaveCall } from "../../runtime/limits.ts";
 import { makeDict } from "../../runtime/values/dict.ts";
 import { makeMacro } from "../../runtime/values/macro.ts";
 import { blockOutput } from "../../runtime/values/print.ts";
+import { markGenerated } from "../../runtime/values/traced-text.ts";
 import { OTHER, UNDEFINED } from "../analyze/types.ts";
 import type { Parameter, Statement, StatementOf } from "../syntax/ast.ts";
 import { callValue } from "./calls.ts";
@@ -82,7 +83,6 @@ export function lowerGeneration(cx: Context, { body }: StatementOf<"generation">
       }
       lowerBody(cx, body);
     });
-  const { markGenerated } = cx.options;
-  if (markGenerated) cx.write(helper(markGenerated, [cx.capture(lower)], cx.text));
+  if (cx.options.traced) cx.write(helper(markGenerated, [cx.capture(lower)], cx.text));
   else lower();
 }

@@ -6,9 +6,9 @@ import { truthy } from "../../runtime/values/compare.ts";
 import { dictGet, dictPairs, makeDict } from "../../runtime/values/dict.ts";
 import { type Dict, isDict } from "../../runtime/values/kinds.ts";
 import { plain } from "../../runtime/values/text.ts";
+import { fromRequest } from "../../runtime/values/traced-text.ts";
 import { leadingMarker, markersIn, sharedStart } from "../markers.ts";
 import { ChatView } from "./chat-view.ts";
-import { fromRequest } from "./traced-text.ts";
 import type { Range, Rendering, Tracer } from "./tracer.ts";
 
 /** Probes of a long chat leave out what is further back than this, so that the work stays linear. */

@@ -5,8 +5,8 @@ import { DEFAULT_LIMITS, descend, type Limits, metered } from "../../runtime/lim
 import { dictPairs, makeDict } from "../../runtime/values/dict.ts";
 import { type Dict, isDict, type Str } from "../../runtime/values/kinds.ts";
 import { textOf } from "../../runtime/values/text.ts";
+import { fromRequest, type Path, piecesOf } from "../../runtime/values/traced-text.ts";
 import { definitionOf, evaluateIfAllowed, translate } from "../compile.ts";
-import { fromRequest, markGenerated, type Path, piecesOf } from "./traced-text.ts";
 
 export interface Span {
   start: number;
@@ -67,7 +67,7 @@ export class Tracer {
     this.limits.work *= WORK_FACTOR;
     this.endToken = definition.specialTokens?.eos_token;
     const renderers = definition.sources.map((source) =>
-      translate(definition, source, evaluateIfAllowed, markGenerated),
+      translate(definition, source, evaluateIfAllowed, { traced: true }),
     );
     this.traced = createTemplate({ ...definition, limits: this.limits }, renderers);
   }

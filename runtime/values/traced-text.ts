@@ -1,6 +1,6 @@
-import { spend } from "../../runtime/limits.ts";
-import { RichText, type Str } from "../../runtime/values/kinds.ts";
-import { textOf } from "../../runtime/values/text.ts";
+import { spend } from "../limits.ts";
+import { RichText, type Str } from "./kinds.ts";
+import { textOf } from "./text.ts";
 
 /** A place in a request, such as ["messages", 2, "content"]. */
 export type Path = (string | number)[];
