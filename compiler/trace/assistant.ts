@@ -9,7 +9,7 @@ import { plain } from "../../runtime/values/text.ts";
 import { fromRequest } from "../../runtime/values/traced-text.ts";
 import { leadingMarker, markersIn, sharedStart } from "../markers.ts";
 import { ChatView } from "./chat-view.ts";
-import type { Range, Rendering, Tracer } from "./tracer.ts";
+import type { Range, Rendering, Span, Tracer } from "./tracer.ts";
 
 /** Probes of a long chat leave out what is further back than this, so that the work stays linear. */
 const WINDOW = 24;
@@ -20,7 +20,7 @@ const roleOf = (message: unknown): unknown => (isDict(message) ? plain(dictGet(m
 
 /** How the template ends an ordinary assistant turn. */
 interface Ending {
-  /** The end-of-turn token, if the last turn and earlier ones have the same. */
+  /** The end-of-turn token, if it has one. */
   marker?: string;
   /** Whether it prints nothing after the last turn, so that the next turn's first token is what ends one. */
   open: boolean;
@@ -69,16 +69,15 @@ class TurnFinder {
     };
     const [final, inner, question] = [after(last, 1), after(earlier, 1), after(asked, 0)];
     if (final === undefined) return { open: false };
-    const markers = markersIn(final.slice(0, sharedStart(final, inner ?? final)));
+    const shared = final.slice(0, sharedStart(final, inner ?? final));
+    const markers = markersIn(shared);
     // Some templates end every rendering with the next header, whether or not they are asked to.
-    const header = markersIn(question ?? "").at(-1);
-    const prompts =
-      !!header && markersIn(final).includes(header) && this.probe(chat.slice(0, 1), true)?.text === asked?.text;
+    const afterQuestion = markersIn(question ?? "");
+    const prompts = shared.trim() !== final.trim() && afterQuestion.at(-1) === markersIn(final).at(-1);
     const endToken = plain(dictGet(this.request, "eos_token")) ?? this.tracer.endToken;
-    return {
-      marker: markers.find((marker) => marker === endToken) ?? markers.at(prompts ? 0 : -1),
-      open: !final.trim(),
-    };
+    const preferred = [endToken, ...(prompts ? [afterQuestion[0], markers[0]] : []), markers.at(-1)];
+    const marker = preferred.find((one) => markers.includes(one as string)) as string | undefined;
+    return { marker: marker ?? inner?.slice(0, leadingMarker(inner)).trim(), open: !final.trim() };
   }
 
   private before(index: number): unknown[] {
@@ -126,13 +125,14 @@ class TurnFinder {
     return header?.complete ? Math.min(header.to, own) : undefined;
   }
 
-  private endOf(index: number, start: number): number | undefined {
+  /** `last` is the chat rendered up to and with this turn. */
+  private endOf(index: number, start: number, last: ChatView | undefined): number | undefined {
     const { whole, ending } = this;
-    const chat = [...this.before(index), this.messages[index]];
-    const last = this.probe(chat, false);
     const closing = last && whole.alignWith(last, index, index) && this.follow(last, index);
-    const from = Math.max(start, closing?.from ?? 0);
+    let from = Math.max(start, closing?.from ?? 0);
     const limit = whole.firstSpan(from, (message) => message > index)?.start ?? whole.text.length;
+    // An earlier turn may print more than the last one does.
+    if (!closing?.complete) from = Math.max(from, whole.spansOf(index).findLast(({ end }) => end <= limit)?.end ?? 0);
     const gap = whole.text.slice(from, limit);
     const marker = ending.marker ? gap.indexOf(ending.marker) : -1;
     // A tool call may close with another token than a reply does, and a template with no tokens with none.
@@ -154,20 +154,26 @@ class TurnFinder {
       dictPairs(this.messages[index] as Dict).some(([key, value]) => plain(key) !== "role" && truthy(value))
     )
       return [];
-    let start = this.startOf(index);
-    const end = start === undefined ? undefined : this.endOf(index, start);
+    const start = this.startOf(index);
+    const last = this.probe([...this.before(index), this.messages[index]], false);
+    const end = start === undefined ? undefined : this.endOf(index, start, last);
     if (start === undefined || end === undefined || end <= start) {
       return printed
         ? badRequest(`Can't tell where the turn of messages[${index}] starts and ends; add {% generation %} tags`)
         : [];
     }
-    const ranges: Range[] = [];
-    for (;;) {
-      const other = whole.firstSpan(start, (message) => roleOf(this.messages[message]) !== "assistant", end);
-      ranges.push([start, other?.start ?? end]);
-      if (!other) return ranges;
-      start = other.end;
-    }
+    const foreign = (offset: number): Span | undefined =>
+      whole.firstSpan(offset, (message) => roleOf(this.messages[message]) !== "assistant", end);
+    const first = foreign(start);
+    if (!first) return [[start, end]];
+    let final = first;
+    for (let next = foreign(first.end); next; next = foreign(next.end)) final = next;
+    const alone = last ? this.follow(last, index - 1).to : start;
+    const resumed = whole.firstSpan(final.end, (message) => message === index, end)?.start ?? end;
+    return [
+      [start, alone > start ? Math.min(alone, first.start) : first.start],
+      [resumed, end],
+    ];
   }
 }
 

@@ -6,17 +6,10 @@ import { loadModel } from "../../inference/index.ts";
 import { planReply } from "../../inference/options.ts";
 import { readSettings } from "../../inference/settings.ts";
 import { openTokenizer } from "../../inference/tokens/tokenizer.ts";
-import { testIf } from "../support/needs.ts";
+import { modelTest } from "../support/model.ts";
 import { graphOf, recorded } from "./support.ts";
 
 const { model: id, maxNewTokens, chats } = recorded("default-model.json");
-
-// Only a run that forbids skips downloads the model.
-if (!process.env.CHATC_NO_SKIP) process.env.HF_HUB_OFFLINE = "1";
-const weights = await openFiles(id)
-  .then((files) => files.path("model.safetensors"))
-  .catch(() => undefined);
-const modelTest = testIf(weights, `${id} in the Hub cache (\`npm start\` fetches it)`);
 
 modelTest("prompt ids and greedy ids are Python's", async () => {
   const files = await openFiles(id);

@@ -9,10 +9,12 @@ export const corpus = fileURLToPath(new URL("../../../shared/corpus/", import.me
 export function testIf(available, what) {
   if (available) return test;
   if (process.env.CHATC_NO_SKIP) throw new Error(`CHATC_NO_SKIP is set, and this file needs ${what}`);
-  return (name, _body) => {
-    console.log(`skipped: needs ${what}`);
-    test.skip(name, () => {});
-  };
+  return skipFor(what);
 }
+
+export const skipFor = (what) => (name, _body) => {
+  console.log(`skipped: needs ${what}`);
+  test.skip(name, () => {});
+};
 
 export const corpusTest = (name, body) => testIf(existsSync(corpus), "the corpus in ../shared/corpus")(name, body);

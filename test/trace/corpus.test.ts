@@ -1,0 +1,58 @@
+import { test } from "uvu";
+import * as assert from "uvu/assert";
+import { compile, TemplateError, trace } from "../../compiler/index.ts";
+import { readConversations, readTemplate, SPECIAL_TOKENS, templateNames } from "../../conformance/corpus.ts";
+import { corpus, corpusTest } from "../support/needs.ts";
+
+const options = { now: new Date(2025, 2, 7, 9, 5, 3) };
+const compiled = (source) => compile(source, { specialTokens: SPECIAL_TOKENS });
+// A comment takes the whitespace around it just as a tag does.
+const untagged = (source) => source.replace(/\{%([-+]?)\s*(?:end)?generation\s*([-+]?)%\}/g, "{#$1 $2#}");
+
+function orKind(run) {
+  try {
+    return run();
+  } catch (error) {
+    if (error instanceof TemplateError) return error.kind;
+    throw error;
+  }
+}
+
+corpusTest("trace gives apply's text for every template and request", () => {
+  const requests = readConversations(corpus);
+  for (const name of templateNames(corpus)) {
+    const template = compiled(readTemplate(corpus, name));
+    for (const [id, request] of requests) {
+      assert.is(
+        orKind(() => trace(template, request, options).text),
+        orKind(() => template.apply(request, options)),
+        `${name}/${id}`,
+      );
+    }
+  }
+});
+
+for (const id of ["training", "tool-round", "reasoning-field"]) {
+  corpusTest(`derived masks on "${id}" cover the assistant's content and no other, for 98% of templates`, () => {
+    const request = new Map(readConversations(corpus)).get(id);
+    const misses = [];
+    let printing = 0;
+    for (const name of templateNames(corpus)) {
+      const traced = orKind(() => trace(compiled(untagged(readTemplate(corpus, name))), request, options));
+      const contents = traced.spans?.filter(({ path }) => path[0] === "messages" && /content$/.test(path[2])) ?? [];
+      const isReply = ({ path }) => request.messages[path[1]].role === "assistant";
+      if (!contents.some(isReply)) continue;
+      printing++;
+      const ranges = orKind(() => traced.assistant);
+      const right = (span) =>
+        isReply(span)
+          ? ranges.some(([start, end]) => start <= span.start && span.end <= end)
+          : ranges.every(([start, end]) => end <= span.start || span.end <= start);
+      if (!Array.isArray(ranges) || !contents.every(right)) misses.push(name);
+    }
+    console.log(`${id}: ${printing - misses.length} of ${printing}`, misses);
+    assert.ok(printing > 200 && misses.length <= printing * 0.02, misses.join(" "));
+  });
+}
+
+test.run();
