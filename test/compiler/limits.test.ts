@@ -1,8 +1,8 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { compile } from "../../compiler/index.ts";
+import { RUNAWAYS } from "../../conformance/runaways.ts";
 import { aheadOfTime, errorOf, inMemory } from "../support/backends.ts";
-import { RUNAWAYS } from "../support/runaways.ts";
 
 for (const [name, source] of Object.entries(RUNAWAYS)) {
   test(`${name} ends in a limit error`, () => {

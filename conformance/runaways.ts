@@ -6,7 +6,7 @@ const hoarding = (value) => forever(`{% set ns.x = [ns.x, ${value}] %}`, "{% set
 const big = "{% set s = 'ab ' * 5000000 %}{% set l = [1] * 1000000 %}";
 
 /** Templates that would take without bound, each of which must end in a "limit" error. */
-export const RUNAWAYS = {
+export const RUNAWAYS: Record<string, string> = {
   "nested empty loops": forever(""),
   "endless output": forever("x{{ j }}"),
   "endless output of filters": forever("{{ j|string|upper|center(9) }}"),
