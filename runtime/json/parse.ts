@@ -4,11 +4,13 @@ import { MAX_DIGITS } from "../values/print.ts";
 
 const MAX_DEPTH = 1000;
 const BLANK = /[ \t\r\n]*/y;
-const NUMBER = /-?(?:0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?/y;
-const STRING_STOP = /["\\\0-\x1f]/g;
+const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
+const PLAIN_RUN = /[^"\\\0-\x1f]*/y;
 const ESCAPE = /\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4})/y;
 /** JavaScript moves such keys to the front of an object. */
 const INDEX_KEY = /^(?:0|[1-9]\d{0,9})$/;
+/** Every float of a valid document, and whatever looks like one inside its strings. */
+const FLOAT_LIKE = /(?:^|[:,[])\s*(-?\d+[.eE][\d.eE+-]*)/g;
 /** Python's `json` reads and writes the last three. */
 const WORDS: [string, unknown][] = [
   ["true", true],
@@ -18,6 +20,12 @@ const WORDS: [string, unknown][] = [
   ["Infinity", Number.POSITIVE_INFINITY],
   ["-Infinity", Number.NEGATIVE_INFINITY],
 ];
+
+const OWN_KEY = { writable: true, enumerable: true, configurable: true };
+
+function isIndex(key: string): boolean {
+  return key.charCodeAt(0) <= 57 && INDEX_KEY.test(key);
+}
 
 class JsonReader {
   private offset = 0;
@@ -38,15 +46,15 @@ class JsonReader {
     );
   }
 
-  private match(pattern: RegExp): RegExpExecArray | null {
+  private skip(pattern: RegExp): boolean {
     pattern.lastIndex = this.offset;
-    const match = pattern.exec(this.source);
-    if (match) this.offset = pattern.lastIndex;
-    return match;
+    const found = pattern.test(this.source);
+    if (found) this.offset = pattern.lastIndex;
+    return found;
   }
 
   private peek(): string {
-    if (this.source.charCodeAt(this.offset) <= 32) this.match(BLANK);
+    if (this.source.charCodeAt(this.offset) <= 32) this.skip(BLANK);
     return this.source[this.offset];
   }
 
@@ -59,43 +67,53 @@ class JsonReader {
   private string(): string {
     const start = this.offset++;
     for (let escaped = false; ; escaped = true) {
-      const stop = this.match(STRING_STOP)?.[0];
-      if (stop === '"')
-        return escaped
-          ? JSON.parse(this.source.slice(start, this.offset))
-          : this.source.slice(start + 1, this.offset - 1);
-      this.offset = stop ? this.offset - 1 : start;
-      if (!stop) this.fail("this string never ends");
+      this.skip(PLAIN_RUN);
+      const stop = this.source[this.offset];
+      if (stop === '"') {
+        const end = this.offset++;
+        return escaped ? JSON.parse(this.source.slice(start, end + 1)) : this.source.slice(start + 1, end);
+      }
+      if (!stop) {
+        this.offset = start;
+        this.fail("this string never ends");
+      }
       if (stop !== "\\") this.fail("a line break or control character in a string must be escaped");
-      if (!this.match(ESCAPE)) this.fail("unknown escape in a string");
+      if (!this.skip(ESCAPE)) this.fail("unknown escape in a string");
     }
   }
 
-  private members<T>(close: string, member: () => T): T[] {
-    const members: T[] = [];
-    if (this.accept(close)) return members;
-    do members.push(member());
+  private list(depth: number): unknown[] {
+    const items: unknown[] = [];
+    if (this.accept("]")) return items;
+    do items.push(this.value(depth));
     while (this.accept(","));
-    return this.accept(close) ? members : this.expected(`"," or "${close}"`);
+    return this.accept("]") ? items : this.expected('"," or "]"');
   }
 
-  private pair(depth: number): [string, unknown] {
-    const key = this.peek() === '"' ? this.string() : this.expected("a key in double quotes");
-    return [key, this.accept(":") ? this.value(depth) : this.expected('":"')];
+  private dict(depth: number): unknown {
+    let dict: Record<string, unknown> | Map<string, unknown> = {};
+    if (this.accept("}")) return dict;
+    do {
+      const key = this.peek() === '"' ? this.string() : this.expected("a key in double quotes");
+      const value = this.accept(":") ? this.value(depth) : this.expected('":"');
+      if (dict instanceof Map) dict.set(key, value);
+      else if (isIndex(key)) dict = new Map(Object.entries(dict)).set(key, value);
+      // Assigning to an inherited name such as __proto__ would not make a key.
+      else if (key in Object.prototype) Object.defineProperty(dict, key, { ...OWN_KEY, value });
+      else dict[key] = value;
+    } while (this.accept(","));
+    return this.accept("}") ? dict : this.expected('"," or "}"');
   }
 
   private value(depth: number): unknown {
     if (depth > MAX_DEPTH) this.fail(`nested more than ${MAX_DEPTH} levels deep`, "limit");
     if (this.peek() === '"') return this.string();
-    if (this.accept("[")) return this.members("]", () => this.value(depth + 1));
-    if (this.accept("{")) {
-      const pairs = this.members("}", () => this.pair(depth + 1));
-      return pairs.some(([key]) => INDEX_KEY.test(key)) ? new Map(pairs) : Object.fromEntries(pairs);
-    }
-    const number = this.match(NUMBER);
-    if (number) {
-      const [text, fraction, exponent] = number;
-      if (fraction || exponent) return float(Number(text));
+    if (this.accept("[")) return this.list(depth + 1);
+    if (this.accept("{")) return this.dict(depth + 1);
+    const start = this.offset;
+    if (this.skip(NUMBER)) {
+      const text = this.source.slice(start, this.offset);
+      if (/[.eE]/.test(text)) return float(Number(text));
       if (text.length > MAX_DIGITS) this.fail(`an integer of over ${MAX_DIGITS} digits`, "limit");
       return Number.isSafeInteger(Number(text)) ? Number(text) + 0 : BigInt(text);
     }
@@ -111,11 +129,55 @@ class JsonReader {
   }
 }
 
+// What `JSON.parse` may have lost of a value, as bits.
+const INTACT = 0;
+/** It holds an integer, which the text may have spelt as a float. */
+const MAYBE_FLOAT = 1;
+const LOSSY = 2;
+
+function lossIn(value: unknown, depth: number): number {
+  if (depth > MAX_DEPTH) return LOSSY;
+  if (typeof value === "number") {
+    if (Math.abs(value) > Number.MAX_SAFE_INTEGER || Object.is(value, -0)) return LOSSY;
+    return Number.isInteger(value) ? MAYBE_FLOAT : INTACT;
+  }
+  if (typeof value !== "object") return INTACT;
+  let loss = INTACT;
+  if (Array.isArray(value)) {
+    for (let index = 0; index < value.length && loss < LOSSY; index++) loss |= lossIn(value[index], depth + 1);
+  } else {
+    for (const key in value) {
+      loss |= isIndex(key) ? LOSSY : lossIn((value as Record<string, unknown>)[key], depth + 1);
+      if (loss >= LOSSY) break;
+    }
+  }
+  return loss;
+}
+
+function hasWholeFloat(text: string): boolean {
+  FLOAT_LIKE.lastIndex = 0;
+  for (let match = FLOAT_LIKE.exec(text); match; match = FLOAT_LIKE.exec(text)) {
+    if (Number.isInteger(Number(match[1]))) return true;
+  }
+  return false;
+}
+
+/** What the engine's own, faster parser makes of the text, if that is exact. Most chats hold no number at all. */
+function parseNatively(text: string): unknown {
+  try {
+    const value = JSON.parse(text);
+    const loss = lossIn(value, 0);
+    return loss === INTACT || (loss === MAYBE_FLOAT && !hasWholeFloat(text)) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 /**
  * `JSON.parse` that keeps what Python keeps: `1.0` is a boxed Number, a big integer a bigint, and an object with
  * integer-like keys a Map. `file` names the text in errors.
  */
 export function parseJson(text: string, file = "<json>"): unknown {
   if (typeof text !== "string") throw new TemplateError("request", "parseJson takes a string");
-  return new JsonReader(text, typeof file === "string" ? file : "<json>").document();
+  return parseNatively(text) ?? new JsonReader(text, typeof file === "string" ? file : "<json>").document();
 }
