@@ -2,6 +2,7 @@
 import { Command, CommanderError } from "commander";
 import metadata from "../package.json" with { type: "json" };
 import { addCompile } from "./compile.ts";
+import { addDataset } from "./dataset.ts";
 import { describeFailure } from "./failure.ts";
 import { addGenerate } from "./generate.ts";
 import { addRender } from "./render.ts";
@@ -21,7 +22,7 @@ const program = new Command("chatc")
   .version(metadata.version)
   .showHelpAfterError("(add --help for usage)")
   .exitOverride();
-for (const addCommand of [addCompile, addRender, addGenerate]) addCommand(program);
+for (const addCommand of [addCompile, addRender, addDataset, addGenerate]) addCommand(program);
 
 try {
   await program.parseAsync();

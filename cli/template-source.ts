@@ -25,7 +25,7 @@ export function templateCommand(program: Command, name: string): Command {
     .option("--extensions <file>", "a module whose exports `filters` and `globals` are added");
 }
 
-async function importExtensions(file: string): Promise<Pick<Definition, "filters" | "globals">> {
+export async function importExtensions(file: string): Promise<Pick<Definition, "filters" | "globals">> {
   if (!existsSync(file)) throw new Error(`No such file: ${file}`);
   const { filters, globals } = await import(pathToFileURL(file).href).catch((cause: unknown) => {
     throw new Error(`Cannot load ${file}: ${describeFailure(cause)}`, { cause });

@@ -15,6 +15,7 @@ await build({
     inference: "inference/index.ts",
     worker: "inference/decoding/worker.ts",
     cli: "cli/main.ts",
+    "dataset-worker": "cli/dataset/worker.ts",
   },
   outdir: "dist",
   chunkNames: "chunks/[name]-[hash]",

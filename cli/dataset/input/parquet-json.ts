@@ -1,0 +1,99 @@
+// Parquet's values as JSON. Only the schema knows that a 1 is the float 1.0, or that a null only fills a struct.
+import { isUtf8 } from "node:buffer";
+import type { ParquetReadOptions, SchemaElement, SchemaTree } from "hyparquet";
+import { isListLike, isMapLike } from "hyparquet/src/schema.js";
+import { stringifyJson } from "../../../runtime/json/dump.ts";
+import { float } from "../../../runtime/values/numbers.ts";
+
+type Writer = (value: unknown) => string;
+type Struct = Record<string, unknown>;
+
+const bufferOf = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+
+/** ISO 8601 in UTC, with all the digits that a Date would drop. */
+function timestamp(digits: number): (count: bigint) => string {
+  const perSecond = 10n ** BigInt(digits);
+  return (count) => {
+    const fraction = ((count % perSecond) + perSecond) % perSecond;
+    const time = new Date(Number((count - fraction) / perSecond) * 1000).toISOString().slice(0, -5);
+    return fraction ? `${time}.${String(fraction).padStart(digits, "0")}Z` : `${time}Z`;
+  };
+}
+
+/** hyparquet's settings for the values that `rowWriter` takes. */
+export const EXACT_READING: Pick<ParquetReadOptions, "utf8" | "parsers"> = {
+  utf8: false,
+  parsers: {
+    jsonFromBytes: (bytes) => bytes && bufferOf(bytes).toString(),
+    dateFromDays: (days) => new Date(days * 86400000).toISOString().split("T")[0],
+    timestampFromMilliseconds: timestamp(3),
+    timestampFromMicroseconds: timestamp(6),
+    timestampFromNanoseconds: timestamp(9),
+  },
+};
+
+function writeAny(value: unknown): string {
+  if (typeof value === "string") return JSON.stringify(value);
+  if (!(value instanceof Uint8Array)) return stringifyJson(value ?? null, false);
+  // Some writers don't mark their strings.
+  return JSON.stringify(bufferOf(value).toString(isUtf8(value) ? "utf8" : "base64"));
+}
+
+function writeDecimal(value: unknown, scale: number): string {
+  const integer =
+    value instanceof Uint8Array
+      ? BigInt.asIntN(value.length * 8, BigInt(`0x0${bufferOf(value).toString("hex")}`))
+      : BigInt(value as number);
+  return scale ? `${integer}e${-scale}` : String(integer);
+}
+
+function leafWriter({ type, converted_type, logical_type }: SchemaElement): Writer {
+  if (converted_type === "JSON") return (text) => text as string;
+  if (logical_type?.type === "DECIMAL") return (value) => writeDecimal(value, logical_type.scale);
+  const isFloat = type === "DOUBLE" || type === "FLOAT" || logical_type?.type === "FLOAT16";
+  return isFloat ? (value) => stringifyJson(float(value as number)) : writeAny;
+}
+
+/**
+ * Every struct of a column has all the fields that any of them has, with null for those it lacked. Templates ask
+ * `"tool_calls" in message`, so these are left out. A message's own content may really be null.
+ */
+function structWriter({ children }: SchemaTree, depth: number): Writer {
+  const isMessage = depth === 1 && children.some(({ element }) => element.name === "role");
+  const fields = children.map((child) => {
+    const { name } = child.element;
+    return { name, key: `${JSON.stringify(name)}:`, write: fieldWriter(child, depth + 1) };
+  });
+  return (struct) => {
+    let members = "";
+    for (const { name, key, write } of fields) {
+      const value = (struct as Struct)[name];
+      if (value != null || (isMessage && name === "content")) members += (members && ",") + key + write(value);
+    }
+    return `{${members}}`;
+  };
+}
+
+/** This follows the way that hyparquet assembles a value. `wrapper` is the middle level of a list. */
+function valueWriter(node: SchemaTree, depth: number, wrapper: boolean): Writer {
+  const { children, element } = node;
+  if (!children.length) return leafWriter(element);
+  if (wrapper && children.length === 1) return fieldWriter(children[0], depth);
+  if (isListLike(node)) return fieldWriter(children[0], depth, true);
+  if (isMapLike(node)) {
+    const write = fieldWriter(children[0].children[1], depth + 1);
+    return (map) =>
+      `{${Object.entries(map as Struct).map(([key, value]) => `${JSON.stringify(key)}:${write(value)}`)}}`;
+  }
+  return element.logical_type?.type === "VARIANT" ? writeAny : structWriter(node, depth);
+}
+
+function fieldWriter(node: SchemaTree, depth: number, wrapper = false): Writer {
+  const write = valueWriter(node, depth, wrapper);
+  if (node.element.repetition_type === "REPEATED") return (items) => `[${Array.from(items as unknown[], write)}]`;
+  return (value) => (value == null ? "null" : write(value));
+}
+
+export function rowWriter(schema: SchemaTree): Writer {
+  return structWriter(schema, 0);
+}

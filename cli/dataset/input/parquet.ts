@@ -1,0 +1,56 @@
+import { asyncBufferFromFile, parquetMetadataAsync, parquetReadObjects, parquetSchema } from "hyparquet";
+import { compressors } from "hyparquet-compressors";
+import { reasonOf } from "../../../compiler/sources/text.ts";
+import type { Batch } from "../protocol.ts";
+import { BATCH_BYTES, joined } from "./batches.ts";
+import type { Input } from "./open.ts";
+import { EXACT_READING, rowWriter } from "./parquet-json.ts";
+
+/** Reads one row group at a time, the least that Parquet can be read in, and passes its rows on as JSON. */
+export async function openParquet(path: string): Promise<Input> {
+  function damaged(cause: unknown): never {
+    throw new Error(`Cannot read ${path}, which may be damaged or cut short: ${reasonOf(cause)}`, { cause });
+  }
+  const file = await asyncBufferFromFile(path);
+  const metadata = await parquetMetadataAsync(file).catch(damaged);
+  // hyparquet would round these to doubles. Without the older of their two marks, it leaves them as integers.
+  for (const element of metadata.schema.filter(({ converted_type }) => converted_type === "DECIMAL")) {
+    element.converted_type = undefined;
+    element.logical_type = { type: "DECIMAL", scale: element.scale ?? 0, precision: element.precision ?? 0 };
+  }
+  const jsonOf = rowWriter(parquetSchema(metadata));
+  let rowCount = 0;
+
+  function* batchesIn(rows: unknown[]): Generator<Batch> {
+    for (let index = 0; index < rows.length; ) {
+      const pieces: Buffer[] = [];
+      const spans: number[] = [];
+      for (let length = 0; index < rows.length && length < BATCH_BYTES; index++) {
+        const piece = Buffer.from(jsonOf(rows[index]));
+        pieces.push(piece);
+        spans.push(length, length + piece.length, ++rowCount);
+        length += piece.length;
+      }
+      yield { bytes: joined(pieces), spans };
+    }
+    // The caller's frame holds on to the list while the next group is read.
+    rows.length = 0;
+  }
+
+  async function* batches(): AsyncGenerator<Batch> {
+    for (const group of metadata.row_groups.filter(({ num_rows }) => num_rows > 0)) {
+      const range = { rowStart: rowCount, rowEnd: rowCount + Number(group.num_rows) };
+      yield* batchesIn(
+        await parquetReadObjects({ file, metadata, compressors, ...EXACT_READING, ...range }).catch(damaged),
+      );
+    }
+  }
+
+  return {
+    label: path,
+    unit: "row",
+    batches: batches(),
+    shareRead: () => rowCount / Number(metadata.num_rows),
+    close() {},
+  };
+}

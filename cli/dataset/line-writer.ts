@@ -1,0 +1,79 @@
+const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
+/** The most bytes that one UTF-16 unit takes in a JSON string: \u0001. */
+const WIDEST_UNIT = 6;
+const ESCAPES = Array.from({ length: BACKSLASH + 1 }, (_, code) =>
+  JSON.stringify(String.fromCharCode(code)).slice(1, -1),
+);
+
+function checkWellFormed(text: string): void {
+  // TypeScript's es2023 library lacks this method, which Node 20 has.
+  if ((text as string & { isWellFormed(): boolean }).isWellFormed()) return;
+  throw new Error("The text has half of a surrogate pair, such as a cut emoji, which UTF-8 can't hold");
+}
+
+/** Whether any of four bytes is a control character, a quote or a backslash. */
+function needsEscape(word: number): boolean {
+  const marks = (word - 0x20202020) | ((word ^ 0x22222222) - 0x01010101) | ((word ^ 0x5c5c5c5c) - 0x01010101);
+  return (marks & ~word & 0x80808080) !== 0;
+}
+
+/** Gathers JSON as UTF-8, in one buffer that serves every batch. */
+export class LineWriter {
+  /** Set it back to drop what was written since. */
+  length = 0;
+  private bytes: Buffer<ArrayBuffer> = Buffer.alloc(0);
+  private words = new DataView(this.bytes.buffer);
+
+  private reserve(count: number): void {
+    if (this.length + count <= this.bytes.length) return;
+    const larger = Buffer.allocUnsafeSlow(this.length * 2 + count);
+    this.bytes.copy(larger, 0, 0, this.length);
+    this.bytes = larger;
+    this.words = new DataView(larger.buffer);
+  }
+
+  /** Adds text that is JSON already. */
+  json(text: string): void {
+    checkWellFormed(text);
+    this.reserve(text.length * 3);
+    this.length += this.bytes.write(text, this.length);
+  }
+
+  /** Adds what `JSON.stringify` would, several times faster: it escapes the UTF-8, four bytes at a time. */
+  string(text: string): void {
+    checkWellFormed(text);
+    const room = text.length * WIDEST_UNIT + 2;
+    this.reserve(room + text.length * 3);
+    const { bytes, words } = this;
+    let to = this.length;
+    let from = to + room;
+    const end = from + bytes.write(text, from);
+    bytes[to++] = QUOTE;
+    while (from < end) {
+      for (; from + 4 <= end; from += 4, to += 4) {
+        const word = words.getInt32(from, true);
+        if (needsEscape(word)) break;
+        words.setInt32(to, word, true);
+      }
+      while (from < end) {
+        const byte = bytes[from++];
+        if (byte < 0x20 || byte === QUOTE || byte === BACKSLASH) {
+          const escaped = ESCAPES[byte];
+          for (let index = 0; index < escaped.length; index++) bytes[to++] = escaped.charCodeAt(index);
+          break;
+        }
+        bytes[to++] = byte;
+      }
+    }
+    bytes[to++] = QUOTE;
+    this.length = to;
+  }
+
+  /** Hands over a copy of all that was written, and starts afresh. */
+  take(): Uint8Array<ArrayBuffer> {
+    const written = new Uint8Array(this.bytes.subarray(0, this.length));
+    this.length = 0;
+    return written;
+  }
+}

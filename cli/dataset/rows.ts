@@ -1,0 +1,60 @@
+// From a row, in any of the shapes that datasets come in, to a request.
+import type { Request } from "../../runtime/chat/request.ts";
+import { fromAlpaca } from "./alpaca.ts";
+import { type Fields, fieldsOf, listOf, textOf, unpacked } from "./fields.ts";
+import type { DatasetFlags } from "./protocol.ts";
+import { fromShareGpt } from "./sharegpt.ts";
+
+export type Row = Fields;
+
+const CHAT_COLUMNS = ["messages", "conversations", "conversation"];
+const LISTED_COLUMNS = 12;
+
+/** A bare list is a row with only its chat. */
+export function rowOf(value: unknown, column = "messages"): Row {
+  return Array.isArray(value) ? { [column]: value } : fieldsOf(value, "A row");
+}
+
+/** The row itself is left as it is, for its kept columns. */
+export function requestOf(row: Row, flags: Pick<DatasetFlags, "column" | "addGenerationPrompt">): Request {
+  let variables = { ...row };
+  // TRL's column for a row's template variables.
+  const extra = unpacked(row.chat_template_kwargs, "chat_template_kwargs");
+  if (extra != null) variables = { ...row, ...fieldsOf(extra, "chat_template_kwargs") };
+  for (const name of ["tools", "documents"]) {
+    if (typeof variables[name] === "string") variables[name] = unpacked(variables[name], name);
+  }
+  if (flags.addGenerationPrompt) variables.add_generation_prompt = true;
+
+  const column = flags.column ?? CHAT_COLUMNS.find((name) => row[name] != null);
+  if (column === undefined && row.instruction != null) return fromAlpaca(variables) as Request;
+  if (column === undefined || !Object.hasOwn(row, column)) throw new Error(describeMissingChat(row, column));
+  const turns = listOf(row[column], column);
+  if (!turns.length) throw new Error(`${column} is empty`);
+  const first = fieldsOf(turns[0], `${column}[0]`);
+  if (first.role == null && first.from != null) return fromShareGpt(variables, turns, column) as Request;
+  checkRoles(turns, column);
+  variables.messages = turns;
+  return variables as Request;
+}
+
+/** Many templates pass over a message with no role in silence. */
+function checkRoles(messages: unknown[], column: string): void {
+  messages.forEach((message, index) => {
+    if (typeof (message as Fields | null)?.role === "string") return;
+    textOf(fieldsOf(message, `${column}[${index}]`).role, `${column}[${index}].role`);
+  });
+}
+
+function describeMissingChat(row: Row, column?: string): string {
+  if (row.role != null || row.from != null) return 'This is one message. A row is a whole chat: {"messages": [...]}';
+  const names = Object.keys(row).filter((name) => row[name] !== null);
+  const has = `It has ${
+    names
+      .slice(0, LISTED_COLUMNS)
+      .map((name) => JSON.stringify(name))
+      .join(", ") || "no values"
+  }`;
+  if (column !== undefined) return `The row has no column ${JSON.stringify(column)}. ${has}.`;
+  return `The row has no "messages", "conversations" or "instruction". ${has}. Name the chat's column with --column.`;
+}
