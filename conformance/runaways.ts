@@ -1,8 +1,9 @@
-const doubled = (start, step, then) =>
+const doubled = (start: string, step: string, then: string): string =>
   `{% set ns = namespace(x=${start}) %}{% for i in range(60) %}{% set ns.x = ${step} %}{% endfor %}${then}`;
-const forever = (body, before = "") =>
+const forever = (body: string, before = ""): string =>
   `${before}{% for i in range(100000) %}{% for j in range(100000) %}${body}{% endfor %}{% endfor %}`;
-const hoarding = (value) => forever(`{% set ns.x = [ns.x, ${value}] %}`, "{% set ns = namespace(x=0) %}");
+const hoarding = (value: string): string =>
+  forever(`{% set ns.x = [ns.x, ${value}] %}`, "{% set ns = namespace(x=0) %}");
 const big = "{% set s = 'ab ' * 5000000 %}{% set l = [1] * 1000000 %}";
 
 /** Templates that would take without bound, each of which must end in a "limit" error. */
