@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import type { ChatModel, GenerateOptions, ModelOptions } from "../inference/index.ts";
 import { parseAmount, parseCount, parseFraction, parsePositive, parseWhole } from "./flags.ts";
 
@@ -17,6 +17,13 @@ export function modelCommand(program: Command, name: string): Command {
     .option("--repetition-penalty <number>", "above 1, makes tokens already seen less likely", parsePositive)
     .option("--seed <number>", "the same seed gives the same reply", parseWhole)
     .option("--stop <text>", "end the reply before this text (repeatable)", collectStop)
+    .addOption(
+      new Option("--control-tokens <mode>", "what to do with those in messages (default: escape)").choices([
+        "parse",
+        "escape",
+        "reject",
+      ]),
+    )
     .option("--device <device>", "where to run, such as cpu")
     .option("--dtype <type>", "the precision of the weights, such as fp32")
     .option("--template <source>", "a template to use in place of the model's own")
@@ -37,6 +44,6 @@ export async function openModel(source: string, { device, dtype, template, revis
 }
 
 export function generateOptions(flags: ModelFlags): GenerateOptions {
-  const { temperature, maxNewTokens, topK, topP, minP, repetitionPenalty, seed, stop } = flags;
-  return { temperature, maxNewTokens, topK, topP, minP, repetitionPenalty, seed, stop };
+  const { temperature, maxNewTokens, topK, topP, minP, repetitionPenalty, seed, stop, controlTokens } = flags;
+  return { temperature, maxNewTokens, topK, topP, minP, repetitionPenalty, seed, stop, controlTokens };
 }

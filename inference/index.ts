@@ -4,3 +4,5 @@ export type { Dtype } from "./dtype.ts";
 export { loadModel, type ModelOptions } from "./load.ts";
 export type { ChatModel, Reply, ReplyEvent } from "./model.ts";
 export type { GenerateOptions } from "./options.ts";
+export type { Batch, BatchOptions, ChatTokenizer, EncodeOptions, Encoding } from "./tokens/chat-tokenizer.ts";
+export { loadTokenizer, type TokenizerOptions } from "./tokens/tokenizer.ts";

@@ -1,20 +1,17 @@
-import type { Template } from "../compiler/index.ts";
-import { type OpenOptions, openFiles } from "../compiler/sources/files.ts";
+import { openFiles } from "../compiler/sources/files.ts";
 import { DEVICES, type Device } from "./decoding/devices.ts";
 import { Engine, requireOnnxRuntime } from "./decoding/engine.ts";
 import { DTYPES, type Dtype } from "./dtype.ts";
 import { type ChatModel, createChatModel } from "./model.ts";
 import { readSettings } from "./settings.ts";
-import { openTokenizer } from "./tokens/tokenizer.ts";
+import { openTokenizer, type TokenizerOptions } from "./tokens/tokenizer.ts";
 import { findWeights } from "./weight-files.ts";
 
-export interface ModelOptions extends OpenOptions {
+export interface ModelOptions extends TokenizerOptions {
   /** Where to run. "auto", the default, takes a GPU that works, else the CPU. */
   device?: Device;
   /** The precision of the weights. The default is "fp32", or the most precise file that an ONNX export has. */
   dtype?: Dtype;
-  /** A template, or a source that `loadTemplate` takes, in place of the model's own. */
-  template?: Template | string;
 }
 
 function checkChoice(name: string, value: string | undefined, choices: readonly string[]): void {
@@ -25,7 +22,7 @@ function checkChoice(name: string, value: string | undefined, choices: readonly 
 
 /** Loads a chat model from a folder or by its Hub id. */
 export async function loadModel(source: string, options: ModelOptions = {}): Promise<ChatModel> {
-  const { device = "auto", dtype, template } = options;
+  const { device = "auto", dtype } = options;
   checkChoice("device", device, DEVICES);
   checkChoice("dtype", dtype, DTYPES);
   requireOnnxRuntime();
@@ -34,7 +31,7 @@ export async function loadModel(source: string, options: ModelOptions = {}): Pro
   const files = await openFiles(source, options);
   const settings = await readSettings(files);
   const fetchWeights = findWeights(files, settings.config, dtype);
-  const tokenizer = await openTokenizer(files, template);
+  const tokenizer = await openTokenizer(files, options);
   const engine = await Engine.start({ weights: await fetchWeights(), device, headSize: settings.headSize });
   return createChatModel(engine, tokenizer, settings);
 }

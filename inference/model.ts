@@ -5,8 +5,8 @@ import type { Engine } from "./decoding/engine.ts";
 import { type GenerateOptions, planReply } from "./options.ts";
 import type { Settings } from "./settings.ts";
 import { StopStrings } from "./stop-strings.ts";
+import type { PromptTokenizer } from "./tokens/chat-tokenizer.ts";
 import { TextStream } from "./tokens/text-stream.ts";
-import type { PromptTokenizer } from "./tokens/tokenizer.ts";
 import { planTurn } from "./turn.ts";
 
 export interface Reply {
@@ -33,13 +33,14 @@ export interface ChatModel {
 
 export function createChatModel(engine: Engine, tokenizer: PromptTokenizer, settings: Settings): ChatModel {
   const endTokens = [...settings.endTokens, ...tokenizer.endTokens];
+  const decode = (ids: number[]): string => tokenizer.decode(ids, { skipSpecialTokens: true });
 
   async function* stream(request: Request, options: GenerateOptions = {}): AsyncGenerator<ReplyEvent> {
-    const { sampling, seed, stop, maxNewTokens } = planReply(options, settings.defaults);
+    const { sampling, seed, stop, maxNewTokens, controlTokens } = planReply(options, settings.defaults);
     const turn = planTurn(request);
-    const prompt = tokenizer.promptIds(turn.request, settings.contextLength);
+    const prompt = tokenizer.promptIds(turn.request, settings.contextLength, controlTokens);
     const limit = Math.min(maxNewTokens, roomForReply(prompt.length, settings.contextLength));
-    const decoded = new TextStream(tokenizer.decode, turn.continues ? prompt : []);
+    const decoded = new TextStream(decode, turn.continues ? prompt : []);
     const stops = new StopStrings(stop);
     const usage = { promptTokens: prompt.length, completionTokens: 0 };
     let content = "";

@@ -1,6 +1,7 @@
 import { inspect } from "node:util";
 import type { Config } from "./config.ts";
 import type { Sampling } from "./sampling/distribution.ts";
+import { CONTROL_MODES, type ControlTokens } from "./tokens/guard.ts";
 
 /** An option that is left out comes from the model's generation_config.json. */
 export interface GenerateOptions {
@@ -20,6 +21,8 @@ export interface GenerateOptions {
   seed?: number;
   /** The reply ends before the first of these strings. */
   stop?: string | readonly string[];
+  /** What becomes of control tokens in request data. The default is "escape": they are plain text. */
+  controlTokens?: ControlTokens;
   /** Aborting rejects the call with the signal's reason. */
   signal?: AbortSignal;
 }
@@ -36,6 +39,7 @@ export interface Plan {
   seed: number | undefined;
   maxNewTokens: number;
   stop: readonly string[];
+  controlTokens: ControlTokens;
 }
 
 interface Rule {
@@ -61,6 +65,10 @@ const RULES: Record<keyof Choices, Rule> = {
     key: "stop_strings",
     expected: "a non-empty string or a list of them",
     allows: (stop) => [stop].flat().every((text) => typeof text === "string" && text !== ""),
+  },
+  controlTokens: {
+    expected: `one of ${CONTROL_MODES.join(", ")}`,
+    allows: (mode) => CONTROL_MODES.includes(mode as ControlTokens),
   },
 };
 
@@ -92,7 +100,7 @@ function checkChoices(options: GenerateOptions): Choices {
 
 export function planReply(options: GenerateOptions, defaults: Defaults): Plan {
   const given = checkChoices(options);
-  const { maxNewTokens, seed, stop, ...sampling } = { ...NEUTRAL, ...defaults.choices, ...given };
+  const { maxNewTokens, seed, stop, controlTokens, ...sampling } = { ...NEUTRAL, ...defaults.choices, ...given };
   // An option that only sampling reads asks for sampling.
   const sample = defaults.sample || (given.temperature ?? given.topK ?? given.topP ?? given.minP) !== undefined;
   return {
@@ -100,5 +108,6 @@ export function planReply(options: GenerateOptions, defaults: Defaults): Plan {
     seed,
     maxNewTokens: maxNewTokens ?? Number.POSITIVE_INFINITY,
     stop: [stop ?? []].flat(),
+    controlTokens: controlTokens ?? "escape",
   };
 }

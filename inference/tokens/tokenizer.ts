@@ -1,69 +1,87 @@
-import { Tokenizer } from "@huggingface/tokenizers";
-import { compileDefinition } from "../../compiler/compile.ts";
-import { loadTemplate } from "../../compiler/node.ts";
-import { labelOf, type ModelFiles, readConfig } from "../../compiler/sources/files.ts";
+import { stat } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import { compileDefinition, definitionOf } from "../../compiler/compile.ts";
+import { loadDefinition } from "../../compiler/sources/definition.ts";
+import { labelOf, type ModelFiles, type OpenOptions, openFiles, readConfig } from "../../compiler/sources/files.ts";
+import { listFolder } from "../../compiler/sources/folder.ts";
+import type { Config } from "../../compiler/sources/json.ts";
 import { readModelTemplates } from "../../compiler/sources/model-templates.ts";
 import { readSpecialTokens } from "../../compiler/sources/special-tokens.ts";
-import type { Request } from "../../runtime/chat/request.ts";
-import type { Template } from "../../runtime/chat/template.ts";
-import { dictPairs, makeDict } from "../../runtime/values/dict.ts";
-import { isDict } from "../../runtime/values/kinds.ts";
-import { promptTooLong } from "../context-window.ts";
+import type { Definition, Template } from "../../runtime/chat/template.ts";
+import { type ChatTokenizer, PromptTokenizer } from "./chat-tokenizer.ts";
+import { Vocabulary } from "./vocabulary.ts";
 
-/** All that generation needs of a tokenizer and its template. */
-export interface PromptTokenizer {
-  /** A text that can't fit in `contextLength` however it splits is refused unread: tokenizing it would take long. */
-  promptIds(request: Request, contextLength?: number): number[];
-  /** Leaves special tokens out. */
-  decode(ids: number[]): string;
-  /** The id of the tokenizer's own `eos_token`, if it has one. */
-  endTokens: number[];
+export interface TokenizerOptions extends OpenOptions {
+  /** A template, or a source that `loadTemplate` takes, in place of the model's own. */
+  template?: Template | string;
+  /** Variables such as `bos_token` or `pad_token`, in place of the model's own. */
+  specialTokens?: Record<string, string>;
+  /** Added tokens that count as control tokens although the tokenizer doesn't mark them special. */
+  extraControlTokens?: readonly string[];
 }
 
 const TOKENIZER_FILE = "tokenizer.json";
 
-async function readTokenizer(files: ModelFiles): Promise<Tokenizer> {
+async function readVocabulary(files: ModelFiles, controls: string[]): Promise<Vocabulary> {
   const definition = await readConfig(files, TOKENIZER_FILE);
   if (!definition) {
     throw new Error(`${files.label} has no ${TOKENIZER_FILE}. A fast tokenizer's save_pretrained writes one.`);
   }
   try {
-    return new Tokenizer(definition, {});
+    return new Vocabulary(definition, controls);
   } catch (cause) {
     throw new Error(`Can't read ${labelOf(files, TOKENIZER_FILE)}: ${(cause as Error).message}`, { cause });
   }
 }
 
-async function chooseTemplate(files: ModelFiles, template: Template | string | undefined): Promise<Template> {
-  if (template === undefined) return compileDefinition(await readModelTemplates(files));
-  return typeof template === "string" ? loadTemplate(template) : template;
+async function chooseTemplate(files: ModelFiles, template: Template | string | undefined): Promise<Definition> {
+  if (template === undefined) return readModelTemplates(files);
+  return typeof template === "string" ? loadDefinition(template) : definitionOf(template);
 }
 
-export async function openTokenizer(files: ModelFiles, replacement?: Template | string): Promise<PromptTokenizer> {
-  const template = await chooseTemplate(files, replacement);
-  const tokenizer = await readTokenizer(files);
-  const specialTokens = await readSpecialTokens(files, (await readConfig(files, "tokenizer_config.json")) ?? {});
-  const endToken = tokenizer.token_to_id(specialTokens.eos_token);
-  const longestToken = [...tokenizer.get_vocab(true).keys()].reduce((most, token) => Math.max(most, token.length), 1);
+function listedSpecialTokens(config: Config): string[] {
+  const lists = [config.additional_special_tokens, config.extra_special_tokens].filter(Array.isArray);
+  return lists.flat().map((token) => token?.content ?? token);
+}
 
+export async function openTokenizer(files: ModelFiles, options: TokenizerOptions = {}): Promise<PromptTokenizer> {
+  const { extraControlTokens: extra = [] } = options;
+  const definition = await chooseTemplate(files, options.template);
+  const config = (await readConfig(files, "tokenizer_config.json")) ?? {};
   // As in transformers, a template from elsewhere sees this model's special tokens.
-  const withSpecialTokens = (request: Request): Request =>
-    isDict(request) ? (makeDict([...Object.entries(specialTokens), ...dictPairs(request)]) as Request) : request;
+  const own = await readSpecialTokens(files, config);
+  const specialTokens = { ...definition.specialTokens, ...own, ...options.specialTokens };
+  const template = compileDefinition({ ...definition, specialTokens });
+  const vocabulary = await readVocabulary(files, [...Object.values(own), ...listedSpecialTokens(config), ...extra]);
+  for (const token of extra) {
+    if (vocabulary.added.some(({ content }) => content === token)) continue;
+    throw new Error(`extraControlTokens: ${JSON.stringify(token)} is not an added token of ${files.label}`);
+  }
+  return new PromptTokenizer(vocabulary, template, {
+    specialTokens,
+    padsLeft: config.padding_side === "left",
+    cutsLeft: config.truncation_side === "left",
+  });
+}
 
+/** A tokenizer's file, whatever its name, comes with the files beside it. */
+export async function openTokenizerFiles(source: string, options: OpenOptions = {}): Promise<ModelFiles> {
+  if (!(await stat(source).catch(() => undefined))?.isFile()) return openFiles(source, options);
+  if (!/\.json$/i.test(source)) {
+    throw new Error(`${source} is not a tokenizer. Give a ${TOKENIZER_FILE}, a model's folder or its Hub id.`);
+  }
+  const folder = dirname(source);
+  if (basename(source) === "tokenizer_config.json") return openFiles(folder);
+  // Named templates are one folder down.
+  const names = await listFolder(folder, 2);
   return {
-    promptIds(request, contextLength = Number.POSITIVE_INFINITY) {
-      const text = template.apply(withSpecialTokens(request));
-      const fewest = Math.ceil(text.length / longestToken);
-      if (fewest > contextLength) throw promptTooLong(`at least ${fewest}`, contextLength);
-      // The template has written the special tokens that the prompt needs.
-      return tokenizer.encode(text, { add_special_tokens: false }).ids;
-    },
-    decode(ids) {
-      // A model's output is often padded beyond its vocabulary.
-      const known = ids.filter((id) => tokenizer.id_to_token(id) !== undefined);
-      const options = { skip_special_tokens: true, clean_up_tokenization_spaces: false };
-      return known.length ? tokenizer.decode(known, options) : "";
-    },
-    endTokens: endToken === undefined ? [] : [endToken],
+    label: folder,
+    names: [...new Set([...names, TOKENIZER_FILE])],
+    path: async (name) => (name === TOKENIZER_FILE ? source : join(folder, name)),
   };
+}
+
+/** Loads a model's tokenizer and template from a folder, a tokenizer.json or a Hub id. Fetches no weights. */
+export async function loadTokenizer(source: string, options: TokenizerOptions = {}): Promise<ChatTokenizer> {
+  return openTokenizer(await openTokenizerFiles(source, options), options);
 }

@@ -1,0 +1,95 @@
+// Finds a tokenizer's added tokens in a text, by the rules of the Rust library.
+
+export interface AddedToken {
+  id: number;
+  content: string;
+  /** Whether request data is kept from spelling it. */
+  control: boolean;
+  special: boolean;
+  normalized: boolean;
+  single_word: boolean;
+  lstrip: boolean;
+  rstrip: boolean;
+}
+
+/** A token with the whitespace it swallows, or the text between two tokens. */
+export interface Section {
+  start: number;
+  end: number;
+  token?: AddedToken;
+}
+
+/** Says whether the control token spelled from `start` to `end` may be one. If not, it is plain text. */
+export type Guard = (start: number, end: number, token: string) => boolean;
+
+interface Node {
+  token?: AddedToken;
+  next: Map<number, Node>;
+}
+
+const WORD = "[\\p{Alphabetic}\\p{M}\\p{Nd}\\p{Pc}\\p{Join_Control}]";
+const AFTER_WORD = new RegExp(`(?<=${WORD})`, "uy");
+const BEFORE_WORD = new RegExp(WORD, "uy");
+const SPACE = /\p{White_Space}/uy;
+
+function matchesAt(pattern: RegExp, text: string, offset: number): boolean {
+  pattern.lastIndex = offset;
+  return pattern.test(text);
+}
+
+export class TokenFinder {
+  readonly #root: Node = { next: new Map() };
+  readonly #firstCharacter: RegExp;
+
+  constructor(spellings: [spelling: string, token: AddedToken][]) {
+    for (const [spelling, token] of spellings) {
+      let node = this.#root;
+      for (let index = 0; index < spelling.length; index++) {
+        const child = node.next.get(spelling.charCodeAt(index)) ?? { next: new Map() };
+        node.next.set(spelling.charCodeAt(index), child);
+        node = child;
+      }
+      node.token = token;
+    }
+    const codes = [...this.#root.next.keys()].map((code) => `\\u${code.toString(16).padStart(4, "0")}`);
+    this.#firstCharacter = new RegExp(`[${codes.join("")}]`, "g");
+  }
+
+  /** The longest token at `start` that the guard allows. */
+  #match(text: string, start: number, guard: Guard | undefined): Required<Section> | undefined {
+    for (let limit = text.length; ; ) {
+      let token: AddedToken | undefined;
+      let end = start;
+      let node: Node | undefined = this.#root;
+      for (let index = start; node && index < limit; index++) {
+        node = node.next.get(text.charCodeAt(index));
+        if (!node?.token) continue;
+        token = node.token;
+        end = index + 1;
+      }
+      if (!token) return undefined;
+      if (!guard || !token.control || guard(start, end, token.content)) return { start, end, token };
+      limit = end - 1;
+    }
+  }
+
+  split(text: string, guard?: Guard): Section[] {
+    const sections: Section[] = [];
+    let done = 0;
+    for (let from = 0; this.#root.next.size && matchesAt(this.#firstCharacter, text, from); ) {
+      from = this.#firstCharacter.lastIndex;
+      const found = this.#match(text, from - 1, guard);
+      if (!found) continue;
+      from = found.end;
+      const { single_word, lstrip, rstrip } = found.token;
+      if (single_word && (matchesAt(AFTER_WORD, text, found.start) || matchesAt(BEFORE_WORD, text, from))) continue;
+      while (lstrip && found.start > done && matchesAt(SPACE, text, found.start - 1)) found.start--;
+      while (rstrip && matchesAt(SPACE, text, found.end)) found.end++;
+      if (done < found.start) sections.push({ start: done, end: found.start, token: undefined });
+      sections.push(found);
+      done = found.end;
+    }
+    if (done < text.length) sections.push({ start: done, end: text.length, token: undefined });
+    return sections;
+  }
+}

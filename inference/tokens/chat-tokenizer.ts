@@ -1,0 +1,173 @@
+import { inspect } from "node:util";
+import { definitionOf } from "../../compiler/compile.ts";
+import { trace } from "../../compiler/trace/trace.ts";
+import { badRequest, type Request } from "../../runtime/chat/request.ts";
+import type { RenderOptions, Template } from "../../runtime/chat/template.ts";
+import { TemplateError } from "../../runtime/errors.ts";
+import { promptTooLong } from "../context-window.ts";
+import { Encoder, idsOf } from "./encoder.ts";
+import { CONTROL_MODES, type ControlTokens, dataFinder, guardOf, rolesKnownTo } from "./guard.ts";
+import { maskOf } from "./mask.ts";
+import type { Vocabulary } from "./vocabulary.ts";
+
+export interface EncodeOptions extends RenderOptions {
+  /** What becomes of control tokens in request data. The default is "parse", as in transformers. */
+  controlTokens?: ControlTokens;
+  /** Also returns `mask`. */
+  mask?: boolean;
+  /** Cuts the result to this many tokens. */
+  maxLength?: number;
+}
+
+export interface Encoding {
+  ids: number[];
+  /** 1 for each token that the assistant generates, and 0 for the rest. */
+  mask?: number[];
+}
+
+export interface BatchOptions extends EncodeOptions {
+  /** Pads to the longest row, which is the default, or to `maxLength`. */
+  padding?: "longest" | "maxLength";
+  /** The default is the tokenizer's own `padding_side`, else "right". */
+  paddingSide?: "left" | "right";
+}
+
+/** Rows of one length. */
+export interface Batch {
+  ids: number[][];
+  /** 0 for padding, and 1 for the rest. */
+  attentionMask: number[][];
+  mask?: number[][];
+}
+
+export interface ChatTokenizer {
+  /** Renders a request and tokenizes the prompt. */
+  encode(request: Request, options?: EncodeOptions): Encoding;
+  encodeBatch(requests: readonly Request[], options?: BatchOptions): Batch;
+  decode(ids: ArrayLike<number | bigint>, options?: { skipSpecialTokens?: boolean }): string;
+}
+
+/** What tokenizer_config.json adds to a vocabulary. */
+export interface TokenizerSettings {
+  specialTokens: Record<string, string>;
+  padsLeft: boolean;
+  cutsLeft: boolean;
+}
+
+type Rule = [expected: string, allows: (value: unknown) => boolean];
+
+const oneOf = (...choices: unknown[]): Rule => [`one of ${choices.join(", ")}`, (value) => choices.includes(value)];
+const ENCODE_RULES: Record<string, Rule> = {
+  controlTokens: oneOf(...CONTROL_MODES),
+  mask: oneOf(true, false),
+  maxLength: ["a whole number, 1 or more", (value) => Number.isSafeInteger(value) && (value as number) >= 1],
+  now: ["a Date", (value) => value instanceof Date],
+};
+const BATCH_RULES = { ...ENCODE_RULES, padding: oneOf("longest", "maxLength"), paddingSide: oneOf("left", "right") };
+const GENERATION_TAG = /\{%[-+]?\s*generation\b/;
+
+/** A misspelled `controlTokens` would otherwise let tokens through. */
+function checkOptions(options: object, rules: Record<string, Rule>): void {
+  for (const [name, value] of Object.entries(options)) {
+    if (value == null) continue;
+    if (!Object.hasOwn(rules, name)) badRequest(`Unknown option ${name}. There are ${Object.keys(rules).join(", ")}.`);
+    const [expected, allows] = rules[name];
+    if (!allows(value)) badRequest(`${name} must be ${expected}, not ${inspect(value)}`);
+  }
+}
+
+/** A ChatTokenizer, with what generation and the command line need besides. */
+export class PromptTokenizer implements ChatTokenizer {
+  readonly encoder: Encoder;
+  /** The id of the tokenizer's own `eos_token`, if it has one. */
+  readonly endTokens: number[];
+  readonly #roles: Set<string>;
+  readonly #tagged: boolean;
+  readonly #longestToken: number;
+
+  constructor(
+    readonly vocabulary: Vocabulary,
+    readonly template: Template,
+    private readonly settings: TokenizerSettings,
+  ) {
+    const sources = definitionOf(template).sources.map(({ source }) => source);
+    const endToken = vocabulary.idOf(settings.specialTokens.eos_token);
+    this.encoder = new Encoder(vocabulary);
+    this.endTokens = endToken === undefined ? [] : [endToken];
+    this.#roles = rolesKnownTo(sources);
+    this.#tagged = sources.some((source) => GENERATION_TAG.test(source));
+    this.#longestToken = vocabulary.tokens.reduce((most, token) => Math.max(most, token.length), 1);
+  }
+
+  #tokenize(request: Request, options: EncodeOptions, contextLength = Number.POSITIVE_INFINITY): Encoding {
+    const { mask, now } = options;
+    const mode = options.controlTokens ?? "parse";
+    const traced = mask || mode !== "parse" ? trace(this.template, request, { now }) : undefined;
+    const text = traced?.text ?? this.template.apply(request, { now });
+    const fewest = Math.ceil(text.length / this.#longestToken);
+    if (fewest > contextLength) throw promptTooLong(`at least ${fewest}`, contextLength);
+    const guard = traced && mode !== "parse" ? guardOf(mode, dataFinder(request, traced, this.#roles)) : undefined;
+    if (!traced || !mask) return { ids: this.encoder.encode(text, guard) };
+    const parts = this.encoder.layOut(text, guard);
+    // transformers ends a {% generation %} block at the first token of its last character.
+    return { ids: idsOf(parts), mask: maskOf(text, parts, traced.assistant, this.#tagged ? "first" : "last") };
+  }
+
+  /** A text that can't fit in `contextLength` however it splits is refused unread: tokenizing it would take long. */
+  promptIds(request: Request, contextLength?: number, controlTokens?: ControlTokens): number[] {
+    return this.#tokenize(request, { controlTokens }, contextLength).ids;
+  }
+
+  encode(request: Request, options: EncodeOptions = {}): Encoding {
+    checkOptions(options, ENCODE_RULES);
+    const { cutsLeft } = this.settings;
+    const whole = this.#tokenize(request, options);
+    const excess = whole.ids.length - (options.maxLength ?? whole.ids.length);
+    const cut = (row: number[]): number[] => (excess <= 0 ? row : cutsLeft ? row.slice(excess) : row.slice(0, -excess));
+    if (!whole.mask) return { ids: cut(whole.ids) };
+    const mask = cut(whole.mask);
+    if (mask.includes(1)) return { ids: cut(whole.ids), mask };
+    const where = whole.mask.includes(1) ? ` in the ${cutsLeft ? "last" : "first"} ${mask.length}` : "";
+    return badRequest(`The mask is empty: the assistant has no token${where}`);
+  }
+
+  encodeBatch(requests: readonly Request[], options: BatchOptions = {}): Batch {
+    checkOptions(options, BATCH_RULES);
+    if (!Array.isArray(requests)) badRequest("encodeBatch takes a list of requests");
+    const { padding, paddingSide, ...each } = options;
+    const { specialTokens, padsLeft } = this.settings;
+    const least =
+      padding === "maxLength" ? (each.maxLength ?? badRequest("Padding to maxLength needs a maxLength")) : 0;
+    const rows = requests.map((request, index) => {
+      try {
+        return this.encode(request, each);
+      } catch (error) {
+        // A message that the template raised stays as it is.
+        if (!(error instanceof TemplateError) || error.kind !== "request") throw error;
+        return badRequest(`requests[${index}]: ${error.message}`);
+      }
+    });
+    const width = rows.reduce((most, { ids }) => Math.max(most, ids.length), least);
+    const left = paddingSide ? paddingSide === "left" : padsLeft;
+    const padId = this.vocabulary.idOf(specialTokens.pad_token) ?? this.endTokens[0];
+    const pad = (row: number[], filler: number | undefined): number[] => {
+      if (row.length === width) return row;
+      if (filler === undefined) badRequest("The tokenizer has no pad_token or eos_token; name one in specialTokens");
+      const fill = new Array<number>(width - row.length).fill(filler);
+      return left ? fill.concat(row) : row.concat(fill);
+    };
+    return {
+      ids: rows.map(({ ids }) => pad(ids, padId)),
+      attentionMask: rows.map(({ ids }) => pad(new Array<number>(ids.length).fill(1), 0)),
+      ...(each.mask && { mask: rows.map(({ mask }) => pad(mask as number[], 0)) }),
+    };
+  }
+
+  decode(ids: ArrayLike<number | bigint>, { skipSpecialTokens = false } = {}): string {
+    const numbers = Array.from(ids, Number);
+    if (typeof ids !== "object" || ids.length === undefined || !numbers.every(Number.isInteger)) {
+      badRequest("decode takes a list of token ids");
+    }
+    return this.vocabulary.decode(numbers, skipSpecialTokens);
+  }
+}

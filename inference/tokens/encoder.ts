@@ -1,0 +1,198 @@
+// Text to ids: added tokens, then the normalizer, then the added tokens that are matched after it, then words.
+import { LRUCache } from "lru-cache";
+import { badRequest } from "../../runtime/chat/request.ts";
+import { type AddedToken, type Guard, type Section, TokenFinder } from "./added-tokens.ts";
+import { Alignment } from "./alignment.ts";
+import { byteToken } from "./bpe.ts";
+import { detached, type Vocabulary } from "./vocabulary.ts";
+
+/** An added token or the text between two, with its offsets in the prompt. */
+export interface Part {
+  start: number;
+  end: number;
+  /** The ids of each word. */
+  words: (readonly number[])[];
+  /** The index, among this part's ids, of the token with the first or last byte of the character at an offset. */
+  tokenAt(offset: number, byte: "first" | "last"): number;
+}
+
+interface Stretch {
+  ids: number[];
+  first: boolean;
+  /** Whether the normalizer or a merge made a control token in it, so that its ids depend on where it came from. */
+  control: boolean;
+}
+
+const CACHE_BYTES = 16e6;
+const ENTRY_BYTES = 200;
+
+function append(ids: number[], more: readonly number[]): void {
+  for (let index = 0; index < more.length; index++) ids.push(more[index]);
+}
+
+const tokenPart = (start: number, end: number, { id }: AddedToken): Part => ({
+  start,
+  end,
+  words: [[id]],
+  tokenAt: () => 0,
+});
+
+export class Encoder {
+  readonly #vocabulary: Vocabulary;
+  readonly #rawTokens: TokenFinder;
+  readonly #normalizedTokens: TokenFinder;
+  readonly #isControl: Uint8Array;
+  /** A chat repeats all but its last stretches at every turn. */
+  readonly #stretches = new LRUCache<string, Stretch>({
+    maxSize: CACHE_BYTES,
+    sizeCalculation: ({ ids }, text) => ENTRY_BYTES + 2 * text.length + 8 * ids.length,
+  });
+
+  constructor(vocabulary: Vocabulary) {
+    const { added, normalize, tokens } = vocabulary;
+    this.#vocabulary = vocabulary;
+    this.#rawTokens = new TokenFinder(added.filter((one) => !one.normalized).map((one) => [one.content, one]));
+    this.#normalizedTokens = new TokenFinder(
+      added.filter((one) => one.normalized).map((one) => [normalize(one.content), one]),
+    );
+    this.#isControl = new Uint8Array(tokens.length);
+    for (const { id, control } of added) this.#isControl[id] = Number(control);
+  }
+
+  encode(text: string, guard?: Guard): number[] {
+    const ids: number[] = [];
+    for (const section of this.#rawTokens.split(text, guard)) {
+      if (section.token) {
+        ids.push(section.token.id);
+        continue;
+      }
+      const stretch = this.#stretchOf(text, section);
+      append(ids, guard && stretch.control ? idsOf(this.#partsOf(text, section, guard)) : stretch.ids);
+    }
+    return ids;
+  }
+
+  /** The same ids as `encode` gives, with their places in the text. */
+  layOut(text: string, guard?: Guard): Part[] {
+    return this.#rawTokens
+      .split(text, guard)
+      .flatMap((section) =>
+        section.token ? tokenPart(section.start, section.end, section.token) : this.#partsOf(text, section, guard),
+      );
+  }
+
+  emptyCaches(): void {
+    this.#stretches.clear();
+    this.#vocabulary.forgetWords();
+  }
+
+  #stretchOf(text: string, section: Section): Stretch {
+    const key = text.slice(section.start, section.end);
+    // Metaspace may prefix only the start of the prompt.
+    const first = section.start === 0;
+    let stretch = this.#stretches.get(key);
+    if (stretch?.first === first) return stretch;
+    const ids = idsOf(this.#partsOf(text, section));
+    stretch = { ids, first, control: ids.some((id) => this.#isControl[id] === 1) };
+    this.#stretches.set(detached(key), stretch);
+    return stretch;
+  }
+
+  #partsOf(text: string, { start: base, end: limit }: Section, guard?: Guard): Part[] {
+    const { normalize } = this.#vocabulary;
+    const raw = text.slice(base, limit);
+    const normal = normalize(raw);
+    const alignment = normal === raw ? undefined : new Alignment(raw, (slice) => normalize(slice).length);
+    const toPrompt = (position: number): number => base + (alignment?.offsetOf(position) ?? position);
+    const toNormal = (offset: number): number => alignment?.positionOf(offset - base) ?? offset - base;
+    const normalGuard: Guard | undefined =
+      guard &&
+      ((start, end, token) => {
+        // A normalizer may start a token's spelling with a space, which says nothing of who wrote the token.
+        const spaces = Math.max(0, normal.slice(start, end).search(/[^\s▁]/));
+        return guard(toPrompt(start + spaces), toPrompt(end - 1) + 1, token);
+      });
+    const sections = this.#normalizedTokens.split(normal, normalGuard);
+    const starts = sections.map(({ start }) => (start ? toPrompt(start) : base));
+    return sections.map(({ start, end, token }, index) => {
+      const [from, to] = [starts[index], starts[index + 1] ?? limit];
+      if (token) return tokenPart(from, to, token);
+      const ownGuard: Guard | undefined = normalGuard && ((a, b, found) => normalGuard(start + a, start + b, found));
+      const { words, tokenAt } = this.#wordsOf(normal.slice(start, end), base + start === 0, ownGuard);
+      const tokenInPrompt: Part["tokenAt"] = (offset, byte) =>
+        tokenAt(Math.max(0, (byte === "first" ? toNormal(offset) : toNormal(offset + 1) - 1) - start), byte);
+      return { start: from, end: to, words, tokenAt: tokenInPrompt };
+    });
+  }
+
+  /** Offsets, the guard's too, are in `text`, which is normalized. Positions count the bytes of its words. */
+  #wordsOf(text: string, first: boolean, guard?: Guard): Pick<Part, "words" | "tokenAt"> {
+    const vocabulary = this.#vocabulary;
+    const spellings = vocabulary.wordsOf(text, first);
+    const words = spellings.map((word) => vocabulary.encodeWord(word));
+    const alignment = new Alignment(text, (slice) => Buffer.byteLength(vocabulary.wordsOf(slice, first).join("")));
+    const isControl = (id: number): boolean => this.#isControl[id] === 1;
+    if (guard && words.some((ids) => ids.some(isControl))) {
+      const ends = this.#endsOf(spellings, words);
+      let index = -1;
+      for (const [place, ids] of words.entries()) {
+        words[place] = ids.flatMap((id) => {
+          index++;
+          const token = vocabulary.tokens[id];
+          // An unknown character is no control token, though it gets the id of one.
+          if (!isControl(id) || (id === vocabulary.unknownId && !spellings[place].includes(token))) return id;
+          const [start, last] = [ends[index - 1] ?? 0, ends[index] - 1].map((byte) => alignment.offsetOf(byte));
+          return guard(start, last + 1, token) ? id : this.#spellOut(token);
+        });
+      }
+    }
+    let ends: number[] | undefined;
+    let found = 0;
+    const tokenAt: Part["tokenAt"] = (offset, byte) => {
+      ends ??= this.#endsOf(spellings, words);
+      const position = byte === "first" ? alignment.positionOf(offset) : alignment.positionOf(offset + 1) - 1;
+      while (found > 0 && ends[found - 1] > position) found--;
+      while (found < ends.length - 1 && ends[found] <= position) found++;
+      return found;
+    };
+    return { words, tokenAt };
+  }
+
+  /** The position at which each token ends. A token of unknown width misplaces no more than its own word. */
+  #endsOf(spellings: string[], words: Part["words"]): number[] {
+    const ends: number[] = [];
+    let start = 0;
+    for (const [index, ids] of words.entries()) {
+      const limit = start + Buffer.byteLength(spellings[index]);
+      let end = start;
+      for (const id of ids) {
+        end = Math.min(limit, end + this.#vocabulary.widthOf(id));
+        ends.push(end);
+      }
+      if (ids.length) ends[ends.length - 1] = limit;
+      start = limit;
+    }
+    return ends;
+  }
+
+  /** A control token that is also one of the model's own, as smaller tokens. */
+  #spellOut(token: string): number[] {
+    const vocabulary = this.#vocabulary;
+    return [...token].flatMap((character) => {
+      const ids = vocabulary.encodeSpelled(character);
+      if (ids.every((id) => !this.#isControl[id] || id === vocabulary.unknownId)) return ids;
+      return Array.from(
+        Buffer.from(character),
+        (byte) =>
+          vocabulary.idOf(byteToken(byte)) ??
+          badRequest(`The request holds the control token ${token}, which this tokenizer can't write as plain text`),
+      );
+    });
+  }
+}
+
+export function idsOf(parts: Part[]): number[] {
+  const ids: number[] = [];
+  for (const { words } of parts) for (const word of words) append(ids, word);
+  return ids;
+}

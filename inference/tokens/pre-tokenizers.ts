@@ -1,0 +1,136 @@
+// Splits normalized text into words. The steps written out here are those where @huggingface/tokenizers differs
+// from the Rust library; the rest are its own.
+import { ByteLevelPreTokenizer, SplitPreTokenizer } from "@huggingface/tokenizers";
+
+export interface PreTokenizerConfig {
+  type: string;
+  pretokenizers?: PreTokenizerConfig[];
+  behavior?: string;
+  invert?: boolean;
+  individual_digits?: boolean;
+  add_prefix_space?: boolean;
+  use_regex?: boolean;
+  replacement?: string;
+  prepend_scheme?: string;
+  split?: boolean;
+}
+
+/** `first` says that the text is the start of the whole prompt. */
+type Step = (text: string, first: boolean) => string[];
+
+/** What the library built from the same config. */
+export interface LibraryStep {
+  tokenizers?: LibraryStep[];
+  pre_tokenize_text(text: string): string[];
+}
+
+const GPT2_WORDS =
+  /'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\p{White_Space}\p{L}\p{N}]+|\p{White_Space}+(?!\P{White_Space})|\p{White_Space}+/gu;
+const WORD = "\\p{Alphabetic}\\p{M}\\p{Nd}\\p{Pc}\\p{Join_Control}";
+const PUNCTUATION = /[\p{P}!-/:-@[-`{-~]/gu;
+const BYTE_LETTERS: Record<number, string> = new ByteLevelPreTokenizer({ type: "ByteLevel" }).byte_encoder;
+
+/** A text as a byte-level vocabulary spells it: one letter for each byte. */
+export function spellBytes(text: string): string {
+  let letters = "";
+  for (const byte of Buffer.from(text)) letters += BYTE_LETTERS[byte];
+  return letters;
+}
+
+function splitter(pattern: RegExp, behavior = "Isolated", invert = false): Step {
+  return (text) => {
+    const words: string[] = [];
+    let previous: boolean | undefined;
+    let done = 0;
+    const add = (end: number, delimiter: boolean): void => {
+      const joins =
+        (behavior === "Contiguous" && delimiter === previous) ||
+        (behavior === "MergedWithPrevious" && delimiter && previous === false) ||
+        (behavior === "MergedWithNext" && !delimiter && previous === true);
+      if (joins) words[words.length - 1] += text.slice(done, end);
+      else if (behavior !== "Removed" || !delimiter) words.push(text.slice(done, end));
+      previous = delimiter;
+      done = end;
+    };
+    for (const match of text.matchAll(pattern)) {
+      if (done < match.index) add(match.index, invert);
+      add(match.index + match[0].length, !invert);
+    }
+    if (done < text.length) add(text.length, invert);
+    return words.filter(Boolean);
+  };
+}
+
+function patternOf(config: object): RegExp {
+  return new SplitPreTokenizer(config as ConstructorParameters<typeof SplitPreTokenizer>[0]).pattern as RegExp;
+}
+
+function metaspace({ replacement = "▁", split = true, prepend_scheme, add_prefix_space }: PreTokenizerConfig): Step {
+  const scheme = add_prefix_space === false ? "never" : (prepend_scheme ?? "always");
+  const cut = splitter(patternOf({ pattern: { String: replacement } }), "MergedWithNext");
+  return (text, first) => {
+    let spaced = text.replaceAll(" ", replacement);
+    if (!spaced.startsWith(replacement) && (scheme === "always" || (scheme === "first" && first))) {
+      spaced = replacement + spaced;
+    }
+    return split ? cut(spaced, first) : [spaced];
+  };
+}
+
+function byteLevel({ add_prefix_space, use_regex = true }: PreTokenizerConfig): Step {
+  return (text) => {
+    const spaced = add_prefix_space && !text.startsWith(" ") ? ` ${text}` : text;
+    return use_regex ? (spaced.match(GPT2_WORDS) ?? []) : [spaced];
+  };
+}
+
+const spellStep: Step = (text) => [spellBytes(text)];
+
+function stepsOf(config: PreTokenizerConfig, library: LibraryStep): Step[] {
+  switch (config.type) {
+    case "Sequence":
+      return (config.pretokenizers ?? []).flatMap((inner, index) =>
+        stepsOf(inner, library.tokenizers?.[index] as LibraryStep),
+      );
+    case "ByteLevel":
+      return [byteLevel(config), spellStep];
+    case "Metaspace":
+      return [metaspace(config)];
+    case "Split":
+      return [splitter(patternOf(config), config.behavior, config.invert)];
+    case "Digits":
+      return [splitter(/\p{N}/gu, config.individual_digits ? "Isolated" : "Contiguous")];
+    case "Punctuation":
+      return [splitter(PUNCTUATION, config.behavior)];
+    case "Whitespace":
+      return [splitter(new RegExp(`[${WORD}]+|[^${WORD}\\p{White_Space}]+`, "gu"), "Removed", true)];
+    case "WhitespaceSplit":
+      return [splitter(/\p{White_Space}+/gu, "Removed")];
+    default:
+      return [(text) => library.pre_tokenize_text(text)];
+  }
+}
+
+export class PreTokenizer {
+  readonly #steps: Step[];
+  /** Whether words still need `spellBytes`, which is left until a word misses the cache. */
+  readonly byteLevel: boolean;
+
+  constructor(config: PreTokenizerConfig | null, library: LibraryStep) {
+    this.#steps = config ? stepsOf(config, library) : [];
+    this.byteLevel = this.#steps.at(-1) === spellStep;
+    if (this.byteLevel) this.#steps.pop();
+  }
+
+  split(text: string, first: boolean): string[] {
+    let words = text ? [text] : [];
+    for (const step of this.#steps) {
+      const finer: string[] = [];
+      for (let index = 0; index < words.length; index++) {
+        for (const word of step(words[index], first && index === 0)) finer.push(word);
+      }
+      words = finer;
+    }
+    return words;
+  }
+}

@@ -1,0 +1,114 @@
+// The parts of a tokenizer.json, ready for use.
+import { Tokenizer } from "@huggingface/tokenizers";
+import type { Config } from "../../compiler/sources/json.ts";
+import type { AddedToken } from "./added-tokens.ts";
+import { Bpe, type BpeConfig } from "./bpe.ts";
+import { type LibraryStep, PreTokenizer, type PreTokenizerConfig, spellBytes } from "./pre-tokenizers.ts";
+
+interface Decoder {
+  decoders?: Decoder[];
+  added_tokens: AddedToken[];
+  text_decoder?: unknown;
+  decode(tokens: string[]): string;
+}
+
+const CACHED_WORDS = 65_536;
+const LONGEST_CACHED_WORD = 64;
+
+/** A slice keeps the whole of its source alive, which a cache's key must not. Joining copies it. */
+export const detached = (text: string): string => ` ${text}`.slice(1);
+
+function mendDecoder(decoder: Decoder, added: AddedToken[]): void {
+  decoder.added_tokens = added;
+  // Without this, byte tokens that spell U+FEFF decode to nothing.
+  if (decoder.text_decoder) decoder.text_decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+  for (const inner of decoder.decoders ?? []) mendDecoder(inner, added);
+}
+
+export class Vocabulary {
+  readonly added: AddedToken[];
+  /** Each token's text, by id. */
+  readonly tokens: string[] = [];
+  readonly unknownId: number | undefined;
+  readonly normalize: (text: string) => string;
+  /** The ids of a word as the vocabulary spells it. Added tokens play no part. */
+  readonly encodeSpelled: (word: string) => number[];
+  readonly #ids: Map<string, number>;
+  readonly #addedById: Map<number, AddedToken>;
+  readonly #preTokenizer: PreTokenizer;
+  readonly #pieces: RegExp | undefined;
+  readonly #decoder: Decoder | null;
+  readonly #words = new Map<string, number[]>();
+
+  /** `definition` is a tokenizer.json. The added tokens in `controls` are control tokens, marked special or not. */
+  constructor(definition: Config, controls: readonly string[] = []) {
+    const model = definition.model as BpeConfig | undefined;
+    const bpe = model?.merges && new Bpe(model);
+    // The library would count added tokens among the model's own, and take long over merges that it won't use.
+    const parts = { ...definition, added_tokens: [], ...(bpe && { model: { type: "BPE", vocab: {}, merges: [] } }) };
+    const library = new Tokenizer(parts, {});
+    const { normalizer } = library;
+    const libraryModel = library.model as NonNullable<Tokenizer["model"]>;
+    this.#ids = bpe?.ids ?? libraryModel.tokens_to_ids;
+    this.unknownId = bpe ? bpe.ids.get(model.unk_token as string) : libraryModel.unk_token_id;
+    this.normalize = (text) => (normalizer && text ? normalizer.normalize(text) : text);
+    this.encodeSpelled = bpe
+      ? (word) => bpe.encode(word)
+      : (word) => libraryModel([word]).map((token: string) => this.#ids.get(token) ?? (this.unknownId as number));
+    this.#preTokenizer = new PreTokenizer(
+      definition.pre_tokenizer as PreTokenizerConfig | null,
+      library.pre_tokenizer as LibraryStep,
+    );
+    this.#pieces = this.#preTokenizer.byteLevel ? undefined : bpe?.piecePattern();
+
+    this.added = ((definition.added_tokens ?? []) as AddedToken[]).map((token) => ({
+      ...token,
+      control: token.special || controls.includes(token.content),
+    }));
+    this.#addedById = new Map(this.added.map((token) => [token.id, token]));
+    for (const [token, id] of this.#ids) this.tokens[id] = token;
+    for (const { content, id } of this.added) this.tokens[id] = content;
+    this.#decoder = library.decoder as Decoder | null;
+    if (this.#decoder) mendDecoder(this.#decoder, this.added);
+  }
+
+  idOf(token: string): number | undefined {
+    return this.added.find(({ content }) => content === token)?.id ?? this.#ids.get(token);
+  }
+
+  /** Splits normalized text. `first` says that it starts the whole prompt. */
+  wordsOf(text: string, first: boolean): string[] {
+    const words = this.#preTokenizer.split(text, first);
+    const pieces = this.#pieces;
+    if (!pieces) return words;
+    const cut = (word: string): string[] => word.match(pieces) ?? [];
+    return words.length === 1 ? cut(words[0]) : words.flatMap(cut);
+  }
+
+  encodeWord(word: string): readonly number[] {
+    let ids = this.#words.get(word);
+    if (ids) return ids;
+    ids = this.encodeSpelled(this.#preTokenizer.byteLevel ? spellBytes(word) : word);
+    if (this.#words.size >= CACHED_WORDS) this.#words.clear();
+    if (word.length <= LONGEST_CACHED_WORD) this.#words.set(detached(word), ids);
+    return ids;
+  }
+
+  /** How many of a word's UTF-8 bytes a token stands for. */
+  widthOf(id: number): number {
+    const token = this.tokens[id];
+    if (this.#preTokenizer.byteLevel) return token.length;
+    return id === this.unknownId || /^<0x..>$/.test(token) ? 1 : Buffer.byteLength(token);
+  }
+
+  /** Leaves out ids that the vocabulary lacks: a model's output is often padded beyond it. */
+  decode(ids: readonly number[], skipSpecialTokens: boolean): string {
+    const kept = skipSpecialTokens ? ids.filter((id) => !this.#addedById.get(id)?.special) : ids;
+    const tokens = kept.map((id) => this.tokens[id]).filter((token) => token !== undefined);
+    return this.#decoder ? this.#decoder.decode(tokens) : tokens.join(" ");
+  }
+
+  forgetWords(): void {
+    this.#words.clear();
+  }
+}
