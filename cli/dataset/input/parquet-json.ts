@@ -1,6 +1,7 @@
 // Parquet's values as JSON. Only the schema knows that a 1 is the float 1.0, or that a null only fills a struct.
 import { isUtf8 } from "node:buffer";
-import type { ParquetReadOptions, SchemaElement, SchemaTree } from "hyparquet";
+import type { ParquetParsers, SchemaElement, SchemaTree } from "hyparquet";
+import { DEFAULT_PARSERS } from "hyparquet/src/convert.js";
 import { isListLike, isMapLike } from "hyparquet/src/schema.js";
 import { stringifyJson } from "../../../runtime/json/dump.ts";
 import { float } from "../../../runtime/values/numbers.ts";
@@ -21,9 +22,10 @@ function timestamp(digits: number): (count: bigint) => string {
 }
 
 /** hyparquet's settings for the values that `rowWriter` takes. */
-export const EXACT_READING: Pick<ParquetReadOptions, "utf8" | "parsers"> = {
+export const EXACT_READING: { utf8: boolean; parsers: ParquetParsers } = {
   utf8: false,
   parsers: {
+    ...DEFAULT_PARSERS,
     jsonFromBytes: (bytes) => bytes && bufferOf(bytes).toString(),
     dateFromDays: (days) => new Date(days * 86400000).toISOString().split("T")[0],
     timestampFromMilliseconds: timestamp(3),

@@ -1,12 +1,12 @@
-import { asyncBufferFromFile, parquetMetadataAsync, parquetReadObjects, parquetSchema } from "hyparquet";
-import { compressors } from "hyparquet-compressors";
+import { asyncBufferFromFile, parquetMetadataAsync, parquetSchema } from "hyparquet";
 import { reasonOf } from "../../../compiler/sources/text.ts";
 import type { Batch } from "../protocol.ts";
 import { BATCH_BYTES, joined } from "./batches.ts";
 import type { Input } from "./open.ts";
-import { EXACT_READING, rowWriter } from "./parquet-json.ts";
+import { rowWriter } from "./parquet-json.ts";
+import { rowsOf } from "./parquet-pages.ts";
 
-/** Reads one row group at a time, the least that Parquet can be read in, and passes its rows on as JSON. */
+/** Passes a Parquet file's rows on as JSON. */
 export async function openParquet(path: string): Promise<Input> {
   function damaged(cause: unknown): never {
     throw new Error(`Cannot read ${path}, which may be damaged or cut short: ${reasonOf(cause)}`, { cause });
@@ -33,16 +33,15 @@ export async function openParquet(path: string): Promise<Input> {
       }
       yield { bytes: joined(pieces), spans };
     }
-    // The caller's frame holds on to the list while the next group is read.
-    rows.length = 0;
   }
 
   async function* batches(): AsyncGenerator<Batch> {
-    for (const group of metadata.row_groups.filter(({ num_rows }) => num_rows > 0)) {
-      const range = { rowStart: rowCount, rowEnd: rowCount + Number(group.num_rows) };
-      yield* batchesIn(
-        await parquetReadObjects({ file, metadata, compressors, ...EXACT_READING, ...range }).catch(damaged),
-      );
+    try {
+      for (const group of metadata.row_groups) {
+        for await (const rows of rowsOf(file, metadata, group)) yield* batchesIn(rows);
+      }
+    } catch (cause) {
+      damaged(cause);
     }
   }
 

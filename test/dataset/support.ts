@@ -1,0 +1,23 @@
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { chatc } from "../cli/chatc.ts";
+
+const TEMPLATE = `{% for m in messages %}{% if m.content == "!" %}{{ raise_exception("No shouting") }}{% endif -%}
+<{{ m.role }}>{{ m.content }}{% endfor %}{% if add_generation_prompt %}<assistant>{% endif %}`;
+
+const scratch = mkdtempSync(join(tmpdir(), "chatc-dataset-"));
+process.on("exit", () => rmSync(scratch, { recursive: true }));
+
+/** A new folder with these files and t.jinja, and a way to run `chatc dataset t.jinja` in it. */
+export function folderWith(files = {}) {
+  const cwd = mkdtempSync(join(scratch, "run-"));
+  for (const [name, content] of Object.entries({ "t.jinja": TEMPLATE, ...files })) {
+    writeFileSync(join(cwd, name), content);
+  }
+  return { cwd, run: (args, input?) => chatc(["dataset", "t.jinja", ...args], { cwd, input }) };
+}
+
+export const chat = (content, others = {}) => ({ messages: [{ role: "user", content }], ...others });
+export const linesOf = (rows) => rows.map((row) => `${JSON.stringify(row)}\n`).join("");
+export const rowsIn = (text) => (text.match(/[^\n]+/g) ?? []).map((line) => JSON.parse(line));
