@@ -1,6 +1,7 @@
-import { type Command, Option } from "commander";
+import type { Command } from "commander";
 import type { ChatModel, GenerateOptions, ModelOptions } from "../inference/index.ts";
 import { parseAmount, parseCount, parseFraction, parsePositive, parseWhole } from "./flags.ts";
+import { controlTokensOption } from "./token-flags.ts";
 
 export type ModelFlags = Pick<ModelOptions, "device" | "dtype" | "template" | "revision"> & GenerateOptions;
 
@@ -17,13 +18,7 @@ export function modelCommand(program: Command, name: string): Command {
     .option("--repetition-penalty <number>", "above 1, makes tokens already seen less likely", parsePositive)
     .option("--seed <number>", "the same seed gives the same reply", parseWhole)
     .option("--stop <text>", "end the reply before this text (repeatable)", collectStop)
-    .addOption(
-      new Option("--control-tokens <mode>", "what to do with those in messages (default: escape)").choices([
-        "parse",
-        "escape",
-        "reject",
-      ]),
-    )
+    .addOption(controlTokensOption("escape"))
     .option("--device <device>", "where to run, such as cpu")
     .option("--dtype <type>", "the precision of the weights, such as fp32")
     .option("--template <source>", "a template to use in place of the model's own")

@@ -1,19 +1,28 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { parseTime } from "./flags.ts";
 import { readDefinition, type SourceFlags, templateCommand } from "./template-source.ts";
+import { addTokenFlags, type TokenFlags } from "./token-flags.ts";
 
-interface RenderFlags extends SourceFlags {
+export interface RenderFlags extends SourceFlags, TokenFlags {
+  explain?: true;
   addGenerationPrompt?: true;
   now?: Date;
 }
 
 export function addRender(program: Command): void {
-  templateCommand(program, "render")
+  const command = templateCommand(program, "render")
     .description("print the prompt for a request, with no newline added")
     .argument("[request]", "a JSON file with a request or a list of messages (default: standard input)")
     .option("--add-generation-prompt", "end with the start of the assistant's turn")
     .option("--now <time>", "the time that strftime_now sees, such as 2025-01-31T09:30", parseTime)
-    .action(render);
+    .addOption(
+      new Option("--explain", "show where each part of the prompt came from").conflicts([
+        "mask",
+        "controlTokens",
+        "maxLength",
+      ]),
+    );
+  addTokenFlags(command).action(render);
 }
 
 async function render(source: string, requestFile: string | undefined, flags: RenderFlags): Promise<void> {
@@ -24,5 +33,8 @@ async function render(source: string, requestFile: string | undefined, flags: Re
   ]);
   const template = compileDefinition(definition);
   const request = await readRequest(requestFile ?? "-", flags.addGenerationPrompt && { add_generation_prompt: true });
-  process.stdout.write(template.apply(request, { now: flags.now }));
+  if (flags.explain || flags.tokenize) {
+    const { explainPrompt, tokenizePrompt } = await import("./render-tokens.ts");
+    process.stdout.write(await (flags.explain ? explainPrompt : tokenizePrompt)(source, template, request, flags));
+  } else process.stdout.write(template.apply(request, { now: flags.now }));
 }

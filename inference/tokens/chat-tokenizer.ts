@@ -4,6 +4,7 @@ import { trace } from "../../compiler/trace/trace.ts";
 import { badRequest, type Request } from "../../runtime/chat/request.ts";
 import type { RenderOptions, Template } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";
+import { isDict } from "../../runtime/values/kinds.ts";
 import { promptTooLong } from "../context-window.ts";
 import { Encoder, idsOf } from "./encoder.ts";
 import { CONTROL_MODES, type ControlTokens, dataFinder, guardOf, rolesKnownTo } from "./guard.ts";
@@ -102,7 +103,8 @@ export class PromptTokenizer implements ChatTokenizer {
   #tokenize(request: Request, options: EncodeOptions, contextLength = Number.POSITIVE_INFINITY): Encoding {
     const { mask, now } = options;
     const mode = options.controlTokens ?? "parse";
-    const traced = mask || mode !== "parse" ? trace(this.template, request, { now }) : undefined;
+    // `apply` says what is wrong with a request that is no object.
+    const traced = (mask || mode !== "parse") && isDict(request) ? trace(this.template, request, { now }) : undefined;
     const text = traced?.text ?? this.template.apply(request, { now });
     const fewest = Math.ceil(text.length / this.#longestToken);
     if (fewest > contextLength) throw promptTooLong(`at least ${fewest}`, contextLength);

@@ -49,12 +49,10 @@ export class Encoder {
   });
 
   constructor(vocabulary: Vocabulary) {
-    const { added, normalize, tokens } = vocabulary;
+    const { added, tokens } = vocabulary;
     this.#vocabulary = vocabulary;
     this.#rawTokens = new TokenFinder(added.filter((one) => !one.normalized).map((one) => [one.content, one]));
-    this.#normalizedTokens = new TokenFinder(
-      added.filter((one) => one.normalized).map((one) => [normalize(one.content), one]),
-    );
+    this.#normalizedTokens = new TokenFinder(added.filter((one) => one.normalized).map((one) => [tokens[one.id], one]));
     this.#isControl = new Uint8Array(tokens.length);
     for (const { id, control } of added) this.#isControl[id] = Number(control);
   }

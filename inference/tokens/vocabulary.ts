@@ -67,7 +67,8 @@ export class Vocabulary {
     }));
     this.#addedById = new Map(this.added.map((token) => [token.id, token]));
     for (const [token, id] of this.#ids) this.tokens[id] = token;
-    for (const { content, id } of this.added) this.tokens[id] = content;
+    for (const { content, id, normalized } of this.added)
+      this.tokens[id] = normalized ? this.normalize(content) : content;
     this.#decoder = library.decoder as Decoder | null;
     if (this.#decoder) mendDecoder(this.#decoder, this.added);
   }

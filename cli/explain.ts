@@ -1,0 +1,67 @@
+// Lays a prompt out in rows: where each part came from, then the part with nothing left invisible.
+import type { Range, Span } from "../compiler/trace/tracer.ts";
+import { describePath } from "../inference/tokens/guard.ts";
+
+/** Terminal styles, by their SGR codes. Each source of data takes the next colour. */
+const COLOURS = ["32", "36", "35", "33", "34"];
+const DIM = "2";
+const TOKEN = "1";
+const TOKEN_IN_DATA = "1;7;31";
+
+const SYMBOLS: Record<string, string> = { " ": "·", "\n": "↵", "\t": "→", "\r": "␍" };
+// The symbols themselves are spelled out too, so that none is ambiguous. No control character reaches the terminal.
+const HIDDEN = /[\p{C}\p{Z}·↵→␍⟦⟧]/gu;
+const WIDEST_LABEL = 40;
+
+function visible(text: string): string {
+  return text.replace(HIDDEN, (character) => SYMBOLS[character] ?? `\\u{${character.codePointAt(0)?.toString(16)}}`);
+}
+
+/** The spans, and between them the template's own text, which has an empty path. */
+function withGaps(spans: Span[], length: number): Span[] {
+  const gapBefore = (index: number): Span => ({
+    start: spans[index - 1]?.end ?? 0,
+    end: spans[index]?.start ?? length,
+    path: [],
+  });
+  const all = [...spans.flatMap((span, index) => [gapBefore(index), span]), gapBefore(spans.length)];
+  return all.filter(({ start, end }) => start < end);
+}
+
+/** `controls` are the places of control tokens. */
+export function explain(text: string, spans: Span[], controls: Range[], colour: boolean): string {
+  const paint = (style: string, part: string): string =>
+    colour && style && part ? `\x1b[${style}m${part}\x1b[0m` : part;
+  const inToken = new Uint8Array(text.length);
+  for (const [start, end] of controls) inToken.fill(1, start, end);
+  const [opens, closes] = [0, 1].map((side) => new Set(controls.map((range) => range[side])));
+
+  function show(start: number, end: number, style: string): string {
+    let shown = "";
+    for (let from = start, to = start + 1; from < end; to++) {
+      if (to < end && !opens.has(to) && !closes.has(to)) continue;
+      const part = (opens.has(from) ? "⟦" : "") + visible(text.slice(from, to)) + (closes.has(to) ? "⟧" : "");
+      shown += paint(inToken[from] ? (style ? TOKEN_IN_DATA : TOKEN) : style, part);
+      from = to;
+    }
+    return shown;
+  }
+
+  const parts = withGaps(spans, text.length);
+  const labels = parts.map(({ path }) => (path.length ? visible(describePath(path)) : "(template)"));
+  const width = labels.reduce((most, { length }) => Math.max(most, Math.min(length, WIDEST_LABEL)), 0);
+  const styles = new Map<string, string>();
+  let output = "";
+  for (const [index, { start, end, path }] of parts.entries()) {
+    const source = path.slice(0, 2).join();
+    if (!styles.has(source)) styles.set(source, source && COLOURS[styles.size % COLOURS.length]);
+    const style = styles.get(source) as string;
+    let from = start;
+    for (const line of text.slice(start, end).split(/(?<=\n)/)) {
+      const label = (from === start ? labels[index] : "").padEnd(width);
+      output += `${paint(style || DIM, label)} ${paint(DIM, "│")} ${show(from, from + line.length, style)}\n`;
+      from += line.length;
+    }
+  }
+  return output;
+}

@@ -1,0 +1,26 @@
+import { type Command, Option } from "commander";
+import type { EncodeOptions } from "../inference/index.ts";
+import { parseCount } from "./flags.ts";
+
+export interface TokenFlags extends Omit<EncodeOptions, "now"> {
+  tokenize?: true;
+  tokenizer?: string;
+}
+
+export function controlTokensOption(usual: string): Option {
+  const description = `what to do with those in the request's data (default: ${usual})`;
+  return new Option("--control-tokens <mode>", description).choices(["parse", "escape", "reject"]);
+}
+
+export function addTokenFlags(command: Command): Command {
+  command.option("--tokenize", "print token ids as JSON, in place of the text");
+  for (const option of [
+    new Option("--mask", "also print which tokens the assistant generates"),
+    controlTokensOption("parse"),
+    new Option("--max-length <count>", "cut the ids to this many").argParser(parseCount),
+    new Option("--tokenizer <source>", "a model or tokenizer.json to use (default: the source's own)"),
+  ]) {
+    command.addOption(option.implies({ tokenize: true }));
+  }
+  return command;
+}
