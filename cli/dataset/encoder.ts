@@ -1,14 +1,28 @@
 import { compileDefinition } from "../../compiler/compile.ts";
+import type { ChatTokenizer } from "../../inference/tokens/chat-tokenizer.ts";
 import type { Request } from "../../runtime/chat/request.ts";
+import type { Template } from "../../runtime/chat/template.ts";
+import { describeFailure } from "../failure.ts";
 import { importExtensions } from "../template-source.ts";
 import type { LineWriter } from "./line-writer.ts";
-import type { Setup } from "./protocol.ts";
+import type { DatasetFlags, Setup } from "./protocol.ts";
 
 /** Writes the columns that a request gives, without braces around them, and returns the row's length. */
 export type Encoder = (request: Request, writer: LineWriter) => number;
 
+async function tokenizerFor(source: string, template: Template, flags: DatasetFlags): Promise<ChatTokenizer> {
+  const { loadTokenizer } = await import("../../inference/tokens/tokenizer.ts");
+  const { tokenizer, specialTokens, revision } = flags;
+  if (tokenizer) return loadTokenizer(tokenizer, { template, specialTokens });
+  return loadTokenizer(source, { template, specialTokens, revision }).catch((cause: unknown) => {
+    throw new Error(`${describeFailure(cause)}\nTo take the tokenizer from elsewhere, add --tokenizer MODEL.`, {
+      cause,
+    });
+  });
+}
+
 export async function loadEncoder({ source, definition, flags }: Setup): Promise<Encoder> {
-  const { now, mask, controlTokens, maxLength, revision } = flags;
+  const { now, mask, controlTokens, maxLength } = flags;
   const extensions = flags.extensions ? await importExtensions(flags.extensions) : {};
   const template = compileDefinition({ ...definition, ...extensions });
   if (!flags.tokenize) {
@@ -19,11 +33,7 @@ export async function loadEncoder({ source, definition, flags }: Setup): Promise
       return text.length;
     };
   }
-  const { loadTokenizer } = await import("../../inference/index.ts");
-  const tokenizer = await loadTokenizer(flags.tokenizer ?? source, {
-    template,
-    revision: flags.tokenizer ? undefined : revision,
-  });
+  const tokenizer = await tokenizerFor(source, template, flags);
   return (request, writer) => {
     const encoded = tokenizer.encode(request, { mask, controlTokens, maxLength, now });
     if (encoded.mask && !encoded.mask.includes(1)) {

@@ -16,7 +16,13 @@ const BATCHES_PER_THREAD = 4;
 export async function runDataset(source: string, inputPath: string, flags: DatasetFlags): Promise<void> {
   const { output = "-", skipBad, threads = Math.min(availableParallelism(), DEFAULT_MAX_THREADS) } = flags;
   const { sources, specialTokens, limits } = await readDefinition(source, flags);
-  const inputs = [inputPath, source, ...sources.map(({ file }) => file), flags.extensions ?? []].flat();
+  const inputs = [
+    inputPath,
+    source,
+    ...sources.map(({ file }) => file),
+    flags.extensions ?? [],
+    flags.tokenizer ?? [],
+  ].flat();
   checkDistinct(inputs, [output, skipBad ?? []].flat());
   cleanUpOnExit();
 

@@ -50,6 +50,7 @@ export class Tally {
   summary(): string {
     const { skipBad, maxLength } = this.flags;
     const lines = [`Wrote ${counted(this.rows, "row")}.`];
+    if (!this.rows) lines.push("Warning: the input has no rows.");
     if (this.skipped) lines.push(`Set ${counted(this.skipped, "bad row")} aside in ${skipBad}.`);
     if (this.rows) {
       lines.push(this.describeLengths());

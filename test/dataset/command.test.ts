@@ -19,7 +19,11 @@ test("it is a filter, with a summary on standard error", async () => {
     stderr: "Wrote 3 rows.\n30 characters. In a row: min 7, median 9, mean 10, 95th percentile 14, max 14.\n",
   });
   assert.is((await run(["--add-generation-prompt"], linesOf([chat("a")]))).stdout, '{"text":"<user>a<assistant>"}\n');
-  assert.equal(await run([], ""), { status: 0, stdout: "", stderr: "Wrote 0 rows.\n" });
+  assert.equal(await run([], ""), {
+    status: 0,
+    stdout: "",
+    stderr: "Wrote 0 rows.\nWarning: the input has no rows.\n",
+  });
 });
 
 test("a row is answered before the input ends", async () => {
