@@ -57,13 +57,18 @@ export function fail(reason: string, kind?: ErrorKind): never {
   throw new Fault(reason, kind);
 }
 
-/** An operation that can fail: its offset in the source, then its operands as the template spells them. */
-export type Site = [offset: number, ...operands: string[]];
+/** An operation that can fail: its offset in the source, then each operand's distance from there and its length. */
+export type Site = [offset: number, ...operands: number[]];
 
 /** Turns whatever was thrown at `site` into a TemplateError. Errors of the caller's own functions pass through. */
 export function locate(thrown: unknown, where: SourceFile | undefined, [offset, ...operands]: Site): unknown {
   if (thrown instanceof Fault) {
-    const culprit = thrown.found ? `: ${operands[thrown.operand] || "the value"} is ${thrown.found}` : "";
+    const start = offset + operands[thrown.operand * 2];
+    const length = operands[thrown.operand * 2 + 1];
+    const spelling = length
+      ? where?.source.slice(start, start + Math.min(length, EXCERPT_REACH)).replace(/\s+/g, " ")
+      : "the value";
+    const culprit = thrown.found ? `: ${spelling}${length > EXCERPT_REACH ? "…" : ""} is ${thrown.found}` : "";
     return new TemplateError(thrown.kind, thrown.reason + culprit, where, offset);
   }
   // The engine's own bounds on the stack and on lengths; Firefox calls the first an InternalError.

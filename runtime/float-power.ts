@@ -3,7 +3,7 @@
 import { spend } from "./limits.ts";
 
 const BITS = 192n;
-const ONE = 1n << BITS;
+const ONE = /* @__PURE__ */ (() => 1n << BITS)();
 const COST = 1000;
 
 /** `value * 2 ** exponent` in steps that are each exact, since the factor alone may be out of range. */

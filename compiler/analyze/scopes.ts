@@ -14,6 +14,8 @@ export interface Variable {
   copied: boolean;
   /** A `{% block %}` takes the request's value where the outer variable is not set yet. */
   orContext: boolean;
+  /** Whether a block starts a variable from this one, and so must know if it is set yet. */
+  watched?: boolean;
 }
 
 export type Frame = Map<string, Variable>;
@@ -61,6 +63,7 @@ class FrameAnalysis {
   private declare(name: string, entry: Variable["entry"]): Variable {
     const variable: Variable = { name, entry, uses: [], stores: [], copied: false, orContext: this.isBlock };
     if (typeof entry === "object") entry.copied = true;
+    if (typeof entry === "object" && this.isBlock) entry.watched = true;
     this.frame.set(name, variable);
     return variable;
   }
@@ -84,9 +87,9 @@ class FrameAnalysis {
     else if (target.kind === "attribute") this.read(target);
     else {
       const { name } = target;
-      const variable =
-        this.frame.get(name) ??
-        this.declare(name, this.parent?.find(name) ?? (this.conditions ? "context" : "undefined"));
+      // A block is compiled apart, and sees the variables around it only as its context.
+      const outer = this.isBlock && !this.conditions ? undefined : this.parent?.find(name);
+      const variable = this.frame.get(name) ?? this.declare(name, outer ?? (this.conditions ? "context" : "undefined"));
       variable.stores.push(statement);
       this.scopes.variables.set(target, variable);
     }

@@ -7,6 +7,7 @@ import { type Arguments, argumentValues, type Expression } from "../syntax/ast.t
 import type { Context } from "./context.ts";
 import { floatLiteral, lowerExpression } from "./expressions.ts";
 import { after, array, helper, isInert, type Literal, literal, type Value } from "./ir.ts";
+import { shortened } from "./shortcuts.ts";
 
 /** Fails when it is reached, as Python does, once the operands are evaluated. */
 export function failure(cx: Context, reason: string, at: number, operands: Value[]): Value {
@@ -60,7 +61,12 @@ export function callBuiltin(cx: Context, { name, builtin, subject, args, at }: B
   const subjects = subject ? [subject] : [];
   const first = subjects.map((node) => lowerExpression(cx, node));
   const site = cx.site(at, [...subjects, ...args.positional]);
-  const call = (values: Value[]): Value => helper(builtin.run, values, resultType(cx, builtin, values), site);
+  const call = (values: Value[]): Value =>
+    shortened(
+      cx,
+      { op: "helper", helper: builtin.run, args: values, type: resultType(cx, builtin, values), site },
+      subject,
+    );
   cx.cost += 4;
   if (builtin.variadic) return call([...first, ...packArguments(cx, args, at)]);
   const values = argumentValues(args).map((node) => lowerExpression(cx, node));

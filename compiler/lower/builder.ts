@@ -10,7 +10,6 @@ import { assign, type Func, helper, isInert, type Local, literal, load, type Ste
 const JOIN_COST = 4;
 /** A branch that costs more pays for itself when taken; a lighter one is paid for with the code around it. */
 const LIGHT_BRANCH = 48;
-const OPERAND_REACH = 60;
 
 /** Collects the lowered form of one template, and what running each part of it costs. */
 export class Builder {
@@ -20,21 +19,19 @@ export class Builder {
   /** Steps of work in the code since the last `spend`. */
   cost = 0;
   /** Whether the code being lowered can run more than once. */
-  private repeats = false;
+  repeats = false;
   private steps: Step[] = this.func.body;
   private output: Local | undefined;
 
   constructor(
-    private readonly source: string,
     /** The type of any output: a string, or under `trace` perhaps traced text. */
     readonly text: Type,
   ) {}
 
   site(at: number, operands: Span[] = []): number {
-    const quote = ({ start, end }: Span): string =>
-      this.source.slice(start, Math.min(end, start + OPERAND_REACH)).replace(/\s+/g, " ") +
-      (end > start + OPERAND_REACH ? "…" : "");
-    return this.sites.push([at, ...operands.map(quote)]) - 1;
+    const site: Site = [at];
+    for (const { start, end } of operands) site.push(start - at, end - start);
+    return this.sites.push(site) - 1;
   }
 
   local(hint: string, owner: Func = this.func): Local {

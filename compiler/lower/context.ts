@@ -32,12 +32,11 @@ export class Context extends Builder {
   place: Place = { lenient: false, inLoop: false };
 
   constructor(
-    source: string,
     readonly survey: Survey,
     readonly scopes: Scopes,
     readonly options: LowerOptions,
   ) {
-    super(source, options.traced ? STRING | RICH : STRING);
+    super(options.traced ? STRING | RICH : STRING);
     this.data = DATA | this.text;
     this.unknown = this.data | STREAM | (survey.makesMarkup ? RICH : 0);
     this.variables = new Variables(this);

@@ -4,9 +4,8 @@ import { filterTables, findFilter, LEFT_OUT_FILTERS, noSuchFilter } from "../../
 import { findIn } from "../../runtime/signature.ts";
 import { TESTS } from "../../runtime/tests.ts";
 import { isString } from "../../runtime/values/kinds.ts";
-import { ifUndefined } from "../../runtime/values/lookup.ts";
 import { hasSpread } from "../analyze/escapes.ts";
-import { BOOLEAN, INDEX, is, LIST, RICH, STRING, UNDEFINED } from "../analyze/types.ts";
+import { BOOLEAN, RICH } from "../analyze/types.ts";
 import { refuse } from "../refusal.ts";
 import { suggestion } from "../suggest.ts";
 import { argumentValues, type ExpressionOf } from "../syntax/ast.ts";
@@ -14,7 +13,7 @@ import { callBuiltin, failure, packArguments } from "./arguments.ts";
 import type { Context } from "./context.ts";
 import { lowerExpression } from "./expressions.ts";
 import { lowerHigherOrder } from "./higher-order.ts";
-import { helper, type Literal, literal, not, operate, property, type Value } from "./ir.ts";
+import { helper, type Literal, literal, not, operate, type Value } from "./ir.ts";
 
 type Applied = ExpressionOf<"filter" | "test">;
 
@@ -45,25 +44,13 @@ function byName(cx: Context, run: typeof userFilter, { name, value, args, at }: 
   return helper(run, parts, cx.unknown, cx.site(at, [value]));
 }
 
-/** What a bound call of a built-in filter comes down to, given what is known of its arguments. */
-function simplified(name: string, call: Value): Value {
-  if (call.op !== "helper") return call;
-  const [value, fallback, whenFalse] = call.args;
-  if (name === "string" && is(value, STRING)) return value;
-  if ((name === "length" || name === "count") && is(value, LIST)) return property(value, "length", INDEX);
-  if ((name === "default" || name === "d") && whenFalse?.op === "literal" && !whenFalse.value) {
-    return helper(ifUndefined, [value, fallback], (value.type & ~UNDEFINED) | fallback.type);
-  }
-  return call;
-}
-
 export function lowerFilter(cx: Context, node: ExpressionOf<"filter">): Value {
   const { name, value, args, at } = node;
   if (cx.options.filters.includes(name)) return byName(cx, userFilter, node);
   const builtin = findFilter(name);
   if (!builtin) return lowerUnknown(cx, node, unknownReason(node, cx.options.filters) as string);
   if (hasSpread(args)) return byName(cx, filterByName, node);
-  return lowerHigherOrder(cx, node) ?? simplified(name, callBuiltin(cx, { name, builtin, subject: value, args, at }));
+  return lowerHigherOrder(cx, node) ?? callBuiltin(cx, { name, builtin, subject: value, args, at });
 }
 
 export function lowerTest(cx: Context, node: ExpressionOf<"test">): Value {

@@ -9,6 +9,7 @@ import { lowerCondition, lowerExpression, tupleOf } from "./expressions.ts";
 import { assign, choose, helper, literal, load, missing, not, operate, type Value } from "./ir.ts";
 import { asPairs, type Items, listItems, rangeItems } from "./loop-items.ts";
 import { defineWriter } from "./macros.ts";
+import { atOnce } from "./shortcuts.ts";
 import { lowerBody, lowerFrame } from "./statements.ts";
 import type { Binding } from "./variables.ts";
 
@@ -137,7 +138,7 @@ function lowerFlat(cx: Context, node: For): void {
   // A loop that stops early must leave the rest of a generator unread.
   if (countable && !(value.type & STREAM && hasBreak(node.body))) {
     const takenApart = node.target.kind === "tuple" && !used.has("previtem") && !used.has("nextitem");
-    lowerCounted(cx, node, listItems(cx, takenApart ? asPairs(value) : value, node.items));
+    lowerCounted(cx, node, listItems(cx, atOnce(takenApart ? asPairs(value) : value), node.items));
   } else lowerWithObject(cx, node, value, literal(null), literal(0));
 }
 

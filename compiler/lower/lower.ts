@@ -10,7 +10,7 @@ import { lowerBody } from "./statements.ts";
 export function lower(source: string, limits: Limits, options: LowerOptions): Program {
   const template = parse(source, limits);
   const surveyed = survey(template, limits);
-  const cx = new Context(source, surveyed, findScopes(template, surveyed), options);
+  const cx = new Context(surveyed, findScopes(template, surveyed), options);
   const main = cx.func;
   main.result = cx.capture(() => {
     cx.variables.enter(template, true);

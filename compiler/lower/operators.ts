@@ -12,7 +12,16 @@ import {
   subtract,
 } from "../../runtime/operators.ts";
 import type { Helper } from "../../runtime/signature.ts";
-import { equal, greater, greaterOrEqual, isIn, less, lessOrEqual } from "../../runtime/values/compare.ts";
+import {
+  equal,
+  greater,
+  greaterOrEqual,
+  isIn,
+  isTextIn,
+  less,
+  lessOrEqual,
+  orderNumbers,
+} from "../../runtime/values/compare.ts";
 import { plain } from "../../runtime/values/text.ts";
 import {
   BOOLEAN,
@@ -128,11 +137,13 @@ function compare(cx: Context, operator: Comparison, left: Value, right: Value, s
   if (operator === "==") return equality(left, right, site);
   if (operator === "in") {
     cx.cost += 2;
-    return helper(isIn, [left, right], BOOLEAN, site());
+    return helper(is(left, STRING) ? isTextIn : isIn, [left, right], BOOLEAN, site());
   }
   if (operator === "!=" || operator === "not in")
     return not(compare(cx, operator === "!=" ? "==" : "in", left, right, site));
   if (is(left, WHOLE_NUMBER) && is(right, WHOLE_NUMBER)) return operate(left, operator, right);
+  if (is(left, WHOLE_NUMBER) || is(right, WHOLE_NUMBER))
+    return operate(helper(orderNumbers, [left, right, literal(operator)], OTHER, site()), operator, literal(0));
   return helper(ORDERINGS[operator], [left, right], BOOLEAN, site());
 }
 

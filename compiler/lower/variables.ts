@@ -1,10 +1,10 @@
 // Gives each of the template's variables a local, and fetches those of the request once.
 import { userGlobal } from "../../runtime/extensions.ts";
 import { builtinGlobal, GLOBALS } from "../../runtime/globals.ts";
-import { field, fields, ifUndefined } from "../../runtime/values/lookup.ts";
+import { field, fields, hasPlainPrototype, ifUndefined } from "../../runtime/values/lookup.ts";
 import { namespaceFields, soleMacro } from "../analyze/escapes.ts";
 import type { Frame, Variable } from "../analyze/scopes.ts";
-import { OTHER } from "../analyze/types.ts";
+import { BOOLEAN, OTHER } from "../analyze/types.ts";
 import type { Expression, Name, Statement, StatementOf } from "../syntax/ast.ts";
 import type { Context } from "./context.ts";
 import { assign, choose, helper, type Local, literal, load, missing, operate, property, type Value } from "./ir.ts";
@@ -19,6 +19,8 @@ export interface Binding {
   counters?: (name: string) => Value;
   /** A parameter that may still hold MISSING, while the defaults before it are evaluated. */
   pending?: boolean;
+  /** Holds whether the variable has been set, for a block to read. */
+  isSet?: Local;
 }
 
 export class Variables {
@@ -108,13 +110,13 @@ export class Variables {
   private inheritedValue({ name, orContext }: Variable, entry: "context" | Variable): Value {
     if (entry === "context") return this.contextValue(name);
     const outer = this.valueOf(entry);
-    return orContext && entry.entry === "undefined"
-      ? helper(ifUndefined, [outer, this.contextValue(name)], this.cx.unknown)
-      : outer;
+    const isSet = orContext && this.bindings.get(entry)?.isSet;
+    return isSet ? choose(load(isSet, BOOLEAN), outer, this.contextValue(name)) : outer;
   }
 
-  store({ local }: Binding, value: Value): void {
+  store({ local, isSet }: Binding, value: Value): void {
     this.cx.run(assign(local, value));
+    if (isSet) this.cx.run(assign(isSet, literal(true)));
     this.cx.facts.set(local, { func: this.cx.func, type: value.type });
   }
 
@@ -126,7 +128,10 @@ export class Variables {
     if (fact?.view && fact.func === cx.func) return load(fact.view, OTHER);
     const view = cx.local(value.local.hint);
     cx.facts.set(value.local, { func: cx.func, type: value.type, view });
-    return assign(view, helper(fields, [value], OTHER, site()));
+    const general = helper(fields, [value], OTHER, site());
+    if (!cx.repeats) return assign(view, general);
+    const isPlain = helper(hasPlainPrototype, [value, property(value, "constructor", OTHER)], BOOLEAN);
+    return assign(view, choose(operate(value, "&&", isPlain), value, general));
   }
 
   /**
@@ -147,6 +152,10 @@ export class Variables {
       if (entry === "parameter") parameters.set(name, binding);
       else if (entry !== "undefined") this.store(binding, this.inheritedValue(variable, entry));
       else if (!fresh) this.store(binding, literal(undefined));
+      if (entry === "undefined" && variable.watched) {
+        binding.isSet = cx.local(name);
+        cx.run(assign(binding.isSet, literal(false)));
+      }
     }
     return parameters;
   }

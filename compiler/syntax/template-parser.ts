@@ -159,7 +159,12 @@ export class TemplateParser extends ExpressionParser {
 
   private readonly target: Rule<Target, [boolean?]> = this.RULE("target", (inSet = false) => {
     const node = this.tupleOf(this.assignable, false);
-    return this.ACTION(() => asTarget(node, inSet));
+    return this.ACTION(() => {
+      const [last, next] = [this.LA(0), this.LA(1)];
+      if (last.tokenType === T.Comma && (next.tokenType === T.Assign || next.tokenType === T.Pipe))
+        refuse(`Expected a name, but found ${describe(next)}`, next.startOffset);
+      return asTarget(node, inSet);
+    });
   });
 
   private readonly forTag: Rule<Statement> = this.RULE("forTag", (): Statement => {

@@ -7,6 +7,7 @@ import { TESTS } from "../tests.ts";
 import { truthy } from "../values/compare.ts";
 import { lazily, Stream } from "../values/iterables.ts";
 import type { Kwargs } from "../values/kinds.ts";
+import { iterate } from "../values/sequence.ts";
 import { read } from "../values/text.ts";
 import { type Getter, getter } from "./getter.ts";
 import { findFilter, noSuchFilter } from "./table.ts";
@@ -29,6 +30,12 @@ function* selected(value: unknown, prepare: () => Getter): Iterator<unknown> {
 
 export const mapItems = (value: unknown, change: Getter): Stream => new Stream(mapped(value, () => change));
 export const selectItems = (value: unknown, keeps: Getter): Stream => new Stream(selected(value, () => keeps));
+
+// The same two, for a reader that takes all the items at once. Each call of the function pays for itself.
+export const mappedList = (value: unknown, change: Getter): unknown[] =>
+  truthy(value) ? iterate(value).map((item) => change(item)) : [];
+export const selectedList = (value: unknown, keeps: Getter): unknown[] =>
+  truthy(value) ? iterate(value).filter((item) => keeps(item)) : [];
 
 export function filterByName(name: string, value: unknown, args: unknown[], kwargs: Kwargs): unknown {
   spend(32);

@@ -25,7 +25,8 @@ function breakOffset(word: string, room: number, onHyphens: boolean): number {
   return hyphen > 0 && /[^-]/.test(word.slice(0, hyphen)) ? hyphen + 1 : end;
 }
 
-function wrapLine(line: Str, width: number, breakWords: boolean, onHyphens: boolean, pattern: RegExp): Str[] {
+function wrapLine(line: Str, given: unknown, breakWords: boolean, onHyphens: boolean, pattern: RegExp): Str[] {
+  const width = Number(given);
   const text = textOf(line);
   spend(text.length * 8);
   const waiting = Array.from(text.matchAll(pattern), (match) => cut(line, match.index, match.index + match[0].length));
@@ -41,7 +42,9 @@ function wrapLine(line: Str, width: number, breakWords: boolean, onHyphens: bool
     }
     if (waiting.length && nextSize() > width && (breakWords || !chunks.length)) {
       const word = waiting.pop() as Str;
-      const end = breakWords ? breakOffset(textOf(word), asIndex(width - used), onHyphens) : textOf(word).length;
+      const end = breakWords
+        ? breakOffset(textOf(word), width < 1 ? 1 : asIndex(given) - used, onHyphens)
+        : textOf(word).length;
       chunks.push(cut(word, 0, end));
       if (breakWords) waiting.push(cut(word, end));
     }
@@ -56,7 +59,7 @@ export function wordWrap(value: Str, width: unknown, breakWords: unknown, newlin
   const pattern = chunkPattern(onHyphens === true);
   const wrapped = splitLines(value, false).map((line) => {
     if (!greater(width, 0)) fail("wordwrap's width must be above zero");
-    return join(separator, wrapLine(bare(line), Number(width), truthy(breakWords), truthy(onHyphens), pattern));
+    return join(separator, wrapLine(bare(line), width, truthy(breakWords), truthy(onHyphens), pattern));
   });
   return join(separator, wrapped);
 }

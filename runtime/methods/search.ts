@@ -42,6 +42,10 @@ export function endsWith(value: Str, suffix: unknown, start: unknown, end: unkno
   return hasAffix(value, suffix, start, end, true);
 }
 
+/** `startswith` and `endswith` of one literal. */
+export const hasPrefix = (value: Str, prefix: string): boolean => read(value).startsWith(prefix);
+export const hasSuffix = (value: Str, suffix: string): boolean => read(value).endsWith(suffix);
+
 function search(value: unknown, sub: unknown, start: unknown, end: unknown, backwards: boolean): number {
   const needle = read(sub, 1);
   const whole = (backwards ? backwardHaystack : haystack)(value, needle);
@@ -77,13 +81,16 @@ export function lastIndexOf(value: Str, sub: unknown, start: unknown, end: unkno
   return found(rfind(value, sub, start, end));
 }
 
+/** Stands for an argument that is left out, where a list's method takes none and so refuses None too. */
+const OMITTED = Number.NEGATIVE_INFINITY;
+
 export function countOf(value: unknown, wanted: unknown, start: unknown, end: unknown): number {
   if (!isString(value)) {
-    if (start !== null || end !== null) fail("A list's count takes one argument");
+    if (start !== OMITTED) fail("A list's count takes one argument");
     return itemsOf(value).filter((item) => equalWithin(item, wanted, descend(0))).length;
   }
   const needle = read(wanted, 1);
-  const text = windowOf(read(value), start, end);
+  const text = windowOf(read(value), start === OMITTED ? null : start, end);
   return text === undefined ? 0 : needle ? split(text, needle, -1).length - 1 : countPoints(text) + 1;
 }
 
@@ -98,5 +105,5 @@ export const SEARCH_METHODS: Table = {
   rfind: { run: rfind, params: SEARCH, positional: true, returns: "index" },
   index: { run: indexOf, params: INDEX, positional: true, returns: "index" },
   rindex: { run: lastIndexOf, params: SEARCH, positional: true, returns: "index" },
-  count: { run: countOf, params: SEARCH, positional: true, returns: "index" },
+  count: { run: countOf, params: ["sub", ["start", OMITTED], ["end", null]], positional: true, returns: "index" },
 };

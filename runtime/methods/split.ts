@@ -10,21 +10,22 @@ import { bare, characters, cut, glue, glueAll, haystack, isSpaceAt, read } from 
 /** Steps for each piece that a split makes. */
 const PIECE_COST = 6;
 
+/** Both halves of a surrogate pair get the same answer. */
+function isAmong(set: string, text: string, offset: number): boolean {
+  spend(set.length >> 3);
+  const start = (text.codePointAt(offset - 1) as number) > 0xffff ? offset - 1 : offset;
+  return set.includes(String.fromCodePoint(text.codePointAt(start) as number));
+}
+
 function stripEnds(value: Str, chars: unknown, left: boolean, right: boolean): Str {
   const set = chars === null ? null : read(chars, 1);
   const text = read(value);
-  // Both halves of a surrogate pair get the same answer.
-  const droppable = (offset: number): boolean => {
-    spend(set ? 1 + (set.length >> 3) : 1);
-    if (set === null) return isSpaceAt(text, offset);
-    const start = (text.codePointAt(offset - 1) as number) > 0xffff ? offset - 1 : offset;
-    const character = String.fromCodePoint(text.codePointAt(start) as number);
-    return set.includes(character);
-  };
   let start = 0;
   let end = text.length;
-  while (left && start < end && droppable(start)) start++;
-  while (right && start < end && droppable(end - 1)) end--;
+  while (left && start < end && (set === null ? isSpaceAt(text, start) : isAmong(set, text, start))) start++;
+  while (right && start < end && (set === null ? isSpaceAt(text, end - 1) : isAmong(set, text, end - 1))) end--;
+  if (end - start === text.length) return value;
+  spend(text.length - end + start);
   return cut(value, start, end);
 }
 
@@ -58,8 +59,11 @@ function splitOnSpace(value: Str, most: number, backwards: boolean): Str[] {
 
 export function split(value: Str, separator: unknown, maxSplit: unknown): Str[] {
   const most = asIndex(maxSplit, 2);
-  if (separator === null) return splitOnSpace(value, most, false);
-  const needle = separatorOf(separator);
+  return separator === null ? splitOnSpace(value, most, false) : splitAt(value, separatorOf(separator), most);
+}
+
+/** `split` at a separator that is known not to be empty. */
+export function splitAt(value: Str, needle: string, most: number): Str[] {
   const text = haystack(value, needle);
   const pieces: Str[] = [];
   let start = 0;

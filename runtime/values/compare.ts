@@ -19,7 +19,7 @@ function objectIsTruthy(value: object): boolean {
 
 /** A number as a primitive that JavaScript's `<` and `>` compare exactly, whatever the other side's type. */
 function comparable(value: unknown): number | bigint {
-  if (typeof value !== "bigint") return Number(value);
+  if (typeof value !== "bigint") return +(value as number);
   spend(64);
   return value;
 }
@@ -59,11 +59,7 @@ export function orderText(left: string, right: string): number {
 
 /** Negative, zero or positive; NaN when the two have no order, as with a float NaN. */
 export function order(left: unknown, right: unknown, operator = "<", depth = 0): number {
-  if (isNumber(left) && isNumber(right)) {
-    const a = comparable(left);
-    const b = comparable(right);
-    return a < b ? -1 : a > b ? 1 : a <= b ? 0 : Number.NaN;
-  }
+  if (isNumber(left)) return orderNumbers(left, right, operator);
   if (isString(left) && isString(right)) return orderText(read(left), read(right));
   if (!Array.isArray(left) || !Array.isArray(right) || isTuple(left) !== isTuple(right)) {
     return rejectPair(operator, left, right);
@@ -73,6 +69,14 @@ export function order(left: unknown, right: unknown, operator = "<", depth = 0):
       return order(left[index], right[index], operator, depth + 1);
   }
   return left.length - right.length;
+}
+
+/** `order` where one side is known to be a number, so that the other must be one too. */
+export function orderNumbers(left: unknown, right: unknown, operator: string): number {
+  if (!isNumber(left) || !isNumber(right)) rejectPair(operator, left, right);
+  const a = comparable(left);
+  const b = comparable(right);
+  return a < b ? -1 : a > b ? 1 : a <= b ? 0 : Number.NaN;
 }
 
 export function notEqual(left: unknown, right: unknown): boolean {
@@ -95,13 +99,23 @@ export function greaterOrEqual(left: unknown, right: unknown): boolean {
   return typeof left === "number" && typeof right === "number" ? left >= right : order(left, right, ">=") >= 0;
 }
 
+function itemsIn(container: unknown): readonly unknown[] {
+  return container === null || isNumber(container)
+    ? reject("Can't look inside this", container, 1)
+    : iterate(container);
+}
+
 export function isIn(needle: unknown, container: unknown): boolean {
-  if (isString(container)) {
-    const wanted = read(needle);
-    return haystack(container, wanted).includes(wanted);
-  }
+  if (isString(container)) return isTextIn(read(needle), container);
   if (isDict(container)) return dictHas(container, needle);
   if (container instanceof PyObject && container.has) return container.has(needle);
-  if (container === null || isNumber(container)) reject("Can't look inside this", container, 1);
-  return iterate(container).some((item) => equalWithin(item, needle, descend(0)));
+  return itemsIn(container).some((item) => equalWithin(item, needle, descend(0)));
+}
+
+/** `isIn` for a plain string, which needs no comparison of structures. */
+export function isTextIn(needle: string, container: unknown): boolean {
+  if (isString(container)) return haystack(container, needle).includes(needle);
+  if (isDict(container)) return dictHas(container, needle);
+  if (container instanceof PyObject && container.has) return container.has(needle);
+  return itemsIn(container).some((item) => descend(0) && isString(item) && read(item) === needle);
 }

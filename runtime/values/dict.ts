@@ -47,12 +47,9 @@ export function dictKeys(dict: Dict): unknown[] {
 
 /** The items as plain pairs, for code that takes them apart at once. */
 export function dictPairs(dict: Dict): [unknown, unknown][] {
-  const pairs = dictKeys(dict).map((key): [unknown, unknown] => [
-    key,
-    dict instanceof Map ? dictGet(dict, key) : dict[key as string],
-  ]);
-  spend(pairs.length * 8);
-  return pairs;
+  const keys = dictKeys(dict);
+  spend(keys.length * 8);
+  return keys.map((key) => [key, dict instanceof Map ? dictGet(dict, key) : dict[key as string]]);
 }
 
 export function dictItems(dict: Dict): unknown[][] {

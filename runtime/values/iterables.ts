@@ -33,7 +33,8 @@ export class Stream extends PyObject {
   }
 
   override items(): readonly unknown[] {
-    const items = [...this];
+    const items: unknown[] = [];
+    for (let step = this.next(); !step.done; step = this.next()) items.push(step.value);
     spendItems(items.length);
     return items;
   }

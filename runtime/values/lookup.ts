@@ -129,6 +129,14 @@ export function isPlain(value: unknown): value is Record<string, unknown> {
 }
 
 /**
+ * `isPlain` for a true value. Generated code passes `value.constructor` too: that read tells the engine the value's
+ * shape at this one place, which turns a slow call for the prototype into a constant.
+ */
+export function hasPlainPrototype(value: unknown, _constructor: unknown): boolean {
+  return Object.getPrototypeOf(value) === plainPrototype;
+}
+
+/**
  * An object on which `[name]` equals `field(value, name)`, for any name that Object.prototype lacks.
  * For a plain object that is the object itself, so generated code gets the engine's inline caches.
  */

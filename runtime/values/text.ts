@@ -1,5 +1,5 @@
 // The primitives that every string operation is made of, so that Markup and origins survive all of them.
-import { spendItems, spendText } from "../limits.ts";
+import { spend, spendItems, spendText } from "../limits.ts";
 import { isString, RichText, reject, type Str } from "./kinds.ts";
 
 /** Python's whitespace, as the inside of a character class. */
@@ -9,7 +9,7 @@ const SURROGATE = /[\ud800-\udfff]/;
 
 export function isSpaceAt(text: string, index: number): boolean {
   const code = text.charCodeAt(index);
-  return (code <= 32 || code > 132) && SPACE_PATTERN.test(text[index]);
+  return code > 132 ? SPACE_PATTERN.test(text[index]) : code < 33 && code > 8 && (code < 14 || code > 27);
 }
 
 export function textOf(value: Str): string {
@@ -54,7 +54,7 @@ export function glueAll(parts: readonly Str[], separator: Str = ""): Str {
 
 /** Applies `change` to a string's characters. `cost` is its price in readings, by its slowness and growth. */
 export function rewrite(value: unknown, change: (text: string) => string, cost = 1): Str {
-  for (let reading = 0; reading < cost; reading++) read(value);
+  spend((read(value).length >>> 3) * (cost - 1));
   return typeof value === "string" ? change(value) : (value as RichText).rewrite(change);
 }
 
