@@ -35,7 +35,7 @@ def train(normalizer, pre_tokenizer, decoder, *, byte_level=False, prose=PROSE, 
     tokenizer = Tokenizer(models.BPE(**options))
     tokenizer.normalizer, tokenizer.pre_tokenizer, tokenizer.decoder = normalizer, pre_tokenizer, decoder
     # A byte is left out, as some real vocabularies do.
-    alphabet = set(pre_tokenizers.ByteLevel.alphabet()) - {"Ĥ"} if byte_level else set("<|>/")
+    alphabet = set(pre_tokenizers.ByteLevel.alphabet()) - {"Ą"} if byte_level else set("<|>/")
     own = [] if byte_level else ["<unk>"] + [f"<0x{byte:02X}>" for byte in range(256 * options.get("byte_fallback", 0))]
     size += len(own) + (256 if byte_level else 50)
     trainer = trainers.BpeTrainer(vocab_size=size, initial_alphabet=sorted(alphabet), special_tokens=own)

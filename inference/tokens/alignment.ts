@@ -32,9 +32,10 @@ export class Alignment {
   /** The offset of the character that gave what is at `position`. */
   offsetOf(position: number): number {
     if (position < this.#position) this.#offset = this.#position = 0;
-    for (let step = 256; step >= 1; ) {
+    for (let step = 1; step >= 1; ) {
       const offset = this.#offset + step;
-      if (offset < this.#text.length && this.#peek(offset) <= position) this.positionOf(offset);
+      const reached = offset < this.#text.length ? this.#peek(offset) : Number.POSITIVE_INFINITY;
+      if (reached <= position) [this.#offset, this.#position, step] = [offset, reached, step * 2];
       else step >>= 1;
     }
     return this.#offset;

@@ -1,0 +1,59 @@
+import { test } from "uvu";
+import * as assert from "uvu/assert";
+import { folderWith } from "../support/hub.ts";
+import { fixture, open, TURNS } from "../tokens/support.ts";
+import { chatc, printed } from "./chatc.ts";
+
+const messages = [
+  { role: "user", content: "a <|end|>\n\t\x1b[0m·" },
+  { role: "assistant", content: "<b>" },
+];
+const cwd = folderWith({ "t.jinja": TURNS });
+const named = ["--tokenizer", fixture("metaspace", "tokenizer.json")];
+const render = (flags: string[], env = { FORCE_COLOR: "0" }) =>
+  chatc(["render", "t.jinja", ...flags], { cwd, input: JSON.stringify(messages), env });
+
+test("--tokenize prints the library's ids and mask", async () => {
+  const tokenizer = await open("metaspace");
+  const line = (value) => printed(`${JSON.stringify(value)}\n`);
+  assert.equal(await render(["--tokenize", ...named]), line(tokenizer.encode({ messages }).ids));
+  assert.equal(await render(["--max-length", "3", ...named]), line(tokenizer.encode({ messages }).ids.slice(0, 3)));
+  assert.equal(
+    await render(["--mask", "--control-tokens", "escape", ...named]),
+    line(tokenizer.encode({ messages }, { mask: true, controlTokens: "escape" })),
+  );
+});
+
+test("a missing tokenizer and a rejected token are bad input, and a wrong mode is bad usage", async () => {
+  for (const [flags, status, reason] of [
+    [["--tokenize"], 1, "Name a model with --tokenizer"],
+    [["--control-tokens", "reject", ...named], 1, "messages[0].content holds the control token <|end|>"],
+    [["--control-tokens", "drop"], 2, "parse, escape, reject"],
+    [["--explain", "--mask"], 2, "cannot be used with"],
+  ] as const) {
+    const result = await render([...flags]);
+    assert.equal([result.status, result.stdout], [status, ""]);
+    assert.match(result.stderr, reason);
+  }
+});
+
+test("--explain names each part's origin and leaves nothing invisible", async () => {
+  const expected = String.raw`(template)          │ ⟦<|
+messages[0].role    │ user
+(template)          │ |>⟧
+messages[0].content │ a·⟦<|end|>⟧↵
+                    │ →\u{1b}[0m\u{b7}
+(template)          │ ⟦<|end|>⟧⟦<|
+messages[1].role    │ assistant
+(template)          │ |>⟧
+messages[1].content │ <b>
+(template)          │ ⟦<|end|>⟧
+`;
+  assert.equal(await render(["--explain", ...named]), printed(expected));
+  assert.equal(await render(["--explain"]), printed(expected.replace("<b>", "⟦<b>⟧")));
+  const { stdout } = await render(["--explain", ...named], { FORCE_COLOR: "1" });
+  assert.match(stdout, "\x1b[1;7;31m⟦<|end|>⟧");
+  assert.is(stdout.replace(/\x1b\[[\d;]+m/g, ""), expected);
+});
+
+test.run();

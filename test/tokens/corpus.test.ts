@@ -1,0 +1,105 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "uvu";
+import * as assert from "uvu/assert";
+import { compile, TemplateError } from "../../compiler/index.ts";
+import { readConversations, readTemplate, SPECIAL_TOKENS, templateNames } from "../../conformance/corpus.ts";
+import { hasReference, PYTHON_NEEDED, startPython } from "../../conformance/python.ts";
+import { loadTokenizer } from "../../inference/index.ts";
+import { PromptTokenizer } from "../../inference/tokens/chat-tokenizer.ts";
+import { corpus, corpusTest, testIf } from "../support/needs.ts";
+import { controlsIn } from "./support.ts";
+
+const MODELS = ["smollm2", "mistral-7b-instruct-v0.3", "phi-3-mini"];
+const pythonTest = (name, body) =>
+  testIf(existsSync(corpus) && hasReference(), `the corpus, and ${PYTHON_NEEDED}`)(name, body);
+const open = (model) => loadTokenizer(join(corpus, "tokenizers", model)) as Promise<PromptTokenizer>;
+const now = new Date(2025, 2, 7);
+
+const REFERENCE = `
+import json, sys
+from tokenizers import Tokenizer
+from transformers import PreTrainedTokenizerFast
+for line in sys.stdin.buffer:
+    job = json.loads(line)
+    rust = Tokenizer.from_file(job["file"])
+    fast = PreTrainedTokenizerFast(tokenizer_object=Tokenizer.from_file(job["file"]))
+    ids = [rust.encode(text, add_special_tokens=False).ids for text in job["texts"]]
+    masks = [fast.apply_chat_template(**case, return_assistant_tokens_mask=True)["assistant_masks"] for case in job["cases"]]
+    print(json.dumps({"ids": ids, "masks": masks}), flush=True)`;
+
+function withTemplate({ vocabulary }, source) {
+  const settings = { specialTokens: SPECIAL_TOKENS, padsLeft: false, cutsLeft: false };
+  return new PromptTokenizer(vocabulary, compile(source, settings), settings);
+}
+
+function readChats() {
+  const files = readdirSync(join(corpus, "chats")).filter((name) => name.endsWith(".json"));
+  return files
+    .flatMap((name) => JSON.parse(readFileSync(join(corpus, "chats", name), "utf8")))
+    .map(({ conversations }) => ({
+      messages: conversations.map(({ value }, index) => ({ role: index % 2 ? "assistant" : "user", content: value })),
+    }));
+}
+
+pythonTest("real tokenizers give Rust's ids on real chats, and transformers' masks on tagged templates", async () => {
+  const python = startPython(["-c", REFERENCE]);
+  const chats = readChats();
+  const sources = templateNames(corpus)
+    .filter((name) => name.endsWith("-trl-training"))
+    .map((name) => readTemplate(corpus, name))
+    .filter((source) => !source.includes("strftime_now"));
+  const cases = sources.flatMap((chat_template, index) =>
+    [index, chats.length - 1 - index].map((row) => ({
+      chat_template,
+      conversation: chats[row].messages,
+      ...SPECIAL_TOKENS,
+    })),
+  );
+  assert.ok(cases.length > 10);
+  try {
+    for (const model of MODELS) {
+      const tokenizer = await open(model);
+      const texts = chats.map((chat) => tokenizer.template.apply(chat));
+      const file = join(corpus, "tokenizers", model, "tokenizer.json");
+      const { ids, masks } = (await python.ask(JSON.stringify({ file, texts, cases }))) as Record<string, number[][]>;
+      for (const [index, chat] of chats.entries()) {
+        assert.is(tokenizer.encode(chat).ids.join(), ids[index].join(), `${model}, chat ${index}`);
+      }
+      for (const [index, { chat_template, conversation }] of cases.entries()) {
+        const { mask } = withTemplate(tokenizer, chat_template).encode({ messages: conversation }, { mask: true });
+        assert.is(mask?.join(""), masks[index].join(""), `${model}, case ${index}`);
+      }
+    }
+  } finally {
+    python.close();
+  }
+});
+
+corpusTest("on every template, escaping keeps the template's tokens and lets none out of the data", async () => {
+  const phi = await open("phi-3-mini");
+  const requests = new Map(readConversations(corpus));
+  const planted = "<|placeholder1|>";
+  const plant = (key, value) => (typeof value === "string" && !/^(role|type)$/.test(key) ? value + planted : value);
+  let parsedPlants = 0;
+  for (const name of templateNames(corpus)) {
+    const tokenizer = withTemplate(phi, readTemplate(corpus, name));
+    for (const id of ["training", "tool-round"]) {
+      const encode = (request, controlTokens) => tokenizer.encode(request, { controlTokens, now }).ids;
+      const clean = requests.get(id);
+      const hostile = JSON.parse(JSON.stringify(clean, plant));
+      try {
+        encode(clean, "parse");
+        if (controlsIn(phi, encode(hostile, "parse")).includes(planted)) parsedPlants++;
+      } catch (error) {
+        if (error instanceof TemplateError) continue;
+        throw error;
+      }
+      assert.is(encode(clean, "reject").join(), encode(clean, "parse").join(), `${name}/${id}`);
+      assert.not.ok(controlsIn(phi, encode(hostile, "escape")).includes(planted), `${name}/${id}`);
+    }
+  }
+  assert.ok(parsedPlants > 500);
+});
+
+test.run();
