@@ -10,6 +10,8 @@ const NURSERY_MEGABYTES = 12;
 class Thread {
   readonly waiting: { resolve(answer: Converted): void; reject(error: Error): void }[] = [];
   readonly worker: Worker;
+  readonly started: Promise<void>;
+  isStarting = true;
   private failure?: Error;
 
   constructor(setup: Setup) {
@@ -18,10 +20,16 @@ class Thread {
     this.worker.on("message", (answer: Converted) => this.waiting.shift()?.resolve(answer));
     this.worker.on("error", (error: Error) => this.fail(error));
     this.worker.on("exit", () => this.fail(new Error("A worker thread stopped before its rows were done")));
+    this.started = this.nextAnswer().then(() => {
+      this.isStarting = false;
+    });
+    // A thread that fails to start is given a batch, which fails with it.
+    this.started.catch(() => {});
   }
 
   private fail(error: Error): void {
     this.failure ??= error;
+    this.isStarting = false;
     for (const { reject } of this.waiting.splice(0)) reject(this.failure);
   }
 
@@ -32,7 +40,7 @@ class Thread {
   }
 }
 
-/** Worker threads that start as they are needed, so a small input pays for one. */
+/** Worker threads that share out the batches. */
 export class Pool {
   private readonly threads: Thread[] = [];
 
@@ -41,23 +49,22 @@ export class Pool {
     readonly size: number,
   ) {}
 
-  /** Starts the first thread alone: it finds a broken template, and downloads the tokenizer for the others. */
+  /** A tokenizer is slow to load and may need a download, so one thread goes first and the others wait for a need. */
   async start(): Promise<void> {
-    await this.addThread().nextAnswer();
+    this.grow(this.setup.flags.tokenize ? 1 : this.size);
+    await this.threads[0].started;
   }
 
-  private addThread(): Thread {
-    this.threads.push(new Thread(this.setup));
-    return this.threads[this.threads.length - 1];
+  private grow(size: number): void {
+    while (this.threads.length < size) this.threads.push(new Thread(this.setup));
   }
 
   convert(batch: Batch): Promise<Converted> {
-    let thread = this.threads.reduce((best, other) => (other.waiting.length < best.waiting.length ? other : best));
-    if (thread.waiting.length && this.threads.length < this.size) {
-      thread = this.addThread();
-      // If it fails to start, so does its batch.
-      thread.nextAnswer().catch(() => {});
-    }
+    // A batch that waited for its thread to start would hold up all those after it.
+    const thread = this.threads
+      .filter(({ isStarting }) => !isStarting)
+      .reduce((best, other) => (other.waiting.length < best.waiting.length ? other : best));
+    if (thread.waiting.length) this.grow(this.size);
     thread.worker.postMessage(batch, [batch.bytes.buffer]);
     return thread.nextAnswer();
   }

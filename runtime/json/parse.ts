@@ -9,8 +9,8 @@ const PLAIN_RUN = /[^"\\\0-\x1f]*/y;
 const ESCAPE = /\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4})/y;
 /** JavaScript moves such keys to the front of an object. */
 const INDEX_KEY = /^(?:0|[1-9]\d{0,9})$/;
-/** Every float of a valid document, and whatever looks like one inside its strings. */
-const FLOAT_LIKE = /(?:^|[:,[])\s*(-?\d+[.eE][\d.eE+-]*)/g;
+/** Every float inside a valid list or object, and whatever looks like one inside its strings. */
+const FLOAT_LIKE = /[:,[]\s*(-?\d+[.eE][\d.eE+-]*)/g;
 /** Python's `json` reads and writes the last three. */
 const WORDS: [string, unknown][] = [
   ["true", true],
@@ -138,7 +138,7 @@ const LOSSY = 2;
 function lossIn(value: unknown, depth: number): number {
   if (depth > MAX_DEPTH) return LOSSY;
   if (typeof value === "number") {
-    if (Math.abs(value) > Number.MAX_SAFE_INTEGER || Object.is(value, -0)) return LOSSY;
+    if (!depth || Math.abs(value) > Number.MAX_SAFE_INTEGER || Object.is(value, -0)) return LOSSY;
     return Number.isInteger(value) ? MAYBE_FLOAT : INTACT;
   }
   if (typeof value !== "object") return INTACT;
