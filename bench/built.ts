@@ -32,8 +32,11 @@ export async function loadClosureCompiler(): Promise<(source: string) => Templat
 }
 
 /** What a new Node process prints. */
-export function runNode(args: string[], input?: string): string {
-  const { status, stdout, stderr } = spawnSync(process.execPath, args, { input, encoding: "utf8", maxBuffer: 1 / 0 });
+export function runNode(args: string[], input?: string, variables: Record<string, string> = {}): string {
+  // Extra certificates slow every start alike, which would flatter a ratio.
+  const env = { ...process.env, NODE_EXTRA_CA_CERTS: undefined, ...variables };
+  const options = { input, env, encoding: "utf8", maxBuffer: 1 / 0 } as const;
+  const { status, stdout, stderr } = spawnSync(process.execPath, args, options);
   if (status !== 0) throw new Error(`node ${args.join(" ")} failed: ${stderr}`);
   return stdout;
 }

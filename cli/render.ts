@@ -26,12 +26,12 @@ export function addRender(program: Command): void {
 }
 
 async function render(source: string, requestFile: string | undefined, flags: RenderFlags): Promise<void> {
-  const [definition, { compileDefinition }, { readRequest }] = await Promise.all([
+  const [definition, { compileCached }, { readRequest }] = await Promise.all([
     readDefinition(source, flags),
-    import("../compiler/compile.ts"),
+    import("./script-cache.ts"),
     import("./request.ts"),
   ]);
-  const template = compileDefinition(definition);
+  const template = await compileCached(definition);
   const request = await readRequest(requestFile ?? "-", flags.addGenerationPrompt && { add_generation_prompt: true });
   if (flags.explain || flags.tokenize) {
     const { explainPrompt, tokenizePrompt } = await import("./render-tokens.ts");

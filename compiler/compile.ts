@@ -11,7 +11,8 @@ import {
 import type { Extensions } from "../runtime/environment.ts";
 import { DEFAULT_LIMITS, type Limits } from "../runtime/limits.ts";
 import { buildClosures } from "./emit/closures.ts";
-import { evaluateJavaScript } from "./emit/javascript.ts";
+import { emitScript } from "./emit/javascript.ts";
+import { runScript, type Script } from "./emit/script.ts";
 import type { Program } from "./lower/ir.ts";
 import { lower } from "./lower/lower.ts";
 import { located } from "./refusal.ts";
@@ -57,12 +58,16 @@ export function translate<T>(
 
 export function evaluateIfAllowed(program: Program): Renderer {
   try {
-    if (!evalIsForbidden) return evaluateJavaScript(program);
+    if (!evalIsForbidden) return runScript(emitScript(program));
   } catch (error) {
     if (!(error instanceof EvalError)) throw error;
     evalIsForbidden = true;
   }
   return buildClosures(program);
+}
+
+export function scriptsOf(definition: Definition): Script[] {
+  return definition.sources.map((source) => translate(definition, source, emitScript));
 }
 
 export function compileDefinition(definition: Definition, backend: Backend = "javascript"): Template {

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
-import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
+import { cacheFolder } from "../../compiler/sources/cache-folder.ts";
 
 const PARTIAL = "partial-";
 const ABANDONED_AFTER_MS = 6 * 60 * 60 * 1000;
@@ -11,11 +11,6 @@ export interface CacheEntry {
   slot: unknown;
   version: unknown;
   files: readonly string[];
-}
-
-function cacheRoot(): string {
-  const { CHATC_CACHE, XDG_CACHE_HOME } = process.env;
-  return resolve(CHATC_CACHE || join(XDG_CACHE_HOME || join(homedir(), ".cache"), "chatc"));
 }
 
 function digest(value: unknown): string {
@@ -36,7 +31,7 @@ function removeOutdated(slot: string, current: string): void {
 
 /** The entry's folder. If it is absent, `fill` writes it under another name and it appears whole or not at all. */
 export function cachedFolder(entry: CacheEntry, fill: (folder: string) => void): string {
-  const slot = join(cacheRoot(), "graphs", digest(entry.slot));
+  const slot = join(cacheFolder(), "graphs", digest(entry.slot));
   const folder = join(slot, digest(entry.version));
   const complete = (): boolean => entry.files.every((file) => existsSync(join(folder, file)));
   if (!complete()) {

@@ -2,9 +2,11 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
+import { folderWith } from "../support/hub.ts";
 import { root } from "../support/needs.ts";
 
 export const CLI = join(root, "dist/cli.js");
+const CHATC_CACHE = process.env.CHATC_CACHE ?? folderWith();
 
 interface RunOptions {
   cwd?: string;
@@ -14,7 +16,10 @@ interface RunOptions {
 
 /** Starts Node. The Hub is off limits unless `env` points at a stand-in. */
 export function startNode(args: string[], { cwd, input, env }: RunOptions = {}): ChildProcessWithoutNullStreams {
-  const child = spawn(process.execPath, args, { cwd, env: { ...process.env, HF_HUB_OFFLINE: "1", ...env } });
+  const child = spawn(process.execPath, args, {
+    cwd,
+    env: { ...process.env, HF_HUB_OFFLINE: "1", CHATC_CACHE, ...env },
+  });
   // A command that fails early never reads its input.
   child.stdin.on("error", () => {}).end(input);
   return child;
