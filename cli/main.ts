@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
 import metadata from "../package.json" with { type: "json" };
+import { addChat } from "./chat.ts";
 import { addCompile } from "./compile.ts";
 import { addDataset } from "./dataset.ts";
 import { describeFailure } from "./failure.ts";
@@ -22,7 +23,7 @@ const program = new Command("chatc")
   .version(metadata.version)
   .showHelpAfterError("(add --help for usage)")
   .exitOverride();
-for (const addCommand of [addCompile, addRender, addDataset, addGenerate]) addCommand(program);
+for (const addCommand of [addCompile, addRender, addDataset, addGenerate, addChat]) addCommand(program);
 
 try {
   await program.parseAsync();

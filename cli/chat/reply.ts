@@ -1,0 +1,60 @@
+import type { WriteStream } from "node:tty";
+import type { Reply, ReplyEvent } from "../../inference/index.ts";
+
+export interface Outputs {
+  stdout: WriteStream;
+  stderr: WriteStream;
+}
+
+/** Shows one reply as it comes: its content on standard output, and its reasoning dimmed on standard error. */
+export class ReplyPrinter {
+  /** What has been shown so far, without the reasoning. */
+  content = "";
+  readonly #outputs: Outputs;
+  #midThought = false;
+
+  constructor(outputs: Outputs) {
+    this.#outputs = outputs;
+  }
+
+  /** The line is ended even if the reply fails or is aborted. */
+  async print(events: AsyncIterable<ReplyEvent>): Promise<Reply> {
+    let reply: Reply | undefined;
+    try {
+      for await (const event of events) {
+        if ("text" in event) this.#write(event);
+        if (event.type === "done") reply = event;
+      }
+    } finally {
+      this.#endThought();
+      if (reply || this.content) this.#outputs.stdout.write("\n");
+    }
+    return reply as Reply;
+  }
+
+  /** A line that is about the reply and not part of it. */
+  note(text: string): void {
+    this.#dim(`${text}\n`);
+  }
+
+  #write({ type, text }: { type: string; text: string }): void {
+    if (type === "reasoning") {
+      this.#dim(text);
+      this.#midThought = !text.endsWith("\n");
+      return;
+    }
+    this.#endThought();
+    this.content += text;
+    this.#outputs.stdout.write(text);
+  }
+
+  #endThought(): void {
+    if (this.#midThought) this.#outputs.stderr.write("\n");
+    this.#midThought = false;
+  }
+
+  #dim(text: string): void {
+    const { stderr } = this.#outputs;
+    stderr.write(stderr.isTTY && stderr.hasColors() ? `\x1b[2m${text}\x1b[22m` : text);
+  }
+}
