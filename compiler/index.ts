@@ -3,5 +3,8 @@ export type { Message, Request } from "../runtime/chat/request.ts";
 export type { RenderOptions, Template } from "../runtime/chat/template.ts";
 export { TemplateError } from "../runtime/errors.ts";
 export { parseJson } from "../runtime/json/parse.ts";
+export { adapt } from "./adapt/adapt.ts";
 export { type CompileOptions, compile } from "./compile.ts";
+export type { ReplyMessage, ReplyParser, ReplyPiece, ToolCall } from "./reply/parser.ts";
+export { createReplyParser, parseReply } from "./reply/reply.ts";
 export { type Trace, trace } from "./trace/trace.ts";

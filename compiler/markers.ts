@@ -32,3 +32,8 @@ export function sharedStart(a: string, b: string): number {
     ? length
     : Math.min(boundaryBefore(a, length), boundaryBefore(b, length));
 }
+
+/** The text between the markers at even places, and the markers at odd ones. */
+export function splitAtMarkers(text: string): string[] {
+  return text.split(new RegExp(`(${MARKER.source})`));
+}

@@ -1,7 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { parseJson, type Request } from "../compiler/index.ts";
+import { compileDefinition } from "../compiler/compile.ts";
+import { parseJson, type Request, type Template } from "../compiler/index.ts";
 import { decodeText } from "../compiler/sources/text.ts";
 import type { Definition } from "../runtime/chat/template.ts";
 import type { Input, Outcome } from "./outcome.ts";
@@ -82,5 +83,13 @@ export function* readCorpus(folder: string): Generator<Suite> {
   for (const file of LINE_FILES.map((name) => join(folder, name)).filter(existsSync)) {
     const lines = decodeText(readFileSync(file), file).split("\n");
     for (const [index, line] of lines.entries()) if (line.trim()) yield lineSuite(file, line, index + 1);
+  }
+}
+
+/** The whole chat templates among the suites, by name, less those that don't compile. */
+export function* chatTemplates(suites: Iterable<Suite>): Generator<[string, Template]> {
+  for (const { definition, cases } of suites) {
+    if (cases.length < 2 || cases.every(({ expected }) => "error" in expected)) continue;
+    yield [basename(definition.sources[0].file, ".jinja"), compileDefinition(definition)];
   }
 }

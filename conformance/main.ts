@@ -1,12 +1,32 @@
 import { Command, Option } from "commander";
 import { BACKENDS, type Backend } from "./backends.ts";
-import { isCorpus, OWN_CASES, readCorpus } from "./corpus.ts";
+import { chatTemplates, isCorpus, OWN_CASES, readCorpus, type Suite } from "./corpus.ts";
 import { liveSuite } from "./live.ts";
 import { runCommand, wholeNumber } from "./options.ts";
 import { describeMisses, runSuites } from "./run.ts";
+import { TOOL_CHECKS, toolCallMisses } from "./tool-calls.ts";
 
-async function check(source: string, { backend: backends, show }: { backend: Backend[]; show: number }): Promise<void> {
-  const suites = isCorpus(source) ? readCorpus(source) : [await liveSuite(source)];
+interface Flags {
+  backend: Backend[];
+  show: number;
+  toolCalls: boolean;
+}
+
+const REASON_LENGTH = 160;
+
+function reportToolCalls(suites: Suite[]): void {
+  const { count, misses } = toolCallMisses(chatTemplates(suites));
+  if (!count) return;
+  console.log(`\nOf ${count} templates that print tool calls:`);
+  for (const [check, label] of Object.entries(TOOL_CHECKS)) {
+    const missed = misses[check as keyof typeof misses];
+    console.log(`${count - missed.length} (${((100 * (count - missed.length)) / count).toFixed(1)}%) ${label}`);
+    for (const [name, reason] of missed) console.log(`  ${name}: ${reason.slice(0, REASON_LENGTH)}`);
+  }
+}
+
+async function check(source: string, { backend: backends, show, toolCalls }: Flags): Promise<void> {
+  const suites = isCorpus(source) ? [...readCorpus(source)] : [await liveSuite(source)];
   const { cases, misses } = await runSuites(suites, backends);
   if (!cases) throw new Error(`${source} holds no cases`);
   const paragraphs = describeMisses(misses);
@@ -16,6 +36,7 @@ async function check(source: string, { backend: backends, show }: { backend: Bac
     const missed = misses.filter((miss) => miss.backend === backend).length;
     console.log(`${backend.padEnd(10)} ${cases - missed} of ${cases} match`);
   }
+  if (toolCalls) reportToolCalls(suites);
   if (misses.length) process.exitCode = 1;
 }
 
@@ -26,5 +47,6 @@ await runCommand(
     .argument("[source]", "a corpus folder, model folder, template file or Hub id", OWN_CASES)
     .addOption(new Option("--backend <names...>", "back ends to run").choices(backendNames).default(backendNames))
     .option("--show <count>", "misses to print", wholeNumber, 20)
+    .option("--no-tool-calls", "leave out the check of adapt and parseReply")
     .action(check),
 );

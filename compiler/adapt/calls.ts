@@ -1,0 +1,121 @@
+// Tool calls and their results in a chat's history.
+import { badRequest, type Message } from "../../runtime/chat/request.ts";
+import { stringifyJson } from "../../runtime/json/dump.ts";
+import { parseJson } from "../../runtime/json/parse.ts";
+import { isDict } from "../../runtime/values/kinds.ts";
+import { shortId } from "../call-id.ts";
+import {
+  type CallShape,
+  callShape,
+  readsResultName,
+  remarkPlace,
+  takesAnyIds,
+  takesParallelCalls,
+} from "../probe/calls.ts";
+import { type Fields, fieldsOf, type Prober } from "../probe/prober.ts";
+import { functionOf } from "../probe/tools.ts";
+import { isEmpty, joined } from "./content.ts";
+
+interface Call {
+  id: string;
+  function: Fields;
+}
+
+function adaptArguments(given: unknown, { asText }: CallShape, place: string): unknown {
+  const value = given == null || (typeof given === "string" && !given.trim()) ? {} : given;
+  if (asText) return typeof value === "string" ? value : stringifyJson(value, false);
+  const parsed = typeof value === "string" ? parseJson(value, place) : value;
+  return isDict(parsed) ? parsed : badRequest(`${place} must be an object, or the JSON text of one`);
+}
+
+/** Reshapes each call, and gives each result the id and name of the call that it answers. */
+export function adaptCalls(prober: Prober, messages: Message[]): Message[] {
+  let count = 0;
+  let unanswered: { given: unknown; call: Call }[] = [];
+
+  function adaptCall(given: unknown, shape: CallShape, place: string): Call {
+    const { name, arguments: values, ...rest } = functionOf(given);
+    if (typeof name !== "string") badRequest(`${place} has no function.name`);
+    const fields = fieldsOf(given);
+    let id = typeof fields.id === "string" ? fields.id : shortId(place);
+    // Such a template's model writes the name into the id.
+    if (shape.namedById && !id.includes(name)) id = `functions.${name}:${count}`;
+    else if (!/^[a-z\d]{9}$/i.test(id) && !prober.learn(takesAnyIds)) id = shortId(id);
+    count++;
+    const called = {
+      ...(fields.function ? rest : {}),
+      name,
+      arguments: adaptArguments(values, shape, `${place}.function.arguments`),
+    };
+    const call = { id, type: "function", ...(fields.function ? fields : {}), function: called };
+    call.id = id;
+    unanswered.push({ given: fields.id, call });
+    return call;
+  }
+
+  function adaptResult(message: Message): Message {
+    const { tool_call_id: id } = message;
+    const place = unanswered.findIndex(({ given }) => id == null || given === id);
+    if (place < 0) return message;
+    const [{ call }] = unanswered.splice(place, 1);
+    const named = message.name == null && prober.learn(readsResultName) ? { name: call.function.name } : {};
+    return { ...message, tool_call_id: call.id, ...named };
+  }
+
+  return messages.map((message, index) => {
+    if (message.role === "tool") return adaptResult(message);
+    if (!message.tool_calls) return message;
+    const place = `messages[${index}].tool_calls`;
+    if (!Array.isArray(message.tool_calls)) badRequest(`${place} must be a list`);
+    const shape = prober.learn(callShape) ?? badRequest(`The template prints no tool calls, so it would drop ${place}`);
+    unanswered = [];
+    return { ...message, tool_calls: message.tool_calls.map((call, at) => adaptCall(call, shape, `${place}[${at}]`)) };
+  });
+}
+
+/** For templates that take one call in a message: each call gets its own, followed by its result. */
+export function separateCalls(prober: Prober, messages: Message[]): Message[] {
+  const separated: Message[] = [];
+  for (let index = 0; index < messages.length; ) {
+    const message = messages[index++];
+    if (!(message.tool_calls?.length > 1) || prober.learn(takesParallelCalls)) {
+      separated.push(message);
+      continue;
+    }
+    const results = new Set<Message>();
+    while (messages[index]?.role === "tool") results.add(messages[index++]);
+    const byId = new Map([...results].map((result) => [result.tool_call_id, result]));
+    for (const [place, call] of (message.tool_calls as Call[]).entries()) {
+      separated.push({ ...(place ? { role: message.role } : message), tool_calls: [call] });
+      const result = byId.get(call.id);
+      if (result && results.delete(result)) separated.push(result);
+    }
+    for (const result of results) separated.push(result);
+  }
+  return separated;
+}
+
+/** For templates that drop the text beside a call: it goes into a message of its own. */
+export function separateRemarks(prober: Prober, messages: Message[]): Message[] {
+  const separated: Message[] = [];
+  /** Where this turn's one message of text is, for templates that allow no second. */
+  let spoken: Message | undefined;
+  for (const message of messages) {
+    const remarks = message.tool_calls && !isEmpty(message.content) && prober.learn(remarkPlace) !== "beside";
+    if (message.role === "user") spoken = undefined;
+    if (remarks) {
+      const place =
+        prober.learn(remarkPlace) ?? badRequest("The template drops the text of a message that calls a tool");
+      const remark = spoken ?? { role: message.role };
+      remark.content = joined(remark.content, message.content);
+      if (!spoken) separated.push(remark);
+      if (place === "one") spoken = remark;
+      separated.push({ ...message, content: null });
+    } else if (spoken && message.role === "assistant" && !message.tool_calls) {
+      separated.splice(separated.lastIndexOf(spoken), 1);
+      separated.push({ ...message, content: joined(spoken.content, message.content) });
+      spoken = undefined;
+    } else separated.push(message);
+  }
+  return separated;
+}

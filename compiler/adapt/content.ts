@@ -1,0 +1,75 @@
+// A message's content as a string or as parts.
+import { badRequest, type Message } from "../../runtime/chat/request.ts";
+import { stringifyJson } from "../../runtime/json/dump.ts";
+import { printsPart } from "../probe/messages.ts";
+import { type Fields, fieldsOf, type Prober } from "../probe/prober.ts";
+import { inShape, type Shapes, textPart } from "../probe/shapes.ts";
+import { SAMPLE } from "../probe/words.ts";
+
+/** What templates call OpenAI's kinds of part. */
+const PART_TYPES = new Map([
+  ["image_url", "image"],
+  ["input_audio", "audio"],
+  ["audio_url", "audio"],
+  ["video_url", "video"],
+]);
+
+export const isEmpty = (content: unknown): boolean =>
+  content == null || content === "" || (Array.isArray(content) && !content.length);
+
+function textIn(part: unknown): string | undefined {
+  const { type, text, refusal } = typeof part === "string" ? textPart(part) : fieldsOf(part);
+  const found = type === "refusal" ? refusal : /^((in|out)put_)?text$/.test(`${type ?? "text"}`) && text;
+  return typeof found === "string" ? found : undefined;
+}
+
+/** Two contents as one, with a blank line between. */
+export function joined(first: unknown, second: unknown): unknown {
+  if (isEmpty(first) || isEmpty(second)) return isEmpty(first) ? second : first;
+  const [head, tail] = [first, second].map((content) =>
+    Array.isArray(content) ? [...content] : [typeof content === "string" ? content : stringifyJson(content, false)],
+  );
+  const [left, right] = [textIn(head.at(-1)), textIn(tail[0])];
+  const parts =
+    left === undefined || right === undefined
+      ? [...head, ...tail]
+      : [...head.slice(0, -1), `${left}\n\n${right}`, ...tail.slice(1)];
+  return parts.length === 1 && typeof parts[0] === "string" ? parts[0] : parts;
+}
+
+function printedPartTypes(prober: Prober): string[] {
+  const types = new Set([...PART_TYPES].flat());
+  return [...types].filter((type) =>
+    printsPart(prober, { type, [type]: type.includes("_") ? { url: SAMPLE } : SAMPLE }),
+  );
+}
+
+function refusePart(part: unknown, role: string): never {
+  return badRequest(`The template can't show a part of type "${fieldsOf(part).type}" in a message of role "${role}"`);
+}
+
+function adaptPart(prober: Prober, part: unknown, role: string): unknown {
+  const text = textIn(part);
+  if (text !== undefined) return { ...fieldsOf(part), ...textPart(text) };
+  const fields: Fields = fieldsOf(part);
+  const type = `${fields.type}`;
+  const printed = prober.learn(printedPartTypes);
+  if (printed.includes(type)) return part;
+  const other = [...PART_TYPES]
+    .flatMap((pair) => (pair.includes(type) ? pair : []))
+    .find((one) => printed.includes(one));
+  if (other) return { ...fields, type: other, [other]: fields[other] ?? fieldsOf(fields[type]).url ?? fields[type] };
+  // Other kinds of part, such as an assistant's "thinking", are a template's own.
+  const named = prober.source.includes(`'${type}'`) || prober.source.includes(`"${type}"`);
+  return named ? part : refusePart(part, role);
+}
+
+export function adaptContent(prober: Prober, { role, content }: Message, shapes: Shapes): unknown {
+  if (isEmpty(content) || typeof content === "string") return inShape(shapes, isEmpty(content) ? "" : content);
+  const texts = Array.isArray(content) ? content.map(textIn) : [];
+  const isParts = Array.isArray(content) && content.every((part, at) => texts[at] !== undefined || fieldsOf(part).type);
+  // A tool's result may be any data.
+  if (!isParts) return inShape(shapes, stringifyJson(content, false));
+  if (shapes.parts) return content.map((part) => adaptPart(prober, part, role));
+  return texts.includes(undefined) ? refusePart(content[texts.indexOf(undefined)], role) : texts.join("\n");
+}

@@ -1,0 +1,144 @@
+// How a template wants tool calls and their results in a chat's history.
+import type { Message } from "../../runtime/chat/request.ts";
+import { stringifyJson } from "../../runtime/json/dump.ts";
+import { answer } from "./messages.ts";
+import type { Fields, Prober } from "./prober.ts";
+import { ask, inShape, isPrinted, type Shapes, shapesIn, textPart } from "./shapes.ts";
+import { prints, renderChat } from "./tools.ts";
+import { ANSWER, FOLLOW_UP, IDS, KEYS, NAMES, QUESTION, REMARK, RESULT, SAMPLE, THOUGHT, VALUES } from "./words.ts";
+
+export interface CallShape {
+  /** Whether the arguments are JSON text in place of an object. */
+  asText: boolean;
+  /** The content of a message that only calls. */
+  empty: Fields;
+  /** Whether the template prints a call's id and not its name, so that the id must hold the name. */
+  namedById: boolean;
+}
+
+const RESULT_ROLES = ["tool", "ipython", "function", "observation", "tool_response"];
+export const REASONING_FIELDS = ["reasoning_content", "reasoning", "thinking", "thought", "tool_plan"];
+const ONE_CALL = [{ [KEYS[0]]: VALUES[0] }];
+
+/** A message with a call for each of `calls`, which are their arguments. */
+export function callMessage({ asText, empty }: CallShape, calls: Fields[] = ONE_CALL, ids = IDS): Message {
+  const tool_calls = calls.map((values, index) => ({
+    id: ids[index],
+    type: "function",
+    function: { name: NAMES[index], arguments: asText ? stringifyJson(values, false) : values },
+  }));
+  return { role: "assistant", ...empty, tool_calls };
+}
+
+/** What the template prints after the question. */
+export function renderTurn(prober: Prober, messages: Message[], rest?: Fields): string | undefined {
+  const text = renderChat(prober, [ask(prober), ...messages], rest);
+  return text?.includes(QUESTION) ? text.slice(text.lastIndexOf(QUESTION) + QUESTION.length) : undefined;
+}
+
+function printsAll(prober: Prober, words: string[], messages: Message[]): boolean {
+  return prints(prober, words, [ask(prober), ...messages]);
+}
+
+/** None for a template that prints no calls. */
+export function callShape(prober: Prober): CallShape | undefined {
+  const candidates = [false, true].flatMap((asText) =>
+    [answer(prober, "").content, null, undefined, [textPart("")]].flatMap((content) => {
+      const shape = { asText, empty: content === undefined ? {} : { content }, namedById: false };
+      const text = renderTurn(prober, [callMessage(shape)]) ?? "";
+      shape.namedById = !text.includes(NAMES[0]);
+      if (!text.includes(VALUES[0]) || (shape.namedById && !text.includes(IDS[0]))) return [];
+      // Worst is JSON encoded twice, then Python's spelling of a dict or of None.
+      const faults = 4 * +text.includes(`\\"${KEYS[0]}`) + 2 * +text.includes(`'${KEYS[0]}'`) + +text.includes("None");
+      return [{ shape, faults }];
+    }),
+  );
+  return candidates.sort((a, b) => a.faults - b.faults)[0]?.shape;
+}
+
+function sampleCall(prober: Prober, calls?: Fields[], ids?: string[]): Message {
+  return callMessage(
+    prober.learn(callShape) ?? { asText: false, empty: { content: "" }, namedById: false },
+    calls,
+    ids,
+  );
+}
+
+function resultOf(role: string, content: unknown, index = 0, ids = IDS): Message {
+  return { role, name: NAMES[index], tool_call_id: ids[index], content };
+}
+
+/** The role under which the template prints a tool's result, if any. */
+export function resultShape(prober: Prober): (Shapes & { role: string }) | undefined {
+  const shapesOf = (role: string): Shapes =>
+    shapesIn((content) => renderChat(prober, [ask(prober), sampleCall(prober), resultOf(role, content)]));
+  const role = RESULT_ROLES.find((one) => isPrinted(shapesOf(one)));
+  return role ? { role, ...shapesOf(role) } : undefined;
+}
+
+function sampleResult(prober: Prober, index = 0, ids?: string[]): Message {
+  const shape = prober.learn(resultShape) ?? { role: "tool", string: true, parts: false };
+  return resultOf(shape.role, inShape(shape, RESULT + index), index, ids);
+}
+
+/** What the template prints between a call's last value and its result. */
+export function beforeResult(prober: Prober): string {
+  const text = renderTurn(prober, [sampleCall(prober), sampleResult(prober)]) ?? "";
+  return text.includes(RESULT) ? (text.split(RESULT)[0].split(VALUES[0]).at(-1) as string) : "";
+}
+
+/** OpenAI's results have only the call's id. */
+export function readsResultName(prober: Prober): boolean {
+  const { name: _, ...nameless } = sampleResult(prober);
+  const [named, unnamed] = [sampleResult(prober), nameless].map((one) => renderTurn(prober, [sampleCall(prober), one]));
+  return named !== unnamed;
+}
+
+export function takesAnyIds(prober: Prober): boolean {
+  return [["call_1"], ["call_0123456789abcdefghijklmn"]].every((ids) =>
+    printsAll(prober, [RESULT], [sampleCall(prober, ONE_CALL, ids), sampleResult(prober, 0, ids)]),
+  );
+}
+
+export function takesParallelCalls(prober: Prober): boolean {
+  const calls = VALUES.map((value) => ({ [KEYS[0]]: value }));
+  const chat = [sampleCall(prober, calls), sampleResult(prober, 0), sampleResult(prober, 1)];
+  return printsAll(prober, [...VALUES, RESULT + 0, RESULT + 1], chat);
+}
+
+/**
+ * Where the text of a message that also calls can go: "beside" the calls, in a message "before" them, or, since the
+ * assistant may speak only once in a turn, in that "one" message.
+ */
+export function remarkPlace(prober: Prober): "beside" | "before" | "one" | undefined {
+  const [remark, call, result] = [answer(prober, REMARK), sampleCall(prober), sampleResult(prober)];
+  const words = [REMARK, VALUES[0]];
+  const again = [
+    { ...sampleCall(prober, ONE_CALL, [IDS[1]]), ...answer(prober, SAMPLE) },
+    sampleResult(prober, 0, [IDS[1]]),
+  ];
+  if (printsAll(prober, [...words, SAMPLE], [{ ...call, ...remark }, result, ...again])) return "beside";
+  if (printsAll(prober, [...words, ANSWER], [remark, call, result, answer(prober), ask(prober, FOLLOW_UP)]))
+    return "before";
+  return printsAll(prober, words, [remark, call, result]) ? "one" : undefined;
+}
+
+/** The variables that most often switch reasoning on, for templates that print it only then. */
+export const THINKING: Fields = { enable_thinking: true, thinking: true };
+
+/** The field whose text the template prints as reasoning, in an answer or else beside a call. */
+export function reasoningField(prober: Prober): string | undefined {
+  const printsIn = (message: Message, field: string): boolean =>
+    [{}, THINKING].some((rest) => renderTurn(prober, [{ ...message, [field]: THOUGHT }], rest)?.includes(THOUGHT));
+  return (
+    REASONING_FIELDS.find((field) => printsIn(answer(prober), field)) ??
+    REASONING_FIELDS.find((field) => printsIn(sampleCall(prober), field))
+  );
+}
+
+/** Some templates print the text beside a call as its reasoning, and refuse to be given both. */
+export function takesReasoningWithRemark(prober: Prober): boolean {
+  const field = prober.learn(reasoningField) as string;
+  const message = { ...sampleCall(prober), ...answer(prober, REMARK), [field]: THOUGHT };
+  return printsAll(prober, [REMARK], [message, sampleResult(prober)]);
+}

@@ -1,0 +1,90 @@
+// What a template needs and prints is learnt by rendering small chats, never from a model's name.
+import { LRUCache } from "lru-cache";
+import type { Message, Request } from "../../runtime/chat/request.ts";
+import type { Template } from "../../runtime/chat/template.ts";
+import { TemplateError } from "../../runtime/errors.ts";
+import { stringifyJson } from "../../runtime/json/dump.ts";
+import { parseJson } from "../../runtime/json/parse.ts";
+import { dictPairs } from "../../runtime/values/dict.ts";
+import { isDict } from "../../runtime/values/kinds.ts";
+import { definitionOf } from "../compile.ts";
+
+export type Fields = Record<string, unknown>;
+
+const CHAT_KEYS = ["messages", "tools", "documents", "add_generation_prompt", "continue_final_message"];
+/** Probes are compared with each other, so they all see one time. */
+const CLOCK = { now: new Date(2025, 0, 1) };
+
+/** A plain copy of a dict of either kind; anything else has no fields. */
+export function fieldsOf(value: unknown): Fields {
+  return isDict(value) ? Object.fromEntries(dictPairs(value)) : {};
+}
+
+/** What a template that fails on the simplest chat may be waiting for. */
+const STAND_INS: Fields[] = [{}, { tools: [] }, { documents: [] }, { functions: "" }];
+
+/** A template with one setting of its variables, and what is known of it so far. */
+export class Prober {
+  private readonly known = new Map<unknown, unknown>();
+  /** The request's own variables, over any that the template can't do without. */
+  readonly variables: Fields = {};
+
+  constructor(
+    readonly template: Template,
+    variables: Fields,
+    /** Whether the request has tools, which can change how all else is printed. */
+    readonly hasTools: boolean,
+  ) {
+    const chat = [{ role: "user", content: "Hi" }];
+    const standIns = STAND_INS.find((fields) => this.render(chat, { ...fields, ...variables }) !== undefined);
+    this.variables = { ...standIns, ...variables };
+  }
+
+  /** The text of all the template's sources. */
+  get source(): string {
+    return definitionOf(this.template)
+      .sources.map(({ source }) => source)
+      .join("\n");
+  }
+
+  get specialTokens(): Fields {
+    return definitionOf(this.template).specialTokens ?? {};
+  }
+
+  /** The prompt, or undefined if the template refuses the chat. */
+  render(messages: readonly Message[], rest: Partial<Request> = {}): string | undefined {
+    try {
+      return this.template.apply({ ...this.variables, messages, ...rest }, CLOCK);
+    } catch (error) {
+      if (error instanceof TemplateError && error.kind !== "limit") return undefined;
+      throw error;
+    }
+  }
+
+  /** The answer to a question, which is worked out only once. */
+  learn<T>(question: (prober: Prober) => T): T {
+    if (!this.known.has(question)) this.known.set(question, question(this));
+    return this.known.get(question) as T;
+  }
+}
+
+const probers = new WeakMap<Template, LRUCache<string, Prober>>();
+
+/** The prober for a request's own variables, since these may change the format. */
+export function proberOf(template: Template, request: object | undefined, hasTools: boolean): Prober {
+  definitionOf(template);
+  const variables = Object.fromEntries(Object.entries(fieldsOf(request)).filter(([key]) => !CHAT_KEYS.includes(key)));
+  let key: string;
+  try {
+    key = stringifyJson([variables, hasTools], false);
+  } catch {
+    return new Prober(template, variables, hasTools);
+  }
+  const cache =
+    probers.get(template) ?? new LRUCache({ max: 32, maxSize: 1e6, sizeCalculation: (_, key) => key.length });
+  probers.set(template, cache);
+  // Answers come lazily, so the prober must not see later changes to the caller's objects.
+  const prober = cache.get(key) ?? new Prober(template, fieldsOf((parseJson(key) as unknown[])[0]), hasTools);
+  cache.set(key, prober);
+  return prober;
+}

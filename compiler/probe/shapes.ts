@@ -1,0 +1,36 @@
+// Whether a template wants a message's content as a string or as parts.
+import type { Message } from "../../runtime/chat/request.ts";
+import type { Fields, Prober } from "./prober.ts";
+import { QUESTION, REMARK, SAMPLE } from "./words.ts";
+
+export interface Shapes {
+  string: boolean;
+  /** A list of text parts. */
+  parts: boolean;
+}
+
+export const textPart = (text: string): Fields => ({ type: "text", text });
+
+/** `render` gives the prompt of a chat in which one message has the content. */
+export function shapesIn(render: (content: unknown) => string | undefined): Shapes {
+  const inParts = render([textPart(SAMPLE), textPart(REMARK)]) ?? "";
+  return {
+    string: render(SAMPLE)?.includes(SAMPLE) ?? false,
+    // A template that prints the list itself shows its keys.
+    parts: inParts.includes(SAMPLE) && inParts.includes(REMARK) && !/text\\?['"]\s*:/.test(inParts),
+  };
+}
+
+export const isPrinted = ({ string, parts }: Shapes): boolean => string || parts;
+
+export function inShape(shapes: Shapes, text: string): unknown {
+  return shapes.parts && !shapes.string ? [textPart(text)] : text;
+}
+
+export function userShapes(prober: Prober): Shapes {
+  return shapesIn((content) => prober.render([{ role: "user", content }]));
+}
+
+export function ask(prober: Prober, text = QUESTION): Message {
+  return { role: "user", content: inShape(prober.learn(userShapes), text) };
+}

@@ -1,0 +1,145 @@
+// Derives how a template writes tool calls, by rendering calls that differ in one way and comparing.
+import { isDict } from "../../runtime/values/kinds.ts";
+import { type CallShape, callMessage, callShape, renderTurn } from "../probe/calls.ts";
+import { answer } from "../probe/messages.ts";
+import type { Fields, Prober } from "../probe/prober.ts";
+import { ANSWER, IDS, KEYS, NAMES, VALUES } from "../probe/words.ts";
+import { argumentsIn, type BodyPaths, type CallFormat } from "./calls.ts";
+import { Cursor } from "./cursor.ts";
+import { learnParameters } from "./learn-parameters.ts";
+import { ANY_HOLE, chunksOf, HOLE, sharedEnd, unitsOf } from "./pattern.ts";
+import { type Dialect, readValue } from "./values.ts";
+
+export const ONE_ARGUMENT = { [KEYS[0]]: VALUES[0] };
+const CORE_START = new RegExp(`[${HOLE.name}${HOLE.id}${HOLE.body}${HOLE.object}]`);
+
+/** The keys that lead through objects to a value that `wanted` says yes to. */
+function pathTo(value: unknown, wanted: (value: unknown) => boolean): string[] | undefined {
+  if (wanted(value)) return [];
+  for (const [key, item] of isDict(value) ? Object.entries(value) : []) {
+    const path = pathTo(item, wanted);
+    if (path) return [key, ...path];
+  }
+  return undefined;
+}
+
+function dialectOf(prober: Prober, shape: CallShape): Dialect {
+  const asObject = (value: unknown): string =>
+    renderTurn(prober, [callMessage({ ...shape, asText: false }, [{ [KEYS[0]]: value }])]) ?? "";
+  const text = asObject(VALUES[0]);
+  const quote = new RegExp(`\\{\\s*${KEYS[0]}\\s*:\\s*(\\S{3,}?)${VALUES[0]}\\1`).exec(text)?.[1];
+  // Where numbers get the same quotes, only the schema tells them from strings.
+  return quote && !asObject(1).includes(`${quote}1`) ? { quote } : { python: text.includes(`'${KEYS[0]}'`) };
+}
+
+/** Turns the text of sample calls into a pattern. */
+export class CallSamples {
+  readonly dialect: Dialect;
+  body: BodyPaths | undefined;
+
+  constructor(
+    private readonly prober: Prober,
+    private readonly shape: CallShape,
+  ) {
+    this.dialect = dialectOf(prober, shape);
+  }
+
+  private holeFor(value: unknown): string | undefined {
+    const isArguments = (one: unknown): boolean => argumentsIn(one, this.dialect)?.[KEYS[0]] === VALUES[0];
+    if (isArguments(value)) return HOLE.object;
+    const [name, id] = [NAMES, IDS].map((words) => pathTo(value, (one) => words.includes(one as string)));
+    const values = pathTo(value, isArguments);
+    if (!name || !values) return undefined;
+    this.body ??= { name, arguments: values, id };
+    return HOLE.body;
+  }
+
+  private withObjectHoles(text: string): string {
+    let pattern = "";
+    for (let at = 0; at < text.length; ) {
+      const cursor = new Cursor(text, at);
+      const hole = /[{"]/.test(text[at]) ? this.holeFor(readValue(cursor, this.dialect)) : undefined;
+      pattern += hole ?? text[at];
+      at = hole ? cursor.at : at + 1;
+    }
+    return pattern;
+  }
+
+  /** What follows the question, for a message with these calls. */
+  render(calls: Fields[], fields: Fields = {}, variables?: Fields): string | undefined {
+    const text = renderTurn(this.prober, [{ ...callMessage(this.shape, calls), ...fields }], variables);
+    const holes = [NAMES, IDS, KEYS, VALUES].map((words) => new RegExp(words.join("|"), "g"));
+    return (
+      text &&
+      [HOLE.name, HOLE.id, HOLE.key, HOLE.value]
+        .reduce((pattern, hole, place) => pattern.replace(holes[place], hole), this.withObjectHoles(text))
+        .replace(/(?<![\w.])\d{1,3}(?![\w.])/g, HOLE.number)
+    );
+  }
+}
+
+export function samplesOf(prober: Prober): CallSamples | undefined {
+  const shape = prober.learn(callShape);
+  return shape && new CallSamples(prober, shape);
+}
+
+/** All that stands before the first call's own parts. */
+export function openerOf(pattern: string): string {
+  return pattern.slice(0, Math.max(0, pattern.search(CORE_START)));
+}
+
+/** How much of what follows the last call must be there. The token that ends the turn needn't. */
+function requiredLength(tail: string, closed: number, endings: string[]): number {
+  let rest = tail.trimEnd();
+  for (const chunk of chunksOf(tail).toReversed()) {
+    if (!endings.includes(chunk)) break;
+    rest = rest.slice(0, -chunk.length).trimEnd();
+  }
+  if (rest !== tail.trimEnd()) return rest.length;
+  const last = unitsOf(tail).at(-1);
+  return last?.isMarker && last.start >= closed && !/^.\//.test(last.text) ? last.start : tail.length;
+}
+
+export interface LearntCalls extends Omit<CallFormat, "first" | "later"> {
+  /** What stands before the calls, from the question on, and from the assistant's text on. */
+  opener: string;
+  afterText?: string;
+  /** What the template prints after `close`. */
+  ending: string;
+}
+
+/** `ending` is what follows a plain answer. */
+export function learnCalls(prober: Prober, ending: string): LearntCalls | undefined {
+  const samples = prober.learn(samplesOf);
+  const one = samples?.render([ONE_ARGUMENT]);
+  const last = one?.search(new RegExp(`[${HOLE.body}${HOLE.object}${HOLE.value}]`)) ?? -1;
+  if (!samples || !one || last < 0 || !CORE_START.test(one)) return undefined;
+  const opener = openerOf(one);
+  const inParameters = one[last] === HOLE.value;
+  // A name or an id may follow the arguments.
+  const end = inParameters ? last : one.split("").findLastIndex((unit) => CORE_START.test(unit));
+  const [whole, tail] = [one.slice(opener.length, end + 1), one.slice(end + 1)];
+
+  const pieces = samples.render([ONE_ARGUMENT, ONE_ARGUMENT])?.split(whole);
+  const gap = pieces?.length === 3 ? pieces[1] : undefined;
+  const shared = gap === undefined ? 0 : sharedEnd(tail, gap);
+  const required = requiredLength(tail, shared, chunksOf(ending));
+  const withText = samples.render([ONE_ARGUMENT], answer(prober)) ?? "";
+  const textEnd = openerOf(withText).indexOf(ANSWER);
+  const format = {
+    opener,
+    afterText: textEnd < 0 ? undefined : openerOf(withText).slice(textEnd + ANSWER.length),
+    ending: tail.slice(required).replace(new RegExp(ANY_HOLE, "g"), " "),
+    dialect: samples.dialect,
+    body: samples.body,
+  };
+  if (!inParameters) return { ...format, core: whole, between: gap, close: tail.slice(0, required) };
+
+  // What ends the last value also ends the call.
+  const closed = gap === undefined ? required : Math.min(shared, required);
+  const head = whole.slice(0, whole.indexOf(HOLE.key));
+  const core = head.slice(0, Math.max(head.lastIndexOf(HOLE.name), head.lastIndexOf(HOLE.id)) + 1);
+  const parameters = learnParameters(samples, opener + core, tail.slice(closed));
+  const between = gap?.slice(sharedEnd(gap, tail.slice(0, closed)));
+  return parameters && { ...format, core, between, close: tail.slice(closed, required), parameters };
+}

@@ -1,0 +1,213 @@
+// Splits a reply into reasoning, text and calls as it arrives. Whole replies take the same path, so both agree.
+import type { Message } from "../../runtime/chat/request.ts";
+import { stringifyJson } from "../../runtime/json/dump.ts";
+import { shortId } from "../call-id.ts";
+import type { Call, CallReader } from "./calls.ts";
+import { anchorOf, Cursor } from "./cursor.ts";
+import type { ReplyFormat } from "./format.ts";
+import { ANY_HOLE, HOLE } from "./pattern.ts";
+
+export interface ToolCall {
+  id: string;
+  type: "function";
+  // biome-ignore lint/suspicious/noExplicitAny: callers know their own tools' parameters
+  function: { name: string; arguments: Record<string, any> };
+}
+
+export interface ReplyMessage extends Message {
+  /** Empty for a reply that only calls tools. */
+  content: string;
+  reasoning_content?: string;
+  tool_calls?: ToolCall[];
+}
+
+export type ReplyPiece = { type: "content" | "reasoning"; text: string } | { type: "tool_call"; call: ToolCall };
+
+export interface ReplyParser {
+  /** Takes more of the reply, and gives what is now certain. What may be the start of a marker is held back. */
+  push(text: string): ReplyPiece[];
+  /** Gives all that was held back. */
+  end(): ReplyPiece[];
+  /** The pieces so far, as one message. */
+  readonly message: ReplyMessage;
+}
+
+/** Where a reply starts. It is "opened" if the prompt opened its reasoning, and the others continue a message. */
+export type State = "start" | "opened" | "reasoning" | "content";
+
+/** Held text is read again from its start, so a long run of it waits until it has grown by a share. */
+const PATIENT_LENGTH = 2048;
+const MOST_ENDINGS = 16;
+
+/** What was found in the text, and where it ends. */
+type Found = { end: number; calls?: Call[]; closes?: true };
+
+export class Parser implements ReplyParser {
+  readonly message: ReplyMessage = { role: "assistant", content: "" };
+  private held = "";
+  private readAgainAt = 0;
+  private pieces: ReplyPiece[] = [];
+  private isWhole = false;
+  /** Whether a marker was just passed, so that blank lines here are the template's. */
+  private afterMarker = false;
+  /** A call ran to the end of the reply, so none can start after it. */
+  private cutOff = false;
+
+  constructor(
+    private readonly format: ReplyFormat,
+    private readonly reader: CallReader | undefined,
+    private state: State,
+    /** Keeps the ids of this reply's calls apart from those of other turns. */
+    private readonly turn: number,
+  ) {}
+
+  push(text: string): ReplyPiece[] {
+    this.held += text;
+    return this.held.length < this.readAgainAt ? [] : this.read();
+  }
+
+  end(): ReplyPiece[] {
+    this.isWhole = true;
+    return this.read();
+  }
+
+  private read(): ReplyPiece[] {
+    while (this.held && (this.state === "start" || this.state === "opened" ? this.readStart() : this.readText()));
+    this.readAgainAt = this.held.length > PATIENT_LENGTH ? this.held.length * 1.1 : 0;
+    return this.pieces.splice(0);
+  }
+
+  private say(given: string): void {
+    const type = this.state === "reasoning" ? "reasoning" : "content";
+    const field = type === "reasoning" ? "reasoning_content" : type;
+    let text = given;
+    if (this.afterMarker) {
+      text = text.replace(/^\s*\n|^ (?! )/, "");
+      if (!text.trim()) return;
+      if (this.message[field]) text = `\n${text}`;
+    }
+    if (!text) return;
+    this.afterMarker = false;
+    this.message[field] = (this.message[field] ?? "") + text;
+    this.pieces.push({ type, text });
+  }
+
+  private pass(end: number, state: State, calls: Call[] = []): true {
+    this.held = this.held.slice(end);
+    this.state = state;
+    this.afterMarker = true;
+    for (const { id, name, arguments: values } of calls) {
+      this.message.tool_calls ??= [];
+      const seed = stringifyJson([this.turn, this.message.tool_calls.length, name, values]);
+      const call: ToolCall = { id: id ?? shortId(seed), type: "function", function: { name, arguments: values } };
+      this.message.tool_calls.push(call);
+      this.pieces.push({ type: "tool_call", call });
+    }
+    return true;
+  }
+
+  private firstCalls(cursor: Cursor): Call[] | undefined {
+    const { reader, format } = this;
+    const read = (): Call[] | undefined => {
+      let calls: Call[] | undefined;
+      for (const opener of format.calls?.first ?? []) calls ??= reader?.read(cursor, opener);
+      return calls;
+    };
+    // Some models announce a call with a marker that their template prints only at times.
+    const announced = (): Call[] | undefined =>
+      format.calls?.later.length === 0 && format.markers.some((marker) => cursor.accept(marker)) ? read() : undefined;
+    return read() ?? cursor.attempt(announced);
+  }
+
+  /** Reads what may open a part of the reply. Each of these methods tells whether it got further. */
+  private readStart(): boolean {
+    const { reasoning, textOpeners, padding } = this.format;
+    const cursor = new Cursor(this.held);
+    const matches = (patterns: string[] = []): boolean => patterns.some((pattern) => cursor.match(pattern));
+    const decide = (state: State, calls?: Call[]): boolean =>
+      cursor.hitEnd && !this.isWhole ? false : this.pass(cursor.at, state, calls);
+    if (matches(reasoning?.openers) || this.state === "opened") return decide("reasoning");
+    const calls = this.firstCalls(cursor);
+    if (calls) return decide("content", calls);
+    if (matches(reasoning?.closers)) return decide("start");
+    if (matches(textOpeners)) return decide("content");
+    const inHeader = this.reader?.readInHeader(cursor);
+    if (inHeader) return decide("content", inHeader);
+    if (reasoning && !reasoning.openers.length && !this.afterMarker) {
+      if (reasoning.closers.some((closer) => this.held.includes(closer))) return decide("reasoning");
+      cursor.hitEnd = true;
+    }
+    if (cursor.hitEnd && !this.isWhole) return false;
+    if (!this.afterMarker && this.held.startsWith(padding)) this.held = this.held.slice(padding.length);
+    this.state = "content";
+    return true;
+  }
+
+  private callsAt(cursor: Cursor): Call[] | undefined {
+    if (this.cutOff) return undefined;
+    const start = cursor.at;
+    let calls: Call[] | undefined;
+    for (const opener of this.format.calls?.later ?? []) calls ??= this.reader?.read(cursor, opener);
+    this.cutOff = this.isWhole && !calls && cursor.hitEnd;
+    if (this.state !== "reasoning" || !calls) return calls;
+    // A call in reasoning is only thought of, unless the reasoning never ends.
+    const closes = this.format.reasoning?.closers.some((closer) => this.held.includes(closer, cursor.at));
+    cursor.hitEnd ||= !closes;
+    if (closes) cursor.at = start;
+    return closes ? undefined : calls;
+  }
+
+  private endingAt(cursor: Cursor): boolean {
+    const { first, all } = this.format.endings;
+    return cursor.attempt(() => {
+      for (
+        let count = 0;
+        count < MOST_ENDINGS && (count ? all : first).some((chunk) => cursor.accept(chunk));
+        count++
+      ) {
+        if (cursor.atEnd()) return true;
+      }
+      return false;
+    });
+  }
+
+  private findAt(cursor: Cursor): Found | undefined {
+    const closers = this.state === "reasoning" ? this.format.reasoning?.closers : undefined;
+    if (closers?.some((closer) => cursor.match(closer))) return { end: cursor.at, closes: true };
+    const calls = this.callsAt(cursor);
+    return calls || this.endingAt(cursor) ? { end: cursor.at, calls } : undefined;
+  }
+
+  /** The characters that anything but text can start with. */
+  private anchors(): Set<string> {
+    const { reasoning, calls, endings } = this.format;
+    const openers = calls?.later.map((opener) => (opener + calls.core).replace(HOLE.body, "{")) ?? [];
+    const firsts = [...openers, ...(reasoning?.closers ?? []), ...endings.first].map((pattern) => anchorOf(pattern)[0]);
+    return new Set(firsts.filter((character) => !ANY_HOLE.test(character)));
+  }
+
+  private readText(): boolean {
+    const { held, isWhole } = this;
+    const anchors = this.anchors();
+    let at = 0;
+    for (; at < held.length; at++) {
+      if (!anchors.has(held[at])) continue;
+      const cursor = new Cursor(held, at);
+      const found = this.findAt(cursor);
+      if (cursor.hitEnd && !isWhole) break;
+      if (!found) continue;
+      this.say(held.slice(0, at).trimEnd());
+      return this.pass(found.end, found.closes ? "start" : "content", found.calls);
+    }
+    // Whitespace belongs to a marker if one follows, and half a character waits for the other.
+    const end = isWhole
+      ? at
+      : held
+          .slice(0, at)
+          .replace(/[\ud800-\udbff]$/, "")
+          .trimEnd().length;
+    this.say(held.slice(0, end));
+    this.held = held.slice(end);
+    return false;
+  }
+}
