@@ -1,6 +1,6 @@
 """Makes the tiny random-weight models in test/fixtures/models and records what PyTorch computes from them.
 
-Run with transformers, torch and onnx installed: python scripts/record_tiny_models.py
+Run with transformers and torch installed: python scripts/record_tiny_models.py
 """
 
 import json
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, DynamicCache
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 ROOT = Path(__file__).resolve().parent.parent / "test/fixtures/models"
 SPECIAL = ["<|pad|>", "<|turn|>", "<|end|>"]
@@ -74,35 +74,6 @@ def record(folder, model):
     ))
 
 
-class WithFlatCache(torch.nn.Module):
-    """The calling convention of optimum's exports: position ids in, every position's logits out."""
-
-    def __init__(self, model):
-        super().__init__()
-        self.model = model
-
-    def forward(self, input_ids, attention_mask, position_ids, *past):
-        cache = DynamicCache()
-        for layer in range(len(past) // 2):
-            cache.update(past[2 * layer], past[2 * layer + 1], layer)
-        seen = (attention_mask.cumsum(1) - 1)[:, None, None, :] <= position_ids[:, None, :, None]
-        mask = (~seen).to(self.model.dtype) * -1e4
-        logits = self.model(input_ids, mask, position_ids, cache, use_cache=True).logits
-        return logits, *(tensor for layer in cache.layers for tensor in (layer.keys, layer.values))
-
-
-def export(model, path):
-    states = [f"{layer}.{part}" for layer in range(COMMON["num_hidden_layers"]) for part in ("key", "value")]
-    inputs = ["input_ids", "attention_mask", "position_ids"] + [f"past_key_values.{state}" for state in states]
-    axes = {name: {0: "batch_size", 2: "past_sequence_length"} for name in inputs[3:]}
-    axes |= {name: {0: "batch_size", 1: "sequence_length"} for name in ("input_ids", "position_ids", "logits")}
-    axes["attention_mask"] = {0: "batch_size", 1: "total_sequence_length"}
-    example = (torch.tensor([[5, 6, 7]]), torch.ones(1, 5, dtype=torch.int64), torch.tensor([[2, 3, 4]]),
-               *(torch.zeros(1, 1, 2, 16, dtype=model.dtype) for _ in states))
-    torch.onnx.export(WithFlatCache(model).eval(), example, str(path), input_names=inputs, dynamic_axes=axes,
-                      output_names=["logits"] + [f"present.{state}" for state in states], dynamo=False)
-
-
 def fresh_folder(name):
     shutil.rmtree(ROOT / name, ignore_errors=True)
     (ROOT / name).mkdir(parents=True)
@@ -121,9 +92,3 @@ for seed, (name, (dtype, options)) in enumerate(MODELS.items()):
     write_text_files(folder, config)
     model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32, attn_implementation="eager")
     record(folder, model)
-    if name == "smollm2":
-        exported = fresh_folder("exported")
-        write_text_files(exported, config)
-        (exported / "onnx").mkdir()
-        export(model, exported / "onnx/model.onnx")
-        export(model.half(), exported / "onnx/model_fp16.onnx")

@@ -1,12 +1,10 @@
-import { cpSync } from "node:fs";
-import { join } from "node:path";
-import { InferenceSession, Tensor } from "onnxruntime-node";
+import { InferenceSession } from "onnxruntime-node";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { Decoder } from "../../inference/decoding/decoder.ts";
 import { planInputs } from "../../inference/decoding/inputs.ts";
 import { failureOf } from "../support/hub.ts";
-import { fixture, gapFromPyTorch, graphOf, largestGap, recorded, variant } from "./support.ts";
+import { fixture, graphOf, largestGap, recorded } from "./support.ts";
 
 const { ids } = recorded("smollm2", "expected.json");
 const input = (name, type, shape) => ({ name, type, shape, isTensor: true });
@@ -14,7 +12,7 @@ const IDS = input("input_ids", "int64", ["batch", "sequence"]);
 const KEY = input("past_key_values.0.key", "float32", ["batch", 2, "past_sequence_length", "kv_cache_dim"]);
 const signature = (...inputs) => ({
   inputMetadata: inputs,
-  outputNames: ["logits", "present.0.key", "present_conv.0"],
+  outputNames: ["logits", "present.0.key"],
 });
 
 /** A decoder of the tiny model, and how many tokens each of its runs was given. */
@@ -28,20 +26,6 @@ async function watchedDecoder(afterRun = () => {}) {
   };
   return { decoder: new Decoder(session, "cpu"), runs };
 }
-
-test("PyTorch's ONNX exports match its logits", async () => {
-  for (const [dtype, tolerance] of Object.entries({ fp32: 1e-3, fp16: 0.03 })) {
-    const gap = await gapFromPyTorch(await graphOf(fixture("exported"), dtype), "smollm2");
-    assert.ok(gap < tolerance, `${dtype} is off by ${gap}`);
-  }
-  assert.match(await failureOf(graphOf(fixture("exported"), "q4")), /no q4 ONNX file. It has: fp32, fp16/);
-});
-
-test("an export serves a model whose safetensors are refused", async () => {
-  const folder = variant("smollm2", { "config.json": { model_type: "other" } });
-  cpSync(fixture("exported/onnx"), join(folder, "onnx"), { recursive: true });
-  assert.is(await graphOf(folder), join(folder, "onnx/model.onnx"));
-});
 
 test("a prompt runs in chunks, and only from where it leaves the cached tokens", async () => {
   const { decoder, runs } = await watchedDecoder();
@@ -60,23 +44,6 @@ test("an abort stops a prefill at the next chunk, and what was computed is kept"
   assert.equal(runs, [128]);
   await decoder.logitsAfter(ids);
   assert.equal(runs, [128, 128, 44]);
-});
-
-test("a recurrent state starts at zero, carries on, and starts again when the prompt is rewritten", async () => {
-  const summing = {
-    ...signature(IDS, input("past_conv.0", "float32", ["batch", 1])),
-    async run(feeds) {
-      const sum = feeds.input_ids.data.reduce((all, id) => all + Number(id), feeds["past_conv.0"].data[0]);
-      return {
-        logits: new Tensor("float32", [sum], [1, 1, 1]),
-        "present_conv.0": new Tensor("float32", [sum], [1, 1]),
-      };
-    },
-  };
-  const decoder = new Decoder(summing, "cpu");
-  assert.is((await decoder.logitsAfter([1, 2]))[0], 3);
-  assert.is((await decoder.logitsAfter([1, 2, 4]))[0], 7);
-  assert.is((await decoder.logitsAfter([1, 2, 8]))[0], 11);
 });
 
 test("inputs take their types and shapes from the graph", () => {

@@ -47,3 +47,16 @@ export async function gapFromPyTorch(graph, family, device = "cpu") {
   await decoder.release();
   return Math.max(...gaps);
 }
+
+/** The largest error of a graph's logits in proportion to PyTorch's, both as root mean squares. */
+export async function errorFromPyTorch(graph, family, device = "cpu") {
+  const { ids, steps } = recorded(family, "expected.json");
+  const decoder = await openDecoder(graph, device);
+  const errors = [];
+  for (const { length, logits } of [...steps, ...steps.toReversed()]) {
+    const actual = await decoder.logitsAfter(ids.slice(0, length));
+    errors.push(Math.hypot(...logits.map((value, i) => value - actual[i])) / Math.hypot(...logits));
+  }
+  await decoder.release();
+  return Math.max(...errors);
+}
