@@ -8,7 +8,7 @@ import { Checkpoint } from "./checkpoint.ts";
 import { TransformerBuilder } from "./transformer.ts";
 
 /** Raise this whenever the same weights would give a different graph, so that cached ones are built again. */
-const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 2;
 const GRAPH_FILE = "model.onnx";
 const DATA_FILE = "model.onnx.data";
 

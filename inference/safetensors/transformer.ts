@@ -24,12 +24,15 @@ export class TransformerBuilder {
   readonly #model: Architecture;
   readonly #checkpoint: Checkpoint;
   readonly #dtype: Dtype;
+  /** For the matrices whose errors cost the most: those of the vocabulary, and of attention's keys and values. */
+  readonly #finerDtype: Dtype;
   readonly #store: WeightStore;
 
   constructor(model: Architecture, checkpoint: Checkpoint, dtype: Dtype, data: DataFile) {
     this.#model = model;
     this.#checkpoint = checkpoint;
     this.#dtype = dtype;
+    this.#finerDtype = dtype === "q4" ? "q8" : dtype;
     this.#store = new WeightStore(this.#graph, data);
   }
 
@@ -111,7 +114,14 @@ export class TransformerBuilder {
       [`${prefix}.k_proj`, keyWidth],
       [`${prefix}.v_proj`, keyWidth],
     ];
-    const projected = this.#linear(input, hiddenSize, projections, bias.queryKeyValue);
+    const project = (some: Projection[], dtype?: Dtype): string =>
+      this.#linear(input, hiddenSize, some, bias.queryKeyValue, dtype);
+    const projected =
+      this.#dtype === this.#finerDtype
+        ? project(projections)
+        : graph.apply("Concat", [project([projections[0]]), project(projections.slice(1), this.#finerDtype)], {
+            axis: 1,
+          });
     const packed = graph.reshape(projected, 1, -1, queryWidth + 2 * keyWidth);
     // The operator takes all three packed in its first input.
     if (!queryKeyNorm) return [packed, "", ""];
@@ -136,10 +146,10 @@ export class TransformerBuilder {
   }
 
   /** Projections of the same input, stacked into one multiplication. */
-  #linear(input: string, columns: number, projections: Projection[], biased: boolean): string {
+  #linear(input: string, columns: number, projections: Projection[], biased: boolean, dtype = this.#dtype): string {
     const rows = projections.reduce((sum, [, count]) => sum + count, 0);
     const weights = this.#stack(projections, "weight", [columns]);
-    const product = this.#store.matrix(weights, rows, columns, this.#dtype).multiply(input);
+    const product = this.#store.matrix(weights, rows, columns, dtype).multiply(input);
     if (!biased) return product;
     return this.#graph.apply("Add", [product, this.#store.floats(this.#stack(projections, "bias", []), [rows])]);
   }
@@ -151,8 +161,7 @@ export class TransformerBuilder {
   #vocabularyMatrix(name: string): Matrix {
     const { vocabularySize, hiddenSize } = this.#model;
     const weights = this.#checkpoint.read(`${name}.weight`, [vocabularySize, hiddenSize]);
-    // An error here goes straight into the logits, so these matrices keep 8 bits.
-    return this.#store.matrix(weights, vocabularySize, hiddenSize, this.#dtype === "q4" ? "q8" : this.#dtype);
+    return this.#store.matrix(weights, vocabularySize, hiddenSize, this.#finerDtype);
   }
 
   #normWeight(name: string, size: number): string {

@@ -2,12 +2,19 @@ import { readdirSync, readFileSync, rmSync, statSync, truncateSync, writeFileSyn
 import { dirname, join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { openDecoder } from "../../inference/decoding/open.ts";
 import { fromFloat16, toFloat16 } from "../../inference/onnx/float16.ts";
+import { quantize } from "../../inference/safetensors/quantize.ts";
 import { failureOf, folderWith } from "../support/hub.ts";
-import { FAMILIES, fixture, gapFromPyTorch, graphOf, largestGap, recorded, variant } from "./support.ts";
-
-const rms = (values) => Math.hypot(...values) / Math.sqrt(values.length);
+import {
+  errorFromPyTorch,
+  FAMILIES,
+  fixture,
+  gapFromPyTorch,
+  graphOf,
+  largestGap,
+  recorded,
+  variant,
+} from "./support.ts";
 
 for (const family of FAMILIES) {
   test(`${family} matches PyTorch's logits`, async () => {
@@ -16,18 +23,12 @@ for (const family of FAMILIES) {
   });
 
   test(`${family} gets smaller and stays near PyTorch at each lower precision`, async () => {
-    const { ids, steps } = recorded(family, "expected.json");
     const size = (graph) => statSync(`${graph}.data`).size;
     const fullSize = size(await graphOf(fixture(family)));
     for (const [dtype, tolerance] of Object.entries({ fp16: 0.003, q8: 0.06, q4: 0.5 })) {
       const graph = await graphOf(fixture(family), dtype);
-      const decoder = await openDecoder(graph, "cpu");
-      for (const { length, logits } of steps) {
-        const actual = await decoder.logitsAfter(ids.slice(0, length));
-        const error = rms(logits.map((value, i) => value - actual[i])) / rms(logits);
-        assert.ok(error < tolerance, `${dtype} has a relative error of ${error}`);
-      }
-      await decoder.release();
+      const error = await errorFromPyTorch(graph, family);
+      assert.ok(error < tolerance, `${dtype} has a relative error of ${error}`);
       if (family === "qwen3") assert.ok(size(graph) < fullSize, dtype);
     }
   });
@@ -43,6 +44,20 @@ test("float16 keeps every value that it can hold, and rounds ties to even", () =
   assert.equal(toFloat16(fromFloat16(halves)), halves);
   const rounded = fromFloat16(toFloat16(Float32Array.of(2049, 2051, 1.5 * 2 ** -24, 65519)));
   assert.is(largestGap(rounded, [2048, 2052, 2 ** -23, 65504]), 0);
+});
+
+test("4 bits hold a block exactly when some scale can, though its extreme isn't the lowest code", () => {
+  const steps = Array.from({ length: 32 }, (_, i) => (i % 15) - 7);
+  const { codes, scales } = quantize(
+    Float32Array.from(steps, (step) => step / 4),
+    32,
+    4,
+  );
+  assert.equal([...scales], [0.25]);
+  assert.equal(
+    [...codes].flatMap((byte) => [(byte & 15) - 8, (byte >> 4) - 8]),
+    steps,
+  );
 });
 
 test("what isn't implemented is refused by name", async () => {
