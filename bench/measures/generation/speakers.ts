@@ -1,0 +1,95 @@
+// chatc and @huggingface/transformers behind one interface, each used as its manual says.
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { availableParallelism, cpus } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { setEnvironmentData } from "node:worker_threads";
+import type { Dtype } from "../../../inference/dtype.ts";
+
+export type Chat = { role: string; content: string }[];
+
+export interface Spoken {
+  text: string;
+  tokens: number;
+  /** Milliseconds from the call to the first token, to the end, and spent inside ONNX Runtime. */
+  first: number;
+  total: number;
+  inside: number;
+}
+
+export interface Speaker {
+  reply(messages: Chat, maxNewTokens: number): Promise<Spoken>;
+  dispose(): Promise<void>;
+}
+
+const CLOCK_FILE = fileURLToPath(new URL("runtime-clock.cjs", import.meta.url));
+const clock = new Float64Array(new SharedArrayBuffer(Float64Array.BYTES_PER_ELEMENT));
+setEnvironmentData("runtime clock", clock);
+
+async function timed(speak: (onToken: () => void) => Promise<Pick<Spoken, "text" | "tokens">>): Promise<Spoken> {
+  clock[0] = 0;
+  let first = 0;
+  const start = performance.now();
+  const reply = await speak(() => {
+    first ||= performance.now() - start;
+  });
+  const total = performance.now() - start;
+  if (clock[0] === 0) throw new Error("The clock around ONNX Runtime didn't run");
+  return { ...reply, first, total, inside: clock[0] };
+}
+
+export async function chatcSpeaker(source: string, dtype: Dtype): Promise<Speaker> {
+  const { loadModel }: typeof import("../../../inference/index.ts") = await import(
+    new URL("../../../dist/inference.js", import.meta.url).href
+  );
+  const before = process.env.NODE_OPTIONS ?? "";
+  process.env.NODE_OPTIONS = `${before} --require ${JSON.stringify(CLOCK_FILE)}`;
+  const model = await loadModel(source, { device: "cpu", dtype }).finally(() => {
+    process.env.NODE_OPTIONS = before;
+  });
+  return {
+    reply: (messages, maxNewTokens) =>
+      timed(async (onToken) => {
+        const reply = { text: "", tokens: 0 };
+        for await (const event of model.stream({ messages }, { maxNewTokens, temperature: 0 })) {
+          onToken();
+          if (event.type === "content") reply.text += event.text;
+          if (event.type === "done") reply.tokens = event.usage.completionTokens;
+        }
+        return reply;
+      }),
+    dispose: () => model.dispose(),
+  };
+}
+
+export async function peerSpeaker(folder: string, dtype: Dtype): Promise<Speaker> {
+  process.env.ORT_DISABLE_TELEMETRY ??= "1";
+  createRequire(import.meta.url)(CLOCK_FILE);
+  const { pipeline, TextStreamer } = await import("@huggingface/transformers");
+  // The threads that chatc takes. Left alone, the peer would count cores that this process may not use.
+  const session_options = { intraOpNumThreads: availableParallelism() < cpus().length ? availableParallelism() : 0 };
+  const options = { device: "cpu", dtype, local_files_only: true, session_options } as const;
+  const generator = await pipeline("text-generation", folder, options);
+  // It looks for the template only in tokenizer_config.json, where transformers no longer saves it.
+  generator.tokenizer.chat_template ??= readFileSync(join(folder, "chat_template.jinja"), "utf8");
+  return {
+    reply: (messages, max_new_tokens) =>
+      timed(async (onToken) => {
+        const reply = { text: "", tokens: 0 };
+        const streamer = new TextStreamer(generator.tokenizer, {
+          skip_prompt: true,
+          callback_function: (text) => {
+            reply.text += text;
+          },
+          token_callback_function: () => {
+            onToken();
+            reply.tokens++;
+          },
+        });
+        await generator(messages, { max_new_tokens, do_sample: false, streamer });
+        return reply;
+      }),
+    dispose: () => generator.dispose(),
+  };
+}

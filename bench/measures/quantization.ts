@@ -1,0 +1,56 @@
+import { readFileSync, statSync } from "node:fs";
+import { basename } from "node:path";
+import { Tokenizer } from "@huggingface/tokenizers";
+import { openFiles, readConfig } from "../../compiler/sources/files.ts";
+import { DTYPES } from "../../inference/dtype.ts";
+import { convertedGraph } from "../../inference/safetensors/convert.ts";
+import type { Measure } from "../measure.ts";
+import { MODEL, notMeasured, weightsOf } from "./generation/models.ts";
+
+const TITLE = "Quantization";
+const METHOD =
+  `The perplexity of ${basename(MODEL)}, built from its safetensors, on a page of mixed prose that is fed a token at a ` +
+  "time. Lower is better. On so short a text, a change of under 1% is noise.";
+const PERCENT = { style: "percent", minimumFractionDigits: 1, signDisplay: "exceptZero" } as const;
+
+function surprise(logits: Float32Array, token: number): number {
+  const top = logits.reduce((largest, logit) => Math.max(largest, logit));
+  return Math.log(logits.reduce((sum, logit) => sum + Math.exp(logit - top), 0)) + top - logits[token];
+}
+
+async function perplexityOf(graph: string, ids: number[]): Promise<number> {
+  process.env.ORT_DISABLE_TELEMETRY ??= "1";
+  const { openDecoder } = await import("../../inference/decoding/open.ts");
+  const decoder = await openDecoder(graph, "cpu");
+  let total = 0;
+  for (let length = 1; length < ids.length; length++) {
+    total += surprise(await decoder.logitsAfter(ids.slice(0, length)), ids[length]);
+  }
+  await decoder.release();
+  return Math.exp(total / (ids.length - 1));
+}
+
+export const measure: Measure = async () => {
+  const weights = await weightsOf(MODEL, "fp32").catch((error: Error) => error);
+  if (weights instanceof Error) return notMeasured(TITLE, METHOD, weights);
+  if (typeof weights === "string") return notMeasured(TITLE, METHOD, new Error(`chatc can't build ${MODEL}`));
+  const tokenizer = new Tokenizer((await readConfig(await openFiles(MODEL), "tokenizer.json")) ?? {}, {});
+  const { ids } = tokenizer.encode(readFileSync(new URL("generation/passage.txt", import.meta.url), "utf8"));
+
+  const rows: string[][] = [];
+  let exact: number | undefined;
+  for (const dtype of DTYPES) {
+    const graph = convertedGraph({ ...weights, dtype });
+    const perplexity = await perplexityOf(graph, ids);
+    exact ??= perplexity;
+    const loss = (perplexity / exact - 1).toLocaleString("en-US", PERCENT);
+    rows.push([dtype, `${Math.round(statSync(`${graph}.data`).size / 1e6)} MB`, perplexity.toFixed(2), loss]);
+  }
+  const losses = rows.slice(1).map(([dtype, , , loss]) => `${loss} in ${dtype}`);
+  return {
+    title: TITLE,
+    method: METHOD,
+    table: [["Weights", "Size", "Perplexity", "Loss"], ...rows],
+    findings: [`Over ${ids.length} tokens, perplexity changes by ${losses.join(", ")}.`],
+  };
+};
