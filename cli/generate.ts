@@ -17,6 +17,7 @@ export async function printReply(source: string, request: Request, flags: ModelF
   try {
     for await (const event of model.stream(request, generateOptions(flags))) {
       if (event.type === "content") process.stdout.write(event.text);
+      if (event.type === "reasoning") process.stderr.write(event.text);
       if (event.type !== "done") continue;
       process.stdout.write("\n");
       if (event.finishReason === "length") console.error("The reply was cut off at the token limit.");

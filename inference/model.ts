@@ -1,31 +1,34 @@
-import type { Message, Request } from "../runtime/chat/request.ts";
+import { adapt, type ReplyMessage, type ReplyPiece } from "../compiler/index.ts";
+import type { Request } from "../runtime/chat/request.ts";
 import { roomForReply } from "./context-window.ts";
 import type { Provider } from "./decoding/devices.ts";
 import type { Engine } from "./decoding/engine.ts";
 import { type GenerateOptions, planReply } from "./options.ts";
+import { ReplyReader } from "./reply-reader.ts";
 import type { Settings } from "./settings.ts";
-import { StopStrings } from "./stop-strings.ts";
 import type { PromptTokenizer } from "./tokens/chat-tokenizer.ts";
-import { TextStream } from "./tokens/text-stream.ts";
 import { planTurn } from "./turn.ts";
 
 export interface Reply {
   /** A continued message is whole: its given start, then the new text. */
-  message: Message;
-  /** "stop" at an end token or a stop string; "length" at `maxNewTokens` or the end of the context window. */
-  finishReason: "stop" | "length";
+  message: ReplyMessage;
+  /**
+   * "stop" at an end token or a stop string, or "tool_calls" if the message has any; "length" at `maxNewTokens` or the
+   * end of the context window.
+   */
+  finishReason: "stop" | "tool_calls" | "length";
   /** `completionTokens` counts the end token too. */
   usage: { promptTokens: number; completionTokens: number };
 }
 
-export type ReplyEvent = { type: "content"; text: string } | ({ type: "done" } & Reply);
+export type ReplyEvent = ReplyPiece | ({ type: "done" } & Reply);
 
 /** Calls that overlap are served in turn. */
 export interface ChatModel {
   /** Where the model runs. */
   readonly device: Provider;
   generate(request: Request, options?: GenerateOptions): Promise<Reply>;
-  /** The new text in pieces of whole characters, then one "done" event. Leaving the loop stops the reply. */
+  /** The new text and reasoning in whole characters, and each call, then one "done" event. Leaving the loop stops the reply. */
   stream(request: Request, options?: GenerateOptions): AsyncIterable<ReplyEvent>;
   /** Frees the model. Calls in progress are rejected. */
   dispose(): Promise<void>;
@@ -33,31 +36,28 @@ export interface ChatModel {
 
 export function createChatModel(engine: Engine, tokenizer: PromptTokenizer, settings: Settings): ChatModel {
   const endTokens = [...settings.endTokens, ...tokenizer.endTokens];
-  const decode = (ids: number[]): string => tokenizer.decode(ids, { skipSpecialTokens: true });
 
   async function* stream(request: Request, options: GenerateOptions = {}): AsyncGenerator<ReplyEvent> {
     const { sampling, seed, stop, maxNewTokens, controlTokens } = planReply(options, settings.defaults);
     const turn = planTurn(request);
-    const prompt = tokenizer.promptIds(turn.request, settings.contextLength, controlTokens);
+    const adapted = adapt(tokenizer.template, turn.request);
+    const prompt = tokenizer.promptIds(adapted, settings.contextLength, controlTokens);
     const limit = Math.min(maxNewTokens, roomForReply(prompt.length, settings.contextLength));
-    const decoded = new TextStream(decode, turn.continues ? prompt : []);
-    const stops = new StopStrings(stop);
+    const reader = new ReplyReader(tokenizer, turn.request, stop, turn.continues ? prompt : []);
     const usage = { promptTokens: prompt.length, completionTokens: 0 };
-    let content = "";
-    let ended = false;
+    let endToken: number | undefined;
 
     for await (const token of engine.generate({ prompt, sampling, seed, endTokens, limit }, options.signal)) {
       usage.completionTokens++;
-      ended = endTokens.includes(token);
-      const text = ended ? "" : stops.push(decoded.push(token));
-      content += text;
-      if (text) yield { type: "content", text };
-      if (stops.found) break;
+      if (endTokens.includes(token)) endToken = token;
+      else yield* reader.push(token);
+      if (reader.stopped) break;
     }
-    const text = stops.push(decoded.end()) + stops.end();
-    if (text) yield { type: "content", text };
-    const finishReason = ended || stops.found ? "stop" : "length";
-    yield { type: "done", message: turn.message(content + text), finishReason, usage };
+    yield* reader.end(endToken);
+    const { message } = reader;
+    const finishReason =
+      endToken === undefined && !reader.stopped ? "length" : message.tool_calls ? "tool_calls" : "stop";
+    yield { type: "done", message: turn.message(message), finishReason, usage };
   }
 
   async function generate(request: Request, options?: GenerateOptions): Promise<Reply> {

@@ -1,3 +1,4 @@
+import type { ReplyMessage } from "../compiler/index.ts";
 import type { Message, Request } from "../runtime/chat/request.ts";
 import { dictPairs, makeDict } from "../runtime/values/dict.ts";
 import { isDict } from "../runtime/values/kinds.ts";
@@ -7,17 +8,21 @@ import { fields } from "../runtime/values/lookup.ts";
 export interface Turn {
   request: Request;
   continues: boolean;
-  message(text: string): Message;
+  /** The whole message, given what was generated. */
+  message(generated: ReplyMessage): ReplyMessage;
 }
 
-function extended(message: Message, field: string, text: string): Message {
-  const start = message[field];
-  return { ...message, [field]: Array.isArray(start) ? [...start, { type: "text", text }] : start + text };
+function extended(message: Message, field: string, generated: ReplyMessage): ReplyMessage {
+  const { content, reasoning_content: reasoning = "", ...rest } = generated;
+  const [start, text] = [message[field], field === "content" ? content : reasoning];
+  const whole = Array.isArray(start) ? [...start, { type: "text", text }] : start + text;
+  // The parser takes any other field for reasoning, which the content then follows.
+  return { ...rest, ...message, content: content || message.content, [field]: whole };
 }
 
 /** As in transformers' pipeline, a chat gets a generation prompt unless it ends with an assistant message. */
 export function planTurn(given: Request): Turn {
-  const fresh = (content: string): Message => ({ role: "assistant", content });
+  const fresh = (generated: ReplyMessage): ReplyMessage => generated;
   // The template says what is wrong with a malformed request.
   if (!isDict(given)) return { request: given, continues: false, message: fresh };
 
@@ -31,5 +36,9 @@ export function planTurn(given: Request): Turn {
     ["add_generation_prompt", prompted ?? !continued],
   ]) as Request;
   const field = typeof continued === "string" ? continued : "content";
-  return { request, continues: Boolean(continued), message: continued ? (text) => extended(last, field, text) : fresh };
+  return {
+    request,
+    continues: Boolean(continued),
+    message: continued ? (generated) => extended(last, field, generated) : fresh,
+  };
 }

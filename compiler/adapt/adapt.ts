@@ -76,7 +76,8 @@ function adaptMessages(prober: Prober, given: readonly unknown[]): Message[] {
 export function adapt(template: Template, request: Request): Request {
   const { messages, tools, ...rest } = fieldsOf(request);
   const prober = proberOf(template, request, !isEmpty(tools));
-  if (!isDict(request) || !Array.isArray(messages) || !messages.length)
+  if (!isDict(request)) badRequest("Expected an object, such as { messages }");
+  if (!Array.isArray(messages) || !messages.length)
     return badRequest('"messages" must be a list of one or more messages');
   // A template that refuses the simplest chat has a shape of its own, and says itself what it wants.
   if (!isPrinted(prober.learn(userShapes))) return request;

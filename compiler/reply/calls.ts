@@ -144,6 +144,7 @@ export class CallReader {
     return cursor.attempt(() => {
       if (!skipUntil(() => cursor.match(address + HOLE.name))) return undefined;
       const values = skipUntil(() => cursor.attempt(() => argumentsIn(readValue(cursor, dialect), dialect)));
+      if (values) cursor.match(this.format.close);
       return values && [{ name: cursor.words[HOLE.name], arguments: values }];
     });
   }

@@ -94,7 +94,10 @@ function readAny(cursor: Cursor, dialect: Dialect, depth: number): unknown {
 
 /** Undefined if there is no value here. An integer too large for a number is a bigint. */
 export function readValue(cursor: Cursor, dialect: Dialect): unknown {
-  return cursor.attempt(() => readAny(cursor, dialect, 0));
+  const start = cursor.at;
+  const value = readAny(cursor, dialect, 0);
+  if (value === undefined) cursor.at = start;
+  return value;
 }
 
 /** The value that the whole text spells, if any. */

@@ -1,0 +1,238 @@
+import fc from "fast-check";
+import { test } from "uvu";
+import * as assert from "uvu/assert";
+import { compile, createReplyParser, parseReply } from "../../compiler/index.ts";
+import { request, STYLES } from "./templates.ts";
+
+const plain = (value) => JSON.parse(JSON.stringify(value));
+const callsIn = (message) => message.tool_calls?.map((call) => call.function);
+const said = (content) => ({ role: "assistant", content });
+
+function generated(template, message) {
+  const prompt = template.apply({ ...request, enable_thinking: false });
+  return template
+    .apply({ ...request, messages: [...request.messages, message], add_generation_prompt: false })
+    .slice(prompt.length);
+}
+
+function streamed(template, text, sizes, asked = request) {
+  const parser = createReplyParser(template, asked);
+  const pieces = [];
+  for (let at = 0, turn = 0; at < text.length; turn++) {
+    const size = sizes[turn % sizes.length];
+    pieces.push(...parser.push(text.slice(at, at + size)));
+    at += size;
+  }
+  pieces.push(...parser.end());
+  const all = (type) => pieces.filter((piece) => piece.type === type);
+  const [content, reasoning] = ["content", "reasoning"].map((type) =>
+    all(type)
+      .map(({ text }) => text)
+      .join(""),
+  );
+  const calls = all("tool_call").map(({ call }) => call);
+  return {
+    ...said(content),
+    ...(reasoning && { reasoning_content: reasoning }),
+    ...(calls.length && { tool_calls: calls }),
+  };
+}
+
+const awkward = fc.constantFrom(
+  "12345",
+  "true",
+  "  a\n    b\n",
+  '"',
+  "'",
+  "\\",
+  "</parameter>",
+  "</call>",
+  "), x=",
+  "é😀",
+  "{",
+  " ",
+);
+const text = fc.array(fc.oneof(awkward, fc.string({ maxLength: 4 })), { maxLength: 4 }).map((parts) => parts.join(""));
+const values = fc.record(
+  {
+    text,
+    count: fc.integer(),
+    ratio: fc.integer().map((n) => n + 0.5),
+    flag: fc.boolean(),
+    items: fc.array(fc.oneof(text, fc.constant(null)), { maxLength: 2 }),
+    table: fc.record({ inner: text }),
+    maybe: fc.constantFrom(null, "007", "1.5"),
+  },
+  { requiredKeys: [] },
+);
+const calls = fc.array(fc.record({ name: fc.constantFrom("look", "files.read-all"), arguments: values }), {
+  minLength: 1,
+  maxLength: 3,
+});
+const sizes = fc.array(fc.integer({ min: 1, max: 9 }), { minLength: 1, maxLength: 5 });
+
+for (const [style, template] of Object.entries(STYLES)) {
+  const asked = { ...request, enable_thinking: false };
+
+  test(`${style}: rendered calls parse back, whole and in any pieces`, () => {
+    const property = fc.property(calls, sizes, (made, cuts) => {
+      const tool_calls = plain(made).map((call) => ({ id: "abcdefghi", type: "function", function: call }));
+      const reply = generated(template, { ...said("One moment."), reasoning_content: "Hm.", tool_calls });
+      const message = parseReply(template, reply, asked);
+      assert.equal(
+        { ...message, tool_calls: callsIn(message) },
+        { ...said("One moment."), reasoning_content: "Hm.", tool_calls: plain(made) },
+        reply,
+      );
+      assert.equal(streamed(template, reply, cuts, asked), message);
+    });
+    fc.assert(property, { seed: 1, numRuns: 150 });
+  });
+
+  test(`${style}: a call cut off anywhere comes back as content`, () => {
+    const call = {
+      id: "abcdefghi",
+      type: "function",
+      function: { name: "look", arguments: { text: "a b", count: 2 } },
+    };
+    const reply = generated(template, { ...said(""), tool_calls: [call] }).replace(/<\|end\|>$/, "");
+    assert.is(parseReply(template, reply, asked).tool_calls.length, 1);
+    for (let length = 0; length < reply.length; length++) {
+      const cut = reply.slice(0, length);
+      const message = parseReply(template, cut, asked);
+      // The marker that closes a run of calls may be the token that ends the turn.
+      if (message.tool_calls) assert.ok(reply.length - length <= "<|over|>".length && /named|python/.test(style), cut);
+      else assert.equal(message, said(cut));
+    }
+  });
+
+  test(`${style}: any text gives the same message whole and streamed`, () => {
+    const parts = fc.constantFrom(
+      "<think>",
+      "</think>",
+      "<call>",
+      "</call>",
+      "<|end|>",
+      "\n",
+      " ",
+      "a",
+      "{",
+      "}",
+      '"name": "look"',
+      ", ",
+      '"arguments": {}',
+      "<function=look>",
+      "</function>",
+      "<parameter=text>",
+      "</parameter>",
+      "<|py|>[",
+      "look(",
+      ")]",
+      "<|yp|>",
+      "[CALLS][",
+      "]",
+      "😀",
+      "<",
+    );
+    const property = fc.property(fc.array(parts, { maxLength: 14 }), sizes, (chosen, cuts) => {
+      assert.equal(streamed(template, chosen.join(""), cuts), parseReply(template, chosen.join(""), request));
+    });
+    fc.assert(property, { seed: 2, numRuns: 600 });
+  });
+}
+
+test("text comes as soon as it is certain, and a partial marker is held back", () => {
+  const parser = createReplyParser(STYLES.body, request);
+  assert.equal(parser.push("Hello <ca"), [{ type: "content", text: "Hello" }]);
+  assert.equal(parser.push("t> and"), [{ type: "content", text: " <cat> and" }]);
+  assert.equal(parser.push("<|en"), []);
+  assert.equal([...parser.push("d|>"), ...parser.end()], []);
+});
+
+test("the request's prompt decides whether reasoning is already open", () => {
+  const { opened } = STYLES;
+  assert.equal(parseReply(opened, "Hm.\n</think>\n\nYes.<|end|>", request), {
+    ...said("Yes."),
+    reasoning_content: "Hm.",
+  });
+  assert.equal(parseReply(opened, "Still thinking", request), { ...said(""), reasoning_content: "Still thinking" });
+  assert.equal(parseReply(opened, "Yes.", { ...request, enable_thinking: false }), said("Yes."));
+});
+
+test("a call inside reasoning is only a thought", () => {
+  const call = '<call>{"name": "look", "arguments": {}}</call>';
+  assert.equal(parseReply(STYLES.opened, `Maybe ${call}?</think>No.`, request), {
+    ...said("No."),
+    reasoning_content: `Maybe ${call}?`,
+  });
+  assert.is(parseReply(STYLES.opened, `So: ${call}`, request).tool_calls.length, 1);
+});
+
+test("reasoning is found in a template that only cuts it from earlier turns", () => {
+  const template = compile(
+    "{% for m in messages %}<|{{ m.role }}|>{{ m.content.split('</muse>')[-1] }}<|end|>{% endfor %}",
+  );
+  assert.equal(parseReply(template, "<muse>Hm.</muse>Yes."), { ...said("Yes."), reasoning_content: "Hm." });
+});
+
+test("malformed calls are content, and good ones beside them still count", () => {
+  const [bad, good] = [
+    '<call>{"name": "look", "arguments": {text: 1}}</call>',
+    '<call>{"arguments": "{}", "name": "look"}</call>',
+  ];
+  assert.equal(parseReply(STYLES.body, bad, request), said(bad));
+  const message = parseReply(STYLES.body, bad + good, request);
+  assert.equal([message.content, callsIn(message)], [bad, [{ name: "look", arguments: {} }]]);
+});
+
+test("with no marker, only the name of a tool on offer makes JSON a call", () => {
+  const person = '{"name": "Ada", "parameters": {}}';
+  assert.equal(parseReply(STYLES.bare, person, request), said(person));
+});
+
+test("ids are the model's, or else differ between calls and turns", () => {
+  const list = '[CALLS][{"id": "own", "function": {"name": "look", "arguments": {}}}]';
+  assert.is(parseReply(STYLES.list, list, request).tool_calls[0].id, "own");
+  const twice = "<|py|>[look(), look()]<|yp|>";
+  const later = { ...request, messages: [...request.messages, said("Hi"), ...request.messages] };
+  const ids = [request, later].flatMap((asked) =>
+    parseReply(STYLES.python, twice, asked).tool_calls.map(({ id }) => id),
+  );
+  assert.is(new Set(ids).size, 4);
+  for (const id of ids) assert.match(id, /^[a-z\d]{9}$/);
+});
+
+test("a big integer is exact, and __proto__ is an ordinary key", () => {
+  const [call] = callsIn(
+    parseReply(STYLES.python, "<|py|>[look(count=12345678901234567890, __proto__={'a': 1})]<|yp|>", request),
+  );
+  assert.equal(Object.entries(call.arguments), [
+    ["count", 12345678901234567890n],
+    ["__proto__", { a: 1 }],
+  ]);
+});
+
+test("a call whose name stands in the header may have the header's parts in another order", () => {
+  const template = compile(`{% for tool in tools or [] %}{{ tool }}{% endfor %}{% for m in messages %}<|go|>{{ m.role }}
+{%- for c in m.tool_calls %} to=fn.{{ c.function.name }}<|kind|>json<|text|>{{ c.function.arguments | tojson }}<|call|>
+{%- else %}<|kind|>final<|text|>{{ m.content }}<|end|>{% endfor %}{% endfor %}{{ '<|go|>assistant' if add_generation_prompt }}`);
+  const reply = '<|kind|>aside to=fn.look <|as|>json<|text|>{"count": 1}<|call|>';
+  const message = parseReply(template, reply, request);
+  assert.equal([message.content, callsIn(message)], ["", [{ name: "look", arguments: { count: 1 } }]]);
+  assert.equal(streamed(template, reply, [1]), message);
+  assert.equal(parseReply(template, "<|kind|>final<|text|>Hi<|end|>", request), said("Hi"));
+});
+
+test("long and hostile replies are read", () => {
+  const long = "line <b>\n".repeat(50000);
+  const reply = `<function=look>\n<parameter=text>\n${long}\n</parameter>\n</function>`;
+  assert.is(streamed(STYLES.tagged, reply, [5]).tool_calls[0].function.arguments.text, long);
+  for (const noise of ["<call>{", '<call>{"a": [', "<function=a><parameter=b>", "<|end|> ", "<|py|>[a(b="].map(
+    (one) => `${one.repeat(5000)}.`,
+  )) {
+    for (const template of [STYLES.body, STYLES.tagged, STYLES.python])
+      assert.is(parseReply(template, noise, request).content, noise);
+  }
+});
+
+test.run();
