@@ -17,7 +17,9 @@ export class Config {
   }
 
   get(key: string): unknown {
-    return this.#values[key] ?? undefined;
+    const value = this.#values[key];
+    // A file with Python's `Infinity` in it, as hybrid models have, is read with its whole floats boxed.
+    return value instanceof Number ? Number(value) : (value ?? undefined);
   }
 
   has(key: string): boolean {
@@ -30,7 +32,8 @@ export class Config {
 
   positive(key: string, fallback?: number): number {
     const value = this.get(key) ?? fallback;
-    if (typeof value !== "number" || !(value > 0)) throw this.invalid(key, "a positive number");
+    if (typeof value !== "number" || !(value > 0 && Number.isFinite(value)))
+      throw this.invalid(key, "a positive number");
     return value;
   }
 
@@ -45,7 +48,9 @@ export class Config {
   }
 
   invalid(key: string, expected: string): Error {
-    return new Error(`${this.#label}: ${key} must be ${expected}, not ${JSON.stringify(this.get(key)) ?? "missing"}`);
+    const value = this.get(key);
+    const shown = typeof value === "number" ? value : (JSON.stringify(value) ?? "missing");
+    return new Error(`${this.#label}: ${key} must be ${expected}, not ${shown}`);
   }
 
   unsupported(key: string, supported: string): Error {

@@ -77,6 +77,15 @@ test("what isn't implemented is refused by name", async () => {
   }
 });
 
+test("a config may hold Python's Infinity, though not as a size", async () => {
+  const folder = variant("llama");
+  const config = readFileSync(join(folder, "config.json"), "utf8");
+  writeFileSync(join(folder, "config.json"), config.replace("{", '{"time_step_limit": [0.0, Infinity],'));
+  assert.ok((await gapFromPyTorch(await graphOf(folder), "llama")) < 1e-3);
+  writeFileSync(join(folder, "config.json"), config.replace("5000.0", "Infinity"));
+  assert.match(await failureOf(graphOf(folder)), /rope_theta must be a positive number, not Infinity/);
+});
+
 test("damaged and missing weights are explained", async () => {
   const folder = variant("llama");
   const weights = join(folder, "model.safetensors");
