@@ -3,10 +3,12 @@ import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { Decoder } from "../../inference/decoding/decoder.ts";
 import { planInputs } from "../../inference/decoding/inputs.ts";
+import { openDecoder } from "../../inference/decoding/open.ts";
 import { failureOf } from "../support/hub.ts";
+import { testIf } from "../support/needs.ts";
 import { fixture, graphOf, largestGap, recorded } from "./support.ts";
 
-const { ids } = recorded("smollm2", "expected.json");
+const { ids, steps: recordedSteps } = recorded("smollm2", "expected.json");
 const input = (name, type, shape) => ({ name, type, shape, isTensor: true });
 const IDS = input("input_ids", "int64", ["batch", "sequence"]);
 const KEY = input("past_key_values.0.key", "float32", ["batch", 2, "past_sequence_length", "kv_cache_dim"]);
@@ -44,6 +46,19 @@ test("an abort stops a prefill at the next chunk, and what was computed is kept"
   assert.equal(runs, [128]);
   await decoder.logitsAfter(ids);
   assert.equal(runs, [128, 128, 44]);
+});
+
+testIf(process.platform === "linux", "Linux")("auto passes over a GPU provider that fails", async () => {
+  const graph = await graphOf(fixture("smollm2"));
+  // On Windows auto starts with DirectML, which Linux lacks.
+  Object.defineProperty(process, "platform", { value: "win32" });
+  const opening = openDecoder(graph, "auto");
+  Object.defineProperty(process, "platform", { value: "linux" });
+  const decoder = await opening;
+  assert.match(decoder.device, process.env.VK_ICD_FILENAMES ? /^webgpu$/ : /^(cpu|webgpu)$/);
+  const [{ length, logits }] = recordedSteps;
+  assert.ok(largestGap(await decoder.logitsAfter(ids.slice(0, length)), logits) < 1e-3);
+  await decoder.release();
 });
 
 test("inputs take their types and shapes from the graph", () => {

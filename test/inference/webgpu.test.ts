@@ -2,7 +2,7 @@ import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { loadModel } from "../../inference/index.ts";
 import { testIf } from "../support/needs.ts";
-import { FAMILIES, fixture, gapFromPyTorch, graphOf, recorded } from "./support.ts";
+import { errorFromPyTorch, FAMILIES, fixture, gapFromPyTorch, graphOf, recorded } from "./support.ts";
 
 // A software driver such as Mesa's lavapipe will do.
 const gpuTest = testIf(process.env.VK_ICD_FILENAMES, "a Vulkan driver named in VK_ICD_FILENAMES");
@@ -11,6 +11,13 @@ for (const family of FAMILIES) {
   gpuTest(`${family} matches PyTorch's logits on WebGPU`, async () => {
     const gap = await gapFromPyTorch(await graphOf(fixture(family)), family, "webgpu");
     assert.ok(gap < 1e-3, `off by ${gap}`);
+  });
+}
+
+for (const [dtype, tolerance] of Object.entries({ q8: 0.06, q4: 0.5 })) {
+  gpuTest(`${dtype} stays near PyTorch on WebGPU`, async () => {
+    const error = await errorFromPyTorch(await graphOf(fixture("qwen3"), dtype), "qwen3", "webgpu");
+    assert.ok(error < tolerance, `a relative error of ${error}`);
   });
 }
 
