@@ -5,7 +5,7 @@ import type { Dtype } from "../../inference/dtype.ts";
 import { median, times } from "../figures.ts";
 import type { Measure, Report } from "../measure.ts";
 import { type Contender, cellOf, race, type Timing } from "../race.ts";
-import { linkExport, MODEL, notMeasured, weightsOf } from "./generation/models.ts";
+import { EXPORT, linkExport, MODEL, notMeasured, weightsOf } from "./generation/models.ts";
 import { type Chat, chatcSpeaker, peerSpeaker, type Speaker, type Spoken } from "./generation/speakers.ts";
 
 const REPLY_TOKENS = 32;
@@ -13,8 +13,10 @@ const TOPICS = ["tides", "bread", "volcanoes", "bees", "glass", "comets", "bridg
 const NAMES = ["chatc on the export", "@huggingface/transformers", "chatc from safetensors"];
 const TITLE = "Generating";
 const METHOD =
-  `${basename(MODEL)} replies greedily on the CPU. Both libraries stream their text, on the same ONNX Runtime with the ` +
-  `same threads. Decoding is the time of a token after the first, in replies of ${REPLY_TOKENS}. The tenth turn ` +
+  `${basename(MODEL)} replies greedily on the CPU, from ` +
+  `${EXPORT === MODEL ? "its published" : "a separate"} ONNX export and from the graph that chatc builds. Both ` +
+  "libraries stream their text, on the same ONNX Runtime with the same threads. " +
+  `Decoding is the time of a token after the first, in replies of ${REPLY_TOKENS}. The tenth turn ` +
   "follows nine such replies, which the peer's pipeline computes again. A † marks a reply that is not the first " +
   "column's: each quantization rounds in its own way.";
 
