@@ -1,7 +1,8 @@
-// Bundles the entry points into dist/. Chevrotain is bundled too: importing it unbundled takes 250 ms.
+// Bundles the entry points into dist/, with each package that they import from devDependencies inside.
+// Importing Chevrotain unbundled takes 250 ms.
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { readdirSync, readFileSync, rmSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
@@ -23,31 +24,44 @@ const shared = {
   format: "esm",
   platform: "node",
   target: "node20",
+  // "chatc" must load in a browser as it is, so what is bundled into it may not need Node.
+  conditions: ["browser"],
+  metafile: true,
   minifyWhitespace: true,
   minifySyntax: true,
   logLevel: "warning",
 };
 const packages = Object.keys({ ...dependencies, ...peerDependencies });
-await build({
+const library = await build({
   ...shared,
   entryPoints: {
     index: "compiler/index.ts",
     node: "compiler/node.ts",
+    plugin: "compiler/plugin.ts",
     inference: "inference/index.ts",
     worker: "inference/decoding/worker.ts",
   },
   chunkNames: "chunks/[name]-[hash]",
   external: packages,
 });
-// The command is built apart and with commander inside, so that it starts on few files.
-await build({
+// The command is built apart, so that it starts on few files.
+const command = await build({
   ...shared,
   entryPoints: { cli: "cli/main.ts", "dataset-worker": "cli/dataset/worker.ts" },
   chunkNames: "chunks/cli-[name]-[hash]",
-  external: packages.filter((name) => name !== "commander"),
+  external: packages,
   define: { BUILD_ID: JSON.stringify(digest.digest("hex")) },
   banner: {
     js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
   },
 });
+
+const inputs = [library, command].flatMap(({ metafile }) => Object.keys(metafile.inputs));
+const bundled = new Set(inputs.flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []));
+const licences = [...bundled].sort().map((folder) => {
+  const file = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
+  return `# ${folder.split("node_modules/").at(-1)}\n\n${readFileSync(`${folder}/${file}`, "utf8")}`;
+});
+writeFileSync("dist/BUNDLED-LICENSES.txt", licences.join("\n\n"));
+
 execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "-p", "tsconfig.types.json"], { stdio: "inherit" });

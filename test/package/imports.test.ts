@@ -1,0 +1,62 @@
+// The direction of imports, as docs/architecture.md states it.
+import { readdirSync, readFileSync } from "node:fs";
+import { join, posix } from "node:path";
+import { build } from "esbuild";
+import { test } from "uvu";
+import * as assert from "uvu/assert";
+import { root } from "../support/needs.ts";
+
+const LAYERS = ["runtime", "compiler", "inference", "cli"];
+const IMPORT = /(?:^|\s)from "([^"]+)";$|^import "([^"]+)";$|\bimport\("([^"]+)"\)/gm;
+
+/** Each import of the product's sources, types included, as [file, package or file]. */
+const imports = LAYERS.flatMap((layer) =>
+  readdirSync(join(root, layer), { recursive: true })
+    .filter((name) => /(?<!\.d)\.(ts|mjs)$/.test(name))
+    .map((name) => `${layer}/${name.replaceAll("\\", "/")}`)
+    .flatMap((file) =>
+      [...readFileSync(join(root, file), "utf8").matchAll(IMPORT)].map((match) => {
+        const target = match[1] ?? match[2] ?? match[3];
+        return [file, target.startsWith(".") ? `./${posix.join(posix.dirname(file), target)}` : target];
+      }),
+    ),
+);
+const layerOf = (path) => LAYERS.indexOf(path.replace("./", "").split("/")[0]);
+const breaking = (isWrong) => imports.filter(([file, target]) => isWrong(file, target)).map((pair) => pair.join(" → "));
+
+test("imports run from cli to inference to compiler to runtime", () => {
+  assert.ok(imports.length > 500);
+  const local = (target) => target.startsWith("./") && target !== "./package.json";
+  assert.equal(
+    breaking((file, target) => local(target) && (layerOf(target) < 0 || layerOf(target) > layerOf(file))),
+    [],
+  );
+});
+
+test("the runtime imports no package, and only the parser imports Chevrotain", () => {
+  assert.equal(
+    breaking(
+      (file, target) =>
+        (file.startsWith("runtime/") && !target.startsWith("./")) ||
+        (target === "chevrotain" && !file.startsWith("compiler/syntax/")),
+    ),
+    [],
+  );
+});
+
+test("the main entry point needs nothing from Node", async () => {
+  const options = { bundle: true, write: false, platform: "browser", format: "esm", logLevel: "silent" };
+  const { errors } = await build({ ...options, entryPoints: [join(root, "compiler/index.ts")] });
+  assert.equal(errors, []);
+});
+
+test("every dependency is imported", () => {
+  const { dependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+  const isUsed = (name) => imports.some(([, target]) => target === name || target.startsWith(`${name}/`));
+  assert.equal(
+    Object.keys(dependencies).filter((name) => !isUsed(name)),
+    [],
+  );
+});
+
+test.run();
