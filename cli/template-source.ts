@@ -13,13 +13,21 @@ export interface SourceFlags {
   limits?: Definition["limits"];
 }
 
-/** A command whose first argument is a template, with the flags that say how to load it. */
-export function templateCommand(program: Command, name: string): Command {
+/** A command whose first argument is a template, with the flags that choose one. */
+export function sourceCommand(program: Command, name: string): Command {
   return program
     .command(name)
-    .argument("<source>", "a .jinja file, a config file, a .gguf file, a model folder or a Hub id")
+    .argument(
+      "<source>",
+      "a .jinja file, a config file, a .gguf file, a model folder, a Hub id or a format such as chatml",
+    )
     .option("--name <name>", "use this one of the model's named templates")
-    .option("--revision <revision>", "a branch, tag or commit on the Hub")
+    .option("--revision <revision>", "a branch, tag or commit on the Hub");
+}
+
+/** A `sourceCommand` that runs its template, with the flags that say how. */
+export function templateCommand(program: Command, name: string): Command {
+  return sourceCommand(program, name)
     .option("--special-tokens <name=text>", "set a special token, such as bos_token=<s> (repeatable)", collectText)
     .option("--limits <name=count>", "change a limit, such as work=1e9 (repeatable)", collectLimit)
     .option("--extensions <file>", "a module whose exports `filters` and `globals` are added");

@@ -5,6 +5,8 @@ export { TemplateError } from "../runtime/errors.ts";
 export { parseJson } from "../runtime/json/parse.ts";
 export { adapt } from "./adapt/adapt.ts";
 export { type CompileOptions, compile } from "./compile.ts";
+export { defineFormat, type Format, formats } from "./formats/formats.ts";
+export type { Delimiters } from "./formats/table.ts";
 export type { ReplyMessage, ReplyParser, ReplyPiece, ToolCall } from "./reply/parser.ts";
 export { createReplyParser, parseReply } from "./reply/reply.ts";
 export { type Trace, trace } from "./trace/trace.ts";

@@ -5,14 +5,14 @@ import { parseJson } from "../../runtime/json/parse.ts";
 import { describeFailure } from "../failure.ts";
 import type { Encoder } from "./encoder.ts";
 import { LineWriter } from "./line-writer.ts";
-import type { BadRow, Batch, Converted, DatasetFlags } from "./protocol.ts";
+import type { BadRow, Batch, Converted, Setup } from "./protocol.ts";
 import { type Row, requestOf, rowOf } from "./rows.ts";
 
 const ROW_FILE = "<row>";
 const writer = new LineWriter();
 
 /** Turns each row of a batch into a line of the output, or into a report of what is wrong with it. */
-export function convertBatch(batch: Batch, encode: Encoder, flags: DatasetFlags): Converted {
+export function convertBatch(batch: Batch, encode: Encoder, { flags, grammar }: Setup): Converted {
   const { spans } = batch;
   const bytes = Buffer.from(batch.bytes.buffer);
   const lengths: number[] = [];
@@ -26,7 +26,7 @@ export function convertBatch(batch: Batch, encode: Encoder, flags: DatasetFlags)
       if (!text.trim()) continue;
       const row = rowOf(parseJson(text, ROW_FILE), flags.column);
       writer.json("{");
-      const length = encode(requestOf(row, flags), writer);
+      const length = encode(requestOf(row, flags, grammar), writer);
       writer.json(`${keptColumns(row, flags.keep, found)}}\n`);
       lengths.push(length);
     } catch (error) {

@@ -1,10 +1,12 @@
 // What the main thread and the workers say to each other.
+import type { Grammar } from "../../compiler/formats/grammar.ts";
 import type { Definition } from "../../runtime/chat/template.ts";
 import type { SourceFlags } from "../template-source.ts";
 
 export interface DatasetFlags extends SourceFlags {
   output?: string;
   column?: string;
+  from?: string;
   keep?: string[];
   skipBad?: string;
   addGenerationPrompt?: true;
@@ -22,6 +24,8 @@ export interface Setup {
   /** Functions can't cross threads, so each worker imports the extensions itself. */
   definition: Omit<Definition, "filters" | "globals">;
   flags: DatasetFlags;
+  /** Of the format that --from names. */
+  grammar?: Grammar;
 }
 
 /** Rows as JSON in UTF-8, whatever the input's format. */

@@ -1,4 +1,6 @@
 // From a row, in any of the shapes that datasets come in, to a request.
+import type { Grammar } from "../../compiler/formats/grammar.ts";
+import { readChat } from "../../compiler/formats/read.ts";
 import type { Request } from "../../runtime/chat/request.ts";
 import { fromAlpaca } from "./alpaca.ts";
 import { type Fields, fieldsOf, listOf, textOf, unpacked } from "./fields.ts";
@@ -15,8 +17,12 @@ export function rowOf(value: unknown, column = "messages"): Row {
   return Array.isArray(value) ? { [column]: value } : fieldsOf(value, "A row");
 }
 
-/** The row itself is left as it is, for its kept columns. */
-export function requestOf(row: Row, flags: Pick<DatasetFlags, "column" | "addGenerationPrompt">): Request {
+/** The row itself is left as it is, for its kept columns. With a `grammar`, its chat is rendered text. */
+export function requestOf(
+  row: Row,
+  flags: Pick<DatasetFlags, "column" | "addGenerationPrompt">,
+  grammar?: Grammar,
+): Request {
   let variables = { ...row };
   // TRL's column for a row's template variables.
   const extra = unpacked(row.chat_template_kwargs, "chat_template_kwargs");
@@ -25,6 +31,7 @@ export function requestOf(row: Row, flags: Pick<DatasetFlags, "column" | "addGen
     if (typeof variables[name] === "string") variables[name] = unpacked(variables[name], name);
   }
   if (flags.addGenerationPrompt) variables.add_generation_prompt = true;
+  if (grammar) return { ...variables, ...readRendered(row, flags.column ?? "text", grammar) };
 
   const column = flags.column ?? CHAT_COLUMNS.find((name) => row[name] != null);
   if (column === undefined && row.instruction != null) return fromAlpaca(variables) as Request;
@@ -36,6 +43,11 @@ export function requestOf(row: Row, flags: Pick<DatasetFlags, "column" | "addGen
   checkRoles(turns, column);
   variables.messages = turns;
   return variables as Request;
+}
+
+function readRendered(row: Row, column: string, grammar: Grammar): Request {
+  if (!Object.hasOwn(row, column)) throw new Error(describeMissingChat(row, column));
+  return readChat(textOf(row[column], column), grammar, `The ${column}`);
 }
 
 /** Many templates pass over a message with no role in silence. */
@@ -56,5 +68,9 @@ function describeMissingChat(row: Row, column?: string): string {
       .join(", ") || "no values"
   }`;
   if (column !== undefined) return `The row has no column ${JSON.stringify(column)}. ${has}.`;
-  return `The row has no "messages", "conversations" or "instruction". ${has}. Name the chat's column with --column.`;
+  const remedy =
+    typeof row.text === "string"
+      ? "To read rendered text, name its format with --from"
+      : "Name the chat's column with --column";
+  return `The row has no "messages", "conversations" or "instruction". ${has}. ${remedy}.`;
 }

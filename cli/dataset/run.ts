@@ -1,5 +1,7 @@
 import { availableParallelism } from "node:os";
 import { Readable } from "node:stream";
+import { grammarOf } from "../../compiler/formats/grammar.ts";
+import { loadTable } from "../../compiler/sources/formats.ts";
 import { readDefinition } from "../template-source.ts";
 import { type Input, openInput } from "./input/open.ts";
 import { checkDistinct, cleanUpOnExit, type Write, withOutput } from "./output.ts";
@@ -16,18 +18,25 @@ const BATCHES_PER_THREAD = 4;
 export async function runDataset(source: string, inputPath: string, flags: DatasetFlags): Promise<void> {
   const { output = "-", skipBad, threads = Math.min(availableParallelism(), DEFAULT_MAX_THREADS) } = flags;
   const { sources, specialTokens, limits } = await readDefinition(source, flags);
+  const grammar = flags.from === undefined ? undefined : grammarOf(await loadTable(flags.from), flags.from);
   const inputs = [
     inputPath,
     source,
     ...sources.map(({ file }) => file),
     flags.extensions ?? [],
     flags.tokenizer ?? [],
+    flags.from ?? [],
   ].flat();
   checkDistinct(inputs, [output, skipBad ?? []].flat());
   cleanUpOnExit();
 
   // Every row sees the same time, so a run that passes midnight prints one date.
-  const setup = { source, definition: { sources, specialTokens, limits }, flags: { now: new Date(), ...flags } };
+  const setup = {
+    source,
+    definition: { sources, specialTokens, limits },
+    flags: { now: new Date(), ...flags },
+    grammar,
+  };
   const pool = new Pool(setup, threads);
   const tally = new Tally(flags);
   let input: Input | undefined;

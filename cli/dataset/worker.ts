@@ -9,7 +9,7 @@ const setup: Setup = workerData;
 const encoder = await loadEncoder(setup);
 
 port.on("message", (batch: Batch) => {
-  const converted = convertBatch(batch, encoder, setup.flags);
+  const converted = convertBatch(batch, encoder, setup);
   port.postMessage(converted, [converted.bytes.buffer]);
 });
 port.postMessage("ready");

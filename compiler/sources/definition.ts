@@ -18,7 +18,12 @@ async function readConfigFile(path: string): Promise<Definition> {
   const config = await readJsonObject(path);
   const sources = templatesIn(config, path);
   if (sources.length) return { sources, specialTokens: specialTokensIn(config) };
-  throw new Error(`${path} has no chat_template. If the template is in a file beside it, give the model's folder.`);
+  const format = (await import("./formats.ts")).tableDefinition(config, path);
+  if (format) return format;
+  throw new Error(
+    `${path} has no chat_template, nor a format's "user" and "assistant". ` +
+      "If the template is in a file beside it, give the model's folder.",
+  );
 }
 
 async function readSource(source: string, options: OpenOptions): Promise<Definition> {
@@ -32,7 +37,7 @@ async function readSource(source: string, options: OpenOptions): Promise<Definit
   return { sources: [{ name: "default", file: source, source: await readText(source) }] };
 }
 
-/** Everything that compiling needs, from a template file, a config file, a GGUF file, a model folder or a Hub id. */
+/** Everything that compiling needs, from a template, config or GGUF file, a model folder, a Hub id or a format. */
 export async function loadDefinition(source: string, options: LoadOptions = {}): Promise<Definition> {
   const { name, filters, globals, limits } = options;
   const found = await readSource(source, options);

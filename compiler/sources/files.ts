@@ -1,5 +1,6 @@
 import { stat } from "node:fs/promises";
 import { join } from "node:path";
+import type { Definition } from "../../runtime/chat/template.ts";
 import { listFolder } from "./folder.ts";
 import { type Config, readJsonObject } from "./json.ts";
 
@@ -12,6 +13,8 @@ export interface ModelFiles {
   path(name: string): Promise<string>;
   /** A way to read part of a file that `path` would have to download whole. */
   remote?(name: string): RemoteFile | undefined;
+  /** A built-in format is a model with a template and no files. */
+  format?: Definition;
 }
 
 export interface RemoteFile {
@@ -33,10 +36,10 @@ export interface OpenOptions {
   onProgress?: (progress: Progress) => void;
 }
 
-const HUB_ID = /^(?!.*(?:--|\.\.))(?:\w[\w.-]*\/)?\w[\w.-]*$/;
+export const HUB_ID = /^(?!.*(?:--|\.\.))(?:\w[\w.-]*\/)?\w[\w.-]*$/;
 const FILE_NAME = /\.(?:jinja2?|j2|json|gguf|onnx|txt)$/i;
 
-/** Opens a folder or, where nothing local has that name, a model on the Hub. */
+/** Opens a folder or, where nothing local has that name, a built-in format or a model on the Hub. */
 export async function openFiles(source: string, options: OpenOptions = {}): Promise<ModelFiles> {
   const stats = await stat(source).catch(() => undefined);
   if (stats?.isDirectory()) {
@@ -44,8 +47,14 @@ export async function openFiles(source: string, options: OpenOptions = {}): Prom
   }
   if (stats) throw new Error(`${source} is a file. Give a model's folder or its Hub id.`);
   if (!HUB_ID.test(source) || FILE_NAME.test(source)) throw new Error(`No such file or folder: ${source}`);
+  const formats = source.includes("/") ? undefined : await import("./formats.ts");
+  const format = formats?.builtInDefinition(source);
+  if (format) return { label: `The built-in format ${source}`, names: [], path: async (name) => name, format };
   const { openHub } = await import("./hub.ts");
-  return openHub(source, options);
+  return openHub(source, options).catch((cause: Error) => {
+    const hint = formats?.formatSuggestion(source);
+    throw hint ? new Error(cause.message.replace(/\.$/, "") + hint, { cause }) : cause;
+  });
 }
 
 export function labelOf(files: ModelFiles, name: string): string {

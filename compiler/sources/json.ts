@@ -10,7 +10,10 @@ export function isObject(value: unknown): value is Config {
 }
 
 export async function readJsonObject(path: string, label = path): Promise<Config> {
-  const text = await readText(path, label);
+  return parseJsonObject(await readText(path, label), label);
+}
+
+export function parseJsonObject(text: string, label: string): Config {
   if (text.startsWith(LFS_POINTER)) throw new Error(`${label} is only a Git LFS pointer. Run "git lfs pull".`);
   let value: unknown;
   try {

@@ -7,10 +7,10 @@ import { readText } from "./text.ts";
 type Sources = Definition["sources"];
 
 export const GGUF_FILE = /\.gguf$/i;
-const DEFAULT_FILE = "chat_template.jinja";
-const NAMED_FILE = /^additional_chat_templates\/([^/]+)\.jinja$/;
-const TOKENIZER_CONFIG = "tokenizer_config.json";
-const PROCESSOR_TEMPLATE = "chat_template.json";
+export const DEFAULT_FILE = "chat_template.jinja";
+export const NAMED_FILE = /^additional_chat_templates\/([^/]+)\.jinja$/;
+export const TOKENIZER_CONFIG = "tokenizer_config.json";
+export const PROCESSOR_TEMPLATE = "chat_template.json";
 
 /** A template inside another file. Positions in errors count from the template's start, so the label says which it is. */
 export function embeddedSource(label: string, name: string, source: string): Sources[number] {
@@ -45,6 +45,7 @@ async function readTemplateFiles(files: ModelFiles): Promise<Sources> {
 
 /** The templates and special tokens of a folder or a Hub model. The first place that has a template gives them all. */
 export async function readModelTemplates(files: ModelFiles): Promise<Definition> {
+  if (files.format) return files.format;
   const config = (await readConfig(files, TOKENIZER_CONFIG)) ?? {};
   let sources = await readTemplateFiles(files);
   if (!sources.length) sources = templatesIn(config, labelOf(files, TOKENIZER_CONFIG));
