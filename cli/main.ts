@@ -2,11 +2,13 @@
 import { Command, CommanderError } from "commander";
 import metadata from "../package.json" with { type: "json" };
 import { addChat } from "./chat.ts";
+import { addCheck } from "./check.ts";
 import { addCompile } from "./compile.ts";
 import { addDataset } from "./dataset.ts";
 import { describeFailure } from "./failure.ts";
 import { addGenerate } from "./generate.ts";
 import { addRender } from "./render.ts";
+import { addSave } from "./save.ts";
 
 const FAILED = 1;
 const BAD_USAGE = 2;
@@ -23,7 +25,8 @@ const program = new Command("chatc")
   .version(metadata.version)
   .showHelpAfterError("(add --help for usage)")
   .exitOverride();
-for (const addCommand of [addCompile, addRender, addDataset, addGenerate, addChat]) addCommand(program);
+for (const addCommand of [addCompile, addRender, addSave, addCheck, addDataset, addGenerate, addChat])
+  addCommand(program);
 
 try {
   await program.parseAsync();

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { downloadFile, listFiles, modelInfo } from "@huggingface/hub";
+import { commit as createCommit, downloadFile, listFiles, modelInfo } from "@huggingface/hub";
 import type { OpenOptions, RemoteFile } from "./files.ts";
 import { COMMIT, type HubFile } from "./hub-cache.ts";
 import type { HubSettings } from "./hub-settings.ts";
@@ -7,6 +7,14 @@ import type { HubSettings } from "./hub-settings.ts";
 export interface Listing {
   commit: string;
   files: HubFile[];
+}
+
+export interface Changes {
+  title: string;
+  /** The Hub refuses the commit if the branch has moved on from this one. */
+  parent: string;
+  writes: Map<string, string>;
+  removals: string[];
 }
 
 /** Sends the token to the endpoint alone. The library's own option refuses a mirror's token, which lacks "hf_". */
@@ -68,4 +76,22 @@ export async function* download(
   }
   if (loaded !== size) throw new Error(`got ${loaded} of ${size} bytes`);
   if (hash.digest("hex") !== oid) throw new Error("its content doesn't match its checksum");
+}
+
+/** Commits to the main branch, and returns the commit's address. */
+export async function commitChanges(id: string, changes: Changes, settings: HubSettings): Promise<string> {
+  const { title, parent, writes, removals } = changes;
+  const result = await createCommit({
+    repo: { type: "model", name: id },
+    title,
+    parentCommit: parent,
+    operations: [
+      ...[...writes].map(([path, text]) => ({ operation: "addOrUpdate" as const, path, content: new Blob([text]) })),
+      ...removals.map((path) => ({ operation: "delete" as const, path })),
+    ],
+    hubUrl: settings.hubUrl,
+    useXet: settings.xet,
+    fetch: authorizedFetch(settings),
+  });
+  return result?.commit.url ?? `${settings.hubUrl}/${id}`;
 }

@@ -5,6 +5,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { text } from "node:stream/consumers";
 
 export type Files = Record<string, string | Uint8Array>;
 
@@ -44,7 +45,7 @@ export class StandInHub {
   /** Variables that point a process at this server and at an empty cache. */
   env: Record<string, string> = {};
   token?: string;
-  fault?: "cut" | "corrupt" | "silent" | "down" | "no ranges";
+  fault?: "cut" | "corrupt" | "silent" | "down" | "no ranges" | "read only" | "moved on";
   private readonly server = createServer((request, response) => this.answer(request, response));
 
   constructor(public files: Files) {}
@@ -96,8 +97,26 @@ export class StandInHub {
     else if (["main", "refs/pr/1", this.commit].some((revision) => path === `${api}/revision/${revision}`)) {
       send(200, { id: this.id, sha: this.commit });
     } else if (path === `${api}/tree/${this.commit}`) send(200, this.tree);
-    else if (content === undefined) send(404, { error: "Not found" });
+    else if (path === `${api}/preupload/main` || path === `${api}/commit/main`) {
+      void text(request).then((body) => send(...this.receive(path, body)));
+    } else if (content === undefined) send(404, { error: "Not found" });
     else this.sendFile(Buffer.from(content), request, response);
+  }
+
+  private receive(path: string, body: string): [status: number, body: object] {
+    if (this.fault === "read only") return [403, { error: "No write access" }];
+    if (path.includes("/preupload/")) {
+      if (this.fault === "moved on") this.files["README.md"] = "Someone else's commit";
+      const { files } = JSON.parse(body);
+      return [200, { files: files.map((file) => ({ path: file.path, uploadMode: "regular" })) }];
+    }
+    const [header, ...operations] = body.split("\n").map((line) => JSON.parse(line));
+    if (header.value.parentCommit !== this.commit) return [412, { error: "A commit has happened since" }];
+    for (const { key, value } of operations) {
+      if (key === "deletedFile") delete this.files[value.path];
+      else this.files[value.path] = Buffer.from(value.content, "base64").toString();
+    }
+    return [200, { commitOid: this.commit, commitUrl: `${this.env.HF_ENDPOINT}/${this.id}/commit/${this.commit}` }];
   }
 
   private sendFile(bytes: Buffer, request: IncomingMessage, response: ServerResponse): void {

@@ -1,0 +1,120 @@
+// Decides what a save changes among a model's files, in a folder or on the Hub. It writes nothing.
+import { parseJsonObject } from "../../compiler/sources/json.ts";
+import {
+  DEFAULT_FILE,
+  NAMED_FILE,
+  PROCESSOR_TEMPLATE,
+  TOKENIZER_CONFIG,
+  templatesIn,
+} from "../../compiler/sources/model-templates.ts";
+import { decodeText } from "../../compiler/sources/text.ts";
+import { withoutMember } from "./json-member.ts";
+
+/** Texts by their templates' names. */
+export type Templates = Map<string, string>;
+
+export interface Target {
+  label: string;
+  names: readonly string[];
+  read(name: string): Promise<Buffer>;
+}
+
+/** Text that the model's files will no longer hold. */
+export interface Displaced {
+  /** Such as `the template "default" in chat_template.json`. */
+  what: string;
+  /** A file name that suits it. */
+  name: string;
+  text: string;
+}
+
+export interface Plan {
+  /** All that the model has afterwards. */
+  templates: Templates;
+  /** Texts by their files' names, in an order that loses nothing if it is cut short. */
+  writes: Map<string, string>;
+  /** These come after the writes. */
+  removals: string[];
+  displaced: Displaced[];
+}
+
+interface Found {
+  file: string;
+  name: string;
+  source: string;
+}
+
+/** Transformers picks these without being asked, so an old one would serve in place of what was saved. */
+const AUTOMATIC = ["default", "tool_use"];
+const FILE_NAME = /^[^./\\:*?"<>|\p{Cc}\p{Cs}][^/\\:*?"<>|\p{Cc}\p{Cs}]*$/u;
+const KEY = "chat_template";
+
+const fileOf = (name: string): string =>
+  name === "default" ? DEFAULT_FILE : `additional_chat_templates/${name}.jinja`;
+const isTemplateFile = (file: string): boolean => file === DEFAULT_FILE || NAMED_FILE.test(file);
+
+function checkStorable(templates: Templates): void {
+  const seen = new Map<string, string>();
+  for (const [name, source] of templates) {
+    const shown = JSON.stringify(name);
+    if (!FILE_NAME.test(name)) throw new Error(`The template name ${shown} must be a plain file name, not a path`);
+    const twin = seen.get(name.toLowerCase());
+    if (twin) throw new Error(`The template names "${twin}" and ${shown} would be one file on Windows and macOS`);
+    seen.set(name.toLowerCase(), name);
+    if (/\p{Cs}/u.test(source)) throw new Error(`The template ${shown} has a lone surrogate, which UTF-8 can't hold`);
+  }
+}
+
+/** Takes the legacy copies out of one JSON file, and returns them. */
+function planLegacy(plan: Plan, file: string, text: string, label: string): Found[] {
+  const config = parseJsonObject(text, label);
+  if (!(KEY in config)) return [];
+  const rest = withoutMember(text, KEY);
+  if (file === TOKENIZER_CONFIG) plan.writes.set(file, rest);
+  else {
+    // Python's processors fail on this file if it has no template.
+    plan.removals.push(file);
+    if (Object.keys(config).length > 1) plan.displaced.push({ what: `the rest of ${file}`, name: file, text: rest });
+  }
+  return templatesIn(config, label).map(({ name, source }) => ({ file, name, source }));
+}
+
+/** With `keepAll`, even the automatic ones among the target's other templates stay in use. */
+export async function planSave(target: Target, saved: Templates, keepAll: boolean): Promise<Plan> {
+  const plan: Plan = { templates: new Map(saved), writes: new Map(), removals: [], displaced: [] };
+  const labelOf = (file: string): string => `${target.label}/${file}`;
+  const bytes = new Map<string, Buffer>();
+  async function textOf(file: string): Promise<string> {
+    const content = await target.read(file);
+    bytes.set(file, content);
+    return decodeText(content, labelOf(file));
+  }
+
+  // In the order of loading, where a later file wins and the first place with a template gives them all.
+  const files = [DEFAULT_FILE, ...target.names.filter((file) => NAMED_FILE.test(file))];
+  const places: Found[][] = [[]];
+  for (const file of files.filter((name) => target.names.includes(name))) {
+    places[0].push({ file, name: NAMED_FILE.exec(file)?.[1] ?? "default", source: await textOf(file) });
+  }
+  for (const file of [TOKENIZER_CONFIG, PROCESSOR_TEMPLATE].filter((name) => target.names.includes(name))) {
+    places.push(planLegacy(plan, file, await textOf(file), labelOf(file)));
+  }
+  for (const { name, source } of places.find((place) => place.length) ?? []) {
+    if (!saved.has(name) && (keepAll || !AUTOMATIC.includes(name))) plan.templates.set(name, source);
+  }
+  checkStorable(plan.templates);
+
+  const wanted = new Map([...plan.templates].map(([name, source]) => [fileOf(name), source]));
+  const changed = [...wanted].filter(([file, source]) => !bytes.get(file)?.equals(Buffer.from(source)));
+  plan.writes = new Map([...changed, ...plan.writes]);
+  plan.removals.push(...[...bytes.keys()].filter((file) => isTemplateFile(file) && !wanted.has(file)));
+  for (const { file, name, source } of places.flat()) {
+    if (plan.templates.get(name) === source) continue;
+    plan.displaced.push({
+      what: `the template ${JSON.stringify(name)} in ${file}`,
+      name: `${name}.jinja`,
+      text: source,
+    });
+  }
+  return plan;
+}
