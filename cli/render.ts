@@ -1,10 +1,12 @@
 import { type Command, Option } from "commander";
+import type { Request } from "../runtime/chat/request.ts";
 import { parseTime } from "./flags.ts";
 import { readDefinition, type SourceFlags, templateCommand } from "./template-source.ts";
 import { addTokenFlags, type TokenFlags } from "./token-flags.ts";
 
 export interface RenderFlags extends SourceFlags, TokenFlags {
   explain?: true;
+  watch?: true;
   addGenerationPrompt?: true;
   now?: Date;
 }
@@ -15,6 +17,7 @@ export function addRender(program: Command): void {
     .argument("[request]", "a JSON file with a request or a list of messages (default: standard input)")
     .option("--add-generation-prompt", "end with the start of the assistant's turn")
     .option("--now <time>", "the time that strftime_now sees, such as 2025-01-31T09:30", parseTime)
+    .option("--watch", "render again whenever the template or the request is saved")
     .addOption(
       new Option("--explain", "show where each part of the prompt came from").conflicts([
         "mask",
@@ -25,16 +28,28 @@ export function addRender(program: Command): void {
   addTokenFlags(command).action(render);
 }
 
-async function render(source: string, requestFile: string | undefined, flags: RenderFlags): Promise<void> {
-  const [definition, { compileCached }, { readRequest }] = await Promise.all([
+async function requestIn(file: string, flags: RenderFlags): Promise<Request> {
+  const { readRequest } = await import("./request.ts");
+  return readRequest(file, flags.addGenerationPrompt && { add_generation_prompt: true });
+}
+
+async function outputOf(source: string, getRequest: () => Promise<Request>, flags: RenderFlags): Promise<string> {
+  const [definition, { compileCached }] = await Promise.all([
     readDefinition(source, flags),
     import("./script-cache.ts"),
-    import("./request.ts"),
   ]);
   const template = await compileCached(definition);
-  const request = await readRequest(requestFile ?? "-", flags.addGenerationPrompt && { add_generation_prompt: true });
-  if (flags.explain || flags.tokenize) {
-    const { explainPrompt, tokenizePrompt } = await import("./render-tokens.ts");
-    process.stdout.write(await (flags.explain ? explainPrompt : tokenizePrompt)(source, template, request, flags));
-  } else process.stdout.write(template.apply(request, { now: flags.now }));
+  const request = await getRequest();
+  if (!flags.explain && !flags.tokenize) return template.apply(request, { now: flags.now });
+  const { explainPrompt, tokenizePrompt } = await import("./render-tokens.ts");
+  return (flags.explain ? explainPrompt : tokenizePrompt)(source, template, request, flags);
+}
+
+async function render(source: string, requestFile: string | undefined, flags: RenderFlags): Promise<void> {
+  const file = requestFile ?? "-";
+  // Standard input can be read only once.
+  const piped = flags.watch && file === "-" ? await requestIn(file, flags) : undefined;
+  const output = (): Promise<string> => outputOf(source, async () => piped ?? requestIn(file, flags), flags);
+  if (flags.watch) await (await import("./watch.ts")).watch(piped ? [source] : [source, file], output);
+  else process.stdout.write(await output());
 }

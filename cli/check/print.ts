@@ -1,0 +1,71 @@
+import type { Support } from "../../compiler/check/behaviour.ts";
+import type { Report } from "../../compiler/check/check.ts";
+import type { Finding } from "../../compiler/check/finding.ts";
+
+const FEATURES: Record<keyof Support, string> = {
+  system: "system role",
+  tools: "tools",
+  toolCalls: "tool calls",
+  documents: "documents",
+  images: "images",
+  reasoning: "reasoning",
+};
+/** A warning or note that comes more often than this is said once. */
+const MAX_REPEATS = 3;
+const MAX_LINE_NUMBERS = 12;
+
+export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+function folded(findings: Finding[]): Finding[] {
+  const groups = new Map<string, Finding[]>();
+  for (const finding of findings) {
+    const group = groups.get(finding.message) ?? [];
+    groups.set(finding.message, group);
+    group.push(finding);
+  }
+  return findings.flatMap((finding) => {
+    const group = groups.get(finding.message) as Finding[];
+    if (finding.severity === "error" || group.length <= MAX_REPEATS) return [finding];
+    if (finding !== group[0]) return [];
+    const lines = [...new Set(group.slice(1).map(({ line }) => line))];
+    const list = lines.slice(0, MAX_LINE_NUMBERS).join(", ") + (lines.length > MAX_LINE_NUMBERS ? ", …" : "");
+    const more = `${group.length - 1} more, on line${lines.length > 1 ? "s" : ""} ${list}`;
+    return [{ ...finding, message: `${finding.message} (${more})` }];
+  });
+}
+
+function facts({ variables, supports }: Report): string[] {
+  const features = (wanted: boolean): string =>
+    Object.entries(FEATURES)
+      .flatMap(([key, name]) => (supports?.[key as keyof Support] === wanted ? [name] : []))
+      .join(", ");
+  const lacks = features(false) && `. Not: ${features(false)}`;
+  return [
+    ...(variables ? [`Reads ${variables.join(", ") || "no variables"}`] : []),
+    ...(supports ? [`Supports ${features(true) || "plain chats"}${lacks}`] : []),
+  ];
+}
+
+export function asLines(reports: Report[]): string {
+  return reports
+    .flatMap((report) => [
+      ...facts(report).map((fact) => `${report.file}:1:1: note: ${fact}\n`),
+      ...folded(report.findings).map(
+        (one) => `${one.file}:${one.line}:${one.column}: ${one.severity}: ${one.message}\n`,
+      ),
+    ])
+    .join("");
+}
+
+export function asJson(reports: Report[]): string {
+  const templates = reports.map(({ findings: _, ...template }) => template);
+  return `${JSON.stringify({ templates, findings: reports.flatMap(({ findings }) => findings) }, null, 2)}\n`;
+}
+
+export function summaryOf(findings: Finding[]): string {
+  const counts = ["error", "warning"].map((kind) =>
+    counted(findings.filter((one) => one.severity === kind).length, kind),
+  );
+  const fixable = findings.filter((one) => one.fixable).length;
+  return counts.join(", ") + (fixable ? `; --fix can rewrite ${counted(fixable, "place")}` : "");
+}

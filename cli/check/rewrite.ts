@@ -1,0 +1,54 @@
+// `chatc check --fix` on the disk.
+import { access, chmod, constants, readFile, realpath, stat, writeFile } from "node:fs/promises";
+import { basename, dirname } from "node:path";
+import { fix } from "../../compiler/check/fix.ts";
+import { createAtomically } from "../../compiler/sources/atomic.ts";
+import { reasonOf } from "../../compiler/sources/text.ts";
+import type { Definition, NamedSource } from "../../runtime/chat/template.ts";
+import { counted } from "./print.ts";
+
+const BOM = "\ufeff";
+
+/** The real path of a template that is a file of its own. */
+async function pathOf({ file }: NamedSource): Promise<string> {
+  const stats = await stat(file).catch(() => undefined);
+  const path = stats?.isFile() ? await realpath(file) : undefined;
+  // The Hub's cache names each file by its content, and shares it between revisions.
+  const isCached = path && basename(dirname(path)) === "blobs" && /^[\da-f]{40,}$/.test(basename(path));
+  if (path && !isCached) return path;
+  throw new Error(
+    `--fix can't rewrite ${file}: it is ${isCached ? "in the Hub's cache" : "not a template file on this disk"}. ` +
+      "Write it out with `chatc save SOURCE FOLDER`, and fix that folder.",
+  );
+}
+
+async function rewrite(path: string, { file, source }: NamedSource, fixed: string): Promise<void> {
+  try {
+    await access(path, constants.W_OK);
+    const [text, { mode }] = await Promise.all([readFile(path, "utf8"), stat(path)]);
+    if (text !== source && text !== BOM + source) throw new Error("it changed while it was being checked");
+    await createAtomically(path, async (temporary) => {
+      await writeFile(temporary, (text === source ? "" : BOM) + fixed);
+      await chmod(temporary, mode);
+    });
+  } catch (cause) {
+    throw new Error(`--fix can't rewrite ${file}: ${reasonOf(cause)}`, { cause });
+  }
+}
+
+/** Rewrites each template's file, and gives the definition as it then is. */
+export async function fixFiles(definition: Definition): Promise<Definition> {
+  const paths = await Promise.all(definition.sources.map(pathOf));
+  const sources: NamedSource[] = [];
+  for (const [index, named] of definition.sources.entries()) {
+    const { source, rewrites, requests, obstacle } = fix(definition, index);
+    if (rewrites) {
+      await rewrite(paths[index], named, source);
+      console.error(
+        `${named.file}: made ${counted(rewrites, "rewrite")}; ${requests} sample requests render as before`,
+      );
+    } else console.error(`${named.file}: left as it was: ${obstacle ?? "there is nothing that --fix can rewrite"}`);
+    sources.push({ ...named, source });
+  }
+  return { ...definition, sources };
+}

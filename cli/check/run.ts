@@ -1,0 +1,16 @@
+import { check } from "../../compiler/check/check.ts";
+import type { CheckFlags } from "../check.ts";
+import { readDefinition } from "../template-source.ts";
+import { tokenizerAddsBos } from "./bos.ts";
+import { asJson, asLines, summaryOf } from "./print.ts";
+import { fixFiles } from "./rewrite.ts";
+
+export async function runCheck(source: string, flags: CheckFlags): Promise<void> {
+  const found = await readDefinition(source, flags);
+  const definition = flags.fix ? await fixFiles(found) : found;
+  const reports = check(definition, { tokenizerAddsBos: await tokenizerAddsBos(source, flags.revision) });
+  const findings = reports.flatMap((report) => report.findings);
+  process.stdout.write(flags.json ? asJson(reports) : asLines(reports));
+  if (!flags.json) console.error(summaryOf(findings));
+  if (findings.some(({ severity }) => severity === "error")) process.exitCode = 1;
+}

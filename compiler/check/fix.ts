@@ -1,0 +1,53 @@
+import type { Definition, Template } from "../../runtime/chat/template.ts";
+import { TemplateError } from "../../runtime/errors.ts";
+import { compileDefinition } from "../compile.ts";
+import { proberOf } from "../probe/prober.ts";
+import { applyEdits } from "./edits.ts";
+import { portability } from "./portability.ts";
+import { ordinaryRequests, unusualRequests } from "./samples.ts";
+import { attempt, outcomeOf, outline, singleOut, variablesOf, withSource } from "./subject.ts";
+
+export interface Fixed {
+  source: string;
+  rewrites: number;
+  /** How many requests gave the same outcome before and after. */
+  requests: number;
+  /** Why the source is as it was, if it has rewrites that were not made. */
+  obstacle?: string;
+}
+
+/** Each rewrite is sound by construction, so the rendering here is a second line of defence. */
+export function verified(single: Definition, source: string, rewrites: number): Fixed {
+  const unchanged = { source: single.sources[0].source, rewrites: 0, requests: 0 };
+  const original = compileDefinition(single);
+  const prober = proberOf(original, undefined, false);
+  const requests = [...ordinaryRequests(prober), ...unusualRequests(prober, variablesOf(single))];
+  // Other errors quote the source, which has changed.
+  const outcomes = (template: Template): string[] =>
+    requests
+      .map((request) => outcomeOf(template, request))
+      .map((one) =>
+        typeof one === "string" ? `text ${one}` : one.kind === "raised" ? `raised ${one.message}` : one.kind,
+      );
+  const before = outcomes(original);
+  if (!before.some((one) => one.startsWith("text")))
+    return { ...unchanged, obstacle: "it renders no sample chat, so no rewrite can be verified" };
+  const after = attempt(() => outcomes(withSource(single, source)));
+  if (after instanceof TemplateError || after.some((one, index) => one !== before[index]))
+    return { ...unchanged, obstacle: "the rewritten template rendered differently" };
+  return { source, rewrites, requests: requests.length };
+}
+
+/** The source of one of a definition's templates, with the rewrites that keep its output. */
+export function fix(definition: Definition, index: number): Fixed {
+  const single = singleOut(definition, index);
+  const unchanged = { source: single.sources[0].source, rewrites: 0, requests: 0 };
+  const result = attempt(() => {
+    const fixes = portability(outline(single)).flatMap((remark) => (remark.fix ? [remark.fix] : []));
+    // Inner calls come last, and must close their parentheses first.
+    return fixes.length
+      ? verified(single, applyEdits(unchanged.source, fixes.reverse().flat()), fixes.length)
+      : unchanged;
+  });
+  return result instanceof TemplateError ? { ...unchanged, obstacle: "it has errors to mend first" } : result;
+}

@@ -1,0 +1,44 @@
+// Finds which places in a template reach the prompt: a copy marks their text as a request's would be, and is traced.
+import type { Request } from "../../runtime/chat/request.ts";
+import type { Definition } from "../../runtime/chat/template.ts";
+import { TemplateError } from "../../runtime/errors.ts";
+import { Callable } from "../../runtime/extensions.ts";
+import { str } from "../../runtime/values/print.ts";
+import { textOf } from "../../runtime/values/text.ts";
+import { fromRequest } from "../../runtime/values/traced-text.ts";
+import { trace } from "../trace/trace.ts";
+import { applyEdits, type Edit } from "./edits.ts";
+import { attempt, CLOCK, withSource } from "./subject.ts";
+
+/** The edits call `MARK(number, value)`, in places where the value is about to become text. */
+export const MARK = "chatc_check_mark";
+
+/** For each number whose text was printed, the label of the first such value. Values with no label pass unmarked. */
+export function printedMarks(
+  definition: Definition,
+  edits: Edit[],
+  requests: Request[],
+  labelOf: (value: unknown) => string | undefined,
+): Map<number, string> {
+  const printed = new Map<number, string>();
+  if (!edits.length) return printed;
+  const mark = new Callable(([number, value]) => {
+    const label = labelOf(value);
+    return label ? fromRequest(textOf(str(value)), [MARK, number as number, label]) : value;
+  });
+  const source = applyEdits(definition.sources[0].source, edits);
+  const limits = { ...definition.limits, sourceLength: source.length };
+  const marked = attempt(() =>
+    withSource({ ...definition, limits, globals: { ...definition.globals, [MARK]: mark } }, source),
+  );
+  if (marked instanceof TemplateError) return printed;
+  for (const request of requests) {
+    const traced = attempt(() => trace(marked, request, CLOCK));
+    if (traced instanceof TemplateError && traced.kind === "limit") break;
+    for (const { path } of traced instanceof TemplateError ? [] : traced.spans) {
+      const [root, number, label] = path as [string, number, string];
+      if (root === MARK && !printed.has(number)) printed.set(number, label);
+    }
+  }
+  return printed;
+}

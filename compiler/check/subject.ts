@@ -1,0 +1,50 @@
+// A template under check, with the means to try it and changed copies of it.
+import type { Request } from "../../runtime/chat/request.ts";
+import type { Definition, Template } from "../../runtime/chat/template.ts";
+import { TemplateError } from "../../runtime/errors.ts";
+import { GLOBALS } from "../../runtime/globals.ts";
+import { DEFAULT_LIMITS } from "../../runtime/limits.ts";
+import { compileDefinition, translate } from "../compile.ts";
+import { located } from "../refusal.ts";
+import { type Outline, outlineOf } from "./outline.ts";
+
+/** Renders are compared with each other, so they all see one time. */
+export const CLOCK = { now: new Date(2025, 0, 1) };
+/** For a template file that comes without its model. */
+const STAND_IN_TOKENS = { bos_token: "<s>", eos_token: "</s>" };
+
+/** One of a definition's templates, as a definition of its own. */
+export function singleOut(definition: Definition, index: number): Definition {
+  const specialTokens = { ...STAND_IN_TOKENS, ...definition.specialTokens };
+  return { ...definition, sources: [definition.sources[index]], specialTokens };
+}
+
+export function outline({ sources: [named], limits, filters = {} }: Definition): Outline {
+  return located(named, () => outlineOf(named.source, { ...DEFAULT_LIMITS, ...limits }, Object.keys(filters)));
+}
+
+export function variablesOf(definition: Definition): string[] {
+  const names = translate(definition, definition.sources[0], ({ variables }) => variables);
+  return names.filter((name) => !Object.hasOwn(GLOBALS, name) && !Object.hasOwn(definition.globals ?? {}, name)).sort();
+}
+
+export function withSource(definition: Definition, source: string): Template {
+  return compileDefinition({ ...definition, sources: [{ ...definition.sources[0], source }] });
+}
+
+/** The result of `work`, or the TemplateError that it throws. */
+export function attempt<T>(work: () => T): T | TemplateError {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof TemplateError) return error;
+    throw error;
+  }
+}
+
+/** The prompt, or why the template refuses the request. A runaway is thrown, since trying on would only take long. */
+export function outcomeOf(template: Template, request: Request): string | TemplateError {
+  const outcome = attempt(() => template.apply(request, CLOCK));
+  if (outcome instanceof TemplateError && outcome.kind === "limit") throw outcome;
+  return outcome;
+}
