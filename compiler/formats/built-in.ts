@@ -23,12 +23,13 @@ export const BUILT_IN: Record<FormatName, Delimiters> = {
   },
   vicuna: {
     system: { end: " " },
-    user: { start: "USER: ", end: " " },
-    assistant: { start: "ASSISTANT: ", end: EOS },
-    generationPrompt: "ASSISTANT:",
+    user: { start: "USER: " },
+    assistant: { start: " ASSISTANT: ", end: EOS },
+    generationPrompt: " ASSISTANT:",
     defaultSystem:
       "A chat between a curious user and an artificial intelligence assistant. The assistant gives helpful, detailed, and polite answers to the user's questions.",
     alternate: true,
+    trim: true,
   },
   alpaca: {
     start: BOS,

@@ -44,7 +44,7 @@ function tokenDefaults({ start, system, user, assistant, separator, generationPr
 }
 
 function refusals(table: Table): Branch[] {
-  const { system, systemInUser, alternate } = table;
+  const { system, defaultSystem, systemInUser, alternate } = table;
   const isSystem = "message['role'] == 'system'";
   const roles = `${system ? "'system', " : ""}'user', 'assistant'`;
   const rules: [applies: boolean, condition: string, reason: string][] = [
@@ -71,6 +71,11 @@ function refusals(table: Table): Branch[] {
       systemInUser,
       `${isSystem} and (loop.last or messages[1]['role'] != 'user')`,
       "In this format a user message must follow the system message",
+    ],
+    [
+      systemInUser && defaultSystem !== undefined,
+      "loop.first and message['role'] == 'assistant'",
+      "In this format a user message must follow the system message, even the default one",
     ],
   ];
   return rules.filter(([applies]) => applies).map(([, condition, reason]) => [condition, refuse(reason)]);

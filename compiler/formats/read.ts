@@ -54,7 +54,11 @@ class Reader {
   }
 
   private add(start: Start): void {
-    this.open[start.role].push(start);
+    const open = this.open[start.role];
+    // An empty system message that leaves no trace is no second reading.
+    const afterNothing = start.previous?.start.role === "system" && start.previous.end === start.previous.start.at;
+    if (afterNothing && open.some(({ at, previous }) => at === start.at && !previous)) return;
+    open.push(start);
     if (!this.furthest || start.at > this.furthest.at) this.furthest = start;
   }
 
