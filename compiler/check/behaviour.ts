@@ -1,5 +1,6 @@
 // What probes reveal of a template as a whole.
-import { markersIn } from "../markers.ts";
+import type { Message } from "../../runtime/chat/request.ts";
+import { sharedStart } from "../markers.ts";
 import { callShape, reasoningField, THINKING } from "../probe/calls.ts";
 import { answer, instruct, printsDocuments, printsPart, systemShapes } from "../probe/messages.ts";
 import { type Prober, proberOf } from "../probe/prober.ts";
@@ -30,21 +31,23 @@ function mentionOf({ uses }: Outline, name: string): number {
 }
 
 function generationPrompt(prober: Prober, outline: Outline): Remark[] {
-  const chats = [[ask(prober)], [ask(prober), answer(prober)]];
-  const [[plain, prompted], [answered]] = chats.map((chat) =>
-    [false, true].map((add_generation_prompt) => prober.render(chat, { add_generation_prompt })),
-  );
-  if (!plain?.includes(QUESTION) || plain !== prompted || !answered?.includes(ANSWER)) return [];
-  const ending = plain.slice(plain.lastIndexOf(QUESTION) + QUESTION.length).trim();
-  const [before, after] = answered.slice(answered.lastIndexOf(QUESTION) + QUESTION.length).split(ANSWER);
-  const opener = markersIn(ending).at(-1) ?? ending;
+  const question = [ask(prober)];
+  const chats = [question, [...question, answer(prober)], [...question, answer(prober), ask(prober, FOLLOW_UP)]];
+  const [plain, answered, continued] = chats.map((chat) => prober.render(chat));
+  if (plain !== prober.render(question, { add_generation_prompt: true })) return [];
+  if (!plain?.includes(QUESTION) || !answered?.includes(ANSWER)) return [];
+  const behind = (word: string, text = ""): string => (text.split(word).at(-1) as string).trim();
+  const [header] = behind(QUESTION, answered).split(ANSWER);
+  const closing = behind(ANSWER, answered);
+  const appended = closing.slice(sharedStart(closing, behind(ANSWER, continued))).trim();
   const remark = { at: mentionOf(outline, "add_generation_prompt"), rule: "generation-prompt" };
   const say = (severity: Remark["severity"], why: string): Remark[] => [
     { ...remark, severity, message: `Ignores add_generation_prompt${why}` },
   ];
-  if (before.trim().length > ending.length) return say("warning", ", so a prompt never opens the assistant's turn");
-  if (opener && after?.includes(opener) && after.trim().endsWith(ending))
+  if (appended && appended !== prober.specialTokens.eos_token && plain.trimEnd().endsWith(appended))
     return say("warning", ", and opens a new turn even after the assistant's last");
+  if (header.trim().length > behind(QUESTION, plain).length)
+    return say("warning", ", so a prompt never opens the assistant's turn");
   return say("note", ", but a user's turn already ends where the assistant starts");
 }
 
@@ -62,12 +65,14 @@ function beginning(prober: Prober, outline: Outline, tokenizerAddsBos: boolean):
   return [{ ...remark, severity: "note", message }];
 }
 
-/** How the chat ends may change as it goes on; what stands up to the end of an answer should not. */
+/** How a prompt ends may change as the chat goes on; what stands up to the end of its last message should not. */
 function history(prober: Prober, { reasoning }: Support): Remark[] {
-  const rewrites = (start: Parameters<Prober["render"]>[0], rest = {}): boolean => {
-    const now = prober.render(start, rest);
-    const later = prober.render([...start, ask(prober, FOLLOW_UP), answer(prober, REMARK)], rest);
-    return !!now?.includes(ANSWER) && !!later && !later.startsWith(now.slice(0, now.indexOf(ANSWER) + ANSWER.length));
+  const rewrites = (start: Message[], rest = {}): boolean => {
+    const isAnswered = start.at(-1)?.role === "assistant";
+    const last = isAnswered ? ANSWER : QUESTION;
+    const more = [...(isAnswered ? [] : [answer(prober, REMARK)]), ask(prober, FOLLOW_UP)];
+    const [now, later] = [start, [...start, ...more]].map((chat) => prober.render(chat, rest));
+    return !!now?.includes(last) && !!later && !later.startsWith(now.slice(0, now.indexOf(last) + last.length));
   };
   const chat = [ask(prober), answer(prober)];
   const field = prober.learn(reasoningField);
@@ -76,9 +81,9 @@ function history(prober: Prober, { reasoning }: Support): Remark[] {
     : answer(prober, `<think>\n${THOUGHT}\n</think>\n\n${ANSWER}`);
   const remark = { at: 0, rule: "rewrites-history" };
   const cost = "A longer chat's prompt doesn't start with the shorter one's";
-  if (reasoning && [{}, THINKING].some((rest) => rewrites([chat[0], thought], rest)))
+  if (reasoning && [{}, THINKING].some((rest) => rewrites([chat[0], thought], rest) || rewrites(chat, rest)))
     return [{ ...remark, severity: "note", message: `Rewrites earlier turns, to drop their reasoning. ${cost}` }];
-  if (!rewrites(chat) && !rewrites([instruct(prober), ...chat])) return [];
+  if (![chat, [instruct(prober), chat[0]], [instruct(prober), ...chat]].some((one) => rewrites(one))) return [];
   return [{ ...remark, severity: "warning", message: `Rewrites earlier turns. ${cost}` }];
 }
 

@@ -64,7 +64,7 @@ function checkOne(single: Definition, options: CheckOptions): Report {
   let remarks: Remark[] = [];
   const stop = attempt(() => {
     const outlined = outline(single);
-    const variables = attempt(() => variablesOf(single));
+    const variables = attempt(() => variablesOf(single, outlined));
     if (!(variables instanceof TemplateError)) report.variables = variables;
     remarks = [
       ...failures(outlined, report.variables ?? [], Object.keys(single.globals ?? {})),

@@ -21,7 +21,7 @@ export function verified(single: Definition, source: string, rewrites: number): 
   const unchanged = { source: single.sources[0].source, rewrites: 0, requests: 0 };
   const original = compileDefinition(single);
   const prober = proberOf(original, undefined, false);
-  const requests = [...ordinaryRequests(prober), ...unusualRequests(prober, variablesOf(single))];
+  const requests = [...ordinaryRequests(prober), ...unusualRequests(prober, variablesOf(single, outline(single)))];
   // Other errors quote the source, which has changed.
   const outcomes = (template: Template): string[] =>
     requests

@@ -17,7 +17,7 @@ interface Leak {
 
 const MESSAGES = {
   indentation: "This indentation goes into the prompt. Open the tag after it with {{-, or print it as a string",
-  indentedText: "This indentation goes into the prompt. End the tag before it with -%}, or print it as a string",
+  indentedText: "This indentation goes into the prompt. Unindent the line, or print it as a string",
   newline: "This newline goes into the prompt. Trim it with -}} or {%-, or print it as '\\n'",
   blankLine: "This blank line goes into the prompt. Open the tag after it with a -, or print it as '\\n'",
   trailing: "These spaces at the end of a line go into the prompt. Delete them",
@@ -32,44 +32,74 @@ function endsWithNewline(node: Expression): boolean {
 
 const isLineStart = (source: string, at: number): boolean => at === 0 || /[\r\n]/.test(source[at - 1]);
 
-/** Whether only indentation stands before `at` on its line, and some does. */
-function isIndented(source: string, at: number): boolean {
-  let start = at;
-  while (start > 0 && /[ \t]/.test(source[start - 1])) start--;
-  return start < at && isLineStart(source, start);
+/** Far enough back for any line that is laid out by hand. */
+const LINE_REACH = 400;
+/** Text that is indented further than this past the tag above it is not just following the nesting. */
+const MAX_STEP = 4;
+
+/** What stands before `at` on its line. */
+function lineBefore(source: string, at: number): string {
+  return source
+    .slice(Math.max(0, at - LINE_REACH), at)
+    .split(/[\r\n]/)
+    .at(-1) as string;
 }
 
+function lineAbove(source: string, lineStart: number): string {
+  return lineBefore(source, Math.max(0, lineStart - (source.startsWith("\r\n", lineStart - 2) ? 2 : 1)));
+}
+
+const marginOf = (line: string): number => line.search(/[^ \t]|$/);
+const holdsOnlyTags = (line: string): boolean => !line.replace(/\{%.*?%\}|\{#.*?#\}|^[^{]*[%#]\}/g, "").trim();
+
 /** A lone newline after a value is how many formats end a line, so it counts only where something says otherwise. */
-function newlineIsLayout({ previous }: Text, source: string): boolean {
+function newlineIsLayout({ node, previous }: Text, source: string): boolean {
   if (previous?.kind !== "print") return false;
   const { value, at } = previous;
   const isBos = value.kind === "name" && value.name === "bos_token";
-  return isBos || endsWithNewline(value) || (isIndented(source, at) && source[at + 2] !== "-");
+  const isIndented = /^[ \t]+$/.test(lineBefore(source, at)) && source[at + 2] !== "-";
+  return isBos || isIndented || endsWithNewline(value) || !source.slice(node.at).trimStart();
 }
 
-function leaksIn(text: Text, source: string): Leak[] {
+function blankLeaks(text: Text, source: string): Leak[] {
   const { text: printed, at } = text.node;
-  const leaks: Leak[] = [];
   const startsLine = isLineStart(source, at);
   const lastLine = printed.lastIndexOf("\n") + 1;
-  const isBlank = !/[^ \t\n]/.test(printed);
-  if (isBlank && lastLine) {
-    const kind = startsLine ? "blankLine" : printed[0] === "\n" ? "newline" : "trailing";
-    if (kind !== "newline" || newlineIsLayout(text, source)) leaks.push({ start: 0, end: lastLine, kind });
-  }
-  if (isBlank && (lastLine || startsLine) && lastLine < printed.length)
+  const kind = startsLine ? "blankLine" : printed[0] === "\n" ? "newline" : "trailing";
+  // A block tag takes the newline after it, so a blank line is how to end a line of output that ends in one.
+  const isLayout = startsLine
+    ? !text.alone && holdsOnlyTags(lineAbove(source, at))
+    : kind === "trailing" || newlineIsLayout(text, source);
+  const leaks: Leak[] = lastLine && isLayout ? [{ start: 0, end: lastLine, kind }] : [];
+  if ((lastLine || startsLine) && lastLine < printed.length)
     leaks.push({ start: lastLine, end: printed.length, kind: "indentation" });
-  // Deeper in a passage of text, indentation is usually meant.
-  if (!isBlank && startsLine && at > 0 && /^[ \t]+[^ \t\n]/.test(printed))
-    leaks.push({ start: 0, end: printed.search(/[^ \t]/), kind: "indentedText" });
   return leaks;
 }
 
-/** An offset in printed text, where every line ends in \n, as an offset in the source. */
-function sourceOffset(source: string, at: number, printedOffset: number): number {
-  let offset = at;
-  for (let count = 0; count < printedOffset; count++) offset += source.startsWith("\r\n", offset) ? 2 : 1;
-  return offset;
+/** Lines of text that are indented just as the nesting suggests. Indented JSON is meant. */
+function textLeaks({ node: { text: printed, at } }: Text, source: string): Leak[] {
+  const before = lineBefore(source, at);
+  const margin = marginOf(before + printed);
+  const above = lineAbove(source, at - before.length);
+  const step = margin - marginOf(above);
+  const followsNesting = holdsOnlyTags(above) ? /%\}\s*$/.test(above) && step >= 0 && step <= MAX_STEP : !step;
+  if (!margin || !followsNesting || /^\s*["{}[\]]/m.test(printed)) return [];
+  return [...printed.matchAll(/(?<=^|\n)[ \t]+/g)]
+    .filter(({ 0: space, index }) => space.length === margin && (index > 0 || !before))
+    .map(({ index }) => ({ start: index, end: index + margin, kind: "indentedText" }));
+}
+
+function leaksIn(text: Text, source: string): Leak[] {
+  return (/[^ \t\n]/.test(text.node.text) ? textLeaks : blankLeaks)(text, source);
+}
+
+/** Where leaks start in the source, whose lines may end in \r\n where the printed text's end in \n. */
+function sourceOffsets(source: string, at: number, found: Leak[]): number[] {
+  let [offset, count] = [at, 0];
+  return found.map(({ start }) => {
+    for (; count < start; count++) offset += source.startsWith("\r\n", offset) ? 2 : 1;
+    return offset;
+  });
 }
 
 /** Prints the whole text from one expression, so that no neighbour trims it differently. */
@@ -91,12 +121,10 @@ export function leaks(definition: Definition, { texts, source }: Outline, reques
     .filter(({ found }) => found.length);
   const edits = suspects.filter(({ text }) => !text.direct).map(({ text, found }) => marking(text, found, source));
   const printed = printedMarks(definition, edits, requests, () => "whitespace");
-  return suspects.flatMap(({ text: { node, direct }, found }) =>
-    found
-      .filter(({ start }) => direct || printed.has(node.at + start))
-      .map(({ start, kind }): Remark => {
-        const at = sourceOffset(source, node.at, start);
-        return { at, severity: "warning", rule: "whitespace", message: MESSAGES[kind] };
-      }),
-  );
+  return suspects.flatMap(({ text: { node, direct }, found }) => {
+    const real = found.filter(({ start }) => direct || printed.has(node.at + start));
+    return sourceOffsets(source, node.at, real).map(
+      (at, index): Remark => ({ at, severity: "warning", rule: "whitespace", message: MESSAGES[real[index].kind] }),
+    );
+  });
 }

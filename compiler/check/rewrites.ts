@@ -32,8 +32,10 @@ function textFilter(call: Call, outline: Outline, certain: Certainty | undefined
   return [insert(call.callee.start, "("), replaceName(call, outline.source, ` + '') | ${filter}`)];
 }
 
-function itemOrDefault({ callee, args }: Call, source: string): Edit[] | undefined {
+function itemOrDefault({ callee, args }: Call, { source, storedKeys }: Outline): Edit[] | undefined {
   const [key, fallback] = args.positional;
+  // A dict that the template builds may hold an undefined value, which `get` keeps and `default` replaces.
+  if (storedKeys.has("") || storedKeys.has(literalText(key) ?? "")) return undefined;
   // Where the key is missing, a subscript finds the method of that name.
   if (METHOD_NAMES.dict.includes(literalText(key) ?? "get")) return undefined;
   return [{ start: callee.at, end: fallback.start, text: `[${source.slice(key.start, key.end)}] | default(` }];
@@ -56,7 +58,7 @@ function editsFor({ node, parent, known }: Use, outline: Outline): [filter: stri
   if (name === "items" && !positional.length && parent.kind === "for" && parent.items === node)
     return [name, [replaceName(call, outline.source, certain ? " | items" : " | default(none) | items")]];
   if (name === "get" && positional.length === 2 && certain === "mapping")
-    return ["default", itemOrDefault(call, outline.source)];
+    return ["default", itemOrDefault(call, outline)];
   return undefined;
 }
 
@@ -65,6 +67,8 @@ export function rewriteMethod(use: Use, outline: Outline): Edit[] | undefined {
   const { callee, args, start, end } = use.node as Call;
   const isPlainCall = callee.start === callee.object.start && argumentValues(args).length === args.positional.length;
   if (!isPlainCall || use.parent.kind === "callBlock") return undefined;
+  // After a test's name, a parenthesis would start its arguments.
+  if (/\bis\s+(not\s+)?\w+\s*$/.test(outline.source.slice(Math.max(0, start - 80), start))) return undefined;
   // A dict's key never hides its method, but a namespace's attribute does.
   if (outline.storedKeys.has(callee.name)) return undefined;
   const [filter = "", edits] = editsFor(use, outline) ?? [];

@@ -23,9 +23,14 @@ export function outline({ sources: [named], limits, filters = {} }: Definition):
   return located(named, () => outlineOf(named.source, { ...DEFAULT_LIMITS, ...limits }, Object.keys(filters)));
 }
 
-export function variablesOf(definition: Definition): string[] {
+/** The compiler fetches every name that a branch assigns, even one that is never read unassigned. */
+export function variablesOf(definition: Definition, { unbound }: Outline): string[] {
   const names = translate(definition, definition.sources[0], ({ variables }) => variables);
-  return names.filter((name) => !Object.hasOwn(GLOBALS, name) && !Object.hasOwn(definition.globals ?? {}, name)).sort();
+  return names
+    .filter(
+      (name) => unbound.has(name) && !Object.hasOwn(GLOBALS, name) && !Object.hasOwn(definition.globals ?? {}, name),
+    )
+    .sort();
 }
 
 export function withSource(definition: Definition, source: string): Template {
