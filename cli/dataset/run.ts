@@ -1,8 +1,7 @@
 import { availableParallelism } from "node:os";
 import { Readable } from "node:stream";
-import { grammarOf } from "../../compiler/formats/grammar.ts";
-import { loadTable } from "../../compiler/sources/formats.ts";
 import { readDefinition } from "../template-source.ts";
+import { loadGrammar } from "./from.ts";
 import { type Input, openInput } from "./input/open.ts";
 import { checkDistinct, cleanUpOnExit, type Write, withOutput } from "./output.ts";
 import { Pool } from "./pool.ts";
@@ -18,7 +17,7 @@ const BATCHES_PER_THREAD = 4;
 export async function runDataset(source: string, inputPath: string, flags: DatasetFlags): Promise<void> {
   const { output = "-", skipBad, threads = Math.min(availableParallelism(), DEFAULT_MAX_THREADS) } = flags;
   const { sources, specialTokens, limits } = await readDefinition(source, flags);
-  const grammar = flags.from === undefined ? undefined : grammarOf(await loadTable(flags.from), flags.from);
+  const grammar = flags.from === undefined ? undefined : await loadGrammar(flags.from);
   const inputs = [
     inputPath,
     source,

@@ -1,5 +1,5 @@
 // docs/formats.md says whose prompt each of these follows.
-import type { Delimiters, Piece } from "./table.ts";
+import { checkTable, type Delimiters, type Piece, type Table } from "./table.ts";
 
 export type FormatName = "chatml" | "llama2" | "vicuna" | "alpaca" | "baichuan2" | "mistral" | "zephyr";
 
@@ -57,3 +57,7 @@ export const BUILT_IN: Record<FormatName, Delimiters> = {
     assistant: { start: "<|assistant|>\n", end: [EOS, "\n"] },
   },
 };
+
+export function builtInTable(name: string): Table | undefined {
+  return Object.hasOwn(BUILT_IN, name) ? checkTable(BUILT_IN[name as FormatName], name) : undefined;
+}

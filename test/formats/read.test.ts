@@ -40,7 +40,7 @@ function roundTrip(table, format, chat) {
 
 test("a chat reads back as itself or is reported, unless a message spells out a whole turn", () => {
   for (const [name, table] of Object.entries(BUILT_IN)) {
-    const { markers, joints } = grammarFor(table);
+    const { markers } = grammarFor(table);
     const halves = markers.flatMap((marker) => [marker.slice(0, 4), marker.slice(4)]);
     const parts = ["x", "y", " ", "\n", "\r\n", "é😀", ...halves, ...markers];
     let same = 0;

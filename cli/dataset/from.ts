@@ -1,0 +1,20 @@
+import { stat } from "node:fs/promises";
+import { BUILT_IN, builtInTable } from "../../compiler/formats/built-in.ts";
+import { type Grammar, grammarOf } from "../../compiler/formats/grammar.ts";
+import { checkTable, type Table } from "../../compiler/formats/table.ts";
+import { readJsonObject } from "../../compiler/sources/json.ts";
+import { suggestion } from "../../compiler/suggest.ts";
+
+async function findTable(source: string): Promise<Table | undefined> {
+  const isJsonFile = /\.json$/i.test(source) && (await stat(source).catch(() => undefined));
+  return isJsonFile ? checkTable(await readJsonObject(source), source) : builtInTable(source);
+}
+
+/** How to read the format that --from names: a built-in one, or a table in a JSON file. */
+export async function loadGrammar(source: string): Promise<Grammar> {
+  const table = await findTable(source);
+  if (table) return grammarOf(table, source);
+  const names = Object.keys(BUILT_IN);
+  const hint = suggestion(source, names) || `. The formats are ${names.join(", ")}`;
+  throw new Error(`${source} is neither a built-in format nor a JSON file of delimiters${hint}`);
+}
