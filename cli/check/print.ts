@@ -39,11 +39,9 @@ function facts({ variables, supports }: Report): string[] {
     Object.entries(FEATURES)
       .flatMap(([key, name]) => (supports?.[key as keyof Support] === wanted ? [name] : []))
       .join(", ");
-  const lacks = features(false) && `. Not: ${features(false)}`;
-  return [
-    ...(variables ? [`Reads ${variables.join(", ") || "no variables"}`] : []),
-    ...(supports ? [`Supports ${features(true) || "plain chats"}${lacks}`] : []),
-  ];
+  const [has, lacks] = [true, false].map(features);
+  const support = has ? `Supports ${has}${lacks && `. Not: ${lacks}`}` : `Supports none of: ${lacks}`;
+  return [...(variables ? [`Reads ${variables.join(", ") || "no variables"}`] : []), ...(supports ? [support] : [])];
 }
 
 export function asLines(reports: Report[]): string {

@@ -87,8 +87,18 @@ function history(prober: Prober, { reasoning }: Support): Remark[] {
   return [{ ...remark, severity: "warning", message: `Rewrites earlier turns. ${cost}` }];
 }
 
+/** Jinja prints a misspelt key as nothing, so this is often the only sign of one. */
+function silence(prober: Prober): Remark[] {
+  const chats = [[ask(prober)], [instruct(prober), ask(prober)], [ask(prober), answer(prober)]];
+  const prompts = chats.map((chat) => prober.render(chat, { add_generation_prompt: true }));
+  if (prompts.every((text) => text === undefined) || prompts.some((text) => text?.toLowerCase().includes(QUESTION)))
+    return [];
+  return [{ at: 0, severity: "warning", rule: "drops-content", message: "The user's text never reaches the prompt" }];
+}
+
 export function behaviour(prober: Prober, outline: Outline, support: Support, tokenizerAddsBos: boolean): Remark[] {
   return [
+    ...silence(prober),
     ...generationPrompt(prober, outline),
     ...beginning(prober, outline, tokenizerAddsBos),
     ...history(prober, support),

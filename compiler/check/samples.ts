@@ -1,6 +1,5 @@
 // The requests that a template is tried on.
 import type { Message, Request } from "../../runtime/chat/request.ts";
-import { callShape } from "../probe/calls.ts";
 import { printsPart } from "../probe/messages.ts";
 import type { Fields, Prober } from "../probe/prober.ts";
 import { inShape, textPart, userShapes } from "../probe/shapes.ts";
@@ -64,14 +63,13 @@ export function ordinaryRequests(prober: Prober): Request[] {
   const image = [IMAGE, IMAGE_URL].find((part) => printsPart(prober, part));
   if (image) chats.push([{ role: "user", content: [image, textPart(" What is this? ")] }, assistant, user]);
   const results = [0, 1].map((index) => resultOf(shaped(" 3 °C "), index));
-  const toolChats: Message[][] = [[user], [system, user]];
-  if (prober.learn(callShape)) {
-    toolChats.push(
-      [user, calling(shaped(""), ARGUMENTS), results[0], assistant, user],
-      [user, calling(shaped(""), JSON.stringify(ARGUMENTS)), results[0]],
-      [system, user, calling(shaped(" Let me look. "), ARGUMENTS, 2), ...results],
-    );
-  }
+  const toolChats: Message[][] = [
+    [user],
+    [system, user],
+    [user, calling(shaped(""), ARGUMENTS), results[0], assistant, user],
+    [user, calling(shaped(""), JSON.stringify(ARGUMENTS)), results[0]],
+    [system, user, calling(shaped(" Let me look. "), ARGUMENTS, 2), ...results],
+  ];
   const carry = prober.learn(toolCarrier) ?? ((_, tools, messages): Request => ({ messages, tools }));
   return [
     ...chats.map((messages): Request => ({ messages })),

@@ -80,6 +80,8 @@ test("a value that reaches the prompt in Python's spelling is found", () => {
   assert.match(messageOf(inTools("{% set s = loop.last | string %}{{s}}"), "python-value"), /^loop.last prints True/);
   assert.match(messageOf(`{{ 1 if rare else documents }}${CHATML}`, "python-value"), /^documents prints None/);
   assert.match(messageOf(rare("{{ [1] }}"), "python-value"), /prints a list/);
+  const calls = "{% for m in messages %}{% for c in m.tool_calls %}{{ c.function.arguments }}{% endfor %}{% endfor %}";
+  assert.match(messageOf(calls, "python-value"), /arguments prints a dict/);
   assert.equal(places(inTools("{{ t | tojson }}{{ t | string | length }}")), []);
   const blocks = "{% block a %}{% filter trim %}{{ tools }}{% endfilter %}{% endblock %}{% print 1, 2 %}";
   assert.equal(places(blocks, "python-value"), ["1:34 warning python-value"]);
@@ -120,6 +122,10 @@ test("ignoring add_generation_prompt is a warning unless the format needs none",
   const inst =
     "{% for m in messages %}{{ '[INST]' + m.content + '[/INST]' if m.role == 'user' else m.content }}{% endfor %}";
   assert.equal(places(inst), ["1:1 note generation-prompt"]);
+});
+
+test("a template that loses the user's text is warned of", () => {
+  assert.equal(places(CHATML.replace("m.content", "m.contnt | trim")), ["1:1 warning drops-content"]);
 });
 
 test("a doubled BOS token is found", () => {
