@@ -47,8 +47,10 @@ export const BUILT_IN: Record<FormatName, Delimiters> = {
   },
   mistral: {
     start: BOS,
+    system: { end: "\n\n" },
     user: { start: "[INST] ", end: " [/INST]" },
     assistant: { end: EOS },
+    systemInUser: true,
     alternate: true,
   },
   zephyr: {

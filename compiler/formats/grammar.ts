@@ -22,6 +22,9 @@ function mayFollow(table: Table, from: Role | undefined, to: Role): boolean {
 /** Throws if no text of this format could be read with certainty. */
 export function grammarOf(table: Table, name: string): Grammar {
   const { start, system, user, separator, generationPrompt, systemInUser, defaultSystem } = table;
+  // Users write blank lines too, so a system message that only one sets off is read as part of theirs.
+  if (system && systemInUser && !defaultSystem && !spelled(system.start) && spelled(system.end) === "\n\n")
+    return grammarOf({ ...table, system: undefined, systemInUser: false }, name);
   const roles = (["system", "user", "assistant"] as const).filter((role) => table[role]);
   const turn = (role: Role): Turn => table[role] as Turn;
   const isInner = (role: Role): boolean => role === "system" && systemInUser;

@@ -1,6 +1,6 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { adapt, compile, formats, trace } from "../../compiler/index.ts";
+import { adapt, compile, defineFormat, formats, trace } from "../../compiler/index.ts";
 import { OWN_CASES, readConversations, readTemplate, SPECIAL_TOKENS } from "../../conformance/corpus.ts";
 import { agrees, outcomeOf } from "../../conformance/outcome.ts";
 import { hasReference, PYTHON_NEEDED, startReference } from "../../conformance/python.ts";
@@ -48,7 +48,8 @@ test("what a format can't show is refused", () => {
   for (const format of Object.values(formats)) {
     for (const [request, reason] of refusals) assert.throws(() => format.apply(request as never), reason);
   }
-  assert.throws(() => formats.mistral.apply({ messages: [system("S"), user("U")] }), /no system role/);
+  const noSystem = defineFormat({ user: {}, assistant: {} });
+  assert.throws(() => noSystem.apply({ messages: [system("S"), user("U")] }), /no system role/);
   assert.throws(() => formats.llama2.apply({ messages: [system("S")] }), /must follow the system message/);
   assert.throws(() => formats.vicuna.apply({ messages: [user("U"), user("U")] }), /take turns/);
   assert.throws(() => formats.baichuan2.apply({ messages: [user("U"), system("S")] }), /only the first message/);
@@ -85,8 +86,8 @@ const REAL: Record<string, [string, ((text: string) => string)?]> = {
   alpaca: ["alpaca-axolotl", (text) => text.replace(/^<s>(?=### )/, `<s>${ALPACA_PREAMBLE}`)],
   vicuna: ["vicuna-mistralrs", (text) => text.replaceAll("</s> USER:", "</s>USER:")],
 };
-/** These real templates drop a lone system message, or treat the whitespace around one in their own way. */
-const UNLIKE = ["vicuna/system-only", "vicuna/padded-content", "baichuan2/padded-content"];
+/** These real templates drop a lone or empty system message, or treat the whitespace around one in their own way. */
+const UNLIKE = ["vicuna/system-only", "vicuna/padded-content", "baichuan2/padded-content", "mistral/empty-content"];
 
 corpusTest("the formats match real templates in every chat that they accept", () => {
   for (const [name, [realName, amend = (text) => text]] of Object.entries(REAL)) {
@@ -94,7 +95,9 @@ corpusTest("the formats match real templates in every chat that they accept", ()
     let compared = 0;
     for (const [id, request] of readConversations(corpus)) {
       if (UNLIKE.includes(`${name}/${id}`) || "error" in outcomeOf(formats[name], { request })) continue;
-      assert.is(formats[name].apply(request), amend(real.apply(request)), `${name}/${id}`);
+      // Mixtral's first template has no system role, and `adapt` does with one what the later ones do.
+      const shaped = name === "mistral" ? adapt(real, request) : request;
+      assert.is(formats[name].apply(request), amend(real.apply(shaped)), `${name}/${id}`);
       compared++;
     }
     assert.ok(compared >= 10, `${name} accepts only ${compared} chats`);

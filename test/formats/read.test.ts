@@ -47,7 +47,10 @@ test("a chat reads back as itself or is reported, unless a message spells out a 
     for (const chat of fc.sample(chats(parts, table.trim), { seed: 8, numRuns: 1500 })) {
       const { text, reading } = roundTrip(table, formats[name], chat);
       if (!reading) continue;
-      if (isDeepStrictEqual(reading.messages, chat.messages)) same++;
+      const [first, second, ...rest] = chat.messages;
+      const folds = name === "mistral" && first.role === "system";
+      const expected = folds ? [user(`${first.content}\n\n${second.content}`), ...rest] : chat.messages;
+      if (isDeepStrictEqual(reading.messages, expected)) same++;
       else {
         // Then two chats have the very same text, and no reader could tell which was meant.
         assert.is(formats[name].apply(reading), text);
@@ -95,7 +98,7 @@ test("plain chats read back in every format, with the generation prompt and with
     const messages = [user("Two\n\nparts"), assistant("1 < 2"), user("More"), assistant("Done")];
     assert.equal(read(table, formats[name].apply({ messages })), { messages });
     const instructed = { messages: [system("Be brief."), ...messages] };
-    if (table.system) assert.equal(read(table, formats[name].apply(instructed)), instructed);
+    if (name !== "mistral") assert.equal(read(table, formats[name].apply(instructed)), instructed);
   }
   assert.equal(read(BUILT_IN.alpaca, formats.alpaca.apply({ messages: [system(""), user("U")] })).messages, [
     system(""),
