@@ -9,6 +9,7 @@ import { describeFailure } from "./failure.ts";
 import { addGenerate } from "./generate.ts";
 import { addRender } from "./render.ts";
 import { addSave } from "./save.ts";
+import { addServe } from "./serve.ts";
 
 const FAILED = 1;
 const BAD_USAGE = 2;

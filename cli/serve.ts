@@ -1,0 +1,52 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { collectText, parseCount, parseWhole } from "./flags.ts";
+import { generateOptions, modelCommand } from "./model-source.ts";
+import type { HttpSettings } from "./serve/protocol.ts";
+import type { SourceFlags } from "./serve/sources.ts";
+
+const LAST_PORT = 65535;
+
+function parsePort(text: string): number {
+  if (parseWhole(text) > LAST_PORT) throw new InvalidArgumentError(`It must be ${LAST_PORT} or less.`);
+  return Number(text);
+}
+
+/** An unset shell variable must not open the server to everyone. */
+function parseFilled(text: string): string {
+  if (!text.trim()) throw new InvalidArgumentError("It must not be empty.");
+  return text.trim();
+}
+
+export function addServe(program: Command): void {
+  modelCommand(program, "serve")
+    .description("serve models through OpenAI's HTTP API, or templates alone")
+    .argument("[more...]", "more models; any source may be just a template, and NAME=SOURCE names it")
+    .option("--no-weights", "serve only templates and tokenizers")
+    .option("--special-tokens <name=text>", "set a special token, such as bos_token=<s> (repeatable)", collectText)
+    .option("--host <address>", "where to listen", parseFilled, "127.0.0.1")
+    .option("--port <number>", "0 takes any free port", parsePort, 8080)
+    .addOption(new Option("--api-key <key>", "require this bearer token").env("CHATC_API_KEY").argParser(parseFilled))
+    .option("--max-body-size <bytes>", "refuse larger requests", parseCount, 4e6)
+    .option("--max-queue <count>", "refuse a request when this many are in progress or waiting", parseCount, 64)
+    .action((first: string, more: string[], flags: SourceFlags & HttpSettings) => serve([first, ...more], flags));
+}
+
+async function serve(sources: string[], flags: SourceFlags & HttpSettings): Promise<void> {
+  const [{ startServer }, { openSources }] = await Promise.all([
+    import("./serve/server.ts"),
+    import("./serve/sources.ts"),
+  ]);
+  const { host, port, apiKey, maxBodySize, maxQueue } = flags;
+  const settings = { host, port, apiKey, maxBodySize, maxQueue };
+  const server = await startServer(settings, () => openSources(sources, flags), generateOptions(flags));
+  // With the handlers gone, a second signal ends the process at once.
+  const stop = (): void => {
+    process.off("SIGINT", stop).off("SIGTERM", stop);
+    server.close();
+  };
+  process.on("SIGINT", stop).on("SIGTERM", stop);
+  if (!server.isLoopback && !apiKey)
+    console.error("chatc: Warning: without --api-key, anyone on the network is served");
+  console.error(`Listening on ${server.url}`);
+  await server.closed;
+}

@@ -1,0 +1,51 @@
+// The fields of a body that reach the template.
+import { definitionOf } from "../../compiler/compile.ts";
+import type { Request, Template } from "../../compiler/index.ts";
+import { badField } from "./api-error.ts";
+import { type Body, readFlag, readObject } from "./body.ts";
+import { OPTION_FIELDS } from "./options.ts";
+
+/** Any other field is a template variable, as in every request. */
+const PROTOCOL_FIELDS = new Set([
+  ...OPTION_FIELDS,
+  ...["model", "stream", "stream_options", "tool_choice", "parallel_tool_calls", "chat_template_kwargs"],
+  ...["user", "metadata", "store", "service_tier", "prediction", "safety_identifier", "prompt_cache_key"],
+  ...["add_special", "add_special_tokens", "parse_special", "with_pieces", "return_token_strs"],
+]);
+
+function checkVariables(variables: Body, prefix: string, template: Template): void {
+  const { specialTokens = {} } = definitionOf(template);
+  for (const name of Object.keys(variables)) {
+    // Control tokens are never escaped in a variable with such a name.
+    const isToken = name.endsWith("_token") || Object.hasOwn(specialTokens, name);
+    if (isToken) badField(prefix + name, "can't be set by a request: special tokens are the server's", "forbidden");
+    if (name === "chat_template" || name === "template")
+      badField(prefix + name, "can't be set by a request: `model` chooses among the server's templates", "forbidden");
+  }
+}
+
+function offersTools(body: Body): boolean {
+  for (const field of ["functions", "function_call"]) {
+    if (body[field] != null) badField(field, "is not supported: use tools and tool_choice", "unsupported");
+  }
+  const choice = body.tool_choice ?? "auto";
+  if (choice === "auto" || choice === "none") return choice === "auto";
+  return badField("tool_choice", `must be "auto" or "none": chatc can't force the model to call a tool`, "unsupported");
+}
+
+export function readChatRequest(body: Body, template: Template): Request {
+  const own = Object.fromEntries(
+    Object.entries(body).filter(([name, value]) => value !== null && !PROTOCOL_FIELDS.has(name)),
+  );
+  const kwargs = readObject(body, "chat_template_kwargs");
+  checkVariables(own, "", template);
+  checkVariables(kwargs, "chat_template_kwargs.", template);
+  for (const name of ["messages", "tools"]) {
+    if (name in kwargs)
+      badField(`chat_template_kwargs.${name}`, `is not allowed: use the request's own ${name}`, "forbidden");
+  }
+  const { tools, ...request } = { ...own, ...kwargs };
+  readFlag(request, "add_generation_prompt");
+  if (typeof request.continue_final_message !== "string") readFlag(request, "continue_final_message");
+  return (offersTools(body) && tools !== undefined ? { ...request, tools } : request) as Request;
+}

@@ -1,0 +1,39 @@
+import { createHash, timingSafeEqual } from "node:crypto";
+import { BlockList, isIP } from "node:net";
+import type { HonoRequest } from "hono";
+import { ApiError } from "../api-error.ts";
+
+const LOOPBACK = new BlockList();
+LOOPBACK.addSubnet("127.0.0.0", 8);
+LOOPBACK.addAddress("::1", "ipv6");
+
+export function isLoopback(address: string): boolean {
+  return LOOPBACK.check(address, isIP(address) === 6 ? "ipv6" : "ipv4");
+}
+
+const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
+
+export function requireKey(request: HonoRequest, apiKey: string): void {
+  const given = /^Bearer +(.*)$/i.exec(request.header("authorization") ?? "")?.[1] ?? "";
+  if (timingSafeEqual(digest(given), digest(apiKey))) return;
+  throw new ApiError(401, 'The API key is missing or wrong. Send it as "Authorization: Bearer KEY".', {
+    code: "invalid_api_key",
+  });
+}
+
+/** Browsers let any page post to any server, but they name the page's origin. */
+export function refuseOtherOrigins(request: HonoRequest): void {
+  const origin = request.header("origin");
+  if (origin === undefined || origin === new URL(request.url).origin) return;
+  throw new ApiError(403, "Without --api-key, requests from web pages are refused", { code: "forbidden_origin" });
+}
+
+/** A page could point its own site's name at this machine, and so be of the same origin. */
+export function refuseOtherHosts(request: HonoRequest, host: string): void {
+  const { hostname } = new URL(request.url);
+  if (isIP(hostname.replace(/^\[|\]$/g, "")) || /(^|\.)localhost$/.test(hostname) || hostname === host.toLowerCase())
+    return;
+  throw new ApiError(403, `Without --api-key, the server answers to localhost and its address, not to ${hostname}`, {
+    code: "forbidden_host",
+  });
+}

@@ -1,0 +1,35 @@
+// Rendering and tokenizing are synchronous, and a large request takes seconds. So HTTP has a thread of its own, which
+// always answers, and which hands each request to the main thread as a job.
+import type { MessagePort } from "node:worker_threads";
+
+export interface HttpSettings {
+  host: string;
+  port: number;
+  apiKey?: string;
+  /** In bytes. */
+  maxBodySize: number;
+  /** Requests in progress or waiting, on each route. */
+  maxQueue: number;
+}
+
+export const JOB_ROUTES = ["/v1/chat/completions", "/apply-template", "/tokenize"] as const;
+export type JobRoute = (typeof JOB_ROUTES)[number];
+
+/** Either side closes `port`: the main thread after its last answer, the HTTP thread when the client leaves. */
+export interface Job {
+  route: JobRoute;
+  body: ArrayBuffer;
+  port: MessagePort;
+}
+
+/** A whole response, or one event of a stream. An error that follows events becomes the last of them. */
+export type Answer = { status: number; json: string } | { event: string };
+
+/** The HTTP thread's first message. It says "ready" once it has the names, and then sends jobs. */
+export type Listening = { url: string; isLoopback: boolean } | { failure: string };
+
+/** The models are ready, under these names; or the server is to stop. */
+export type Notice = { names: string[] } | "close";
+
+/** How long replies may go on after the server is told to stop. */
+export const GRACE_MS = 3000;

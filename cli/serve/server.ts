@@ -1,0 +1,48 @@
+import { once } from "node:events";
+import { Worker } from "node:worker_threads";
+import { packagePath } from "../../compiler/package-path.ts";
+import type { GenerateOptions } from "../../inference/options.ts";
+import { Jobs } from "./jobs.ts";
+import { GRACE_MS, type HttpSettings, type Job, type Listening, type Notice } from "./protocol.ts";
+import type { Served } from "./sources.ts";
+
+const WORKER_FILE = import.meta.url.endsWith(".ts") ? "cli/serve/http/source-worker.mjs" : "dist/serve-worker.js";
+
+export interface Server {
+  url: string;
+  isLoopback: boolean;
+  /** Stops listening, gives replies in progress a moment to end, and frees the models. */
+  close(): void;
+  closed: Promise<void>;
+}
+
+/** Takes the port before `load`, so that nobody waits for a download only to hear that the port is in use. */
+export async function startServer(
+  settings: HttpSettings,
+  load: () => Promise<Served[]>,
+  defaults: GenerateOptions = {},
+): Promise<Server> {
+  const http = new Worker(packagePath(WORKER_FILE), { workerData: settings, execArgv: [] });
+  const notify = (notice: Notice): void => http.postMessage(notice);
+  try {
+    const [listening] = (await once(http, "message")) as [Listening];
+    if ("failure" in listening) throw new Error(listening.failure);
+    const served = await load();
+    const jobs = new Jobs(served, defaults);
+    const closed = once(http, "exit").finally(() => {
+      jobs.abortAll();
+      return Promise.all(served.map(({ model }) => model?.dispose()));
+    });
+    http.on("message", (message: Job | "ready") => message !== "ready" && jobs.run(message));
+    notify({ names: served.map(({ name }) => name) });
+    await once(http, "message");
+    const close = (): void => {
+      notify("close");
+      setTimeout(() => jobs.abortAll(), GRACE_MS).unref();
+    };
+    return { ...listening, close, closed: closed.then(() => {}) };
+  } catch (error) {
+    await http.terminate();
+    throw error;
+  }
+}
