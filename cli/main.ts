@@ -26,7 +26,7 @@ const program = new Command("chatc")
   .version(metadata.version)
   .showHelpAfterError("(add --help for usage)")
   .exitOverride();
-for (const addCommand of [addCompile, addRender, addSave, addCheck, addDataset, addGenerate, addChat])
+for (const addCommand of [addCompile, addRender, addSave, addCheck, addDataset, addGenerate, addChat, addServe])
   addCommand(program);
 
 try {
