@@ -1,0 +1,110 @@
+import { once } from "node:events";
+import { join } from "node:path";
+import { test } from "uvu";
+import * as assert from "uvu/assert";
+import { CLI, chatc, startNode } from "../cli/chatc.ts";
+import { folderWith } from "../support/hub.ts";
+import { DEFAULT_MODEL, modelTest } from "../support/model.ts";
+import { ask, clientOf, JSON_CALLS, post, TINY, WEATHER } from "./support.ts";
+
+async function withCommand(args, body, signal = "SIGTERM") {
+  const child = startNode([CLI, "serve", ...args, "--port", "0", "--device", "cpu"]);
+  const closed = once(child, "close");
+  let log = "";
+  const url = await new Promise((resolve, reject) => {
+    closed.then(() => reject(new Error(log)));
+    child.stderr.on("data", (text) => {
+      log += text;
+      const found = /Listening on (\S+)\n/.exec(log);
+      if (found) resolve(found[1]);
+    });
+  });
+  try {
+    await body(url);
+  } finally {
+    child.kill(signal);
+  }
+  const [status] = await closed;
+  // Windows has no signals to catch.
+  if (process.platform !== "win32") assert.is(status, 0);
+  assert.ok(log.endsWith(`${url}\n`), log);
+}
+
+/** How many times /health answers before `work` is done. */
+async function healthChecksDuring(url, work) {
+  let [count, done] = [0, false];
+  const finished = work.finally(() => {
+    done = true;
+  });
+  for (; !done; count++) assert.equal(await (await fetch(`${url}/health`)).json(), { status: "ok" });
+  await finished;
+  return count;
+}
+
+test("templates are served by name, and say what they lack", () => {
+  const file = join(folderWith({ "plain.jinja": "{{ bos_token }}{{ messages[0].content }}{{ mark }}" }), "plain.jinja");
+  const args = [file, `calls=${JSON_CALLS}`, TINY, "--no-weights", "--special-tokens", "bos_token=<s>"];
+  return withCommand(
+    args,
+    async (url) => {
+      const to = (route, model, body = ask("Hi")) => post(url + route, { ...body, model, mark: "!" });
+      assert.equal(
+        (await clientOf(url).models.list()).data.map(({ id }) => id),
+        ["plain", "calls", "smollm2"],
+      );
+      assert.is((await to("/apply-template", "plain")).prompt, "<s>Hi!");
+      assert.is((await to("/apply-template", file)).status, 404);
+      assert.is((await to("/tokenize", "calls")).error.code, "no_tokenizer");
+      assert.is((await to("/v1/chat/completions", "smollm2")).error.code, "no_weights");
+      const { prompt } = await to("/apply-template", "smollm2");
+      assert.is(prompt, "<|turn|>user\nHi<|end|>\n<|turn|>assistant\n");
+      for (const text of [{ prompt }, { content: prompt }])
+        assert.equal(await to("/tokenize", "smollm2", text), await to("/tokenize", "smollm2"));
+      const taken = await chatc(["serve", file, "--port", new URL(url).port]);
+      assert.is(taken.status, 1);
+      assert.match(taken.stderr, /address already in use. Choose another with --port/);
+    },
+    "SIGINT",
+  );
+});
+
+test("/health answers while a large request renders", () =>
+  withCommand([TINY, "--no-weights"], async (url) => {
+    const messages = Array.from({ length: 40_000 }, (_, index) => ({ role: "user", content: `${index}` }));
+    const work = post(`${url}/tokenize`, { messages }).then(({ count }) => assert.ok(count > messages.length));
+    assert.ok((await healthChecksDuring(url, work)) > 20);
+  }));
+
+test("50 clients, some leaving or sending bad JSON, each get their own reply or a refusal", () =>
+  withCommand([TINY], async (url) => {
+    const { completions } = clientOf(url).chat;
+    const request = (index) => ({ ...ask(`Client ${index}`), seed: index, temperature: 1, max_tokens: 12 });
+    const textOf = ({ choices }) => choices[0].message.content ?? "";
+    const replies = new Map();
+    async function visit(index) {
+      if (index % 5 === 0) assert.is((await post(`${url}/v1/chat/completions`, '{"messages": [')).status, 400);
+      else if (index % 5 === 1) {
+        for await (const _ of await completions.create({ ...request(index), max_tokens: 400, stream: true })) break;
+      } else if (index % 2) replies.set(index, textOf(await completions.create(request(index))));
+      else replies.set(index, textOf(await completions.stream(request(index)).finalChatCompletion()));
+    }
+    await healthChecksDuring(url, Promise.all(Array.from({ length: 50 }, (_, index) => visit(index))));
+    assert.is(new Set(replies.values()).size, 30);
+    for (const [index, text] of replies) assert.is(text, textOf(await completions.create(request(index))));
+  }));
+
+modelTest("the openai client talks to the default model, streamed and not", () =>
+  withCommand([DEFAULT_MODEL], async (url) => {
+    const { completions } = clientOf(url).chat;
+    const request = { ...ask("What is the capital of France?"), temperature: 0, max_tokens: 12 };
+    const { content } = (await completions.create(request)).choices[0].message;
+    assert.match(content, "Paris");
+    assert.is(await completions.stream(request).finalContent(), content);
+    assert.match(
+      (await completions.create({ ...request, tools: [WEATHER] }).catch((error) => error)).message,
+      /^400 .*ignores tools/,
+    );
+  }),
+);
+
+test.run();

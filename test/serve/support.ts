@@ -1,0 +1,67 @@
+import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
+import OpenAI from "openai";
+import { startServer } from "../../cli/serve/server.ts";
+import { openFiles } from "../../compiler/sources/files.ts";
+import { createChatModel } from "../../inference/model.ts";
+import { readSettings } from "../../inference/settings.ts";
+import { openTokenizer } from "../../inference/tokens/tokenizer.ts";
+import { root } from "../support/needs.ts";
+
+export const TINY = join(root, "test/fixtures/models/smollm2");
+export const JSON_CALLS = join(root, "conformance/cases/templates/json-calls.jinja");
+export const PARAMETERS = { type: "object", properties: { city: { type: "string" } }, required: ["city"] };
+export const WEATHER = { type: "function", function: { name: "weather", description: "", parameters: PARAMETERS } };
+
+export const ask = (content) => ({ model: "any", messages: [{ role: "user", content }] });
+export const call = (values) => `\n<call>{"name": "weather", "arguments": ${values}}</call>`;
+export const clientOf = (url, apiKey = "none") => new OpenAI({ baseURL: `${url}/v1`, apiKey, maxRetries: 0 });
+
+/** A model that writes what `script` makes of its prompt, a token at a time. `seen` records its jobs. */
+export async function scriptedModel(script, template = JSON_CALLS) {
+  const files = await openFiles(TINY);
+  const tokenizer = await openTokenizer(files, { template });
+  const seen = { prompts: [], jobs: [], running: 0 };
+  async function* generate(job, signal) {
+    const prompt = tokenizer.decode(job.prompt);
+    seen.prompts.push(prompt);
+    seen.jobs.push(job);
+    const text = script(prompt);
+    const tokens = [...tokenizer.encoder.encode(text), ...tokenizer.endTokens].slice(0, job.limit);
+    seen.running++;
+    try {
+      for (const token of tokens) yield await setTimeout(text.startsWith("slow") ? 200 : 0, token, { signal });
+    } finally {
+      seen.running--;
+    }
+  }
+  const engine = { device: "cpu", generate, dispose: async () => {} };
+  const model = createChatModel(engine, tokenizer, { ...(await readSettings(files)), contextLength: 2000 });
+  return { model, tokenizer, seen };
+}
+
+export async function post(url, body, init = {}) {
+  const text = typeof body === "string" ? body : JSON.stringify(body);
+  const response = await fetch(url, { method: "POST", body: text, ...init });
+  return { status: response.status, ...(await response.json()) };
+}
+
+export async function withServer(script, body, { template, ...settings } = {}) {
+  const { model, tokenizer, seen } = await scriptedModel(script, template);
+  const served = { name: "tiny", template: tokenizer.template, tokenizer: { prompts: tokenizer }, model };
+  const usual = { host: "127.0.0.1", port: 0, maxBodySize: 1e5, maxQueue: 64 };
+  const { url, close, closed } = await startServer({ ...usual, ...settings }, async () => [served]);
+  try {
+    await body({ url, seen, close, client: clientOf(url, settings.apiKey), chat: `${url}/v1/chat/completions` });
+  } finally {
+    close();
+    await closed;
+  }
+}
+
+export async function until(condition) {
+  for (let tries = 0; !condition(); tries++) {
+    if (tries === 500) throw new Error(`Never true: ${condition}`);
+    await setTimeout(10);
+  }
+}
