@@ -53,6 +53,7 @@ test("tools are called, streamed and not, and their results go back", async () =
     assert.ok(seen.prompts.at(-1).includes(calls) && seen.prompts.at(-1).includes("<result>Cold in Bern"));
   }
   assert.equal(await chat.withStructuredOutput(PARAMETERS, { name: "weather" }).invoke("Where?"), { city: "Oslo" });
+  assert.equal((await chat.bindTools([weather], { tool_choice: "none" }).invoke("Hi")).tool_calls, []);
   const forced = chat.bindTools([weather], { tool_choice: "any" }).invoke("Hi");
   assert.match((await forced.catch((error) => error)).message, "can't force");
 });

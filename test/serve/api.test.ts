@@ -64,6 +64,8 @@ test("calls go out as JSON text and come back in history, encoded once", () => {
     assert.is(single.choices[0].message.tool_calls.length, 1);
     const [none] = await bothWays(client, { ...request, tool_choice: "none" });
     assert.is(none.choices[0].message.tool_calls, undefined);
+    assert.match(none.choices[0].message.content, "Oslo");
+    assert.is(none.choices[0].finish_reason, "stop");
     assert.not.match(seen.prompts.at(-1), "weather");
   });
 });
