@@ -26,12 +26,12 @@ const NO_CONSTRAINTS = "chatc doesn't constrain what the model writes";
 
 type Unsupported = [isNeutral: (value: unknown) => boolean, reason: string];
 
-const isUnset = (value: unknown): boolean => value === false || Number(value) === 0;
+const isUnset = (value: unknown): boolean => value === false || value === 0;
 const never = (): boolean => false;
 
 /** Fields that would change the reply. Clients often send them with the value that changes nothing. */
 const UNSUPPORTED: Record<string, Unsupported> = {
-  n: [(count) => Number(count) === 1, "send one request for each reply"],
+  n: [(count) => count === 1, "send one request for each reply"],
   response_format: [(format) => fieldsOf(format).type === "text", NO_CONSTRAINTS],
   grammar: [(grammar) => grammar === "", NO_CONSTRAINTS],
   json_schema: [never, NO_CONSTRAINTS],
@@ -49,8 +49,10 @@ const UNSUPPORTED: Record<string, Unsupported> = {
 
 export const OPTION_FIELDS: string[] = [...Object.keys(OPTIONS), ...Object.keys(UNSUPPORTED)];
 
+const unboxed = (value: unknown): unknown => (value instanceof Number ? Number(value) : value);
+
 function plainValue(option: keyof GenerateOptions, given: unknown): unknown {
-  const value = given instanceof Number ? Number(given) : given;
+  const value = unboxed(given);
   // llama.cpp's and vLLM's clients turn an option off with -1.
   if (value === -1 && option === "topK") return 0;
   if (value === -1 && (option === "maxNewTokens" || option === "seed")) return undefined;
@@ -59,7 +61,8 @@ function plainValue(option: keyof GenerateOptions, given: unknown): unknown {
 
 export function readOptions(body: Body): GenerateOptions {
   for (const [field, [isNeutral, reason]] of Object.entries(UNSUPPORTED)) {
-    if (body[field] != null && !isNeutral(body[field])) badField(field, `is not supported: ${reason}`, "unsupported");
+    if (body[field] != null && !isNeutral(unboxed(body[field])))
+      badField(field, `is not supported: ${reason}`, "unsupported");
   }
   if (Array.isArray(body.stop) && body.stop.length > MOST_STOPS)
     badField("stop", `takes at most ${MOST_STOPS} strings`);

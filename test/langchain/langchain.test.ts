@@ -1,3 +1,5 @@
+import { cpSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { HumanMessage, ToolMessage } from "@langchain/core/messages";
 import { StringOutputParser } from "@langchain/core/output_parsers";
 import { ChatPromptTemplate } from "@langchain/core/prompts";
@@ -5,8 +7,11 @@ import { tool } from "@langchain/core/tools";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { ChatcModel, ChatcPromptTemplate } from "../../inference/langchain/index.ts";
+import { printed, runNode } from "../cli/chatc.ts";
 import { call, JSON_CALLS, PARAMETERS, scriptedModel, until } from "../serve/support.ts";
+import { folderWith } from "../support/hub.ts";
 import { DEFAULT_MODEL, modelTest } from "../support/model.ts";
+import { root } from "../support/needs.ts";
 
 const messages = [["human", "What is the capital of {country}?"]];
 const PROMPT = "<|im_start|>user\nWhat is the capital of France?<|im_end|>\n<|im_start|>assistant\n";
@@ -32,6 +37,21 @@ test("the prompt template gives the model's text, and a chat model gets it templ
   assert.ok(pieces.filter(Boolean).length > 1);
   assert.is(pieces.join(""), "Paris");
   assert.equal(seen.prompts, [PROMPT, PROMPT]);
+});
+
+test("the built prompt template works without onnxruntime-node", async () => {
+  const manifest = readFileSync(join(root, "package.json"), "utf8");
+  const cwd = folderWith({ "package.json": manifest });
+  cpSync(join(root, "dist"), join(cwd, "dist"), { recursive: true });
+  for (const name of [...Object.keys(JSON.parse(manifest).dependencies), "@langchain/core"]) {
+    const link = join(cwd, "node_modules", name);
+    mkdirSync(dirname(link), { recursive: true });
+    symlinkSync(join(root, "node_modules", name), link, "junction");
+  }
+  const script = `import { ChatcPromptTemplate } from "chatc/langchain";
+    const prompt = new ChatcPromptTemplate(${JSON.stringify({ template: JSON_CALLS, messages })});
+    process.stdout.write(await prompt.format({ country: "France" }));`;
+  assert.equal(await runNode(["--input-type=module", "-e", script], { cwd }), printed(PROMPT));
 });
 
 test("tools are called, streamed and not, and their results go back", async () => {

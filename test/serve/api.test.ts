@@ -79,7 +79,7 @@ test("reasoning is apart from content, and variables keep their floats and key o
     () => "<think>Hm</think>Yes",
     async ({ chat, seen }) => {
       const body =
-        '{"messages": [{"role": "user", "content": "?"}], "top_p": 1.0, "chat_template_kwargs": {"x": {"b": 1.0, "1": 2}}}';
+        '{"messages": [{"role": "user", "content": "?"}], "top_p": 1.0, "presence_penalty": 0.0, "chat_template_kwargs": {"x": {"b": 1.0, "1": 2}}}';
       const { message } = (await post(chat, body)).choices[0];
       assert.equal([message.reasoning_content, message.content], ["Hm", "Yes"]);
       assert.ok(seen.prompts[0].startsWith("{'b': 1.0, '1': 2}"));
@@ -98,6 +98,7 @@ test("bad requests get a status and OpenAI's error, streamed or not, and never r
         [ask("x".repeat(2e5)), 413, "body_too_large"],
         [{ max_tokens: 0 }, 400, "invalid_value"],
         [{ n: 2 }, 400, "unsupported"],
+        [{ n: { toString: 1 } }, 400, "unsupported"],
         [{ tool_choice: "required" }, 400, "unsupported"],
         [{ response_format: { type: "json_object" } }, 400, "unsupported"],
         [{ chat_template: "Hi" }, 400, "forbidden"],
