@@ -1,4 +1,6 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
+import { DEVICES } from "../inference/decoding/devices.ts";
+import { DTYPES } from "../inference/dtype.ts";
 import type { ChatModel, GenerateOptions, ModelOptions } from "../inference/index.ts";
 import { parseAmount, parseCount, parseFraction, parsePositive, parseWhole } from "./flags.ts";
 import { controlTokensOption } from "./token-flags.ts";
@@ -19,8 +21,8 @@ export function modelCommand(program: Command, name: string): Command {
     .option("--seed <number>", "the same seed gives the same reply", parseWhole)
     .option("--stop <text>", "end the reply before this text (repeatable)", collectStop)
     .addOption(controlTokensOption("escape"))
-    .option("--device <device>", "where to run, such as cpu")
-    .option("--dtype <type>", "the precision of the weights, such as fp32")
+    .addOption(new Option("--device <device>", "where to run").choices(DEVICES))
+    .addOption(new Option("--dtype <type>", "the precision of the weights").choices(DTYPES))
     .option("--template <source>", "a template to use in place of the model's own")
     .option("--revision <revision>", "a branch, tag or commit on the Hub");
 }

@@ -140,7 +140,7 @@ function historyFault(template: Template, offered: Partial<Request>): string | u
 }
 
 /** Undefined for a template that prints no calls. */
-export function checkToolCalls(template: Template): ToolOutcome | undefined {
+function checkToolCalls(template: Template): ToolOutcome | undefined {
   const [one, two] = [[BOOKING], [BOOKING, TIDE]].map((calls) => renderCalls(template, calls));
   if (!one?.includes("Le Conquet")) return undefined;
   return {

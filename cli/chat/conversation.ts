@@ -2,8 +2,8 @@ import type { ReadStream } from "node:tty";
 import type { Message } from "../../compiler/index.ts";
 import type { ChatModel, GenerateOptions } from "../../inference/index.ts";
 import { describeFailure } from "../failure.ts";
+import { type Outputs, ReplyPrinter } from "../reply-printer.ts";
 import { pipedQuestions, typedQuestions } from "./questions.ts";
-import { type Outputs, ReplyPrinter } from "./reply.ts";
 
 const CLEAR = "/clear";
 

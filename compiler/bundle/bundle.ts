@@ -2,6 +2,7 @@ import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
 import type { Definition } from "../../runtime/chat/template.ts";
 import type { Extensions } from "../../runtime/environment.ts";
+import { outline, variablesOf } from "../check/subject.ts";
 import { translate } from "../compile.ts";
 import { type Code, type Data, joinCode, js, quote } from "../emit/code.ts";
 import { emitJavaScript } from "../emit/javascript.ts";
@@ -43,6 +44,10 @@ export async function bundle(
       ...emitJavaScript(program, js`sites${index}`),
     })),
   );
+  const variables = sources.flatMap((source) => {
+    const single = { sources: [source], limits, ...added };
+    return variablesOf(single, outline(single));
+  });
   const helpers = new Map(parts.flatMap((part) => [...part.helpers]));
   const contents = js`import { createTemplate, ${joinCode([...helpers.values()])} } from "./runtime/helpers.ts";
 ${importAdded}
@@ -71,5 +76,5 @@ export default createTemplate(definition, [${joinCode(parts.map((_, index) => js
     logLevel: "silent",
     minify,
   });
-  return { code: outputFiles[0].text, declarations: declarationsFor(parts.flatMap((part) => part.variables)) };
+  return { code: outputFiles[0].text, declarations: declarationsFor(variables) };
 }

@@ -6,9 +6,10 @@ import { Callable } from "../../runtime/extensions.ts";
 import { str } from "../../runtime/values/print.ts";
 import { textOf } from "../../runtime/values/text.ts";
 import { fromRequest } from "../../runtime/values/traced-text.ts";
+import { CLOCK } from "../probe/prober.ts";
 import { trace } from "../trace/trace.ts";
 import { applyEdits, type Edit } from "./edits.ts";
-import { attempt, CLOCK, withSource } from "./subject.ts";
+import { attempt, withSource } from "./subject.ts";
 
 /** The edits call `MARK(number, value)`, in places where the value is about to become text. */
 export const MARK = "chatc_check_mark";

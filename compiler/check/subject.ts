@@ -5,11 +5,10 @@ import { TemplateError } from "../../runtime/errors.ts";
 import { GLOBALS } from "../../runtime/globals.ts";
 import { DEFAULT_LIMITS } from "../../runtime/limits.ts";
 import { compileDefinition, translate } from "../compile.ts";
+import { CLOCK } from "../probe/prober.ts";
 import { located } from "../refusal.ts";
 import { type Outline, outlineOf } from "./outline.ts";
 
-/** Renders are compared with each other, so they all see one time. */
-export const CLOCK = { now: new Date(2025, 0, 1) };
 /** For a template file that comes without its model. */
 const STAND_IN_TOKENS = { bos_token: "<s>", eos_token: "</s>" };
 

@@ -13,7 +13,7 @@ export type Fields = Record<string, unknown>;
 
 const CHAT_KEYS = ["messages", "tools", "documents", "add_generation_prompt", "continue_final_message"];
 /** Probes are compared with each other, so they all see one time. */
-const CLOCK = { now: new Date(2025, 0, 1) };
+export const CLOCK = { now: new Date(2025, 0, 1) };
 
 /** A plain copy of a dict of either kind; anything else has no fields. */
 export function fieldsOf(value: unknown): Fields {

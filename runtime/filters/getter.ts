@@ -7,12 +7,17 @@ import { read } from "../values/text.ts";
 
 export type Getter = (value: unknown) => unknown;
 
+/** Splits an `attribute` argument, each part of which becomes an object or a function. */
+export function partsOf(attribute: unknown, separator: string): string[] {
+  const text = read(attribute);
+  spend(text.length * 16);
+  return text.split(separator);
+}
+
 /** The keys that a filter's `attribute` argument stands for: "a.0.b" is a path. */
 export function attributePath(attribute: unknown): unknown[] {
   if (!isString(attribute)) return attribute === null ? [] : [attribute];
-  return read(attribute)
-    .split(".")
-    .map((part) => (/^\d+$/.test(part) ? Number(part) : part));
+  return partsOf(attribute, ".").map((part) => (/^\d+$/.test(part) ? Number(part) : part));
 }
 
 export function getter(attribute: unknown, fallback: unknown = null): Getter {

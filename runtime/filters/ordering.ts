@@ -8,8 +8,8 @@ import { dictPairs, hashKey } from "../values/dict.ts";
 import { lazily, Stream } from "../values/iterables.ts";
 import { asIndex, isString, tuple } from "../values/kinds.ts";
 import { iterate } from "../values/sequence.ts";
-import { plain, read } from "../values/text.ts";
-import { type Getter, getter, keyGetter } from "./getter.ts";
+import { plain } from "../values/text.ts";
+import { type Getter, getter, keyGetter, partsOf } from "./getter.ts";
 
 function sortedBy<T>(items: readonly T[], key: (item: T) => unknown, reverse: unknown): T[] {
   const direction = asIndex(reverse, -1) ? -1 : 1;
@@ -23,7 +23,7 @@ function sortedBy<T>(items: readonly T[], key: (item: T) => unknown, reverse: un
 }
 
 export function sort(value: unknown, reverse: unknown, caseSensitive: unknown, attribute: unknown): unknown[] {
-  const keys = (isString(attribute) ? read(attribute).split(",") : [attribute]).map((one) =>
+  const keys = (isString(attribute) ? partsOf(attribute, ",") : [attribute]).map((one) =>
     keyGetter(one, caseSensitive),
   );
   return sortedBy(iterate(value), (item) => keys.map((key) => key(item)), reverse);

@@ -1,5 +1,6 @@
 // `datetime.strftime` of a naive local time, as glibc runs it in the C locale.
 import { spend, spendText } from "../limits.ts";
+import { replaceEach } from "../values/text.ts";
 
 const DAYS = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
 const MONTHS = [
@@ -106,9 +107,10 @@ function fieldOf(code: string, now: Date): Field | undefined {
 }
 
 export function strftime(format: string, now: Date): string {
-  return format
-    .split("\0")[0]
-    .replace(/%([-_0^#]*)(\d*)([EO]?)(.?)/gsu, (whole, flags: string, given, modifier, code) => {
+  return replaceEach(
+    format.split("\0", 1)[0],
+    /%([-_0^#]*)(\d*)([EO]?)(.?)/gsu,
+    (whole, flags: string, given, modifier, code) => {
       const width = Number(given);
       spend(128);
       spendText(width);
@@ -125,5 +127,6 @@ export function strftime(format: string, now: Date): string {
       if (code === "P" || (swapped && code === "p")) text = field.toLowerCase();
       else if (flags.includes("^") || (swapped && /[aAbBh]/.test(code))) text = field.toUpperCase();
       return text.padStart(width, padFlag === "0" ? "0" : " ");
-    });
+    },
+  );
 }

@@ -1,18 +1,16 @@
 // The arguments of Python's `json.dumps`, which transformers installs as the `tojson` filter.
 import { Fault, TemplateError } from "../errors.ts";
-import { DEFAULT_LIMITS, metered, spend, spendText } from "../limits.ts";
+import { DEFAULT_LIMITS, metered, spendText } from "../limits.ts";
 import { order, truthy } from "../values/compare.ts";
 import { dictPairs } from "../values/dict.ts";
 import { asIndex, type Dict, isString, type Str } from "../values/kinds.ts";
 import { unpack } from "../values/sequence.ts";
-import { bare, read } from "../values/text.ts";
+import { bare, read, replaceEach } from "../values/text.ts";
 import { DEFAULT_LAYOUT, type Layout, writeJson } from "./write.ts";
 
 function escapeToAscii(text: string): string {
-  return DEFAULT_LAYOUT.escaped(text).replace(/[^ -~]/g, (unit) => {
-    spend(8);
-    return "\\u" + unit.charCodeAt(0).toString(16).padStart(4, "0");
-  });
+  const escapeUnit = (unit: string): string => "\\u" + unit.charCodeAt(0).toString(16).padStart(4, "0");
+  return replaceEach(DEFAULT_LAYOUT.escaped(text), /[^ -~]/g, escapeUnit);
 }
 
 function pairsByKey(dict: Dict): [unknown, unknown][] {

@@ -1,10 +1,10 @@
 // Writes a value as Python's `json.dumps` does. Joining pieces is most of the cost, so it makes as few as it can.
-import { descend, spend, spendText } from "../limits.ts";
+import { descend, spend } from "../limits.ts";
 import { dictPairs } from "../values/dict.ts";
 import { type Dict, isDict, isNumber, isString, reject, type Str } from "../values/kinds.ts";
 import { isPlain } from "../values/lookup.ts";
 import { repr } from "../values/print.ts";
-import { bare, glue, hasSurrogates, rewrite } from "../values/text.ts";
+import { bare, glue, replaceEach, rewrite } from "../values/text.ts";
 
 export interface Layout {
   escaped(text: string): string;
@@ -22,16 +22,13 @@ const labels = /* @__PURE__ */ new Map<Str, string>();
 
 function escapeRun(text: string): string {
   const escaped = JSON.stringify(text).slice(1, -1);
-  spendText(escaped.length);
+  spend(escaped.length >> 1);
   return escaped;
 }
 
-// JSON.stringify would also escape a lone surrogate, which Python leaves as it is.
+// JSON.stringify would also escape a lone surrogate, which Python leaves as it is. Short runs are paid for in time.
 function escapeText(text: string): string {
-  if (/^[^"\\\0-\x1f]*$/.test(text)) return text;
-  // The escapes are paid for before they are made.
-  spend(text.length >> 1);
-  return hasSurrogates(text) ? text.replace(/[\0-\\]+/g, escapeRun) : escapeRun(text);
+  return /^[^"\\\0-\x1f]*$/.test(text) ? text : replaceEach(text, /[^\ud800-\udfff]{1,9999}/g, escapeRun);
 }
 
 export const DEFAULT_LAYOUT: Layout = { escaped: escapeText, pairs: dictPairs, indent: "", comma: ", ", colon: ": " };

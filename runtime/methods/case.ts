@@ -25,7 +25,7 @@ function titleOf(character: string): string {
 /** Maps each code point. `lowered` is its lower case in context, which matters for a final sigma. */
 function mapCases(value: Str, change: (character: string, lowered: string, previous: string) => string): Str {
   return rewrite(value, (text) => {
-    spend(text.length * 8);
+    spend(text.length * 16);
     const allLowered = text.toLowerCase();
     let offset = 0;
     return [...text]

@@ -1,10 +1,9 @@
 import { fail } from "../errors.ts";
-import { spend } from "../limits.ts";
 import { repeatText } from "../operators.ts";
 import type { Table } from "../signature.ts";
 import { asIndex, type Str } from "../values/kinds.ts";
 import { escapeHtml, Markup } from "../values/markup.ts";
-import { bare, countPoints, cut, glue, read, rewrite } from "../values/text.ts";
+import { bare, countPoints, cut, glue, read, replaceEach, rewrite } from "../values/text.ts";
 
 /** Pads to `width` code points. `align` is one of `<`, `>` and `^`, or `center` for str.center's odd rounding. */
 export function padText(value: Str, width: number, fill: Str, align: string): Str {
@@ -33,8 +32,7 @@ export function expandTabs(value: Str, tabSize: unknown): Str {
   const size = asIndex(tabSize);
   return rewrite(value, (text) => {
     let column = 0;
-    return text.replace(/[\t\r\n]|[^\t\r\n]+/g, (run) => {
-      spend(16);
+    return replaceEach(text, /[\t\r\n]|[^\t\r\n]+/g, (run) => {
       const piece = run === "\t" ? (repeatText(" ", size > 0 ? size - (column % size) : 0) as string) : run;
       column = run === "\r" || run === "\n" ? 0 : column + countPoints(piece);
       return piece;

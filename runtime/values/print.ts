@@ -3,7 +3,7 @@ import { fail } from "../errors.ts";
 import { descend, spend } from "../limits.ts";
 import { dictPairs } from "./dict.ts";
 import { isDict, isFloat, isString, isTuple, PyObject, RichText, reject, type Str, typeName } from "./kinds.ts";
-import { glue, glueAll, read, rewrite } from "./text.ts";
+import { glue, glueAll, read, replaceEach, rewrite } from "./text.ts";
 
 /** Python refuses to convert longer integers to or from decimal text. */
 export const MAX_DIGITS = 4300;
@@ -51,11 +51,9 @@ const SHORT_ESCAPES: Record<string, string> = { "\n": "\\n", "\r": "\\r", "\t": 
 export function reprText(value: Str): Str {
   const text = read(value);
   const quote = text.includes("'") && !text.includes('"') ? '"' : "'";
-  const escapeOne = (found: string): string => {
-    spend(12);
-    return found === "'" ? (quote === found ? "\\'" : found) : (SHORT_ESCAPES[found] ?? escapeCodePoint(found));
-  };
-  const escaped = rewrite(value, (part) => part.replace(/[\\'\p{C}]|[^\P{Z} ]/gu, escapeOne), 2);
+  const escapeOne = (found: string): string =>
+    found === "'" ? (quote === found ? "\\'" : found) : (SHORT_ESCAPES[found] ?? escapeCodePoint(found));
+  const escaped = rewrite(value, (part) => replaceEach(part, /[\\'\p{C}]|[^\P{Z} ]/gu, escapeOne), 2);
   return glue(glue(quote, escaped), quote);
 }
 

@@ -58,6 +58,18 @@ export function rewrite(value: unknown, change: (text: string) => string, cost =
   return typeof value === "string" ? change(value) : (value as RichText).rewrite(change);
 }
 
+/** `replace` that pays for each match as it comes. The engine's own would first collect them all. */
+export function replaceEach(text: string, pattern: RegExp, change: (...match: string[]) => string): string {
+  let out = "";
+  let end = 0;
+  for (const match of text.matchAll(pattern)) {
+    spend(16);
+    out += text.slice(end, match.index) + change(...match);
+    end = match.index + match[0].length;
+  }
+  return out + text.slice(end);
+}
+
 /** Splits a string into code points. */
 export function characters(value: Str): Str[] {
   const text = textOf(value);

@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
+import { bundle } from "../../compiler/bundle/bundle.ts";
 import { compile, parseJson } from "../../compiler/index.ts";
 import { filterTables, findFilter } from "../../runtime/filters/table.ts";
 import { GLOBALS } from "../../runtime/globals.ts";
@@ -8,7 +9,7 @@ import * as helpers from "../../runtime/helpers.ts";
 import { findMethod } from "../../runtime/methods/table.ts";
 import { TESTS } from "../../runtime/tests.ts";
 import { METHOD_NAMES } from "../../runtime/values/lookup.ts";
-import { aheadOfTime, errorOf, inMemory } from "../support/backends.ts";
+import { aheadOfTime, definitionOf, errorOf, inMemory } from "../support/backends.ts";
 import { root } from "../support/needs.ts";
 
 const messages = [{ role: "user", content: "hi" }];
@@ -124,6 +125,13 @@ test("generated code can find every built-in", () => {
     builtins.filter(({ run }) => !exported.has(run)),
     [],
   );
+});
+
+test("a module's declarations list the variables that it reads, and not its own", async () => {
+  const source = "{% if enable_thinking %}{% set own = 1 %}{% else %}{% set own = range(2) %}{% endif %}{{ own }}";
+  const { declarations } = await bundle(definitionOf(source));
+  assert.match(declarations, '"enable_thinking"?: unknown');
+  assert.not.match(declarations, /"own"|"range"/);
 });
 
 test.run();

@@ -1,5 +1,5 @@
 import type { WriteStream } from "node:tty";
-import type { Reply, ReplyEvent } from "../../inference/index.ts";
+import type { Reply, ReplyEvent } from "../inference/index.ts";
 
 export interface Outputs {
   stdout: WriteStream;
