@@ -44,8 +44,8 @@ export function readChatRequest(body: Body, template: Template): Request {
     if (name in kwargs)
       badField(`chat_template_kwargs.${name}`, `is not allowed: use the request's own ${name}`, "forbidden");
   }
-  const { tools, ...request } = { ...own, ...kwargs };
+  const request = { ...own, ...kwargs };
   readFlag(request, "add_generation_prompt");
   if (typeof request.continue_final_message !== "string") readFlag(request, "continue_final_message");
-  return (offersTools(body) && tools !== undefined ? { ...request, tools } : request) as Request;
+  return (offersTools(body) ? request : { ...request, tools: [] }) as Request;
 }

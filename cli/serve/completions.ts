@@ -38,15 +38,6 @@ async function* withFirstCallOnly(events: Events): Events {
   for await (const event of events) if (event.type !== "tool_call" || !calls++) yield event;
 }
 
-/** A model may write a call although it was shown no tools. */
-async function* withCallsAsText(events: Events): Events {
-  for await (const event of events) {
-    if (event.type === "tool_call") yield { type: "content", text: stringifyJson(event.call.function, false) };
-    else
-      yield event.type === "done" && event.finishReason === "tool_calls" ? { ...event, finishReason: "stop" } : event;
-  }
-}
-
 /** Made of the same pieces as a stream, so a continued message has only its new text in both. */
 async function* wholeReply(head: Head, events: Events): AsyncGenerator<Answer> {
   const said = { content: "", reasoning: "" };
@@ -109,8 +100,7 @@ export function complete(
     );
   }
   const all = model.stream(readChatRequest(body, template), { ...defaults, ...readOptions(body) });
-  const allowed = body.tool_choice === "none" ? withCallsAsText(all) : all;
-  const events = readFlag(body, "parallel_tool_calls", true) ? allowed : withFirstCallOnly(allowed);
+  const events = readFlag(body, "parallel_tool_calls", true) ? all : withFirstCallOnly(all);
   const head = { id: `chatcmpl-${randomUUID()}`, created: Math.floor(Date.now() / 1000), model: name };
   if (!readFlag(body, "stream")) return wholeReply(head, events);
   return streamedReply(head, events, readFlag(readObject(body, "stream_options"), "include_usage"));

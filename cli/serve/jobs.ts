@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import { setImmediate } from "node:timers/promises";
+import { PromptTooLong } from "../../inference/context-window.ts";
 import type { GenerateOptions } from "../../inference/options.ts";
 import { TemplateError } from "../../runtime/errors.ts";
 import { ApiError, badField, shuttingDown, unknownModel } from "./api-error.ts";
@@ -8,9 +9,6 @@ import { complete } from "./completions.ts";
 import { applyTemplate, tokenize } from "./prompts.ts";
 import type { Answer, Job } from "./protocol.ts";
 import type { Served } from "./sources.ts";
-
-const PROMPT_TOO_LONG = /^The prompt has .* no room for a reply/;
-const PROMPT_EMPTY = /^The template gives an empty prompt/;
 
 const whole = (value: object): Answer => ({ status: 200, json: JSON.stringify(value) });
 
@@ -23,9 +21,8 @@ function asApiError(error: unknown): ApiError {
     return new ApiError(400, shown, { code: `template_${kind}` });
   }
   const { message } = error as Error;
-  if (PROMPT_TOO_LONG.test(message))
+  if (error instanceof PromptTooLong)
     return new ApiError(400, message, { param: "messages", code: "context_length_exceeded" });
-  if (PROMPT_EMPTY.test(message)) return new ApiError(400, message, { param: "messages" });
   console.error(process.env.CHATC_DEBUG ? error : `chatc: ${message}`);
   return new ApiError(500, "The server failed. Its log says why.");
 }

@@ -38,7 +38,8 @@ export function createReplyParser(template: Template, request?: Request): ReplyP
   const prober = proberOf(template, request, true);
   const format = prober.learn(replyFormat);
   const { tools, messages } = fieldsOf(request);
-  const reader = format.calls && new CallReader(format.calls, new Toolbox(tools), request === undefined);
+  const calls = Array.isArray(tools) && !tools.length ? undefined : format.calls;
+  const reader = calls && new CallReader(calls, new Toolbox(tools), request === undefined);
   return new Parser(format, reader, firstState(prober, format, request), Array.isArray(messages) ? messages.length : 0);
 }
 

@@ -39,14 +39,8 @@ function generateOptions(given: ReplyOptions): GenerateOptions {
 }
 
 function offeredTools({ tools, tool_choice: choice = "auto" }: ChatcCallOptions): BindToolsInput[] | undefined {
-  if (choice === "auto" || choice === "none") return choice === "auto" ? tools : undefined;
+  if (choice === "auto" || choice === "none") return choice === "auto" ? tools : [];
   throw new Error(`tool_choice must be "auto" or "none": chatc can't force the model to call a tool`);
-}
-
-/** A model may write a call although it was shown no tools. */
-function withCallAsText(event: ReplyEvent): ReplyEvent {
-  if (event.type === "tool_call") return { type: "content", text: stringifyJson(event.call.function, false) };
-  return event.type === "done" && event.finishReason === "tool_calls" ? { ...event, finishReason: "stop" } : event;
 }
 
 function chunkFields(event: ReplyEvent, index: number): AIMessageChunkFields {
@@ -108,9 +102,7 @@ export class ChatcModel extends BaseChatModel<ChatcCallOptions> {
     const chosen = { ...generateOptions(this.#fields), ...generateOptions(options), signal: options.signal };
     let calls = 0;
     for await (const event of (await this.#load()).stream(request, chosen)) {
-      const message = new AIMessageChunk(
-        chunkFields(options.tool_choice === "none" ? withCallAsText(event) : event, calls),
-      );
+      const message = new AIMessageChunk(chunkFields(event, calls));
       if (event.type === "tool_call") calls++;
       const chunk = new ChatGenerationChunk({ message, text: message.text });
       await run?.handleLLMNewToken(chunk.text, undefined, undefined, undefined, undefined, { chunk });

@@ -5,7 +5,7 @@ import { badRequest, type Request } from "../../runtime/chat/request.ts";
 import type { RenderOptions, Template } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
-import { promptTooLong } from "../context-window.ts";
+import { PromptTooLong } from "../context-window.ts";
 import { Encoder, idsOf } from "./encoder.ts";
 import { CONTROL_MODES, type ControlTokens, dataFinder, guardOf, rolesKnownTo } from "./guard.ts";
 import { maskOf } from "./mask.ts";
@@ -107,7 +107,7 @@ export class PromptTokenizer implements ChatTokenizer {
     const traced = (mask || mode !== "parse") && isDict(request) ? trace(this.template, request, { now }) : undefined;
     const text = traced?.text ?? this.template.apply(request, { now });
     const fewest = Math.ceil(text.length / this.#longestToken);
-    if (fewest > contextLength) throw promptTooLong(`at least ${fewest}`, contextLength);
+    if (fewest > contextLength) throw new PromptTooLong(`at least ${fewest}`, contextLength);
     const guard = traced && mode !== "parse" ? guardOf(mode, dataFinder(request, traced, this.#roles)) : undefined;
     if (!traced || !mask) return { ids: this.encoder.encode(text, guard) };
     const parts = this.encoder.layOut(text, guard);

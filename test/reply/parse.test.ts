@@ -190,6 +190,12 @@ test("with no marker, only the name of a tool on offer makes JSON a call", () =>
   assert.equal(parseReply(STYLES.bare, person, request), said(person));
 });
 
+test("an empty list of tools rules calls out", () => {
+  const call = '<call>{"name": "look", "arguments": {}}</call>';
+  assert.equal(parseReply(STYLES.body, call, { ...request, tools: [] }), said(call));
+  assert.is(parseReply(STYLES.body, call, { ...request, tools: undefined }).tool_calls.length, 1);
+});
+
 test("ids are the model's, or else differ between calls and turns", () => {
   const list = '[CALLS][{"id": "own", "function": {"name": "look", "arguments": {}}}]';
   assert.is(parseReply(STYLES.list, list, request).tool_calls[0].id, "own");
