@@ -1,6 +1,8 @@
 import { type Command, Option } from "commander";
 import type { Request } from "../runtime/chat/request.ts";
 import { parseTime } from "./flags.ts";
+import { readRequest } from "./request.ts";
+import { compileCached } from "./script-cache.ts";
 import { readDefinition, type SourceFlags, templateCommand } from "./template-source.ts";
 import { addTokenFlags, type TokenFlags } from "./token-flags.ts";
 
@@ -28,17 +30,12 @@ export function addRender(program: Command): void {
   addTokenFlags(command).action(render);
 }
 
-async function requestIn(file: string, flags: RenderFlags): Promise<Request> {
-  const { readRequest } = await import("./request.ts");
+function requestIn(file: string, flags: RenderFlags): Promise<Request> {
   return readRequest(file, flags.addGenerationPrompt && { add_generation_prompt: true });
 }
 
 async function outputOf(source: string, getRequest: () => Promise<Request>, flags: RenderFlags): Promise<string> {
-  const [definition, { compileCached }] = await Promise.all([
-    readDefinition(source, flags),
-    import("./script-cache.ts"),
-  ]);
-  const template = await compileCached(definition);
+  const template = await compileCached(await readDefinition(source, flags));
   const request = await getRequest();
   if (!flags.explain && !flags.tokenize) return template.apply(request, { now: flags.now });
   const { explainPrompt, tokenizePrompt } = await import("./render-tokens.ts");

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import type { Command } from "commander";
+import { loadDefinition } from "../compiler/sources/definition.ts";
 import type { Definition } from "../runtime/chat/template.ts";
 import { describeFailure } from "./failure.ts";
 import { collectLimit, collectText } from "./flags.ts";
@@ -52,7 +53,6 @@ export async function importExtensions(file: string): Promise<Pick<Definition, "
 
 export async function readDefinition(source: string, flags: SourceFlags): Promise<Definition> {
   const { name, revision, specialTokens, limits, extensions } = flags;
-  const { loadDefinition } = await import("../compiler/sources/definition.ts");
   const added = extensions ? await importExtensions(extensions) : {};
   const definition = await loadDefinition(source, { name, revision, specialTokens, limits, ...added });
   // Python takes an empty template too, but it is usually what a failed export left.

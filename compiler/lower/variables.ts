@@ -23,6 +23,12 @@ export interface Binding {
   isSet?: Local;
 }
 
+/** `general`, which is `fields` of the local, behind a check that is quick for a plain object. */
+function hinted(local: Value, general: Value): Value {
+  const isPlain = helper(hasPlainPrototype, [local, property(local, "constructor", OTHER)], BOOLEAN);
+  return choose(operate(local, "&&", isPlain), local, general);
+}
+
 export class Variables {
   /** The assignments that fetch the request's variables, which the template's function starts with. */
   readonly fetches: Value[];
@@ -33,10 +39,9 @@ export class Variables {
   constructor(private readonly cx: Context) {
     const parameters = [cx.local("given"), cx.local("defaults")];
     cx.func.arity = parameters.length;
-    this.inputs = [...parameters, cx.local("given"), cx.local("defaults")];
-    this.fetches = parameters.map((local, place) =>
-      assign(this.inputs[place + 2], helper(fields, [load(local, OTHER)], OTHER)),
-    );
+    const given = load(parameters[0], OTHER);
+    this.inputs = [...parameters, cx.local("given")];
+    this.fetches = [assign(this.inputs[2], hinted(given, helper(fields, [given], OTHER)))];
   }
 
   /** The request's value for a name, else the default's, else the caller's global. */
@@ -45,11 +50,12 @@ export class Variables {
     let local = this.requested.get(name);
     if (local) return local;
     local = cx.local(name, inputs[0].owner);
-    const places = [0, 1].map((place) =>
+    const places = [
       name in Object.prototype
-        ? helper(field, [load(inputs[place], OTHER), literal(name)], cx.data)
-        : property(load(inputs[place + 2], OTHER), name, cx.data),
-    );
+        ? helper(field, [load(inputs[0], OTHER), literal(name)], cx.data)
+        : property(load(inputs[2], OTHER), name, cx.data),
+      property(load(inputs[1], OTHER), name, cx.data),
+    ];
     if (cx.options.globals.includes(name)) places.push(helper(userGlobal, [literal(name)], cx.data));
     this.fetches.push(
       assign(
@@ -129,9 +135,7 @@ export class Variables {
     const view = cx.local(value.local.hint);
     cx.facts.set(value.local, { func: cx.func, type: value.type, view });
     const general = helper(fields, [value], OTHER, site());
-    if (!cx.repeats) return assign(view, general);
-    const isPlain = helper(hasPlainPrototype, [value, property(value, "constructor", OTHER)], BOOLEAN);
-    return assign(view, choose(operate(value, "&&", isPlain), value, general));
+    return assign(view, cx.repeats ? hinted(value, general) : general);
   }
 
   /**

@@ -51,12 +51,17 @@ function checkDicts(name: string, list: unknown): void {
   if (list != null && !(Array.isArray(list) && list.every(isDict))) badRequest(`"${name}" must be a list of objects`);
 }
 
+/** Generated code reads the defaults directly, so they inherit nothing. */
+function ownOnly(values: object): Record<string, unknown> {
+  return Object.setPrototypeOf(values, null);
+}
+
 /** Under `trace`, the renderers and so `apply` and `render` give traced text in place of a string. */
 export function createTemplate(definition: Definition, renderers: Renderer[]): Template {
   const { sources, specialTokens } = definition;
   const limits = { ...DEFAULT_LIMITS, ...definition.limits };
-  const plainDefaults = { ...specialTokens };
-  const chatDefaults = { ...specialTokens, tools: null, documents: null, add_generation_prompt: false };
+  const plainDefaults = ownOnly({ ...specialTokens });
+  const chatDefaults = ownOnly({ ...specialTokens, tools: null, documents: null, add_generation_prompt: false });
 
   function renderPlain(variables: Dict): Str {
     const index = chooseSource(sources, fields(variables).tools);
