@@ -1,3 +1,4 @@
+import { fork } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -6,9 +7,8 @@ import { OWN_CASES } from "../conformance/corpus.ts";
 import { positiveNumber, runCommand } from "../conformance/options.ts";
 import { hasReference, PYTHON_NEEDED } from "../conformance/python.ts";
 import { svgOf } from "./chart.ts";
-import type { Measure, Report, Settings } from "./measure.ts";
+import type { Report, Settings } from "./measure.ts";
 import { headingOf, sectionOf } from "./page.ts";
-import { stopPython } from "./python.ts";
 
 interface Flags extends Omit<Settings, "corpus"> {
   only?: string[];
@@ -32,6 +32,14 @@ function writePage(folder: string, heading: string, reports: Map<string, Report>
   writeFileSync(join(folder, "benchmark.md"), parts.join("\n"));
 }
 
+function reportOf(name: string, settings: Settings): Promise<Report> {
+  return new Promise((resolve, reject) => {
+    fork(new URL("take-measure.ts", import.meta.url), [name, JSON.stringify(settings)])
+      .once("message", (report) => resolve(report as Report))
+      .once("close", () => reject(new Error(`The measure "${name}" failed`)));
+  });
+}
+
 async function run(corpus: string, { only = MEASURES, write, ...flags }: Flags): Promise<void> {
   if (!existsSync(join(corpus, "workloads.json"))) throw new Error(`${corpus} has no workloads.json`);
   const settings: Settings = { ...flags, corpus, python: flags.python && hasReference() };
@@ -41,8 +49,7 @@ async function run(corpus: string, { only = MEASURES, write, ...flags }: Flags):
   console.log(heading);
   for (const name of only) {
     console.error(`Measuring ${name}…`);
-    const { measure }: { measure: Measure } = await import(`./measures/${name}.ts`);
-    const report = await measure(settings).finally(stopPython);
+    const report = await reportOf(name, settings);
     reports.set(name, report);
     console.log(sectionOf(report));
   }

@@ -17,7 +17,7 @@ export function headingOf(rounds: number): string {
 
 Written by \`npm run bench\` on ${machine}.
 Contenders take ${rounds} turns each, interleaved, and the median turn counts. Outputs are compared first, the input
-changes from call to call, and every string is flattened.
+changes from call to call, and every string is flattened. Each section is measured in a process of its own.
 `;
 }
 

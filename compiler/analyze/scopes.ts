@@ -63,7 +63,7 @@ class FrameAnalysis {
   private declare(name: string, entry: Variable["entry"]): Variable {
     const variable: Variable = { name, entry, uses: [], stores: [], copied: false, orContext: this.isBlock };
     if (typeof entry === "object") entry.copied = true;
-    if (typeof entry === "object" && this.isBlock) entry.watched = true;
+    for (let outer = entry; this.isBlock && typeof outer === "object"; outer = outer.entry) outer.watched = true;
     this.frame.set(name, variable);
     return variable;
   }

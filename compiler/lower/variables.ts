@@ -120,6 +120,13 @@ export class Variables {
     return isSet ? choose(load(isSet, BOOLEAN), outer, this.contextValue(name)) : outer;
   }
 
+  /** Whether the variable is set when its frame starts; nothing if it always is. */
+  private setOnEntry({ entry, orContext }: Variable): Value | undefined {
+    if (entry === "undefined") return literal(false);
+    const outer = typeof entry === "object" && !orContext ? this.bindings.get(entry)?.isSet : undefined;
+    return outer && load(outer, BOOLEAN);
+  }
+
   store({ local, isSet }: Binding, value: Value): void {
     this.cx.run(assign(local, value));
     if (isSet) this.cx.run(assign(isSet, literal(true)));
@@ -156,9 +163,10 @@ export class Variables {
       if (entry === "parameter") parameters.set(name, binding);
       else if (entry !== "undefined") this.store(binding, this.inheritedValue(variable, entry));
       else if (!fresh) this.store(binding, literal(undefined));
-      if (entry === "undefined" && variable.watched) {
+      const wasSet = variable.watched && this.setOnEntry(variable);
+      if (wasSet) {
         binding.isSet = cx.local(name);
-        cx.run(assign(binding.isSet, literal(false)));
+        cx.run(assign(binding.isSet, wasSet));
       }
     }
     return parameters;

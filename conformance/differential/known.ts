@@ -20,8 +20,9 @@ const KNOWN: Record<string, (evidence: Evidence) => boolean> = {
   "names that start with two underscores": ({ source, chatc }) =>
     /\.__/.test(source) && chatc.includes("Can't look inside"),
   "Markup as a keyword's name": ({ source, python }) => source.includes("(**") && python.includes("{Markup("),
-  "a lone surrogate matches half of a pair": ({ source, chatc }) =>
-    /\\ud[89a-f]/i.test(source) && /\\ud[89a-f]|\p{Cs}/iu.test(chatc),
+  "a lone surrogate matches half of a pair": ({ source }) =>
+    /\\ud[89a-f]\w\w['"]/i.test(source) &&
+    /\bin\b|split|find|index|count|replace|partition|with\(|fix\(|strip/.test(source),
   "over one of chatc's limits": ({ chatc }) => chatc.startsWith("limit error: "),
   "Python runs out of time or memory": ({ python }) => /^failed error: (Timeout|Memory|Recursion)Error/.test(python),
   "Jinja's compiler trips over a variable in the filter of a block set": ({ python }) =>

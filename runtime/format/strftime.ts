@@ -106,15 +106,20 @@ function fieldOf(code: string, now: Date): Field | undefined {
   }
 }
 
+/** Python fills in %f itself, reading two characters at a time, before the C library sees the format. */
+function withMicroseconds(format: string, now: Date): string {
+  const microseconds = String(now.getMilliseconds() * 1000).padStart(6, "0");
+  return format.includes("%f") ? replaceEach(format, /%./gs, (pair) => (pair === "%f" ? microseconds : pair)) : format;
+}
+
 export function strftime(format: string, now: Date): string {
   return replaceEach(
-    format.split("\0", 1)[0],
+    withMicroseconds(format.split("\0", 1)[0], now),
     /%([-_0^#]*)(\d*)([EO]?)(.?)/gsu,
     (whole, flags: string, given, modifier, code) => {
       const width = Number(given);
       spend(128);
       spendText(width);
-      if (whole === "%f") return String(now.getMilliseconds() * 1000).padStart(6, "0");
       if (code === "z") return "";
       const field = (modifier && !MODIFIED[modifier].includes(code) ? undefined : fieldOf(code, now)) ?? whole;
       const padFlag = flags.replace(/[#^]/g, "").at(-1);

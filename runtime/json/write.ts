@@ -1,10 +1,10 @@
 // Writes a value as Python's `json.dumps` does. Joining pieces is most of the cost, so it makes as few as it can.
-import { descend, spend } from "../limits.ts";
+import { descend, meter, spend } from "../limits.ts";
 import { dictPairs } from "../values/dict.ts";
 import { type Dict, isDict, isNumber, isString, reject, type Str } from "../values/kinds.ts";
 import { isPlain } from "../values/lookup.ts";
 import { repr } from "../values/print.ts";
-import { bare, glue, replaceEach, rewrite } from "../values/text.ts";
+import { bare, glue, replaceEach, rewrite, textOf } from "../values/text.ts";
 
 export interface Layout {
   escaped(text: string): string;
@@ -16,6 +16,7 @@ export interface Layout {
 
 /** Steps for each item: a few pieces of output, each a node of the engine's rope. */
 const ITEM_COST = 12;
+const LONG_RENDER = 2e4;
 const MOST_LABELS = 1000;
 /** The keys of schemas come again and again, so each is kept with its quotes and colon. */
 const labels = /* @__PURE__ */ new Map<Str, string>();
@@ -89,5 +90,8 @@ export function writeJson(out: Str, value: unknown, layout: Layout, depth: numbe
 
 /** `tojson` with no arguments, which is all that most modules need to carry. */
 export function defaultJson(value: unknown): Str {
-  return writeJson("", value, DEFAULT_LAYOUT, 0, "");
+  const json = writeJson("", value, DEFAULT_LAYOUT, 0, "");
+  // Reading it joins its many pieces now, so that a long prompt doesn't keep them all alive for the collector to copy.
+  if (meter.limits.work - meter.work > LONG_RENDER) textOf(json).charCodeAt(0);
+  return json;
 }
