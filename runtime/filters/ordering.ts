@@ -12,7 +12,9 @@ import { plain } from "../values/text.ts";
 import { type Getter, getter, keyGetter, partsOf } from "./getter.ts";
 
 function sortedBy<T>(items: readonly T[], key: (item: T) => unknown, reverse: unknown): T[] {
-  const direction = asIndex(reverse, -1) ? -1 : 1;
+  const flag = asIndex(reverse, -1);
+  if (flag !== (flag | 0)) fail("reverse is too large for a 32-bit integer");
+  const direction = flag ? -1 : 1;
   spendItems(items.length, 8);
   const keyed = items.map((item) => ({ item, key: key(item) }));
   keyed.sort((a, b) => {
