@@ -4,7 +4,8 @@ import { MessageChannel, type MessagePort, Worker } from "node:worker_threads";
 import { packagePath } from "../../compiler/package-path.ts";
 import type { Provider } from "./devices.ts";
 import { closeOnExit, ExitGate } from "./exit-gate.ts";
-import type { Command, Job, JobEvent, Setup, Started, WorkerData } from "./protocol.ts";
+import type { Job, Setup } from "./job.ts";
+import type { Command, JobEvent, Started, WorkerData } from "./protocol.ts";
 
 const WORKER_FILE = import.meta.url.endsWith(".ts") ? "inference/decoding/source-worker.mjs" : "dist/worker.js";
 

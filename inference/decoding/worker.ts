@@ -4,7 +4,8 @@ import { convertedGraph } from "../safetensors/convert.ts";
 import { createSampler } from "../sampling/sampler.ts";
 import type { Decoder } from "./decoder.ts";
 import { ExitGate } from "./exit-gate.ts";
-import type { Command, Job, JobEvent, Started, WorkerData } from "./protocol.ts";
+import type { Job } from "./job.ts";
+import type { Command, JobEvent, Started, WorkerData } from "./protocol.ts";
 
 const { weights, device, headSize, gateFlags } = workerData as WorkerData;
 const gate = new ExitGate(gateFlags);
