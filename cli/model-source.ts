@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
-import { DEVICES } from "../inference/decoding/devices.ts";
-import { DTYPES } from "../inference/dtype.ts";
+import { DEVICES } from "../inference/engine/devices.ts";
 import type { ChatModel, GenerateOptions, ModelOptions } from "../inference/index.ts";
+import { DTYPES } from "../inference/weights/dtype.ts";
 import { parseAmount, parseCount, parseFraction, parsePositive, parseWhole } from "./flags.ts";
 import { controlTokensOption } from "./token-flags.ts";
 

@@ -1,11 +1,11 @@
 import { openFiles } from "../compiler/sources/files.ts";
-import { DEVICES, type Device } from "./decoding/devices.ts";
-import { Engine, requireOnnxRuntime } from "./decoding/engine.ts";
-import { DTYPES, type Dtype } from "./dtype.ts";
+import { DEVICES, type Device } from "./engine/devices.ts";
+import { Engine, requireOnnxRuntime } from "./engine/engine.ts";
 import { type ChatModel, createChatModel } from "./model.ts";
 import { readSettings } from "./settings.ts";
-import { openTokenizer, type TokenizerOptions } from "./tokens/tokenizer.ts";
-import { findWeights } from "./weight-files.ts";
+import { openTokenizer, type TokenizerOptions } from "./tokenizer/tokenizer.ts";
+import { DTYPES, type Dtype } from "./weights/dtype.ts";
+import { findWeights } from "./weights/weight-files.ts";
 
 export interface ModelOptions extends TokenizerOptions {
   /** Where to run. "auto", the default, takes a GPU that works, else the CPU. */

@@ -1,12 +1,12 @@
 import { adapt, type ReplyMessage, type ReplyPiece } from "../compiler/index.ts";
 import type { Request } from "../runtime/chat/request.ts";
 import { roomForReply } from "./context-window.ts";
-import type { Provider } from "./decoding/devices.ts";
-import type { Engine } from "./decoding/engine.ts";
+import type { Provider } from "./engine/devices.ts";
+import type { Engine } from "./engine/engine.ts";
 import { type GenerateOptions, planReply } from "./options.ts";
 import { ReplyReader } from "./reply-reader.ts";
 import type { Settings } from "./settings.ts";
-import type { PromptTokenizer } from "./tokens/chat-tokenizer.ts";
+import type { PromptTokenizer } from "./tokenizer/chat-tokenizer.ts";
 import { planTurn } from "./turn.ts";
 
 export interface Reply {

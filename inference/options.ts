@@ -1,7 +1,7 @@
 import { inspect } from "node:util";
 import type { Config } from "./config.ts";
 import type { Sampling } from "./sampling/distribution.ts";
-import { CONTROL_MODES, type ControlTokens } from "./tokens/guard.ts";
+import { CONTROL_MODES, type ControlTokens } from "./tokenizer/guard.ts";
 
 /** An option that is left out comes from the model's generation_config.json. */
 export interface GenerateOptions {

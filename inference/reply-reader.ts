@@ -2,8 +2,8 @@ import type { ReplyMessage, ReplyParser, ReplyPiece } from "../compiler/reply/pa
 import { createReplyParser, formatOf } from "../compiler/reply/reply.ts";
 import type { Request } from "../runtime/chat/request.ts";
 import { StopStrings } from "./stop-strings.ts";
-import type { PromptTokenizer } from "./tokens/chat-tokenizer.ts";
-import { TextStream } from "./tokens/text-stream.ts";
+import type { PromptTokenizer } from "./tokenizer/chat-tokenizer.ts";
+import { TextStream } from "./tokenizer/text-stream.ts";
 
 /** Turns generated tokens into the pieces of a reply. */
 export class ReplyReader {

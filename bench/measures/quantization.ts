@@ -2,8 +2,8 @@ import { readFileSync, statSync } from "node:fs";
 import { basename } from "node:path";
 import { Tokenizer } from "@huggingface/tokenizers";
 import { openFiles, readConfig } from "../../compiler/sources/files.ts";
-import { DTYPES } from "../../inference/dtype.ts";
-import { convertedGraph } from "../../inference/safetensors/convert.ts";
+import { convertedGraph } from "../../inference/architectures/convert.ts";
+import { DTYPES } from "../../inference/weights/dtype.ts";
 import type { Measure } from "../measure.ts";
 import { MODEL, notMeasured, weightsOf } from "./generation/models.ts";
 
@@ -20,7 +20,7 @@ function surprise(logits: Float32Array, token: number): number {
 
 async function perplexityOf(graph: string, ids: number[]): Promise<number> {
   process.env.ORT_DISABLE_TELEMETRY ??= "1";
-  const { openDecoder } = await import("../../inference/decoding/open.ts");
+  const { openDecoder } = await import("../../inference/engine/open.ts");
   const decoder = await openDecoder(graph, "cpu");
   let total = 0;
   for (let length = 1; length < ids.length; length++) {

@@ -3,7 +3,7 @@ import { basename, join } from "node:path";
 import { Tokenizer } from "@huggingface/tokenizers";
 import { definitionOf } from "../../compiler/compile.ts";
 import type { Message } from "../../compiler/index.ts";
-import type { PromptTokenizer } from "../../inference/tokens/chat-tokenizer.ts";
+import type { PromptTokenizer } from "../../inference/tokenizer/chat-tokenizer.ts";
 import { readWorkloads } from "../corpus.ts";
 import { geometricMean, times } from "../figures.ts";
 import type { Measure, Settings } from "../measure.ts";

@@ -1,10 +1,10 @@
 import { realpathSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Dtype } from "../dtype.ts";
 import { DataFile } from "../onnx/data-file.ts";
+import { cachedFolder } from "../onnx/graph-cache.ts";
+import type { Dtype } from "../weights/dtype.ts";
+import { Checkpoint } from "../weights/safetensors.ts";
 import type { Architecture } from "./architecture.ts";
-import { cachedFolder } from "./cache.ts";
-import { Checkpoint } from "./checkpoint.ts";
 import { TransformerBuilder } from "./transformer.ts";
 
 /** Raise this whenever the same weights would give a different graph, so that cached ones are built again. */

@@ -1,10 +1,10 @@
-import type { Dtype } from "../dtype.ts";
 import type { DataFile } from "../onnx/data-file.ts";
 import { Graph } from "../onnx/graph.ts";
+import type { Dtype } from "../weights/dtype.ts";
+import type { Checkpoint } from "../weights/safetensors.ts";
+import { type Matrix, WeightStore } from "../weights/weight-store.ts";
 import type { Architecture } from "./architecture.ts";
-import type { Checkpoint } from "./checkpoint.ts";
 import { ropeTable } from "./rope.ts";
-import { type Matrix, WeightStore } from "./weights.ts";
 
 /** The residual stream, and its normalized form that the next block reads. */
 interface Stream {

@@ -7,7 +7,7 @@ import { closeOnExit, ExitGate } from "./exit-gate.ts";
 import type { Job, Setup } from "./job.ts";
 import type { Command, JobEvent, Started, WorkerData } from "./protocol.ts";
 
-const WORKER_FILE = import.meta.url.endsWith(".ts") ? "inference/decoding/source-worker.mjs" : "dist/worker.js";
+const WORKER_FILE = import.meta.url.endsWith(".ts") ? "inference/engine/source-worker.mjs" : "dist/worker.js";
 
 export function requireOnnxRuntime(): void {
   try {

@@ -1,6 +1,6 @@
 // What an Engine is given. The public types reach this file, so it must not need Node's types.
 import type { Sampling } from "../sampling/distribution.ts";
-import type { Weights } from "../weight-files.ts";
+import type { Weights } from "../weights/weight-files.ts";
 import type { Device } from "./devices.ts";
 
 export interface Setup {

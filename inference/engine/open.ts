@@ -2,8 +2,8 @@ import { readFileSync } from "node:fs";
 import { availableParallelism, cpus } from "node:os";
 import { env, InferenceSession } from "onnxruntime-node";
 import { outputNames } from "../onnx/graph.ts";
-import { Decoder } from "./decoder.ts";
 import { type Device, gpuCandidates, type Provider, REQUIREMENTS } from "./devices.ts";
+import { Decoder } from "./runners/decoder.ts";
 
 // Failures come back as exceptions, so ONNX Runtime needn't print them too.
 env.logLevel = "fatal";

@@ -1,11 +1,11 @@
 // The thread that builds a model's graph and runs it, one job at a time.
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
-import { convertedGraph } from "../safetensors/convert.ts";
+import { convertedGraph } from "../architectures/convert.ts";
 import { createSampler } from "../sampling/sampler.ts";
-import type { Decoder } from "./decoder.ts";
 import { ExitGate } from "./exit-gate.ts";
 import type { Job } from "./job.ts";
 import type { Command, JobEvent, Started, WorkerData } from "./protocol.ts";
+import type { Decoder } from "./runners/decoder.ts";
 
 const { weights, device, headSize, gateFlags } = workerData as WorkerData;
 const gate = new ExitGate(gateFlags);

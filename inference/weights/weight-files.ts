@@ -1,9 +1,9 @@
-import { labelOf, type ModelFiles, readConfig } from "../compiler/sources/files.ts";
-import { isObject } from "../compiler/sources/json.ts";
-import type { Config } from "./config.ts";
+import { labelOf, type ModelFiles, readConfig } from "../../compiler/sources/files.ts";
+import { isObject } from "../../compiler/sources/json.ts";
+import { type Architecture, readArchitecture } from "../architectures/architecture.ts";
+import type { Conversion } from "../architectures/convert.ts";
+import type { Config } from "../config.ts";
 import { DTYPES, type Dtype } from "./dtype.ts";
-import { type Architecture, readArchitecture } from "./safetensors/architecture.ts";
-import type { Conversion } from "./safetensors/convert.ts";
 
 /** The path of an ONNX graph, or safetensors to build one from. */
 export type Weights = string | Conversion;

@@ -1,7 +1,7 @@
-import type { Dtype } from "../dtype.ts";
 import type { DataFile } from "../onnx/data-file.ts";
 import { toFloat16 } from "../onnx/float16.ts";
 import type { Graph } from "../onnx/graph.ts";
+import type { Dtype } from "./dtype.ts";
 import { type Bits, BLOCK_SIZE, quantize } from "./quantize.ts";
 
 /** A stored matrix, one row an output as PyTorch has it, and the two things that a graph does with one. */

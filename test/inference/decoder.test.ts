@@ -1,9 +1,9 @@
 import { InferenceSession } from "onnxruntime-node";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { Decoder } from "../../inference/decoding/decoder.ts";
-import { planInputs } from "../../inference/decoding/inputs.ts";
-import { openDecoder } from "../../inference/decoding/open.ts";
+import { openDecoder } from "../../inference/engine/open.ts";
+import { Decoder } from "../../inference/engine/runners/decoder.ts";
+import { planInputs } from "../../inference/engine/runners/export-inputs.ts";
 import { failureOf } from "../support/hub.ts";
 import { testIf } from "../support/needs.ts";
 import { fixture, graphOf, largestGap, recorded } from "./support.ts";

@@ -1,11 +1,11 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { openFiles } from "../../compiler/sources/files.ts";
-import { Engine } from "../../inference/decoding/engine.ts";
+import { Engine } from "../../inference/engine/engine.ts";
 import { loadModel } from "../../inference/index.ts";
 import { planReply } from "../../inference/options.ts";
 import { readSettings } from "../../inference/settings.ts";
-import { openTokenizer } from "../../inference/tokens/tokenizer.ts";
+import { openTokenizer } from "../../inference/tokenizer/tokenizer.ts";
 import { modelTest } from "../support/model.ts";
 import { graphOf, recorded } from "./support.ts";
 

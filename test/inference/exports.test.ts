@@ -2,7 +2,7 @@ import { cpSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { openDecoder } from "../../inference/decoding/open.ts";
+import { openDecoder } from "../../inference/engine/open.ts";
 import { Graph } from "../../inference/onnx/graph.ts";
 import { failureOf, folderWith } from "../support/hub.ts";
 import { errorFromPyTorch, fixture, gapFromPyTorch, graphOf, variant } from "./support.ts";

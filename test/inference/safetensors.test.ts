@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { fromFloat16, toFloat16 } from "../../inference/onnx/float16.ts";
-import { quantize } from "../../inference/safetensors/quantize.ts";
+import { quantize } from "../../inference/weights/quantize.ts";
 import { failureOf, folderWith } from "../support/hub.ts";
 import {
   errorFromPyTorch,

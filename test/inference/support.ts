@@ -1,10 +1,10 @@
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { openFiles } from "../../compiler/sources/files.ts";
-import { openDecoder } from "../../inference/decoding/open.ts";
-import { convertedGraph } from "../../inference/safetensors/convert.ts";
+import { convertedGraph } from "../../inference/architectures/convert.ts";
+import { openDecoder } from "../../inference/engine/open.ts";
 import { readSettings } from "../../inference/settings.ts";
-import { findWeights } from "../../inference/weight-files.ts";
+import { findWeights } from "../../inference/weights/weight-files.ts";
 import { folderWith } from "../support/hub.ts";
 import { root } from "../support/needs.ts";
 

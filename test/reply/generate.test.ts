@@ -4,7 +4,7 @@ import { compile } from "../../compiler/index.ts";
 import { openFiles } from "../../compiler/sources/files.ts";
 import { createChatModel } from "../../inference/model.ts";
 import { readSettings } from "../../inference/settings.ts";
-import { openTokenizer } from "../../inference/tokens/tokenizer.ts";
+import { openTokenizer } from "../../inference/tokenizer/tokenizer.ts";
 import { fixture } from "../inference/support.ts";
 
 // <|turn|> is a special token of this tokenizer, which decoding would otherwise leave out.

@@ -5,7 +5,7 @@ import { startServer } from "../../cli/serve/server.ts";
 import { openFiles } from "../../compiler/sources/files.ts";
 import { createChatModel } from "../../inference/model.ts";
 import { readSettings } from "../../inference/settings.ts";
-import { openTokenizer } from "../../inference/tokens/tokenizer.ts";
+import { openTokenizer } from "../../inference/tokenizer/tokenizer.ts";
 import { root } from "../support/needs.ts";
 
 export const TINY = join(root, "test/fixtures/models/smollm2");

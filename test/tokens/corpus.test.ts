@@ -6,7 +6,7 @@ import { compile, TemplateError } from "../../compiler/index.ts";
 import { readConversations, readTemplate, SPECIAL_TOKENS, templateNames } from "../../conformance/corpus.ts";
 import { hasReference, PYTHON_NEEDED, startPython } from "../../conformance/python.ts";
 import { loadTokenizer } from "../../inference/index.ts";
-import { PromptTokenizer } from "../../inference/tokens/chat-tokenizer.ts";
+import { PromptTokenizer } from "../../inference/tokenizer/chat-tokenizer.ts";
 import { corpus, corpusTest, testIf } from "../support/needs.ts";
 import { controlsIn } from "./support.ts";
 

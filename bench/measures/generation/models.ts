@@ -2,9 +2,9 @@
 import { mkdirSync, symlinkSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { type ModelFiles, openFiles } from "../../../compiler/sources/files.ts";
-import type { Dtype } from "../../../inference/dtype.ts";
 import { readSettings } from "../../../inference/settings.ts";
-import { findWeights, type Weights } from "../../../inference/weight-files.ts";
+import type { Dtype } from "../../../inference/weights/dtype.ts";
+import { findWeights, type Weights } from "../../../inference/weights/weight-files.ts";
 import type { Report } from "../../measure.ts";
 
 /** A folder or a Hub id with safetensors. */

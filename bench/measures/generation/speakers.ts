@@ -5,7 +5,7 @@ import { availableParallelism, cpus } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { setEnvironmentData } from "node:worker_threads";
-import type { Dtype } from "../../../inference/dtype.ts";
+import type { Dtype } from "../../../inference/weights/dtype.ts";
 
 export type Chat = { role: string; content: string }[];
 

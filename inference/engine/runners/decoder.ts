@@ -1,7 +1,7 @@
 import type { InferenceSession, Tensor } from "onnxruntime-node";
-import type { Provider } from "./devices.ts";
+import type { Provider } from "../devices.ts";
+import { planInputs, type StateInput, type StepInput } from "./export-inputs.ts";
 import { GpuSlicer } from "./gpu-slicer.ts";
-import { planInputs, type StateInput, type StepInput } from "./inputs.ts";
 import { feedable, lastRow, truncated } from "./tensors.ts";
 
 /** Bounds the memory of a run, which may hold logits for each position, and the wait after an abort. */

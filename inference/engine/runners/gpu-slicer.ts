@@ -1,5 +1,5 @@
 import { InferenceSession, type Tensor } from "onnxruntime-node";
-import { type Element, Graph } from "../onnx/graph.ts";
+import { type Element, Graph } from "../../onnx/graph.ts";
 import { integers } from "./tensors.ts";
 
 function createSession(element: Element, rank: number, axis: number): Promise<InferenceSession> {

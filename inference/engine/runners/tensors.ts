@@ -1,5 +1,5 @@
 import { Tensor } from "onnxruntime-node";
-import { fromFloat16 } from "../onnx/float16.ts";
+import { fromFloat16 } from "../../onnx/float16.ts";
 
 const ARRAYS = {
   float32: Float32Array,
