@@ -10,6 +10,8 @@ export function geometricMean(values: number[]): number {
 const threeDigits = (value: number): string => value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
 
 export const times = (ratio: number): string => `${threeDigits(ratio)}×`;
+export const perSecond = (tokens: number): string => `${threeDigits(tokens)} tokens/s`;
+export const megabytes = (count: number | undefined): string => (count ? `${threeDigits(count / 1e6)} MB` : "unknown");
 export const bytes = (count: number): string => `${Math.round(count).toLocaleString("en-US")} B`;
 
 export function duration(milliseconds: number): string {

@@ -12,9 +12,6 @@ function numberReader(what: string, allows: (value: number) => boolean): (text: 
   return (text) => (text.trim() && Number.isFinite(Number(text)) && allows(Number(text)) ? Number(text) : mustBe(what));
 }
 
-export const parseAmount = numberReader("a number, 0 or more", (value) => value >= 0);
-export const parsePositive = numberReader("a number above 0", (value) => value > 0);
-export const parseFraction = numberReader("a number from 0 to 1", (value) => value >= 0 && value <= 1);
 export const parseWhole = numberReader(
   "a whole number, 0 or more",
   (value) => Number.isSafeInteger(value) && value >= 0,

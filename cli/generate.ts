@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { Request } from "../compiler/index.ts";
-import { generateOptions, type ModelFlags, modelCommand, openModel } from "./model-source.ts";
+import { describePlacement, generateOptions, type ModelFlags, modelCommand, openModel } from "./model-source.ts";
 import { ReplyPrinter } from "./reply-printer.ts";
 
 export function addGenerate(program: Command): void {
@@ -17,6 +17,7 @@ export function addGenerate(program: Command): void {
 /** Loads a model and streams its reply to standard output. */
 export async function printReply(source: string, request: Request, flags: ModelFlags): Promise<void> {
   const model = await openModel(source, flags);
+  if (process.stderr.isTTY) console.error(`Running on ${describePlacement(model)}`);
   try {
     const { finishReason } = await new ReplyPrinter(process).print(model.stream(request, generateOptions(flags)));
     if (finishReason === "length") console.error("The reply was cut off at the token limit.");

@@ -1,3 +1,5 @@
+import { ModelError } from "../compiler/sources/model-error.ts";
+
 /** A model's JSON settings, with getters that name the key when its value is wrong. */
 export class Config {
   readonly #values: Record<string, unknown>;
@@ -6,7 +8,7 @@ export class Config {
   /** A key set to null hides its default, as in transformers. */
   constructor(values: unknown, label: string) {
     if (typeof values !== "object" || values === null || Array.isArray(values)) {
-      throw new Error(`${label} must be a JSON object`);
+      throw new ModelError("corrupt", `${label} must be a JSON object`);
     }
     this.#values = values as Record<string, unknown>;
     this.#label = label;
@@ -47,14 +49,15 @@ export class Config {
     return this.has(key) ? this.count(key) : undefined;
   }
 
-  invalid(key: string, expected: string): Error {
+  invalid(key: string, expected: string): ModelError {
     const value = this.get(key);
     const shown = typeof value === "number" ? value : (JSON.stringify(value) ?? "missing");
-    return new Error(`${this.#label}: ${key} must be ${expected}, not ${shown}`);
+    return new ModelError("corrupt", `${this.#label}: ${key} must be ${expected}, not ${shown}`);
   }
 
-  unsupported(key: string, supported: string): Error {
-    return new Error(
+  unsupported(key: string, supported: string): ModelError {
+    return new ModelError(
+      "unsupported",
       `${this.#label}: ${key} ${JSON.stringify(this.get(key)) ?? "(missing)"} is not supported from safetensors ` +
         `(chatc implements ${supported}). Use an ONNX export of this model.`,
     );

@@ -1,9 +1,11 @@
+import { ModelError } from "../compiler/sources/model-error.ts";
 import { badRequest } from "../runtime/chat/request.ts";
 
-export class PromptTooLong extends Error {
+export class PromptTooLong extends ModelError {
   /** `count` is a number of tokens, or words that bound it. */
   constructor(count: number | string, contextLength: number) {
     super(
+      "context-length",
       `The prompt has ${count} tokens, which leaves no room for a reply in the model's context window of ` +
         `${contextLength} tokens. Shorten the chat.`,
     );

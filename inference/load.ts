@@ -1,37 +1,77 @@
 import { openFiles } from "../compiler/sources/files.ts";
-import { DEVICES, type Device } from "./engine/devices.ts";
-import { Engine, requireOnnxRuntime } from "./engine/engine.ts";
+import { ModelError } from "../compiler/sources/model-error.ts";
+import { placeModel, requireOnnxRuntime } from "./engine/placement.ts";
 import { type ChatModel, createChatModel } from "./model.ts";
+import { ENGINE_OPTIONS, type EngineOptions } from "./options.ts";
+import { BadOption, checkOptions } from "./plan.ts";
 import { readSettings } from "./settings.ts";
 import { openTokenizer, type TokenizerOptions } from "./tokenizer/tokenizer.ts";
-import { DTYPES, type Dtype } from "./weights/dtype.ts";
 import { findWeights } from "./weights/weight-files.ts";
 
-export interface ModelOptions extends TokenizerOptions {
-  /** Where to run. "auto", the default, takes a GPU that works, else the CPU. */
-  device?: Device;
-  /** The precision of the weights. The default is "fp32", or the most precise file that an ONNX export has. */
-  dtype?: Dtype;
+export interface ModelOptions extends TokenizerOptions, EngineOptions {}
+
+const MEGABYTE = 1e6;
+/** Long enough to reach the kernels for prefill, which start at 32 tokens. */
+const TRIAL_TOKENS = 48;
+const TRIAL_TEXT =
+  "The river rises in the hills, runs through three old towns and a wide valley, and reaches the sea after two hundred " +
+  "miles. In spring it carries melted snow, and in late summer it is low enough for children to wade across. Boats once " +
+  "brought grain and timber down it, but today they mostly carry people on holiday.";
+
+function chooseWindow(asked: number | undefined, own: number): number {
+  if (asked === undefined || asked <= own) return asked ?? own;
+  throw new ModelError("context-length", `contextLength is ${asked}, but the model's window is only ${own} tokens`);
 }
 
-function checkChoice(name: string, value: string | undefined, choices: readonly string[]): void {
-  if (value !== undefined && !choices.includes(value)) {
-    throw new Error(`${name} must be one of ${choices.join(", ")}, not ${JSON.stringify(value)}`);
+async function loadRemote(source: string, endpoint: string, options: ModelOptions): Promise<ChatModel> {
+  for (const name of ["device", "dtype", "threads", "cacheMegabytes"] as const) {
+    const isSet = options[name] != null && options[name] !== ENGINE_OPTIONS[name].default;
+    if (isSet) throw new BadOption(name, "can't be used with an endpoint: it is the server's to choose");
   }
+  const files = await openFiles(source, options);
+  const settings = await readSettings(files);
+  const tokenizer = await openTokenizer(files, options);
+  const { connectEndpoint } = await import("./engine/endpoint/endpoint.ts");
+  const wanted = {
+    source,
+    apiKey: options.endpointKey,
+    model: options.endpointModel,
+    vocabulary: tokenizer.vocabulary,
+  };
+  const engine = await connectEndpoint(endpoint, wanted);
+  // A server may stretch a model's window, as well as cut it.
+  const contextLength = chooseWindow(
+    options.contextLength ?? undefined,
+    engine.contextLength ?? settings.contextLength,
+  );
+  return createChatModel(
+    { engine, device: "endpoint", dtype: undefined, passedOver: [], contextLength },
+    tokenizer,
+    settings,
+  );
 }
 
 /** Loads a chat model from a folder or by its Hub id. */
 export async function loadModel(source: string, options: ModelOptions = {}): Promise<ChatModel> {
-  const { device = "auto", dtype } = options;
-  checkChoice("device", device, DEVICES);
-  checkChoice("dtype", dtype, DTYPES);
+  const { device = "auto", dtype, threads, cacheMegabytes, endpoint, ...given } = checkOptions(ENGINE_OPTIONS, options);
+  if (endpoint) return loadRemote(source, endpoint, options);
   requireOnnxRuntime();
 
   // All that can be refused from small files comes before the download of the weights.
   const files = await openFiles(source, options);
   const settings = await readSettings(files);
-  const fetchWeights = findWeights(files, settings.config, dtype);
+  const weights = findWeights(files, settings.config, dtype);
+  const contextLength = chooseWindow(given.contextLength, weights.contextLength ?? settings.contextLength);
   const tokenizer = await openTokenizer(files, options);
-  const engine = await Engine.start({ weights: await fetchWeights(), device, headSize: settings.headSize });
-  return createChatModel(engine, tokenizer, settings);
+  const placed = await placeModel({
+    weights,
+    device,
+    threads,
+    headSize: settings.headSize,
+    contextLength,
+    needsWholeContext: given.contextLength !== undefined,
+    cacheBytes: cacheMegabytes && cacheMegabytes * MEGABYTE,
+    trialTokens: tokenizer.encoder.encode(TRIAL_TEXT).slice(0, Math.min(TRIAL_TOKENS, contextLength)),
+  });
+  return createChatModel(placed, tokenizer, settings);
 }

@@ -1,13 +1,17 @@
 import { adapt, type ReplyMessage, type ReplyPiece } from "../compiler/index.ts";
+import { ModelError } from "../compiler/sources/model-error.ts";
 import type { Request } from "../runtime/chat/request.ts";
 import { roomForReply } from "./context-window.ts";
-import type { Provider } from "./engine/devices.ts";
-import type { Engine } from "./engine/engine.ts";
-import { type GenerateOptions, planReply } from "./options.ts";
+import type { PassedOver, Provider } from "./engine/devices.ts";
+import type { Engine, Job } from "./engine/job.ts";
+import type { GenerateOptions } from "./options.ts";
+import { BadOption, planReply } from "./plan.ts";
 import { ReplyReader } from "./reply-reader.ts";
 import type { Settings } from "./settings.ts";
+import { describeLogprobs, type TokenLogprob } from "./token-logprobs.ts";
 import type { PromptTokenizer } from "./tokenizer/chat-tokenizer.ts";
 import { planTurn } from "./turn.ts";
+import type { Dtype } from "./weights/dtype.ts";
 
 export interface Reply {
   /** A continued message is whole: its given start, then the new text. */
@@ -17,16 +21,28 @@ export interface Reply {
    * end of the context window.
    */
   finishReason: "stop" | "tool_calls" | "length";
-  /** `completionTokens` counts the end token too. */
-  usage: { promptTokens: number; completionTokens: number };
+  /** `completionTokens` counts the end token too. `cachedTokens` is the part of the prompt that wasn't computed again. */
+  usage: { promptTokens: number; completionTokens: number; cachedTokens: number };
+  /** If asked for: every token generated, but the end token. */
+  logprobs?: { content: TokenLogprob[] };
 }
 
-export type ReplyEvent = ReplyPiece | ({ type: "done" } & Reply);
+/** With the option `logprobs`, a piece has the tokens that came since the last piece. */
+export type ReplyEvent = (ReplyPiece & Pick<Reply, "logprobs">) | ({ type: "done" } & Reply);
 
-/** Calls that overlap are served in turn. */
-export interface ChatModel {
-  /** Where the model runs. */
-  readonly device: Provider;
+/** Where a model runs. */
+export interface Placement {
+  readonly device: Provider | "endpoint";
+  /** Unknown on an endpoint. */
+  readonly dtype: Dtype | undefined;
+  /** What was tried or considered first, and why it wasn't taken. */
+  readonly passedOver: readonly PassedOver[];
+  /** The most tokens of a prompt and its reply. Infinite for a model that states none. */
+  readonly contextLength: number;
+}
+
+/** Calls that overlap run together. */
+export interface ChatModel extends Placement {
   generate(request: Request, options?: GenerateOptions): Promise<Reply>;
   /** The new text and reasoning in whole characters, and each call, then one "done" event. Leaving the loop stops the reply. */
   stream(request: Request, options?: GenerateOptions): AsyncIterable<ReplyEvent>;
@@ -34,38 +50,79 @@ export interface ChatModel {
   dispose(): Promise<void>;
 }
 
-export function createChatModel(engine: Engine, tokenizer: PromptTokenizer, settings: Settings): ChatModel {
+/** An id that the model lacks would fail the whole step, with everyone else's replies. */
+function checkIds({ prompt, sampling }: Job, tokenizer: PromptTokenizer, vocabularySize: number): void {
+  const biased = Object.keys(sampling.logitBias).find((id) => Number(id) >= vocabularySize);
+  if (biased)
+    throw new BadOption("logitBias", `has the id ${biased}, but the model's ids end at ${vocabularySize - 1}`);
+  const unknown = prompt.find((id) => id >= vocabularySize);
+  if (unknown === undefined) return;
+  throw new ModelError(
+    "corrupt",
+    `The prompt has the token ${JSON.stringify(tokenizer.vocabulary.tokens[unknown])} (${unknown}), which is in the ` +
+      `tokenizer but not among the model's ${vocabularySize}`,
+  );
+}
+
+export function createChatModel(
+  { engine, ...placement }: Placement & { engine: Engine },
+  tokenizer: PromptTokenizer,
+  settings: Settings,
+): ChatModel {
   const endTokens = [...settings.endTokens, ...tokenizer.endTokens];
+  const { contextLength } = placement;
 
   async function* stream(request: Request, options: GenerateOptions = {}): AsyncGenerator<ReplyEvent> {
-    const { sampling, seed, stop, maxNewTokens, controlTokens } = planReply(options, settings.defaults);
+    const { stop, maxNewTokens, controlTokens, ...plan } = planReply(options, settings.defaults);
     const turn = planTurn(request);
-    const adapted = adapt(tokenizer.template, turn.request);
-    const prompt = tokenizer.promptIds(adapted, settings.contextLength, controlTokens);
-    const limit = Math.min(maxNewTokens, roomForReply(prompt.length, settings.contextLength));
+    const prompt = tokenizer.promptIds(adapt(tokenizer.template, turn.request), contextLength, controlTokens);
+    const job = {
+      ...plan,
+      prompt,
+      endTokens,
+      limit: Math.min(maxNewTokens, roomForReply(prompt.length, contextLength)),
+    };
+    checkIds(job, tokenizer, settings.vocabularySize ?? tokenizer.vocabulary.tokens.length);
     const reader = new ReplyReader(tokenizer, turn.request, stop, turn.continues ? prompt : []);
-    const usage = { promptTokens: prompt.length, completionTokens: 0 };
+    const usage = { promptTokens: prompt.length, completionTokens: 0, cachedTokens: 0 };
+    const scored: TokenLogprob[] = [];
+    let shown = 0;
     let endToken: number | undefined;
 
-    for await (const token of engine.generate({ prompt, sampling, seed, endTokens, limit }, options.signal)) {
+    function withLogprobs(piece: ReplyPiece): ReplyEvent {
+      if (plan.topLogprobs === undefined) return piece;
+      const content = scored.slice(shown);
+      shown = scored.length;
+      return { ...piece, logprobs: { content } };
+    }
+
+    for await (const event of engine.generate(job, options.signal)) {
+      if ("cachedTokens" in event) {
+        usage.cachedTokens = event.cachedTokens;
+        continue;
+      }
       usage.completionTokens++;
-      if (endTokens.includes(token)) endToken = token;
-      else yield* reader.push(token);
+      if (endTokens.includes(event.token)) endToken = event.token;
+      else {
+        scored.push(...describeLogprobs(tokenizer.vocabulary, event));
+        yield* reader.push(event.token).map(withLogprobs);
+      }
       if (reader.stopped) break;
     }
-    yield* reader.end(endToken);
+    yield* reader.end(endToken).map(withLogprobs);
     const { message } = reader;
     const finishReason =
       endToken === undefined && !reader.stopped ? "length" : message.tool_calls ? "tool_calls" : "stop";
-    yield { type: "done", message: turn.message(message), finishReason, usage };
+    const logprobs = plan.topLogprobs !== undefined && { logprobs: { content: scored } };
+    yield { type: "done", message: turn.message(message), finishReason, usage, ...logprobs };
   }
 
   async function generate(request: Request, options?: GenerateOptions): Promise<Reply> {
     let last: ReplyEvent | undefined;
     for await (last of stream(request, options));
-    const { message, finishReason, usage } = last as Reply;
-    return { message, finishReason, usage };
+    const { type: _, ...reply } = last as ReplyEvent & Reply;
+    return reply;
   }
 
-  return { device: engine.device, generate, stream, dispose: () => engine.dispose() };
+  return { ...placement, generate, stream, dispose: () => engine.dispose() };
 }

@@ -1,7 +1,39 @@
-import { inspect } from "node:util";
-import type { Config } from "./config.ts";
-import type { Sampling } from "./sampling/distribution.ts";
-import { CONTROL_MODES, type ControlTokens } from "./tokenizer/guard.ts";
+// Each option of loading and of generating, declared once. The library, the flags, the service and the integrations
+// all read these tables.
+import { DEVICES, type Device } from "./engine/devices.ts";
+import {
+  BIASES,
+  BOOLEAN,
+  countFrom,
+  numberFrom,
+  type OptionType,
+  oneOf,
+  POSITIVE,
+  TEXTS,
+  text,
+  WHOLE,
+} from "./option-types.ts";
+import { CONTROL_MODES, type ControlTokens } from "./tokenizer/control-modes.ts";
+import { DTYPES, type Dtype } from "./weights/dtype.ts";
+
+export interface EngineOptions {
+  /** Where to run. "auto", the default, takes a GPU that gives the CPU's results in a trial, else the CPU. */
+  device?: Device;
+  /** The precision of the weights. The default is "fp32" on the CPU and "fp16" on a GPU, or what an export has. */
+  dtype?: Dtype;
+  /** The default is one for each core that this process may use. */
+  threads?: number;
+  /** The most tokens of a prompt and its reply, up to the model's own window. */
+  contextLength?: number;
+  /** The memory for keys and values, of replies in progress and of the prefixes kept for later ones. */
+  cacheMegabytes?: number;
+  /** The URL of a vLLM, SGLang or llama-server that runs the model. No weights are downloaded. */
+  endpoint?: string;
+  /** That server's API key. */
+  endpointKey?: string;
+  /** That server's name for the model, if it has several. */
+  endpointModel?: string;
+}
 
 /** An option that is left out comes from the model's generation_config.json. */
 export interface GenerateOptions {
@@ -17,6 +49,16 @@ export interface GenerateOptions {
   minP?: number;
   /** Above 1, makes the tokens of the prompt and of the reply so far less likely. */
   repetitionPenalty?: number;
+  /** Taken from a token's logit for each time that the reply has it. */
+  frequencyPenalty?: number;
+  /** Taken from the logit of each token that the reply has. */
+  presencePenalty?: number;
+  /** Added to the logits of these token ids. -100 all but bans a token, and 100 all but forces it. */
+  logitBias?: Record<number | string, number>;
+  /** Gives each token's log probability, from the model's own logits. */
+  logprobs?: boolean;
+  /** Also gives those of this many of the likeliest tokens at each place. */
+  topLogprobs?: number;
   /** The same seed, request and options give the same reply. */
   seed?: number;
   /** The reply ends before the first of these strings. */
@@ -27,87 +69,124 @@ export interface GenerateOptions {
   signal?: AbortSignal;
 }
 
-type Choices = Omit<GenerateOptions, "signal">;
+export type ReplyOptions = Omit<GenerateOptions, "signal">;
 
-export interface Defaults {
-  sample: boolean;
-  choices: Choices;
+export interface OptionSpec<Value = unknown> {
+  type: OptionType;
+  /** Where there is none, the help says what happens. */
+  default?: Value;
+  help: string;
+  /** Its key in generation_config.json, which comes before the default. */
+  configKey?: string;
+  /** Its fields in an HTTP request. Of two, the later wins. */
+  fields?: string[];
+  /** The variable of the environment that stands in for its flag. */
+  variable?: string;
+  /** The commands print only text, so an option that adds to a reply's data has no flag. */
+  hasNoFlag?: true;
 }
 
-export interface Plan {
-  sampling: Sampling;
-  seed: number | undefined;
-  maxNewTokens: number;
-  stop: readonly string[];
-  controlTokens: ControlTokens;
-}
+export type OptionTable<Options> = { [Name in keyof Options]-?: OptionSpec<Options[Name]> };
 
-interface Rule {
-  /** The option's name in generation_config.json. */
-  key?: string;
-  expected: string;
-  allows(value: unknown): boolean;
-}
+export const ENGINE_OPTIONS: OptionTable<EngineOptions> = {
+  device: { type: oneOf("device", DEVICES), default: "auto", help: "where to run" },
+  dtype: { type: oneOf("type", DTYPES), help: "the precision of the weights; else fp32 on the CPU and fp16 on a GPU" },
+  threads: { type: countFrom(1, 1024), help: "how many threads compute; else one for each core that may be used" },
+  contextLength: { type: countFrom(2), help: "the most tokens of a prompt and its reply; else the model's window" },
+  cacheMegabytes: { type: POSITIVE, help: "the memory for keys and values; else that of 16,384 tokens on the CPU" },
+  endpoint: { type: text("url"), help: "generate on this vLLM, SGLang or llama-server, and download no weights" },
+  endpointKey: { type: text("key"), variable: "CHATC_ENDPOINT_KEY", help: "that server's API key" },
+  endpointModel: { type: text("name"), help: "that server's name for the model, if it has several" },
+};
 
-const finite = (value: unknown): value is number => Number.isFinite(value);
-const whole = (value: unknown): value is number => Number.isSafeInteger(value);
-const FRACTION: Rule = { expected: "a number from 0 to 1", allows: (p) => finite(p) && p >= 0 && p <= 1 };
-
-const RULES: Record<keyof Choices, Rule> = {
-  maxNewTokens: { key: "max_new_tokens", expected: "a whole number, 1 or more", allows: (n) => whole(n) && n >= 1 },
-  temperature: { key: "temperature", expected: "a number, 0 or more", allows: (t) => finite(t) && t >= 0 },
-  topK: { key: "top_k", expected: "a whole number, 0 or more", allows: (k) => whole(k) && k >= 0 },
-  topP: { key: "top_p", ...FRACTION },
-  minP: { key: "min_p", ...FRACTION },
-  repetitionPenalty: { key: "repetition_penalty", expected: "a positive number", allows: (r) => finite(r) && r > 0 },
-  seed: { expected: "a whole number", allows: whole },
+/** The defaults of sampling are transformers' own. */
+export const REPLY_OPTIONS: OptionTable<ReplyOptions> = {
+  maxNewTokens: {
+    type: countFrom(1),
+    configKey: "max_new_tokens",
+    fields: ["max_tokens", "max_completion_tokens"],
+    help: "stop after this many tokens; else at the end of the context window",
+  },
+  temperature: {
+    type: numberFrom(0),
+    default: 1,
+    configKey: "temperature",
+    fields: ["temperature"],
+    help: "0 always takes the likeliest token",
+  },
+  topK: {
+    type: countFrom(0),
+    default: 50,
+    configKey: "top_k",
+    fields: ["top_k"],
+    help: "sample among this many of the likeliest tokens; 0 for all",
+  },
+  topP: {
+    type: numberFrom(0, 1),
+    default: 1,
+    configKey: "top_p",
+    fields: ["top_p"],
+    help: "sample among the fewest tokens that reach this probability",
+  },
+  minP: {
+    type: numberFrom(0, 1),
+    default: 0,
+    configKey: "min_p",
+    fields: ["min_p"],
+    help: "drop tokens less likely than this fraction of the likeliest",
+  },
+  repetitionPenalty: {
+    type: POSITIVE,
+    default: 1,
+    configKey: "repetition_penalty",
+    fields: ["repeat_penalty", "repetition_penalty"],
+    help: "above 1, makes the tokens of the prompt and the reply less likely",
+  },
+  frequencyPenalty: {
+    type: numberFrom(-2, 2),
+    default: 0,
+    fields: ["frequency_penalty"],
+    help: "take this from a token's logit for each time that the reply has it",
+  },
+  presencePenalty: {
+    type: numberFrom(-2, 2),
+    default: 0,
+    fields: ["presence_penalty"],
+    help: "take this from the logit of each token that the reply has",
+  },
+  logitBias: { type: BIASES, default: {}, fields: ["logit_bias"], help: "add to a token's logit, from -100 to 100" },
+  logprobs: { type: BOOLEAN, fields: ["logprobs"], hasNoFlag: true, help: "give each token's log probability" },
+  topLogprobs: {
+    type: countFrom(0, 20),
+    fields: ["top_logprobs"],
+    hasNoFlag: true,
+    help: "also give those of this many of the likeliest tokens",
+  },
+  seed: { type: WHOLE, fields: ["seed"], help: "the same seed gives the same reply" },
   stop: {
-    key: "stop_strings",
-    expected: "a non-empty string or a list of them",
-    allows: (stop) => [stop].flat().every((text) => typeof text === "string" && text !== ""),
+    type: TEXTS,
+    default: [],
+    configKey: "stop_strings",
+    fields: ["stop"],
+    help: "end the reply before this text",
   },
   controlTokens: {
-    expected: `one of ${CONTROL_MODES.join(", ")}`,
-    allows: (mode) => CONTROL_MODES.includes(mode as ControlTokens),
+    type: oneOf("mode", CONTROL_MODES),
+    default: "escape",
+    help: "what to do with control tokens in the request's data",
   },
 };
 
-/** What transformers assumes when generation_config.json leaves a key out. */
-const NEUTRAL = { temperature: 1, topK: 50, topP: 1, minP: 0, repetitionPenalty: 1 };
-
-export function readDefaults(generation: Config): Defaults {
-  const choices: Record<string, unknown> = {};
-  for (const [name, { key, expected, allows }] of Object.entries(RULES)) {
-    if (!key || !generation.has(key)) continue;
-    // Configs written for vLLM turn top-k off with -1.
-    choices[name] = key === "top_k" && generation.get(key) === -1 ? 0 : generation.get(key);
-    if (!allows(choices[name])) throw generation.invalid(key, expected);
-  }
-  return { sample: Boolean(generation.get("do_sample")), choices };
+export function specsOf<Options>(table: OptionTable<Options>): [name: keyof Options & string, spec: OptionSpec][] {
+  return Object.entries(table) as [keyof Options & string, OptionSpec][];
 }
 
-function checkChoices(options: GenerateOptions): Choices {
-  const given = Object.entries(options).filter(([name, value]) => name !== "signal" && value != null);
-  for (const [name, value] of given) {
-    if (!Object.hasOwn(RULES, name)) {
-      throw new Error(`Unknown option ${name}. The options are ${Object.keys(RULES).join(", ")} and signal.`);
-    }
-    const { expected, allows } = RULES[name as keyof Choices];
-    if (!allows(value)) throw new Error(`${name} must be ${expected}, not ${inspect(value)}`);
-  }
-  return Object.fromEntries(given);
+/** The options of a table that `given` sets, without whatever else it has. */
+export function pickOptions<Options>(table: OptionTable<Options>, given: NoInfer<Options>): Options {
+  const names = specsOf(table).map(([name]) => name);
+  return Object.fromEntries(names.filter((name) => given[name] != null).map((name) => [name, given[name]])) as Options;
 }
 
-export function planReply(options: GenerateOptions, defaults: Defaults): Plan {
-  const given = checkChoices(options);
-  const { maxNewTokens, seed, stop, controlTokens, ...sampling } = { ...NEUTRAL, ...defaults.choices, ...given };
-  // An option that only sampling reads asks for sampling.
-  const sample = defaults.sample || (given.temperature ?? given.topK ?? given.topP ?? given.minP) !== undefined;
-  return {
-    sampling: sample ? sampling : { ...sampling, temperature: 0 },
-    seed,
-    maxNewTokens: maxNewTokens ?? Number.POSITIVE_INFINITY,
-    stop: [stop ?? []].flat(),
-    controlTokens: controlTokens ?? "escape",
-  };
+export function defaultsOf<Options>(table: OptionTable<Options>): Options {
+  return Object.fromEntries(specsOf(table).map(([name, spec]) => [name, spec.default])) as Options;
 }

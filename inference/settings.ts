@@ -1,6 +1,6 @@
 import { labelOf, type ModelFiles, readConfig } from "../compiler/sources/files.ts";
 import { Config } from "./config.ts";
-import { type Defaults, readDefaults } from "./options.ts";
+import { type Defaults, readDefaults } from "./plan.ts";
 
 /** What a model's config files say about generating from it. */
 export interface Settings {
@@ -9,6 +9,7 @@ export interface Settings {
   /** Infinite for a model that states none. */
   contextLength: number;
   headSize: number | undefined;
+  vocabularySize: number | undefined;
   endTokens: number[];
   defaults: Defaults;
 }
@@ -43,6 +44,7 @@ export async function readSettings(files: ModelFiles): Promise<Settings> {
       text.optionalCount("n_positions") ??
       Number.POSITIVE_INFINITY,
     headSize: exported.section("decoder").optionalCount("head_size") ?? readHeadSize(text),
+    vocabularySize: exported.optionalCount("vocab_size") ?? text.optionalCount("vocab_size"),
     endTokens: readEndTokens(ending),
     defaults: readDefaults(generation),
   };

@@ -40,7 +40,7 @@ const library = await build({
     plugin: "compiler/plugin.ts",
     inference: "inference/index.ts",
     langchain: "inference/langchain/index.ts",
-    worker: "inference/engine/worker.ts",
+    engine: "inference/engine/process/main.ts",
     "serve-worker": "cli/serve/http/worker.ts",
   },
   chunkNames: "chunks/[name]-[hash]",

@@ -2,16 +2,16 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import type { Dtype } from "../../inference/weights/dtype.ts";
-import { median, times } from "../figures.ts";
+import { times } from "../figures.ts";
 import type { Measure, Report } from "../measure.ts";
 import { type Contender, cellOf, race, type Timing } from "../race.ts";
 import { EXPORT, linkExport, MODEL, notMeasured, weightsOf } from "./generation/models.ts";
-import { type Chat, chatcSpeaker, peerSpeaker, type Speaker, type Spoken } from "./generation/speakers.ts";
+import { type Chat, chatcSpeaker, peerSpeaker, type Speaker } from "./generation/speakers.ts";
 
 const REPLY_TOKENS = 32;
 const TOPICS = ["tides", "bread", "volcanoes", "bees", "glass", "comets", "bridges", "tea", "maps"];
 const NAMES = ["chatc on the export", "@huggingface/transformers", "chatc from safetensors"];
-const TITLE = "Generating";
+const TITLE = "Generating from an ONNX export";
 const METHOD =
   `${basename(MODEL)} replies greedily on the CPU, from ` +
   `${EXPORT === MODEL ? "its published" : "a separate"} ONNX export and from the graph that chatc builds. Both ` +
@@ -27,7 +27,6 @@ interface Row {
 }
 
 const asking = (content: string): Chat => [{ role: "user", content }];
-const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
 const speedUp = ({ timings }: Row, ours: number): number => timings[1].milliseconds / timings[ours].milliseconds;
 
 function contendersOf(
@@ -50,16 +49,12 @@ function contendersOf(
   }));
 }
 
-async function decoding(speakers: Speaker[], dtype: Dtype, rounds: number): Promise<Row & { outside: number[] }> {
-  const replies = new Map<Speaker, Spoken[]>(speakers.map((speaker) => [speaker, []]));
+async function decoding(speakers: Speaker[], dtype: Dtype, rounds: number): Promise<Row> {
   const contenders = contendersOf(speakers, dtype, async (speaker, number) => {
     const reply = await speaker.reply(asking(`Write a long story about ${number + 2} sailors.`), REPLY_TOKENS);
-    replies.get(speaker)?.push(reply);
     return [(reply.total - reply.first) / (reply.tokens - 1), reply.text];
   });
-  const timings = await race(contenders, rounds);
-  const outside = [...replies.values()].map((all) => median(all.map(({ inside, total }) => 1 - inside / total)));
-  return { work: `Decoding, ${dtype}`, timings, outside };
+  return { work: `Decoding, ${dtype}`, timings: await race(contenders, rounds) };
 }
 
 async function tenthTurn(speakers: Speaker[], rounds: number): Promise<Row> {
@@ -85,11 +80,9 @@ async function compare(folder: string, dtypes: Dtype[], rounds: number): Promise
     speakers.push(await chatcSpeaker(MODEL, dtype));
     const row = await decoding(speakers, dtype, rounds);
     rows.push(row);
-    const [exported, peer, built] = row.outside.map(percent);
     findings.push(
       `${dtype}: chatc decodes at ${times(speedUp(row, 0))} the peer's speed on the same file, and ` +
-        `${times(speedUp(row, 2))} on its own graph. Of a whole call, ${exported} and ${built} is outside ONNX ` +
-        `Runtime, against the peer's ${peer}.`,
+        `${times(speedUp(row, 2))} on its own graph.`,
     );
     if (dtype === "fp32") {
       const tenth = await tenthTurn(speakers, rounds);

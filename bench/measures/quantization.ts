@@ -1,9 +1,10 @@
 import { readFileSync, statSync } from "node:fs";
-import { basename } from "node:path";
+import { basename, join } from "node:path";
 import { Tokenizer } from "@huggingface/tokenizers";
 import { openFiles, readConfig } from "../../compiler/sources/files.ts";
-import { convertedGraph } from "../../inference/architectures/convert.ts";
-import { DTYPES } from "../../inference/weights/dtype.ts";
+import { type Conversion, convert } from "../../inference/architectures/convert.ts";
+import { DATA_FILE } from "../../inference/onnx/data-file.ts";
+import { DTYPES, precisionOf } from "../../inference/weights/dtype.ts";
 import type { Measure } from "../measure.ts";
 import { MODEL, notMeasured, weightsOf } from "./generation/models.ts";
 
@@ -18,15 +19,19 @@ function surprise(logits: Float32Array, token: number): number {
   return Math.log(logits.reduce((sum, logit) => sum + Math.exp(logit - top), 0)) + top - logits[token];
 }
 
-async function perplexityOf(graph: string, ids: number[]): Promise<number> {
+async function perplexityOf(weights: Conversion, ids: number[]): Promise<number> {
   process.env.ORT_DISABLE_TELEMETRY ??= "1";
-  const { openDecoder } = await import("../../inference/engine/open.ts");
-  const decoder = await openDecoder(graph, "cpu");
+  const { openRunner } = await import("../../inference/engine/runners/open.ts");
+  const runner = await openRunner({ weights, device: "cpu", cache: "owned", contextLength: ids.length });
+  const blocks = Array.from({ length: Math.ceil(ids.length / runner.blockSize) }, (_, block) => block);
   let total = 0;
-  for (let length = 1; length < ids.length; length++) {
-    total += surprise(await decoder.logitsAfter(ids.slice(0, length)), ids[length]);
+  for (let past = 0; past < ids.length - 1; past++) {
+    const [{ values }] = await runner.run([
+      { tokens: [ids[past]], past, blocks, candidates: Number.POSITIVE_INFINITY },
+    ]);
+    total += surprise(values, ids[past + 1]);
   }
-  await decoder.release();
+  await runner.release();
   return Math.exp(total / (ids.length - 1));
 }
 
@@ -40,11 +45,16 @@ export const measure: Measure = async () => {
   const rows: string[][] = [];
   let exact: number | undefined;
   for (const dtype of DTYPES) {
-    const graph = convertedGraph({ ...weights, dtype });
-    const perplexity = await perplexityOf(graph, ids);
+    const conversion = { ...weights, precision: precisionOf(dtype, true) };
+    const perplexity = await perplexityOf(conversion, ids);
     exact ??= perplexity;
     const loss = (perplexity / exact - 1).toLocaleString("en-US", PERCENT);
-    rows.push([dtype, `${Math.round(statSync(`${graph}.data`).size / 1e6)} MB`, perplexity.toFixed(2), loss]);
+    rows.push([
+      dtype,
+      `${Math.round(statSync(join(convert(conversion).folder, DATA_FILE)).size / 1e6)} MB`,
+      perplexity.toFixed(2),
+      loss,
+    ]);
   }
   const losses = rows.slice(1).map(([dtype, , , loss]) => `${loss} in ${dtype}`);
   return {

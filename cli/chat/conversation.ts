@@ -2,6 +2,7 @@ import type { ReadStream } from "node:tty";
 import type { Message } from "../../compiler/index.ts";
 import type { ChatModel, GenerateOptions } from "../../inference/index.ts";
 import { describeFailure } from "../failure.ts";
+import { describePlacement } from "../model-source.ts";
 import { type Outputs, ReplyPrinter } from "../reply-printer.ts";
 import { pipedQuestions, typedQuestions } from "./questions.ts";
 
@@ -41,7 +42,9 @@ export async function converse(
   let history = opening;
   let failures = 0;
   if (stdin.isTTY) {
-    stderr.write(`Running on ${model.device}. Ctrl-C stops a reply, or exits at the prompt. ${CLEAR} starts again.\n`);
+    stderr.write(
+      `Running on ${describePlacement(model)}\nCtrl-C stops a reply, or exits at the prompt. ${CLEAR} starts again.\n`,
+    );
   }
 
   for await (const { text, signal } of stdin.isTTY ? typedQuestions(stdin, stderr) : pipedQuestions(stdin)) {

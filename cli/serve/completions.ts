@@ -1,7 +1,7 @@
 // /v1/chat/completions
 import { randomUUID } from "node:crypto";
 import type { ToolCall } from "../../compiler/index.ts";
-import type { GenerateOptions, Reply, ReplyEvent } from "../../inference/index.ts";
+import type { GenerateOptions, Reply, ReplyEvent, TokenLogprob } from "../../inference/index.ts";
 import { stringifyJson } from "../../runtime/json/dump.ts";
 import { ApiError } from "./api-error.ts";
 import { type Body, readFlag, readObject } from "./body.ts";
@@ -25,17 +25,25 @@ function callOf({ id, type, function: { name, arguments: values } }: ToolCall): 
   return { id, type, function: { name, arguments: stringifyJson(values, false) } };
 }
 
-function usageOf({ promptTokens, completionTokens }: Reply["usage"]): object {
+function usageOf({ promptTokens, completionTokens, cachedTokens }: Reply["usage"]): object {
   return {
     prompt_tokens: promptTokens,
     completion_tokens: completionTokens,
     total_tokens: promptTokens + completionTokens,
+    prompt_tokens_details: { cached_tokens: cachedTokens },
   };
+}
+
+function logprobsOf(content: TokenLogprob[] | undefined): object | null {
+  return content ? { content, refusal: null } : null;
 }
 
 async function* withFirstCallOnly(events: Events): Events {
   let calls = 0;
-  for await (const event of events) if (event.type !== "tool_call" || !calls++) yield event;
+  for await (const event of events) {
+    if (event.type !== "tool_call" || !calls++) yield event;
+    else if (event.logprobs) yield { type: "content", text: "", logprobs: event.logprobs };
+  }
 }
 
 /** Made of the same pieces as a stream, so a continued message has only its new text in both. */
@@ -53,7 +61,9 @@ async function* wholeReply(head: Head, events: Events): AsyncGenerator<Answer> {
         tool_calls: calls.length ? calls : undefined,
         refusal: null,
       };
-      const choices = [{ index: 0, message, logprobs: null, finish_reason: event.finishReason }];
+      const choices = [
+        { index: 0, message, logprobs: logprobsOf(event.logprobs?.content), finish_reason: event.finishReason },
+      ];
       yield {
         status: 200,
         json: JSON.stringify({ ...head, object: "chat.completion", choices, usage: usageOf(event.usage) }),
@@ -66,18 +76,22 @@ async function* streamedReply(head: Head, events: Events, withUsage: boolean): A
   const chunk = (choices: object[], usage: object | null = null): Answer => ({
     event: JSON.stringify({ ...head, object: "chat.completion.chunk", choices, ...(withUsage && { usage }) }),
   });
-  const delta = (fields: object, finishReason: string | null = null): Answer =>
-    chunk([{ index: 0, delta: fields, logprobs: null, finish_reason: finishReason }]);
+  const delta = (fields: object, scored?: TokenLogprob[], finishReason: string | null = null): Answer =>
+    chunk([{ index: 0, delta: fields, logprobs: logprobsOf(scored), finish_reason: finishReason }]);
   let started = false;
   let calls = 0;
+  let scoredSoFar = 0;
   for await (const event of events) {
     // Until the model has answered, the request may yet be refused with a status.
     if (!started) yield delta({ role: "assistant", content: "" });
     started = true;
-    if (event.type === "tool_call") yield delta({ tool_calls: [{ index: calls++, ...callOf(event.call) }] });
-    else if (event.type !== "done") yield delta({ [TEXT_FIELDS[event.type]]: event.text });
+    // The last event has every token, of which only those that no piece had are sent.
+    const scored = event.logprobs?.content.slice(event.type === "done" ? scoredSoFar : 0);
+    scoredSoFar += scored?.length ?? 0;
+    if (event.type === "tool_call") yield delta({ tool_calls: [{ index: calls++, ...callOf(event.call) }] }, scored);
+    else if (event.type !== "done") yield delta({ [TEXT_FIELDS[event.type]]: event.text }, scored);
     else {
-      yield delta({}, event.finishReason);
+      yield delta({}, scored, event.finishReason);
       if (withUsage) yield chunk([], usageOf(event.usage));
     }
   }

@@ -1,11 +1,13 @@
 import { basename } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import { PromptTooLong } from "../../inference/context-window.ts";
+import { ModelError } from "../../compiler/sources/model-error.ts";
 import type { GenerateOptions } from "../../inference/options.ts";
+import { BadOption } from "../../inference/plan.ts";
 import { TemplateError } from "../../runtime/errors.ts";
 import { ApiError, badField, shuttingDown, unknownModel } from "./api-error.ts";
 import { type Body, readBody } from "./body.ts";
 import { complete } from "./completions.ts";
+import { fieldOf } from "./options.ts";
 import { applyTemplate, tokenize } from "./prompts.ts";
 import type { Answer, Job } from "./protocol.ts";
 import type { Served } from "./sources.ts";
@@ -21,8 +23,12 @@ function asApiError(error: unknown): ApiError {
     return new ApiError(400, shown, { code: `template_${kind}` });
   }
   const { message } = error as Error;
-  if (error instanceof PromptTooLong)
+  if (error instanceof ModelError && error.code === "context-length")
     return new ApiError(400, message, { param: "messages", code: "context_length_exceeded" });
+  if (error instanceof BadOption) {
+    const param = fieldOf(error);
+    return new ApiError(400, `${param} ${error.reason}`, { param, code: "invalid_value" });
+  }
   console.error(process.env.CHATC_DEBUG ? error : `chatc: ${message}`);
   return new ApiError(500, "The server failed. Its log says why.");
 }

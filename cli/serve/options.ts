@@ -1,23 +1,14 @@
 // The fields of a body that say how to generate.
 import { fieldsOf } from "../../compiler/probe/prober.ts";
-import { type GenerateOptions, planReply } from "../../inference/options.ts";
+import { type GenerateOptions, REPLY_OPTIONS, type ReplyOptions, specsOf } from "../../inference/options.ts";
+import { BadOption, checkOptions } from "../../inference/plan.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
 import { badField } from "./api-error.ts";
 import type { Body } from "./body.ts";
 
-/** Of two fields for one option, the later wins. */
-const OPTIONS: Record<string, keyof GenerateOptions> = {
-  max_tokens: "maxNewTokens",
-  max_completion_tokens: "maxNewTokens",
-  temperature: "temperature",
-  top_k: "topK",
-  top_p: "topP",
-  min_p: "minP",
-  repeat_penalty: "repetitionPenalty",
-  repetition_penalty: "repetitionPenalty",
-  seed: "seed",
-  stop: "stop",
-};
+const FIELDS = specsOf(REPLY_OPTIONS).flatMap(([option, { fields = [] }]) =>
+  fields.map((field) => [field, option] as const),
+);
 
 /** Every token is checked against each. */
 const MOST_STOPS = 64;
@@ -36,27 +27,34 @@ const UNSUPPORTED: Record<string, Unsupported> = {
   grammar: [(grammar) => grammar === "", NO_CONSTRAINTS],
   json_schema: [never, NO_CONSTRAINTS],
   structured_outputs: [never, NO_CONSTRAINTS],
-  logit_bias: [(bias) => isDict(bias) && !Object.keys(fieldsOf(bias)).length, NO_CONSTRAINTS],
-  frequency_penalty: [isUnset, "use repetition_penalty"],
-  presence_penalty: [isUnset, "use repetition_penalty"],
-  logprobs: [isUnset, "replies have no probabilities"],
-  top_logprobs: [isUnset, "replies have no probabilities"],
   echo: [isUnset, "replies hold only new text"],
   modalities: [(kinds) => Array.isArray(kinds) && kinds.every((kind) => kind === "text"), "replies are text"],
   audio: [never, "replies are text"],
   web_search_options: [never, "use tools"],
 };
 
-export const OPTION_FIELDS: string[] = [...Object.keys(OPTIONS), ...Object.keys(UNSUPPORTED)];
+export const OPTION_FIELDS: string[] = [...FIELDS.map(([field]) => field), ...Object.keys(UNSUPPORTED)];
 
 const unboxed = (value: unknown): unknown => (value instanceof Number ? Number(value) : value);
 
-function plainValue(option: keyof GenerateOptions, given: unknown): unknown {
+/** Clients turn these off with `false` and with 0, whichever type they have. */
+const SWITCHES: (keyof ReplyOptions)[] = ["logprobs", "topLogprobs", "frequencyPenalty", "presencePenalty"];
+
+function plainValue(option: keyof ReplyOptions, given: unknown): unknown {
   const value = unboxed(given);
+  if (isUnset(value) && SWITCHES.includes(option)) return option === "logprobs" ? false : 0;
+  if (option === "logitBias" && isDict(value)) {
+    return Object.fromEntries(Object.entries(fieldsOf(value)).map(([id, bias]) => [id, unboxed(bias)]));
+  }
   // llama.cpp's and vLLM's clients turn an option off with -1.
   if (value === -1 && option === "topK") return 0;
   if (value === -1 && (option === "maxNewTokens" || option === "seed")) return undefined;
   return typeof value === "bigint" && option === "seed" ? Number(value % SEEDS) : value;
+}
+
+/** The field that a client knows an option by. */
+export function fieldOf({ option }: BadOption): string {
+  return FIELDS.findLast(([, name]) => name === option)?.[0] ?? option;
 }
 
 export function readOptions(body: Body): GenerateOptions {
@@ -67,13 +65,14 @@ export function readOptions(body: Body): GenerateOptions {
   if (Array.isArray(body.stop) && body.stop.length > MOST_STOPS)
     badField("stop", `takes at most ${MOST_STOPS} strings`);
   const options: Record<string, unknown> = {};
-  for (const [field, option] of Object.entries(OPTIONS)) {
+  for (const [field, option] of FIELDS) {
     const value = plainValue(option, body[field]);
     if (value == null) continue;
     try {
-      planReply({ [option]: value }, { sample: false, choices: {} });
+      checkOptions(REPLY_OPTIONS, { [option]: value });
     } catch (error) {
-      badField(field, (error as Error).message.replace(`${option} `, ""));
+      if (error instanceof BadOption) badField(field, error.reason);
+      throw error;
     }
     options[option] = value;
   }

@@ -1,6 +1,6 @@
 // /apply-template and /tokenize
 import { adapt, type Request, type Template } from "../../compiler/index.ts";
-import type { ControlTokens } from "../../inference/tokenizer/guard.ts";
+import type { ControlTokens } from "../../inference/tokenizer/control-modes.ts";
 import { planTurn } from "../../inference/turn.ts";
 import { ApiError, badField } from "./api-error.ts";
 import { type Body, readFlag } from "./body.ts";

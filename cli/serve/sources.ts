@@ -8,7 +8,7 @@ import { type ChatModel, loadModel, type ModelOptions } from "../../inference/in
 import type { PromptTokenizer } from "../../inference/tokenizer/chat-tokenizer.ts";
 import { openTokenizer } from "../../inference/tokenizer/tokenizer.ts";
 import { describeFailure } from "../failure.ts";
-import type { ModelFlags } from "../model-source.ts";
+import { describePlacement, type ModelFlags, modelOptions } from "../model-source.ts";
 import { withProgress } from "../progress.ts";
 import { readDefinition } from "../template-source.ts";
 import { type PostProcessor, withSpecialTokens } from "./post-processor.ts";
@@ -70,11 +70,12 @@ async function openSource(
   flags: SourceFlags,
   onProgress: ModelOptions["onProgress"],
 ): Promise<Omit<Served, "name">> {
-  const { device, dtype, template, revision, specialTokens } = flags;
-  const options = { device, dtype, template, revision, specialTokens, onProgress };
+  const { template, revision, specialTokens } = flags;
+  const options = { ...modelOptions(flags), specialTokens, onProgress };
   const files = hasFiles(source) ? await openFiles(source, options) : undefined;
-  const runs = flags.weights && files?.names.some((name) => WEIGHTS.test(name));
+  const runs = flags.weights && (flags.endpoint || files?.names.some((name) => WEIGHTS.test(name)));
   if (!files || !(runs || files.names.includes("tokenizer.json"))) {
+    if (runs) throw new Error(`--endpoint needs a model with a tokenizer, which ${source} is not`);
     if (template) throw new Error(`--template needs a model with a tokenizer, which ${source} is not`);
     return { template: compileDefinition(await readDefinition(source, { revision, specialTokens })) };
   }
@@ -88,7 +89,7 @@ async function openSource(
 }
 
 function describe({ name, tokenizer, model }: Served): string {
-  if (model) return `${name}: model on ${model.device}`;
+  if (model) return `${name}: model on ${describePlacement(model)}`;
   return `${name}: ${tokenizer ? "template and tokenizer" : "template"}, no weights`;
 }
 

@@ -1,21 +1,26 @@
-import { realpathSync, statSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { DataFile } from "../onnx/data-file.ts";
+import { realpathSync, statSync } from "node:fs";
+import { DATA_FILE, INDEX_FILE, openDataFile, writeDataFile } from "../onnx/data-file.ts";
 import { cachedFolder } from "../onnx/graph-cache.ts";
-import type { Dtype } from "../weights/dtype.ts";
+import type { Precision } from "../weights/dtype.ts";
 import { Checkpoint } from "../weights/safetensors.ts";
 import type { Architecture } from "./architecture.ts";
+import type { CacheDesign } from "./attention/cache-design.ts";
+import { RETURNED_CACHE } from "./attention/returned.ts";
 import { TransformerBuilder } from "./transformer.ts";
 
-/** Raise this whenever the same weights would give a different graph, so that cached ones are built again. */
-const FORMAT_VERSION = 2;
-const GRAPH_FILE = "model.onnx";
-const DATA_FILE = "model.onnx.data";
+/** Raise this whenever the same weights would give a different data file, so that cached ones are built again. */
+const FORMAT_VERSION = 3;
 
 export interface Conversion {
   architecture: Architecture;
   weightFiles: string[];
-  dtype: Dtype;
+  precision: Precision;
+}
+
+export interface Converted {
+  /** Where the graphs' external data is. */
+  folder: string;
+  graph(design: CacheDesign): Uint8Array;
 }
 
 // Hashing gigabytes would slow every start. The change time catches a copy that keeps size and modification time.
@@ -24,22 +29,29 @@ function fingerprint(path: string): string {
   return [size, mtimeNs, ctimeNs].join();
 }
 
-/** The path of the ONNX graph for some safetensors, which is built the first time. */
-export function convertedGraph({ architecture, weightFiles, dtype }: Conversion): string {
+/** Safetensors in the form that ONNX Runtime loads. The weights are written the first time; a graph is quick to make. */
+export function convert({ architecture: stated, weightFiles, precision }: Conversion): Converted {
+  const tensors = new Checkpoint(weightFiles);
   const entry = {
-    slot: [weightFiles.map((path) => realpathSync(path)), dtype],
-    version: [FORMAT_VERSION, architecture, weightFiles.map(fingerprint)],
-    files: [GRAPH_FILE, DATA_FILE],
+    slot: [weightFiles.map((path) => realpathSync(path)), precision],
+    version: [FORMAT_VERSION, stated, weightFiles.map(fingerprint)],
+    files: [DATA_FILE, INDEX_FILE],
   };
   const folder = cachedFolder(entry, (partial) => {
-    const checkpoint = new Checkpoint(weightFiles);
-    const data = new DataFile(join(partial, DATA_FILE));
-    try {
-      const graph = new TransformerBuilder(architecture, checkpoint, dtype, data).build();
-      writeFileSync(join(partial, GRAPH_FILE), graph.encode(), { flush: true });
-    } finally {
-      data.close();
-    }
+    // As in transformers, an output layer that was trained apart is used even if config.json says that it is tied.
+    const shape = [stated.vocabularySize, stated.hiddenSize];
+    const tiedEmbeddings =
+      stated.tiedEmbeddings && !tensors.differs("lm_head.weight", "model.embed_tokens.weight", shape);
+    const architecture = { ...stated, tiedEmbeddings };
+    // Every design's graph has the same weights, so building any one writes them.
+    writeDataFile(partial, (data) =>
+      new TransformerBuilder({ architecture, tensors, precision, data }, RETURNED_CACHE).build(),
+    );
   });
-  return join(folder, GRAPH_FILE);
+  const data = openDataFile(folder);
+  const architecture = { ...stated, tiedEmbeddings: !data.has("lm_head") };
+  return {
+    folder,
+    graph: (design) => new TransformerBuilder({ architecture, tensors, precision, data }, design).build().encode(),
+  };
 }

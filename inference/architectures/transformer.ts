@@ -1,10 +1,19 @@
 import type { DataFile } from "../onnx/data-file.ts";
 import { Graph } from "../onnx/graph.ts";
-import type { Dtype } from "../weights/dtype.ts";
-import type { Checkpoint } from "../weights/safetensors.ts";
+import type { Dtype, Precision } from "../weights/dtype.ts";
+import type { TensorSource } from "../weights/tensor-source.ts";
 import { type Matrix, WeightStore } from "../weights/weight-store.ts";
 import type { Architecture } from "./architecture.ts";
+import { type CacheDesign, type CacheWiring, rmsNorm, type Site } from "./attention/cache-design.ts";
 import { ropeTable } from "./rope.ts";
+
+/** A model's weights, and the data file that has them, or is to get them, at one precision. */
+export interface Weighted {
+  architecture: Architecture;
+  tensors: TensorSource;
+  precision: Precision;
+  data: DataFile;
+}
 
 /** The residual stream, and its normalized form that the next block reads. */
 interface Stream {
@@ -16,121 +25,89 @@ interface Stream {
 type Projection = [name: string, rows: number];
 
 /**
- * Lays out a Llama-style decoder for one sequence. Activations are [tokens, features], so that matrices
- * keep PyTorch's row order and stream from the checkpoint to the data file without being transposed.
+ * Lays out a Llama-style decoder. Activations are [tokens, features], so that matrices keep PyTorch's row order and
+ * stream from the checkpoint to the data file without being transposed.
  */
 export class TransformerBuilder {
   readonly #graph = new Graph();
   readonly #model: Architecture;
-  readonly #checkpoint: Checkpoint;
+  readonly #tensors: TensorSource;
   readonly #dtype: Dtype;
   /** For the matrices whose errors cost the most: those of the vocabulary, and of attention's keys and values. */
   readonly #finerDtype: Dtype;
   readonly #store: WeightStore;
+  readonly #design: CacheDesign;
 
-  constructor(model: Architecture, checkpoint: Checkpoint, dtype: Dtype, data: DataFile) {
-    this.#model = model;
-    this.#checkpoint = checkpoint;
+  constructor({ architecture, tensors, precision, data }: Weighted, design: CacheDesign) {
+    const { dtype, byteBlockSize } = precision;
+    this.#model = architecture;
+    this.#tensors = tensors;
     this.#dtype = dtype;
     this.#finerDtype = dtype === "q4" ? "q8" : dtype;
-    this.#store = new WeightStore(this.#graph, data);
+    this.#store = new WeightStore(this.#graph, data, design.activation, byteBlockSize);
+    this.#design = design;
   }
 
   build(): Graph {
     const graph = this.#graph;
-    const { windows, vocabularySize } = this.#model;
-    const ids = graph.reshape(graph.input("input_ids", "int64", [1, "sequence_length"]), -1);
-    const positions = this.#positionInputs();
+    const { windows, tiedEmbeddings } = this.#model;
+    const site: Site = { graph, model: this.#model, rotary: this.#rotaryTables() };
+    const cache = this.#design.wire(site);
     const embedding = this.#vocabularyMatrix("model.embed_tokens");
-    const residual = embedding.pickRows(ids);
-    let stream: Stream = { residual, normalized: this.#norm(residual, "model.layers.0.input_layernorm") };
+    const residual = embedding.pickRows(cache.ids);
+    const normalized = rmsNorm(site, residual, this.#normWeight("model.layers.0.input_layernorm"));
+    let stream: Stream = { residual, normalized };
 
     for (let layer = 0; layer < windows.length; layer++) {
       const prefix = `model.layers.${layer}`;
-      const nextNorm = layer + 1 < windows.length ? `model.layers.${layer + 1}.input_layernorm` : "model.norm";
-      const attended = this.#attention(stream.normalized, layer, positions);
-      stream = this.#addAndNorm(stream.residual, attended, `${prefix}.post_attention_layernorm`);
+      const isLast = layer + 1 === windows.length;
+      const nextNorm = isLast ? "model.norm" : `model.layers.${layer + 1}.input_layernorm`;
+      // Once the last layer has its keys and values, only the tokens whose logits are wanted matter.
+      const needed = (value: string): string => (isLast ? graph.apply("Gather", [value, cache.wanted]) : value);
+      const attended = needed(this.#attention(stream.normalized, layer, cache));
+      stream = this.#addAndNorm(needed(stream.residual), attended, `${prefix}.post_attention_layernorm`);
       stream = this.#addAndNorm(stream.residual, this.#mlp(stream.normalized, `${prefix}.mlp`), nextNorm);
     }
 
-    const last = graph.apply("Gather", [stream.normalized, graph.integers(-1)]);
-    const logits = (this.#isTied() ? embedding : this.#vocabularyMatrix("lm_head")).multiply(last);
-    graph.node("Unsqueeze", [logits, graph.integers(0)], [graph.output("logits", "float32", [1, 1, vocabularySize])]);
+    const logits = (tiedEmbeddings ? embedding : this.#vocabularyMatrix("lm_head")).multiply(stream.normalized);
+    cache.finish(graph.cast(logits, "float32"));
     return graph;
   }
 
-  /** As in transformers, an output layer that was trained apart is used even if config.json says that it is tied. */
-  #isTied(): boolean {
-    const { tiedEmbeddings, vocabularySize, hiddenSize } = this.#model;
-    const shape = [vocabularySize, hiddenSize];
-    return tiedEmbeddings && !this.#checkpoint.differs("lm_head.weight", "model.embed_tokens.weight", shape);
-  }
-
-  /** GroupQueryAttention's last inputs: the last position, the total length, and the rotary tables. */
-  #positionInputs(): string[] {
-    const graph = this.#graph;
+  #rotaryTables(): string[] {
     const { ropeFrequencies, contextLength } = this.#model;
-    const mask = graph.input("attention_mask", "int64", [1, "total_sequence_length"]);
-    const length = graph.apply("Shape", [mask], { start: 1 });
-    const tables = [Math.cos, Math.sin].map((wave) =>
-      this.#store.floats(ropeTable(wave, ropeFrequencies, contextLength), [contextLength, ropeFrequencies.length]),
+    return Object.entries({ cosines: Math.cos, sines: Math.sin }).map(([name, wave]) =>
+      this.#store.floats(name, ropeTable(wave, ropeFrequencies, contextLength), [
+        contextLength,
+        ropeFrequencies.length,
+      ]),
     );
-    return [
-      graph.cast(graph.apply("Sub", [length, graph.integers(1)]), "int32"),
-      graph.cast(graph.apply("Squeeze", [length]), "int32"),
-      ...tables,
-    ];
   }
 
-  #attention(input: string, layer: number, positions: string[]): string {
-    const graph = this.#graph;
-    const { hiddenSize, heads, keyValueHeads, headSize, windows, bias } = this.#model;
+  #attention(input: string, layer: number, cache: CacheWiring): string {
+    const { hiddenSize, heads, headSize, bias, queryKeyNorm } = this.#model;
     const prefix = `model.layers.${layer}.self_attn`;
-    const past = ["key", "value"].map((part) =>
-      graph.input(`past_key_values.${layer}.${part}`, "float32", [1, keyValueHeads, "past_sequence_length", headSize]),
-    );
-    const present = ["key", "value"].map((part) =>
-      graph.output(`present.${layer}.${part}`, "float32", [1, keyValueHeads, "total_sequence_length", headSize]),
-    );
-    const attended = graph.name("attended");
-    graph.node(
-      "com.microsoft.GroupQueryAttention",
-      [...this.#queryKeyValue(input, prefix), ...past, ...positions],
-      [attended, ...present],
-      { num_heads: heads, kv_num_heads: keyValueHeads, do_rotary: 1, local_window_size: windows[layer] ?? -1 },
-    );
-    const width = heads * headSize;
-    const output: Projection = [`${prefix}.o_proj`, hiddenSize];
-    return this.#linear(graph.reshape(attended, -1, width), width, [output], bias.attentionOutput);
+    const headNorm = (name: string): string => this.#normWeight(`${prefix}.${name}`, headSize);
+    const attended = cache.attend({
+      layer,
+      packed: this.#queryKeyValue(input, prefix),
+      norms: queryKeyNorm ? [headNorm("q_norm"), headNorm("k_norm")] : undefined,
+    });
+    return this.#linear(attended, heads * headSize, [[`${prefix}.o_proj`, hiddenSize]], bias.attentionOutput);
   }
 
-  #queryKeyValue(input: string, prefix: string): string[] {
-    const graph = this.#graph;
-    const { hiddenSize, heads, keyValueHeads, headSize, bias, queryKeyNorm } = this.#model;
-    const queryWidth = heads * headSize;
-    const keyWidth = keyValueHeads * headSize;
+  #queryKeyValue(input: string, prefix: string): string {
+    const { hiddenSize, heads, keyValueHeads, headSize, bias } = this.#model;
     const projections: Projection[] = [
-      [`${prefix}.q_proj`, queryWidth],
-      [`${prefix}.k_proj`, keyWidth],
-      [`${prefix}.v_proj`, keyWidth],
+      [`${prefix}.q_proj`, heads * headSize],
+      [`${prefix}.k_proj`, keyValueHeads * headSize],
+      [`${prefix}.v_proj`, keyValueHeads * headSize],
     ];
     const project = (some: Projection[], dtype?: Dtype): string =>
       this.#linear(input, hiddenSize, some, bias.queryKeyValue, dtype);
-    const projected =
-      this.#dtype === this.#finerDtype
-        ? project(projections)
-        : graph.apply("Concat", [project([projections[0]]), project(projections.slice(1), this.#finerDtype)], {
-            axis: 1,
-          });
-    const packed = graph.reshape(projected, 1, -1, queryWidth + 2 * keyWidth);
-    // The operator takes all three packed in its first input.
-    if (!queryKeyNorm) return [packed, "", ""];
-
-    const [query, key, value] = ["query", "key", "value"].map((hint) => graph.name(hint));
-    graph.node("Split", [packed, graph.integers(queryWidth, keyWidth, keyWidth)], [query, key, value], { axis: -1 });
-    const normEachHead = (part: string, name: string, width: number): string =>
-      graph.reshape(this.#norm(graph.reshape(part, -1, headSize), `${prefix}.${name}`, headSize), 1, -1, width);
-    return [normEachHead(query, "q_norm", queryWidth), normEachHead(key, "k_norm", keyWidth), value];
+    if (this.#dtype === this.#finerDtype) return project(projections);
+    const parts = [project([projections[0]]), project(projections.slice(1), this.#finerDtype)];
+    return this.#graph.apply("Concat", parts, { axis: 1 });
   }
 
   #mlp(input: string, prefix: string): string {
@@ -147,37 +124,34 @@ export class TransformerBuilder {
 
   /** Projections of the same input, stacked into one multiplication. */
   #linear(input: string, columns: number, projections: Projection[], biased: boolean, dtype = this.#dtype): string {
+    const [[name]] = projections;
     const rows = projections.reduce((sum, [, count]) => sum + count, 0);
     const weights = this.#stack(projections, "weight", [columns]);
-    const product = this.#store.matrix(weights, rows, columns, dtype).multiply(input);
+    const product = this.#store.matrix(name, weights, rows, columns, dtype).multiply(input);
     if (!biased) return product;
-    return this.#graph.apply("Add", [product, this.#store.floats(this.#stack(projections, "bias", []), [rows])]);
+    const offsets = this.#store.floats(`${name}.bias`, this.#stack(projections, "bias", []), [rows]);
+    return this.#graph.apply("Add", [product, offsets]);
   }
 
   *#stack(projections: Projection[], part: string, rowShape: number[]): Generator<Float32Array> {
-    for (const [name, rows] of projections) yield* this.#checkpoint.read(`${name}.${part}`, [rows, ...rowShape]);
+    for (const [name, rows] of projections) yield* this.#tensors.read(`${name}.${part}`, [rows, ...rowShape]);
   }
 
   #vocabularyMatrix(name: string): Matrix {
     const { vocabularySize, hiddenSize } = this.#model;
-    const weights = this.#checkpoint.read(`${name}.weight`, [vocabularySize, hiddenSize]);
-    return this.#store.matrix(weights, vocabularySize, hiddenSize, this.#finerDtype);
+    const weights = this.#tensors.read(`${name}.weight`, [vocabularySize, hiddenSize]);
+    return this.#store.matrix(name, weights, vocabularySize, hiddenSize, this.#finerDtype);
   }
 
-  #normWeight(name: string, size: number): string {
-    return this.#store.floats(this.#checkpoint.read(`${name}.weight`, [size]), [size]);
-  }
-
-  #norm(input: string, name: string, size = this.#model.hiddenSize): string {
-    const attributes = { axis: -1, epsilon: { float: this.#model.normEpsilon } };
-    return this.#graph.apply("SimplifiedLayerNormalization", [input, this.#normWeight(name, size)], attributes);
+  #normWeight(name: string, size = this.#model.hiddenSize): string {
+    return this.#store.floats(name, this.#tensors.read(`${name}.weight`, [size]), [size]);
   }
 
   #addAndNorm(residual: string, update: string, name: string): Stream {
     const stream = { residual: this.#graph.name("residual"), normalized: this.#graph.name("normalized") };
     this.#graph.node(
       "com.microsoft.SkipSimplifiedLayerNormalization",
-      [residual, update, this.#normWeight(name, this.#model.hiddenSize)],
+      [residual, update, this.#normWeight(name)],
       [stream.normalized, "", "", stream.residual],
       { epsilon: { float: this.#model.normEpsilon } },
     );

@@ -14,7 +14,7 @@ import { convertToOpenAITool } from "@langchain/core/utils/function_calling";
 import { stringifyJson } from "../../runtime/json/dump.ts";
 import type { ModelOptions } from "../load.ts";
 import type { ChatModel, ReplyEvent } from "../model.ts";
-import type { GenerateOptions } from "../options.ts";
+import { type GenerateOptions, pickOptions, REPLY_OPTIONS } from "../options.ts";
 import { requestOf } from "./messages.ts";
 
 interface ReplyOptions extends Omit<GenerateOptions, "signal" | "stop"> {
@@ -33,9 +33,7 @@ export interface ChatcCallOptions extends BaseChatModelCallOptions, ReplyOptions
 }
 
 function generateOptions(given: ReplyOptions): GenerateOptions {
-  const { maxNewTokens, temperature, topK, topP, minP, repetitionPenalty, seed, stop, controlTokens } = given;
-  const options = { maxNewTokens, temperature, topK, topP, minP, repetitionPenalty, seed, stop, controlTokens };
-  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
+  return pickOptions(REPLY_OPTIONS, given);
 }
 
 function offeredTools({ tools, tool_choice: choice = "auto" }: ChatcCallOptions): BindToolsInput[] | undefined {
@@ -50,18 +48,19 @@ function chunkFields(event: ReplyEvent, index: number): AIMessageChunkFields {
     return { content: "", tool_call_chunks: [{ type: "tool_call_chunk", index, id, name: called.name, args }] };
   }
   if (event.type === "done") {
-    const { promptTokens: input, completionTokens: output } = event.usage;
+    const { promptTokens: input, completionTokens: output, cachedTokens } = event.usage;
+    const usage = { input_tokens: input, output_tokens: output, total_tokens: input + output };
     return {
       content: "",
-      usage_metadata: { input_tokens: input, output_tokens: output, total_tokens: input + output },
-      response_metadata: { finish_reason: event.finishReason },
+      usage_metadata: { ...usage, input_token_details: { cache_read: cachedTokens } },
+      response_metadata: { finish_reason: event.finishReason, ...(event.logprobs && { logprobs: event.logprobs }) },
     };
   }
   const { type, text } = event;
   return type === "content" ? { content: text } : { content: "", additional_kwargs: { reasoning_content: text } };
 }
 
-/** A LangChain chat model that runs in this process. */
+/** A LangChain chat model over a chatc model. */
 export class ChatcModel extends BaseChatModel<ChatcCallOptions> {
   readonly #fields: ChatcModelFields;
   readonly #id = randomUUID();
@@ -79,9 +78,11 @@ export class ChatcModel extends BaseChatModel<ChatcCallOptions> {
 
   /** LangChain's caches tell models apart by these. */
   override _identifyingParams(): Record<string, unknown> {
-    const { model, revision, dtype, template, specialTokens, variables } = this.#fields;
+    const { model, revision, dtype, template, specialTokens, variables, endpoint, endpointModel } = this.#fields;
     const isNamed = typeof model === "string" && typeof template !== "object";
-    const identity = isNamed ? { model, template, revision, dtype, specialTokens } : { instance: this.#id };
+    const identity = isNamed
+      ? { model, template, revision, dtype, specialTokens, endpoint, endpointModel }
+      : { instance: this.#id };
     return { ...identity, variables, ...generateOptions(this.#fields) };
   }
 

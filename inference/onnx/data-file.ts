@@ -1,39 +1,58 @@
-import { closeSync, fsyncSync, openSync, writeFileSync } from "node:fs";
-import { basename } from "node:path";
+import { closeSync, fsyncSync, openSync, readFileSync, statSync, truncateSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import type { Extent } from "./graph.ts";
 
+export const DATA_FILE = "model.onnx.data";
+export const INDEX_FILE = "index.json";
 // ONNX Runtime maps external data into memory, and its kernels want aligned addresses.
 const ALIGNMENT = 4096;
 
-/** The file of external data beside a graph. Keeping weights here avoids protobuf's limit of 2 GB. */
-export class DataFile {
-  readonly #descriptor: number;
-  readonly #location: string;
-  #size = 0;
+/** The external data of graphs. Keeping weights here avoids protobuf's limit of 2 GB. */
+export interface DataFile {
+  /** Where the tensor of that name lies. A file that is being written takes it from `pieces`. */
+  place(name: string, pieces: Iterable<NodeJS.ArrayBufferView>): Extent;
+}
 
-  constructor(path: string) {
-    this.#descriptor = openSync(path, "wx");
-    this.#location = basename(path);
+/** Writes into `folder` the tensors that `fill` places, and their index. */
+export function writeDataFile(folder: string, fill: (data: DataFile) => void): void {
+  const descriptor = openSync(join(folder, DATA_FILE), "wx");
+  const index: Record<string, Extent> = {};
+  let size = 0;
+
+  function write(piece: NodeJS.ArrayBufferView): void {
+    writeFileSync(descriptor, piece);
+    size += piece.byteLength;
   }
 
-  /** Writes one tensor, a piece at a time. */
-  append(pieces: Iterable<NodeJS.ArrayBufferView>): Extent {
-    this.#write(new Uint8Array((ALIGNMENT - (this.#size % ALIGNMENT)) % ALIGNMENT));
-    const offset = this.#size;
-    for (const piece of pieces) this.#write(piece);
-    return { location: this.#location, offset, length: this.#size - offset };
+  try {
+    fill({
+      place(name, pieces) {
+        write(new Uint8Array((ALIGNMENT - (size % ALIGNMENT)) % ALIGNMENT));
+        const offset = size;
+        for (const piece of pieces) write(piece);
+        index[name] = { location: DATA_FILE, offset, length: size - offset };
+        return index[name];
+      },
+    });
+    fsyncSync(descriptor);
+  } finally {
+    closeSync(descriptor);
   }
+  writeFileSync(join(folder, INDEX_FILE), JSON.stringify(index), { flush: true });
+}
 
-  close(): void {
-    try {
-      fsyncSync(this.#descriptor);
-    } finally {
-      closeSync(this.#descriptor);
-    }
-  }
+export function openDataFile(folder: string): DataFile & { has(name: string): boolean } {
+  const index: Record<string, Extent> = JSON.parse(readFileSync(join(folder, INDEX_FILE), "utf8"));
+  return { place: (name) => index[name], has: (name) => name in index };
+}
 
-  #write(piece: NodeJS.ArrayBufferView): void {
-    writeFileSync(this.#descriptor, piece);
-    this.#size += piece.byteLength;
+/** Zeros for any number of tensors to start from, in a file that takes no room where files can be sparse. */
+export function zerosIn(folder: string, length: number): Extent {
+  const location = `zeros-${length}`;
+  const path = join(folder, location);
+  if (statSync(path, { throwIfNoEntry: false })?.size !== length) {
+    writeFileSync(path, "", { flag: "a" });
+    truncateSync(path, length);
   }
+  return { location, offset: 0, length };
 }

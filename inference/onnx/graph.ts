@@ -9,9 +9,11 @@ const SCHEMA = `syntax = "proto2";
     repeated Value input = 11; repeated Value output = 12; }
   message Node { repeated string input = 1; repeated string output = 2; optional string opType = 4;
     repeated Attribute attribute = 5; optional string domain = 7; }
-  message Attribute { optional string name = 1; optional float f = 2; optional int64 i = 3; optional int32 type = 20; }
-  message Tensor { repeated int64 dims = 1; optional int32 dataType = 2; repeated int64 int64Data = 7;
-    optional string name = 8; repeated Entry externalData = 13; optional int32 dataLocation = 14; }
+  message Attribute { optional string name = 1; optional float f = 2; optional int64 i = 3; optional Graph g = 6;
+    repeated int64 ints = 8; optional int32 type = 20; }
+  message Tensor { repeated int64 dims = 1; optional int32 dataType = 2; repeated float floatData = 4;
+    repeated int64 int64Data = 7; optional string name = 8; repeated Entry externalData = 13;
+    optional int32 dataLocation = 14; }
   message Entry { optional string key = 1; optional string value = 2; }
   message Value { optional string name = 1; optional Type type = 2; }
   message Type { optional TensorType tensorType = 1; }
@@ -22,12 +24,12 @@ const SCHEMA = `syntax = "proto2";
 export const ELEMENT = { float32: 1, uint8: 2, int32: 6, int64: 7, bool: 9, float16: 10 } as const;
 export type Element = keyof typeof ELEMENT;
 
-const ATTRIBUTE = { float: 1, integer: 2 } as const;
+const ATTRIBUTE = { float: 1, integer: 2, graph: 5, integers: 7 } as const;
 const EXTERNAL = 1;
 const CONTRIB = "com.microsoft";
 
 /** A bare number is an integer attribute. */
-type Attributes = Record<string, number | { float: number }>;
+type Attributes = Record<string, number | number[] | { float: number } | { graph: object }>;
 /** A string names a dimension that varies between runs. */
 type Shape = readonly (number | string)[];
 
@@ -42,19 +44,27 @@ function modelType(): protobuf.Type {
   return protobuf.parse(SCHEMA).root.lookupType("Model");
 }
 
+function describeAttribute([name, value]: [string, Attributes[string]]): object {
+  if (typeof value === "number") return { name, type: ATTRIBUTE.integer, i: value };
+  if (Array.isArray(value)) return { name, type: ATTRIBUTE.integers, ints: value };
+  return "float" in value
+    ? { name, type: ATTRIBUTE.float, f: value.float }
+    : { name, type: ATTRIBUTE.graph, g: value.graph };
+}
+
 export function outputNames(model: Uint8Array): string[] {
   const { graph } = modelType().decode(model) as unknown as { graph: { output: { name: string }[] } };
   return graph.output.map(({ name }) => name);
 }
 
-function describeValue(name: string, element: Element, shape: Shape): object {
-  const dim = shape.map((size) => (typeof size === "number" ? { dimValue: size } : { dimParam: size }));
-  return { name, type: { tensorType: { elemType: ELEMENT[element], shape: { dim } } } };
+function describeValue(name: string, element: Element, shape?: Shape): object {
+  const dim = shape?.map((size) => (typeof size === "number" ? { dimValue: size } : { dimParam: size }));
+  return { name, type: { tensorType: { elemType: ELEMENT[element], shape: dim && { dim } } } };
 }
 
 /** An ONNX graph under construction. Values are known by name; "" leaves out an optional one. */
 export class Graph {
-  readonly #nodes: object[] = [];
+  #nodes: object[] = [];
   readonly #initializers: object[] = [];
   readonly #inputs: object[] = [];
   readonly #outputs: object[] = [];
@@ -69,7 +79,7 @@ export class Graph {
     return name;
   }
 
-  output(name: string, element: Element, shape: Shape): string {
+  output(name: string, element: Element, shape?: Shape): string {
     this.#outputs.push(describeValue(name, element, shape));
     return name;
   }
@@ -77,6 +87,12 @@ export class Graph {
   integers(...values: number[]): string {
     const name = this.name("integers");
     this.#initializers.push({ name, dataType: ELEMENT.int64, dims: [values.length], int64Data: values });
+    return name;
+  }
+
+  float(value: number): string {
+    const name = this.name("float");
+    this.#initializers.push({ name, dataType: ELEMENT.float32, dims: [], floatData: [value] });
     return name;
   }
 
@@ -90,11 +106,7 @@ export class Graph {
   /** Adds an operator. ONNX Runtime's own operators are written `com.microsoft.Name`. */
   node(operator: string, input: string[], output: string[], attributes: Attributes = {}): void {
     const domain = operator.startsWith(CONTRIB) ? CONTRIB : "";
-    const attribute = Object.entries(attributes).map(([name, value]) =>
-      typeof value === "number"
-        ? { name, type: ATTRIBUTE.integer, i: value }
-        : { name, type: ATTRIBUTE.float, f: value.float },
-    );
+    const attribute = Object.entries(attributes).map(describeAttribute);
     this.#nodes.push({ opType: operator.replace(`${CONTRIB}.`, ""), domain, input, output, attribute });
   }
 
@@ -103,6 +115,24 @@ export class Graph {
     const output = this.name(operator);
     this.node(operator, input, [output], attributes);
     return output;
+  }
+
+  /** The float32 value of one of two branches. Only the nodes of the branch that is taken run. */
+  choose(condition: string, ifTrue: () => string, ifFalse: () => string): string {
+    const outer = this.#nodes;
+    const [then_branch, else_branch] = [ifTrue, ifFalse].map((build) => {
+      this.#nodes = [];
+      const output = [describeValue(build(), "float32")];
+      return { graph: { name: this.name("branch"), node: this.#nodes, output } };
+    });
+    this.#nodes = outer;
+    return this.apply("If", [condition], { then_branch, else_branch });
+  }
+
+  split(value: string, axis: number, ...sizes: number[]): string[] {
+    const parts = sizes.map(() => this.name("part"));
+    this.node("Split", [value, this.integers(...sizes)], parts, { axis });
+    return parts;
   }
 
   reshape(value: string, ...shape: number[]): string {

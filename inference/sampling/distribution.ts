@@ -1,3 +1,4 @@
+import { ModelError } from "../../compiler/sources/model-error.ts";
 import { kthLargest, massCutoff } from "./cutoffs.ts";
 
 export interface Sampling {
@@ -6,6 +7,10 @@ export interface Sampling {
   topP: number;
   minP: number;
   repetitionPenalty: number;
+  frequencyPenalty: number;
+  presencePenalty: number;
+  /** By token id. */
+  logitBias: Record<number, number>;
 }
 
 /** The tokens that may come next, by rising id. Their probabilities are in proportion to their weights. */
@@ -18,18 +23,14 @@ export function totalWeight({ weights }: Distribution): number {
   return weights.reduce((sum, weight) => sum + weight, 0);
 }
 
-function penalized(logits: Float32Array, seen: ReadonlySet<number>, penalty: number): Float32Array {
-  if (penalty === 1) return logits;
-  const scores = logits.slice();
-  for (const token of seen) scores[token] = scores[token] < 0 ? scores[token] * penalty : scores[token] / penalty;
-  return scores;
-}
-
-function likeliest(scores: Float32Array): number {
+export function likeliest(scores: Float32Array): number {
   let best = 0;
   for (let token = 1; token < scores.length; token++) if (scores[token] > scores[best]) best = token;
   if (Number.isFinite(scores[best])) return best;
-  throw new Error(`The model's logits are ${scores[best]}. Its weights are damaged, or overflow at this dtype.`);
+  throw new ModelError(
+    "corrupt",
+    `The model's logits are ${scores[best]}. Its weights are damaged, or overflow at this dtype.`,
+  );
 }
 
 function keep({ tokens, weights }: Distribution, accepts: (weight: number) => boolean): Distribution {
@@ -47,10 +48,8 @@ function nucleus(all: Distribution, topP: number): Distribution {
   return keep(all, (weight) => weight > cutoff.weight || (weight === cutoff.weight && cutoff.ties-- > 0));
 }
 
-/** transformers' logits processors, in its order: repetition penalty, temperature, top-k, top-p, min-p. */
-export function distribution(logits: Float32Array, seen: ReadonlySet<number>, sampling: Sampling): Distribution {
-  const { temperature, topK, topP, minP, repetitionPenalty } = sampling;
-  const scores = penalized(logits, seen, repetitionPenalty);
+/** transformers' logits warpers, in its order: temperature, top-k, top-p, min-p. */
+export function distribution(scores: Float32Array, { temperature, topK, topP, minP }: Sampling): Distribution {
   const best = likeliest(scores);
   if (temperature === 0) return { tokens: [best], weights: [1] };
 

@@ -1,25 +1,61 @@
 import { createHash, randomUUID } from "node:crypto";
-import { distribution, type Sampling, totalWeight } from "./distribution.ts";
+import type { Generated, Job } from "../engine/job.ts";
+import { type Distribution, distribution, type Sampling, totalWeight } from "./distribution.ts";
+import type { Logits } from "./logits.ts";
+import { logprobsOf } from "./logprobs.ts";
+import { Penalties } from "./penalties.ts";
 
-/** A function that picks each token of one reply from its logits. */
-export function createSampler(
-  sampling: Sampling,
-  prompt: readonly number[],
-  seed: number | string = randomUUID(),
-): (logits: Float32Array) => number {
-  const seen = new Set(prompt);
-  let draws = 0;
-  // Math.random takes no seed. A hash of a counter is uniform, and the same on every platform.
-  const random = (): number => createHash("sha256").update(`${seed}:${draws++}`).digest().readUIntBE(0, 6) / 2 ** 48;
+/** A constraint on what may come next. */
+export interface TokenMask {
+  /** Sets the score of each token that may not come to minus infinity. */
+  applyTo(scores: Float32Array): void;
+  accept(token: number): void;
+}
 
-  return (logits) => {
-    const choices = distribution(logits, seen, sampling);
-    let remaining = random() * totalWeight(choices);
+/** Picks each token of one reply from its logits. */
+export class Sampler {
+  /** How many of the highest logits decide each pick. */
+  readonly candidates: number;
+  readonly #sampling: Sampling;
+  readonly #topLogprobs: number | undefined;
+  readonly #adjustments: TokenMask[];
+  readonly #seed: number | string;
+  #draws = 0;
+
+  constructor({ sampling, prompt, seed, topLogprobs }: Omit<Job, "endTokens" | "limit">, mask?: TokenMask) {
+    const penalties = new Penalties(sampling, prompt);
+    this.#sampling = sampling;
+    this.#topLogprobs = topLogprobs;
+    this.#adjustments = [...(penalties.changeNothing ? [] : [penalties]), ...(mask ? [mask] : [])];
+    this.#seed = seed ?? randomUUID();
+    const few = sampling.temperature === 0 ? 1 : sampling.topK;
+    const needsAll = !few || this.#adjustments.length > 0 || topLogprobs !== undefined;
+    this.candidates = needsAll ? Number.POSITIVE_INFINITY : few;
+  }
+
+  pick({ values, tokens }: Logits): Generated {
+    const scores = this.#adjustments.length ? values.slice() : values;
+    for (const adjustment of this.#adjustments) adjustment.applyTo(scores);
+    const index = this.#draw(distribution(scores, this.#sampling));
+    const token = tokens ? tokens[index] : index;
+    for (const adjustment of this.#adjustments) adjustment.accept(token);
+    if (this.#topLogprobs === undefined) return { token };
+    return { token, logprobs: logprobsOf(values, token, this.#topLogprobs) };
+  }
+
+  #draw(choices: Distribution): number {
+    // Math.random takes no seed. A hash of a counter is uniform, and the same on every platform.
+    const random =
+      createHash("sha256")
+        .update(`${this.#seed}:${this.#draws++}`)
+        .digest()
+        .readUIntBE(0, 6) /
+      2 ** 48;
+    let remaining = random * totalWeight(choices);
     let index = 0;
     while (index < choices.tokens.length - 1 && remaining >= choices.weights[index]) {
       remaining -= choices.weights[index++];
     }
-    seen.add(choices.tokens[index]);
     return choices.tokens[index];
-  };
+  }
 }

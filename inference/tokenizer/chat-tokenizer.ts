@@ -6,8 +6,9 @@ import type { RenderOptions, Template } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
 import { PromptTooLong } from "../context-window.ts";
+import { CONTROL_MODES, type ControlTokens } from "./control-modes.ts";
 import { Encoder, idsOf } from "./encoder.ts";
-import { CONTROL_MODES, type ControlTokens, dataFinder, guardOf, rolesKnownTo } from "./guard.ts";
+import { dataFinder, guardOf, rolesKnownTo } from "./guard.ts";
 import { maskOf } from "./mask.ts";
 import type { Vocabulary } from "./vocabulary.ts";
 

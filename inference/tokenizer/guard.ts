@@ -7,11 +7,6 @@ import { isDict } from "../../runtime/values/kinds.ts";
 import type { Path } from "../../runtime/values/traced-text.ts";
 import type { Guard } from "./added-tokens.ts";
 
-export const CONTROL_MODES = ["parse", "escape", "reject"] as const;
-
-/** What becomes of a control token in request data: it is that token, it is plain text, or it is an error. */
-export type ControlTokens = (typeof CONTROL_MODES)[number];
-
 // Templates build tokens around these, as in '<|' + role + '|>'. Any other name could spell any token.
 const ROLES = "system developer user assistant tool function ipython observation environment human model bot chatbot";
 const PART_TYPES = new Set("text image audio video file document image_url audio_url video_url input_audio".split(" "));

@@ -37,6 +37,12 @@ export function spellBytes(text: string): string {
   return letters;
 }
 
+const LETTER_BYTES = new Map(Object.entries(BYTE_LETTERS).map(([byte, letter]) => [letter, Number(byte)]));
+
+export function bytesOfSpelling(letters: string): Uint8Array {
+  return Uint8Array.from(letters, (letter) => LETTER_BYTES.get(letter) ?? 0);
+}
+
 function splitter(pattern: RegExp, behavior = "Isolated", invert = false): Step {
   return (text) => {
     const words: string[] = [];

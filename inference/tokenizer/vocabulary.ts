@@ -3,7 +3,13 @@ import { Tokenizer } from "@huggingface/tokenizers";
 import type { Config } from "../../compiler/sources/json.ts";
 import type { AddedToken } from "./added-tokens.ts";
 import { Bpe, type BpeConfig } from "./bpe.ts";
-import { type LibraryStep, PreTokenizer, type PreTokenizerConfig, spellBytes } from "./pre-tokenizers.ts";
+import {
+  bytesOfSpelling,
+  type LibraryStep,
+  PreTokenizer,
+  type PreTokenizerConfig,
+  spellBytes,
+} from "./pre-tokenizers.ts";
 
 interface Decoder {
   decoders?: Decoder[];
@@ -100,6 +106,15 @@ export class Vocabulary {
     const token = this.tokens[id];
     if (this.#preTokenizer.byteLevel) return token.length;
     return id === this.unknownId || /^<0x..>$/.test(token) ? 1 : Buffer.byteLength(token);
+  }
+
+  /** The UTF-8 bytes that a token adds in the middle of a text. An id that the vocabulary lacks adds none. */
+  bytesOf(id: number): Uint8Array {
+    const token = this.tokens[id] ?? "";
+    if (this.#addedById.has(id)) return new TextEncoder().encode(token);
+    if (this.#preTokenizer.byteLevel) return bytesOfSpelling(token);
+    const byte = /^<0x([0-9A-F]{2})>$/.exec(token)?.[1];
+    return byte ? Uint8Array.of(Number.parseInt(byte, 16)) : new TextEncoder().encode(token.replaceAll("▁", " "));
   }
 
   /** Leaves out ids that the vocabulary lacks: a model's output is often padded beyond it. */

@@ -2,3 +2,14 @@ export const DTYPES = ["fp32", "fp16", "q8", "q4"] as const;
 
 /** The precision of a model's weights. */
 export type Dtype = (typeof DTYPES)[number];
+
+export interface Precision {
+  dtype: Dtype;
+  /** How many 8-bit weights share a scale. */
+  byteBlockSize: number;
+}
+
+/** On the CPU, larger blocks make a step a tenth faster. WebGPU's fast kernels take only blocks of 32. */
+export function precisionOf(dtype: Dtype, onCpu: boolean): Precision {
+  return { dtype, byteBlockSize: onCpu && dtype.startsWith("q") ? 64 : 32 };
+}

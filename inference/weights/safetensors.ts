@@ -1,6 +1,8 @@
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
+import { ModelError } from "../../compiler/sources/model-error.ts";
 import { fromBfloat16, fromFloat16 } from "../onnx/float16.ts";
+import type { TensorSource } from "./tensor-source.ts";
 
 interface Encoding {
   bytes: number;
@@ -48,14 +50,14 @@ function readHeader(path: string): [string, StoredTensor][] {
       return [name, { path, dtype, shape, start, end }];
     });
   } catch (cause) {
-    throw new Error(`Can't read ${path} as safetensors: ${(cause as Error).message}`, { cause });
+    throw new ModelError("corrupt", `Can't read ${path} as safetensors: ${(cause as Error).message}`, { cause });
   } finally {
     closeSync(descriptor);
   }
 }
 
 /** The tensors in one or more safetensors files. */
-export class Checkpoint {
+export class Checkpoint implements TensorSource {
   readonly #tensors: Map<string, StoredTensor>;
 
   constructor(paths: readonly string[]) {
@@ -74,17 +76,26 @@ export class Checkpoint {
     }
   }
 
-  /** A tensor as float32, a few whole rows at a time, so that memory doesn't grow with the model. */
   *read(name: string, shape: readonly number[]): Generator<Float32Array> {
     const tensor = this.#tensors.get(name);
-    if (!tensor) throw new Error(`The weights lack the tensor ${name}, which config.json calls for`);
+    if (!tensor) throw new ModelError("corrupt", `The weights lack the tensor ${name}, which config.json calls for`);
     const encoding = ENCODINGS.get(tensor.dtype);
-    if (!encoding) throw new Error(`The tensor ${name} is stored as ${tensor.dtype}; chatc reads F32, F16 and BF16`);
+    if (!encoding)
+      throw new ModelError(
+        "unsupported",
+        `The tensor ${name} is stored as ${tensor.dtype}; chatc reads F32, F16 and BF16`,
+      );
     if (tensor.shape.join() !== shape.join()) {
-      throw new Error(`The tensor ${name} has shape [${tensor.shape}], but config.json calls for [${shape}]`);
+      throw new ModelError(
+        "corrupt",
+        `The tensor ${name} has shape [${tensor.shape}], but config.json calls for [${shape}]`,
+      );
     }
     if (tensor.end - tensor.start !== shape.reduce((bytes, size) => bytes * size, encoding.bytes)) {
-      throw new Error(`Can't read ${tensor.path} as safetensors: the length of ${name} doesn't fit its shape`);
+      throw new ModelError(
+        "corrupt",
+        `Can't read ${tensor.path} as safetensors: the length of ${name} doesn't fit its shape`,
+      );
     }
     const columns = shape[shape.length - 1];
     const pieceBytes = Math.ceil(VALUES_PER_PIECE / columns) * columns * encoding.bytes;

@@ -1,13 +1,22 @@
 import { labelOf, type ModelFiles, readConfig } from "../../compiler/sources/files.ts";
 import { isObject } from "../../compiler/sources/json.ts";
+import { ModelError } from "../../compiler/sources/model-error.ts";
 import { type Architecture, readArchitecture } from "../architectures/architecture.ts";
 import type { Conversion } from "../architectures/convert.ts";
 import type { Config } from "../config.ts";
-import { DTYPES, type Dtype } from "./dtype.ts";
+import { DTYPES, type Dtype, precisionOf } from "./dtype.ts";
 
 /** The path of an ONNX graph, or safetensors to build one from. */
 export type Weights = string | Conversion;
-type FetchWeights = () => Promise<Weights>;
+
+/** The weights that a model has to offer. None is fetched until it is asked for. */
+export interface WeightFiles {
+  label: string;
+  /** The window that a graph built from them has tables for. */
+  contextLength?: number;
+  dtypeOn(onCpu: boolean): Dtype;
+  fetch(dtype: Dtype, onCpu: boolean): Promise<Weights>;
+}
 
 const SINGLE_FILE = "model.safetensors";
 const SHARD_INDEX = "model.safetensors.index.json";
@@ -23,17 +32,22 @@ async function shardNames(files: ModelFiles): Promise<string[]> {
   if (files.names.includes(SINGLE_FILE)) return [SINGLE_FILE];
   const label = labelOf(files, SHARD_INDEX);
   const shardOf = (await readConfig(files, SHARD_INDEX))?.weight_map;
-  if (!isObject(shardOf)) throw new Error(`${label} has no weight_map`);
+  if (!isObject(shardOf)) throw new ModelError("corrupt", `${label} has no weight_map`);
   const names = [...new Set(Object.values(shardOf).map(String))];
   const missing = names.find((name) => !files.names.includes(name));
-  if (missing !== undefined) throw new Error(`${label} lists ${missing}, which is missing`);
+  if (missing !== undefined) throw new ModelError("not-found", `${label} lists ${missing}, which is missing`);
   return names;
 }
 
-function fromSafetensors(files: ModelFiles, architecture: Architecture, dtype: Dtype = "fp32"): FetchWeights {
-  return async () => {
-    const weightFiles = await Promise.all((await shardNames(files)).map((name) => files.path(name)));
-    return { architecture, weightFiles, dtype };
+function fromSafetensors(files: ModelFiles, architecture: Architecture, chosen: Dtype | undefined): WeightFiles {
+  return {
+    label: files.label,
+    contextLength: architecture.contextLength,
+    dtypeOn: (onCpu) => chosen ?? (onCpu ? "fp32" : "fp16"),
+    async fetch(dtype, onCpu) {
+      const weightFiles = await Promise.all((await shardNames(files)).map((name) => files.path(name)));
+      return { architecture, weightFiles, precision: precisionOf(dtype, onCpu) };
+    },
   };
 }
 
@@ -42,33 +56,48 @@ function exportName(files: ModelFiles, dtype: Dtype): string | undefined {
   return candidates.find((name) => files.names.includes(name));
 }
 
-function fromExport(files: ModelFiles, available: Dtype[], dtype: Dtype = available[0]): FetchWeights {
-  const graph = exportName(files, dtype);
-  if (!graph) throw new Error(`${files.label} has no ${dtype} ONNX file. It has: ${available.join(", ")}`);
-  const data = files.names.filter((name) => name.startsWith(`${graph}_data`) || name === `${graph}.data`);
-  return async () => (await Promise.all([graph, ...data].map((name) => files.path(name))))[0];
+function fromExport(files: ModelFiles, available: Dtype[], chosen: Dtype | undefined): WeightFiles {
+  function graphOf(dtype: Dtype): string {
+    const graph = exportName(files, dtype);
+    if (graph) return graph;
+    throw new ModelError("not-found", `${files.label} has no ${dtype} ONNX file. It has: ${available.join(", ")}`);
+  }
+
+  return {
+    label: labelOf(files, graphOf(chosen ?? available[0])),
+    dtypeOn: (onCpu) => chosen ?? (!onCpu && available.includes("fp16") ? "fp16" : available[0]),
+    async fetch(dtype) {
+      const graph = graphOf(dtype);
+      const data = files.names.filter((name) => name.startsWith(`${graph}_data`) || name === `${graph}.data`);
+      return (await Promise.all([graph, ...data].map((name) => files.path(name))))[0];
+    },
+  };
 }
 
-function explainNoWeights({ label, names }: ModelFiles): string {
+function explainNoWeights({ label, names }: ModelFiles): ModelError {
   if (names.includes("adapter_config.json")) {
-    return `${label} holds an adapter, not a whole model. Merge it into its base model (PEFT's merge_and_unload).`;
+    const remedy = "Merge it into its base model (PEFT's merge_and_unload).";
+    return new ModelError("unsupported", `${label} holds an adapter, not a whole model. ${remedy}`);
   }
   const other = names.find((name) => /\.(?:bin|gguf|onnx|pth?|safetensors)$/.test(name));
   const wanted = `${SINGLE_FILE}, ${SHARD_INDEX}, model.onnx or onnx/model.onnx`;
-  return `${label} has no weights that chatc can run: it looks for ${wanted}${other ? `, and found ${other}` : ""}.`;
+  return new ModelError(
+    other ? "unsupported" : "not-found",
+    `${label} has no weights that chatc can run: it looks for ${wanted}${other ? `, and found ${other}` : ""}.`,
+  );
 }
 
 /** Chooses among a model's weights without fetching any. Safetensors come first, since an export may be older. */
-export function findWeights(files: ModelFiles, config: Config, dtype: Dtype | undefined): FetchWeights {
+export function findWeights(files: ModelFiles, config: Config, dtype: Dtype | undefined): WeightFiles {
   const exported = DTYPES.filter((candidate) => exportName(files, candidate));
   if (files.names.includes(SINGLE_FILE) || files.names.includes(SHARD_INDEX)) {
     try {
-      if (!files.names.includes("config.json")) throw new Error(`${files.label} has no config.json`);
+      if (!files.names.includes("config.json")) throw new ModelError("not-found", `${files.label} has no config.json`);
       return fromSafetensors(files, readArchitecture(config), dtype);
     } catch (refusal) {
       if (!exported.length) throw refusal;
     }
   }
-  if (!exported.length) throw new Error(explainNoWeights(files));
+  if (!exported.length) throw explainNoWeights(files);
   return fromExport(files, exported, dtype);
 }

@@ -22,7 +22,7 @@ const GRAPHS: [Dtype, string][] = [
 
 export async function weightsOf(source: string, dtype: Dtype): Promise<Weights> {
   const files = await openFiles(source);
-  return findWeights(files, (await readSettings(files)).config, dtype)();
+  return findWeights(files, (await readSettings(files)).config, dtype).fetch(dtype, true);
 }
 
 async function link(files: ModelFiles, name: string, path: string): Promise<void> {
@@ -30,14 +30,18 @@ async function link(files: ModelFiles, name: string, path: string): Promise<void
   symlinkSync(resolve(await files.path(name)), path);
 }
 
+export async function linkTextFiles(files: ModelFiles, folder: string): Promise<void> {
+  for (const name of [...TEXT_FILES, "chat_template.jinja"]) {
+    if (files.names.includes(name)) await link(files, name, join(folder, name));
+  }
+}
+
 /** Links the export into `folder` without any safetensors, which chatc would prefer. Gives its precisions. */
 export async function linkExport(folder: string): Promise<Dtype[]> {
   const files = await openFiles(EXPORT);
   const partsOf = (graph: string): string[] => files.names.filter((name) => basename(name).startsWith(graph));
   if (!partsOf("model.onnx").length) throw new Error(`${EXPORT} has no model.onnx`);
-  for (const name of [...TEXT_FILES, "chat_template.jinja"]) {
-    if (files.names.includes(name)) await link(files, name, join(folder, name));
-  }
+  await linkTextFiles(files, folder);
   const graphs = GRAPHS.filter(([, graph]) => partsOf(graph).length);
   for (const name of graphs.flatMap(([, graph]) => partsOf(graph))) {
     await link(files, name, join(folder, "onnx", basename(name)));

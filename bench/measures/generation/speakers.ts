@@ -1,10 +1,7 @@
 // chatc and @huggingface/transformers behind one interface, each used as its manual says.
 import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
-import { availableParallelism, cpus } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
-import { setEnvironmentData } from "node:worker_threads";
+import { defaultThreads } from "../../../inference/engine/resources.ts";
 import type { Dtype } from "../../../inference/weights/dtype.ts";
 
 export type Chat = { role: string; content: string }[];
@@ -12,42 +9,30 @@ export type Chat = { role: string; content: string }[];
 export interface Spoken {
   text: string;
   tokens: number;
-  /** Milliseconds from the call to the first token, to the end, and spent inside ONNX Runtime. */
+  /** Milliseconds from the call to the first token, and to the end. */
   first: number;
   total: number;
-  inside: number;
 }
 
 export interface Speaker {
-  reply(messages: Chat, maxNewTokens: number): Promise<Spoken>;
+  reply(messages: Chat, maxNewTokens: number, onToken?: () => void): Promise<Spoken>;
   dispose(): Promise<void>;
 }
 
-const CLOCK_FILE = fileURLToPath(new URL("runtime-clock.cjs", import.meta.url));
-const clock = new Float64Array(new SharedArrayBuffer(Float64Array.BYTES_PER_ELEMENT));
-setEnvironmentData("runtime clock", clock);
-
 async function timed(speak: (onToken: () => void) => Promise<Pick<Spoken, "text" | "tokens">>): Promise<Spoken> {
-  clock[0] = 0;
   let first = 0;
   const start = performance.now();
   const reply = await speak(() => {
     first ||= performance.now() - start;
   });
-  const total = performance.now() - start;
-  if (clock[0] === 0) throw new Error("The clock around ONNX Runtime didn't run");
-  return { ...reply, first, total, inside: clock[0] };
+  return { ...reply, first, total: performance.now() - start };
 }
 
 export async function chatcSpeaker(source: string, dtype: Dtype): Promise<Speaker> {
   const { loadModel }: typeof import("../../../inference/index.ts") = await import(
     new URL("../../../dist/inference.js", import.meta.url).href
   );
-  const before = process.env.NODE_OPTIONS ?? "";
-  process.env.NODE_OPTIONS = `${before} --require ${JSON.stringify(CLOCK_FILE)}`;
-  const model = await loadModel(source, { device: "cpu", dtype }).finally(() => {
-    process.env.NODE_OPTIONS = before;
-  });
+  const model = await loadModel(source, { device: "cpu", dtype });
   return {
     reply: (messages, maxNewTokens) =>
       timed(async (onToken) => {
@@ -65,16 +50,15 @@ export async function chatcSpeaker(source: string, dtype: Dtype): Promise<Speake
 
 export async function peerSpeaker(folder: string, dtype: Dtype): Promise<Speaker> {
   process.env.ORT_DISABLE_TELEMETRY ??= "1";
-  createRequire(import.meta.url)(CLOCK_FILE);
   const { pipeline, TextStreamer } = await import("@huggingface/transformers");
   // The threads that chatc takes. Left alone, the peer would count cores that this process may not use.
-  const session_options = { intraOpNumThreads: availableParallelism() < cpus().length ? availableParallelism() : 0 };
+  const session_options = { intraOpNumThreads: defaultThreads() };
   const options = { device: "cpu", dtype, local_files_only: true, session_options } as const;
   const generator = await pipeline("text-generation", folder, options);
   // It looks for the template only in tokenizer_config.json, where transformers no longer saves it.
   generator.tokenizer.chat_template ??= readFileSync(join(folder, "chat_template.jinja"), "utf8");
   return {
-    reply: (messages, max_new_tokens) =>
+    reply: (messages, max_new_tokens, alsoOnToken) =>
       timed(async (onToken) => {
         const reply = { text: "", tokens: 0 };
         const streamer = new TextStreamer(generator.tokenizer, {
@@ -84,6 +68,7 @@ export async function peerSpeaker(folder: string, dtype: Dtype): Promise<Speaker
           },
           token_callback_function: () => {
             onToken();
+            alsoOnToken?.();
             reply.tokens++;
           },
         });

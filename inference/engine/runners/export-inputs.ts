@@ -1,6 +1,7 @@
 // Works out from a graph's own metadata how to feed each of its inputs.
 import type { InferenceSession, Tensor } from "onnxruntime-node";
-import { type ElementType, integers, isElementType, zeros } from "./tensors.ts";
+import { ModelError } from "../../../compiler/sources/model-error.ts";
+import { byteSize, type ElementType, integers, isElementType, zeros } from "./tensors.ts";
 
 /** An input that follows from the new tokens and from how many came before them. */
 export interface StepInput {
@@ -14,7 +15,14 @@ export interface StateInput {
   output: string;
   /** The axis that grows with each token. A recurrent state has none. */
   axis: number | undefined;
+  /** What each token adds to it. */
+  bytesPerToken: number;
   empty(): Tensor;
+}
+
+export interface GraphInputs {
+  steps: StepInput[];
+  states: StateInput[];
 }
 
 interface Input {
@@ -26,7 +34,7 @@ interface Input {
 type Signature = Pick<InferenceSession, "inputMetadata" | "outputNames">;
 
 function cannotFeed(name: string, reason: string): Error {
-  return new Error(`chatc can't feed the graph's input "${name}": ${reason}`);
+  return new ModelError("unsupported", `chatc can't feed the graph's input "${name}": ${reason}`);
 }
 
 function stepInput({ name, type, shape }: Input): StepInput["make"] | undefined {
@@ -69,10 +77,11 @@ function stateInput({ name, type, shape }: Input, outputs: readonly string[], he
     if (attention && index === 3 && headSize) return headSize;
     throw cannotFeed(name, `the size of its axis ${index} (${size}) is unknown`);
   });
-  return { name, output, axis: axis < 0 ? undefined : axis, empty: () => zeros(type, dims) };
+  const bytesPerToken = axis < 0 ? 0 : byteSize(type, dims.with(axis, 1));
+  return { name, output, axis: axis < 0 ? undefined : axis, bytesPerToken, empty: () => zeros(type, dims) };
 }
 
-export function planInputs(graph: Signature, headSize?: number): { steps: StepInput[]; states: StateInput[] } {
+export function planInputs(graph: Signature, headSize?: number): GraphInputs {
   const steps: StepInput[] = [];
   const states: StateInput[] = [];
   for (const metadata of graph.inputMetadata) {
@@ -84,10 +93,14 @@ export function planInputs(graph: Signature, headSize?: number): { steps: StepIn
     if (make) steps.push({ name, make });
     else states.push(stateInput({ name, type, shape }, graph.outputNames, headSize));
   }
-  if (!steps.some(({ name }) => name === "input_ids")) throw new Error('the graph has no input "input_ids"');
-  if (!graph.outputNames.includes("logits")) throw new Error('the graph has no output "logits"');
+  if (!steps.some(({ name }) => name === "input_ids"))
+    throw new ModelError("unsupported", 'the graph has no input "input_ids"');
+  if (!graph.outputNames.includes("logits")) throw new ModelError("unsupported", 'the graph has no output "logits"');
   if (!states.length) {
-    throw new Error("the graph has no past_key_values inputs. Export it with the task text-generation-with-past.");
+    throw new ModelError(
+      "unsupported",
+      "the graph has no past_key_values inputs. Export it with the task text-generation-with-past.",
+    );
   }
   return { steps, states };
 }

@@ -10,13 +10,18 @@ const ARRAYS = {
 };
 
 export type ElementType = keyof typeof ARRAYS;
+export type Feeds = Record<string, Tensor>;
 
 export function isElementType(type: string): type is ElementType {
   return Object.hasOwn(ARRAYS, type);
 }
 
-export function product(sizes: readonly number[]): number {
+function product(sizes: readonly number[]): number {
   return sizes.reduce((all, size) => all * size, 1);
+}
+
+export function byteSize(type: ElementType, dims: readonly number[]): number {
+  return product(dims) * ARRAYS[type].BYTES_PER_ELEMENT;
 }
 
 function bytesOf(tensor: Tensor): Uint8Array {
@@ -61,4 +66,15 @@ export function lastRow(tensor: Tensor): Float32Array {
   const start = tensor.size - tensor.dims[tensor.dims.length - 1];
   if (tensor.type === "float16") return fromFloat16(halvesOf(tensor).subarray(start));
   return (tensor.data as Float32Array).subarray(start);
+}
+
+export function integerList(values: readonly number[]): Tensor {
+  return new Tensor(Int32Array.from(values));
+}
+
+/** The slices of a float32 tensor along its first axis. */
+export function rowsOf(tensor: Tensor): Float32Array[] {
+  const width = tensor.size / tensor.dims[0];
+  const values = tensor.data as Float32Array;
+  return Array.from({ length: tensor.dims[0] }, (_, row) => values.subarray(row * width, (row + 1) * width));
 }

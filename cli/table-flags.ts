@@ -1,0 +1,32 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import type { OptionType } from "../inference/option-types.ts";
+import { type OptionTable, specsOf } from "../inference/options.ts";
+
+const toNumber = (text: string): number => (text.trim() ? Number(text) : Number.NaN);
+
+function readFlag(type: OptionType, text: string, earlier: unknown): unknown {
+  if (type.kind === "number") return toNumber(text);
+  if (type.kind === "texts") return [earlier ?? [], text].flat();
+  if (type.kind !== "biases") return text;
+  const [, id, bias = ""] = /^(.*?)=(.*)$/s.exec(text) ?? [];
+  if (id === undefined) throw new InvalidArgumentError("It must be ID=BIAS.");
+  return Object.assign({}, earlier, { [id]: toNumber(bias) });
+}
+
+/** A flag for each option of a table. None has a value unless it is given, since a model's config may choose one. */
+export function addTableFlags<Options>(command: Command, table: OptionTable<Options>): void {
+  for (const [name, { type, help, variable, hasNoFlag, configKey, default: usual }] of specsOf(table)) {
+    if (hasNoFlag) continue;
+    const flag = name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+    const isRepeatable = type.kind === "texts" || type.kind === "biases";
+    const hasDefault = usual !== undefined && !configKey;
+    const note = isRepeatable ? " (repeatable)" : hasDefault ? ` (default: ${usual})` : "";
+    const option = new Option(`--${flag} <${type.placeholder}>`, help + note).argParser((text, earlier) => {
+      const value = readFlag(type, text, earlier);
+      if (!type.allows(value)) throw new InvalidArgumentError(`It must be ${type.expected}.`);
+      return value;
+    });
+    if (type.choices) option.choices(type.choices);
+    command.addOption(variable ? option.env(variable) : option);
+  }
+}

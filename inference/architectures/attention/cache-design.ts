@@ -1,0 +1,62 @@
+import type { Graph } from "../../onnx/graph.ts";
+import type { Activation } from "../../weights/weight-store.ts";
+import type { Architecture } from "../architecture.ts";
+
+/** What a cache design is given to build on. */
+export interface Site {
+  graph: Graph;
+  model: Architecture;
+  /** The rotary tables: cosines, then sines. */
+  rotary: string[];
+}
+
+/** One layer's projections for the new tokens, before rotation. */
+export interface Projections {
+  layer: number;
+  /** [tokens, the queries' features, then the keys', then the values'] */
+  packed: string;
+  /** The weights of the norm of each query head and of each key head, in a model that has them. */
+  norms: [query: string, key: string] | undefined;
+}
+
+/** The part of a graph that depends on where keys and values are kept: its inputs, attention and its outputs. */
+export interface CacheWiring {
+  /** [tokens] */
+  ids: string;
+  /** The places among the tokens whose logits are wanted. */
+  wanted: string;
+  /** Gives [tokens, the heads' features]. */
+  attend(projections: Projections): string;
+  /** `logits` is float32, [wanted, vocabulary]. */
+  finish(logits: string): void;
+}
+
+export interface CacheDesign {
+  activation: Activation;
+  wire(site: Site): CacheWiring;
+}
+
+export function rmsNorm({ graph, model }: Site, input: string, weight: string): string {
+  return graph.apply("SimplifiedLayerNormalization", [input, weight], {
+    axis: -1,
+    epsilon: { float: model.normEpsilon },
+  });
+}
+
+/** Queries, keys and values apart, each [1, tokens, features], for operators that don't norm the heads themselves. */
+export function unpack(site: Site, { packed, norms }: Projections): string[] {
+  const { graph, model } = site;
+  const { heads, keyValueHeads, headSize } = model;
+  const widths = [heads, keyValueHeads, keyValueHeads].map((count) => count * headSize);
+  const batch = graph.reshape(packed, 1, -1, widths[0] + 2 * widths[1]);
+  return graph.split(batch, -1, ...widths).map((part, index) => {
+    const weight = norms?.[index];
+    if (!weight) return part;
+    return graph.reshape(rmsNorm(site, graph.reshape(part, -1, headSize), weight), 1, -1, widths[index]);
+  });
+}
+
+/** The attributes that ONNX Runtime's fused attention operators share. */
+export function headAttributes({ heads, keyValueHeads, windows }: Architecture, layer: number): Record<string, number> {
+  return { num_heads: heads, kv_num_heads: keyValueHeads, local_window_size: windows[layer] ?? -1 };
+}

@@ -1,0 +1,52 @@
+import type { Extent } from "../../onnx/graph.ts";
+import { type CacheDesign, headAttributes } from "./cache-design.ts";
+
+/** The most values that WebGPU's TopK sorts in one dispatch. The whole vocabulary would take about 170. */
+export const LOGITS_PER_GROUP = 2048;
+const HALF_BYTES = 2;
+
+/**
+ * For GPUs. The cache is a set of initializers, which PagedAttention writes in place, so it never leaves the device and
+ * a step sends only ids and block tables. `zeros` gives that many bytes for the cache to start from.
+ */
+export function pagedCache(blockCount: number, blockSize: number, zeros: (bytes: number) => Extent): CacheDesign {
+  return {
+    activation: "float16",
+    wire({ graph, model, rotary }) {
+      const { keyValueHeads, headSize, vocabularySize, normEpsilon } = model;
+      const shape = [blockCount, blockSize, keyValueHeads, headSize];
+      const start = zeros(shape.reduce((bytes, size) => bytes * size, HALF_BYTES));
+      const tables = [
+        graph.input("token_starts", "int32", ["sequences_and_one"]),
+        graph.input("past_lengths", "int32", ["sequences"]),
+        graph.input("block_table", "int32", ["sequences", "blocks"]),
+      ];
+      // Without these upper bounds, the operator would read the lengths back from the device in every layer.
+      const bounds = graph.input("bounds", "int32", [2]);
+
+      return {
+        ids: graph.input("input_ids", "int32", ["tokens"]),
+        wanted: graph.input("wanted", "int32", ["sequences"]),
+        attend({ layer, packed, norms = ["", ""] }) {
+          const cache = [graph.external("float16", shape, start), graph.external("float16", shape, start)];
+          return graph.apply(
+            "com.microsoft.PagedAttention",
+            [packed, "", "", ...cache, ...tables, ...rotary, "", "", ...norms, "", "", bounds],
+            { ...headAttributes(model, layer), do_rotary: 1, qk_norm_epsilon: { float: normEpsilon } },
+          );
+        },
+        finish(logits) {
+          graph.node("Identity", [logits], [graph.output("logits", "float32", ["sequences", vocabularySize])]);
+          const groups = Math.ceil(vocabularySize / LOGITS_PER_GROUP);
+          const padding = graph.integers(0, 0, 0, groups * LOGITS_PER_GROUP - vocabularySize);
+          const padded = graph.apply("Pad", [logits, padding, graph.float(-1e30)]);
+          graph.node(
+            "TopK",
+            [graph.reshape(padded, 0, groups, LOGITS_PER_GROUP), graph.input("top_count", "int64", [1])],
+            [graph.output("top_logits", "float32"), graph.output("top_places", "int64")],
+          );
+        },
+      };
+    },
+  };
+}

@@ -1,0 +1,39 @@
+import { type CacheDesign, headAttributes, unpack } from "./cache-design.ts";
+
+/** The usual shape of an export: one sequence, whose whole cache goes in and comes out again, longer. */
+export const RETURNED_CACHE: CacheDesign = {
+  activation: "float32",
+  wire(site) {
+    const { graph, model, rotary } = site;
+    const { heads, keyValueHeads, headSize, vocabularySize } = model;
+    const ids = graph.reshape(graph.input("input_ids", "int64", [1, "sequence_length"]), -1);
+    const mask = graph.input("attention_mask", "int64", [1, "total_sequence_length"]);
+    const length = graph.apply("Shape", [mask], { start: 1 });
+    const lastPosition = graph.cast(graph.apply("Sub", [length, graph.integers(1)]), "int32");
+    const total = graph.cast(graph.apply("Squeeze", [length]), "int32");
+    const shape = (tokens: string): (string | number)[] => [1, keyValueHeads, tokens, headSize];
+
+    return {
+      ids,
+      wanted: graph.integers(-1),
+      attend(projections) {
+        const { layer } = projections;
+        const parts = [`${layer}.key`, `${layer}.value`];
+        const past = parts.map((part) => graph.input(`past_key_values.${part}`, "float32", shape("past_length")));
+        const present = parts.map((part) => graph.output(`present.${part}`, "float32", shape("total_length")));
+        const attended = graph.name("attended");
+        graph.node(
+          "com.microsoft.GroupQueryAttention",
+          [...unpack(site, projections), ...past, lastPosition, total, ...rotary],
+          [attended, ...present],
+          { ...headAttributes(model, layer), do_rotary: 1 },
+        );
+        return graph.reshape(attended, -1, heads * headSize);
+      },
+      finish(logits) {
+        const output = graph.output("logits", "float32", [1, 1, vocabularySize]);
+        graph.node("Unsqueeze", [logits, graph.integers(0)], [output]);
+      },
+    };
+  },
+};

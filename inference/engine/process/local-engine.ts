@@ -1,0 +1,59 @@
+import { ModelError } from "../../../compiler/sources/model-error.ts";
+import type { Engine, Job, JobEvent } from "../job.ts";
+import type { Setup } from "../setup.ts";
+import { EngineProcess } from "./engine-process.ts";
+
+/** Settles as `promise` does, or sooner with the signal's reason. */
+function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal?.reason);
+    signal?.addEventListener("abort", abort);
+    promise.then(resolve, reject).finally(() => signal?.removeEventListener("abort", abort));
+  });
+}
+
+/**
+ * Generates in a child process. ONNX Runtime blocks its thread, a fault in it ends its process, and two versions of it
+ * can't share one. After a crash, the next call starts the process again.
+ */
+export class LocalEngine implements Engine {
+  readonly #setup: Setup;
+  #process: EngineProcess;
+  #opening: Promise<unknown> = Promise.resolve();
+  #disposed: Error | undefined;
+
+  /** `opened` has `setup` open. */
+  constructor(opened: EngineProcess, setup: Setup) {
+    this.#process = opened;
+    this.#setup = setup;
+  }
+
+  async *generate(job: Job, signal?: AbortSignal): AsyncGenerator<JobEvent> {
+    signal?.throwIfAborted();
+    if (this.#disposed) throw this.#disposed;
+    if (this.#process.ended) this.#restart();
+    const engine = this.#process;
+    await unlessAborted(this.#opening, signal);
+    for await (const event of engine.generate(job, signal)) {
+      if (this.#disposed) throw this.#disposed;
+      yield event;
+    }
+  }
+
+  dispose(): Promise<void> {
+    this.#disposed ??= new Error("The model has been disposed");
+    return this.#process.kill(this.#disposed);
+  }
+
+  #restart(): void {
+    const engine = new EngineProcess();
+    this.#process = engine;
+    this.#opening = engine.ask({ open: this.#setup }).catch(async (cause: Error) => {
+      await engine.kill(cause);
+      throw (
+        this.#disposed ??
+        new ModelError("crashed", `The model's process can't start again: ${cause.message}`, { cause })
+      );
+    });
+  }
+}

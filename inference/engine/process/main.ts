@@ -1,0 +1,48 @@
+// The process that runs a model. ONNX Runtime is loaded here and nowhere else.
+import { writeSync } from "node:fs";
+import { Worker } from "node:worker_threads";
+import { EngineLoop } from "../loop.ts";
+import type { Setup } from "../setup.ts";
+import { type Answer, type Command, failureOf, type Notice, type Question } from "./protocol.ts";
+
+/** Standard input closes when the parent ends, however it does. The main thread may be in native code for minutes. */
+const WATCHDOG = `new (require("node:net").Socket)({ fd: 0, writable: false })
+  .on("error", () => {}).on("close", () => process.kill(process.pid, "SIGKILL")).resume()`;
+
+let loop: EngineLoop | undefined;
+
+const send = (notice: Notice): void => void process.send?.(notice);
+
+function die(error: Error): void {
+  writeSync(process.stderr.fd, error.message);
+  process.exit(1);
+}
+
+async function open(setup: Setup, trial: number[] | undefined): Promise<number> {
+  const [{ openRunner }, { compareWithCpu, warmUp }] = await Promise.all([
+    import("../runners/open.ts"),
+    import("../trial.ts"),
+  ]);
+  const runner = await openRunner(setup);
+  await (trial ? compareWithCpu(runner, setup, trial) : warmUp(runner));
+  loop = new EngineLoop(runner, {
+    onStep: (reports) => send(reports.map(([id, event]) => [id, event instanceof Error ? failureOf(event) : event])),
+    onFault: die,
+  });
+  return setup.cache === "paged" ? runner.blockCount * runner.blockSize : Number.POSITIVE_INFINITY;
+}
+
+async function answer(question: Question): Promise<Answer> {
+  if ("open" in question) return { capacity: await open(question.open, question.trial) };
+  await (await import("../trial.ts")).probeProvider(question.probe);
+  return { capacity: 0 };
+}
+
+new Worker(WATCHDOG, { eval: true, execArgv: [] });
+// On Windows, Ctrl-C reaches every process of the console. It is the parent's to act on.
+process.on("SIGINT", () => {});
+process.on("message", (command: Command) => {
+  if ("start" in command) loop?.start(command.start, command.job);
+  else if ("cancel" in command) loop?.cancel(command.cancel);
+  else answer(command).catch(failureOf).then(send);
+});

@@ -1,0 +1,125 @@
+/** Node 20 has these, but the declarations of its edition of JavaScript don't. */
+interface ResizableBuffer extends ArrayBuffer {
+  resize(bytes: number): void;
+}
+const ResizableBuffer = ArrayBuffer as unknown as new (
+  bytes: number,
+  options: { maxByteLength: number },
+) => ResizableBuffer;
+
+export interface PoolShape {
+  /** Each layer has a plane of keys, then one of values. */
+  planes: number;
+  heads: number;
+  blockSize: number;
+  headSize: number;
+  mostBlocks: number;
+}
+
+/**
+ * Keys and values on the CPU. A plane is [places, heads, block size, head size]. The blocks in use fill the first
+ * places with no gap, and the buffers are resized in place, so memory is taken and given back a block at a time.
+ */
+export class BlockPool {
+  readonly #shape: PoolShape;
+  readonly #buffers: ResizableBuffer[];
+  /** The number of values of one block in one plane. */
+  readonly #span: number;
+  readonly #blockAt: number[] = [];
+  readonly #places = new Map<number, number>();
+
+  constructor(shape: PoolShape) {
+    this.#shape = shape;
+    this.#span = shape.heads * shape.blockSize * shape.headSize;
+    const maxByteLength = shape.mostBlocks * this.#span * Float32Array.BYTES_PER_ELEMENT;
+    this.#buffers = Array.from({ length: shape.planes }, () => new ResizableBuffer(0, { maxByteLength }));
+  }
+
+  get size(): number {
+    return this.#blockAt.length;
+  }
+
+  /** A block that the pool doesn't have yet is added, as zeros. */
+  placeOf(block: number): number {
+    const known = this.#places.get(block);
+    if (known !== undefined) return known;
+    this.#put(block, this.size);
+    this.#fit();
+    return this.size - 1;
+  }
+
+  view(plane: number, firstPlace: number, places: number): Float32Array {
+    const offset = firstPlace * this.#span * Float32Array.BYTES_PER_ELEMENT;
+    return new Float32Array(this.#buffers[plane], offset, places * this.#span);
+  }
+
+  copy(source: number, target: number): void {
+    this.#move(this.placeOf(source), this.placeOf(target));
+  }
+
+  remove(block: number): void {
+    const place = this.#places.get(block);
+    if (place === undefined) return;
+    const last = this.size - 1;
+    this.#move(last, place);
+    this.#put(this.#blockAt[last], place);
+    this.#blockAt.pop();
+    this.#places.delete(block);
+    this.#fit();
+  }
+
+  /** Moves blocks into the places from `first` on, in any order. Those that are there already stay. */
+  gather(blocks: readonly number[], first: number): number[] {
+    const end = first + blocks.length;
+    const wanted = new Set(blocks);
+    let vacant = first;
+    for (const block of blocks) {
+      const place = this.placeOf(block);
+      if (place >= first && place < end) continue;
+      while (wanted.has(this.#blockAt[vacant])) vacant++;
+      this.#swap(place, vacant);
+    }
+    return this.#blockAt.slice(first, end);
+  }
+
+  /** `rows` is [tokens, planes, heads, head size]. Each token goes to a position in a block. */
+  write(rows: Float32Array, targets: readonly [block: number, offset: number][]): void {
+    const { planes, heads, blockSize, headSize } = this.#shape;
+    const starts = targets.map(([block, offset]) => this.placeOf(block) * this.#span + offset * headSize);
+    for (let plane = 0; plane < planes; plane++) {
+      const values = this.view(plane, 0, this.size);
+      for (let token = 0; token < starts.length; token++) {
+        for (let head = 0; head < heads; head++) {
+          const from = ((token * planes + plane) * heads + head) * headSize;
+          values.set(rows.subarray(from, from + headSize), starts[token] + head * blockSize * headSize);
+        }
+      }
+    }
+  }
+
+  #put(block: number, place: number): void {
+    this.#blockAt[place] = block;
+    this.#places.set(block, place);
+  }
+
+  #fit(): void {
+    for (const buffer of this.#buffers) buffer.resize(this.size * this.#span * Float32Array.BYTES_PER_ELEMENT);
+  }
+
+  #move(from: number, to: number): void {
+    for (const plane of this.#buffers.keys()) this.view(plane, to, 1).set(this.view(plane, from, 1));
+  }
+
+  #swap(one: number, other: number): void {
+    const held = new Float32Array(this.#span);
+    for (const plane of this.#buffers.keys()) {
+      const [left, right] = [this.view(plane, one, 1), this.view(plane, other, 1)];
+      held.set(left);
+      left.set(right);
+      right.set(held);
+    }
+    const [first, second] = [this.#blockAt[one], this.#blockAt[other]];
+    this.#put(first, other);
+    this.#put(second, one);
+  }
+}

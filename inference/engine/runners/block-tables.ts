@@ -1,0 +1,81 @@
+// The inputs that tell the CPU's graph which sequence reads which block. See attention/owned.ts for their use.
+import { Tensor } from "onnxruntime-node";
+import type { Architecture } from "../../architectures/architecture.ts";
+import { type BlockKind, maskInput, OWNED_BLOCK_SIZE } from "../../architectures/attention/owned.ts";
+import type { Entry } from "./runner.ts";
+import { type Feeds, integers } from "./tensors.ts";
+
+/** A block that a step reads: its index in the sequences that have it, and their places among the entries. */
+export interface BlockUse {
+  index: number;
+  readers: number[];
+}
+
+export function blockUses(entries: readonly Entry[]): Map<number, BlockUse> {
+  const uses = new Map<number, BlockUse>();
+  for (const [reader, { blocks, past }] of entries.entries()) {
+    // The block that the new token goes to counts even if it is empty, so that each sequence has one of its own.
+    for (let index = 0; index * OWNED_BLOCK_SIZE <= past; index++) {
+      const use = uses.get(blocks[index]) ?? { index, readers: [] };
+      use.readers.push(reader);
+      uses.set(blocks[index], use);
+    }
+  }
+  return uses;
+}
+
+/** Shows a token at position `past` the rows of a block that are before it and within its window. */
+function reveal(mask: Float32Array, at: number, { index }: BlockUse, past: number, window: number | null): void {
+  const offsetOf = (position: number): number =>
+    at + Math.min(Math.max(position - index * OWNED_BLOCK_SIZE, 0), OWNED_BLOCK_SIZE);
+  mask.fill(0, offsetOf(window === null ? 0 : past + 1 - window), offsetOf(past));
+}
+
+/** `uses` lists each kind's blocks in the pool's order. A shared block is scored against every sequence's rows. */
+export function blockTables(
+  { heads, keyValueHeads, windows }: Architecture,
+  entries: readonly Entry[],
+  uses: Record<BlockKind, BlockUse[]>,
+): Feeds {
+  const group = heads / keyValueHeads;
+  const feeds: Feeds = {};
+  // A row's highest score is among its own token's, which are listed first, and the highest of each of its blocks.
+  const peaks = Array.from({ length: entries.length * heads }, (_, row) => [row]);
+  let nextPeak = peaks.length;
+
+  for (const kind of ["private", "shared"] as const) {
+    const blocks = uses[kind];
+    const width = (kind === "private" ? 1 : entries.length) * group;
+    const readerAt = (use: BlockUse, column: number): number =>
+      kind === "private" ? use.readers[0] : Math.floor(column / group);
+    const rows = new Int32Array(blocks.length * keyValueHeads * width);
+    for (let at = 0; at < rows.length; at++) {
+      const [slab, column] = [Math.floor(at / width), at % width];
+      const reader = readerAt(blocks[Math.floor(slab / keyValueHeads)], column);
+      rows[at] = reader * heads + (slab % keyValueHeads) * group + (column % group);
+      peaks[rows[at]].push(nextPeak++);
+    }
+    feeds[`${kind}_rows`] = new Tensor(rows, [blocks.length, keyValueHeads, width]);
+
+    const maskRows = kind === "private" ? 1 : width;
+    for (const window of new Set(windows)) {
+      const mask = new Float32Array(blocks.length * maskRows * OWNED_BLOCK_SIZE).fill(Number.NEGATIVE_INFINITY);
+      for (let row = 0; row < blocks.length * maskRows; row++) {
+        const use = blocks[Math.floor(row / maskRows)];
+        const reader = readerAt(use, row % maskRows);
+        if (use.readers.includes(reader)) reveal(mask, row * OWNED_BLOCK_SIZE, use, entries[reader].past, window);
+      }
+      feeds[maskInput(kind, window)] = new Tensor(mask, [blocks.length, 1, maskRows, OWNED_BLOCK_SIZE]);
+    }
+  }
+
+  const most = Math.max(1, ...peaks.map((list) => list.length));
+  feeds.row_peaks = integers("int32", [peaks.length, most], (at) => {
+    const list = peaks[Math.floor(at / most)];
+    return list[at % most] ?? list[0];
+  });
+  const owners = new Float32Array(entries.length * uses.private.length);
+  for (const [place, { readers }] of uses.private.entries()) owners[readers[0] * uses.private.length + place] = 1;
+  feeds.owners = new Tensor(owners, [entries.length, uses.private.length]);
+  return feeds;
+}

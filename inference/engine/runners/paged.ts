@@ -1,0 +1,90 @@
+import type { InferenceSession, Tensor } from "onnxruntime-node";
+import { LOGITS_PER_GROUP } from "../../architectures/attention/paged.ts";
+import { kthLargest } from "../../sampling/cutoffs.ts";
+import type { Logits } from "../../sampling/logits.ts";
+import { type Entry, type Runner, tokenEnds } from "./runner.ts";
+import { type Feeds, integerList, integers, rowsOf } from "./tensors.ts";
+
+/** Past this many of each group's highest logits, with their places, little is saved by not fetching all. */
+const MOST_CANDIDATES = 256;
+
+/** Each sequence's highest logits, from among the highest of each group of the vocabulary. */
+function candidatesOf(logits: Tensor, places: Tensor): Logits[] {
+  const [, , count] = places.dims;
+  return rowsOf(logits).map((row, sequence) => {
+    const floor = kthLargest(row, count);
+    const kept: [token: number, value: number][] = [];
+    for (let at = 0; at < row.length; at++) {
+      if (row[at] < floor) continue;
+      const place = Number(places.data[sequence * row.length + at]);
+      kept.push([Math.floor(at / count) * LOGITS_PER_GROUP + place, row[at]]);
+    }
+    kept.sort(([one], [other]) => one - other);
+    return { values: Float32Array.from(kept, ([, value]) => value), tokens: kept.map(([token]) => token) };
+  });
+}
+
+/** Runs chatc's own graph on a GPU. The cache is inside the graph, and a block there can't be copied. */
+export class PagedRunner implements Runner {
+  readonly chunkSize = 2048;
+  readonly maxSequences = 128;
+  readonly blockSize: number;
+  readonly blockCount: number;
+  readonly #session: InferenceSession;
+  readonly #vocabularySize: number;
+
+  constructor(session: InferenceSession, vocabularySize: number, blockCount: number, blockSize: number) {
+    this.#session = session;
+    this.#vocabularySize = vocabularySize;
+    this.blockCount = blockCount;
+    this.blockSize = blockSize;
+  }
+
+  canCut(): boolean {
+    return true;
+  }
+
+  /** The device's memory was taken once, for all blocks. */
+  freeBlock(): void {}
+
+  async run(entries: readonly Entry[]): Promise<Logits[]> {
+    // WebGPU has a kernel for decoding and one for prefill, and in a mixed run pads every sequence to the longest.
+    const logits = new Map<Entry, Logits>();
+    for (const isDecoding of [true, false]) {
+      const batch = entries.filter(({ tokens }) => (tokens.length === 1) === isDecoding);
+      if (batch.length)
+        for (const [index, row] of (await this.#compute(batch)).entries()) logits.set(batch[index], row);
+    }
+    return entries.map((entry) => logits.get(entry) as Logits);
+  }
+
+  release(): Promise<void> {
+    return this.#session.release();
+  }
+
+  async #compute(entries: readonly Entry[]): Promise<Logits[]> {
+    const most = (measure: (entry: Entry) => number): number => Math.max(...entries.map(measure));
+    const ends = tokenEnds(entries);
+    const longest = most(({ tokens, past }) => past + tokens.length);
+    const width = Math.ceil(longest / this.blockSize);
+    const candidates = most((entry) => entry.candidates);
+    const wantsAll = candidates > Math.min(MOST_CANDIDATES, this.#vocabularySize);
+    const feeds: Feeds = {
+      input_ids: integerList(entries.flatMap(({ tokens }) => tokens)),
+      wanted: integerList(ends.map((end) => end - 1)),
+      token_starts: integerList([0, ...ends]),
+      past_lengths: integerList(entries.map(({ past }) => past)),
+      block_table: integers(
+        "int32",
+        [entries.length, width],
+        (at) => entries[Math.floor(at / width)].blocks[at % width] ?? 0,
+      ),
+      bounds: integerList([most(({ tokens }) => tokens.length), longest]),
+      top_count: integers("int64", [1], () => (wantsAll ? 1 : candidates)),
+    };
+    // An output that isn't asked for stays on the device.
+    const outputs = await this.#session.run(feeds, wantsAll ? ["logits"] : ["top_logits", "top_places"]);
+    if (wantsAll) return rowsOf(outputs.logits).map((values) => ({ values }));
+    return candidatesOf(outputs.top_logits, outputs.top_places);
+  }
+}

@@ -1,0 +1,45 @@
+import type { Logits } from "../../sampling/logits.ts";
+
+/** One sequence's share of a step. */
+export interface Entry {
+  /** The tokens to compute. */
+  tokens: number[];
+  /** How many tokens before them are in the cache. */
+  past: number;
+  /** The blocks that hold the sequence, in order, with room for the new tokens. */
+  blocks: readonly number[];
+  /** Only this many of the highest logits are needed. */
+  candidates: number;
+}
+
+/** Where each entry's tokens end, when all are laid in a row. */
+export function tokenEnds(entries: readonly Entry[]): number[] {
+  const ends: number[] = [];
+  for (const { tokens } of entries) ends.push((ends.at(-1) ?? 0) + tokens.length);
+  return ends;
+}
+
+/** Keeps keys and values, in numbered blocks of tokens. Which block holds what is the prefix cache's business. */
+export interface BlockStore {
+  readonly blockSize: number;
+  /** How many blocks the memory budget holds. */
+  readonly blockCount: number;
+  /** A store without it can reuse a part of a block only by giving up the rest. */
+  copyBlock?(source: number, target: number): void;
+  /** Whether a block can be cut back to its first tokens. A recurrent state can't. */
+  canCut(block: number): boolean;
+  freeBlock(block: number): void;
+}
+
+export interface BatchLimits {
+  /** The most tokens of prompts in one step. It bounds a step's memory, and the wait after an abort. */
+  readonly chunkSize: number;
+  readonly maxSequences: number;
+}
+
+/** New tokens of several sequences in, their logits out. */
+export interface Runner extends BlockStore, BatchLimits {
+  /** For each entry, the logits of the token that follows it. */
+  run(entries: readonly Entry[]): Promise<Logits[]>;
+  release(): Promise<void>;
+}

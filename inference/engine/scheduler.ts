@@ -1,0 +1,85 @@
+import type { PrefixCache } from "./prefix-cache.ts";
+import type { BatchLimits } from "./runners/runner.ts";
+import { commonLength, type Sequence } from "./sequence.ts";
+
+/** The next `count` tokens of a sequence are to be computed. */
+export interface Work<S> {
+  sequence: S;
+  count: number;
+}
+
+/** While replies are flowing, a step takes this share of a chunk of prompts, so that they pause for less. */
+const SHARE_BESIDE_REPLIES = 1 / 4;
+
+/** Continuous batching: chooses the tokens of each step. Sequences join and leave between steps. */
+export class Scheduler<S extends Sequence> {
+  readonly #cache: PrefixCache;
+  readonly #limits: BatchLimits;
+  /** Both are oldest first. A running sequence holds blocks for all its tokens. */
+  #waiting: S[] = [];
+  #running: S[] = [];
+  #steps = 0;
+
+  constructor(cache: PrefixCache, limits: BatchLimits) {
+    this.#cache = cache;
+    this.#limits = limits;
+  }
+
+  add(sequence: S): void {
+    this.#waiting.push(sequence);
+  }
+
+  remove(sequence: S): void {
+    this.#waiting = this.#waiting.filter((other) => other !== sequence);
+    this.#running = this.#running.filter((other) => other !== sequence);
+    this.#cache.release(sequence);
+  }
+
+  /** Empty only when there is no sequence. */
+  nextStep(): Work<S>[] {
+    this.#makeRoom();
+    this.#admit();
+    const step = this.#running.filter(({ remaining }) => remaining === 1).map((sequence) => ({ sequence, count: 1 }));
+    const prefilling = this.#running.filter(({ remaining }) => remaining > 1);
+    // The oldest and the shortest lead in turn, so a short prompt passes a long one but can't starve it.
+    if (this.#steps++ % 2) prefilling.sort((one, other) => one.remaining - other.remaining);
+    let budget = Math.ceil(this.#limits.chunkSize * (step.length ? SHARE_BESIDE_REPLIES : 1));
+    for (const sequence of prefilling) {
+      const count = Math.min(sequence.remaining, budget);
+      if (count) step.push({ sequence, count });
+      budget -= count;
+    }
+    return step;
+  }
+
+  /** When a reply can't grow, the youngest sequence goes back to waiting, and computes again what is then evicted. */
+  #makeRoom(): void {
+    for (let index = 0; index < this.#running.length; ) {
+      if (this.#cache.reserve(this.#running[index], this.#running.length === 1)) index++;
+      else {
+        const youngest = this.#running[this.#running.length - 1];
+        this.remove(youngest);
+        this.#waiting.unshift(youngest);
+      }
+    }
+  }
+
+  #admit(): void {
+    for (const sequence of [...this.#waiting]) {
+      if (this.#running.length >= this.#limits.maxSequences) return;
+      if (this.#running.some((other) => this.#isComputingPrefix(other, sequence))) continue;
+      // None passes a sequence that lacks room, or small ones could keep a large one waiting for good.
+      if (!this.#cache.admit(sequence, this.#running.length === 0)) return;
+      sequence.cachedTokens ??= sequence.computed;
+      this.#waiting.splice(this.#waiting.indexOf(sequence), 1);
+      this.#running.push(sequence);
+    }
+  }
+
+  /** Whether `waiting` would find more in the cache after `running` has gone on with its prompt. */
+  #isComputingPrefix(running: Sequence, waiting: Sequence): boolean {
+    if (running.remaining === 1) return false;
+    const shared = commonLength(running.tokens, waiting.tokens, 0, waiting.tokens.length - 1);
+    return this.#cache.reusableOf(shared) > running.computed;
+  }
+}

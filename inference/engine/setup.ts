@@ -1,0 +1,21 @@
+// What a runner is opened from. The public types reach this file, so it must not need Node's types.
+import type { Weights } from "../weights/weight-files.ts";
+import type { Provider } from "./devices.ts";
+
+/** Where the keys and values are kept: by the caller, inside the graph, or passed in and out at each step. */
+export type CacheKind = "owned" | "paged" | "returned";
+
+export interface Setup {
+  weights: Weights;
+  device: Provider;
+  cache: CacheKind;
+  /** For graphs that leave it symbolic. */
+  headSize?: number;
+  /** The model's window, or the one that was asked for. */
+  contextLength: number;
+  /** Whether it was asked for, so that a GPU's cache must hold it whatever the budget. */
+  needsWholeContext?: boolean;
+  /** The cache's budget, in bytes. */
+  cacheBytes?: number;
+  threads?: number;
+}
