@@ -5,6 +5,8 @@ import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import type { Order, Spoken, Start } from "./protocol.ts";
 
+export const PYTHON: string = process.env.CHATC_PYTHON ?? "python3";
+
 const PROGRAMS = {
   chatc: "chatc.ts",
   "node-llama-cpp": "llama-cpp.ts",
@@ -33,9 +35,7 @@ function peakOf(pid: number): number {
 
 export async function startRival(name: EngineName, start: Start): Promise<Rival> {
   const file = fileURLToPath(new URL(PROGRAMS[name], import.meta.url));
-  const [program, ...flags] = file.endsWith(".py")
-    ? [process.env.CHATC_PYTHON ?? "python3"]
-    : [process.execPath, "--import", "tsx"];
+  const [program, ...flags] = file.endsWith(".py") ? [PYTHON] : [process.execPath, "--import", "tsx"];
   const child = spawn(program, [...flags, file, JSON.stringify(start)], { stdio: ["pipe", "pipe", "inherit"] });
   const closed = once(child, "close");
   const lines = createInterface(child.stdout)[Symbol.asyncIterator]();
@@ -55,7 +55,7 @@ export async function startRival(name: EngineName, start: Start): Promise<Rival>
     },
     peakMemory: () => (existsSync(`/proc/${child.pid}`) ? peakOf(child.pid as number) : undefined),
     async stop() {
-      child.stdin.end();
+      if (child.stdin.writable) child.stdin.end();
       await closed;
     },
   };

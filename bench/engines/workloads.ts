@@ -41,6 +41,11 @@ export class Workloads {
     return asking(low);
   }
 
+  followUp({ messages }: Prompt, reply: string): Prompt {
+    const question = { role: "user", content: "Thank you. What happens next?" };
+    return this.#chat([...messages, { role: "assistant", content: reply }, question]);
+  }
+
   /** Milliseconds for each token after the first. An engine with a cache computes the prompt only once. */
   decoding(length: number, slowRounds = this.#rounds): Promise<number[]> {
     const order = { prompts: [this.promptOf(length)], tokens: DECODED_TOKENS };
@@ -80,11 +85,7 @@ export class Workloads {
       const gains: number[] = [];
       for (const chat of chats) firsts.push(await answer(chat));
       for (const [index, { text, first }] of firsts.entries()) {
-        const turns = [
-          { role: "assistant", content: text },
-          { role: "user", content: "Thank you. What happens next?" },
-        ];
-        gains.push(first / (await answer(this.#chat([...chats[index].messages, ...turns]))).first);
+        gains.push(first / (await answer(this.followUp(chats[index], text))).first);
       }
       return median(gains);
     }, 1);

@@ -25,7 +25,7 @@ interface Stream {
 type Projection = [name: string, rows: number];
 
 /**
- * Lays out a Llama-style decoder. Activations are [tokens, features], so that matrices keep PyTorch's row order and
+ * Lays out a Llama-style decoder. Matrices keep PyTorch's row order, so that they
  * stream from the checkpoint to the data file without being transposed.
  */
 export class TransformerBuilder {
@@ -44,7 +44,7 @@ export class TransformerBuilder {
     this.#tensors = tensors;
     this.#dtype = dtype;
     this.#finerDtype = dtype === "q4" ? "q8" : dtype;
-    this.#store = new WeightStore(this.#graph, data, design.activation, byteBlockSize);
+    this.#store = new WeightStore(this.#graph, data, design, byteBlockSize);
     this.#design = design;
   }
 
@@ -54,7 +54,8 @@ export class TransformerBuilder {
     const site: Site = { graph, model: this.#model, rotary: this.#rotaryTables() };
     const cache = this.#design.wire(site);
     const embedding = this.#vocabularyMatrix("model.embed_tokens");
-    const residual = embedding.pickRows(cache.ids);
+    const embedded = embedding.pickRows(cache.ids);
+    const residual = this.#design.hasBatchAxis ? graph.apply("Unsqueeze", [embedded, graph.integers(0)]) : embedded;
     const normalized = rmsNorm(site, residual, this.#normWeight("model.layers.0.input_layernorm"));
     let stream: Stream = { residual, normalized };
 
@@ -63,7 +64,8 @@ export class TransformerBuilder {
       const isLast = layer + 1 === windows.length;
       const nextNorm = isLast ? "model.norm" : `model.layers.${layer + 1}.input_layernorm`;
       // Once the last layer has its keys and values, only the tokens whose logits are wanted matter.
-      const needed = (value: string): string => (isLast ? graph.apply("Gather", [value, cache.wanted]) : value);
+      const needed = (value: string): string =>
+        isLast ? graph.apply("Gather", [value, cache.wanted], { axis: -2 }) : value;
       const attended = needed(this.#attention(stream.normalized, layer, cache));
       stream = this.#addAndNorm(needed(stream.residual), attended, `${prefix}.post_attention_layernorm`);
       stream = this.#addAndNorm(stream.residual, this.#mlp(stream.normalized, `${prefix}.mlp`), nextNorm);
@@ -107,7 +109,7 @@ export class TransformerBuilder {
       this.#linear(input, hiddenSize, some, bias.queryKeyValue, dtype);
     if (this.#dtype === this.#finerDtype) return project(projections);
     const parts = [project([projections[0]]), project(projections.slice(1), this.#finerDtype)];
-    return this.#graph.apply("Concat", parts, { axis: 1 });
+    return this.#graph.apply("Concat", parts, { axis: -1 });
   }
 
   #mlp(input: string, prefix: string): string {

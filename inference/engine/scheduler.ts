@@ -8,8 +8,8 @@ export interface Work<S> {
   count: number;
 }
 
-/** While replies are flowing, a step takes this share of a chunk of prompts, so that they pause for less. */
-const SHARE_BESIDE_REPLIES = 1 / 4;
+/** While replies are flowing, a step takes fewer tokens of prompts, so that they pause for less. */
+const besideReplies = (chunkSize: number): number => Math.max(Math.floor(chunkSize / 8), Math.min(chunkSize, 64));
 
 /** Continuous batching: chooses the tokens of each step. Sequences join and leave between steps. */
 export class Scheduler<S extends Sequence> {
@@ -43,7 +43,7 @@ export class Scheduler<S extends Sequence> {
     const prefilling = this.#running.filter(({ remaining }) => remaining > 1);
     // The oldest and the shortest lead in turn, so a short prompt passes a long one but can't starve it.
     if (this.#steps++ % 2) prefilling.sort((one, other) => one.remaining - other.remaining);
-    let budget = Math.ceil(this.#limits.chunkSize * (step.length ? SHARE_BESIDE_REPLIES : 1));
+    let budget = step.length ? besideReplies(this.#limits.chunkSize) : this.#limits.chunkSize;
     for (const sequence of prefilling) {
       const count = Math.min(sequence.remaining, budget);
       if (count) step.push({ sequence, count });

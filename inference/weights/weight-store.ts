@@ -10,7 +10,13 @@ export interface Matrix {
   pickRows(ids: string): string;
 }
 
-export type Activation = "float32" | "float16";
+type Activation = "float32" | "float16";
+
+export interface Activations {
+  activation: Activation;
+  /** They are [1, tokens, features], not [tokens, features]. Only the CPU can multiply those by rows of weights. */
+  hasBatchAxis?: true;
+}
 
 /** Read only if the data file doesn't have the tensor yet. */
 type Pieces = Iterable<Float32Array>;
@@ -31,12 +37,14 @@ export class WeightStore {
   readonly #graph: Graph;
   readonly #data: DataFile;
   readonly #activation: Activation;
+  readonly #product: string;
   readonly #byteBlockSize: number;
 
-  constructor(graph: Graph, data: DataFile, activation: Activation, byteBlockSize: number) {
+  constructor(graph: Graph, data: DataFile, { activation, hasBatchAxis }: Activations, byteBlockSize: number) {
     this.#graph = graph;
     this.#data = data;
     this.#activation = activation;
+    this.#product = hasBatchAxis ? "com.microsoft.FusedMatMul" : "Gemm";
     this.#byteBlockSize = byteBlockSize;
   }
 
@@ -51,7 +59,7 @@ export class WeightStore {
     const extent = this.#data.place(name, dtype === "fp16" ? mapPieces(pieces, toFloat16) : pieces);
     const stored = graph.external(element, [rows, columns], extent);
     return {
-      multiply: (input) => graph.apply("Gemm", [input, this.#fitted(stored, element)], { transB: 1 }),
+      multiply: (input) => graph.apply(this.#product, [input, this.#fitted(stored, element)], { transB: 1 }),
       pickRows: (ids) => this.#fitted(graph.apply("Gather", [stored, ids]), element),
     };
   }

@@ -6,9 +6,10 @@ import { writeGguf } from "../../bench/models/gguf.ts";
 import { connectEndpoint } from "../../inference/engine/endpoint/endpoint.ts";
 import { IDLE_PARSER } from "../../inference/engine/endpoint/llama-server.ts";
 import { withheldRuns } from "../../inference/engine/endpoint/withheld-tokens.ts";
+import { loadModel } from "../../inference/index.ts";
 import { spellBytes } from "../../inference/tokenizer/pre-tokenizers.ts";
 import { Vocabulary } from "../../inference/tokenizer/vocabulary.ts";
-import { folderWith } from "../support/hub.ts";
+import { failureOf, folderWith } from "../support/hub.ts";
 import { root, testIf } from "../support/needs.ts";
 import { json, KEY, llamaServer, standIn, stream, until } from "./endpoint-servers.ts";
 
@@ -113,6 +114,18 @@ llamaTest("llama-server gives PyTorch's greedy ids, those inside a character too
   for (let limit = 1; limit <= chat.reply.length; limit++) {
     assert.equal(await tokensOf(engine, { limit }), chat.reply.slice(0, limit));
   }
+});
+
+llamaTest("loadModel replies from an endpoint, with a source that has no weights", async () => {
+  const options = { endpoint: (await llama()).server.url, endpointKey: KEY };
+  const names = ["config.json", "tokenizer.json", "tokenizer_config.json"];
+  const folder = folderWith(Object.fromEntries(names.map((name) => [name, readFileSync(fixture("llama", name))])));
+  const model = await loadModel(folder, options);
+  assert.equal([model.device, model.contextLength], ["endpoint", WINDOW]);
+  await model.generate({ messages: chat.messages }, { maxNewTokens: 1 });
+  const { message, usage } = await model.generate({ messages: chat.messages }, { maxNewTokens: 24 });
+  assert.equal([message.content, usage.cachedTokens], [chat.text, chat.prompt.length - 1]);
+  assert.match(await failureOf(loadModel(folder, { ...options, dtype: "q8" })), /dtype can't be used with an endpoint/);
 });
 
 llamaTest("llama-server gives PyTorch's greedy ids from a float16 file with tied embeddings", async () => {

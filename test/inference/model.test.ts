@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { compile } from "../../compiler/index.ts";
-import { loadModel } from "../../inference/index.ts";
+import { loadModel, ModelError } from "../../inference/index.ts";
 import { failureOf, folderWith, withHub } from "../support/hub.ts";
 import { FAMILIES, fixture, recorded, variant } from "./support.ts";
 
@@ -11,6 +11,7 @@ const { chat } = recorded("smollm2", "expected.json");
 const request = { messages: chat.messages };
 const greedy = { maxNewTokens: 24 };
 const asking = (content) => ({ messages: [{ role: "user", content }] });
+const codeOf = (promise) => promise.then(assert.unreachable, (error) => error instanceof ModelError && error.code);
 const model = await loadModel(fixture("smollm2"), { device: "cpu" });
 
 async function replyFrom(source, loadOptions = {}, given = request, options = greedy) {
@@ -24,7 +25,7 @@ for (const name of [...FAMILIES, "exported", "genai"]) {
     assert.equal(await replyFrom(fixture(name)), {
       message: { role: "assistant", content: text },
       finishReason: reply.at(-1) === 2 ? "stop" : "length",
-      usage: { promptTokens: prompt.length, completionTokens: reply.length },
+      usage: { promptTokens: prompt.length, completionTokens: reply.length, cachedTokens: 0 },
     });
   });
 }
@@ -42,6 +43,7 @@ test("a Hub model is fetched with its external data and no other weights", async
 test("a stream gives the text in pieces, then the reply", async () => {
   const options = { maxNewTokens: 60, temperature: 1, seed: 3 };
   const events = [];
+  await model.generate(request, options);
   for await (const event of model.stream(request, options)) events.push(event);
   const reply = await model.generate(request, options);
   assert.equal(events.pop(), { type: "done", ...reply });
@@ -100,7 +102,76 @@ test("the context window ends a reply, and refuses a longer prompt with both num
 test("calls that overlap and share the cache give what a fresh model gives", async () => {
   const requests = ["hello there, you", "hello there, me", "hello"].map(asking);
   const together = await Promise.all(requests.map((one) => model.generate(one, greedy)));
-  for (const [i, one] of requests.entries()) assert.equal(together[i], await replyFrom(fixture("smollm2"), {}, one));
+  for (const [i, one] of requests.entries()) {
+    const alone = await replyFrom(fixture("smollm2"), {}, one);
+    assert.equal(together[i], { ...alone, usage: { ...alone.usage, cachedTokens: together[i].usage.cachedTokens } });
+    assert.ok(together[i].usage.cachedTokens > 0);
+  }
+});
+
+for (const name of ["smollm2", "exported"]) {
+  test(`${name}: each of three chats in turn finds its own history in the cache`, async () => {
+    const loaded = await loadModel(fixture(name), { device: "cpu" });
+    const options = { maxNewTokens: 1 };
+    const chats = ["a", "b", "c"].map((letter) => asking(letter.repeat(150)));
+    const firsts = [];
+    for (const one of chats) firsts.push(await loaded.generate(one, options));
+    for (const [i, { messages }] of chats.entries()) {
+      const more = [{ role: "assistant", content: "Yes" }, ...asking("And?").messages];
+      const { usage } = await loaded.generate({ messages: [...messages, ...more] }, options);
+      assert.is(usage.cachedTokens, firsts[i].usage.promptTokens);
+    }
+    await loaded.dispose();
+  });
+}
+
+test("logprobs spell the reply, streamed and not, and the greedy token leads its alternatives", async () => {
+  const options = { ...greedy, topLogprobs: 3 };
+  const { message, logprobs } = await model.generate(request, options);
+  assert.is(new TextDecoder().decode(Uint8Array.from(logprobs.content.flatMap(({ bytes }) => bytes))), message.content);
+  for (const { top_logprobs: top, ...chosen } of logprobs.content) assert.equal([top.length, top[0]], [3, chosen]);
+  const streamed = [];
+  for await (const event of model.stream(request, options)) {
+    if (event.type !== "done") streamed.push(...event.logprobs.content.map(({ id }) => id));
+  }
+  assert.equal(
+    streamed,
+    logprobs.content.map(({ id }) => id),
+  );
+  assert.not.ok("logprobs" in (await model.generate(request, greedy)));
+});
+
+test("a bias forces or bans a token, and one for an id that the model lacks is refused", async () => {
+  const idsWith = async (logitBias) =>
+    (await model.generate(request, { maxNewTokens: 3, logitBias, logprobs: true })).logprobs.content.map(
+      ({ id }) => id,
+    );
+  assert.equal(await idsWith({ 100: 100 }), [100, 100, 100]);
+  assert.not.ok((await idsWith({ [chat.reply[0]]: -100 })).includes(chat.reply[0]));
+  assert.match(await failureOf(idsWith({ 264: 1 })), /logitBias has the id 264, but the model's ids end at 263/);
+});
+
+test("contextLength narrows the window, and can't widen it", async () => {
+  const narrow = await loadModel(fixture("smollm2"), { device: "cpu", contextLength: 60, threads: 1 });
+  assert.equal([narrow.contextLength, model.contextLength, narrow.dtype], [60, 512, "fp32"]);
+  const { usage } = await narrow.generate(asking("x".repeat(30)), { logitBias: { 2: -100 } });
+  assert.is(usage.promptTokens + usage.completionTokens, 60);
+  assert.is(await codeOf(narrow.generate(asking("x".repeat(60)))), "context-length");
+  await narrow.dispose();
+  assert.match(await failureOf(loadModel(fixture("smollm2"), { contextLength: 513 })), /is 513.* only 512/);
+});
+
+test("a reply needs no room in the cache's budget", async () => {
+  const { message } = await replyFrom(fixture("smollm2"), { cacheMegabytes: 1e-6 });
+  assert.is(message.content, chat.text);
+});
+
+test("a program can tell failures apart by their code", async () => {
+  const loading = (changes, options) => codeOf(loadModel(variant("llama", { "config.json": changes }), options));
+  assert.is(await loading({ model_type: "other" }), "unsupported");
+  assert.is(await loading({ num_hidden_layers: 3 }), "corrupt");
+  assert.is(await loading({}, { device: process.platform === "win32" ? "coreml" : "dml" }), "device");
+  assert.is(await codeOf(loadModel(folderWith({ "config.json": "{}" }))), "not-found");
 });
 
 test("a signal aborts a running call and a waiting one, and the model carries on", async () => {

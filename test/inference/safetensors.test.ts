@@ -6,37 +6,37 @@ import { fromFloat16, toFloat16 } from "../../inference/onnx/float16.ts";
 import { quantize } from "../../inference/weights/quantize.ts";
 import { failureOf, folderWith } from "../support/hub.ts";
 import {
+  dataOf,
   errorFromPyTorch,
   FAMILIES,
   fixture,
   gapFromPyTorch,
-  graphOf,
   largestGap,
   recorded,
   variant,
 } from "./support.ts";
 
 for (const family of FAMILIES) {
-  test(`${family} matches PyTorch's logits`, async () => {
-    const gap = await gapFromPyTorch(await graphOf(fixture(family)), family);
-    assert.ok(gap < 1e-3, `off by ${gap}`);
+  test(`${family} matches PyTorch's logits, with a cache that is owned and one that is returned`, async () => {
+    for (const cache of ["owned", "returned"]) {
+      const gap = await gapFromPyTorch(fixture(family), family, { cache });
+      assert.ok(gap < 1e-3, `${cache} is off by ${gap}`);
+    }
   });
 
   test(`${family} gets smaller and stays near PyTorch at each lower precision`, async () => {
-    const size = (graph) => statSync(`${graph}.data`).size;
-    const fullSize = size(await graphOf(fixture(family)));
+    const size = async (dtype) => statSync(await dataOf(fixture(family), dtype)).size;
     for (const [dtype, tolerance] of Object.entries({ fp16: 0.003, q8: 0.06, q4: 0.5 })) {
-      const graph = await graphOf(fixture(family), dtype);
-      const error = await errorFromPyTorch(graph, family);
+      const error = await errorFromPyTorch(fixture(family), family, { dtype });
       assert.ok(error < tolerance, `${dtype} has a relative error of ${error}`);
-      if (family === "qwen3") assert.ok(size(graph) < fullSize, dtype);
+      if (family === "qwen3") assert.ok((await size(dtype)) < (await size("fp32")), dtype);
     }
   });
 }
 
 test("an output layer that differs from the embedding is used, though the config ties them", async () => {
   const folder = variant("llama", { "config.json": { tie_word_embeddings: true } });
-  assert.ok((await gapFromPyTorch(await graphOf(folder), "llama")) < 1e-3);
+  assert.ok((await gapFromPyTorch(folder, "llama")) < 1e-3);
 });
 
 test("float16 keeps every value that it can hold, and rounds ties to even", () => {
@@ -52,6 +52,7 @@ test("4 bits hold a block exactly when some scale can, though its extreme isn't 
     Float32Array.from(steps, (step) => step / 4),
     32,
     4,
+    32,
   );
   assert.equal([...scales], [0.25]);
   assert.equal(
@@ -73,7 +74,7 @@ test("what isn't implemented is refused by name", async () => {
     [{ intermediate_size: 64 }, /gate_proj.weight has shape \[48,32\], but config.json calls for \[64,32\]/],
     [{ num_hidden_layers: 3 }, /lack the tensor model.layers.2/],
   ]) {
-    assert.match(await failureOf(graphOf(variant("llama", { "config.json": change }))), message);
+    assert.match(await failureOf(dataOf(variant("llama", { "config.json": change }))), message);
   }
 });
 
@@ -81,51 +82,51 @@ test("a config may hold Python's Infinity, though not as a size", async () => {
   const folder = variant("llama");
   const config = readFileSync(join(folder, "config.json"), "utf8");
   writeFileSync(join(folder, "config.json"), config.replace("{", '{"time_step_limit": [0.0, Infinity],'));
-  assert.ok((await gapFromPyTorch(await graphOf(folder), "llama")) < 1e-3);
+  assert.ok((await gapFromPyTorch(folder, "llama")) < 1e-3);
   writeFileSync(join(folder, "config.json"), config.replace("5000.0", "Infinity"));
-  assert.match(await failureOf(graphOf(folder)), /rope_theta must be a positive number, not Infinity/);
+  assert.match(await failureOf(dataOf(folder)), /rope_theta must be a positive number, not Infinity/);
 });
 
 test("damaged and missing weights are explained", async () => {
   const folder = variant("llama");
   const weights = join(folder, "model.safetensors");
   truncateSync(weights, 30_000);
-  assert.match(await failureOf(graphOf(folder)), /model.safetensors as safetensors: the file is cut short/);
+  assert.match(await failureOf(dataOf(folder)), /model.safetensors as safetensors: the file is cut short/);
   writeFileSync(weights, "version https://git-lfs.github.com/spec/v1\n");
-  assert.match(await failureOf(graphOf(folder)), /git lfs pull/);
+  assert.match(await failureOf(dataOf(folder)), /git lfs pull/);
 
   const sharded = variant("mistral");
   rmSync(join(sharded, "model-00002-of-00003.safetensors"));
-  assert.match(await failureOf(graphOf(sharded)), /lists model-00002-of-00003.safetensors, which is missing/);
-  assert.match(await failureOf(graphOf(folderWith({ "adapter_config.json": "{}" }))), /merge_and_unload/);
-  assert.match(await failureOf(graphOf(folderWith({ "pytorch_model.bin": "" }))), /found pytorch_model.bin/);
+  assert.match(await failureOf(dataOf(sharded)), /lists model-00002-of-00003.safetensors, which is missing/);
+  assert.match(await failureOf(dataOf(folderWith({ "adapter_config.json": "{}" }))), /merge_and_unload/);
+  assert.match(await failureOf(dataOf(folderWith({ "pytorch_model.bin": "" }))), /found pytorch_model.bin/);
 });
 
 test("a graph is built once, and again when its weights change or its files go", async () => {
   const folder = variant("llama");
-  const first = await graphOf(folder);
+  const first = await dataOf(folder);
   const builtAt = statSync(first).mtimeMs;
-  assert.is(statSync(await graphOf(folder)).mtimeMs, builtAt);
+  assert.is(statSync(await dataOf(folder)).mtimeMs, builtAt);
 
-  rmSync(`${first}.data`);
-  assert.ok((await gapFromPyTorch(await graphOf(folder), "llama")) < 1e-3);
+  rmSync(first);
+  assert.ok((await gapFromPyTorch(folder, "llama")) < 1e-3);
 
   const weights = join(folder, "model.safetensors");
   writeFileSync(weights, readFileSync(weights).fill(0, 60_000));
-  const second = await graphOf(folder);
-  assert.ok((await gapFromPyTorch(second, "llama")) > 0.1);
+  const second = await dataOf(folder);
+  assert.ok((await gapFromPyTorch(folder, "llama")) > 0.1);
   assert.is(readdirSync(dirname(dirname(second))).length, 1);
 });
 
 test("a build that fails halfway leaves nothing behind", async () => {
   const folder = variant("llama");
-  const slot = dirname(dirname(await graphOf(folder)));
+  const slot = dirname(dirname(await dataOf(folder)));
   const before = readdirSync(slot);
   writeFileSync(
     join(folder, "config.json"),
     JSON.stringify({ ...recorded("llama", "config.json"), num_hidden_layers: 3 }),
   );
-  assert.match(await failureOf(graphOf(folder)), /lack the tensor/);
+  assert.match(await failureOf(dataOf(folder)), /lack the tensor/);
   assert.equal(readdirSync(slot), before);
 });
 

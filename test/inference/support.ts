@@ -1,8 +1,13 @@
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { openFiles } from "../../compiler/sources/files.ts";
-import { convertedGraph } from "../../inference/architectures/convert.ts";
-import { openDecoder } from "../../inference/engine/open.ts";
+import { convert } from "../../inference/architectures/convert.ts";
+import { EngineLoop } from "../../inference/engine/loop.ts";
+import { PrefixCache } from "../../inference/engine/prefix-cache.ts";
+import { openRunner } from "../../inference/engine/runners/open.ts";
+import { Sequence } from "../../inference/engine/sequence.ts";
+import { DATA_FILE } from "../../inference/onnx/data-file.ts";
+import { planReply } from "../../inference/plan.ts";
 import { readSettings } from "../../inference/settings.ts";
 import { findWeights } from "../../inference/weights/weight-files.ts";
 import { folderWith } from "../support/hub.ts";
@@ -25,10 +30,72 @@ export function variant(name, changes = {}) {
   return folder;
 }
 
-export async function graphOf(source, dtype) {
+export async function weightsOf(source, dtype, onCpu = true) {
   const files = await openFiles(source);
-  const weights = await findWeights(files, (await readSettings(files)).config, dtype)();
-  return typeof weights === "string" ? weights : convertedGraph(weights);
+  const weights = findWeights(files, (await readSettings(files)).config, dtype);
+  return weights.fetch(weights.dtypeOn(onCpu), onCpu);
+}
+
+/** The path of the data file that a model's safetensors become. */
+export const dataOf = async (source, dtype) => join(convert(await weightsOf(source, dtype)).folder, DATA_FILE);
+
+/** A runner in this process. */
+export async function runnerOf(source, { dtype, device = "cpu", ...setup } = {}) {
+  const weights = await weightsOf(source, dtype, device === "cpu");
+  const cache = device === "cpu" ? "owned" : "returned";
+  return openRunner({ weights, device, cache, contextLength: 512, threads: 1, ...setup });
+}
+
+/** A function that gives the logits after some ids, computing only what the runner doesn't have from earlier calls. */
+export function predictorOf(runner) {
+  const cache = new PrefixCache(runner);
+  return async (ids) => {
+    const sequence = new Sequence(ids);
+    cache.admit(sequence, true);
+    const rows = [];
+    while (sequence.remaining) {
+      const { computed: past } = sequence;
+      const tokens = ids.slice(past, past + runner.chunkSize);
+      rows.push(
+        ...(await runner.run([{ tokens, past, blocks: sequence.blocks.map(({ id }) => id), candidates: Infinity }])),
+      );
+      cache.commit(sequence, tokens.length);
+    }
+    cache.release(sequence);
+    return rows.at(-1).values;
+  };
+}
+
+export function jobOf(prompt, limit, options = {}) {
+  const { sampling, seed, topLogprobs } = planReply(options, { sample: false, choices: {} });
+  return { prompt, limit, sampling, seed, topLogprobs, endTokens: [] };
+}
+
+/** An engine's loop in this process. `start` resolves to all that a job was told, and `onReport` sees each as it comes. */
+export function loopOf(runner) {
+  const jobs = [];
+  const loop = new EngineLoop(runner, {
+    onStep(reports) {
+      for (const [id, event] of reports) {
+        const { reply, resolve, reject, onReport } = jobs[id];
+        if (event === "done") resolve(reply);
+        else if (event instanceof Error) reject(event);
+        else if ("cachedTokens" in event) reply.cachedTokens = event.cachedTokens;
+        else {
+          reply.tokens.push(event.token);
+          reply.logprobs.push(event.logprobs);
+          onReport?.(reply, () => resolve(loop.cancel(id)));
+        }
+      }
+    },
+    onFault(error) {
+      for (const { reject } of jobs) reject(error);
+    },
+  });
+  return (job, onReport) =>
+    new Promise((resolve, reject) => {
+      loop.start(jobs.push({ reply: { tokens: [], logprobs: [] }, resolve, reject, onReport }) - 1, job);
+    });
 }
 
 export function largestGap(actual, expected) {
@@ -36,27 +103,43 @@ export function largestGap(actual, expected) {
   return Math.max(...expected.map((value, i) => Math.abs(value - actual[i])));
 }
 
-/** How far a graph's logits get from PyTorch's: in prefill, in decoding, and after the cache is cut back. */
-export async function gapFromPyTorch(graph, family, device = "cpu") {
+/** The largest `measure` of a model's logits against PyTorch's: in prefill, in decoding, and after the cache is cut back. */
+async function worstAgainstPyTorch(source, family, setup, measure) {
   const { ids, steps } = recorded(family, "expected.json");
-  const decoder = await openDecoder(graph, device);
-  const gaps = [];
+  const runner = await runnerOf(source, setup);
+  const logitsAfter = predictorOf(runner);
+  const results = [];
   for (const { length, logits } of [...steps, ...steps.toReversed()]) {
-    gaps.push(largestGap(await decoder.logitsAfter(ids.slice(0, length)), logits));
+    results.push(measure(await logitsAfter(ids.slice(0, length)), logits));
   }
-  await decoder.release();
-  return Math.max(...gaps);
+  await runner.release();
+  return Math.max(...results);
 }
 
-/** The largest error of a graph's logits in proportion to PyTorch's, both as root mean squares. */
-export async function errorFromPyTorch(graph, family, device = "cpu") {
-  const { ids, steps } = recorded(family, "expected.json");
-  const decoder = await openDecoder(graph, device);
-  const errors = [];
-  for (const { length, logits } of [...steps, ...steps.toReversed()]) {
-    const actual = await decoder.logitsAfter(ids.slice(0, length));
-    errors.push(Math.hypot(...logits.map((value, i) => value - actual[i])) / Math.hypot(...logits));
-  }
-  await decoder.release();
-  return Math.max(...errors);
+export const gapFromPyTorch = (source, family, setup) => worstAgainstPyTorch(source, family, setup, largestGap);
+
+/** In proportion to PyTorch's logits, both as root mean squares. */
+export const errorFromPyTorch = (source, family, setup) =>
+  worstAgainstPyTorch(
+    source,
+    family,
+    setup,
+    (actual, logits) => Math.hypot(...logits.map((value, i) => value - actual[i])) / Math.hypot(...logits),
+  );
+
+/** Prompts of unlike lengths, of which some start alike for a few tokens and some for whole blocks. */
+export function mixedPrompts(family) {
+  const { ids } = recorded(family, "expected.json");
+  const other = ids.toReversed();
+  return [
+    ids.slice(0, 300),
+    ids.slice(0, 300),
+    [...ids.slice(0, 270), ...other.slice(0, 9)],
+    [...ids.slice(0, 130), ...other.slice(0, 60)],
+    [...ids.slice(0, 20), ...other.slice(0, 43)],
+    other.slice(0, 128),
+    other.slice(0, 200),
+    other.slice(5, 6),
+    other.slice(9, 40),
+  ];
 }

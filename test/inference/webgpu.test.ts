@@ -1,41 +1,183 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
+import { openFiles } from "../../compiler/sources/files.ts";
+import { placeModel } from "../../inference/engine/placement.ts";
+import { compareWithCpu } from "../../inference/engine/trial.ts";
 import { loadModel } from "../../inference/index.ts";
-import { testIf } from "../support/needs.ts";
-import { errorFromPyTorch, FAMILIES, fixture, gapFromPyTorch, graphOf, recorded } from "./support.ts";
+import { readSettings } from "../../inference/settings.ts";
+import { findWeights } from "../../inference/weights/weight-files.ts";
+import { runNode } from "../cli/chatc.ts";
+import { failureOf } from "../support/hub.ts";
+import { root, testIf } from "../support/needs.ts";
+import {
+  errorFromPyTorch,
+  FAMILIES,
+  fixture,
+  gapFromPyTorch,
+  jobOf,
+  loopOf,
+  mixedPrompts,
+  recorded,
+  runnerOf,
+  weightsOf,
+} from "./support.ts";
 
 // A software driver such as Mesa's lavapipe will do.
 const gpuTest = testIf(process.env.VK_ICD_FILENAMES, "a Vulkan driver named in VK_ICD_FILENAMES");
+const PAGED = { device: "webgpu", cache: "paged", dtype: "fp16", cacheBytes: 1e6 };
+const trialTokens = recorded("smollm2", "expected.json").ids.slice(0, 48);
+
+/** The CPU's greedy replies, each cut before a choice so close that 16-bit rounding may fairly turn it. */
+async function clearReplies(family) {
+  const cpu = await runnerOf(fixture(family), { dtype: "fp16" });
+  const generate = loopOf(cpu);
+  const replies = [];
+  for (const prompt of mixedPrompts(family)) {
+    const { tokens, logprobs } = await generate(jobOf(prompt, 12, { topLogprobs: 2 }));
+    const close = logprobs.findIndex(({ top }) => top[0].logprob - top[1].logprob < 0.05);
+    if (close) replies.push({ prompt, tokens: close < 0 ? tokens : tokens.slice(0, close) });
+  }
+  await cpu.release();
+  assert.ok(replies.flatMap(({ tokens }) => tokens).length > 50);
+  return replies;
+}
 
 for (const family of FAMILIES) {
-  gpuTest(`${family} matches PyTorch's logits on WebGPU`, async () => {
-    const gap = await gapFromPyTorch(await graphOf(fixture(family)), family, "webgpu");
+  gpuTest(`${family} matches PyTorch's logits on WebGPU, paged in 16 bits and returned in 32`, async () => {
+    const error = await errorFromPyTorch(fixture(family), family, PAGED);
+    assert.ok(error < 0.01, `a relative error of ${error}`);
+    const gap = await gapFromPyTorch(fixture(family), family, { device: "webgpu", dtype: "fp32" });
     assert.ok(gap < 1e-3, `off by ${gap}`);
   });
+
+  // This also shows that no optimizer has merged the layers' caches, which all start as the same zeros.
+  gpuTest(`${family}, paged, gives the CPU's replies with unlike lengths, shared prefixes and eviction`, async () => {
+    const expected = await clearReplies(family);
+    const bytesPerToken = family === "qwen3" ? 512 : 128;
+    const runner = await runnerOf(fixture(family), { ...PAGED, cacheBytes: 512 * bytesPerToken });
+    const batchSizes = [];
+    const run = runner.run.bind(runner);
+    runner.run = (entries) => run(entries).finally(() => batchSizes.push(entries.length));
+    const generate = loopOf(runner);
+    for (const _round of ["fresh", "after eviction"]) {
+      const replies = await Promise.all(expected.map(({ prompt, tokens }) => generate(jobOf(prompt, tokens.length))));
+      assert.equal(
+        replies.map(({ tokens }) => tokens),
+        expected.map(({ tokens }) => tokens),
+      );
+      assert.ok(replies[0].cachedTokens < 256 && replies[1].cachedTokens >= 256);
+    }
+    assert.ok(Math.max(...batchSizes) > 2);
+    await runner.release();
+  });
 }
+
+gpuTest("top-k sampling from the few logits that are fetched draws what it would from all", async () => {
+  const runner = await runnerOf(fixture("qwen3"), PAGED);
+  const entry = { tokens: trialTokens.slice(0, 9), past: 0, blocks: [0] };
+  const [[few], [all]] = [
+    await runner.run([{ ...entry, candidates: 5 }]),
+    await runner.run([{ ...entry, candidates: Infinity }]),
+  ];
+  const highest = [...all.values.keys()].sort((one, other) => all.values[other] - all.values[one]).slice(0, 5);
+  assert.equal(
+    few.tokens,
+    highest.toSorted((one, other) => one - other),
+  );
+  const replyWith = async (logprobs) =>
+    (await loopOf(runner)(jobOf(entry.tokens, 12, { topK: 5, seed: 1, logprobs }))).tokens;
+  assert.equal(await replyWith(false), await replyWith(true));
+  await runner.release();
+});
 
 for (const [dtype, tolerance] of Object.entries({ q8: 0.06, q4: 0.5 })) {
   gpuTest(`${dtype} stays near PyTorch on WebGPU`, async () => {
-    const error = await errorFromPyTorch(await graphOf(fixture("qwen3"), dtype), "qwen3", "webgpu");
-    assert.ok(error < tolerance, `a relative error of ${error}`);
+    for (const cache of ["paged", "returned"]) {
+      const error = await errorFromPyTorch(fixture("qwen3"), "qwen3", { ...PAGED, dtype, cache });
+      assert.ok(error < tolerance, `${cache} has a relative error of ${error}`);
+    }
   });
 }
 
-for (const [name, dtype] of [
-  ["smollm2", "fp32"],
-  ["smollm2", "fp16"],
-  ["exported", "fp32"],
-  ["exported", "fp16"],
+for (const [name, dtype, taken] of [
+  ["smollm2", undefined, "fp16"],
+  ["smollm2", "fp32", "fp32"],
+  ["exported", undefined, "fp16"],
+  ["exported", "fp32", "fp32"],
 ]) {
-  gpuTest(`${name} in ${dtype} replies on WebGPU as on the CPU`, async () => {
+  gpuTest(`${name} in ${taken} passes its trial, and replies on WebGPU as on the CPU`, async () => {
     const { messages, text } = recorded("smollm2", "expected.json").chat;
     const model = await loadModel(fixture(name), { device: "webgpu", dtype });
-    assert.is(model.device, "webgpu");
+    assert.equal([model.device, model.dtype, model.passedOver], ["webgpu", taken, []]);
     for (const turn of ["first", "cached"]) {
       assert.is((await model.generate({ messages }, { maxNewTokens: 24 })).message.content, text, turn);
     }
     await model.dispose();
   });
 }
+
+gpuTest("a GPU's window is what its cache holds, unless a longer one is asked for", async () => {
+  for (const [contextLength, expected] of [
+    [undefined, 128],
+    [300, 300],
+  ]) {
+    const model = await loadModel(fixture("smollm2"), { device: "webgpu", cacheMegabytes: 0.02, contextLength });
+    assert.is(model.contextLength, expected);
+    await model.dispose();
+  }
+});
+
+test("a trial fails a runner that forgets its cache, or whose logits overflow", async () => {
+  const setup = { weights: await weightsOf(fixture("smollm2")), contextLength: 512 };
+  const trialWith = async (change) => {
+    const runner = await runnerOf(fixture("smollm2"));
+    const run = runner.run.bind(runner);
+    runner.run = (entries) => change(run, entries);
+    return compareWithCpu(runner, setup, trialTokens).finally(() => runner.release());
+  };
+  await trialWith((run, entries) => run(entries));
+  const forgetful = (run, entries) => run(entries.map((entry) => ({ ...entry, past: 0 })));
+  assert.match(await failureOf(trialWith(forgetful)), /logits differ from the CPU's by \d+%/);
+  const overflowing = async (run, entries) => (await run(entries)).map(({ values }) => ({ values: values.fill(NaN) }));
+  assert.match(await failureOf(trialWith(overflowing)), /logits aren't numbers/);
+});
+
+async function place(candidates, wishes = {}) {
+  const files = await openFiles(fixture("smollm2"));
+  const weights = findWeights(files, (await readSettings(files)).config, undefined);
+  const { engine, ...placed } = await placeModel(
+    { weights, device: "auto", contextLength: 512, trialTokens, ...wishes },
+    candidates,
+  );
+  await engine.dispose();
+  return placed;
+}
+
+testIf(process.platform === "linux", "Linux")(
+  "auto says why it passed over each GPU, and takes the CPU in fp32",
+  async () => {
+    const { device, dtype, passedOver } = await place([{ device: "cuda", obstacle: "no driver" }, { device: "dml" }]);
+    assert.equal(
+      [device, dtype, passedOver[0], passedOver[1].device],
+      ["cpu", "fp32", { device: "cuda", reason: "no driver" }, "dml"],
+    );
+    assert.match(passedOver[1].reason, /dml/);
+  },
+);
+
+gpuTest("auto falls back to a returned cache where the paged one fails", async () => {
+  // No device has a buffer that large.
+  const { device, passedOver } = await place([{ device: "webgpu" }], { cacheBytes: 2e13 });
+  assert.equal([device, passedOver.length], ["webgpu", 1]);
+  assert.match(passedOver[0].reason, /^with paged attention, /);
+});
+
+gpuTest("the GPU command's checks pass, on a vocabulary of several groups", async () => {
+  const flags = ["--device", "webgpu", "--size", "tiny", "--check-only"];
+  const { status, stdout, stderr } = await runNode(["--import", "tsx", "bench/gpu.ts", ...flags], { cwd: root });
+  assert.is(status, 0, stdout + stderr);
+  assert.match(stdout, /^chatc runs on webgpu, fp16\n/);
+  assert.is(stdout.match(/^ok /gm).length, 3);
+});
 
 test.run();

@@ -29,7 +29,7 @@ function project(files) {
 for (const { name, text } of pages) {
   for (const [index, code] of blocksIn(text, "js").entries()) {
     // A client's example needs a server; the service's own tests make the same calls.
-    if (code.includes("baseURL")) continue;
+    if (code.includes("baseURL") || code.includes("endpoint:")) continue;
     (code.includes(DEFAULT_MODEL) ? modelTest : test)(`${name}, example ${index + 1}`, async () => {
       const checked = code.replace(/^( *)(.+); \/\/ => (.+)$/gm, "$1same($2, $3);");
       const cwd = project({ "example.mjs": `import { deepStrictEqual as same } from "node:assert";\n${checked}` });

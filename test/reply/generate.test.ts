@@ -22,11 +22,11 @@ async function saying(reply) {
   const prompts = [];
   async function* generate({ prompt }) {
     prompts.push(tokenizer.decode(prompt));
-    yield* tokenizer.encoder.encode(`${reply}<|end|>`);
+    yield* tokenizer.encoder.encode(`${reply}<|end|>`).map((token) => ({ token }));
   }
   return {
     prompts,
-    model: createChatModel({ generate }, tokenizer, { ...(await readSettings(files)), contextLength: 999 }),
+    model: createChatModel({ engine: { generate }, contextLength: 999 }, tokenizer, await readSettings(files)),
   };
 }
 

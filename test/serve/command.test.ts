@@ -93,6 +93,33 @@ test("50 clients, some leaving or sending bad JSON, each get their own reply or 
     for (const [index, text] of replies) assert.is(text, textOf(await completions.create(request(index))));
   }));
 
+test("logprobs, a bias and cached tokens come in OpenAI's shapes, streamed and not", () =>
+  withCommand([TINY], async (url) => {
+    const { completions } = clientOf(url).chat;
+    const options = { max_tokens: 20, logprobs: true, top_logprobs: 2, frequency_penalty: 0.5, presence_penalty: -0.5 };
+    const request = { ...ask("Hi"), ...options, logit_bias: { 2: -100 } };
+    const whole = await completions.create(request);
+    const streamed = await completions
+      .stream({ ...request, stream_options: { include_usage: true } })
+      .finalChatCompletion();
+    const [scored, again] = [whole, streamed].map(({ choices }) => choices[0].logprobs.content);
+    assert.equal([scored.length, scored[0].top_logprobs.length], [20, 2]);
+    assert.equal(
+      again.map(({ bytes }) => bytes),
+      scored.map(({ bytes }) => bytes),
+    );
+    const cached = [whole, streamed].map(({ usage }) => usage.prompt_tokens_details.cached_tokens);
+    assert.equal(cached, [0, whole.usage.prompt_tokens - 1]);
+    for (const [field, value] of [
+      ["logit_bias", { 9999: 1 }],
+      ["top_logprobs", 21],
+      ["presence_penalty", 3],
+    ]) {
+      const { status, error } = await post(`${url}/v1/chat/completions`, { ...request, [field]: value });
+      assert.equal([status, error.param], [400, field]);
+    }
+  }));
+
 modelTest("the openai client talks to the default model, streamed and not", () =>
   withCommand([DEFAULT_MODEL], async (url) => {
     const { completions } = clientOf(url).chat;

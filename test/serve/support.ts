@@ -30,13 +30,13 @@ export async function scriptedModel(script, template = JSON_CALLS) {
     const tokens = [...tokenizer.encoder.encode(text), ...tokenizer.endTokens].slice(0, job.limit);
     seen.running++;
     try {
-      for (const token of tokens) yield await setTimeout(text.startsWith("slow") ? 200 : 0, token, { signal });
+      for (const token of tokens) yield await setTimeout(text.startsWith("slow") ? 200 : 0, { token }, { signal });
     } finally {
       seen.running--;
     }
   }
-  const engine = { device: "cpu", generate, dispose: async () => {} };
-  const model = createChatModel(engine, tokenizer, { ...(await readSettings(files)), contextLength: 2000 });
+  const engine = { generate, dispose: async () => {} };
+  const model = createChatModel({ engine, device: "cpu", contextLength: 2000 }, tokenizer, await readSettings(files));
   return { model, tokenizer, seen };
 }
 

@@ -1,5 +1,5 @@
 import type { Graph } from "../../onnx/graph.ts";
-import type { Activation } from "../../weights/weight-store.ts";
+import type { Activations } from "../../weights/weight-store.ts";
 import type { Architecture } from "../architecture.ts";
 
 /** What a cache design is given to build on. */
@@ -31,8 +31,7 @@ export interface CacheWiring {
   finish(logits: string): void;
 }
 
-export interface CacheDesign {
-  activation: Activation;
+export interface CacheDesign extends Activations {
   wire(site: Site): CacheWiring;
 }
 
@@ -43,13 +42,12 @@ export function rmsNorm({ graph, model }: Site, input: string, weight: string): 
   });
 }
 
-/** Queries, keys and values apart, each [1, tokens, features], for operators that don't norm the heads themselves. */
+/** Parts [1, tokens, features] into queries, keys and values, for operators that don't norm the heads themselves. */
 export function unpack(site: Site, { packed, norms }: Projections): string[] {
   const { graph, model } = site;
   const { heads, keyValueHeads, headSize } = model;
   const widths = [heads, keyValueHeads, keyValueHeads].map((count) => count * headSize);
-  const batch = graph.reshape(packed, 1, -1, widths[0] + 2 * widths[1]);
-  return graph.split(batch, -1, ...widths).map((part, index) => {
+  return graph.split(packed, -1, ...widths).map((part, index) => {
     const weight = norms?.[index];
     if (!weight) return part;
     return graph.reshape(rmsNorm(site, graph.reshape(part, -1, headSize), weight), 1, -1, widths[index]);

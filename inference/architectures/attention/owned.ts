@@ -1,151 +1,158 @@
 // For the CPU, where Node's binding copies every output. The caller owns the cache, a pool of blocks that is an input
 // only, and writes into it the rows that the graph returns for the new tokens.
+// The weights push everything else out of the processor's caches, so in a small model each node of a layer costs a
+// hundredth of a step, and so do 20 inputs. Hence what is done once for all layers, or only inside a branch.
 import { type CacheDesign, headAttributes, type Site, unpack } from "./cache-design.ts";
 
 /** Larger blocks are slower to multiply, and smaller ones no faster. */
 export const OWNED_BLOCK_SIZE = 64;
 
-/** A block that one sequence of a step reads, or one that several do. Each kind is a run of the pool. */
-export const BLOCK_KINDS = ["private", "shared"] as const;
-export type BlockKind = (typeof BLOCK_KINDS)[number];
+/** Each block of a step is scored for its first reader. One that has more is scored again, for all the others. */
+export const READINGS = ["first", "shared"] as const;
+export type Reading = (typeof READINGS)[number];
 
-export const poolInput = (kind: BlockKind, part: "keys" | "values", layer: number): string =>
-  `${kind}_${part}.${layer}`;
-export const maskInput = (kind: BlockKind, window: number | null): string => `${kind}_mask.${window ?? "all"}`;
+export const poolInput = (plane: number): string => `pool.${plane}`;
+export const maskInput = (reading: Reading, window: number | null): string => `${reading}_mask.${window ?? "all"}`;
 
-/** One layer's rotated queries and keys and its values, each [1, tokens, features], and the pool's tensors. */
 interface Layer {
   index: number;
-  query: string;
-  key: string;
-  value: string;
-  pool: Record<BlockKind, { keys: string; values: string }>;
+  /** The queries, keys and values before rotation, each [1, tokens, features]. */
+  projections: string[];
+  /** The pool's keys and values, each [blocks × heads × block size, head size]. */
+  pool: string[];
 }
 
 /**
  * Any number of new tokens of one sequence. Its rows are gathered for the fused operator: two copies, which cost
  * little beside a chunk of prefill, or in a short context.
  */
-function fusedAttention({ graph, model }: Site): (layer: Layer) => string {
-  const { keyValueHeads, headSize } = model;
-  const rows = graph.input("past_rows", "int32", [1, keyValueHeads, "past_length"]);
+function fusedAttention({ graph, model, rotary }: Site): (layer: Layer) => string {
+  const rows = graph.input("past_rows", "int32", [1, model.keyValueHeads, "past_length"]);
   const lengths = [graph.input("last_position", "int32", [1]), graph.input("total_length", "int32", [])];
-  return ({ index, query, key, value, pool }) => {
-    const past = [pool.private.keys, pool.private.values].map((blocks) =>
-      graph.apply("Gather", [graph.reshape(blocks, -1, headSize), rows]),
-    );
+  return ({ index, projections, pool }) => {
+    const past = pool.map((plane) => graph.apply("Gather", [plane, rows]));
     const outputs = ["attended", "present_key", "present_value"].map((hint) => graph.name(hint));
-    const inputs = [query, key, value, ...past, ...lengths];
-    graph.node("com.microsoft.GroupQueryAttention", inputs, outputs, headAttributes(model, index));
+    graph.node("com.microsoft.GroupQueryAttention", [...projections, ...past, ...lengths, ...rotary], outputs, {
+      ...headAttributes(model, index),
+      do_rotary: 1,
+    });
     return outputs[0];
   };
 }
 
 /**
- * One new token of each of several sequences, reading each block once, where it lies. A row is one query head of one
+ * One new token of each of several sequences, reading each block where it lies. A row is one query head of one
  * sequence. A block is scored against its readers' rows, and the softmax is put together from the blocks' sums.
  */
-function blockAttention({ graph, model }: Site): (layer: Layer, kinds: readonly BlockKind[]) => string {
+function blockAttention(
+  { graph, model }: Site,
+  rotate: (part: string) => string,
+): (layer: Layer, readings: readonly Reading[]) => string {
   const { heads, keyValueHeads, headSize, windows } = model;
   const group = heads / keyValueHeads;
-  const rowsOf = (kind: BlockKind): string =>
-    graph.input(`${kind}_rows`, "int32", [`${kind}_blocks`, keyValueHeads, `${kind}_readers`]);
-  const rows = { private: rowsOf("private"), shared: rowsOf("shared") };
-  for (const kind of BLOCK_KINDS) {
-    const shape = [`${kind}_blocks`, 1, kind === "private" ? 1 : "shared_readers", OWNED_BLOCK_SIZE];
-    for (const window of new Set(windows)) graph.input(maskInput(kind, window), "float32", shape);
+  const rowsOf = (reading: Reading): string =>
+    graph.input(`${reading}_rows`, "int32", [`${reading}_blocks`, keyValueHeads, `${reading}_readers`]);
+  const rows = { first: rowsOf("first"), shared: rowsOf("shared") };
+  for (const reading of READINGS) {
+    const shape = [`${reading}_blocks`, 1, reading === "first" ? 1 : "shared_readers", OWNED_BLOCK_SIZE];
+    for (const window of new Set(windows)) graph.input(maskInput(reading, window), "float32", shape);
   }
+  const sharedPlaces = graph.input("shared_places", "int32", ["shared_blocks"]);
   const peaksOfRow = graph.input("row_peaks", "int32", ["rows", "peaks"]);
-  const owners = graph.input("owners", "float32", ["sequences", "private_blocks"]);
+  const owners = graph.input("owners", "float32", ["sequences", "first_blocks"]);
   const scoring = { transB: 1, alpha: { float: headSize ** -0.5 } };
   const alongLast = (operator: string, input: string): string => graph.apply(operator, [input, graph.integers(-1)]);
+  const weigh = (score: string, peak: string): string => graph.apply("Exp", [graph.apply("Sub", [score, peak])]);
 
-  return ({ index, query, key, value, pool }, kinds) => {
+  /** From [blocks, key-value heads, readers' rows, head size + 1] to [sequences, heads × (head size + 1)]. */
+  const sumBySequence: Record<Reading, (perBlock: string) => string> = {
+    first: (perBlock) => graph.apply("MatMul", [owners, graph.reshape(perBlock, 0, -1)]),
+    shared(perBlock) {
+      const total = graph.apply("ReduceSum", [perBlock, graph.integers(0)]);
+      const byHead = graph.reshape(total, keyValueHeads, -1, group * (headSize + 1));
+      return graph.reshape(graph.apply("Transpose", [byHead], { perm: [1, 0, 2] }), 0, -1);
+    },
+  };
+
+  return ({ index, projections, pool }, readings) => {
+    const [query, key, value] = [rotate(projections[0]), rotate(projections[1]), projections[2]];
+    const all = pool.map((plane) => graph.reshape(plane, -1, keyValueHeads, OWNED_BLOCK_SIZE, headSize));
+    const blocks = readings.map((reading) =>
+      reading === "first" ? all : all.map((plane) => graph.apply("Gather", [plane, sharedPlaces])),
+    );
     const queries = graph.reshape(query, -1, headSize);
-    const scores = kinds.map((kind) => {
-      const readers = graph.apply("Gather", [queries, rows[kind]]);
-      const product = graph.apply("com.microsoft.FusedMatMul", [readers, pool[kind].keys], scoring);
-      return graph.apply("Add", [product, maskInput(kind, windows[index])]);
+    const scores = readings.map((reading, at) => {
+      const readers = graph.apply("Gather", [queries, rows[reading]]);
+      const product = graph.apply("com.microsoft.FusedMatMul", [readers, blocks[at][0]], scoring);
+      return graph.apply("Add", [product, maskInput(reading, windows[index])]);
     });
     // A token's own key and value aren't in the pool yet.
     const ownPair = [graph.reshape(query, -1, group, headSize), graph.reshape(key, -1, 1, headSize)];
     const ownScore = graph.reshape(graph.apply("com.microsoft.FusedMatMul", ownPair, scoring), -1, 1);
 
     const blockPeaks = scores.map((score) => graph.reshape(alongLast("ReduceMax", score), -1, 1));
-    const allPeaks = graph.apply("Concat", [ownScore, ...blockPeaks], { axis: 0 });
-    const peak = graph.apply("ReduceMax", [graph.apply("Gather", [allPeaks, peaksOfRow]), graph.integers(1)], {
-      keepdims: 0,
-    });
-    const weigh = (score: string, top: string): string => graph.apply("Exp", [graph.apply("Sub", [score, top])]);
+    const peaks = graph.apply("Gather", [graph.apply("Concat", [ownScore, ...blockPeaks], { axis: 0 }), peaksOfRow]);
+    const peak = graph.apply("ReduceMax", [peaks, graph.integers(1)], { keepdims: 0 });
 
-    // Each part is [sequence's key-value heads, group, head size + 1]: the weighted values, then the weights' sum.
-    const parts = kinds.map((kind, place) => {
-      const weights = weigh(scores[place], graph.apply("Gather", [peak, rows[kind]]));
-      const sums = [graph.apply("MatMul", [weights, pool[kind].values]), alongLast("ReduceSum", weights)];
-      const perBlock = graph.apply("Concat", sums, { axis: -1 });
-      if (kind === "private")
-        return graph.apply("MatMul", [owners, graph.reshape(perBlock, 0, heads * (headSize + 1))]);
-      const total = graph.reshape(
-        graph.apply("ReduceSum", [perBlock, graph.integers(0)]),
-        keyValueHeads,
-        -1,
-        group * (headSize + 1),
-      );
-      return graph.reshape(graph.apply("Transpose", [total], { perm: [1, 0, 2] }), 0, -1);
+    // The sum of a row's weights goes along with its weighted values, as one more feature.
+    const sums = readings.map((reading, at) => {
+      const weights = weigh(scores[at], graph.apply("Gather", [peak, rows[reading]]));
+      const parts = [graph.apply("MatMul", [weights, blocks[at][1]]), alongLast("ReduceSum", weights)];
+      return sumBySequence[reading](graph.apply("Concat", parts, { axis: -1 }));
     });
-    const past = graph.reshape(parts.length > 1 ? graph.apply("Add", parts) : parts[0], -1, group, headSize + 1);
+    const past = graph.reshape(sums.length > 1 ? graph.apply("Add", sums) : sums[0], -1, group, headSize + 1);
     const [pastValues, pastWeight] = graph.split(past, -1, headSize, 1);
     const ownWeight = graph.reshape(weigh(ownScore, peak), -1, group, 1);
     const ownValues = graph.apply("Mul", [ownWeight, graph.reshape(value, -1, 1, headSize)]);
-    const mixed = [graph.apply("Add", [pastValues, ownValues]), graph.apply("Add", [pastWeight, ownWeight])];
-    return graph.apply("Div", mixed);
+    const totals = [graph.apply("Add", [pastValues, ownValues]), graph.apply("Add", [pastWeight, ownWeight])];
+    return graph.reshape(graph.apply("Div", totals), 1, -1, heads * headSize);
   };
 }
 
 export const OWNED_CACHE: CacheDesign = {
   activation: "float32",
+  hasBatchAxis: true,
   wire(site) {
     const { graph, model, rotary } = site;
-    const { heads, keyValueHeads, headSize, vocabularySize } = model;
     const positions = graph.input("position_ids", "int64", [1, "tokens"]);
     const [isFused, isSharing] = ["is_fused", "is_sharing"].map((name) => graph.input(name, "bool", []));
-    const [fused, blockwise] = [fusedAttention(site), blockAttention(site)];
     const rotate = (part: string): string => graph.apply("com.microsoft.RotaryEmbedding", [part, positions, ...rotary]);
-    const newRows: string[] = [];
-
-    function poolOf(kind: BlockKind, layer: number): Layer["pool"][BlockKind] {
-      const shape = [`${kind}_pool`, keyValueHeads, OWNED_BLOCK_SIZE, headSize];
-      return {
-        keys: graph.input(poolInput(kind, "keys", layer), "float32", shape),
-        values: graph.input(poolInput(kind, "values", layer), "float32", shape),
-      };
-    }
+    const [fused, blockwise] = [fusedAttention(site), blockAttention(site, rotate)];
+    const layers: Layer[] = [];
 
     return {
       ids: graph.input("input_ids", "int32", ["tokens"]),
       wanted: graph.input("wanted", "int32", ["wanted_tokens"]),
       attend(projections) {
         const index = projections.layer;
-        const [query, key, value] = unpack(site, projections);
-        const pool = { private: poolOf("private", index), shared: poolOf("shared", index) };
-        const layer = { index, query: rotate(query), key: rotate(key), value, pool };
-        const flat = (attended: string): string => graph.reshape(attended, -1, heads * headSize);
-        newRows.push(layer.key, layer.value);
+        const pool = [0, 1].map((part) =>
+          graph.input(poolInput(2 * index + part), "float32", ["pool", model.headSize]),
+        );
+        const layer = { index, projections: unpack(site, projections), pool };
+        layers.push(layer);
         return graph.choose(
           isFused,
-          () => flat(fused(layer)),
+          () => fused(layer),
           () =>
             graph.choose(
               isSharing,
-              () => flat(blockwise(layer, BLOCK_KINDS)),
-              () => flat(blockwise(layer, ["private"])),
+              () => blockwise(layer, READINGS),
+              () => blockwise(layer, ["first"]),
             ),
         );
       },
       finish(logits) {
-        graph.node("Identity", [logits], [graph.output("logits", "float32", ["wanted_tokens", vocabularySize])]);
-        // One output for all layers, since each tensor that crosses to JavaScript has a cost of its own.
-        graph.node("Concat", newRows, [graph.output("new_rows", "float32")], { axis: -1 });
+        graph.node("Squeeze", [logits, graph.integers(0)], [graph.output("logits", "float32")]);
+        const ofAllLayers = (part: number): string =>
+          graph.apply(
+            "Concat",
+            layers.map(({ projections }) => projections[part]),
+            { axis: -1 },
+          );
+        // [2, tokens, layers × heads × head size]
+        graph.node("Concat", [rotate(ofAllLayers(1)), ofAllLayers(2)], [graph.output("new_rows", "float32")], {
+          axis: 0,
+        });
       },
     };
   },

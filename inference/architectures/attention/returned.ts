@@ -18,13 +18,14 @@ export const RETURNED_CACHE: CacheDesign = {
       wanted: graph.integers(-1),
       attend(projections) {
         const { layer } = projections;
+        const packed = graph.reshape(projections.packed, 1, -1, (heads + 2 * keyValueHeads) * headSize);
         const parts = [`${layer}.key`, `${layer}.value`];
         const past = parts.map((part) => graph.input(`past_key_values.${part}`, "float32", shape("past_length")));
         const present = parts.map((part) => graph.output(`present.${part}`, "float32", shape("total_length")));
         const attended = graph.name("attended");
         graph.node(
           "com.microsoft.GroupQueryAttention",
-          [...unpack(site, projections), ...past, lastPosition, total, ...rotary],
+          [...unpack(site, { ...projections, packed }), ...past, lastPosition, total, ...rotary],
           [attended, ...present],
           { ...headAttributes(model, layer), do_rotary: 1 },
         );

@@ -16,7 +16,8 @@ function spawnEngine(): ChildProcess {
   return fork(packagePath(FROM_SOURCE ? "inference/engine/process/main.ts" : "dist/engine.js"), {
     // Some of the caller's flags, such as --input-type or --inspect, would be errors here.
     execArgv: FROM_SOURCE ? ["--import", loader()] : [],
-    env: { ORT_DISABLE_TELEMETRY: "1", ...process.env },
+    // With glibc, huge pages for the weights make a step a twentieth faster.
+    env: { ORT_DISABLE_TELEMETRY: "1", GLIBC_TUNABLES: "glibc.malloc.hugetlb=1", ...process.env },
     serialization: "advanced",
     stdio: ["pipe", "ignore", "pipe", "ipc"],
     // A terminal sends its signals to a whole group of processes.

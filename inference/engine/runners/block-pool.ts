@@ -68,29 +68,28 @@ export class BlockPool {
     this.#fit();
   }
 
-  /** Moves blocks into the places from `first` on, in any order. Those that are there already stay. */
-  gather(blocks: readonly number[], first: number): number[] {
-    const end = first + blocks.length;
+  /** Moves blocks into the first places, and gives their order there. Those that are there already stay. */
+  bringToFront(blocks: readonly number[]): number[] {
     const wanted = new Set(blocks);
-    let vacant = first;
-    for (const block of blocks) {
-      const place = this.placeOf(block);
-      if (place >= first && place < end) continue;
+    const places = blocks.map((block) => this.placeOf(block));
+    let vacant = 0;
+    for (const place of places.filter((place) => place >= blocks.length)) {
       while (wanted.has(this.#blockAt[vacant])) vacant++;
       this.#swap(place, vacant);
     }
-    return this.#blockAt.slice(first, end);
+    return this.#blockAt.slice(0, blocks.length);
   }
 
-  /** `rows` is [tokens, planes, heads, head size]. Each token goes to a position in a block. */
+  /** `rows` is [keys or values, tokens, layers, heads, head size]. Each token goes to a position in a block. */
   write(rows: Float32Array, targets: readonly [block: number, offset: number][]): void {
     const { planes, heads, blockSize, headSize } = this.#shape;
     const starts = targets.map(([block, offset]) => this.placeOf(block) * this.#span + offset * headSize);
     for (let plane = 0; plane < planes; plane++) {
       const values = this.view(plane, 0, this.size);
       for (let token = 0; token < starts.length; token++) {
+        const firstHead = ((((plane % 2) * starts.length + token) * planes) / 2 + (plane >> 1)) * heads;
         for (let head = 0; head < heads; head++) {
-          const from = ((token * planes + plane) * heads + head) * headSize;
+          const from = (firstHead + head) * headSize;
           values.set(rows.subarray(from, from + headSize), starts[token] + head * blockSize * headSize);
         }
       }

@@ -1,9 +1,9 @@
 // The inputs that tell the CPU's graph which sequence reads which block. See attention/owned.ts for their use.
 import { Tensor } from "onnxruntime-node";
 import type { Architecture } from "../../architectures/architecture.ts";
-import { type BlockKind, maskInput, OWNED_BLOCK_SIZE } from "../../architectures/attention/owned.ts";
+import { maskInput, OWNED_BLOCK_SIZE, READINGS } from "../../architectures/attention/owned.ts";
 import type { Entry } from "./runner.ts";
-import { type Feeds, integers } from "./tensors.ts";
+import { type Feeds, integerList, integers } from "./tensors.ts";
 
 /** A block that a step reads: its index in the sequences that have it, and their places among the entries. */
 export interface BlockUse {
@@ -31,23 +31,28 @@ function reveal(mask: Float32Array, at: number, { index }: BlockUse, past: numbe
   mask.fill(0, offsetOf(window === null ? 0 : past + 1 - window), offsetOf(past));
 }
 
-/** `uses` lists each kind's blocks in the pool's order. A shared block is scored against every sequence's rows. */
+/** `uses` is in the pool's order. A shared block is scored against every sequence's rows, and the mask picks its readers. */
 export function blockTables(
   { heads, keyValueHeads, windows }: Architecture,
   entries: readonly Entry[],
-  uses: Record<BlockKind, BlockUse[]>,
+  uses: BlockUse[],
 ): Feeds {
   const group = heads / keyValueHeads;
-  const feeds: Feeds = {};
+  const sharedPlaces = [...uses.keys()].filter((place) => uses[place].readers.length > 1);
+  const shared = sharedPlaces.map((place) => ({ ...uses[place], readers: uses[place].readers.slice(1) }));
+  const feeds: Feeds = {
+    is_sharing: integers("bool", [], () => Number(shared.length > 0)),
+    shared_places: integerList(sharedPlaces),
+  };
   // A row's highest score is among its own token's, which are listed first, and the highest of each of its blocks.
   const peaks = Array.from({ length: entries.length * heads }, (_, row) => [row]);
   let nextPeak = peaks.length;
 
-  for (const kind of ["private", "shared"] as const) {
-    const blocks = uses[kind];
-    const width = (kind === "private" ? 1 : entries.length) * group;
+  for (const reading of READINGS) {
+    const blocks = reading === "first" ? uses : shared;
+    const width = (reading === "first" ? 1 : entries.length) * group;
     const readerAt = (use: BlockUse, column: number): number =>
-      kind === "private" ? use.readers[0] : Math.floor(column / group);
+      reading === "first" ? use.readers[0] : Math.floor(column / group);
     const rows = new Int32Array(blocks.length * keyValueHeads * width);
     for (let at = 0; at < rows.length; at++) {
       const [slab, column] = [Math.floor(at / width), at % width];
@@ -55,9 +60,9 @@ export function blockTables(
       rows[at] = reader * heads + (slab % keyValueHeads) * group + (column % group);
       peaks[rows[at]].push(nextPeak++);
     }
-    feeds[`${kind}_rows`] = new Tensor(rows, [blocks.length, keyValueHeads, width]);
+    feeds[`${reading}_rows`] = new Tensor(rows, [blocks.length, keyValueHeads, width]);
 
-    const maskRows = kind === "private" ? 1 : width;
+    const maskRows = reading === "first" ? 1 : width;
     for (const window of new Set(windows)) {
       const mask = new Float32Array(blocks.length * maskRows * OWNED_BLOCK_SIZE).fill(Number.NEGATIVE_INFINITY);
       for (let row = 0; row < blocks.length * maskRows; row++) {
@@ -65,7 +70,7 @@ export function blockTables(
         const reader = readerAt(use, row % maskRows);
         if (use.readers.includes(reader)) reveal(mask, row * OWNED_BLOCK_SIZE, use, entries[reader].past, window);
       }
-      feeds[maskInput(kind, window)] = new Tensor(mask, [blocks.length, 1, maskRows, OWNED_BLOCK_SIZE]);
+      feeds[maskInput(reading, window)] = new Tensor(mask, [blocks.length, 1, maskRows, OWNED_BLOCK_SIZE]);
     }
   }
 
@@ -74,8 +79,8 @@ export function blockTables(
     const list = peaks[Math.floor(at / most)];
     return list[at % most] ?? list[0];
   });
-  const owners = new Float32Array(entries.length * uses.private.length);
-  for (const [place, { readers }] of uses.private.entries()) owners[readers[0] * uses.private.length + place] = 1;
-  feeds.owners = new Tensor(owners, [entries.length, uses.private.length]);
+  const owners = new Float32Array(entries.length * uses.length);
+  for (const [place, { readers }] of uses.entries()) owners[readers[0] * uses.length + place] = 1;
+  feeds.owners = new Tensor(owners, [entries.length, uses.length]);
   return feeds;
 }

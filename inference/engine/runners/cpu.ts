@@ -1,6 +1,6 @@
 import { type InferenceSession, Tensor } from "onnxruntime-node";
 import type { Architecture } from "../../architectures/architecture.ts";
-import { type BlockKind, OWNED_BLOCK_SIZE, poolInput } from "../../architectures/attention/owned.ts";
+import { OWNED_BLOCK_SIZE, poolInput } from "../../architectures/attention/owned.ts";
 import type { Logits } from "../../sampling/logits.ts";
 import { BlockPool } from "./block-pool.ts";
 import { type BlockUse, blockTables, blockUses } from "./block-tables.ts";
@@ -13,14 +13,15 @@ const SHORT_CONTEXT = 192;
 /** Runs chatc's own graph on the CPU. A step is one run for all that decode, and one for each chunk of a prompt. */
 export class CpuRunner implements Runner {
   readonly blockSize = OWNED_BLOCK_SIZE;
-  readonly chunkSize = 256;
+  readonly chunkSize = 512;
   readonly maxSequences: number;
   readonly blockCount: number;
   readonly #session: InferenceSession;
   readonly #model: Architecture;
   readonly #pool: BlockPool;
+  /** Kept between runs, since the graph wants the inputs of the path that it doesn't take too. */
   readonly #feeds: Feeds = {};
-  readonly #shown: Partial<Record<BlockKind, string>> = {};
+  #shownPlaces: number | undefined;
 
   constructor(session: InferenceSession, model: Architecture, blockCount: number) {
     const { windows, keyValueHeads, headSize, contextLength } = model;
@@ -36,6 +37,8 @@ export class CpuRunner implements Runner {
       headSize,
       mostBlocks: blockCount + Math.ceil(contextLength / this.blockSize) + 1,
     });
+    const nothing = { tokens: [], past: 0, blocks: [], candidates: 0 };
+    Object.assign(this.#feeds, this.#fusedFeeds(nothing), this.#blockwiseFeeds([]));
   }
 
   canCut(): boolean {
@@ -66,63 +69,36 @@ export class CpuRunner implements Runner {
   }
 
   #fusedFeeds({ tokens, past, blocks }: Entry): Feeds {
-    const total = past + tokens.length;
-    const places = blocks.slice(0, Math.ceil(total / this.blockSize)).map((block) => this.#pool.placeOf(block));
-    this.#showPool("private", 0, this.#pool.size);
-    this.#showPool("shared", 0, 0);
+    const { blockSize } = this;
+    const { keyValueHeads } = this.#model;
+    const places = blocks.slice(0, Math.ceil(past / blockSize)).map((block) => this.#pool.placeOf(block));
+    const rowAt = (head: number, position: number): number =>
+      (places[Math.floor(position / blockSize)] * keyValueHeads + head) * blockSize + (position % blockSize);
+    this.#showPool(this.#pool.size);
     return {
-      ...this.#pathFeeds(true, places, past, total),
-      ...blockTables(this.#model, [], { private: [], shared: [] }),
+      is_fused: integers("bool", [], () => 1),
+      past_rows: integers("int32", [1, keyValueHeads, past], (at) => rowAt(Math.floor(at / past), at % past)),
+      last_position: integerList([past + tokens.length - 1]),
+      total_length: integers("int32", [], () => past + tokens.length),
     };
   }
 
   #blockwiseFeeds(entries: readonly Entry[]): Feeds {
     const uses = blockUses(entries);
-    const useOf = (block: number): BlockUse => uses.get(block) as BlockUse;
-    const blocks = [...uses.keys()];
-    for (const block of blocks) this.#pool.placeOf(block);
-    const isShared = (block: number): boolean => useOf(block).readers.length > 1;
-    const shared = this.#pool.gather(blocks.filter(isShared), 0).map(useOf);
-    const own = this.#pool
-      .gather(
-        blocks.filter((block) => !isShared(block)),
-        shared.length,
-      )
-      .map(useOf);
-    this.#showPool("private", shared.length, own.length);
-    this.#showPool("shared", 0, shared.length);
-    return {
-      ...this.#pathFeeds(false, [], 0, 0, shared.length > 0),
-      ...blockTables(this.#model, entries, { private: own, shared }),
-    };
+    const inOrder = this.#pool.bringToFront([...uses.keys()]).map((block) => uses.get(block) as BlockUse);
+    this.#showPool(inOrder.length);
+    return { is_fused: integers("bool", [], () => 0), ...blockTables(this.#model, entries, inOrder) };
   }
 
-  /** Which path the graph takes, and the inputs of the fused one, which it wants either way. */
-  #pathFeeds(isFused: boolean, places: number[], past: number, total: number, isSharing = false): Feeds {
-    const { keyValueHeads } = this.#model;
-    const { blockSize } = this;
-    const rowAt = (head: number, position: number): number =>
-      (places[Math.floor(position / blockSize)] * keyValueHeads + head) * blockSize + (position % blockSize);
-    return {
-      is_fused: integers("bool", [], () => Number(isFused)),
-      is_sharing: integers("bool", [], () => Number(isSharing)),
-      past_rows: integers("int32", [1, keyValueHeads, past], (at) => rowAt(Math.floor(at / past), at % past)),
-      last_position: integerList([total - 1]),
-      total_length: integers("int32", [], () => total),
-    };
-  }
-
-  /** Feeds views of a run of the pool. They seldom change between steps, and making them takes a twentieth of one. */
-  #showPool(kind: BlockKind, firstPlace: number, places: number): void {
-    const range = `${firstPlace}+${places}`;
-    if (this.#shown[kind] === range) return;
+  /** Feeds views of the pool's first places. They seldom change between steps, and making them takes a twentieth of one. */
+  #showPool(places: number): void {
+    if (this.#shownPlaces === places) return;
     const { windows, keyValueHeads, headSize } = this.#model;
-    const dims = [places, keyValueHeads, this.blockSize, headSize];
+    const dims = [places * keyValueHeads * this.blockSize, headSize];
     for (let plane = 0; plane < 2 * windows.length; plane++) {
-      const name = poolInput(kind, plane % 2 ? "values" : "keys", plane >> 1);
-      this.#feeds[name] = new Tensor(this.#pool.view(plane, firstPlace, places), dims);
+      this.#feeds[poolInput(plane)] = new Tensor(this.#pool.view(plane, 0, places), dims);
     }
-    this.#shown[kind] = range;
+    this.#shownPlaces = places;
   }
 
   async #compute(entries: readonly Entry[], attention: Feeds): Promise<Logits[]> {

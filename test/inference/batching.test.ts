@@ -1,0 +1,38 @@
+// On the CPU, a reply doesn't depend on its company.
+import { test } from "uvu";
+import * as assert from "uvu/assert";
+import { FAMILIES, fixture, jobOf, largestGap, loopOf, mixedPrompts, runnerOf } from "./support.ts";
+
+const sampled = (prompt, seed) => jobOf(prompt, 70 - seed, { temperature: 1, topK: 0, seed, logprobs: true });
+
+for (const family of FAMILIES) {
+  test(`${family} gives the same tokens alone, in a batch, from the cache and when memory is short`, async () => {
+    const jobs = mixedPrompts(family).map(sampled);
+    // The reference is the other graph, with fused attention throughout and nothing kept between replies.
+    const reference = await runnerOf(fixture(family), { cache: "returned" });
+    const alone = [];
+    for (const job of jobs) alone.push(await loopOf(reference)(job));
+
+    for (const cacheBytes of [undefined, 150_000]) {
+      const runner = await runnerOf(fixture(family), { cacheBytes });
+      const generate = loopOf(runner);
+      const batches = [
+        await Promise.all(jobs.map((job) => generate(job))),
+        await Promise.all(jobs.map((job) => generate(job))),
+        [],
+      ];
+      for (const job of jobs) batches[2].push(await generate(job));
+      for (const [index, { tokens, logprobs }] of batches.flatMap((batch) => [...batch.entries()])) {
+        assert.equal(tokens, alone[index].tokens);
+        const [actual, expected] = [logprobs, alone[index].logprobs].map((all) => all.map(({ logprob }) => logprob));
+        assert.ok(largestGap(actual, expected) < 1e-3);
+      }
+      const allCached = batches[1].every(({ cachedTokens }, index) => cachedTokens === jobs[index].prompt.length - 1);
+      assert.is(allCached, cacheBytes === undefined);
+      await runner.release();
+    }
+    await reference.release();
+  });
+}
+
+test.run();

@@ -1,0 +1,166 @@
+// The scheduler and the prefix cache, over a runner whose "keys and values" are the token ids themselves.
+import { setImmediate } from "node:timers/promises";
+import fc from "fast-check";
+import { test } from "uvu";
+import * as assert from "uvu/assert";
+import { PrefixCache } from "../../inference/engine/prefix-cache.ts";
+import { Sequence } from "../../inference/engine/sequence.ts";
+import { jobOf, loopOf } from "./support.ts";
+
+const VOCABULARY = 3;
+/** Depends on every token before it, so one wrong place in the cache changes a reply. */
+const nextToken = (context) => context.reduce((hash, token) => (hash * 31 + token + 1) % 1009, 7) % VOCABULARY;
+const range = (length, first = 0) => Array.from({ length }, (_, index) => first + index);
+
+function replyAlone(prompt, limit) {
+  const tokens = [...prompt];
+  for (let count = 0; count < limit; count++) tokens.push(nextToken(tokens));
+  return tokens.slice(prompt.length);
+}
+
+function fakeRunner({
+  blockSize = 4,
+  blockCount = 100,
+  chunkSize = 8,
+  maxSequences = 8,
+  copies = true,
+  cuts = true,
+} = {}) {
+  const memory = new Map();
+  const steps = [];
+  async function run(entries) {
+    steps.push(entries.map(({ tokens }) => tokens.length));
+    assert.ok(entries.length <= maxSequences);
+    assert.ok(entries.reduce((sum, { tokens }) => sum + tokens.length, 0) <= chunkSize + entries.length);
+    await setImmediate();
+    for (const { tokens, past, blocks } of entries) {
+      for (const [index, token] of tokens.entries()) {
+        const [block, offset] = [blocks[Math.floor((past + index) / blockSize)], (past + index) % blockSize];
+        const rows = memory.get(block) ?? [];
+        assert.ok(cuts ? offset <= rows.length : offset === rows.length, "a block has a gap, or was cut");
+        memory.set(block, [...rows.slice(0, offset), token]);
+      }
+    }
+    if (entries.length > 1) assert.ok(memory.size <= blockCount, "only a lone sequence may pass the budget");
+    return entries.map(({ tokens, past, blocks }) => {
+      const context = blocks.flatMap((block) => memory.get(block) ?? []).slice(0, past + tokens.length);
+      return { values: Float32Array.from(range(VOCABULARY), (token) => Number(token === nextToken(context))) };
+    });
+  }
+  return {
+    ...{ blockSize, blockCount, chunkSize, maxSequences, memory, steps, run },
+    canCut: () => cuts,
+    freeBlock: (block) => memory.delete(block),
+    ...(copies && cuts && { copyBlock: (source, target) => memory.set(target, memory.get(source)) }),
+  };
+}
+
+test("under random arrivals, aborts and memory pressure, each reply is the one it would be alone", async () => {
+  const token = fc.nat(VOCABULARY - 1);
+  const shapes = fc.record({
+    blockSize: fc.constantFrom(1, 2, 4, 7, Number.MAX_SAFE_INTEGER),
+    blockCount: fc.nat(24),
+    chunkSize: fc.integer({ min: 1, max: 16 }),
+    maxSequences: fc.integer({ min: 1, max: 8 }),
+    copies: fc.boolean(),
+    cuts: fc.boolean(),
+  });
+  const clients = fc.record({
+    shared: fc.nat(20),
+    own: fc.array(token, { minLength: 1, maxLength: 12 }),
+    limit: fc.integer({ min: 1, max: 14 }),
+    arrival: fc.nat(30),
+    abortAfter: fc.option(fc.integer({ min: 1, max: 5 })),
+  });
+  const common = replyAlone([0], 20);
+  const property = fc.asyncProperty(
+    shapes,
+    fc.array(clients, { minLength: 1, maxLength: 16, size: "max" }),
+    async (shape, all) => {
+      const runner = fakeRunner(shape);
+      const generate = loopOf(runner);
+      async function visit({ shared, own, limit, arrival, abortAfter }) {
+        for (let turn = 0; turn < arrival; turn++) await setImmediate();
+        const prompt = [...common.slice(0, shared), ...own];
+        const reply = await generate(
+          jobOf(prompt, limit),
+          ({ tokens }, abort) => tokens.length === abortAfter && abort(),
+        );
+        if (!reply) return;
+        assert.equal(reply.tokens, replyAlone(prompt, limit));
+        assert.ok(reply.cachedTokens < prompt.length);
+      }
+      await Promise.all(all.map(visit));
+      // No block is still held: a sequence as large as the budget evicts all others, and fits within it.
+      const last = range(Math.min(shape.blockCount * shape.blockSize, 200) || 1, 10);
+      await generate(jobOf(last, 1));
+      assert.ok(runner.memory.size <= shape.blockCount);
+      if (last.length < 200) assert.ok([...runner.memory.values()].flat().every((id) => id >= 10));
+    },
+  );
+  await fc.assert(property, { seed: 11, numRuns: 600 });
+});
+
+test("replies keep flowing while a long prompt goes in, and a short prompt passes it", async () => {
+  const runner = fakeRunner({ chunkSize: 512, blockCount: 1000 });
+  const generate = loopOf(runner);
+  const finished = [];
+  const start = (name, prompt, limit) => generate(jobOf(prompt, limit)).then(() => finished.push(name));
+  await Promise.all([
+    start("flowing", [0, 1], 100),
+    start("long", range(2000, 10), 1),
+    start("short", range(6, 5000), 1),
+  ]);
+  assert.equal(finished, ["short", "long", "flowing"]);
+  assert.is(runner.steps.length, 100);
+  assert.equal(runner.steps[10], [1, 64]);
+});
+
+for (const copies of [true, false]) {
+  test(`a prefix that arrives many times at once is computed once, ${copies ? "with" : "without"} copies`, async () => {
+    const runner = fakeRunner({ copies });
+    const generate = loopOf(runner);
+    const replies = await Promise.all(range(5).map((client) => generate(jobOf([...range(42), 100 + client, 0], 3))));
+    assert.equal(
+      replies.map(({ cachedTokens }) => cachedTokens),
+      [0, ...Array(4).fill(copies ? 42 : 40)],
+    );
+  });
+}
+
+test("the prefix that was used least recently is evicted first, from its end", async () => {
+  const generate = loopOf(fakeRunner({ blockCount: 7 }));
+  const cached = async (first, length = 12) => (await generate(jobOf(range(length, first), 1))).cachedTokens;
+  assert.equal([await cached(100), await cached(200), await cached(100)], [0, 0, 11]);
+  await cached(300, 8);
+  assert.is(await cached(200), 8);
+});
+
+test("what one long prompt takes beyond the budget is given back, and the rest once it has lain unused", () => {
+  const runner = fakeRunner({ blockCount: 5 });
+  const freed = new Set();
+  const cache = new PrefixCache({ ...runner, freeBlock: (block) => freed.add(block) });
+  const sequence = new Sequence(range(80));
+  assert.not.ok(cache.admit(sequence, false));
+  assert.ok(cache.admit(sequence, true));
+  cache.commit(sequence, 80);
+  cache.release(sequence);
+  cache.expire(60_000);
+  assert.is(freed.size, 15);
+  cache.expire(0);
+  assert.is(freed.size, 20);
+});
+
+test("logits that aren't numbers fail only their own reply", async () => {
+  const runner = fakeRunner();
+  const spoil = (logits, index, entries) =>
+    entries[index].tokens.includes(99) ? { values: Float32Array.of(NaN) } : logits;
+  const generate = loopOf({
+    ...runner,
+    run: async (entries) => (await runner.run(entries)).map((row, i) => spoil(row, i, entries)),
+  });
+  const [good, bad] = await Promise.allSettled([generate(jobOf([0, 1], 9)), generate(jobOf([99, 1], 9))]);
+  assert.equal([good.value.tokens, bad.reason.code], [replyAlone([0, 1], 9), "corrupt"]);
+});
+
+test.run();
