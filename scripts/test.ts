@@ -33,12 +33,14 @@ function problemWith(source: string, output: string, exitCode: number | null): s
 }
 
 async function runFile(file: string): Promise<void> {
+  const began = performance.now();
   const child = spawn(process.execPath, ["--import", "tsx", file], { stdio: ["ignore", "pipe", "pipe"] });
   const exit = new Promise<number | null>((resolve) => child.on("close", resolve));
   const output = stripVTControlCharacters((await Promise.all([text(child.stdout), text(child.stderr)])).join(""));
   const problem = problemWith(readFileSync(file, "utf8"), output, await exit);
   if (problem) tally.failed++;
-  console.log(problem ? `FAIL ${file}: ${problem}\n${output}` : `ok   ${file}`);
+  const seconds = Math.round((performance.now() - began) / 1000);
+  console.log(problem ? `FAIL ${file}: ${problem}\n${output}` : `ok   ${file} (${seconds} s)`);
   for (const reason of new Set(output.match(/skipped: .*/g))) console.log(`     ${reason}`);
 }
 

@@ -44,10 +44,12 @@ export class Sampler {
   }
 
   #draw(choices: Distribution): number {
+    const draw = this.#draws++;
+    if (choices.tokens.length === 1) return choices.tokens[0];
     // Math.random takes no seed. A hash of a counter is uniform, and the same on every platform.
     const random =
       createHash("sha256")
-        .update(`${this.#seed}:${this.#draws++}`)
+        .update(`${this.#seed}:${draw}`)
         .digest()
         .readUIntBE(0, 6) /
       2 ** 48;

@@ -35,6 +35,8 @@ function terminal() {
   const asked = [];
   const model = {
     device: "cpu",
+    dtype: "fp32",
+    passedOver: [],
     async *stream({ messages }, { signal }) {
       asked.push(messages);
       const { content } = messages.at(-1);

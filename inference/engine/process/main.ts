@@ -4,6 +4,7 @@ import { Worker } from "node:worker_threads";
 import { EngineLoop } from "../loop.ts";
 import type { Setup } from "../setup.ts";
 import { type Answer, type Command, failureOf, type Notice, type Question } from "./protocol.ts";
+import { inBatches } from "./report-batches.ts";
 
 /** Standard input closes when the parent ends, however it does. The main thread may be in native code for minutes. */
 const WATCHDOG = `new (require("node:net").Socket)({ fd: 0, writable: false })
@@ -26,7 +27,9 @@ async function open(setup: Setup, trial: number[] | undefined): Promise<number> 
   const runner = await openRunner(setup);
   await (trial ? compareWithCpu(runner, setup, trial) : warmUp(runner));
   loop = new EngineLoop(runner, {
-    onStep: (reports) => send(reports.map(([id, event]) => [id, event instanceof Error ? failureOf(event) : event])),
+    onStep: inBatches((reports) =>
+      send(reports.map(([id, event]) => [id, event instanceof Error ? failureOf(event) : event])),
+    ),
     onFault: die,
   });
   return setup.cache === "paged" ? runner.blockCount * runner.blockSize : Number.POSITIVE_INFINITY;
