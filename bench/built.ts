@@ -2,16 +2,14 @@
 import { spawnSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
-import type { Template } from "../compiler/index.ts";
+import type { Template } from "../chat/index.ts";
 import { importModule } from "../conformance/backends.ts";
 import { definitionOf, SPECIAL_TOKENS } from "../conformance/corpus.ts";
 
 const pathOf = (path: string): string => fileURLToPath(new URL(`../${path}`, import.meta.url));
 
 export const CLI: string = pathOf("dist/cli.js");
-export const chatc: typeof import("../compiler/index.ts") = await import(
-  new URL("../dist/index.js", import.meta.url).href
-);
+export const chatc: typeof import("../chat/index.ts") = await import(new URL("../dist/index.js", import.meta.url).href);
 
 export function compileBuilt(source: string): Template {
   return chatc.compile(source, { specialTokens: SPECIAL_TOKENS });

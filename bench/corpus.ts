@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Request } from "../compiler/index.ts";
+import type { Request } from "../chat/index.ts";
 import { readTemplate, templateNames } from "../conformance/corpus.ts";
 import type { Settings } from "./measure.ts";
 

@@ -1,6 +1,6 @@
 import { Template as HuggingFaceTemplate } from "@huggingface/jinja";
 import { Environment } from "minijinja-js";
-import type { Request } from "../compiler/index.ts";
+import type { Request } from "../chat/index.ts";
 import { SPECIAL_TOKENS } from "../conformance/corpus.ts";
 import { strftime } from "../runtime/format/strftime.ts";
 import { pythonJson } from "./formats/python-json.ts";

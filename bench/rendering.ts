@@ -1,4 +1,4 @@
-import type { Request, Template } from "../compiler/index.ts";
+import type { Request, Template } from "../chat/index.ts";
 import { readSources, readWorkloads } from "./corpus.ts";
 import { type Contender, contender } from "./race.ts";
 

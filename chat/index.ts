@@ -1,10 +1,11 @@
 // "chatc": what runs in Node, browsers and workers alike.
+
+export { type CompileOptions, compile } from "../compiler/compile.ts";
 export type { Message, Request } from "../runtime/chat/request.ts";
 export type { RenderOptions, Template } from "../runtime/chat/template.ts";
 export { TemplateError } from "../runtime/errors.ts";
 export { parseJson } from "../runtime/json/parse.ts";
 export { adapt } from "./adapt/adapt.ts";
-export { type CompileOptions, compile } from "./compile.ts";
 export { defineFormat, type Format, formats } from "./formats/formats.ts";
 export type { Delimiters } from "./formats/table.ts";
 export type { ReplyMessage, ReplyParser, ReplyPiece, ToolCall } from "./reply/parser.ts";

@@ -1,6 +1,6 @@
-import type { Support } from "../../compiler/check/behaviour.ts";
-import type { Report } from "../../compiler/check/check.ts";
-import type { Finding } from "../../compiler/check/finding.ts";
+import type { Support } from "../authoring/check/behaviour.ts";
+import type { Report } from "../authoring/check/check.ts";
+import type { Finding } from "../authoring/check/finding.ts";
 
 const FEATURES: Record<keyof Support, string> = {
   system: "system role",

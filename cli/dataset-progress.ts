@@ -1,5 +1,5 @@
 import { SingleBar } from "cli-progress";
-import { counted } from "./tally.ts";
+import { counted } from "../dataset/tally.ts";
 
 const QUIET_MS = 1000;
 const LOG_INTERVAL_MS = 5000;

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { DatasetFlags } from "./dataset/protocol.ts";
+import type { DatasetFlags } from "../dataset/protocol.ts";
 import { parseCount, parseTime } from "./flags.ts";
 import { templateCommand } from "./template-source.ts";
 import { controlTokensOption } from "./token-flags.ts";
@@ -29,7 +29,7 @@ export function addDataset(program: Command): void {
       const clash = flags.keep?.find((name) => written.includes(name));
       if (clash) command.error(`error: --keep can't take "${clash}", as the output has a column of that name`);
       if (flags.skipBad === "-") command.error("error: --skip-bad takes a file, not standard output");
-      const { runDataset } = await import("./dataset/run.ts");
+      const { runDataset } = await import("../dataset/run.ts");
       await runDataset(source, input ?? "-", flags);
     });
 }

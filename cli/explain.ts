@@ -1,5 +1,5 @@
 // Lays a prompt out in rows: where each part came from, then the part with nothing left invisible.
-import type { Range, Span } from "../compiler/trace/tracer.ts";
+import type { Range, Span } from "../chat/trace/tracer.ts";
 import { describePath } from "../inference/tokenizer/guard.ts";
 
 /** Terminal styles, by their SGR codes. Each source of data takes the next colour. */

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { Request } from "../compiler/index.ts";
+import type { Request } from "../chat/index.ts";
 import { describePlacement, generateOptions, type ModelFlags, modelCommand, openModel } from "./model-source.ts";
 import { ReplyPrinter } from "./reply-printer.ts";
 

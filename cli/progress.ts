@@ -1,5 +1,5 @@
 import { SingleBar } from "cli-progress";
-import type { Progress } from "../compiler/sources/files.ts";
+import type { Progress } from "../sources/files.ts";
 
 const MEGABYTE = 1e6;
 const LOG_INTERVAL_MS = 5000;

@@ -1,8 +1,8 @@
 // `chatc render --tokenize` and `--explain`.
 import { stat } from "node:fs/promises";
-import { markersIn } from "../compiler/markers.ts";
-import { trace } from "../compiler/trace/trace.ts";
-import type { Range } from "../compiler/trace/tracer.ts";
+import { markersIn } from "../chat/markers.ts";
+import { trace } from "../chat/trace/trace.ts";
+import type { Range } from "../chat/trace/tracer.ts";
 import type { PromptTokenizer } from "../inference/tokenizer/chat-tokenizer.ts";
 import { openTokenizer, openTokenizerFiles } from "../inference/tokenizer/tokenizer.ts";
 import type { Request } from "../runtime/chat/request.ts";

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { SaveFlags } from "./save/run.ts";
+import type { SaveFlags } from "../authoring/save/run.ts";
 import { sourceCommand } from "./template-source.ts";
 
 export function addSave(program: Command): void {
@@ -9,7 +9,7 @@ export function addSave(program: Command): void {
     .option("--as <name>", "save it as this named template, such as tool_use, and keep the folder's others")
     .option("--push <repo>", "also commit the templates to this model on the Hub")
     .action(async (source: string, folder: string, flags: SaveFlags) => {
-      const { runSave } = await import("./save/run.ts");
+      const { runSave } = await import("../authoring/save/run.ts");
       await runSave(source, folder, flags);
     });
 }

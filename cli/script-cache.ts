@@ -2,8 +2,8 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { runScript, type Script } from "../compiler/emit/script.ts";
-import { cacheFolder } from "../compiler/sources/cache-folder.ts";
 import { createTemplate, type Definition, type Template } from "../runtime/chat/template.ts";
+import { cacheFolder } from "../sources/cache-folder.ts";
 
 interface Entry {
   /** All that the scripts depend on. */
@@ -34,7 +34,7 @@ async function recall(key: string): Promise<Script[] | undefined> {
 }
 
 async function remember(key: string, scripts: Script[]): Promise<void> {
-  const { writeAtomically } = await import("../compiler/sources/atomic.ts");
+  const { writeAtomically } = await import("../sources/atomic.ts");
   await writeAtomically(fileOf(key), JSON.stringify({ key, scripts } satisfies Entry));
 }
 

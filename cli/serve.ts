@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import type { HttpSettings } from "../server/protocol.ts";
+import type { SourceFlags } from "../server/sources.ts";
 import { collectText, parseCount, parseWhole } from "./flags.ts";
 import { generateOptions, modelCommand } from "./model-source.ts";
-import type { HttpSettings } from "./serve/protocol.ts";
-import type { SourceFlags } from "./serve/sources.ts";
 
 const LAST_PORT = 65535;
 
@@ -33,8 +33,8 @@ export function addServe(program: Command): void {
 
 async function serve(sources: string[], flags: SourceFlags & HttpSettings): Promise<void> {
   const [{ startServer }, { openSources }] = await Promise.all([
-    import("./serve/server.ts"),
-    import("./serve/sources.ts"),
+    import("../server/server.ts"),
+    import("../server/sources.ts"),
   ]);
   const { host, port, apiKey, maxBodySize, maxQueue } = flags;
   const settings = { host, port, apiKey, maxBodySize, maxQueue };

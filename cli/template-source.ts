@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import type { Command } from "commander";
-import { loadDefinition } from "../compiler/sources/definition.ts";
 import type { Definition } from "../runtime/chat/template.ts";
+import { loadDefinition } from "../sources/definition.ts";
 import { describeFailure } from "./failure.ts";
 import { collectLimit, collectText } from "./flags.ts";
 

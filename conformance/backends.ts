@@ -2,9 +2,9 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
+import type { Template } from "../chat/index.ts";
 import { bundle } from "../compiler/bundle/bundle.ts";
 import { compileDefinition } from "../compiler/compile.ts";
-import type { Template } from "../compiler/index.ts";
 import type { Definition } from "../runtime/chat/template.ts";
 
 /** Loads a module's text from outside the project, so one that is not self-contained fails. */

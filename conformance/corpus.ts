@@ -1,10 +1,10 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { parseJson, type Request, type Template } from "../chat/index.ts";
 import { compileDefinition } from "../compiler/compile.ts";
-import { parseJson, type Request, type Template } from "../compiler/index.ts";
-import { decodeText } from "../compiler/sources/text.ts";
 import type { Definition } from "../runtime/chat/template.ts";
+import { decodeText } from "../sources/text.ts";
 import type { Input, Outcome } from "./outcome.ts";
 
 export interface Case {

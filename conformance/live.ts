@@ -1,4 +1,4 @@
-import { loadDefinition } from "../compiler/sources/definition.ts";
+import { loadDefinition } from "../sources/definition.ts";
 import { OWN_CASES, readConversations, type Suite } from "./corpus.ts";
 import { startReference } from "./python.ts";
 

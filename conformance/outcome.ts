@@ -1,4 +1,4 @@
-import { type Request, type Template, TemplateError } from "../compiler/index.ts";
+import { type Request, type Template, TemplateError } from "../chat/index.ts";
 
 /** A request is for `apply`, variables are for `render`. */
 export type Input = { request: Request } | { variables: Record<string, unknown> };

@@ -9,8 +9,8 @@ import {
   type Request,
   type Template,
   TemplateError,
-} from "../compiler/index.ts";
-import { sharedStart } from "../compiler/markers.ts";
+} from "../chat/index.ts";
+import { sharedStart } from "../chat/markers.ts";
 
 export interface ToolOutcome {
   /** Why a rendered call doesn't parse back, if it doesn't. */

@@ -1,8 +1,8 @@
 import { isAscii, isUtf8 } from "node:buffer";
-import { TemplateError } from "../../runtime/errors.ts";
-import { stringifyJson } from "../../runtime/json/dump.ts";
-import { parseJson } from "../../runtime/json/parse.ts";
-import { describeFailure } from "../failure.ts";
+import { describeFailure } from "../cli/failure.ts";
+import { TemplateError } from "../runtime/errors.ts";
+import { stringifyJson } from "../runtime/json/dump.ts";
+import { parseJson } from "../runtime/json/parse.ts";
 import type { Encoder } from "./encoder.ts";
 import { LineWriter } from "./line-writer.ts";
 import type { BadRow, Batch, Converted, Setup } from "./protocol.ts";

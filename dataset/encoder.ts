@@ -1,9 +1,9 @@
-import { compileDefinition } from "../../compiler/compile.ts";
-import type { ChatTokenizer } from "../../inference/tokenizer/chat-tokenizer.ts";
-import type { Request } from "../../runtime/chat/request.ts";
-import type { Template } from "../../runtime/chat/template.ts";
-import { describeFailure } from "../failure.ts";
-import { importExtensions } from "../template-source.ts";
+import { describeFailure } from "../cli/failure.ts";
+import { importExtensions } from "../cli/template-source.ts";
+import { compileDefinition } from "../compiler/compile.ts";
+import type { ChatTokenizer } from "../inference/tokenizer/chat-tokenizer.ts";
+import type { Request } from "../runtime/chat/request.ts";
+import type { Template } from "../runtime/chat/template.ts";
 import type { LineWriter } from "./line-writer.ts";
 import type { DatasetFlags, Setup } from "./protocol.ts";
 
@@ -11,7 +11,7 @@ import type { DatasetFlags, Setup } from "./protocol.ts";
 export type Encoder = (request: Request, writer: LineWriter) => number;
 
 async function tokenizerFor(source: string, template: Template, flags: DatasetFlags): Promise<ChatTokenizer> {
-  const { loadTokenizer } = await import("../../inference/tokenizer/tokenizer.ts");
+  const { loadTokenizer } = await import("../inference/tokenizer/tokenizer.ts");
   const { tokenizer, specialTokens, revision } = flags;
   if (tokenizer) return loadTokenizer(tokenizer, { template, specialTokens });
   return loadTokenizer(source, { template, specialTokens, revision }).catch((cause: unknown) => {

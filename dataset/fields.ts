@@ -1,7 +1,8 @@
 // Reading the fields of users' rows, with errors that name the field.
-import { parseJson } from "../../runtime/json/parse.ts";
-import { isDict, isNumber } from "../../runtime/values/kinds.ts";
-import { describeFailure } from "../failure.ts";
+
+import { describeFailure } from "../cli/failure.ts";
+import { parseJson } from "../runtime/json/parse.ts";
+import { isDict, isNumber } from "../runtime/values/kinds.ts";
 
 export type Fields = Record<string, unknown>;
 

@@ -1,8 +1,8 @@
 import { fstatSync, rmSync, type Stats, statSync } from "node:fs";
 import { open, realpath } from "node:fs/promises";
 import { resolve } from "node:path";
-import { createAtomically } from "../../compiler/sources/atomic.ts";
-import { reasonOf } from "../../compiler/sources/text.ts";
+import { createAtomically } from "../sources/atomic.ts";
+import { reasonOf } from "../sources/text.ts";
 
 export type Write = (bytes: Uint8Array) => Promise<void>;
 

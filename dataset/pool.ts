@@ -1,8 +1,8 @@
 import { Worker } from "node:worker_threads";
-import { packagePath } from "../../compiler/package-path.ts";
+import { packagePath } from "../compiler/bundle/package-path.ts";
 import type { Batch, Converted, Setup } from "./protocol.ts";
 
-const WORKER_FILE = import.meta.url.endsWith(".ts") ? "cli/dataset/source-worker.mjs" : "dist/dataset-worker.js";
+const WORKER_FILE = import.meta.url.endsWith(".ts") ? "dataset/source-worker.mjs" : "dist/dataset-worker.js";
 /** Rows die young, so a larger nursery buys no speed, and every thread has one. */
 const NURSERY_MEGABYTES = 12;
 

@@ -1,7 +1,7 @@
 // What the main thread and the workers say to each other.
-import type { Grammar } from "../../compiler/formats/grammar.ts";
-import type { Definition } from "../../runtime/chat/template.ts";
-import type { SourceFlags } from "../template-source.ts";
+import type { Grammar } from "../chat/formats/grammar.ts";
+import type { SourceFlags } from "../cli/template-source.ts";
+import type { Definition } from "../runtime/chat/template.ts";
 
 export interface DatasetFlags extends SourceFlags {
   output?: string;

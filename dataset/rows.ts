@@ -1,7 +1,7 @@
 // From a row, in any of the shapes that datasets come in, to a request.
-import type { Grammar } from "../../compiler/formats/grammar.ts";
-import { readChat } from "../../compiler/formats/read.ts";
-import type { Request } from "../../runtime/chat/request.ts";
+import type { Grammar } from "../chat/formats/grammar.ts";
+import { readChat } from "../chat/formats/read.ts";
+import type { Request } from "../runtime/chat/request.ts";
 import { fromAlpaca } from "./alpaca.ts";
 import { type Fields, fieldsOf, listOf, textOf, unpacked } from "./fields.ts";
 import type { DatasetFlags } from "./protocol.ts";

@@ -1,11 +1,11 @@
 import { availableParallelism } from "node:os";
 import { Readable } from "node:stream";
-import { readDefinition } from "../template-source.ts";
+import { Progress } from "../cli/dataset-progress.ts";
+import { readDefinition } from "../cli/template-source.ts";
 import { loadGrammar } from "./from.ts";
 import { type Input, openInput } from "./input/open.ts";
 import { checkDistinct, cleanUpOnExit, type Write, withOutput } from "./output.ts";
 import { Pool } from "./pool.ts";
-import { Progress } from "./progress.ts";
 import type { Batch, Converted, DatasetFlags } from "./protocol.ts";
 import { Tally } from "./tally.ts";
 

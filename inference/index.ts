@@ -1,5 +1,5 @@
-export type { Progress } from "../compiler/sources/files.ts";
-export { ModelError } from "../compiler/sources/model-error.ts";
+export type { Progress } from "../sources/files.ts";
+export { ModelError } from "../sources/model-error.ts";
 export type { Device } from "./engine/devices.ts";
 export { loadModel, type ModelOptions } from "./load.ts";
 export type { ChatModel, Reply, ReplyEvent } from "./model.ts";

@@ -1,6 +1,6 @@
-import { adapt, type ReplyMessage, type ReplyPiece } from "../compiler/index.ts";
-import { ModelError } from "../compiler/sources/model-error.ts";
+import { adapt, type ReplyMessage, type ReplyPiece } from "../chat/index.ts";
 import type { Request } from "../runtime/chat/request.ts";
+import { ModelError } from "../sources/model-error.ts";
 import { roomForReply } from "./context-window.ts";
 import type { PassedOver, Provider } from "./engine/devices.ts";
 import type { Engine, Job } from "./engine/job.ts";

@@ -1,5 +1,5 @@
-import type { ReplyMessage, ReplyParser, ReplyPiece } from "../compiler/reply/parser.ts";
-import { createReplyParser, formatOf } from "../compiler/reply/reply.ts";
+import type { ReplyMessage, ReplyParser, ReplyPiece } from "../chat/reply/parser.ts";
+import { createReplyParser, formatOf } from "../chat/reply/reply.ts";
 import type { Request } from "../runtime/chat/request.ts";
 import { StopStrings } from "./stop-strings.ts";
 import type { PromptTokenizer } from "./tokenizer/chat-tokenizer.ts";

@@ -1,4 +1,4 @@
-import { labelOf, type ModelFiles, readConfig } from "../compiler/sources/files.ts";
+import { labelOf, type ModelFiles, readConfig } from "../sources/files.ts";
 import { Config } from "./config.ts";
 import { type Defaults, readDefaults } from "./plan.ts";
 

@@ -1,4 +1,4 @@
-import type { ReplyMessage } from "../compiler/index.ts";
+import type { ReplyMessage } from "../chat/index.ts";
 import type { Message, Request } from "../runtime/chat/request.ts";
 import { dictPairs, makeDict } from "../runtime/values/dict.ts";
 import { isDict } from "../runtime/values/kinds.ts";

@@ -1,10 +1,10 @@
 // "chatc/plugin": lets a bundler import a .jinja file as a compiled module.
 import { relative, resolve } from "node:path";
 import type { Plugin as EsbuildPlugin } from "esbuild";
+import { bundle } from "../compiler/bundle/bundle.ts";
 import type { Definition } from "../runtime/chat/template.ts";
 import { TemplateError } from "../runtime/errors.ts";
-import { bundle } from "./bundle/bundle.ts";
-import { readText } from "./sources/text.ts";
+import { readText } from "../sources/text.ts";
 
 export interface PluginOptions extends Pick<Definition, "specialTokens" | "limits"> {
   /** The path of a module whose exports `filters` and `globals` are added. */

@@ -35,13 +35,13 @@ const packages = Object.keys({ ...dependencies, ...peerDependencies });
 const library = await build({
   ...shared,
   entryPoints: {
-    index: "compiler/index.ts",
-    node: "compiler/node.ts",
-    plugin: "compiler/plugin.ts",
+    index: "chat/index.ts",
+    node: "sources/index.ts",
+    plugin: "integrations/plugin.ts",
     inference: "inference/index.ts",
-    langchain: "inference/langchain/index.ts",
+    langchain: "integrations/langchain/index.ts",
     engine: "inference/engine/process/main.ts",
-    "serve-worker": "cli/serve/http/worker.ts",
+    "serve-worker": "server/http/worker.ts",
   },
   chunkNames: "chunks/[name]-[hash]",
   external: packages,
@@ -49,7 +49,7 @@ const library = await build({
 // The command is built apart, so that it starts on few files.
 const command = await build({
   ...shared,
-  entryPoints: { cli: "cli/main.ts", "dataset-worker": "cli/dataset/worker.ts" },
+  entryPoints: { cli: "cli/main.ts", "dataset-worker": "dataset/worker.ts" },
   chunkNames: "chunks/cli-[name]-[hash]",
   external: packages,
   define: { BUILD_ID: JSON.stringify(digest.digest("hex")) },

@@ -1,8 +1,9 @@
 // `npm start`: a real model's template, the prompt that it gives, and the model's reply.
+
+import { compile, type Template } from "../chat/index.ts";
 import { describeFailure } from "../cli/failure.ts";
 import { printReply } from "../cli/generate.ts";
-import { compile, type Template } from "../compiler/index.ts";
-import { loadTemplate } from "../compiler/node.ts";
+import { loadTemplate } from "../sources/index.ts";
 
 const MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct";
 

@@ -1,7 +1,7 @@
-import { fieldsOf } from "../../compiler/probe/prober.ts";
-import { decodeText } from "../../compiler/sources/text.ts";
-import { parseJson } from "../../runtime/json/parse.ts";
-import { isDict } from "../../runtime/values/kinds.ts";
+import { fieldsOf } from "../chat/probe/prober.ts";
+import { parseJson } from "../runtime/json/parse.ts";
+import { isDict } from "../runtime/values/kinds.ts";
+import { decodeText } from "../sources/text.ts";
 import { ApiError, badField } from "./api-error.ts";
 
 export type Body = Record<string, unknown>;

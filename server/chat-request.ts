@@ -1,6 +1,7 @@
 // The fields of a body that reach the template.
-import { definitionOf } from "../../compiler/compile.ts";
-import type { Request, Template } from "../../compiler/index.ts";
+
+import type { Request, Template } from "../chat/index.ts";
+import { definitionOf } from "../compiler/compile.ts";
 import { badField } from "./api-error.ts";
 import { type Body, readFlag, readObject } from "./body.ts";
 import { OPTION_FIELDS } from "./options.ts";

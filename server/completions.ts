@@ -1,8 +1,8 @@
 // /v1/chat/completions
 import { randomUUID } from "node:crypto";
-import type { ToolCall } from "../../compiler/index.ts";
-import type { GenerateOptions, Reply, ReplyEvent, TokenLogprob } from "../../inference/index.ts";
-import { stringifyJson } from "../../runtime/json/dump.ts";
+import type { ToolCall } from "../chat/index.ts";
+import type { GenerateOptions, Reply, ReplyEvent, TokenLogprob } from "../inference/index.ts";
+import { stringifyJson } from "../runtime/json/dump.ts";
 import { ApiError } from "./api-error.ts";
 import { type Body, readFlag, readObject } from "./body.ts";
 import { readChatRequest } from "./chat-request.ts";

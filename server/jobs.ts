@@ -1,9 +1,9 @@
 import { basename } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import { ModelError } from "../../compiler/sources/model-error.ts";
-import type { GenerateOptions } from "../../inference/options.ts";
-import { BadOption } from "../../inference/plan.ts";
-import { TemplateError } from "../../runtime/errors.ts";
+import type { GenerateOptions } from "../inference/options.ts";
+import { BadOption } from "../inference/plan.ts";
+import { TemplateError } from "../runtime/errors.ts";
+import { ModelError } from "../sources/model-error.ts";
 import { ApiError, badField, shuttingDown, unknownModel } from "./api-error.ts";
 import { type Body, readBody } from "./body.ts";
 import { complete } from "./completions.ts";

@@ -1,8 +1,8 @@
 // The fields of a body that say how to generate.
-import { fieldsOf } from "../../compiler/probe/prober.ts";
-import { type GenerateOptions, REPLY_OPTIONS, type ReplyOptions, specsOf } from "../../inference/options.ts";
-import { BadOption, checkOptions } from "../../inference/plan.ts";
-import { isDict } from "../../runtime/values/kinds.ts";
+import { fieldsOf } from "../chat/probe/prober.ts";
+import { type GenerateOptions, REPLY_OPTIONS, type ReplyOptions, specsOf } from "../inference/options.ts";
+import { BadOption, checkOptions } from "../inference/plan.ts";
+import { isDict } from "../runtime/values/kinds.ts";
 import { badField } from "./api-error.ts";
 import type { Body } from "./body.ts";
 

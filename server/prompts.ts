@@ -1,7 +1,7 @@
 // /apply-template and /tokenize
-import { adapt, type Request, type Template } from "../../compiler/index.ts";
-import type { ControlTokens } from "../../inference/tokenizer/control-modes.ts";
-import { planTurn } from "../../inference/turn.ts";
+import { adapt, type Request, type Template } from "../chat/index.ts";
+import type { ControlTokens } from "../inference/tokenizer/control-modes.ts";
+import { planTurn } from "../inference/turn.ts";
 import { ApiError, badField } from "./api-error.ts";
 import { type Body, readFlag } from "./body.ts";
 import { readChatRequest } from "./chat-request.ts";

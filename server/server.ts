@@ -1,12 +1,12 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
-import { packagePath } from "../../compiler/package-path.ts";
-import type { GenerateOptions } from "../../inference/options.ts";
+import { packagePath } from "../compiler/bundle/package-path.ts";
+import type { GenerateOptions } from "../inference/options.ts";
 import { Jobs } from "./jobs.ts";
 import { GRACE_MS, type HttpSettings, type Job, type Listening, type Notice } from "./protocol.ts";
 import type { Served } from "./sources.ts";
 
-const WORKER_FILE = import.meta.url.endsWith(".ts") ? "cli/serve/http/source-worker.mjs" : "dist/serve-worker.js";
+const WORKER_FILE = import.meta.url.endsWith(".ts") ? "server/http/source-worker.mjs" : "dist/serve-worker.js";
 
 export interface Server {
   url: string;

@@ -1,16 +1,16 @@
 // Opens what the command line names. Nothing else is ever opened: a request only picks among these.
 import { existsSync, statSync } from "node:fs";
 import { basename, dirname, parse, resolve } from "node:path";
-import { compileDefinition } from "../../compiler/compile.ts";
-import type { Template } from "../../compiler/index.ts";
-import { type ModelFiles, openFiles, readConfig } from "../../compiler/sources/files.ts";
-import { type ChatModel, loadModel, type ModelOptions } from "../../inference/index.ts";
-import type { PromptTokenizer } from "../../inference/tokenizer/chat-tokenizer.ts";
-import { openTokenizer } from "../../inference/tokenizer/tokenizer.ts";
-import { describeFailure } from "../failure.ts";
-import { describePlacement, type ModelFlags, modelOptions } from "../model-source.ts";
-import { withProgress } from "../progress.ts";
-import { readDefinition } from "../template-source.ts";
+import type { Template } from "../chat/index.ts";
+import { describeFailure } from "../cli/failure.ts";
+import { describePlacement, type ModelFlags, modelOptions } from "../cli/model-source.ts";
+import { withProgress } from "../cli/progress.ts";
+import { readDefinition } from "../cli/template-source.ts";
+import { compileDefinition } from "../compiler/compile.ts";
+import { type ChatModel, loadModel, type ModelOptions } from "../inference/index.ts";
+import type { PromptTokenizer } from "../inference/tokenizer/chat-tokenizer.ts";
+import { openTokenizer } from "../inference/tokenizer/tokenizer.ts";
+import { type ModelFiles, openFiles, readConfig } from "../sources/files.ts";
 import { type PostProcessor, withSpecialTokens } from "./post-processor.ts";
 
 export interface SourceFlags extends ModelFlags, Pick<ModelOptions, "specialTokens"> {

@@ -1,5 +1,5 @@
 import { stat } from "node:fs/promises";
-import type { Definition } from "../../runtime/chat/template.ts";
+import type { Definition } from "../runtime/chat/template.ts";
 import { type OpenOptions, openFiles } from "./files.ts";
 import { readJsonObject } from "./json.ts";
 import { GGUF_FILE, readModelTemplates, templatesIn } from "./model-templates.ts";

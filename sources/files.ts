@@ -1,6 +1,6 @@
 import { stat } from "node:fs/promises";
 import { join } from "node:path";
-import type { Definition } from "../../runtime/chat/template.ts";
+import type { Definition } from "../runtime/chat/template.ts";
 import { listFolder } from "./folder.ts";
 import { type Config, readJsonObject } from "./json.ts";
 

@@ -1,9 +1,10 @@
 // Formats as sources: a built-in one by its name, or a table in a JSON file.
-import type { Definition } from "../../runtime/chat/template.ts";
-import { BUILT_IN, builtInTable } from "../formats/built-in.ts";
-import { jinjaOf } from "../formats/jinja.ts";
-import { checkTable, TABLE_KEYS, type Table } from "../formats/table.ts";
-import { suggestion } from "../suggest.ts";
+
+import { BUILT_IN, builtInTable } from "../chat/formats/built-in.ts";
+import { jinjaOf } from "../chat/formats/jinja.ts";
+import { checkTable, TABLE_KEYS, type Table } from "../chat/formats/table.ts";
+import { suggestion } from "../compiler/suggest.ts";
+import type { Definition } from "../runtime/chat/template.ts";
 import type { Config } from "./json.ts";
 
 function definitionOf(table: Table, file: string): Definition {

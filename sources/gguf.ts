@@ -1,7 +1,7 @@
 import { stat } from "node:fs/promises";
 import { resolve } from "node:path";
 import { gguf, parseGgufShardFilename } from "@huggingface/gguf";
-import type { Definition } from "../../runtime/chat/template.ts";
+import type { Definition } from "../runtime/chat/template.ts";
 import { labelOf, type ModelFiles, type RemoteFile } from "./files.ts";
 import { embeddedSource, GGUF_FILE } from "./model-templates.ts";
 import { reasonOf } from "./text.ts";

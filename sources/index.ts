@@ -1,8 +1,8 @@
-import { compileDefinition } from "./compile.ts";
-import type { Template } from "./index.ts";
-import { type LoadOptions, loadDefinition } from "./sources/definition.ts";
+import type { Template } from "../chat/index.ts";
+import { compileDefinition } from "../compiler/compile.ts";
+import { type LoadOptions, loadDefinition } from "./definition.ts";
 
-export type { Progress } from "./sources/files.ts";
+export type { Progress } from "./files.ts";
 export type { LoadOptions };
 
 /** Compiles the template of a .jinja file, a config file, a .gguf file, a model folder or a Hub id. Fetches no weights. */

@@ -1,4 +1,4 @@
-import { parseJson } from "../../runtime/json/parse.ts";
+import { parseJson } from "../runtime/json/parse.ts";
 import { readText } from "./text.ts";
 
 export type Config = Record<string, unknown>;

@@ -1,4 +1,4 @@
-import type { Definition } from "../../runtime/chat/template.ts";
+import type { Definition } from "../runtime/chat/template.ts";
 import { labelOf, type ModelFiles, readConfig } from "./files.ts";
 import { type Config, isObject } from "./json.ts";
 import { readSpecialTokens } from "./special-tokens.ts";

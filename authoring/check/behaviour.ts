@@ -1,13 +1,14 @@
 // What probes reveal of a template as a whole.
+
+import { sharedStart } from "../../chat/markers.ts";
+import { callShape, reasoningField, THINKING } from "../../chat/probe/calls.ts";
+import { answer, instruct, printsDocuments, printsPart, systemShapes } from "../../chat/probe/messages.ts";
+import { type Prober, proberOf } from "../../chat/probe/prober.ts";
+import { ask, isPrinted } from "../../chat/probe/shapes.ts";
+import { toolCarrier } from "../../chat/probe/tools.ts";
+import { ANSWER, FOLLOW_UP, QUESTION, REMARK, THOUGHT } from "../../chat/probe/words.ts";
+import { formatOf } from "../../chat/reply/reply.ts";
 import type { Message } from "../../runtime/chat/request.ts";
-import { sharedStart } from "../markers.ts";
-import { callShape, reasoningField, THINKING } from "../probe/calls.ts";
-import { answer, instruct, printsDocuments, printsPart, systemShapes } from "../probe/messages.ts";
-import { type Prober, proberOf } from "../probe/prober.ts";
-import { ask, isPrinted } from "../probe/shapes.ts";
-import { toolCarrier } from "../probe/tools.ts";
-import { ANSWER, FOLLOW_UP, QUESTION, REMARK, THOUGHT } from "../probe/words.ts";
-import { formatOf } from "../reply/reply.ts";
 import type { Remark } from "./finding.ts";
 import type { Outline } from "./outline.ts";
 import { IMAGE, IMAGE_URL } from "./samples.ts";

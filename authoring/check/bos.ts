@@ -1,6 +1,6 @@
 import { stat } from "node:fs/promises";
 import { basename, dirname } from "node:path";
-import { openFiles, readConfig } from "../../compiler/sources/files.ts";
+import { openFiles, readConfig } from "../../sources/files.ts";
 
 interface PostProcessor {
   single?: { SpecialToken?: unknown }[];

@@ -1,7 +1,7 @@
+import { proberOf } from "../../chat/probe/prober.ts";
+import { compileDefinition } from "../../compiler/compile.ts";
 import type { Definition, NamedSource } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";
-import { compileDefinition } from "../compile.ts";
-import { proberOf } from "../probe/prober.ts";
 import { behaviour, type Support, supportOf } from "./behaviour.ts";
 import { failures } from "./failures.ts";
 import { type Finding, place, type Remark, type Severity } from "./finding.ts";

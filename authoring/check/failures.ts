@@ -1,9 +1,10 @@
 // What fails whenever it is reached, which Jinja itself says only then.
+
+import { unknownReason } from "../../compiler/lower/filters.ts";
+import { suggestion } from "../../compiler/suggest.ts";
+import { type Expression, type ExpressionOf, literalText } from "../../compiler/syntax/ast.ts";
 import { GLOBALS } from "../../runtime/globals.ts";
 import { DICT_MUTATORS, LIST_MUTATORS, METHOD_NAMES } from "../../runtime/values/lookup.ts";
-import { unknownReason } from "../lower/filters.ts";
-import { suggestion } from "../suggest.ts";
-import { type Expression, type ExpressionOf, literalText } from "../syntax/ast.ts";
 import type { Remark } from "./finding.ts";
 import type { Outline } from "./outline.ts";
 

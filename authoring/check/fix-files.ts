@@ -1,11 +1,11 @@
 // `chatc check --fix` on the disk.
 import { access, chmod, constants, readFile, realpath, stat, writeFile } from "node:fs/promises";
 import { basename, dirname } from "node:path";
-import { fix } from "../../compiler/check/fix.ts";
-import { createAtomically } from "../../compiler/sources/atomic.ts";
-import { reasonOf } from "../../compiler/sources/text.ts";
+import { counted } from "../../cli/check-report.ts";
 import type { Definition, NamedSource } from "../../runtime/chat/template.ts";
-import { counted } from "./print.ts";
+import { createAtomically } from "../../sources/atomic.ts";
+import { reasonOf } from "../../sources/text.ts";
+import { fix } from "./fix.ts";
 
 const BOM = "\ufeff";
 

@@ -1,7 +1,7 @@
+import { proberOf } from "../../chat/probe/prober.ts";
+import { compileDefinition } from "../../compiler/compile.ts";
 import type { Definition, Template } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";
-import { compileDefinition } from "../compile.ts";
-import { proberOf } from "../probe/prober.ts";
 import { applyEdits } from "./edits.ts";
 import { portability } from "./portability.ts";
 import { ordinaryRequests, unusualRequests } from "./samples.ts";

@@ -1,6 +1,7 @@
 // What is certain of a value at one place in a template, whatever the request.
+
+import { type Expression, literalText } from "../../compiler/syntax/ast.ts";
 import { findFilter } from "../../runtime/filters/table.ts";
-import { type Expression, literalText } from "../syntax/ast.ts";
 
 export type Certainty = "string" | "mapping" | "defined";
 

@@ -1,8 +1,9 @@
 // Whitespace that lays out the source, yet lands in the prompt.
+
+import { type Expression, literalText } from "../../compiler/syntax/ast.ts";
+import { matchFrom } from "../../compiler/syntax/whitespace.ts";
 import type { Request } from "../../runtime/chat/request.ts";
 import type { Definition } from "../../runtime/chat/template.ts";
-import { type Expression, literalText } from "../syntax/ast.ts";
-import { matchFrom } from "../syntax/whitespace.ts";
 import type { Edit } from "./edits.ts";
 import type { Remark } from "./finding.ts";
 import { MARK, printedMarks } from "./marks.ts";

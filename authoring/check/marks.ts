@@ -1,4 +1,7 @@
 // Finds which places in a template reach the prompt: a copy marks their text as a request's would be, and is traced.
+
+import { CLOCK } from "../../chat/probe/prober.ts";
+import { trace } from "../../chat/trace/trace.ts";
 import type { Request } from "../../runtime/chat/request.ts";
 import type { Definition } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";
@@ -6,8 +9,6 @@ import { Callable } from "../../runtime/extensions.ts";
 import { str } from "../../runtime/values/print.ts";
 import { textOf } from "../../runtime/values/text.ts";
 import { fromRequest } from "../../runtime/values/traced-text.ts";
-import { CLOCK } from "../probe/prober.ts";
-import { trace } from "../trace/trace.ts";
 import { applyEdits, type Edit } from "./edits.ts";
 import { attempt, withSource } from "./subject.ts";
 

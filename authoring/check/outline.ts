@@ -1,9 +1,15 @@
 // One walk over a template, which lists what the rules look at.
 
+import { survey } from "../../compiler/analyze/traits.ts";
+import {
+  childrenOf,
+  type Expression,
+  type Statement,
+  type StatementOf,
+  type Target,
+} from "../../compiler/syntax/ast.ts";
+import { parse } from "../../compiler/syntax/parse.ts";
 import type { Limits } from "../../runtime/limits.ts";
-import { survey } from "../analyze/survey.ts";
-import { childrenOf, type Expression, type Statement, type StatementOf, type Target } from "../syntax/ast.ts";
-import { parse } from "../syntax/parse.ts";
 import { assuming, certaintyOf, type Doubts, forgetting, type Known, knowing } from "./known.ts";
 
 export interface Use {

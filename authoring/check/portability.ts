@@ -1,5 +1,5 @@
 // Python's spellings that other engines lack. test/check/engines.test.ts runs those engines to hold these tables true.
-import { argumentValues, type ExpressionOf } from "../syntax/ast.ts";
+import { argumentValues, type ExpressionOf } from "../../compiler/syntax/ast.ts";
 import { METHODS } from "./failures.ts";
 import type { Remark } from "./finding.ts";
 import type { Outline, Use } from "./outline.ts";

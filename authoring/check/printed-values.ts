@@ -1,8 +1,9 @@
 // Values that reach the prompt in Python's spelling, which no other engine has.
+
+import type { Expression } from "../../compiler/syntax/ast.ts";
 import type { Request } from "../../runtime/chat/request.ts";
 import type { Definition } from "../../runtime/chat/template.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
-import type { Expression } from "../syntax/ast.ts";
 import { insert } from "./edits.ts";
 import { excerpt, type Remark } from "./finding.ts";
 import { MARK, printedMarks } from "./marks.ts";

@@ -1,7 +1,8 @@
 // Methods to filters. A filter takes values that its method refuses, so each rewrite either knows the value's type or
 // keeps the refusal: no rewrite rests on which branches a sample request happens to reach.
+
+import { argumentValues, type Expression, type ExpressionOf, literalText } from "../../compiler/syntax/ast.ts";
 import { METHOD_NAMES } from "../../runtime/values/lookup.ts";
-import { argumentValues, type Expression, type ExpressionOf, literalText } from "../syntax/ast.ts";
 import { type Edit, insert } from "./edits.ts";
 import { type Certainty, certaintyOf } from "./known.ts";
 import type { Outline, Use } from "./outline.ts";

@@ -1,10 +1,11 @@
 // The requests that a template is tried on.
+
+import { printsPart } from "../../chat/probe/messages.ts";
+import type { Fields, Prober } from "../../chat/probe/prober.ts";
+import { inShape, textPart, userShapes } from "../../chat/probe/shapes.ts";
+import { toolCarrier } from "../../chat/probe/tools.ts";
+import { IDS } from "../../chat/probe/words.ts";
 import type { Message, Request } from "../../runtime/chat/request.ts";
-import { printsPart } from "../probe/messages.ts";
-import type { Fields, Prober } from "../probe/prober.ts";
-import { inShape, textPart, userShapes } from "../probe/shapes.ts";
-import { toolCarrier } from "../probe/tools.ts";
-import { IDS } from "../probe/words.ts";
 
 export const IMAGE: Fields = { type: "image", image: "a.png", url: "a.png" };
 export const IMAGE_URL: Fields = { type: "image_url", image_url: { url: "a.png" } };

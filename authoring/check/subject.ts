@@ -1,12 +1,13 @@
 // A template under check, with the means to try it and changed copies of it.
+
+import { CLOCK } from "../../chat/probe/prober.ts";
+import { compileDefinition, translate } from "../../compiler/compile.ts";
+import { located } from "../../compiler/refusal.ts";
 import type { Request } from "../../runtime/chat/request.ts";
 import type { Definition, Template } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";
 import { GLOBALS } from "../../runtime/globals.ts";
 import { DEFAULT_LIMITS } from "../../runtime/limits.ts";
-import { compileDefinition, translate } from "../compile.ts";
-import { CLOCK } from "../probe/prober.ts";
-import { located } from "../refusal.ts";
 import { type Outline, outlineOf } from "./outline.ts";
 
 /** For a template file that comes without its model. */

@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import { chmod, lstat, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, join, parse } from "node:path";
-import { createAtomically } from "../../compiler/sources/atomic.ts";
-import { listFolder } from "../../compiler/sources/folder.ts";
-import { reasonOf } from "../../compiler/sources/text.ts";
+import { createAtomically } from "../../sources/atomic.ts";
+import { listFolder } from "../../sources/folder.ts";
+import { reasonOf } from "../../sources/text.ts";
 import type { Displaced, Plan, Target } from "./plan.ts";
 
 const BACKUPS = "replaced_chat_templates";

@@ -1,13 +1,13 @@
 // Decides what a save changes among a model's files, in a folder or on the Hub. It writes nothing.
-import { parseJsonObject } from "../../compiler/sources/json.ts";
+import { parseJsonObject } from "../../sources/json.ts";
 import {
   DEFAULT_FILE,
   NAMED_FILE,
   PROCESSOR_TEMPLATE,
   TOKENIZER_CONFIG,
   templatesIn,
-} from "../../compiler/sources/model-templates.ts";
-import { decodeText } from "../../compiler/sources/text.ts";
+} from "../../sources/model-templates.ts";
+import { decodeText } from "../../sources/text.ts";
 import { withoutMember } from "./json-member.ts";
 
 /** Texts by their templates' names. */

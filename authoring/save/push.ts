@@ -1,9 +1,9 @@
 import { buffer } from "node:stream/consumers";
-import { HUB_ID } from "../../compiler/sources/files.ts";
-import type { HubFile } from "../../compiler/sources/hub-cache.ts";
-import { commitChanges, download, fetchListing } from "../../compiler/sources/hub-client.ts";
-import { isSet, readSettings } from "../../compiler/sources/hub-settings.ts";
-import { reasonOf } from "../../compiler/sources/text.ts";
+import { HUB_ID } from "../../sources/files.ts";
+import type { HubFile } from "../../sources/hub-cache.ts";
+import { commitChanges, download, fetchListing } from "../../sources/hub-client.ts";
+import { isSet, readSettings } from "../../sources/hub-settings.ts";
+import { reasonOf } from "../../sources/text.ts";
 import type { Plan, Target } from "./plan.ts";
 
 export interface Repository extends Target {

@@ -1,9 +1,9 @@
+import { readDefinition, type SourceFlags } from "../../cli/template-source.ts";
 import { compileDefinition } from "../../compiler/compile.ts";
-import { openFiles, readConfig } from "../../compiler/sources/files.ts";
-import { TOKENIZER_CONFIG } from "../../compiler/sources/model-templates.ts";
-import { readSpecialTokens } from "../../compiler/sources/special-tokens.ts";
 import type { Definition } from "../../runtime/chat/template.ts";
-import { readDefinition, type SourceFlags } from "../template-source.ts";
+import { openFiles, readConfig } from "../../sources/files.ts";
+import { TOKENIZER_CONFIG } from "../../sources/model-templates.ts";
+import { readSpecialTokens } from "../../sources/special-tokens.ts";
 import { applyToFolder, backupOf, openFolder } from "./folder.ts";
 import { type Displaced, type Plan, planSave, type Templates } from "./plan.ts";
 

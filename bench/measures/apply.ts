@@ -1,4 +1,4 @@
-import type { Request, Template } from "../../compiler/index.ts";
+import type { Request, Template } from "../../chat/index.ts";
 import { SPECIAL_TOKENS } from "../../conformance/corpus.ts";
 import { compileBuilt, loadClosureCompiler } from "../built.ts";
 import { chosen, readSources, readWorkloads } from "../corpus.ts";

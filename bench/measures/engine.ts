@@ -1,11 +1,11 @@
 import { copyFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
-import { openFiles } from "../../compiler/sources/files.ts";
 import { RETURNED_CACHE } from "../../inference/architectures/attention/returned.ts";
 import { type Conversion, convert } from "../../inference/architectures/convert.ts";
 import { loadTokenizer } from "../../inference/index.ts";
 import { DATA_FILE } from "../../inference/onnx/data-file.ts";
+import { openFiles } from "../../sources/files.ts";
 import { type EngineName, type Rival, startRival } from "../engines/rival.ts";
 import { CLIENT_TOKENS, DECODED_TOKENS, Workloads } from "../engines/workloads.ts";
 import { duration, megabytes, perSecond, times } from "../figures.ts";

@@ -1,10 +1,10 @@
 import { readFileSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { Tokenizer } from "@huggingface/tokenizers";
-import { openFiles, readConfig } from "../../compiler/sources/files.ts";
 import { type Conversion, convert } from "../../inference/architectures/convert.ts";
 import { DATA_FILE } from "../../inference/onnx/data-file.ts";
 import { DTYPES, precisionOf } from "../../inference/weights/dtype.ts";
+import { openFiles, readConfig } from "../../sources/files.ts";
 import type { Measure } from "../measure.ts";
 import { MODEL, notMeasured, weightsOf } from "./generation/models.ts";
 

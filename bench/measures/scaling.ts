@@ -1,5 +1,5 @@
 import { GCProfiler, getHeapStatistics } from "node:v8";
-import type { Request } from "../../compiler/index.ts";
+import type { Request } from "../../chat/index.ts";
 import { OWN_CASES } from "../../conformance/corpus.ts";
 import { compileBuilt } from "../built.ts";
 import { chosen, readWorkloads, variantsOf } from "../corpus.ts";

@@ -1,5 +1,5 @@
 import { gzipSync } from "node:zlib";
-import type { Template } from "../../compiler/index.ts";
+import type { Template } from "../../chat/index.ts";
 import { importModule } from "../../conformance/backends.ts";
 import { SPECIAL_TOKENS, templatePath } from "../../conformance/corpus.ts";
 import { bundled, CLI, compileBuilt, runNode } from "../built.ts";

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { Tokenizer } from "@huggingface/tokenizers";
+import type { Message } from "../../chat/index.ts";
 import { definitionOf } from "../../compiler/compile.ts";
-import type { Message } from "../../compiler/index.ts";
 import type { PromptTokenizer } from "../../inference/tokenizer/chat-tokenizer.ts";
 import { readWorkloads } from "../corpus.ts";
 import { geometricMean, times } from "../figures.ts";

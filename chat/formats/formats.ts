@@ -1,5 +1,5 @@
+import { compile } from "../../compiler/compile.ts";
 import type { Template } from "../../runtime/chat/template.ts";
-import { compile } from "../compile.ts";
 import { BUILT_IN, type FormatName } from "./built-in.ts";
 import { jinjaOf } from "./jinja.ts";
 import { checkTable, type Delimiters } from "./table.ts";

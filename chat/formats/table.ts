@@ -1,6 +1,7 @@
 // A format's table of delimiters: as users write it, and checked with its defaults filled in.
+
+import { suggestion } from "../../compiler/suggest.ts";
 import { badRequest } from "../../runtime/chat/request.ts";
-import { suggestion } from "../suggest.ts";
 
 export const DEFAULT_TOKENS = { bos_token: "<s>", eos_token: "</s>" };
 

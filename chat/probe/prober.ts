@@ -1,5 +1,6 @@
 // What a template needs and prints is learnt by rendering small chats, never from a model's name.
 import { LRUCache } from "lru-cache";
+import { definitionOf } from "../../compiler/compile.ts";
 import type { Message, Request } from "../../runtime/chat/request.ts";
 import type { Template } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";
@@ -7,7 +8,6 @@ import { stringifyJson } from "../../runtime/json/dump.ts";
 import { parseJson } from "../../runtime/json/parse.ts";
 import { dictPairs } from "../../runtime/values/dict.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
-import { definitionOf } from "../compile.ts";
 
 export type Fields = Record<string, unknown>;
 

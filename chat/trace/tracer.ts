@@ -1,3 +1,4 @@
+import { definitionOf, evaluateIfAllowed, translate } from "../../compiler/compile.ts";
 import { badRequest, type Request } from "../../runtime/chat/request.ts";
 import { createTemplate, type RenderOptions, type Template } from "../../runtime/chat/template.ts";
 import { locate } from "../../runtime/errors.ts";
@@ -6,7 +7,6 @@ import { dictPairs, makeDict } from "../../runtime/values/dict.ts";
 import { type Dict, isDict, type Str } from "../../runtime/values/kinds.ts";
 import { textOf } from "../../runtime/values/text.ts";
 import { fromRequest, type Path, piecesOf } from "../../runtime/values/traced-text.ts";
-import { definitionOf, evaluateIfAllowed, translate } from "../compile.ts";
 
 export interface Span {
   start: number;

@@ -1,5 +1,5 @@
 import type { ReadStream } from "node:tty";
-import type { Message } from "../../compiler/index.ts";
+import type { Message } from "../../chat/index.ts";
 import type { ChatModel, GenerateOptions } from "../../inference/index.ts";
 import { describeFailure } from "../failure.ts";
 import { describePlacement } from "../model-source.ts";

@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline";
 import type { ReadStream, WriteStream } from "node:tty";
-import { decodeText } from "../../compiler/sources/text.ts";
+import { decodeText } from "../../sources/text.ts";
 
 export interface Question {
   text: string;

@@ -1,9 +1,9 @@
-import { check } from "../../compiler/check/check.ts";
+import { tokenizerAddsBos } from "../../authoring/check/bos.ts";
+import { check } from "../../authoring/check/check.ts";
+import { fixFiles } from "../../authoring/check/fix-files.ts";
 import type { CheckFlags } from "../check.ts";
+import { asJson, asLines, summaryOf } from "../check-report.ts";
 import { readDefinition } from "../template-source.ts";
-import { tokenizerAddsBos } from "./bos.ts";
-import { asJson, asLines, summaryOf } from "./print.ts";
-import { fixFiles } from "./rewrite.ts";
 
 export async function runCheck(source: string, flags: CheckFlags): Promise<void> {
   const found = await readDefinition(source, flags);

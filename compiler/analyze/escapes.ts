@@ -1,7 +1,7 @@
 // Macros, namespaces and `loop` need to be objects only if they escape. These say when they don't.
 import type { Arguments, Expression, StatementOf } from "../syntax/ast.ts";
 import type { Variable } from "./scopes.ts";
-import type { Survey } from "./survey.ts";
+import type { Survey } from "./traits.ts";
 
 export function hasSpread(args: Arguments): boolean {
   return !!(args.spread || args.spreadKeywords);

@@ -1,6 +1,6 @@
 // Jinja's scopes. A frame is analysed whole before its children, and a name's first mention fixes its value on entry.
 import { childrenOf, type Expression, type Name, type Parameter, type Statement, type Target } from "../syntax/ast.ts";
-import type { Survey } from "./survey.ts";
+import type { Survey } from "./traits.ts";
 
 export interface Variable {
   name: string;

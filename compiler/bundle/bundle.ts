@@ -1,13 +1,13 @@
 import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
+import { outline, variablesOf } from "../../authoring/check/subject.ts";
 import type { Definition } from "../../runtime/chat/template.ts";
 import type { Extensions } from "../../runtime/environment.ts";
-import { outline, variablesOf } from "../check/subject.ts";
 import { translate } from "../compile.ts";
 import { type Code, type Data, joinCode, js, quote } from "../emit/code.ts";
 import { emitJavaScript } from "../emit/javascript.ts";
-import { packagePath } from "../package-path.ts";
 import { declarationsFor } from "./declarations.ts";
+import { packagePath } from "./package-path.ts";
 
 export interface BundleOptions {
   minify?: boolean;

@@ -1,5 +1,5 @@
 import type { Scopes } from "../analyze/scopes.ts";
-import type { Survey } from "../analyze/survey.ts";
+import type { Survey } from "../analyze/traits.ts";
 import { DATA, RICH, STREAM, STRING, type Type } from "../analyze/types.ts";
 import { Builder } from "./builder.ts";
 import type { Value } from "./ir.ts";

@@ -1,6 +1,6 @@
 import type { Limits } from "../../runtime/limits.ts";
 import { findScopes } from "../analyze/scopes.ts";
-import { survey } from "../analyze/survey.ts";
+import { survey } from "../analyze/traits.ts";
 import { parse } from "../syntax/parse.ts";
 import { Context, type LowerOptions } from "./context.ts";
 import type { Program, Step } from "./ir.ts";

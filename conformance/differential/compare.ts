@@ -1,4 +1,4 @@
-import { parseJson, type Template } from "../../compiler/index.ts";
+import { parseJson, type Template } from "../../chat/index.ts";
 import type { Definition } from "../../runtime/chat/template.ts";
 import { definitionOf } from "../corpus.ts";
 import { agrees, failureOf, type Input, type Outcome, outcomeOf } from "../outcome.ts";

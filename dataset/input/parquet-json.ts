@@ -3,8 +3,8 @@ import { isUtf8 } from "node:buffer";
 import type { ParquetParsers, SchemaElement, SchemaTree } from "hyparquet";
 import { DEFAULT_PARSERS } from "hyparquet/src/convert.js";
 import { isListLike, isMapLike } from "hyparquet/src/schema.js";
-import { stringifyJson } from "../../../runtime/json/dump.ts";
-import { float } from "../../../runtime/values/numbers.ts";
+import { stringifyJson } from "../../runtime/json/dump.ts";
+import { float } from "../../runtime/values/numbers.ts";
 
 type Writer = (value: unknown) => string;
 type Struct = Record<string, unknown>;

@@ -1,6 +1,6 @@
 // Chooses a device and a runner. Each attempt has a process of its own, so a driver that crashes costs only its turn.
 import { createRequire } from "node:module";
-import { ModelError } from "../../compiler/sources/model-error.ts";
+import { ModelError } from "../../sources/model-error.ts";
 import type { Dtype } from "../weights/dtype.ts";
 import type { WeightFiles } from "../weights/weight-files.ts";
 import { type Device, type PassedOver, type Provider, REQUIREMENTS } from "./devices.ts";

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { cacheFolder } from "../../compiler/sources/cache-folder.ts";
+import { cacheFolder } from "../../sources/cache-folder.ts";
 
 const PARTIAL = "partial-";
 const ABANDONED_AFTER_MS = 6 * 60 * 60 * 1000;

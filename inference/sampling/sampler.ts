@@ -47,12 +47,7 @@ export class Sampler {
     const draw = this.#draws++;
     if (choices.tokens.length === 1) return choices.tokens[0];
     // Math.random takes no seed. A hash of a counter is uniform, and the same on every platform.
-    const random =
-      createHash("sha256")
-        .update(`${this.#seed}:${draw}`)
-        .digest()
-        .readUIntBE(0, 6) /
-      2 ** 48;
+    const random = createHash("sha256").update(`${this.#seed}:${draw}`).digest().readUIntBE(0, 6) / 2 ** 48;
     let remaining = random * totalWeight(choices);
     let index = 0;
     while (index < choices.tokens.length - 1 && remaining >= choices.weights[index]) {

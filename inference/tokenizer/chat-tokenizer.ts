@@ -1,6 +1,6 @@
 import { inspect } from "node:util";
+import { trace } from "../../chat/trace/trace.ts";
 import { definitionOf } from "../../compiler/compile.ts";
-import { trace } from "../../compiler/trace/trace.ts";
 import { badRequest, type Request } from "../../runtime/chat/request.ts";
 import type { RenderOptions, Template } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";

@@ -1,6 +1,6 @@
 // Decides which control tokens in a prompt are the template's own.
-import type { Trace } from "../../compiler/trace/trace.ts";
-import type { Span } from "../../compiler/trace/tracer.ts";
+import type { Trace } from "../../chat/trace/trace.ts";
+import type { Span } from "../../chat/trace/tracer.ts";
 import { badRequest, type Request } from "../../runtime/chat/request.ts";
 import { dictGet } from "../../runtime/values/dict.ts";
 import { isDict } from "../../runtime/values/kinds.ts";

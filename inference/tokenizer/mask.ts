@@ -1,4 +1,4 @@
-import type { Range } from "../../compiler/trace/tracer.ts";
+import type { Range } from "../../chat/trace/tracer.ts";
 import type { Part } from "./encoder.ts";
 
 /**

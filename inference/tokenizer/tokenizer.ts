@@ -1,13 +1,13 @@
 import { stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { compileDefinition, definitionOf } from "../../compiler/compile.ts";
-import { loadDefinition } from "../../compiler/sources/definition.ts";
-import { labelOf, type ModelFiles, type OpenOptions, openFiles, readConfig } from "../../compiler/sources/files.ts";
-import { listFolder } from "../../compiler/sources/folder.ts";
-import type { Config } from "../../compiler/sources/json.ts";
-import { readModelTemplates } from "../../compiler/sources/model-templates.ts";
-import { readSpecialTokens } from "../../compiler/sources/special-tokens.ts";
 import type { Definition, Template } from "../../runtime/chat/template.ts";
+import { loadDefinition } from "../../sources/definition.ts";
+import { labelOf, type ModelFiles, type OpenOptions, openFiles, readConfig } from "../../sources/files.ts";
+import { listFolder } from "../../sources/folder.ts";
+import type { Config } from "../../sources/json.ts";
+import { readModelTemplates } from "../../sources/model-templates.ts";
+import { readSpecialTokens } from "../../sources/special-tokens.ts";
 import { type ChatTokenizer, PromptTokenizer } from "./chat-tokenizer.ts";
 import { Vocabulary } from "./vocabulary.ts";
 

@@ -1,6 +1,6 @@
 // The parts of a tokenizer.json, ready for use.
 import { Tokenizer } from "@huggingface/tokenizers";
-import type { Config } from "../../compiler/sources/json.ts";
+import type { Config } from "../../sources/json.ts";
 import type { AddedToken } from "./added-tokens.ts";
 import { Bpe, type BpeConfig } from "./bpe.ts";
 import {

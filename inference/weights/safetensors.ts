@@ -1,6 +1,6 @@
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
-import { ModelError } from "../../compiler/sources/model-error.ts";
+import { ModelError } from "../../sources/model-error.ts";
 import { fromBfloat16, fromFloat16 } from "../onnx/float16.ts";
 import type { TensorSource } from "./tensor-source.ts";
 

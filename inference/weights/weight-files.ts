@@ -1,6 +1,6 @@
-import { labelOf, type ModelFiles, readConfig } from "../../compiler/sources/files.ts";
-import { isObject } from "../../compiler/sources/json.ts";
-import { ModelError } from "../../compiler/sources/model-error.ts";
+import { labelOf, type ModelFiles, readConfig } from "../../sources/files.ts";
+import { isObject } from "../../sources/json.ts";
+import { ModelError } from "../../sources/model-error.ts";
 import { type Architecture, readArchitecture } from "../architectures/architecture.ts";
 import type { Conversion } from "../architectures/convert.ts";
 import type { Config } from "../config.ts";

@@ -11,10 +11,10 @@ import { AIMessageChunk, type AIMessageChunkFields, type BaseMessage } from "@la
 import { ChatGenerationChunk, type ChatResult } from "@langchain/core/outputs";
 import type { Runnable } from "@langchain/core/runnables";
 import { convertToOpenAITool } from "@langchain/core/utils/function_calling";
+import type { ModelOptions } from "../../inference/load.ts";
+import type { ChatModel, ReplyEvent } from "../../inference/model.ts";
+import { type GenerateOptions, pickOptions, REPLY_OPTIONS } from "../../inference/options.ts";
 import { stringifyJson } from "../../runtime/json/dump.ts";
-import type { ModelOptions } from "../load.ts";
-import type { ChatModel, ReplyEvent } from "../model.ts";
-import { type GenerateOptions, pickOptions, REPLY_OPTIONS } from "../options.ts";
 import { requestOf } from "./messages.ts";
 
 interface ReplyOptions extends Omit<GenerateOptions, "signal" | "stop"> {
@@ -131,7 +131,7 @@ export class ChatcModel extends BaseChatModel<ChatcCallOptions> {
   async #load(): Promise<ChatModel> {
     const { model } = this.#fields;
     if (typeof model !== "string") return model;
-    this.#loading ??= import("../load.ts").then(({ loadModel }) => loadModel(model, this.#fields));
+    this.#loading ??= import("../../inference/load.ts").then(({ loadModel }) => loadModel(model, this.#fields));
     return this.#loading.catch((error: unknown) => {
       // A failed download may work at the next call.
       this.#loading = undefined;

@@ -8,9 +8,9 @@ import {
   MessagesPlaceholder,
 } from "@langchain/core/prompts";
 import type { InputValues, PartialValues } from "@langchain/core/utils/types";
-import { adapt, type Template } from "../../compiler/index.ts";
-import { loadTemplate } from "../../compiler/node.ts";
-import { planTurn } from "../turn.ts";
+import { adapt, type Template } from "../../chat/index.ts";
+import { planTurn } from "../../inference/turn.ts";
+import { loadTemplate } from "../../sources/index.ts";
 import { requestOf } from "./messages.ts";
 
 export interface ChatcPromptFields {

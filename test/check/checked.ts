@@ -1,5 +1,5 @@
-import { check } from "../../compiler/check/check.ts";
-import { fix } from "../../compiler/check/fix.ts";
+import { check } from "../../authoring/check/check.ts";
+import { fix } from "../../authoring/check/fix.ts";
 import { definitionOf } from "../../conformance/corpus.ts";
 
 export const CHATML =

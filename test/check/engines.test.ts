@@ -3,8 +3,8 @@ import { Template } from "@huggingface/jinja";
 import { Environment } from "minijinja-js";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { IN_HUGGING_FACE, IN_MINIJINJA } from "../../compiler/check/portability.ts";
-import { compile } from "../../compiler/index.ts";
+import { IN_HUGGING_FACE, IN_MINIJINJA } from "../../authoring/check/portability.ts";
+import { compile } from "../../chat/index.ts";
 import { METHOD_NAMES } from "../../runtime/values/lookup.ts";
 import { fixed } from "./checked.ts";
 

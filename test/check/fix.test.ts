@@ -1,9 +1,9 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { check } from "../../compiler/check/check.ts";
-import { fix, verified } from "../../compiler/check/fix.ts";
-import { attempt, withSource } from "../../compiler/check/subject.ts";
-import { compile } from "../../compiler/index.ts";
+import { check } from "../../authoring/check/check.ts";
+import { fix, verified } from "../../authoring/check/fix.ts";
+import { attempt, withSource } from "../../authoring/check/subject.ts";
+import { compile } from "../../chat/index.ts";
 import { definitionOf, readCorpus } from "../../conformance/corpus.ts";
 import { corpus, corpusTest } from "../support/needs.ts";
 import { fixed } from "./checked.ts";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { loadTemplate } from "../../compiler/node.ts";
+import { loadTemplate } from "../../sources/index.ts";
 import { type Files, folderWith } from "../support/hub.ts";
 import { chatc, printed } from "./chatc.ts";
 

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { compile } from "../../compiler/index.ts";
+import { compile } from "../../chat/index.ts";
 import { aheadOfTime, errorOf, inMemory } from "../support/backends.ts";
 
 const SNAPSHOT = new URL("errors.snapshot.txt", import.meta.url);

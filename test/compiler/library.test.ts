@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
+import { compile, parseJson } from "../../chat/index.ts";
 import { bundle } from "../../compiler/bundle/bundle.ts";
-import { compile, parseJson } from "../../compiler/index.ts";
 import { filterTables, findFilter } from "../../runtime/filters/table.ts";
 import { GLOBALS } from "../../runtime/globals.ts";
 import * as helpers from "../../runtime/helpers.ts";

@@ -1,6 +1,6 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { compile } from "../../compiler/index.ts";
+import { compile } from "../../chat/index.ts";
 import { RUNAWAYS } from "../../conformance/runaways.ts";
 import { aheadOfTime, errorOf, inMemory } from "../support/backends.ts";
 

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { compile } from "../../compiler/index.ts";
+import { compile } from "../../chat/index.ts";
 import * as helpers from "../../runtime/helpers.ts";
 import { aheadOfTime, errorOf, inMemory } from "../support/backends.ts";
 

@@ -4,7 +4,7 @@ import { svgOf } from "../../bench/chart.ts";
 import { readWorkloads } from "../../bench/corpus.ts";
 import { FORMATS } from "../../bench/formats/by-hand.ts";
 import { cellOf, contender, race } from "../../bench/race.ts";
-import { compile } from "../../compiler/index.ts";
+import { compile } from "../../chat/index.ts";
 import { OWN_CASES, SPECIAL_TOKENS } from "../../conformance/corpus.ts";
 
 const counting = contender("counting", String);

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { parseJson, TemplateError } from "../../compiler/index.ts";
+import { parseJson, TemplateError } from "../../chat/index.ts";
 import { BACKENDS } from "../../conformance/backends.ts";
 import { definitionOf } from "../../conformance/corpus.ts";
 import { generate } from "../../conformance/differential/generate.ts";

@@ -3,10 +3,10 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { batchesOf } from "../../cli/dataset/input/batches.ts";
-import { LineSplitter } from "../../cli/dataset/input/lines.ts";
-import { openInput } from "../../cli/dataset/input/open.ts";
-import { ValueSplitter } from "../../cli/dataset/input/values.ts";
+import { batchesOf } from "../../dataset/input/batches.ts";
+import { LineSplitter } from "../../dataset/input/lines.ts";
+import { openInput } from "../../dataset/input/open.ts";
+import { ValueSplitter } from "../../dataset/input/values.ts";
 import { root } from "../support/needs.ts";
 import { chat, folderWith, linesOf, rowsIn } from "./support.ts";
 

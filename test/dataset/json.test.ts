@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { LineWriter } from "../../cli/dataset/line-writer.ts";
+import { LineWriter } from "../../dataset/line-writer.ts";
 import { stringifyJson } from "../../runtime/json/dump.ts";
 import { parseJson } from "../../runtime/json/parse.ts";
 

@@ -1,6 +1,6 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { requestOf, rowOf } from "../../cli/dataset/rows.ts";
+import { requestOf, rowOf } from "../../dataset/rows.ts";
 import { stringifyJson } from "../../runtime/json/dump.ts";
 import { chat } from "./support.ts";
 

@@ -1,6 +1,6 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { adapt, compile, defineFormat, formats, trace } from "../../compiler/index.ts";
+import { adapt, compile, defineFormat, formats, trace } from "../../chat/index.ts";
 import { OWN_CASES, readConversations, readTemplate, SPECIAL_TOKENS } from "../../conformance/corpus.ts";
 import { agrees, outcomeOf } from "../../conformance/outcome.ts";
 import { hasReference, PYTHON_NEEDED, startReference } from "../../conformance/python.ts";

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { compile, defineFormat, TemplateError } from "../../compiler/index.ts";
+import { compile, defineFormat, TemplateError } from "../../chat/index.ts";
 import { hasReference, PYTHON_NEEDED, startReference } from "../../conformance/python.ts";
 import { testIf } from "../support/needs.ts";
 import { assistant, SMALL_TABLE, system, TURNS, user } from "./support.ts";

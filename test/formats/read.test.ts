@@ -2,11 +2,11 @@ import { isDeepStrictEqual } from "node:util";
 import fc from "fast-check";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { BUILT_IN } from "../../compiler/formats/built-in.ts";
-import { grammarOf } from "../../compiler/formats/grammar.ts";
-import { readChat } from "../../compiler/formats/read.ts";
-import { checkTable } from "../../compiler/formats/table.ts";
-import { defineFormat, formats, TemplateError } from "../../compiler/index.ts";
+import { BUILT_IN } from "../../chat/formats/built-in.ts";
+import { grammarOf } from "../../chat/formats/grammar.ts";
+import { readChat } from "../../chat/formats/read.ts";
+import { checkTable } from "../../chat/formats/table.ts";
+import { defineFormat, formats, TemplateError } from "../../chat/index.ts";
 import { assistant, SMALL_TABLE, system, TURNS, user } from "./support.ts";
 
 const grammarFor = (table) => grammarOf(checkTable(table, "table"), "table");

@@ -8,7 +8,7 @@ import * as assert from "uvu/assert";
 import { loadModel, ModelError } from "../../dist/inference.js";
 import { cpuQuota } from "../../inference/engine/resources.ts";
 import { runNode, startNode } from "../cli/chatc.ts";
-import { until } from "../serve/support.ts";
+import { until } from "../server/support.ts";
 import { folderWith } from "../support/hub.ts";
 import { root, testIf } from "../support/needs.ts";
 import { fixture, recorded } from "./support.ts";

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { compile } from "../../compiler/index.ts";
+import { compile } from "../../chat/index.ts";
 import { loadModel, ModelError } from "../../inference/index.ts";
 import { failureOf, folderWith, withHub } from "../support/hub.ts";
 import { FAMILIES, fixture, recorded, variant } from "./support.ts";

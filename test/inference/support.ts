@@ -1,6 +1,5 @@
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { openFiles } from "../../compiler/sources/files.ts";
 import { convert } from "../../inference/architectures/convert.ts";
 import { EngineLoop } from "../../inference/engine/loop.ts";
 import { PrefixCache } from "../../inference/engine/prefix-cache.ts";
@@ -10,6 +9,7 @@ import { DATA_FILE } from "../../inference/onnx/data-file.ts";
 import { planReply } from "../../inference/plan.ts";
 import { readSettings } from "../../inference/settings.ts";
 import { findWeights } from "../../inference/weights/weight-files.ts";
+import { openFiles } from "../../sources/files.ts";
 import { folderWith } from "../support/hub.ts";
 import { root } from "../support/needs.ts";
 

@@ -1,11 +1,11 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { openFiles } from "../../compiler/sources/files.ts";
 import { placeModel } from "../../inference/engine/placement.ts";
 import { compareWithCpu } from "../../inference/engine/trial.ts";
 import { loadModel } from "../../inference/index.ts";
 import { readSettings } from "../../inference/settings.ts";
 import { findWeights } from "../../inference/weights/weight-files.ts";
+import { openFiles } from "../../sources/files.ts";
 import { runNode } from "../cli/chatc.ts";
 import { failureOf } from "../support/hub.ts";
 import { root, testIf } from "../support/needs.ts";

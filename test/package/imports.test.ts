@@ -6,7 +6,18 @@ import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { root } from "../support/needs.ts";
 
-const LAYERS = ["runtime", "compiler", "inference", "cli"];
+const LAYERS = [
+  "runtime",
+  "compiler",
+  "chat",
+  "sources",
+  "inference",
+  "dataset",
+  "authoring",
+  "server",
+  "integrations",
+  "cli",
+];
 const IMPORT = /(?:^|\s)from "([^"]+)";$|^import "([^"]+)";$|\bimport\("([^"]+)"\)/gm;
 
 /** Each import of the product's sources, types included, as [file, package or file]. */
@@ -24,7 +35,7 @@ const imports = LAYERS.flatMap((layer) =>
 const layerOf = (path) => LAYERS.indexOf(path.replace("./", "").split("/")[0]);
 const breaking = (isWrong) => imports.filter(([file, target]) => isWrong(file, target)).map((pair) => pair.join(" → "));
 
-test("imports run from cli to inference to compiler to runtime", () => {
+test("a folder imports only from those before it", () => {
   assert.ok(imports.length > 500);
   const local = (target) => target.startsWith("./") && target !== "./package.json";
   assert.equal(
@@ -46,7 +57,7 @@ test("the runtime imports no package, and only the parser imports Chevrotain", (
 
 test("the main entry point needs nothing from Node", async () => {
   const options = { bundle: true, write: false, platform: "browser", format: "esm", logLevel: "silent" };
-  const { errors } = await build({ ...options, entryPoints: [join(root, "compiler/index.ts")] });
+  const { errors } = await build({ ...options, entryPoints: [join(root, "chat/index.ts")] });
   assert.equal(errors, []);
 });
 

@@ -5,7 +5,7 @@ import * as esbuild from "esbuild";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import * as vite from "vite";
-import { esbuildPlugin, vitePlugin } from "../../compiler/plugin.ts";
+import { esbuildPlugin, vitePlugin } from "../../integrations/plugin.ts";
 import { failureOf, folderWith } from "../support/hub.ts";
 
 const project = (source) =>

@@ -1,6 +1,6 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { adapt, compile } from "../../compiler/index.ts";
+import { adapt, compile } from "../../chat/index.ts";
 import { aheadOfTime, errorOf } from "../support/backends.ts";
 
 const user = (content) => ({ role: "user", content });

@@ -1,10 +1,10 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { compile } from "../../compiler/index.ts";
-import { openFiles } from "../../compiler/sources/files.ts";
+import { compile } from "../../chat/index.ts";
 import { createChatModel } from "../../inference/model.ts";
 import { readSettings } from "../../inference/settings.ts";
 import { openTokenizer } from "../../inference/tokenizer/tokenizer.ts";
+import { openFiles } from "../../sources/files.ts";
 import { fixture } from "../inference/support.ts";
 
 // <|turn|> is a special token of this tokenizer, which decoding would otherwise leave out.

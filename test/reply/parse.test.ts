@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { compile, createReplyParser, parseReply } from "../../compiler/index.ts";
+import { compile, createReplyParser, parseReply } from "../../chat/index.ts";
 import { request, STYLES } from "./templates.ts";
 
 const plain = (value) => JSON.parse(JSON.stringify(value));

@@ -1,5 +1,5 @@
 // Small templates of our own, one for each way of writing a call.
-import { compile } from "../../compiler/index.ts";
+import { compile } from "../../chat/index.ts";
 
 const chat = (calls, { opened = false } = {}) =>
   compile(

@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { get } from "node:http";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { withSpecialTokens } from "../../cli/serve/post-processor.ts";
-import { compile } from "../../compiler/index.ts";
+import { compile } from "../../chat/index.ts";
+import { withSpecialTokens } from "../../server/post-processor.ts";
 import { ask, call, post, until, WEATHER, withServer } from "./support.ts";
 
 const SLOW = "slow".repeat(200);

@@ -1,11 +1,11 @@
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import OpenAI from "openai";
-import { startServer } from "../../cli/serve/server.ts";
-import { openFiles } from "../../compiler/sources/files.ts";
 import { createChatModel } from "../../inference/model.ts";
 import { readSettings } from "../../inference/settings.ts";
 import { openTokenizer } from "../../inference/tokenizer/tokenizer.ts";
+import { startServer } from "../../server/server.ts";
+import { openFiles } from "../../sources/files.ts";
 import { root } from "../support/needs.ts";
 
 export const TINY = join(root, "test/fixtures/models/smollm2");

@@ -3,8 +3,8 @@ import { readdirSync, readFileSync, readlinkSync, utimesSync, writeFileSync } fr
 import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { loadDefinition } from "../../compiler/sources/definition.ts";
-import { openFiles, type Progress, readConfig } from "../../compiler/sources/files.ts";
+import { loadDefinition } from "../../sources/definition.ts";
+import { openFiles, type Progress, readConfig } from "../../sources/files.ts";
 import { failureOf, folderWith, type StandInHub, withHub } from "../support/hub.ts";
 import { ggufWith } from "./gguf-file.ts";
 

@@ -2,7 +2,7 @@ import { truncateSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { type LoadOptions, loadDefinition } from "../../compiler/sources/definition.ts";
+import { type LoadOptions, loadDefinition } from "../../sources/definition.ts";
 import { type Files, failureOf, folderWith } from "../support/hub.ts";
 import { ggufWith } from "./gguf-file.ts";
 

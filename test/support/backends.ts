@@ -1,6 +1,6 @@
+import { TemplateError } from "../../chat/index.ts";
 import { bundle } from "../../compiler/bundle/bundle.ts";
 import { compileDefinition } from "../../compiler/compile.ts";
-import { TemplateError } from "../../compiler/index.ts";
 
 export const definitionOf = (source, options = {}) => ({
   sources: [{ name: "default", file: "chat.jinja", source }],

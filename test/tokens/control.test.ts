@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { compile, TemplateError } from "../../compiler/index.ts";
+import { compile, TemplateError } from "../../chat/index.ts";
 import { loadModel } from "../../inference/index.ts";
 import { fixture as modelFixture } from "../inference/support.ts";
 import { errorOf } from "../support/backends.ts";

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { compile, TemplateError } from "../../compiler/index.ts";
+import { compile, TemplateError } from "../../chat/index.ts";
 import { readConversations, readTemplate, SPECIAL_TOKENS, templateNames } from "../../conformance/corpus.ts";
 import { hasReference, PYTHON_NEEDED, startPython } from "../../conformance/python.ts";
 import { loadTokenizer } from "../../inference/index.ts";

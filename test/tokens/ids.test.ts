@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { compile } from "../../compiler/index.ts";
+import { compile } from "../../chat/index.ts";
 import { loadTokenizer } from "../../inference/index.ts";
 import { errorOf } from "../support/backends.ts";
 import { failureOf, folderWith, withHub } from "../support/hub.ts";

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { compile } from "../../compiler/index.ts";
+import { compile } from "../../chat/index.ts";
 import { loadTokenizer } from "../../inference/index.ts";
 import { root } from "../support/needs.ts";
 

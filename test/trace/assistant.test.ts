@@ -1,6 +1,6 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { compile, trace } from "../../compiler/index.ts";
+import { compile, trace } from "../../chat/index.ts";
 import { errorOf } from "../support/backends.ts";
 
 const user = (content) => ({ role: "user", content });

@@ -1,6 +1,6 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { compile, TemplateError, trace } from "../../compiler/index.ts";
+import { compile, TemplateError, trace } from "../../chat/index.ts";
 import { readConversations, readTemplate, SPECIAL_TOKENS, templateNames } from "../../conformance/corpus.ts";
 import { corpus, corpusTest } from "../support/needs.ts";
 

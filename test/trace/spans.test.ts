@@ -1,6 +1,6 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { compile, parseJson, TemplateError, trace } from "../../compiler/index.ts";
+import { compile, parseJson, TemplateError, trace } from "../../chat/index.ts";
 import { generate } from "../../conformance/differential/generate.ts";
 import { sourceOf } from "../../conformance/differential/tree.ts";
 import { aheadOfTime, errorOf } from "../support/backends.ts";

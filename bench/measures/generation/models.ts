@@ -1,10 +1,10 @@
 // Finds the model to measure. Without one the measures say so, and the rest of the benchmark goes on.
 import { mkdirSync, symlinkSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { type ModelFiles, openFiles } from "../../../compiler/sources/files.ts";
 import { readSettings } from "../../../inference/settings.ts";
 import type { Dtype } from "../../../inference/weights/dtype.ts";
 import { findWeights, type Weights } from "../../../inference/weights/weight-files.ts";
+import { type ModelFiles, openFiles } from "../../../sources/files.ts";
 import type { Report } from "../../measure.ts";
 
 /** A folder or a Hub id with safetensors. */

@@ -3,8 +3,8 @@ import { EventEmitter, on } from "node:events";
 import { createRequire } from "node:module";
 import type { Socket } from "node:net";
 import { pathToFileURL } from "node:url";
-import { packagePath } from "../../../compiler/package-path.ts";
-import { ModelError } from "../../../compiler/sources/model-error.ts";
+import { packagePath } from "../../../compiler/bundle/package-path.ts";
+import { ModelError } from "../../../sources/model-error.ts";
 import type { Job, JobEvent } from "../job.ts";
 import { type Answer, type Command, errorOf, type Notice, type Outcome, type Question } from "./protocol.ts";
 

@@ -1,5 +1,5 @@
 // The messages between an engine's process and its parent.
-import { ModelError, type ModelErrorCode } from "../../../compiler/sources/model-error.ts";
+import { ModelError, type ModelErrorCode } from "../../../sources/model-error.ts";
 import type { Provider } from "../devices.ts";
 import type { Job, JobEvent } from "../job.ts";
 import type { Setup } from "../setup.ts";
