@@ -7,7 +7,7 @@ import { dictPairs } from "./values/dict.ts";
 import { isDict, type Kwargs, PyObject, reject } from "./values/kinds.ts";
 import { BoundMethod } from "./values/lookup.ts";
 import { iterate } from "./values/sequence.ts";
-import { read } from "./values/text.ts";
+import { readString } from "./values/text.ts";
 
 export function rejectCall(callee: unknown): never {
   return reject("Can't call this", callee);
@@ -39,7 +39,7 @@ export function spreadArguments(args: unknown[], rest: unknown): unknown[] {
 /** Adds `**rest` to the keyword arguments. */
 export function spreadKeywords(kwargs: Kwargs, rest: unknown): Kwargs {
   for (const [key, value] of isDict(rest) ? dictPairs(rest) : reject("** needs a dict", rest, 1)) {
-    const name = read(key, 1);
+    const name = readString(key, 1);
     if (kwargs.has(name)) fail(`Got two values for "${name}"`);
     kwargs.set(name, value);
   }

@@ -4,13 +4,13 @@ import { fail, TemplateError } from "./errors.ts";
 import { descend } from "./limits.ts";
 import { dictPairs, makeDict } from "./values/dict.ts";
 import { isDict, isString, type Kwargs, PyObject, type RichText } from "./values/kinds.ts";
-import { bare, read, rewrite } from "./values/text.ts";
+import { readString, rewrite, withoutMarkup } from "./values/text.ts";
 
 function toHost(value: unknown, traced: RichText[], depth: number): unknown {
   if (isString(value)) {
-    const inner = bare(value);
+    const inner = withoutMarkup(value);
     if (typeof inner !== "string") traced.push(inner);
-    return read(value);
+    return readString(value);
   }
   if (value instanceof Number) return Number(value);
   const convert = (item: unknown): unknown => toHost(item, traced, descend(depth));

@@ -9,15 +9,15 @@ import { type Dict, isDict, type Kwargs, PyObject, reject, type Str, tuple } fro
 import { Namespace } from "./values/namespace.ts";
 import { str } from "./values/print.ts";
 import { iterate, unpack } from "./values/sequence.ts";
-import { bare, read, rewrite } from "./values/text.ts";
+import { readString, rewrite, withoutMarkup } from "./values/text.ts";
 
 export function raiseException(message: unknown): never {
-  return fail(read(str(message)), "raised");
+  return fail(readString(str(message)), "raised");
 }
 
 export function strftimeNow(format: unknown): Str {
   const now = environment.now ?? new Date();
-  return bare(rewrite(format, (text) => strftime(text, now)));
+  return withoutMarkup(rewrite(format, (text) => strftime(text, now)));
 }
 
 export function range(args: unknown[], kwargs: Kwargs): Range {

@@ -37,5 +37,5 @@ export * from "./values/namespace.ts";
 export { float } from "./values/numbers.ts";
 export { blockOutput, softStr, str } from "./values/print.ts";
 export * from "./values/sequence.ts";
-export { glue, plain } from "./values/text.ts";
+export { glue, unwrapRich } from "./values/text.ts";
 export { markGenerated } from "./values/traced-text.ts";

@@ -4,7 +4,7 @@ import { percentFormat } from "./format/percent.ts";
 import { spendItems, spendText } from "./limits.ts";
 import { asIndex, isFloat, isNumber, isString, isTuple, reject, rejectPair, type Str, tuple } from "./values/kinds.ts";
 import { arithmetic, bitLength, float, integer, isNegative, spendBits, toBigInt, toDouble } from "./values/numbers.ts";
-import { cut, glue, textOf } from "./values/text.ts";
+import { cut, glue, rawText } from "./values/text.ts";
 
 const isSafe = Number.isSafeInteger as (value: unknown) => value is number;
 const sum = <T extends number | bigint>(a: T, b: T): T => ((a as number) + (b as number)) as T;
@@ -36,10 +36,10 @@ export function subtract(left: unknown, right: unknown): unknown {
 }
 
 export function repeatText(value: Str, times: number): Str {
-  spendText(textOf(value).length * Math.max(times, 0));
+  spendText(rawText(value).length * Math.max(times, 0));
   let result = cut(value, 0, 0);
   let doubled = value;
-  for (let left = textOf(value) ? times : 0; left > 0; left = Math.floor(left / 2)) {
+  for (let left = rawText(value) ? times : 0; left > 0; left = Math.floor(left / 2)) {
     if (left % 2) result = glue(result, doubled);
     if (left > 1) doubled = glue(doubled, doubled);
   }

@@ -8,7 +8,7 @@ import { equal, greater, greaterOrEqual, isIn, less, lessOrEqual, notEqual } fro
 import { hashKey } from "./values/dict.ts";
 import { isDict, isFloat, isInteger, isNumber, isString, PyObject, typeName } from "./values/kinds.ts";
 import { str } from "./values/print.ts";
-import { plain } from "./values/text.ts";
+import { unwrapRich } from "./values/text.ts";
 
 export function isDivisibleBy(value: unknown, divisor: unknown): boolean {
   return equal(modulo(value, divisor), 0);
@@ -46,7 +46,7 @@ export function isCallable(value: unknown): boolean {
 }
 
 export function isSameAs(value: unknown, other: unknown): boolean {
-  return value !== undefined && plain(value) === plain(other);
+  return value !== undefined && unwrapRich(value) === unwrapRich(other);
 }
 
 export function isFilter(value: unknown): boolean {

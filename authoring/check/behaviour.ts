@@ -6,10 +6,10 @@ import { answer, instruct, printsDocuments, printsPart, systemShapes } from "../
 import { type Prober, proberOf } from "../../chat/probe/prober.ts";
 import { ask, isPrinted } from "../../chat/probe/shapes.ts";
 import { toolCarrier } from "../../chat/probe/tools.ts";
-import { ANSWER, FOLLOW_UP, QUESTION, REMARK, THOUGHT } from "../../chat/probe/words.ts";
+import { ANSWER, FOLLOW_UP, PREAMBLE, QUESTION, THOUGHT } from "../../chat/probe/words.ts";
 import { formatOf } from "../../chat/reply/reply.ts";
 import type { Message } from "../../runtime/chat/request.ts";
-import type { Remark } from "./finding.ts";
+import type { Diagnostic } from "./finding.ts";
 import type { Outline } from "./outline.ts";
 import { IMAGE, IMAGE_URL } from "./samples.ts";
 
@@ -31,7 +31,7 @@ function mentionOf({ uses }: Outline, name: string): number {
   return uses.findLast(({ node }) => node.kind === "name" && node.name === name)?.node.at ?? 0;
 }
 
-function generationPrompt(prober: Prober, outline: Outline): Remark[] {
+function generationPrompt(prober: Prober, outline: Outline): Diagnostic[] {
   const question = [ask(prober)];
   const chats = [question, [...question, answer(prober)], [...question, answer(prober), ask(prober, FOLLOW_UP)]];
   const [plain, answered, continued] = chats.map((chat) => prober.render(chat));
@@ -41,9 +41,9 @@ function generationPrompt(prober: Prober, outline: Outline): Remark[] {
   const [header] = behind(QUESTION, answered).split(ANSWER);
   const closing = behind(ANSWER, answered);
   const appended = closing.slice(sharedStart(closing, behind(ANSWER, continued))).trim();
-  const remark = { at: mentionOf(outline, "add_generation_prompt"), rule: "generation-prompt" };
-  const say = (severity: Remark["severity"], why: string): Remark[] => [
-    { ...remark, severity, message: `Ignores add_generation_prompt${why}` },
+  const diagnostic = { at: mentionOf(outline, "add_generation_prompt"), rule: "generation-prompt" };
+  const say = (severity: Diagnostic["severity"], why: string): Diagnostic[] => [
+    { ...diagnostic, severity, message: `Ignores add_generation_prompt${why}` },
   ];
   if (appended && appended !== prober.specialTokens.eos_token && plain.trimEnd().endsWith(appended))
     return say("warning", ", and opens a new turn even after the assistant's last");
@@ -52,26 +52,26 @@ function generationPrompt(prober: Prober, outline: Outline): Remark[] {
   return say("note", ", but a user's turn already ends where the assistant starts");
 }
 
-function beginning(prober: Prober, outline: Outline, tokenizerAddsBos: boolean): Remark[] {
+function beginning(prober: Prober, outline: Outline, tokenizerAddsBos: boolean): Diagnostic[] {
   const bos = String(prober.specialTokens.bos_token);
   const chat = [ask(prober), answer(prober), ask(prober, FOLLOW_UP)];
   const prompts = [chat, [instruct(prober), ...chat]].map((messages) => prober.render(messages)?.trimStart() ?? "");
   const rests = prompts.filter((text) => bos && text.startsWith(bos)).map((text) => text.slice(bos.length).trimStart());
-  const remark = { at: mentionOf(outline, "bos_token"), rule: "double-bos" };
+  const diagnostic = { at: mentionOf(outline, "bos_token"), rule: "double-bos" };
   if (rests.some((rest) => rest.startsWith(bos)))
-    return [{ ...remark, severity: "warning", message: "The prompt starts with the BOS token twice" }];
+    return [{ ...diagnostic, severity: "warning", message: "The prompt starts with the BOS token twice" }];
   if (!rests.length || !tokenizerAddsBos) return [];
   const message =
     "Both the template and the tokenizer add the BOS token. Tokenize its text with add_special_tokens=False, or it is doubled";
-  return [{ ...remark, severity: "note", message }];
+  return [{ ...diagnostic, severity: "note", message }];
 }
 
 /** How a prompt ends may change as the chat goes on; what stands up to the end of its last message should not. */
-function history(prober: Prober, { reasoning }: Support): Remark[] {
+function history(prober: Prober, { reasoning }: Support): Diagnostic[] {
   const rewrites = (start: Message[], rest = {}): boolean => {
     const isAnswered = start.at(-1)?.role === "assistant";
     const last = isAnswered ? ANSWER : QUESTION;
-    const more = [...(isAnswered ? [] : [answer(prober, REMARK)]), ask(prober, FOLLOW_UP)];
+    const more = [...(isAnswered ? [] : [answer(prober, PREAMBLE)]), ask(prober, FOLLOW_UP)];
     const [now, later] = [start, [...start, ...more]].map((chat) => prober.render(chat, rest));
     return !!now?.includes(last) && !!later && !later.startsWith(now.slice(0, now.indexOf(last) + last.length));
   };
@@ -80,16 +80,16 @@ function history(prober: Prober, { reasoning }: Support): Remark[] {
   const thought = field
     ? { ...answer(prober), [field]: THOUGHT }
     : answer(prober, `<think>\n${THOUGHT}\n</think>\n\n${ANSWER}`);
-  const remark = { at: 0, rule: "rewrites-history" };
+  const diagnostic = { at: 0, rule: "rewrites-history" };
   const cost = "A longer chat's prompt doesn't start with the shorter one's";
   if (reasoning && [{}, THINKING].some((rest) => rewrites([chat[0], thought], rest) || rewrites(chat, rest)))
-    return [{ ...remark, severity: "note", message: `Rewrites earlier turns, to drop their reasoning. ${cost}` }];
+    return [{ ...diagnostic, severity: "note", message: `Rewrites earlier turns, to drop their reasoning. ${cost}` }];
   if (![chat, [instruct(prober), chat[0]], [instruct(prober), ...chat]].some((one) => rewrites(one))) return [];
-  return [{ ...remark, severity: "warning", message: `Rewrites earlier turns. ${cost}` }];
+  return [{ ...diagnostic, severity: "warning", message: `Rewrites earlier turns. ${cost}` }];
 }
 
 /** Jinja prints a misspelt key as nothing, so this is often the only sign of one. */
-function silence(prober: Prober): Remark[] {
+function silence(prober: Prober): Diagnostic[] {
   const chats = [[ask(prober)], [instruct(prober), ask(prober)], [ask(prober), answer(prober)]];
   const prompts = chats.map((chat) => prober.render(chat, { add_generation_prompt: true }));
   if (prompts.every((text) => text === undefined) || prompts.some((text) => text?.toLowerCase().includes(QUESTION)))
@@ -97,7 +97,7 @@ function silence(prober: Prober): Remark[] {
   return [{ at: 0, severity: "warning", rule: "drops-content", message: "The user's text never reaches the prompt" }];
 }
 
-export function behaviour(prober: Prober, outline: Outline, support: Support, tokenizerAddsBos: boolean): Remark[] {
+export function behaviour(prober: Prober, outline: Outline, support: Support, tokenizerAddsBos: boolean): Diagnostic[] {
   return [
     ...silence(prober),
     ...generationPrompt(prober, outline),

@@ -4,7 +4,7 @@ import type { Definition, NamedSource } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";
 import { behaviour, type Support, supportOf } from "./behaviour.ts";
 import { failures } from "./failures.ts";
-import { type Finding, place, type Remark, type Severity } from "./finding.ts";
+import { type Diagnostic, type Finding, place, type Severity } from "./finding.ts";
 import { leaks } from "./leaks.ts";
 import type { Outline } from "./outline.ts";
 import { portability } from "./portability.ts";
@@ -34,7 +34,7 @@ function findingOf(error: TemplateError, { file }: NamedSource, severity: Severi
 }
 
 /** What only rendering shows. */
-function tryOut(single: Definition, outlined: Outline, report: Report, options: CheckOptions): Remark[] {
+function tryOut(single: Definition, outlined: Outline, report: Report, options: CheckOptions): Diagnostic[] {
   const template = compileDefinition(single);
   const prober = proberOf(template, undefined, false);
   const ordinary = ordinaryRequests(prober);
@@ -61,21 +61,21 @@ function checkOne(single: Definition, options: CheckOptions): Report {
     supports: undefined,
     findings: [],
   };
-  let remarks: Remark[] = [];
+  let diagnostics: Diagnostic[] = [];
   const stop = attempt(() => {
     const outlined = outline(single);
     const variables = attempt(() => variablesOf(single, outlined));
     if (!(variables instanceof TemplateError)) report.variables = variables;
-    remarks = [
+    diagnostics = [
       ...failures(outlined, report.variables ?? [], Object.keys(single.globals ?? {})),
       ...portability(outlined),
     ];
     if (variables instanceof TemplateError) throw variables;
-    remarks = remarks.concat(tryOut(single, outlined, report, options));
+    diagnostics = diagnostics.concat(tryOut(single, outlined, report, options));
   });
   if (stop instanceof TemplateError && stop.kind === "request") throw stop;
   if (stop instanceof TemplateError) report.findings.push(findingOf(stop, named, "error", stop.kind));
-  const placed = place(remarks, named);
+  const placed = place(diagnostics, named);
   // A failure that a rule has already named needs no second line.
   const isNew = ({ line, column }: Finding): boolean =>
     !placed.some((other) => other.severity === "error" && other.line === line && other.column === column);

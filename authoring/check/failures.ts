@@ -5,7 +5,7 @@ import { suggestion } from "../../compiler/suggest.ts";
 import { type Expression, type ExpressionOf, literalText } from "../../compiler/syntax/ast.ts";
 import { GLOBALS } from "../../runtime/globals.ts";
 import { DICT_MUTATORS, LIST_MUTATORS, METHOD_NAMES } from "../../runtime/values/lookup.ts";
-import type { Remark } from "./finding.ts";
+import type { Diagnostic } from "./finding.ts";
 import type { Outline } from "./outline.ts";
 
 export const METHODS: string[] = Object.values(METHOD_NAMES).flat();
@@ -18,7 +18,7 @@ function rootOf(node: Expression): string {
   return node.kind === "name" ? node.name : "";
 }
 
-function unknownNames(node: ExpressionOf<"filter" | "test">, userFilters: string[]): Remark[] {
+function unknownNames(node: ExpressionOf<"filter" | "test">, userFilters: string[]): Diagnostic[] {
   const applied = [node];
   const named = node.args.positional[NAME_PLACES.get(node.name) ?? -1];
   const name = literalText(named);
@@ -30,7 +30,7 @@ function unknownNames(node: ExpressionOf<"filter" | "test">, userFilters: string
   });
 }
 
-function methodFailure({ name, at }: ExpressionOf<"attribute">): Remark[] {
+function methodFailure({ name, at }: ExpressionOf<"attribute">): Diagnostic[] {
   if (METHODS.includes(name) || HELPER_METHODS.includes(name)) return [];
   if (!LIST_MUTATORS.includes(name) && !DICT_MUTATORS.includes(name)) {
     const message = `No method is named "${name}"${suggestion(name, METHODS)}`;
@@ -41,14 +41,14 @@ function methodFailure({ name, at }: ExpressionOf<"attribute">): Remark[] {
 }
 
 /** `variables` are the names that the template reads from outside, and `globals` those that the caller adds. */
-export function failures(outline: Outline, variables: string[], globals: string[]): Remark[] {
+export function failures(outline: Outline, variables: string[], globals: string[]): Diagnostic[] {
   const functions = [...Object.keys(GLOBALS), ...globals];
   const onlyCalled = new Set(variables.filter((name) => !functions.includes(name) && !outline.assigned.has(name)));
   // A template that tests for a function can do without it.
   for (const { node, parent } of outline.uses)
     if (node.kind === "name" && !(parent.kind === "call" && parent.callee === node)) onlyCalled.delete(node.name);
 
-  return outline.uses.flatMap(({ node }): Remark[] => {
+  return outline.uses.flatMap(({ node }): Diagnostic[] => {
     if (node.kind === "filter" || node.kind === "test") return unknownNames(node, outline.userFilters);
     if (node.kind !== "call") return [];
     const { callee } = node;

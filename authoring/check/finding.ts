@@ -5,7 +5,7 @@ import type { Edit } from "./edits.ts";
 export type Severity = "error" | "warning" | "note";
 
 /** What a rule says of an offset in the source. */
-export interface Remark {
+export interface Diagnostic {
   at: number;
   severity: Severity;
   rule: string;
@@ -26,9 +26,9 @@ export interface Finding {
 }
 
 /** Findings in the order of the source, with lines and columns counted as a TemplateError counts them. */
-export function place(remarks: Remark[], { file, source }: SourceFile): Finding[] {
+export function place(diagnostics: Diagnostic[], { file, source }: SourceFile): Finding[] {
   let [offset, line, column] = [0, 1, 1];
-  return [...remarks]
+  return [...diagnostics]
     .sort((a, b) => a.at - b.at)
     .map(({ at, severity, rule, message, fix }) => {
       const lines = source.slice(offset, at).split(/\r\n?|\n/);

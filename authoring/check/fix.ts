@@ -43,7 +43,7 @@ export function fix(definition: Definition, index: number): Fixed {
   const single = singleOut(definition, index);
   const unchanged = { source: single.sources[0].source, rewrites: 0, requests: 0 };
   const result = attempt(() => {
-    const fixes = portability(outline(single)).flatMap((remark) => (remark.fix ? [remark.fix] : []));
+    const fixes = portability(outline(single)).flatMap((diagnostic) => (diagnostic.fix ? [diagnostic.fix] : []));
     // Inner calls come last, and must close their parentheses first.
     return fixes.length
       ? verified(single, applyEdits(unchanged.source, fixes.reverse().flat()), fixes.length)

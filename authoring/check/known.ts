@@ -8,7 +8,7 @@ export type Certainty = "string" | "mapping" | "defined";
 /** By path, such as `message["content"]`. */
 export type Known = ReadonlyMap<string, Certainty>;
 
-export interface Doubts {
+export interface Overrides {
   /** Keys that the template stores under, which may change behind a test's back. */
   storedKeys: Set<string>;
   userFilters: string[];
@@ -18,12 +18,12 @@ const TEXT_METHODS = ["strip", "lstrip", "rstrip", "upper", "lower", "capitalize
 /** More would only make a template of thousands of tests slow to check. */
 const MAX_KNOWN = 64;
 
-function pathOf(node: Expression, doubts: Doubts): string | undefined {
+function pathOf(node: Expression, overrides: Overrides): string | undefined {
   if (node.kind === "name") return node.name;
   if (node.kind !== "attribute" && node.kind !== "item") return undefined;
   const key = node.kind === "attribute" ? node.name : node.key.kind === "constant" ? String(node.key.value) : undefined;
-  const object = pathOf(node.object, doubts);
-  if (key === undefined || !object || doubts.storedKeys.has(key)) return undefined;
+  const object = pathOf(node.object, overrides);
+  if (key === undefined || !object || overrides.storedKeys.has(key)) return undefined;
   const isName = node.kind === "attribute" || literalText(node.key) !== undefined;
   // `.items` is a method where `["items"]` is a key.
   const spelling = node.kind === "attribute" && /^(copy|fromkeys|get|items|keys|values)$/.test(key) ? "." : "";
@@ -40,36 +40,40 @@ export function forgetting(known: Known, names: string[]): Known {
 }
 
 /** What is known once `test` has turned out true, or false. */
-export function assuming(known: Known, test: Expression, truth: boolean, doubts: Doubts): Known {
-  if (test.kind === "not") return assuming(known, test.operand, !truth, doubts);
+export function assuming(known: Known, test: Expression, truth: boolean, overrides: Overrides): Known {
+  if (test.kind === "not") return assuming(known, test.operand, !truth, overrides);
   if (test.kind === "logical" && (test.operator === "and") === truth)
-    return assuming(assuming(known, test.left, truth, doubts), test.right, truth, doubts);
+    return assuming(assuming(known, test.left, truth, overrides), test.right, truth, overrides);
   if (!truth) return known;
-  if (test.kind !== "test") return knowing(known, pathOf(test, doubts), "defined");
+  if (test.kind !== "test") return knowing(known, pathOf(test, overrides), "defined");
   const certainty = (["string", "mapping", "defined"] as const).find((name) => name === test.name);
-  return knowing(known, pathOf(test.value, doubts), certainty);
+  return knowing(known, pathOf(test.value, overrides), certainty);
 }
 
-function methodName(node: Expression, { storedKeys }: Doubts): string {
+function methodName(node: Expression, { storedKeys }: Overrides): string {
   const name = node.kind === "call" && node.callee.kind === "attribute" ? node.callee.name : "";
   return storedKeys.has(name) ? "" : name;
 }
 
 /** What the expression gives, if it gives anything but an error. */
-export function certaintyOf(node: Expression, known: Known, doubts: Doubts): Certainty | undefined {
-  const isText = (part: Expression): boolean => certaintyOf(part, known, doubts) === "string";
+export function certaintyOf(node: Expression, known: Known, overrides: Overrides): Certainty | undefined {
+  const isText = (part: Expression): boolean => certaintyOf(part, known, overrides) === "string";
   if (literalText(node) !== undefined || node.kind === "concat") return "string";
   if (node.kind === "dict") return "mapping";
   if (node.kind === "arithmetic" && node.operator === "+" && (isText(node.right) || isText(node.left))) return "string";
-  if (node.kind === "filter" && !doubts.userFilters.includes(node.name) && findFilter(node.name)?.returns === "string")
+  if (
+    node.kind === "filter" &&
+    !overrides.userFilters.includes(node.name) &&
+    findFilter(node.name)?.returns === "string"
+  )
     return "string";
-  if (TEXT_METHODS.includes(methodName(node, doubts))) return "string";
-  if (node.kind === "item" && methodName(node.object, doubts) === "split" && node.object.kind === "call") {
+  if (TEXT_METHODS.includes(methodName(node, overrides))) return "string";
+  if (node.kind === "item" && methodName(node.object, overrides) === "split" && node.object.kind === "call") {
     // Splitting at a separator always gives a first and a last piece.
     const index = node.key.kind === "sign" ? node.key.operand : node.key;
     const isEnd =
       index.kind === "constant" && index.value === (node.key.kind === "sign" && node.key.operator === "-" ? 1 : 0);
     if (isEnd && literalText(node.object.args.positional[0])) return "string";
   }
-  return known.get(pathOf(node, doubts) ?? "");
+  return known.get(pathOf(node, overrides) ?? "");
 }

@@ -5,7 +5,7 @@ import { matchFrom } from "../../compiler/syntax/whitespace.ts";
 import type { Request } from "../../runtime/chat/request.ts";
 import type { Definition } from "../../runtime/chat/template.ts";
 import type { Edit } from "./edits.ts";
-import type { Remark } from "./finding.ts";
+import type { Diagnostic } from "./finding.ts";
 import { MARK, printedMarks } from "./marks.ts";
 import type { Outline, Text } from "./outline.ts";
 
@@ -114,7 +114,7 @@ function marking({ node }: Text, leaks: Leak[], source: string): Edit {
   return { start: node.at, end: (matchFrom(TAG, source, node.at) as RegExpExecArray).index, text };
 }
 
-export function leaks(definition: Definition, { texts, source }: Outline, requests: Request[]): Remark[] {
+export function leaks(definition: Definition, { texts, source }: Outline, requests: Request[]): Diagnostic[] {
   const suspects = texts
     // A raw block is meant as it stands.
     .filter(({ node }) => !source.startsWith("{%", node.at))
@@ -125,7 +125,7 @@ export function leaks(definition: Definition, { texts, source }: Outline, reques
   return suspects.flatMap(({ text: { node, direct }, found }) => {
     const real = found.filter(({ start }) => direct || printed.has(node.at + start));
     return sourceOffsets(source, node.at, real).map(
-      (at, index): Remark => ({ at, severity: "warning", rule: "whitespace", message: MESSAGES[real[index].kind] }),
+      (at, index): Diagnostic => ({ at, severity: "warning", rule: "whitespace", message: MESSAGES[real[index].kind] }),
     );
   });
 }

@@ -7,7 +7,7 @@ import type { Definition } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";
 import { Callable } from "../../runtime/extensions.ts";
 import { str } from "../../runtime/values/print.ts";
-import { textOf } from "../../runtime/values/text.ts";
+import { rawText } from "../../runtime/values/text.ts";
 import { fromRequest } from "../../runtime/values/traced-text.ts";
 import { applyEdits, type Edit } from "./edits.ts";
 import { attempt, withSource } from "./subject.ts";
@@ -26,7 +26,7 @@ export function printedMarks(
   if (!edits.length) return printed;
   const mark = new Callable(([number, value]) => {
     const label = labelOf(value);
-    return label ? fromRequest(textOf(str(value)), [MARK, number as number, label]) : value;
+    return label ? fromRequest(rawText(str(value)), [MARK, number as number, label]) : value;
   });
   const source = applyEdits(definition.sources[0].source, edits);
   const limits = { ...definition.limits, sourceLength: source.length };

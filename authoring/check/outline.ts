@@ -1,6 +1,6 @@
 // One walk over a template, which lists what the rules look at.
 
-import { survey } from "../../compiler/analyze/traits.ts";
+import { findTraits } from "../../compiler/analyze/traits.ts";
 import {
   childrenOf,
   type Expression,
@@ -10,7 +10,7 @@ import {
 } from "../../compiler/syntax/ast.ts";
 import { parse } from "../../compiler/syntax/parse.ts";
 import type { Limits } from "../../runtime/limits.ts";
-import { assuming, certaintyOf, type Doubts, forgetting, type Known, knowing } from "./known.ts";
+import { assuming, certaintyOf, forgetting, type Known, knowing, type Overrides } from "./known.ts";
 
 export interface Use {
   node: Expression;
@@ -28,7 +28,7 @@ export interface Text {
   direct: boolean;
 }
 
-export interface Outline extends Doubts {
+export interface Outline extends Overrides {
   source: string;
   /** Every expression, each before its parts. */
   uses: Use[];
@@ -75,7 +75,7 @@ class Walker {
   private readonly bound = new Set<string>();
   private readonly seen = new Set<Statement[]>();
 
-  constructor(private readonly doubts: Doubts) {}
+  constructor(private readonly overrides: Overrides) {}
 
   private expression(node: Expression | undefined, parent: Use["parent"], known: Known): void {
     if (!node) return;
@@ -84,9 +84,9 @@ class Walker {
     for (const child of childrenOf(node)) {
       let inner = known;
       if (node.kind === "conditional" && child !== node.test)
-        inner = assuming(known, node.test, child === node.yes, this.doubts);
+        inner = assuming(known, node.test, child === node.yes, this.overrides);
       if (node.kind === "logical" && child === node.right)
-        inner = assuming(known, node.left, node.operator === "and", this.doubts);
+        inner = assuming(known, node.left, node.operator === "and", this.overrides);
       this.expression(child, node, inner);
     }
   }
@@ -108,7 +108,7 @@ class Walker {
       else if (prints)
         this.texts.push({ node, previous: statements[index - 1], alone: statements.length === 1, direct });
       bind(surelyAssignedBy(node));
-      const certainty = node.kind === "set" ? certaintyOf(node.value, known, this.doubts) : undefined;
+      const certainty = node.kind === "set" ? certaintyOf(node.value, known, this.overrides) : undefined;
       const names = assignedBy(node);
       for (const name of names) this.assigned.add(name);
       known = forgetting(known, names);
@@ -127,8 +127,8 @@ class Walker {
         let rest = known;
         for (const { test, body } of node.branches) {
           this.expression(test, node, rest);
-          this.body(body, assuming(rest, test, true, this.doubts), direct);
-          rest = assuming(rest, test, false, this.doubts);
+          this.body(body, assuming(rest, test, true, this.overrides), direct);
+          rest = assuming(rest, test, false, this.overrides);
         }
         this.body(node.otherwise, rest, direct);
         break;
@@ -138,7 +138,7 @@ class Walker {
         const inner = forgetting(known, locals);
         this.expression(node.items, node, known);
         this.expression(node.filter, node, inner);
-        this.body(node.body, node.filter ? assuming(inner, node.filter, true, this.doubts) : inner, direct, locals);
+        this.body(node.body, node.filter ? assuming(inner, node.filter, true, this.overrides) : inner, direct, locals);
         this.body(node.otherwise, inner, direct);
         break;
       }
@@ -174,7 +174,7 @@ class Walker {
 
 export function outlineOf(source: string, limits: Limits, userFilters: string[]): Outline {
   const statements = parse(source, limits);
-  const { storedKeys, makesMarkup } = survey(statements, limits);
+  const { storedKeys, makesMarkup } = findTraits(statements, limits);
   const walker = new Walker({ storedKeys, userFilters });
   walker.body(statements, NOTHING, true);
   const { uses, texts, assigned, unbound } = walker;

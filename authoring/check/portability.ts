@@ -1,7 +1,7 @@
 // Python's spellings that other engines lack. test/check/engines.test.ts runs those engines to hold these tables true.
 import { argumentValues, type ExpressionOf } from "../../compiler/syntax/ast.ts";
 import { METHODS } from "./failures.ts";
-import type { Remark } from "./finding.ts";
+import type { Diagnostic } from "./finding.ts";
 import type { Outline, Use } from "./outline.ts";
 import { rewriteMethod } from "./rewrites.ts";
 
@@ -42,7 +42,7 @@ function troubleWith(name: string, count: number): string | undefined {
   return undefined;
 }
 
-function methodRemark(use: Use, callee: ExpressionOf<"attribute">, outline: Outline): Remark | undefined {
+function methodDiagnostic(use: Use, callee: ExpressionOf<"attribute">, outline: Outline): Diagnostic | undefined {
   const { name, at } = callee;
   const count = argumentValues((use.node as ExpressionOf<"call">).args).length;
   const spelling = name === "format" ? "text ~ value" : SPELLINGS.get(`${name}/${count}`);
@@ -52,8 +52,8 @@ function methodRemark(use: Use, callee: ExpressionOf<"attribute">, outline: Outl
   return { at, severity: "warning", rule: "python-method", message, fix: rewriteMethod(use, outline) };
 }
 
-function methodRemarks(outline: Outline): Remark[] {
-  const remarks: Remark[] = [];
+function methodDiagnostics(outline: Outline): Diagnostic[] {
+  const diagnostics: Diagnostic[] = [];
   const harmless: ExpressionOf<"attribute">[] = [];
   for (const use of outline.uses) {
     const callee = use.node.kind === "call" ? use.node.callee : undefined;
@@ -65,18 +65,18 @@ function methodRemarks(outline: Outline): Remark[] {
       outline.assigned.has(callee.object.name)
     )
       continue;
-    const remark = methodRemark(use, callee, outline);
-    if (remark) remarks.push(remark);
+    const diagnostic = methodDiagnostic(use, callee, outline);
+    if (diagnostic) diagnostics.push(diagnostic);
     else harmless.push(callee);
   }
-  if (!harmless.length) return remarks;
+  if (!harmless.length) return diagnostics;
   const names = [...new Set(harmless.map(({ name }) => `.${name}()`))].join(", ");
   const message = `MiniJinja needs its Python compatibility switched on for ${names}`;
-  return [...remarks, { at: harmless[0].at, severity: "note", rule: "python-method", message }];
+  return [...diagnostics, { at: harmless[0].at, severity: "note", rule: "python-method", message }];
 }
 
-function literalRemarks({ uses, source }: Outline): Remark[] {
-  return uses.flatMap(({ node }): Remark[] => {
+function literalDiagnostics({ uses, source }: Outline): Diagnostic[] {
+  return uses.flatMap(({ node }): Diagnostic[] => {
     const [word] = (node.kind === "constant" && /^(True|False|None)/.exec(source.slice(node.at, node.end))) || [];
     if (!word) return [];
     const message = "True, False and None are Python's spellings. Portable: true, false and none";
@@ -85,6 +85,6 @@ function literalRemarks({ uses, source }: Outline): Remark[] {
   });
 }
 
-export function portability(outline: Outline): Remark[] {
-  return [...methodRemarks(outline), ...literalRemarks(outline)];
+export function portability(outline: Outline): Diagnostic[] {
+  return [...methodDiagnostics(outline), ...literalDiagnostics(outline)];
 }

@@ -5,7 +5,7 @@ import type { Request } from "../../runtime/chat/request.ts";
 import type { Definition } from "../../runtime/chat/template.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
 import { insert } from "./edits.ts";
-import { excerpt, type Remark } from "./finding.ts";
+import { type Diagnostic, excerpt } from "./finding.ts";
 import { MARK, printedMarks } from "./marks.ts";
 import type { Outline } from "./outline.ts";
 
@@ -54,14 +54,14 @@ function textSites({ uses, userFilters }: Outline): { node: Expression; isPrinte
   });
 }
 
-export function printedValues(definition: Definition, outline: Outline, requests: Request[]): Remark[] {
+export function printedValues(definition: Definition, outline: Outline, requests: Request[]): Diagnostic[] {
   const sites = textSites(outline);
   const edits = sites.flatMap(({ node }, index) => [
     insert(node.start, ` ${MARK}(${index}, (`),
     insert(node.end, "))"),
   ]);
   const printed = printedMarks(definition, edits, requests, labelOf);
-  return sites.flatMap(({ node, isPrinted }, index): Remark[] => {
+  return sites.flatMap(({ node, isPrinted }, index): Diagnostic[] => {
     const label = printed.get(index) ?? (isPrinted ? literalLabel(node) : undefined);
     if (!label) return [];
     const message = `${excerpt(outline.source, node)} prints ${ADVICE[label]}`;

@@ -7,12 +7,12 @@ import {
   REASONING_FIELDS,
   reasoningField,
   resultShape,
-  takesReasoningWithRemark,
+  takesReasoningWithPreamble,
 } from "../probe/calls.ts";
 import { assistantShapes, printsDocuments, systemShapes } from "../probe/messages.ts";
 import { fieldsOf, type Prober, proberOf } from "../probe/prober.ts";
 import { ask, isPrinted, type Shapes, shapesIn, userShapes } from "../probe/shapes.ts";
-import { adaptCalls, separateCalls, separateRemarks } from "./calls.ts";
+import { adaptCalls, separateCalls, separatePreambles } from "./calls.ts";
 import { adaptContent, isEmpty, joined } from "./content.ts";
 import { mergeRepeats, placeInstructions } from "./roles.ts";
 import { offerTools } from "./tools.ts";
@@ -35,7 +35,7 @@ function renameReasoning(prober: Prober, message: Message): Message {
   if (!given || !field) return message;
   const { [given]: reasoning, ...rest } = message;
   const renamed = (field in rest ? message : { ...rest, [field]: reasoning }) as Message;
-  const clashes = message.tool_calls && !isEmpty(message.content) && !prober.learn(takesReasoningWithRemark);
+  const clashes = message.tool_calls && !isEmpty(message.content) && !prober.learn(takesReasoningWithPreamble);
   return clashes && typeof message.content === "string"
     ? { ...renamed, [field]: joined(renamed[field], message.content), content: null }
     : renamed;
@@ -63,7 +63,7 @@ function shapeMessage(prober: Prober, message: Message, roles: Map<string, Shape
 
 function adaptMessages(prober: Prober, given: readonly unknown[]): Message[] {
   let messages = adaptCalls(prober, given.map(tidy));
-  for (const step of [separateCalls, separateRemarks, placeInstructions, mergeRepeats])
+  for (const step of [separateCalls, separatePreambles, placeInstructions, mergeRepeats])
     messages = step(prober, messages);
   const roles = new Map<string, Shapes>();
   return messages.map((message) => shapeMessage(prober, renameReasoning(prober, message), roles));

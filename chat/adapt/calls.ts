@@ -7,8 +7,8 @@ import { shortId } from "../call-id.ts";
 import {
   type CallShape,
   callShape,
+  preamblePlace,
   readsResultName,
-  remarkPlace,
   takesAnyIds,
   takesParallelCalls,
 } from "../probe/calls.ts";
@@ -96,20 +96,20 @@ export function separateCalls(prober: Prober, messages: Message[]): Message[] {
 }
 
 /** For templates that drop the text beside a call: it goes into a message of its own. */
-export function separateRemarks(prober: Prober, messages: Message[]): Message[] {
+export function separatePreambles(prober: Prober, messages: Message[]): Message[] {
   const separated: Message[] = [];
   /** Where this turn's one message of text is, for templates that allow no second. */
   let spoken: Message | undefined;
   for (const message of messages) {
-    const remarks = message.tool_calls && !isEmpty(message.content) && prober.learn(remarkPlace) !== "beside";
+    const needsOwnMessage = message.tool_calls && !isEmpty(message.content) && prober.learn(preamblePlace) !== "beside";
     if (message.role === "user") spoken = undefined;
-    if (remarks) {
+    if (needsOwnMessage) {
       const place =
-        prober.learn(remarkPlace) ?? badRequest("The template drops the text of a message that calls a tool");
-      const remark = spoken ?? { role: message.role };
-      remark.content = joined(remark.content, message.content);
-      if (!spoken) separated.push(remark);
-      if (place === "one") spoken = remark;
+        prober.learn(preamblePlace) ?? badRequest("The template drops the text of a message that calls a tool");
+      const preamble = spoken ?? { role: message.role };
+      preamble.content = joined(preamble.content, message.content);
+      if (!spoken) separated.push(preamble);
+      if (place === "one") spoken = preamble;
       separated.push({ ...message, content: null });
     } else if (spoken && message.role === "assistant" && !message.tool_calls) {
       separated.splice(separated.lastIndexOf(spoken), 1);

@@ -5,7 +5,7 @@ import { answer } from "./messages.ts";
 import type { Fields, Prober } from "./prober.ts";
 import { ask, inShape, isPrinted, type Shapes, shapesIn, textPart } from "./shapes.ts";
 import { prints, renderChat } from "./tools.ts";
-import { ANSWER, FOLLOW_UP, IDS, KEYS, NAMES, QUESTION, REMARK, RESULT, SAMPLE, THOUGHT, VALUES } from "./words.ts";
+import { ANSWER, FOLLOW_UP, IDS, KEYS, NAMES, PREAMBLE, QUESTION, RESULT, SAMPLE, THOUGHT, VALUES } from "./words.ts";
 
 export interface CallShape {
   /** Whether the arguments are JSON text in place of an object. */
@@ -110,17 +110,17 @@ export function takesParallelCalls(prober: Prober): boolean {
  * Where the text of a message that also calls can go: "beside" the calls, in a message "before" them, or, since the
  * assistant may speak only once in a turn, in that "one" message.
  */
-export function remarkPlace(prober: Prober): "beside" | "before" | "one" | undefined {
-  const [remark, call, result] = [answer(prober, REMARK), sampleCall(prober), sampleResult(prober)];
-  const words = [REMARK, VALUES[0]];
+export function preamblePlace(prober: Prober): "beside" | "before" | "one" | undefined {
+  const [preamble, call, result] = [answer(prober, PREAMBLE), sampleCall(prober), sampleResult(prober)];
+  const words = [PREAMBLE, VALUES[0]];
   const again = [
     { ...sampleCall(prober, ONE_CALL, [IDS[1]]), ...answer(prober, SAMPLE) },
     sampleResult(prober, 0, [IDS[1]]),
   ];
-  if (printsAll(prober, [...words, SAMPLE], [{ ...call, ...remark }, result, ...again])) return "beside";
-  if (printsAll(prober, [...words, ANSWER], [remark, call, result, answer(prober), ask(prober, FOLLOW_UP)]))
+  if (printsAll(prober, [...words, SAMPLE], [{ ...call, ...preamble }, result, ...again])) return "beside";
+  if (printsAll(prober, [...words, ANSWER], [preamble, call, result, answer(prober), ask(prober, FOLLOW_UP)]))
     return "before";
-  return printsAll(prober, words, [remark, call, result]) ? "one" : undefined;
+  return printsAll(prober, words, [preamble, call, result]) ? "one" : undefined;
 }
 
 /** The variables that most often switch reasoning on, for templates that print it only then. */
@@ -137,8 +137,8 @@ export function reasoningField(prober: Prober): string | undefined {
 }
 
 /** Some templates print the text beside a call as its reasoning, and refuse to be given both. */
-export function takesReasoningWithRemark(prober: Prober): boolean {
+export function takesReasoningWithPreamble(prober: Prober): boolean {
   const field = prober.learn(reasoningField) as string;
-  const message = { ...sampleCall(prober), ...answer(prober, REMARK), [field]: THOUGHT };
-  return printsAll(prober, [REMARK], [message, sampleResult(prober)]);
+  const message = { ...sampleCall(prober), ...answer(prober, PREAMBLE), [field]: THOUGHT };
+  return printsAll(prober, [PREAMBLE], [message, sampleResult(prober)]);
 }

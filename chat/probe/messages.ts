@@ -3,7 +3,7 @@ import type { Message } from "../../runtime/chat/request.ts";
 import type { Fields, Prober } from "./prober.ts";
 import { ask, inShape, type Shapes, shapesIn, textPart, userShapes } from "./shapes.ts";
 import { prints, renderChat } from "./tools.ts";
-import { ANSWER, FOLLOW_UP, QUESTION, REMARK, SAMPLE } from "./words.ts";
+import { ANSWER, FOLLOW_UP, PREAMBLE, QUESTION, SAMPLE } from "./words.ts";
 
 export function assistantShapes(prober: Prober): Shapes {
   return shapesIn((content) =>
@@ -37,18 +37,18 @@ export function keepsSystemAfterAnswer(prober: Prober): boolean {
 }
 
 export function takesLateSystem(prober: Prober): boolean {
-  const chat = [instruct(prober, REMARK), ask(prober), answer(prober), instruct(prober), ask(prober, FOLLOW_UP)];
-  return prints(prober, [REMARK, SAMPLE], chat);
+  const chat = [instruct(prober, PREAMBLE), ask(prober), answer(prober), instruct(prober), ask(prober, FOLLOW_UP)];
+  return prints(prober, [PREAMBLE, SAMPLE], chat);
 }
 
 export function takesTwoSystems(prober: Prober): boolean {
-  return prints(prober, [REMARK, SAMPLE], [instruct(prober, REMARK), instruct(prober), ask(prober)]);
+  return prints(prober, [PREAMBLE, SAMPLE], [instruct(prober, PREAMBLE), instruct(prober), ask(prober)]);
 }
 
 /** Whether a role may speak twice in a row. */
 export function takesRepeats(prober: Prober): boolean {
-  const chat = [ask(prober), ask(prober, SAMPLE), answer(prober), answer(prober, REMARK), ask(prober, FOLLOW_UP)];
-  return prints(prober, [QUESTION, SAMPLE, ANSWER, REMARK], chat);
+  const chat = [ask(prober), ask(prober, SAMPLE), answer(prober), answer(prober, PREAMBLE), ask(prober, FOLLOW_UP)];
+  return prints(prober, [QUESTION, SAMPLE, ANSWER, PREAMBLE], chat);
 }
 
 /** Whether a part of this type, such as an image, leaves a mark in the prompt other than its own keys. */

@@ -1,7 +1,7 @@
 // Whether a template wants a message's content as a string or as parts.
 import type { Message } from "../../runtime/chat/request.ts";
 import type { Fields, Prober } from "./prober.ts";
-import { QUESTION, REMARK, SAMPLE } from "./words.ts";
+import { PREAMBLE, QUESTION, SAMPLE } from "./words.ts";
 
 export interface Shapes {
   string: boolean;
@@ -13,11 +13,11 @@ export const textPart = (text: string): Fields => ({ type: "text", text });
 
 /** `render` gives the prompt of a chat in which one message has the content. */
 export function shapesIn(render: (content: unknown) => string | undefined): Shapes {
-  const inParts = render([textPart(SAMPLE), textPart(REMARK)]) ?? "";
+  const inParts = render([textPart(SAMPLE), textPart(PREAMBLE)]) ?? "";
   return {
     string: render(SAMPLE)?.includes(SAMPLE) ?? false,
     // A template that prints the list itself shows its keys.
-    parts: inParts.includes(SAMPLE) && inParts.includes(REMARK) && !/text\\?['"]\s*:/.test(inParts),
+    parts: inParts.includes(SAMPLE) && inParts.includes(PREAMBLE) && !/text\\?['"]\s*:/.test(inParts),
   };
 }
 

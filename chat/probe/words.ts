@@ -2,7 +2,7 @@
 export const QUESTION = "zqquestion";
 export const FOLLOW_UP = "zqfollowup";
 export const ANSWER = "zqanswer";
-export const REMARK = "zqremark";
+export const PREAMBLE = "zqremark";
 export const THOUGHT = "zqthought";
 export const RESULT = "zqresult";
 export const SAMPLE = "zqsample";

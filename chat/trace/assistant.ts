@@ -5,7 +5,7 @@ import { TemplateError } from "../../runtime/errors.ts";
 import { truthy } from "../../runtime/values/compare.ts";
 import { dictGet, dictPairs, makeDict } from "../../runtime/values/dict.ts";
 import { type Dict, isDict } from "../../runtime/values/kinds.ts";
-import { plain } from "../../runtime/values/text.ts";
+import { unwrapRich } from "../../runtime/values/text.ts";
 import { fromRequest } from "../../runtime/values/traced-text.ts";
 import { leadingMarker, markersIn, sharedStart } from "../markers.ts";
 import { ChatView } from "./chat-view.ts";
@@ -16,7 +16,7 @@ const WINDOW = 24;
 /** How far past a turn's data its header or ending is looked for. */
 const REACH = 4096;
 
-const roleOf = (message: unknown): unknown => (isDict(message) ? plain(dictGet(message, "role")) : undefined);
+const roleOf = (message: unknown): unknown => (isDict(message) ? unwrapRich(dictGet(message, "role")) : undefined);
 
 /** How the template ends an ordinary assistant turn. */
 interface Ending {
@@ -74,7 +74,7 @@ class TurnFinder {
     // Some templates end every rendering with the next header, whether or not they are asked to.
     const afterQuestion = markersIn(question ?? "");
     const prompts = shared.trim() !== final.trim() && afterQuestion.at(-1) === markersIn(final).at(-1);
-    const endToken = plain(dictGet(this.request, "eos_token")) ?? this.tracer.endToken;
+    const endToken = unwrapRich(dictGet(this.request, "eos_token")) ?? this.tracer.endToken;
     const preferred = [endToken, ...(prompts ? [afterQuestion[0], markers[0]] : []), markers.at(-1)];
     const marker = preferred.find((one) => markers.includes(one as string)) as string | undefined;
     return { marker: marker ?? inner?.slice(0, leadingMarker(inner)).trim(), open: !final.trim() };
@@ -151,7 +151,7 @@ class TurnFinder {
     // A template may drop a turn altogether.
     if (
       !printed &&
-      dictPairs(this.messages[index] as Dict).some(([key, value]) => plain(key) !== "role" && truthy(value))
+      dictPairs(this.messages[index] as Dict).some(([key, value]) => unwrapRich(key) !== "role" && truthy(value))
     )
       return [];
     const start = this.startOf(index);

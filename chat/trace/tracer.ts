@@ -5,7 +5,7 @@ import { locate } from "../../runtime/errors.ts";
 import { DEFAULT_LIMITS, descend, type Limits, metered } from "../../runtime/limits.ts";
 import { dictPairs, makeDict } from "../../runtime/values/dict.ts";
 import { type Dict, isDict, type Str } from "../../runtime/values/kinds.ts";
-import { textOf } from "../../runtime/values/text.ts";
+import { rawText } from "../../runtime/values/text.ts";
 import { fromRequest, type Path, piecesOf } from "../../runtime/values/traced-text.ts";
 
 export interface Span {
@@ -41,7 +41,7 @@ function withOrigins(value: unknown, path: Path, depth: number): unknown {
 }
 
 function describe(output: Str): Rendering {
-  const rendering: Rendering = { text: textOf(output), spans: [], generated: [] };
+  const rendering: Rendering = { text: rawText(output), spans: [], generated: [] };
   let start = 0;
   let previous: object | undefined;
   for (const { end, path, block } of piecesOf(output)) {

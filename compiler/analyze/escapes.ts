@@ -1,7 +1,7 @@
 // Macros, namespaces and `loop` need to be objects only if they escape. These say when they don't.
 import type { Arguments, Expression, StatementOf } from "../syntax/ast.ts";
 import type { Variable } from "./scopes.ts";
-import type { Survey } from "./traits.ts";
+import type { Traits } from "./traits.ts";
 
 export function hasSpread(args: Arguments): boolean {
   return !!(args.spread || args.spreadKeywords);
@@ -24,10 +24,10 @@ function fits(args: Arguments, { params }: StatementOf<"macro">): boolean {
 }
 
 /** The variable's macro, if it has just one, which is only ever called by name with arguments that fit. */
-export function soleMacro(variable: Variable, survey: Survey): StatementOf<"macro"> | undefined {
+export function soleMacro(variable: Variable, traits: Traits): StatementOf<"macro"> | undefined {
   const [macro] = variable.stores;
   if (variable.stores.length !== 1 || macro.kind !== "macro" || variable.entry !== "undefined") return undefined;
-  if (variable.copied || survey.specials.get(macro.body)?.length) return undefined;
+  if (variable.copied || traits.specials.get(macro.body)?.length) return undefined;
   const called = variable.uses.every(
     ({ node, user }) => user?.kind === "call" && user.callee === node && fits(user.args, macro),
   );

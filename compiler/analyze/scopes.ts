@@ -1,6 +1,6 @@
 // Jinja's scopes. A frame is analysed whole before its children, and a name's first mention fixes its value on entry.
 import { childrenOf, type Expression, type Name, type Parameter, type Statement, type Target } from "../syntax/ast.ts";
-import type { Survey } from "./traits.ts";
+import type { Traits } from "./traits.ts";
 
 export interface Variable {
   name: string;
@@ -39,7 +39,7 @@ class FrameAnalysis {
 
   constructor(
     private readonly scopes: Scopes,
-    private readonly survey: Survey,
+    private readonly traits: Traits,
     private readonly parent?: FrameAnalysis,
   ) {}
 
@@ -57,7 +57,7 @@ class FrameAnalysis {
   }
 
   private child(key: Statement[] | Expression, parameters: string[], walk: (frame: FrameAnalysis) => void): void {
-    this.children.push(() => new FrameAnalysis(this.scopes, this.survey, this).run(key, parameters, walk));
+    this.children.push(() => new FrameAnalysis(this.scopes, this.traits, this).run(key, parameters, walk));
   }
 
   private declare(name: string, entry: Variable["entry"]): Variable {
@@ -103,7 +103,7 @@ class FrameAnalysis {
   }
 
   private callable(params: Parameter[], body: Statement[], isBlock = false): void {
-    const names = [...params.map(({ name }) => name.name), ...(this.survey.specials.get(body) ?? [])];
+    const names = [...params.map(({ name }) => name.name), ...(this.traits.specials.get(body) ?? [])];
     this.child(body, names, (frame) => {
       frame.isBlock = isBlock;
       for (const { fallback } of params) frame.read(fallback);
@@ -170,8 +170,8 @@ class FrameAnalysis {
   }
 }
 
-export function findScopes(template: Statement[], survey: Survey): Scopes {
+export function findScopes(template: Statement[], traits: Traits): Scopes {
   const scopes: Scopes = { frames: new Map(), variables: new Map() };
-  new FrameAnalysis(scopes, survey).run(template, [], (frame) => frame.body(template));
+  new FrameAnalysis(scopes, traits).run(template, [], (frame) => frame.body(template));
   return scopes;
 }

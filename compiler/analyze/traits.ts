@@ -13,7 +13,7 @@ import {
   type Target,
 } from "../syntax/ast.ts";
 
-export interface Survey {
+export interface Traits {
   /** Whether a filter might make Markup. */
   makesMarkup: boolean;
   /** Names under which the template might store a macro, which then hides the method of that name. */
@@ -24,7 +24,7 @@ export interface Survey {
 
 const SPECIALS: SpecialParameter[] = ["caller", "kwargs", "varargs"];
 
-class Surveyor implements Survey {
+class TraitFinder implements Traits {
   makesMarkup = false;
   readonly storedKeys = new Set<string>();
   readonly specials = new Map<Statement[], SpecialParameter[]>();
@@ -123,8 +123,8 @@ class Surveyor implements Survey {
   }
 }
 
-export function survey(template: Statement[], limits: Limits): Survey {
-  const surveyor = new Surveyor(limits);
-  surveyor.body(template);
-  return surveyor;
+export function findTraits(template: Statement[], limits: Limits): Traits {
+  const finder = new TraitFinder(limits);
+  finder.body(template);
+  return finder;
 }

@@ -26,7 +26,7 @@ export function checkUnhidden(cx: Context, callee: Expression, name: string): Va
 
 /** The receiver and name of a call that can only mean one of Python's own methods. */
 function methodOf(cx: Context, { callee, args }: Call): ExpressionOf<"attribute"> | undefined {
-  if (callee.kind !== "attribute" || hasSpread(args) || cx.survey.storedKeys.has(callee.name)) return undefined;
+  if (callee.kind !== "attribute" || hasSpread(args) || cx.traits.storedKeys.has(callee.name)) return undefined;
   const binding = cx.variables.bindingOf(callee.object);
   return binding?.attributes || binding?.counters ? undefined : callee;
 }

@@ -1,5 +1,5 @@
 import type { Scopes } from "../analyze/scopes.ts";
-import type { Survey } from "../analyze/traits.ts";
+import type { Traits } from "../analyze/traits.ts";
 import { DATA, RICH, STREAM, STRING, type Type } from "../analyze/types.ts";
 import { Builder } from "./builder.ts";
 import type { Value } from "./ir.ts";
@@ -32,13 +32,13 @@ export class Context extends Builder {
   place: Place = { lenient: false, inLoop: false };
 
   constructor(
-    readonly survey: Survey,
+    readonly traits: Traits,
     readonly scopes: Scopes,
     readonly options: LowerOptions,
   ) {
     super(options.traced ? STRING | RICH : STRING);
     this.data = DATA | this.text;
-    this.unknown = this.data | STREAM | (survey.makesMarkup ? RICH : 0);
+    this.unknown = this.data | STREAM | (traits.makesMarkup ? RICH : 0);
     this.variables = new Variables(this);
   }
 

@@ -58,11 +58,11 @@ export function lowerTest(cx: Context, node: ExpressionOf<"test">): Value {
   const builtin = findIn([TESTS], name);
   if (!builtin) return lowerUnknown(cx, node, unknownReason(node, []) as string);
   if (hasSpread(args)) return byName(cx, testByName, node);
-  const bare = !argumentValues(args).length;
-  if (bare && name === "defined") return not(lowerTest(cx, { ...node, name: "undefined" }));
-  if (bare && IDENTITIES.has(name))
+  const hasNoArguments = !argumentValues(args).length;
+  if (hasNoArguments && name === "defined") return not(lowerTest(cx, { ...node, name: "undefined" }));
+  if (hasNoArguments && IDENTITIES.has(name))
     return operate(lowerExpression(cx, node.value), "===", literal(IDENTITIES.get(name)));
-  if (bare && name === "string") {
+  if (hasNoArguments && name === "string") {
     const operand = lowerExpression(cx, node.value);
     return operand.type & RICH ? helper(isString, [operand], BOOLEAN) : { op: "isString", operand, type: BOOLEAN };
   }

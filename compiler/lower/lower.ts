@@ -1,6 +1,6 @@
 import type { Limits } from "../../runtime/limits.ts";
 import { findScopes } from "../analyze/scopes.ts";
-import { survey } from "../analyze/traits.ts";
+import { findTraits } from "../analyze/traits.ts";
 import { parse } from "../syntax/parse.ts";
 import { Context, type LowerOptions } from "./context.ts";
 import type { Program, Step } from "./ir.ts";
@@ -9,8 +9,8 @@ import { lowerBody } from "./statements.ts";
 /** Takes a template's source through every stage before the emitters. */
 export function lower(source: string, limits: Limits, options: LowerOptions): Program {
   const template = parse(source, limits);
-  const surveyed = survey(template, limits);
-  const cx = new Context(surveyed, findScopes(template, surveyed), options);
+  const traits = findTraits(template, limits);
+  const cx = new Context(traits, findScopes(template, traits), options);
   const main = cx.func;
   main.result = cx.capture(() => {
     cx.variables.enter(template, true);

@@ -36,7 +36,7 @@ function applyDefaults(cx: Context, params: Parameter[], bindings: Binding[]): v
 }
 
 function lowerFunction(cx: Context, { params, body, at }: Callable): Value {
-  const names = [...params.map(({ name }) => name.name), ...(cx.survey.specials.get(body) ?? [])];
+  const names = [...params.map(({ name }) => name.name), ...(cx.traits.specials.get(body) ?? [])];
   return defineWriter(cx, at, names, (locals) => {
     const parameters = cx.variables.enter(body, true);
     const bindings = names.map((name, place) =>
@@ -50,7 +50,7 @@ function lowerFunction(cx: Context, { params, body, at }: Callable): Value {
 function macroValue(cx: Context, name: string | null, node: Callable): Value {
   const names = array(node.params.map((param) => literal(param.name.name)));
   const required = literal(node.params.filter((param) => !param.fallback).length);
-  const specials = array((cx.survey.specials.get(node.body) ?? []).map(literal));
+  const specials = array((cx.traits.specials.get(node.body) ?? []).map(literal));
   return helper(
     makeMacro,
     [literal(name), names, required, specials, lowerFunction(cx, node)],

@@ -22,7 +22,7 @@ import {
   lessOrEqual,
   orderNumbers,
 } from "../../runtime/values/compare.ts";
-import { plain } from "../../runtime/values/text.ts";
+import { unwrapRich } from "../../runtime/values/text.ts";
 import {
   BOOLEAN,
   INDEX,
@@ -118,7 +118,8 @@ export function lowerArithmetic(cx: Context, node: ExpressionOf<"arithmetic">): 
   return helper(ARITHMETIC[operator], operands, type, site);
 }
 
-const withoutRich = (value: Value): Value => (value.type & RICH ? helper(plain, [value], value.type & ~RICH) : value);
+const withoutRich = (value: Value): Value =>
+  value.type & RICH ? helper(unwrapRich, [value], value.type & ~RICH) : value;
 
 export function equality(left: Value, right: Value, site: () => number): Value {
   const isExact = (value: Value): boolean => value.op === "literal" && is(value, STRING | NONE);

@@ -155,7 +155,7 @@ export class Variables {
     for (const variable of (cx.scopes.frames.get(key) as Frame).values()) {
       if (isRequestOnly(variable)) continue;
       const { name, entry } = variable;
-      const binding: Binding = { local: cx.local(name), macro: soleMacro(variable, cx.survey) };
+      const binding: Binding = { local: cx.local(name), macro: soleMacro(variable, cx.traits) };
       const attributes = namespaceFields(variable, (callee) => this.builtinName(callee) === "namespace");
       if (attributes) binding.attributes = new Map([...attributes].map((key) => [key, cx.local(key)]));
       this.bindings.set(variable, binding);

@@ -2,7 +2,7 @@
 import { rstrip, strip } from "../methods/split.ts";
 import { dictGet, dictPairs, makeDict } from "../values/dict.ts";
 import { type Dict, isDict, isString, type Str } from "../values/kinds.ts";
-import { cut, glue, read } from "../values/text.ts";
+import { cut, glue, readString } from "../values/text.ts";
 import { badRequest } from "./request.ts";
 
 const TAG = "CONTINUE_FINAL_MESSAGE_TAG";
@@ -31,9 +31,10 @@ export function renderPrefill(
   const tagged = glue(text, TAG + " ");
   const value = place < 0 ? tagged : parts.with(place, withValue(parts[place], "text", tagged));
   const prompt = render(messages.with(-1, withValue(last, field, value)));
-  const printed = read(prompt);
+  const printed = readString(prompt);
   const end = printed.lastIndexOf(TAG);
-  if (end < 0 || !printed.includes(read(strip(text, null)))) refuse("the template drops or changes the last message");
+  if (end < 0 || !printed.includes(readString(strip(text, null))))
+    refuse("the template drops or changes the last message");
   // A template that trimmed the tag's space would have trimmed the text's too.
   return printed[end + TAG.length] === " " ? cut(prompt, 0, end) : rstrip(cut(prompt, 0, end), null);
 }

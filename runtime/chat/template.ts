@@ -5,7 +5,7 @@ import { truthy } from "../values/compare.ts";
 import { dictPairs, makeDict } from "../values/dict.ts";
 import { type Dict, isDict, isString, type Str } from "../values/kinds.ts";
 import { checkPrototype, fields } from "../values/lookup.ts";
-import { textOf } from "../values/text.ts";
+import { rawText } from "../values/text.ts";
 import { renderPrefill } from "./prefill.ts";
 import { badRequest, type Request } from "./request.ts";
 
@@ -84,7 +84,7 @@ export function createTemplate(definition: Definition, renderers: Renderer[]): T
     if (!truthy(field)) return render(messages);
     if (truthy(add_generation_prompt))
       badRequest("continue_final_message and add_generation_prompt exclude each other");
-    return renderPrefill(messages, isString(field) ? textOf(field) : "content", sources[index].source, render);
+    return renderPrefill(messages, isString(field) ? rawText(field) : "content", sources[index].source, render);
   }
 
   function run(render: (input: Dict) => Str, input: unknown, options?: RenderOptions): string {
@@ -100,7 +100,7 @@ export function createTemplate(definition: Definition, renderers: Renderer[]): T
     try {
       checkPrototype();
       const output = render(input);
-      return textOf(output).length > limits.stringLength ? exceeded("stringLength") : (output as string);
+      return rawText(output).length > limits.stringLength ? exceeded("stringLength") : (output as string);
     } catch (thrown) {
       throw locate(thrown, sources[0], [0]);
     } finally {

@@ -3,13 +3,13 @@ import { lower } from "../methods/case.ts";
 import { truthy } from "../values/compare.ts";
 import { isString } from "../values/kinds.ts";
 import { item } from "../values/lookup.ts";
-import { read } from "../values/text.ts";
+import { readString } from "../values/text.ts";
 
 export type Getter = (value: unknown) => unknown;
 
 /** Splits an `attribute` argument, each part of which becomes an object or a function. */
 export function partsOf(attribute: unknown, separator: string): string[] {
-  const text = read(attribute);
+  const text = readString(attribute);
   spend(text.length * 16);
   return text.split(separator);
 }

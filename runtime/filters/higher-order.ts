@@ -8,7 +8,7 @@ import { truthy } from "../values/compare.ts";
 import { lazily, Stream } from "../values/iterables.ts";
 import type { Kwargs } from "../values/kinds.ts";
 import { iterate } from "../values/sequence.ts";
-import { read } from "../values/text.ts";
+import { readString } from "../values/text.ts";
 import { type Getter, getter } from "./getter.ts";
 import { findFilter, noSuchFilter } from "./table.ts";
 
@@ -49,7 +49,7 @@ export function testByName(name: string, value: unknown, args: unknown[], kwargs
 }
 
 function mapping(args: unknown[], kwargs: Kwargs): Getter {
-  if (args.length) return (item) => filterByName(read(args[0], -1), item, args.slice(1), kwargs);
+  if (args.length) return (item) => filterByName(readString(args[0], -1), item, args.slice(1), kwargs);
   if (!kwargs.has("attribute")) fail("map needs a filter's name or attribute=");
   const stray = [...kwargs.keys()].find((key) => key !== "attribute" && key !== "default");
   if (stray) fail(`map takes no keyword argument "${stray}"`);
@@ -65,7 +65,8 @@ function selection(value: unknown, args: unknown[], kwargs: Kwargs, byAttribute:
     if (byAttribute && !args.length) fail("selectattr and rejectattr need an attribute's name");
     const get = getter(byAttribute ? args[0] : null);
     const test = args.slice(byAttribute ? 1 : 0);
-    const check: Getter = (item) => (test.length ? testByName(read(test[0], -1), item, test.slice(1), kwargs) : item);
+    const check: Getter = (item) =>
+      test.length ? testByName(readString(test[0], -1), item, test.slice(1), kwargs) : item;
     return (item) => truthy(check(get(item))) === wanted;
   };
   return new Stream(selected(value, prepare));

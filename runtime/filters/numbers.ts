@@ -15,7 +15,7 @@ import {
   truncateFloat,
 } from "../values/numbers.ts";
 import { parseFloatText, parseIntegerText } from "../values/parse-number.ts";
-import { plain, read } from "../values/text.ts";
+import { readString, unwrapRich } from "../values/text.ts";
 
 export function absolute(value: unknown): unknown {
   if (isFloat(value)) return float(Math.abs(Number(value)));
@@ -24,14 +24,14 @@ export function absolute(value: unknown): unknown {
 
 export function toFloat(value: unknown, fallback: unknown): unknown {
   if (value === undefined) reject("Can't make a number of this", value);
-  if (isString(value)) return parseFloatText(read(value)) ?? fallback;
+  if (isString(value)) return parseFloatText(readString(value)) ?? fallback;
   return isNumber(value) ? float(toDouble(value)) : fallback;
 }
 
 export function toInteger(value: unknown, fallback: unknown, base: unknown): unknown {
   if (isNumber(value) && !isFloat(value)) return positive(value);
   const radix = isInteger(base) || typeof base === "boolean" ? Number(base) : -1;
-  const exact = isString(value) ? parseIntegerText(read(value), radix) : undefined;
+  const exact = isString(value) ? parseIntegerText(readString(value), radix) : undefined;
   if (exact !== undefined) return exact;
   const double = Number(toFloat(value, Number.NaN));
   return Number.isNaN(double) || (isString(value) && !Number.isFinite(double)) ? fallback : truncateFloat(double);
@@ -56,7 +56,7 @@ function roundToEven(value: unknown, precision: unknown): unknown {
 }
 
 export function round(value: unknown, precision: unknown, method: unknown): unknown {
-  const how = plain(method);
+  const how = unwrapRich(method);
   if (how === "common") return roundToEven(value, precision);
   if (how !== "ceil" && how !== "floor") fail("round's method must be common, ceil or floor");
   const scale = power(10, precision);

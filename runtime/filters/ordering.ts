@@ -8,7 +8,7 @@ import { dictPairs, hashKey } from "../values/dict.ts";
 import { lazily, Stream } from "../values/iterables.ts";
 import { asIndex, isString, tuple } from "../values/kinds.ts";
 import { iterate } from "../values/sequence.ts";
-import { plain } from "../values/text.ts";
+import { unwrapRich } from "../values/text.ts";
 import { type Getter, getter, keyGetter, partsOf } from "./getter.ts";
 
 function sortedBy<T>(items: readonly T[], key: (item: T) => unknown, reverse: unknown): T[] {
@@ -33,7 +33,7 @@ export function sort(value: unknown, reverse: unknown, caseSensitive: unknown, a
 
 /** `dictsort` as plain pairs, for a loop that takes them apart at once. */
 export function sortedPairs(value: unknown, caseSensitive: unknown, by: unknown, reverse: unknown): unknown[][] {
-  const place = ["key", "value"].indexOf(plain(by) as string);
+  const place = ["key", "value"].indexOf(unwrapRich(by) as string);
   if (place < 0) fail('dictsort sorts by "key" or "value"');
   const key = keyGetter(null, caseSensitive);
   return sortedBy(dictPairs(asDict(value)), (pair) => key(pair[place]), reverse);

@@ -9,7 +9,7 @@ import { asIndex, isString, reject, type Str, tuple } from "../values/kinds.ts";
 import { element, pythonAttribute } from "../values/lookup.ts";
 import { str } from "../values/print.ts";
 import { iterate, length, slice } from "../values/sequence.ts";
-import { bare, glueAll, read } from "../values/text.ts";
+import { glueAll, readString, withoutMarkup } from "../values/text.ts";
 import { getter } from "./getter.ts";
 
 export function orDefault(value: unknown, fallback: unknown, whenFalse: unknown): unknown {
@@ -23,7 +23,7 @@ export function toList(value: unknown): unknown[] {
 }
 
 export function first(value: unknown): unknown {
-  if (isString(value)) return element(bare(value), 0);
+  if (isString(value)) return element(withoutMarkup(value), 0);
   const [item] = lazily(value);
   return item;
 }
@@ -92,7 +92,7 @@ export const batch = (value: unknown, size: unknown, filler: unknown): Stream =>
   new Stream(batches(value, size, filler));
 export const sliceInto = (value: unknown, count: unknown, filler: unknown): Stream =>
   new Stream(columns(value, count, filler));
-export const attr = (value: unknown, name: unknown): unknown => pythonAttribute(value, read(name, 1));
+export const attr = (value: unknown, name: unknown): unknown => pythonAttribute(value, readString(name, 1));
 
 const DEFAULT = [
   ["default_value", ""],

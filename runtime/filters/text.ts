@@ -14,7 +14,7 @@ import { isDict, isString, type Kwargs, type Str, tuple } from "../values/kinds.
 import { escapeHtml, forceEscape, Markup, markSafe } from "../values/markup.ts";
 import { softStr, str } from "../values/print.ts";
 import { iterate, length, slice, unpack } from "../values/sequence.ts";
-import { glue, glueAll, read, rewrite, SPACE, textOf } from "../values/text.ts";
+import { glue, glueAll, rawText, readString, rewrite, SPACE } from "../values/text.ts";
 import { wordWrap } from "./wordwrap.ts";
 
 export const trim = (value: unknown, chars: unknown): Str => strip(softStr(value), chars);
@@ -43,12 +43,12 @@ export function indent(value: Str, width: unknown, first: unknown, blank: unknow
   const asKind = (text: Str): Str => (value instanceof Markup ? markSafe(text) : text);
   const margin = asKind(isString(width) ? width : (multiply(" ", width) as Str));
   const newline = asKind("\n");
-  read(value);
+  readString(value);
   const lines = splitLines(glue(value, newline), false);
   const indented = truthy(blank)
     ? glueAll(lines, glue(newline, margin))
     : glueAll(
-        lines.map((line, index) => (index && textOf(line) ? glue(margin, line) : line)),
+        lines.map((line, index) => (index && rawText(line) ? glue(margin, line) : line)),
         newline,
       );
   return truthy(first) ? glue(margin, indented) : indented;
@@ -64,7 +64,7 @@ export function truncate(value: unknown, most: unknown, killWords: unknown, end:
 }
 
 export function wordCount(value: unknown): number {
-  const text = read(str(value));
+  const text = readString(str(value));
   spend(text.length * 2);
   return text.match(/[\p{L}\p{N}_]+/gu)?.length ?? 0;
 }

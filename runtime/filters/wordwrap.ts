@@ -5,7 +5,7 @@ import { isSpace } from "../methods/classify.ts";
 import { join, splitLines } from "../methods/split.ts";
 import { greater, truthy } from "../values/compare.ts";
 import { asIndex, type Str } from "../values/kinds.ts";
-import { bare, countPoints, cut, glueAll, offsetOf, read, textOf } from "../values/text.ts";
+import { countPoints, cut, glueAll, offsetOf, rawText, readString, withoutMarkup } from "../values/text.ts";
 
 function chunkPattern(onHyphens: boolean): RegExp {
   const [blank, solid] = ["[\\t-\\r ]", "[^\\t-\\r ]"];
@@ -16,7 +16,7 @@ function chunkPattern(onHyphens: boolean): RegExp {
   return new RegExp(`${blank}+|${dash("")}|${solid}+?(?:${hyphen}|(?=${blank}|$)|${dash("(?=")})`, "gu");
 }
 
-const isBlank = (chunk: Str): boolean => textOf(chunk) === "" || isSpace(chunk);
+const isBlank = (chunk: Str): boolean => rawText(chunk) === "" || isSpace(chunk);
 
 /** Where to cut a word that is longer than a line: after its last hyphen that fits, or else where the room ends. */
 function breakOffset(word: string, room: number, onHyphens: boolean): number {
@@ -27,10 +27,10 @@ function breakOffset(word: string, room: number, onHyphens: boolean): number {
 
 function wrapLine(line: Str, given: unknown, breakWords: boolean, onHyphens: boolean, pattern: RegExp): Str[] {
   const width = Number(given);
-  const text = textOf(line);
+  const text = rawText(line);
   spend(text.length * 8);
   const waiting = Array.from(text.matchAll(pattern), (match) => cut(line, match.index, match.index + match[0].length));
-  const nextSize = (): number => countPoints(read(waiting.at(-1)));
+  const nextSize = (): number => countPoints(readString(waiting.at(-1)));
   const lines: Str[] = [];
   for (waiting.reverse(); waiting.length; ) {
     const chunks: Str[] = [];
@@ -43,8 +43,8 @@ function wrapLine(line: Str, given: unknown, breakWords: boolean, onHyphens: boo
     if (waiting.length && nextSize() > width && (breakWords || !chunks.length)) {
       const word = waiting.pop() as Str;
       const end = breakWords
-        ? breakOffset(textOf(word), width < 1 ? 1 : asIndex(given) - used, onHyphens)
-        : textOf(word).length;
+        ? breakOffset(rawText(word), width < 1 ? 1 : asIndex(given) - used, onHyphens)
+        : rawText(word).length;
       chunks.push(cut(word, 0, end));
       if (breakWords) waiting.push(cut(word, end));
     }
@@ -59,7 +59,7 @@ export function wordWrap(value: Str, width: unknown, breakWords: unknown, newlin
   const pattern = chunkPattern(onHyphens === true);
   const wrapped = splitLines(value, false).map((line) => {
     if (!greater(width, 0)) fail("wordwrap's width must be above zero");
-    return join(separator, wrapLine(bare(line), width, truthy(breakWords), truthy(onHyphens), pattern));
+    return join(separator, wrapLine(withoutMarkup(line), width, truthy(breakWords), truthy(onHyphens), pattern));
   });
   return join(separator, wrapped);
 }

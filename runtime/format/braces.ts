@@ -6,7 +6,7 @@ import { isDict, type Kwargs, type Str } from "../values/kinds.ts";
 import { attribute, item } from "../values/lookup.ts";
 import { escapeHtml, Markup } from "../values/markup.ts";
 import { repr, str } from "../values/print.ts";
-import { bare, cut, glueAll, read, rewrite, textOf } from "../values/text.ts";
+import { cut, glueAll, rawText, readString, rewrite, withoutMarkup } from "../values/text.ts";
 import { ascii } from "./percent.ts";
 import { formatValue } from "./spec.ts";
 
@@ -50,24 +50,25 @@ class Formatter {
   }
 
   private replace(field: Str, depth: number): Str {
-    const text = textOf(field);
+    const text = rawText(field);
     const [, name, conversion, spec = ""] = FIELD.exec(text) ?? fail(`The format has a malformed field: {${text}}`);
     let value = this.lookUp(name);
     if (conversion) {
       value = ({ s: str, r: repr, a: ascii }[conversion] ?? fail(`The format has no conversion !${conversion}`))(value);
     }
     const expanded = this.format(cut(field, text.length - spec.length), depth + 1);
-    const fullSpec = read(expanded);
-    if (this.escaping && value instanceof Markup) return fullSpec ? fail("Markup takes no format") : value.bare();
+    const fullSpec = readString(expanded);
+    if (this.escaping && value instanceof Markup)
+      return fullSpec ? fail("Markup takes no format") : value.withoutMarkup();
     const formatted = formatValue(value, fullSpec);
     // A spec from the request can bring its own fill character.
-    const result = typeof expanded === "string" || !fullSpec ? formatted : rewrite(expanded, () => textOf(formatted));
-    return this.escaping ? bare(escapeHtml(result)) : result;
+    const result = typeof expanded === "string" || !fullSpec ? formatted : rewrite(expanded, () => rawText(formatted));
+    return this.escaping ? withoutMarkup(escapeHtml(result)) : result;
   }
 
   format(source: Str, depth: number): Str {
     if (depth > 2) fail("The format's fields are nested too deeply");
-    const text = read(source);
+    const text = readString(source);
     const braces = /[{}]/g;
     const parts: Str[] = [];
     let end = 0;
@@ -89,8 +90,8 @@ class Formatter {
 }
 
 function formatWith(format: Str, args: unknown[], named: unknown): Str {
-  read(format);
-  const result = new Formatter(args, named, format instanceof Markup).format(bare(format), 0);
+  readString(format);
+  const result = new Formatter(args, named, format instanceof Markup).format(withoutMarkup(format), 0);
   return format instanceof Markup ? new Markup(result) : result;
 }
 

@@ -9,7 +9,7 @@ import { isNegative, toBigInt, toDouble, truncateFloat } from "../values/numbers
 import { parseFloatText, parseIntegerText } from "../values/parse-number.ts";
 import { escapeCodePoint, repr, reprInteger, str } from "../values/print.ts";
 import { length, slice } from "../values/sequence.ts";
-import { bare, cut, glueAll, read, rewrite } from "../values/text.ts";
+import { cut, glueAll, readString, rewrite, withoutMarkup } from "../values/text.ts";
 import { floatDigits } from "./digits.ts";
 
 const DIRECTIVE = /%(?:\(((?:[^()]|\([^()]*\))*)\))?([-+ #0]*)(\*|\d*)(?:\.(\*|\d*))?[hlL]?(.?)/gs;
@@ -56,23 +56,23 @@ function formatNumber(value: unknown, type: string, flags: string, width: number
 function unwrapped(value: unknown, type: string): unknown {
   if ("oxXc".includes(type)) fail(`Markup can't format %${type}`);
   if (!isString(value)) return value;
-  return ("diu".includes(type) ? parseIntegerText(read(value), 10) : parseFloatText(read(value))) ?? value;
+  return ("diu".includes(type) ? parseIntegerText(readString(value), 10) : parseFloatText(readString(value))) ?? value;
 }
 
 function convert(value: unknown, type: string, escaping: boolean): Str {
   const text = type === "s" ? str(value) : type === "r" ? repr(value) : ascii(value);
-  return escaping ? bare(escapeHtml(type === "s" ? value : text)) : text;
+  return escaping ? withoutMarkup(escapeHtml(type === "s" ? value : text)) : text;
 }
 
 export function percentFormat(format: Str, values: unknown): Str {
   const escaping = format instanceof Markup;
-  const source = bare(format);
+  const source = withoutMarkup(format);
   const waiting = isTuple(values) ? values.toReversed() : [values];
   const next = (): unknown => (waiting.length ? waiting.pop() : fail("Too few values for the format"));
   const parts: Str[] = [];
   let end = 0;
   spend(waiting.length);
-  for (const match of read(source).matchAll(DIRECTIVE)) {
+  for (const match of readString(source).matchAll(DIRECTIVE)) {
     const [whole, key, givenFlags, givenWidth, givenPrecision, type] = match;
     spend(48);
     parts.push(cut(source, end, match.index + (whole === "%%" ? 1 : 0)));
@@ -96,7 +96,7 @@ export function percentFormat(format: Str, values: unknown): Str {
       const value = escaping ? unwrapped(next(), type) : next();
       spendText(width + Math.max(precision, 0));
       if (type !== "c") piece = formatNumber(value, type, flags, width, precision);
-      else piece = isString(value) && length(value) === 1 ? bare(value) : codePointText(value);
+      else piece = isString(value) && length(value) === 1 ? withoutMarkup(value) : codePointText(value);
     }
     parts.push(padText(piece, width, " ", flags.includes("-") ? "<" : ">"));
   }

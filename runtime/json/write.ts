@@ -4,7 +4,7 @@ import { dictPairs } from "../values/dict.ts";
 import { type Dict, isDict, isNumber, isString, reject, type Str } from "../values/kinds.ts";
 import { isPlain } from "../values/lookup.ts";
 import { repr } from "../values/print.ts";
-import { bare, glue, replaceEach, rewrite, textOf } from "../values/text.ts";
+import { glue, rawText, replaceEach, rewrite, withoutMarkup } from "../values/text.ts";
 
 export interface Layout {
   escaped(text: string): string;
@@ -41,7 +41,7 @@ function scalar(value: unknown, depth = 1): string {
 }
 
 function quoted(out: Str, text: Str, { escaped }: Layout): Str {
-  return glue(glue(glue(out, '"'), rewrite(bare(text), escaped)), '"');
+  return glue(glue(glue(out, '"'), rewrite(withoutMarkup(text), escaped)), '"');
 }
 
 function labelled(out: Str, key: Str, layout: Layout): Str {
@@ -92,6 +92,6 @@ export function writeJson(out: Str, value: unknown, layout: Layout, depth: numbe
 export function defaultJson(value: unknown): Str {
   const json = writeJson("", value, DEFAULT_LAYOUT, 0, "");
   // Reading it joins its many pieces now, so that a long prompt doesn't keep them all alive for the collector to copy.
-  if (meter.limits.work - meter.work > LONG_RENDER) textOf(json).charCodeAt(0);
+  if (meter.limits.work - meter.work > LONG_RENDER) rawText(json).charCodeAt(0);
   return json;
 }

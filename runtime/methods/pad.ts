@@ -3,11 +3,11 @@ import { repeatText } from "../operators.ts";
 import type { Table } from "../signature.ts";
 import { asIndex, type Str } from "../values/kinds.ts";
 import { escapeHtml, Markup } from "../values/markup.ts";
-import { bare, countPoints, cut, glue, read, replaceEach, rewrite } from "../values/text.ts";
+import { countPoints, cut, glue, readString, replaceEach, rewrite, withoutMarkup } from "../values/text.ts";
 
 /** Pads to `width` code points. `align` is one of `<`, `>` and `^`, or `center` for str.center's odd rounding. */
 export function padText(value: Str, width: number, fill: Str, align: string): Str {
-  const gap = Math.max(width - countPoints(read(value)), 0);
+  const gap = Math.max(width - countPoints(readString(value)), 0);
   const half = Math.floor(gap / 2) + (align === "center" ? gap & width & 1 : 0);
   const before = align === "<" ? 0 : align === ">" ? gap : half;
   return gap ? glue(glue(repeatText(fill, before), value), repeatText(fill, gap - before)) : value;
@@ -15,8 +15,8 @@ export function padText(value: Str, width: number, fill: Str, align: string): St
 
 function justify(value: Str, width: unknown, given: unknown, align: string): Str {
   const fill = value instanceof Markup ? escapeHtml(given) : given;
-  if (countPoints(read(fill, 2)) !== 1) fail("The fill must be one character");
-  return padText(value, asIndex(width), value instanceof Markup ? (fill as Str) : bare(fill as Str), align);
+  if (countPoints(readString(fill, 2)) !== 1) fail("The fill must be one character");
+  return padText(value, asIndex(width), value instanceof Markup ? (fill as Str) : withoutMarkup(fill as Str), align);
 }
 
 export const center = (value: Str, width: unknown, fill: unknown): Str => justify(value, width, fill, "center");
@@ -24,7 +24,7 @@ export const ljust = (value: Str, width: unknown, fill: unknown): Str => justify
 export const rjust = (value: Str, width: unknown, fill: unknown): Str => justify(value, width, fill, ">");
 
 export function zfill(value: Str, width: unknown): Str {
-  const sign = /^[+-]/.test(read(value)) ? 1 : 0;
+  const sign = /^[+-]/.test(readString(value)) ? 1 : 0;
   return glue(cut(value, 0, sign), padText(cut(value, sign), asIndex(width) - sign, "0", ">"));
 }
 

@@ -6,7 +6,7 @@ import { equalWithin } from "../values/compare.ts";
 import { asIndex, isString, isTuple, reject, type Str } from "../values/kinds.ts";
 import { hasMethod } from "../values/lookup.ts";
 import { iterate } from "../values/sequence.ts";
-import { countPoints, haystack, offsetOf, read } from "../values/text.ts";
+import { countPoints, haystack, offsetOf, readString } from "../values/text.ts";
 import { backwardHaystack, split } from "./split.ts";
 
 /** The optional `start` and `end` of a search, as indices. */
@@ -26,9 +26,9 @@ function windowOf(text: string, start: unknown, end: unknown): string | undefine
 }
 
 function hasAffix(value: Str, affix: unknown, start: unknown, end: unknown, atEnd: boolean): boolean {
-  const text = windowOf(read(value), start, end);
+  const text = windowOf(readString(value), start, end);
   const matches = (one: unknown): boolean => {
-    const wanted = read(one, 1);
+    const wanted = readString(one, 1);
     return text !== undefined && (atEnd ? text.endsWith(wanted) : text.startsWith(wanted));
   };
   return isTuple(affix) ? affix.some((one) => descend(0) && matches(one)) : matches(affix);
@@ -43,11 +43,11 @@ export function endsWith(value: Str, suffix: unknown, start: unknown, end: unkno
 }
 
 /** `startswith` and `endswith` of one literal. */
-export const hasPrefix = (value: Str, prefix: string): boolean => read(value).startsWith(prefix);
-export const hasSuffix = (value: Str, suffix: string): boolean => read(value).endsWith(suffix);
+export const hasPrefix = (value: Str, prefix: string): boolean => readString(value).startsWith(prefix);
+export const hasSuffix = (value: Str, suffix: string): boolean => readString(value).endsWith(suffix);
 
 function search(value: unknown, sub: unknown, start: unknown, end: unknown, backwards: boolean): number {
-  const needle = read(sub, 1);
+  const needle = readString(sub, 1);
   const whole = (backwards ? backwardHaystack : haystack)(value, needle);
   const text = windowOf(whole, start, end);
   const at = text === undefined ? -1 : backwards ? text.lastIndexOf(needle) : text.indexOf(needle);
@@ -89,8 +89,8 @@ export function countOf(value: unknown, wanted: unknown, start: unknown, end: un
     if (start !== OMITTED) fail("A list's count takes one argument");
     return itemsOf(value).filter((item) => equalWithin(item, wanted, descend(0))).length;
   }
-  const needle = read(wanted, 1);
-  const text = windowOf(read(value), start === OMITTED ? null : start, end);
+  const needle = readString(wanted, 1);
+  const text = windowOf(readString(value), start === OMITTED ? null : start, end);
   return text === undefined ? 0 : needle ? split(text, needle, -1).length - 1 : countPoints(text) + 1;
 }
 

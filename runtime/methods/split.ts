@@ -5,7 +5,7 @@ import type { Table } from "../signature.ts";
 import { asIndex, type Str, tuple } from "../values/kinds.ts";
 import { escapeHtml, Markup } from "../values/markup.ts";
 import { iterate } from "../values/sequence.ts";
-import { bare, characters, cut, glue, glueAll, haystack, isSpaceAt, read } from "../values/text.ts";
+import { characters, cut, glue, glueAll, haystack, isSpaceAt, readString, withoutMarkup } from "../values/text.ts";
 
 /** Steps for each piece that a split makes. */
 const PIECE_COST = 6;
@@ -18,8 +18,8 @@ function isAmong(set: string, text: string, offset: number): boolean {
 }
 
 function stripEnds(value: Str, chars: unknown, left: boolean, right: boolean): Str {
-  const set = chars === null ? null : read(chars, 1);
-  const text = read(value);
+  const set = chars === null ? null : readString(chars, 1);
+  const text = readString(value);
   let start = 0;
   let end = text.length;
   while (left && start < end && (set === null ? isSpaceAt(text, start) : isAmong(set, text, start))) start++;
@@ -34,7 +34,7 @@ export const lstrip = (value: Str, chars: unknown): Str => stripEnds(value, char
 export const rstrip = (value: Str, chars: unknown): Str => stripEnds(value, chars, false, true);
 
 function separatorOf(separator: unknown): string {
-  return read(separator, 1) || fail("The separator is empty");
+  return readString(separator, 1) || fail("The separator is empty");
 }
 
 function addPiece(pieces: Str[], value: Str, start: number, end: number): void {
@@ -43,7 +43,7 @@ function addPiece(pieces: Str[], value: Str, start: number, end: number): void {
 }
 
 function splitOnSpace(value: Str, most: number, backwards: boolean): Str[] {
-  const text = read(value);
+  const text = readString(value);
   const pieces: Str[] = [];
   // `offset` counts from whichever end the split starts at.
   const blank = (offset: number): boolean => isSpaceAt(text, backwards ? text.length - 1 - offset : offset);
@@ -78,7 +78,7 @@ export function splitAt(value: Str, needle: string, most: number): Str[] {
 
 /** The text to search backwards in, which the engine does naively. */
 export function backwardHaystack(value: unknown, needle: string): string {
-  const text = read(value);
+  const text = readString(value);
   spend((text.length * Math.ceil(needle.length / 16)) / 4);
   return text;
 }
@@ -102,7 +102,7 @@ export function rsplit(value: Str, separator: unknown, maxSplit: unknown): Str[]
 
 export function splitLines(value: Str, keepEnds: unknown): Str[] {
   const keep = asIndex(keepEnds) !== 0;
-  const text = read(value);
+  const text = readString(value);
   const lines: Str[] = [];
   let start = 0;
   for (const { 0: ending, index } of text.matchAll(/\r\n|[\n-\r\x1c-\x1e\x85\u2028\u2029]/g)) {
@@ -132,34 +132,34 @@ export function rpartition(value: Str, separator: unknown): unknown[] {
 }
 
 export function removePrefix(value: Str, prefix: unknown): Str {
-  const needle = read(prefix, 1);
-  return read(value).startsWith(needle) ? cut(value, needle.length) : value;
+  const needle = readString(prefix, 1);
+  return readString(value).startsWith(needle) ? cut(value, needle.length) : value;
 }
 
 export function removeSuffix(value: Str, suffix: unknown): Str {
-  const needle = read(suffix, 1);
-  const text = read(value);
+  const needle = readString(suffix, 1);
+  const text = readString(value);
   return text.endsWith(needle) ? cut(value, 0, text.length - needle.length) : value;
 }
 
 /** Text that a method of `receiver` puts into its result: escaped for Markup, and required to be a string otherwise. */
 function inserted(receiver: Str, value: unknown, operand: number): Str {
   if (receiver instanceof Markup) return escapeHtml(value);
-  read(value, operand);
-  return bare(value as Str);
+  readString(value, operand);
+  return withoutMarkup(value as Str);
 }
 
 export function join(separator: Str, items: unknown): Str {
-  const empty = read(separator) ? cut(separator, 0, 0) : separator;
+  const empty = readString(separator) ? cut(separator, 0, 0) : separator;
   const parts = iterate(items).map((item) => inserted(separator, item, -1));
   return glue(empty, glueAll(parts, separator));
 }
 
 export function replace(value: Str, old: unknown, replacement: unknown, count: unknown): Str {
   const between = inserted(value, replacement, 2);
-  if (read(old, 1)) return glueAll(split(value, old, count), between);
+  if (readString(old, 1)) return glueAll(split(value, old, count), between);
   const most = asIndex(count, 3);
-  read(value);
+  readString(value);
   const pieces = [cut(value, 0, 0), ...characters(value), cut(value, 0, 0)];
   return glueAll(
     most < 0 || most >= pieces.length ? pieces : [...pieces.slice(0, most), glueAll(pieces.slice(most))],

@@ -5,14 +5,14 @@ import { dictPairs, makeDict } from "../values/dict.ts";
 import { type Dict, isDict, isNumber, isString, reject, type Str } from "../values/kinds.ts";
 import { item } from "../values/lookup.ts";
 import { Markup } from "../values/markup.ts";
-import { bare, characters, glueAll, read, rewrite } from "../values/text.ts";
+import { characters, glueAll, readString, rewrite, withoutMarkup } from "../values/text.ts";
 
 function codesOf(value: unknown): number[] {
-  return characters(read(value, -1)).map((character) => (character as string).codePointAt(0) as number);
+  return characters(readString(value, -1)).map((character) => (character as string).codePointAt(0) as number);
 }
 
 export function makeTrans(receiver: Str, from: unknown, to: unknown, dropped: unknown): Dict {
-  read(receiver);
+  readString(receiver);
   if (to === null) {
     const code = (key: unknown): unknown => {
       if (isNumber(key)) return key;
@@ -29,11 +29,11 @@ export function makeTrans(receiver: Str, from: unknown, to: unknown, dropped: un
 }
 
 export function translate(value: Str, table: unknown): Str {
-  if (read(value) && (table === null || isNumber(table))) reject("Expected a table", table, 1);
-  const translated = characters(bare(value)).map((character): Str => {
-    const mapped = item(table, read(character).codePointAt(0));
+  if (readString(value) && (table === null || isNumber(table))) reject("Expected a table", table, 1);
+  const translated = characters(withoutMarkup(value)).map((character): Str => {
+    const mapped = item(table, readString(character).codePointAt(0));
     if (mapped == null) return mapped === null ? "" : character;
-    const replacement = isString(mapped) ? bare(mapped) : codePointText(mapped);
+    const replacement = isString(mapped) ? withoutMarkup(mapped) : codePointText(mapped);
     return typeof replacement === "string" ? rewrite(character, () => replacement) : replacement;
   });
   return value instanceof Markup ? new Markup(glueAll(translated)) : glueAll(translated);

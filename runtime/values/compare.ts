@@ -3,7 +3,7 @@ import { descend, spend } from "../limits.ts";
 import { dictGet, dictHas, dictKeys } from "./dict.ts";
 import { isDict, isNumber, isString, isTuple, PyObject, reject, rejectPair } from "./kinds.ts";
 import { iterate } from "./sequence.ts";
-import { hasSurrogates, haystack, read, textOf } from "./text.ts";
+import { hasSurrogates, haystack, rawText, readString } from "./text.ts";
 
 export function truthy(value: unknown): boolean {
   if (typeof value !== "object") return !!value || Number.isNaN(value);
@@ -12,7 +12,7 @@ export function truthy(value: unknown): boolean {
 }
 
 function objectIsTruthy(value: object): boolean {
-  if (isString(value)) return textOf(value) !== "";
+  if (isString(value)) return rawText(value) !== "";
   if (value instanceof PyObject) return value.size?.() !== 0;
   return isDict(value) ? dictKeys(value).length > 0 : Number(value) !== 0;
 }
@@ -31,7 +31,7 @@ export function equal(left: unknown, right: unknown): boolean {
 /** `equal` for values that lie `depth` levels inside others. */
 export function equalWithin(left: unknown, right: unknown, depth: number): boolean {
   if (isString(left)) {
-    return isString(right) && textOf(left).length === textOf(right).length && read(left) === textOf(right);
+    return isString(right) && rawText(left).length === rawText(right).length && readString(left) === rawText(right);
   }
   if (isNumber(left)) return isNumber(right) && order(left, right, "==") === 0;
   if (left === right) return true;
@@ -60,7 +60,7 @@ export function orderText(left: string, right: string): number {
 /** Negative, zero or positive; NaN when the two have no order, as with a float NaN. */
 export function order(left: unknown, right: unknown, operator = "<", depth = 0): number {
   if (isNumber(left)) return orderNumbers(left, right, operator);
-  if (isString(left) && isString(right)) return orderText(read(left), read(right));
+  if (isString(left) && isString(right)) return orderText(readString(left), readString(right));
   if (!Array.isArray(left) || !Array.isArray(right) || isTuple(left) !== isTuple(right)) {
     return rejectPair(operator, left, right);
   }
@@ -106,7 +106,7 @@ function itemsIn(container: unknown): readonly unknown[] {
 }
 
 export function isIn(needle: unknown, container: unknown): boolean {
-  if (isString(container)) return isTextIn(read(needle), container);
+  if (isString(container)) return isTextIn(readString(needle), container);
   if (isDict(container)) return dictHas(container, needle);
   if (container instanceof PyObject && container.has) return container.has(needle);
   return itemsIn(container).some((item) => equalWithin(item, needle, descend(0)));
@@ -117,5 +117,5 @@ export function isTextIn(needle: string, container: unknown): boolean {
   if (isString(container)) return haystack(container, needle).includes(needle);
   if (isDict(container)) return dictHas(container, needle);
   if (container instanceof PyObject && container.has) return container.has(needle);
-  return itemsIn(container).some((item) => descend(0) && isString(item) && read(item) === needle);
+  return itemsIn(container).some((item) => descend(0) && isString(item) && readString(item) === needle);
 }

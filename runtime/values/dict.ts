@@ -1,13 +1,13 @@
 import { descend, spend, spendItems } from "../limits.ts";
 import { type Dict, isNumber, isString, isTuple, PyObject, reject, tuple } from "./kinds.ts";
-import { read } from "./text.ts";
+import { readString } from "./text.ts";
 
 /** A Map whose keys are hashes, for keys that JavaScript would tell apart but Python doesn't, such as 1 and 1.0. */
 type HashedMap = Map<unknown, unknown> & { originalKeys?: Map<unknown, unknown> };
 
 /** A primitive that two keys share exactly when Python finds them equal. */
 export function hashKey(key: unknown, depth = 0): unknown {
-  if (isString(key)) return read(key);
+  if (isString(key)) return readString(key);
   if (isNumber(key)) {
     const number = Number(key);
     if (Number.isSafeInteger(number)) return number;
@@ -15,7 +15,7 @@ export function hashKey(key: unknown, depth = 0): unknown {
   }
   if (isTuple(key)) {
     const parts = key.map((part) => hashKey(part, descend(depth)));
-    return read("\0(" + parts.map((part) => `${typeof part}${String(part).length}:${part}`));
+    return readString("\0(" + parts.map((part) => `${typeof part}${String(part).length}:${part}`));
   }
   return key == null || (key instanceof PyObject && !key.type.startsWith("dict_"))
     ? key

@@ -27,7 +27,7 @@ export abstract class RichText extends PyObject {
   /** The text after a change that is not a cut, such as a change of case. */
   abstract rewrite(change: (text: string) => string): Str;
   /** What Python's `str()` gives: the same text, as anything but Markup. */
-  abstract bare(): Str;
+  abstract withoutMarkup(): Str;
   /** Joins two strings, one of which is this one. */
   abstract join(left: Str, right: Str): Str;
 }

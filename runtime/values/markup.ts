@@ -1,6 +1,6 @@
 import { RichText, type Str } from "./kinds.ts";
 import { reprText, str } from "./print.ts";
-import { cut, glue, rewrite, textOf } from "./text.ts";
+import { cut, glue, rawText, rewrite } from "./text.ts";
 
 /** Text marked as safe for HTML. Nothing is autoescaped here, but `+` and a few methods escape the other operand. */
 export class Markup extends RichText {
@@ -9,7 +9,7 @@ export class Markup extends RichText {
 
   constructor(private readonly inner: Str) {
     super();
-    this.text = textOf(inner);
+    this.text = rawText(inner);
   }
 
   cut(start: number, end: number): Str {
@@ -20,12 +20,12 @@ export class Markup extends RichText {
     return new Markup(rewrite(this.inner, change));
   }
 
-  bare(): Str {
+  withoutMarkup(): Str {
     return this.inner;
   }
 
   join(left: Str, right: Str): Str {
-    return new Markup(glue(escapeHtml(left).bare(), escapeHtml(right).bare()));
+    return new Markup(glue(escapeHtml(left).withoutMarkup(), escapeHtml(right).withoutMarkup()));
   }
 
   override repr(): Str {

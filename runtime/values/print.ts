@@ -3,7 +3,7 @@ import { fail } from "../errors.ts";
 import { descend, spend } from "../limits.ts";
 import { dictPairs } from "./dict.ts";
 import { isDict, isFloat, isString, isTuple, PyObject, RichText, reject, type Str, typeName } from "./kinds.ts";
-import { glue, glueAll, read, replaceEach, rewrite } from "./text.ts";
+import { glue, glueAll, readString, replaceEach, rewrite } from "./text.ts";
 
 /** Python refuses to convert longer integers to or from decimal text. */
 export const MAX_DIGITS = 4300;
@@ -13,7 +13,7 @@ export function str(value: unknown): Str {
 }
 
 function strOfOther(value: unknown): Str {
-  return value === undefined ? "" : value instanceof RichText ? value.bare() : repr(value);
+  return value === undefined ? "" : value instanceof RichText ? value.withoutMarkup() : repr(value);
 }
 
 /** What a `filter` or `call` block gives, which Jinja prints without converting. */
@@ -49,7 +49,7 @@ export function escapeCodePoint(character: string): string {
 const SHORT_ESCAPES: Record<string, string> = { "\n": "\\n", "\r": "\\r", "\t": "\\t", "\\": "\\\\" };
 
 export function reprText(value: Str): Str {
-  const text = read(value);
+  const text = readString(value);
   const quote = text.includes("'") && !text.includes('"') ? '"' : "'";
   const escapeOne = (found: string): string =>
     found === "'" ? (quote === found ? "\\'" : found) : (SHORT_ESCAPES[found] ?? escapeCodePoint(found));

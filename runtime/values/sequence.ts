@@ -3,14 +3,14 @@ import { fail } from "../errors.ts";
 import { spendItems } from "../limits.ts";
 import { dictKeys } from "./dict.ts";
 import { asIndex, isDict, isString, isTuple, PyObject, reject, type Str, tuple } from "./kinds.ts";
-import { bare, characters, countPoints, cut, glueAll, offsetOf, read } from "./text.ts";
+import { characters, countPoints, cut, glueAll, offsetOf, readString, withoutMarkup } from "./text.ts";
 
 export function length(value: unknown): number {
   return Array.isArray(value) ? value.length : lengthOfOther(value);
 }
 
 function lengthOfOther(value: unknown): number {
-  if (isString(value)) return countPoints(read(value));
+  if (isString(value)) return countPoints(readString(value));
   if (value instanceof PyObject && value.size) return value.size();
   return value === undefined || isDict(value) ? iterate(value).length : reject("Can't take the length of this", value);
 }
@@ -22,7 +22,7 @@ export function iterate(value: unknown): readonly unknown[] {
 
 function iterateOther(value: unknown): readonly unknown[] {
   if (value === undefined) return [];
-  if (isString(value)) return characters(bare(value));
+  if (isString(value)) return characters(withoutMarkup(value));
   if (isDict(value)) return dictKeys(value);
   return value instanceof PyObject && value.items ? value.items() : reject("Can't loop over this", value);
 }
@@ -58,7 +58,7 @@ export function slice(value: unknown, from: unknown, to: unknown, by: unknown): 
     return isTuple(value) ? tuple(items) : items;
   }
   if (!isString(value)) return (value as PyObject).slice?.(start, stop, step);
-  const text = read(value);
+  const text = readString(value);
   if (step === 1) return cut(value, offsetOf(text, start), offsetOf(text, Math.max(start, stop)));
   const picked: Str[] = pick(characters(value), start, stop, step);
   return picked.length ? glueAll(picked, cut(value, 0, 0)) : cut(value, 0, 0);

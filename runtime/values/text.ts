@@ -12,27 +12,27 @@ export function isSpaceAt(text: string, index: number): boolean {
   return code > 132 ? SPACE_PATTERN.test(text[index]) : code < 33 && code > 8 && (code < 14 || code > 27);
 }
 
-export function textOf(value: Str): string {
+export function rawText(value: Str): string {
   return typeof value === "string" ? value : value.text;
 }
 
 /** The characters of a value that must be a string, paid for as one reading. */
-export function read(value: unknown, operand = 0): string {
-  const text = isString(value) ? textOf(value) : reject("Expected a string", value, operand);
+export function readString(value: unknown, operand = 0): string {
+  const text = isString(value) ? rawText(value) : reject("Expected a string", value, operand);
   spendText(text.length);
   return text;
 }
 
 /** Rich text as a JavaScript string; any other value as it is. */
-export function plain(value: unknown): unknown {
+export function unwrapRich(value: unknown): unknown {
   return value instanceof RichText ? value.text : value;
 }
 
-export function bare(value: Str): Str {
-  return typeof value === "string" ? value : value.bare();
+export function withoutMarkup(value: Str): Str {
+  return typeof value === "string" ? value : value.withoutMarkup();
 }
 
-export function cut(value: Str, start: number, end: number = textOf(value).length): Str {
+export function cut(value: Str, start: number, end: number = rawText(value).length): Str {
   return typeof value === "string" ? value.slice(start, end) : value.cut(start, end);
 }
 
@@ -43,8 +43,8 @@ export function glue(left: Str, right: Str): Str {
 }
 
 export function glueAll(parts: readonly Str[], separator: Str = ""): Str {
-  let length = textOf(separator).length * (parts.length - 1);
-  for (const part of parts) length += textOf(part).length;
+  let length = rawText(separator).length * (parts.length - 1);
+  for (const part of parts) length += rawText(part).length;
   spendItems(parts.length, 4);
   spendText(Math.max(length, 0));
   let joined = parts[0] ?? "";
@@ -54,7 +54,7 @@ export function glueAll(parts: readonly Str[], separator: Str = ""): Str {
 
 /** Applies `change` to a string's characters. `cost` is its price in readings, by its slowness and growth. */
 export function rewrite(value: unknown, change: (text: string) => string, cost = 1): Str {
-  spend((read(value).length >>> 3) * (cost - 1));
+  spend((readString(value).length >>> 3) * (cost - 1));
   return typeof value === "string" ? change(value) : (value as RichText).rewrite(change);
 }
 
@@ -72,7 +72,7 @@ export function replaceEach(text: string, pattern: RegExp, change: (...match: st
 
 /** Splits a string into code points. */
 export function characters(value: Str): Str[] {
-  const text = textOf(value);
+  const text = rawText(value);
   spendItems(text.length, 4);
   if (typeof value === "string") return [...text];
   let end = 0;
@@ -108,7 +108,7 @@ export function offsetOf(text: string, index: number): number {
 
 /** The text to search in, paid for by the worst case: the engine's search slows down for long needles. */
 export function haystack(value: unknown, needle: string): string {
-  const text = read(value);
+  const text = readString(value);
   for (let left = needle.length; left > 256; left -= 256) spendText(text.length);
   return text;
 }

@@ -1,6 +1,6 @@
 import { spend } from "../limits.ts";
 import { RichText, type Str } from "./kinds.ts";
-import { textOf } from "./text.ts";
+import { rawText } from "./text.ts";
 
 /** A place in a request, such as ["messages", 2, "content"]. */
 export type Path = (string | number)[];
@@ -38,7 +38,7 @@ export class TracedText extends RichText {
       if (part instanceof TracedText && !part.flat && part.halves) waiting.push(part.halves[1], part.halves[0]);
       else {
         for (const piece of piecesOf(part)) append(pieces, piece, offset + piece.end);
-        offset += textOf(part).length;
+        offset += rawText(part).length;
       }
     }
     this.halves = undefined;
@@ -78,14 +78,14 @@ export class TracedText extends RichText {
     return traced(whole, [{ ...blamed, end: whole.length }]);
   }
 
-  bare(): Str {
+  withoutMarkup(): Str {
     return this;
   }
 
   join(left: Str, right: Str): Str {
     if (left === "" || right === "") return this;
     spend(8);
-    return new TracedText(textOf(left) + textOf(right), undefined, [left, right]);
+    return new TracedText(rawText(left) + rawText(right), undefined, [left, right]);
   }
 }
 
@@ -101,7 +101,7 @@ function traced(text: string, pieces: Piece[]): Str {
 }
 
 export function piecesOf(text: Str): Piece[] {
-  return text instanceof TracedText ? text.pieces : [{ end: textOf(text).length }];
+  return text instanceof TracedText ? text.pieces : [{ end: rawText(text).length }];
 }
 
 export function fromRequest(text: string, path: Path): Str {
@@ -112,7 +112,7 @@ export function markGenerated(text: Str): Str {
   const block = {};
   spend(piecesOf(text).length * 8);
   return traced(
-    textOf(text),
+    rawText(text),
     piecesOf(text).map((piece) => ({ ...piece, block })),
   );
 }
