@@ -41,7 +41,7 @@ async function compile(source: string, flags: CompileFlags): Promise<void> {
 
 async function save(path: string, text: string): Promise<void> {
   const { writeAtomically } = await import("../sources/atomic.ts");
-  const { reasonOf } = await import("../sources/text.ts");
+  const { reasonOf } = await import("../sources/disk.ts");
   await writeAtomically(path, text).catch((cause: unknown) => {
     throw new Error(`Cannot write ${path}: ${reasonOf(cause)}`, { cause });
   });

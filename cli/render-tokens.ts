@@ -1,12 +1,15 @@
 // `chatc render --tokenize` and `--explain`.
+
 import { stat } from "node:fs/promises";
 import { markersIn } from "../chat/markers.ts";
 import { trace } from "../chat/trace/trace.ts";
 import type { Range } from "../chat/trace/tracer.ts";
 import type { PromptTokenizer } from "../inference/tokenizer/chat-tokenizer.ts";
-import { openTokenizer, openTokenizerFiles } from "../inference/tokenizer/tokenizer.ts";
+import { openTokenizer } from "../inference/tokenizer/tokenizer.ts";
 import type { Request } from "../runtime/chat/request.ts";
 import type { Template } from "../runtime/chat/template.ts";
+import { hasFile } from "../sources/files.ts";
+import { openTokenizerFiles } from "../sources/open.ts";
 import { explain } from "./explain.ts";
 import type { RenderFlags } from "./render.ts";
 
@@ -22,7 +25,7 @@ async function findTokenizer(
   const isFile = (await stat(source).catch(() => undefined))?.isDirectory() === false;
   if (isFile && !/(^|[\\/])tokenizer_config\.json$/.test(source)) return undefined;
   const files = await openTokenizerFiles(source, { revision });
-  return files.names.includes("tokenizer.json") ? openTokenizer(files, options) : undefined;
+  return hasFile(files, "tokenizer.json") ? openTokenizer(files, options) : undefined;
 }
 
 export async function tokenizePrompt(

@@ -3,7 +3,8 @@ import type { Request } from "../chat/index.ts";
 import { parseJson } from "../runtime/json/parse.ts";
 import { dictPairs, makeDict } from "../runtime/values/dict.ts";
 import { isDict } from "../runtime/values/kinds.ts";
-import { decodeText, readText } from "../sources/text.ts";
+import { readText } from "../sources/disk.ts";
+import { decodeText } from "../sources/text.ts";
 
 async function readStandardInput(label: string): Promise<string> {
   if (process.stdin.isTTY) console.error("Type the request as JSON, then Ctrl-D.");

@@ -2,7 +2,6 @@ import { LRUCache } from "lru-cache";
 import { badRequest } from "../runtime/chat/request.ts";
 import {
   createTemplate,
-  DEFINITION,
   type Definition,
   type NamedSource,
   type Renderer,
@@ -37,12 +36,6 @@ function limitsOf({ limits = {} }: Definition): Limits {
     if (typeof value !== "number" || !(value >= 0)) badRequest(`limits.${name} must be a number, zero or more`);
   }
   return { ...DEFAULT_LIMITS, ...limits };
-}
-
-/** What a template was made from. A compiled module keeps it too. */
-export function definitionOf(template: Template): Definition {
-  const definition = (template as { [DEFINITION]?: Definition } | undefined)?.[DEFINITION];
-  return definition ?? badRequest("Expected a template from compile, loadTemplate or a compiled module");
 }
 
 /** Lowers one of a definition's sources, and hands the result to an emitter. */

@@ -2,7 +2,7 @@ import { fstatSync, rmSync, type Stats, statSync } from "node:fs";
 import { open, realpath } from "node:fs/promises";
 import { resolve } from "node:path";
 import { createAtomically } from "../sources/atomic.ts";
-import { reasonOf } from "../sources/text.ts";
+import { reasonOf } from "../sources/disk.ts";
 
 export type Write = (bytes: Uint8Array) => Promise<void>;
 

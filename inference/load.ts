@@ -1,5 +1,5 @@
-import { openFiles } from "../sources/files.ts";
 import { ModelError } from "../sources/model-error.ts";
+import { openFiles } from "../sources/open.ts";
 import { placeModel, requireOnnxRuntime } from "./engine/placement.ts";
 import { type ChatModel, createChatModel } from "./model.ts";
 import { ENGINE_OPTIONS, type EngineOptions } from "./options.ts";

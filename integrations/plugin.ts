@@ -4,7 +4,7 @@ import type { Plugin as EsbuildPlugin } from "esbuild";
 import { bundle } from "../compiler/bundle/bundle.ts";
 import type { Definition } from "../runtime/chat/template.ts";
 import { TemplateError } from "../runtime/errors.ts";
-import { readText } from "../sources/text.ts";
+import { readText } from "../sources/disk.ts";
 
 export interface PluginOptions extends Pick<Definition, "specialTokens" | "limits"> {
   /** The path of a module whose exports `filters` and `globals` are added. */

@@ -1,7 +1,7 @@
 // The fields of a body that reach the template.
 
 import type { Request, Template } from "../chat/index.ts";
-import { definitionOf } from "../compiler/compile.ts";
+import { definitionOf } from "../runtime/chat/template.ts";
 import { badField } from "./api-error.ts";
 import { type Body, readFlag, readObject } from "./body.ts";
 import { OPTION_FIELDS } from "./options.ts";

@@ -1,4 +1,5 @@
 // Opens what the command line names. Nothing else is ever opened: a request only picks among these.
+
 import { existsSync, statSync } from "node:fs";
 import { basename, dirname, parse, resolve } from "node:path";
 import type { Template } from "../chat/index.ts";
@@ -10,7 +11,8 @@ import { compileDefinition } from "../compiler/compile.ts";
 import { type ChatModel, loadModel, type ModelOptions } from "../inference/index.ts";
 import type { PromptTokenizer } from "../inference/tokenizer/chat-tokenizer.ts";
 import { openTokenizer } from "../inference/tokenizer/tokenizer.ts";
-import { type ModelFiles, openFiles, readConfig } from "../sources/files.ts";
+import { hasFile, type ModelFiles, readConfig } from "../sources/files.ts";
+import { openFiles } from "../sources/open.ts";
 import { type PostProcessor, withSpecialTokens } from "./post-processor.ts";
 
 export interface SourceFlags extends ModelFlags, Pick<ModelOptions, "specialTokens"> {
@@ -73,8 +75,8 @@ async function openSource(
   const { template, revision, specialTokens } = flags;
   const options = { ...modelOptions(flags), specialTokens, onProgress };
   const files = hasFiles(source) ? await openFiles(source, options) : undefined;
-  const runs = flags.weights && (flags.endpoint || files?.names.some((name) => WEIGHTS.test(name)));
-  if (!files || !(runs || files.names.includes("tokenizer.json"))) {
+  const runs = flags.weights && (flags.endpoint || files?.list().some((name) => WEIGHTS.test(name)));
+  if (!files || !(runs || hasFile(files, "tokenizer.json"))) {
     if (runs) throw new Error(`--endpoint needs a model with a tokenizer, which ${source} is not`);
     if (template) throw new Error(`--template needs a model with a tokenizer, which ${source} is not`);
     return { template: compileDefinition(await readDefinition(source, { revision, specialTokens })) };

@@ -1,10 +1,12 @@
-import { stat } from "node:fs/promises";
+import { basename, dirname } from "node:path";
 import type { Definition } from "../runtime/chat/template.ts";
-import { type OpenOptions, openFiles } from "./files.ts";
-import { readJsonObject } from "./json.ts";
+import { readJsonObject, readText, statOf } from "./disk.ts";
+import type { OpenOptions } from "./files.ts";
+import { filesOnDisk } from "./folder.ts";
+import { ModelError } from "./model-error.ts";
 import { GGUF_FILE, readModelTemplates, templatesIn } from "./model-templates.ts";
+import { openFiles } from "./open.ts";
 import { specialTokensIn } from "./special-tokens.ts";
-import { readText } from "./text.ts";
 
 export interface LoadOptions extends OpenOptions, Omit<Definition, "sources"> {
   /** One of a model's named templates. Without it, `tool_use` serves requests with tools and `default` the rest. */
@@ -20,18 +22,25 @@ async function readConfigFile(path: string): Promise<Definition> {
   if (sources.length) return { sources, specialTokens: specialTokensIn(config) };
   const format = (await import("./formats.ts")).tableDefinition(config, path);
   if (format) return format;
-  throw new Error(
+  throw new ModelError(
+    "not-found",
     `${path} has no chat_template, nor a format's "user" and "assistant". ` +
       "If the template is in a file beside it, give the model's folder.",
   );
 }
 
 async function readSource(source: string, options: OpenOptions): Promise<Definition> {
-  const stats = await stat(source).catch(() => undefined);
+  const stats = await statOf(source);
   if (!stats || stats.isDirectory()) return readModelTemplates(await openFiles(source, options));
-  if (GGUF_FILE.test(source)) return (await import("./gguf.ts")).readGguf(source, source);
+  if (GGUF_FILE.test(source)) {
+    const files = filesOnDisk(dirname(source), [basename(source)], async () => source);
+    return (await import("./gguf.ts")).readGguf(files, basename(source), source);
+  }
   if (stats.size > MAX_FILE_MEGABYTES * 1e6) {
-    throw new Error(`${source} is over ${MAX_FILE_MEGABYTES} MB, so not a template. Give the model's folder.`);
+    throw new ModelError(
+      "unsupported",
+      `${source} is over ${MAX_FILE_MEGABYTES} MB, so not a template. Give the model's folder.`,
+    );
   }
   if (/\.json$/i.test(source)) return readConfigFile(source);
   return { sources: [{ name: "default", file: source, source: await readText(source) }] };
@@ -44,7 +53,7 @@ export async function loadDefinition(source: string, options: LoadOptions = {}):
   const sources = found.sources.filter((candidate) => name === undefined || candidate.name === name);
   if (!sources.length) {
     const names = found.sources.map((candidate) => candidate.name).join(", ");
-    throw new Error(`${source} has no template named "${name}". It has: ${names}`);
+    throw new ModelError("not-found", `${source} has no template named "${name}". It has: ${names}`);
   }
   return { sources, specialTokens: { ...found.specialTokens, ...options.specialTokens }, filters, globals, limits };
 }

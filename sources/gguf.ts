@@ -1,12 +1,10 @@
-import { stat } from "node:fs/promises";
-import { resolve } from "node:path";
 import { gguf, parseGgufShardFilename } from "@huggingface/gguf";
 import type { Definition } from "../runtime/chat/template.ts";
-import { labelOf, type ModelFiles, type RemoteFile } from "./files.ts";
+import { reasonOf } from "./disk.ts";
+import { type Files, labelOf, type ModelFiles } from "./files.ts";
+import { ModelError } from "./model-error.ts";
 import { embeddedSource, GGUF_FILE } from "./model-templates.ts";
-import { reasonOf } from "./text.ts";
 
-const PARTIAL_CONTENT = 206;
 const TEMPLATE_KEY = /^tokenizer\.chat_template(?:\.(.+))?$/;
 
 /** GGUF's name for each special token. "seperator" is how the format spells it. */
@@ -20,37 +18,33 @@ const TOKEN_KEYS = {
   mask_token: "mask",
 };
 
-/** A server that ignores the range would send all the weights. */
-function rangesOnly(request: typeof fetch): typeof fetch {
-  return async (url, init) => {
-    const response = await request(url, init);
-    if (response.status === PARTIAL_CONTENT) return response;
-    await response.body?.cancel();
-    throw new Error(`a request for its header got status ${response.status}`);
+async function readMetadata(files: Files, name: string): Promise<Record<string, unknown>> {
+  let fetched = 0;
+  // The library reads through HTTP's ranges, which the seam answers from any source.
+  const fetchRange: typeof fetch = async (_, init) => {
+    const [start, last] = (new Headers(init?.headers).get("range")?.match(/\d+/g) ?? []).map(Number);
+    const bytes = await files.read(name, [start, last + 1]);
+    if (bytes.length) fetched = start + bytes.length;
+    return new Response(new Uint8Array(bytes));
   };
-}
-
-async function readMetadata(file: string | RemoteFile): Promise<Record<string, unknown>> {
-  const local = typeof file === "string";
-  const size = local ? (await stat(file)).size : file.size;
-  const { metadata, tensorInfoByteRange } = await (local
-    ? gguf(resolve(file), { allowLocalFile: true })
-    : gguf(file.url, { fetch: rangesOnly(file.fetch) }));
+  const { metadata, tensorInfoByteRange } = await gguf("https://gguf.invalid", { fetch: fetchRange });
   // The library reads zeros past the end, and so would return part of a template as if it were whole.
-  if (tensorInfoByteRange[1] > size) throw new Error("the file is cut short. Download it again.");
-  return metadata as Record<string, unknown>;
+  if (tensorInfoByteRange[1] > fetched) throw new Error("the file is cut short. Download it again.");
+  return { ...metadata };
 }
 
 /** Reads the header only, never the weights. */
-export async function readGguf(file: string | RemoteFile, label: string): Promise<Definition> {
-  const metadata = await readMetadata(file).catch((cause: unknown) => {
-    throw new Error(`Cannot read ${label}: ${reasonOf(cause)}`, { cause });
+export async function readGguf(files: Files, name: string, label = labelOf(files, name)): Promise<Definition> {
+  const metadata = await readMetadata(files, name).catch((cause: unknown) => {
+    throw cause instanceof ModelError
+      ? cause
+      : new ModelError("corrupt", `Cannot read ${label}: ${reasonOf(cause)}`, { cause });
   });
   const sources = Object.entries(metadata).flatMap(([key, source]) => {
     const match = TEMPLATE_KEY.exec(key);
     return match && typeof source === "string" ? [embeddedSource(label, match[1] ?? "default", source)] : [];
   });
-  if (!sources.length) throw new Error(`${label} has no chat template (tokenizer.chat_template)`);
+  if (!sources.length) throw new ModelError("not-found", `${label} has no chat template (tokenizer.chat_template)`);
 
   const vocabulary = metadata["tokenizer.ggml.tokens"];
   const specialTokens: Record<string, string> = {};
@@ -67,13 +61,12 @@ function holdsTokenizer(name: string): boolean {
   return GGUF_FILE.test(name) && shard === 1 && !/mmproj|imatrix\.gguf$/i.test(name);
 }
 
-/** The files of a Hub model are one model's quantizations. Those of a folder may be any models. */
+/** One model's quantizations all have its template. */
 export async function readModelGguf(files: ModelFiles): Promise<Definition> {
-  const names = files.names.filter(holdsTokenizer);
-  if (!names.length || (names.length > 1 && !files.remote)) {
-    const all = files.names.filter((name) => GGUF_FILE.test(name));
-    throw new Error(`Give the path of one GGUF file. ${files.label} has: ${all.join(", ")}`);
+  const names = files.list().filter(holdsTokenizer);
+  if (!names.length || (names.length > 1 && !files.holdsOneModel)) {
+    const all = files.list().filter((name) => GGUF_FILE.test(name));
+    throw new ModelError("unsupported", `Give the path of one GGUF file. ${files.label} has: ${all.join(", ")}`);
   }
-  const [name] = names;
-  return readGguf(files.remote?.(name) ?? (await files.path(name)), labelOf(files, name));
+  return readGguf(files, names[0]);
 }

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { commit as createCommit, downloadFile, listFiles, modelInfo } from "@huggingface/hub";
-import type { OpenOptions, RemoteFile } from "./files.ts";
+import type { ByteRange, OpenOptions } from "./files.ts";
 import { COMMIT, type HubFile } from "./hub-cache.ts";
 import type { HubSettings } from "./hub-settings.ts";
 
@@ -17,6 +17,8 @@ export interface Changes {
   removals: string[];
 }
 
+const PARTIAL_CONTENT = 206;
+
 /** Sends the token to the endpoint alone. The library's own option refuses a mirror's token, which lacks "hf_". */
 function authorizedFetch({ hubUrl, token }: HubSettings, timeoutMs?: number): typeof fetch {
   return (url, init) => {
@@ -27,9 +29,24 @@ function authorizedFetch({ hubUrl, token }: HubSettings, timeoutMs?: number): ty
   };
 }
 
-export function remoteFile(id: string, commit: string, { name, size }: HubFile, settings: HubSettings): RemoteFile {
-  const url = `${settings.hubUrl}/${id}/resolve/${commit}/${name.split("/").map(encodeURIComponent).join("/")}`;
-  return { url, size, fetch: authorizedFetch(settings) };
+function fileUrl(id: string, commit: string, name: string, { hubUrl }: HubSettings): string {
+  return `${hubUrl}/${id}/resolve/${commit}/${name.split("/").map(encodeURIComponent).join("/")}`;
+}
+
+export async function fetchRange(
+  id: string,
+  commit: string,
+  file: HubFile,
+  [start, end]: ByteRange,
+  settings: HubSettings,
+): Promise<Uint8Array> {
+  if (start >= file.size) return new Uint8Array();
+  const headers = { range: `bytes=${start}-${Math.min(end, file.size) - 1}` };
+  const response = await authorizedFetch(settings)(fileUrl(id, commit, file.name, settings), { headers });
+  if (response.status === PARTIAL_CONTENT) return new Uint8Array(await response.arrayBuffer());
+  // A server that ignores the range would send all the weights.
+  await response.body?.cancel();
+  throw new Error(`a request for its header got status ${response.status}`);
 }
 
 export async function fetchListing(id: string, revision: string, settings: HubSettings): Promise<Listing> {
@@ -59,7 +76,7 @@ export async function* download(
 ): AsyncGenerator<Uint8Array> {
   const { name, size, oid } = file;
   const { hubUrl, xet, onProgress } = settings;
-  const { url, fetch } = remoteFile(id, commit, file, settings);
+  const [url, fetch] = [fileUrl(id, commit, name, settings), authorizedFetch(settings)];
   // The listing says all that a plain download needs, and some mirrors can't answer the library's own probe.
   const downloadInfo = xet && file.xet ? undefined : { url, size, etag: oid };
   const blob = await downloadFile({ repo: id, revision: commit, path: name, hubUrl, fetch, downloadInfo });

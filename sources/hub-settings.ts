@@ -1,7 +1,9 @@
 // The variables of Python's huggingface_hub. @huggingface/hub reads none of them.
+
 import { readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
+import { ModelError } from "./model-error.ts";
 
 export interface HubSettings {
   hubUrl: string;
@@ -32,7 +34,8 @@ async function readToken(): Promise<string> {
   const { HF_TOKEN, HF_TOKEN_PATH } = process.env;
   const token = (HF_TOKEN || (await readFile(pathOf(HF_TOKEN_PATH, "token"), "utf8").catch(() => ""))).trim();
   // Left to `fetch`, the error would print the token.
-  if (/[^!-~]/.test(token)) throw new Error("The Hub token (HF_TOKEN) has a space or a character that is not ASCII");
+  if (/[^!-~]/.test(token))
+    throw new ModelError("download", "The Hub token (HF_TOKEN) has a space or a character that is not ASCII");
   return token;
 }
 

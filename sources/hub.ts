@@ -1,20 +1,23 @@
 import { existsSync } from "node:fs";
-import type { ModelFiles, OpenOptions, RemoteFile } from "./files.ts";
+import { reasonOf } from "./disk.ts";
+import type { ByteRange, ModelFiles, OpenOptions } from "./files.ts";
+import { filesOnDisk } from "./folder.ts";
 import { HubCache, type HubFile } from "./hub-cache.ts";
 import type { Listing } from "./hub-client.ts";
 import { isSet, readSettings } from "./hub-settings.ts";
-import { reasonOf } from "./text.ts";
+import { ModelError, type ModelErrorCode } from "./model-error.ts";
 
 const ACCESS_HINT = "A private or gated model needs HF_TOKEN set to a token with access to it.";
 
 /** A model on the Hub, or what the cache has of it when the Hub can't be asked. */
 export async function openHub(id: string, { revision = "main", onProgress }: OpenOptions): Promise<ModelFiles> {
-  if (!revision || revision.includes("..")) throw new Error(`"${revision}" is not a branch, tag or commit`);
+  if (!revision || revision.includes(".."))
+    throw new ModelError("not-found", `"${revision}" is not a branch, tag or commit`);
   const cache = new HubCache(id);
-  if (isSet("HF_HUB_OFFLINE")) return openCached(id, revision, cache, "HF_HUB_OFFLINE is set");
+  if (isSet("HF_HUB_OFFLINE")) return openCached(id, revision, cache, ["not-found", "HF_HUB_OFFLINE is set"]);
 
   const settings = { ...(await readSettings()), onProgress };
-  const { download, fetchListing, remoteFile } = await import("./hub-client.ts");
+  const { download, fetchListing, fetchRange } = await import("./hub-client.ts");
   let listing: Listing;
   try {
     listing = await fetchListing(id, revision, settings);
@@ -26,46 +29,49 @@ export async function openHub(id: string, { revision = "main", onProgress }: Ope
   const names = files.map((file) => file.name);
   function find(name: string): HubFile {
     const file = files.find((candidate) => candidate.name === name);
-    if (!file) throw new Error(`${id} has no file ${name}`);
+    if (!file) throw new ModelError("not-found", `${id} has no file ${name}`);
     return file;
+  }
+  function failedToFetch(name: string): (cause: unknown) => never {
+    return (cause) => {
+      const hint = /restricted|gated|status 40[13]/i.test(reasonOf(cause)) ? `. ${ACCESS_HINT}` : "";
+      throw new ModelError("download", `Cannot download ${name} of ${id}: ${reasonOf(cause)}${hint}`, { cause });
+    };
   }
   async function path(name: string): Promise<string> {
     const file = find(name);
     const local = cache.path(commit, name);
-    try {
-      if (!existsSync(local)) await cache.add(commit, file, () => download(id, commit, file, settings));
-    } catch (cause) {
-      const hint = /restricted|gated|status 40[13]/i.test(reasonOf(cause)) ? `. ${ACCESS_HINT}` : "";
-      throw new Error(`Cannot download ${name} of ${id}: ${reasonOf(cause)}${hint}`, { cause });
-    }
+    if (!existsSync(local))
+      await cache.add(commit, file, () => download(id, commit, file, settings)).catch(failedToFetch(name));
     // Only now, so that a failed download leaves the last version in use. A read-only cache still serves its files.
     await cache.remember(revision, commit, names).catch(() => {});
     return local;
   }
-  function remote(name: string): RemoteFile | undefined {
-    return existsSync(cache.path(commit, name)) ? undefined : remoteFile(id, commit, find(name), settings);
+  const downloaded = filesOnDisk(id, names, path);
+  async function read(name: string, range?: ByteRange): Promise<Uint8Array> {
+    if (!range || existsSync(cache.path(commit, name))) return downloaded.read(name, range);
+    return fetchRange(id, commit, find(name), range, settings).catch(failedToFetch(name));
   }
-  return { label: id, names, path, remote };
+  return { ...downloaded, read, holdsOneModel: true };
 }
 
-function explain(error: unknown, hubUrl: string, revision: string): string {
+/** Why the Hub gives no files. */
+type Obstacle = [code: ModelErrorCode, reason: string];
+
+function explain(error: unknown, hubUrl: string, revision: string): Obstacle {
   const status = (error as { statusCode?: number }).statusCode;
   if (status === 401 || status === 403 || status === 404) {
-    return `${hubUrl} shows no such model at revision ${revision} (status ${status}). ${ACCESS_HINT}`;
+    return ["not-found", `${hubUrl} shows no such model at revision ${revision} (status ${status}). ${ACCESS_HINT}`];
   }
-  return `${hubUrl} could not be used: ${reasonOf(error)}`;
+  return ["download", `${hubUrl} could not be used: ${reasonOf(error)}`];
 }
 
-async function openCached(id: string, revision: string, cache: HubCache, why: string): Promise<ModelFiles> {
+async function openCached(id: string, revision: string, cache: HubCache, [code, why]: Obstacle): Promise<ModelFiles> {
   const commit = await cache.commitOf(revision);
-  if (!commit) throw new Error(`${id} is not a local path or in the Hub cache, and ${why}`);
-  return {
-    label: id,
-    names: await cache.names(commit),
-    async path(name) {
-      const local = cache.path(commit, name);
-      if (!existsSync(local)) throw new Error(`${name} of ${id} is not in the Hub cache, and ${why}`);
-      return local;
-    },
-  };
+  if (!commit) throw new ModelError(code, `${id} is not a local path or in the Hub cache, and ${why}`);
+  return filesOnDisk(id, await cache.names(commit), async (name) => {
+    const local = cache.path(commit, name);
+    if (!existsSync(local)) throw new ModelError(code, `${name} of ${id} is not in the Hub cache, and ${why}`);
+    return local;
+  });
 }

@@ -1,5 +1,7 @@
+import { attempt } from "../chat/probe/outcome.ts";
+import { TemplateError } from "../runtime/errors.ts";
 import { parseJson } from "../runtime/json/parse.ts";
-import { readText } from "./text.ts";
+import { ModelError } from "./model-error.ts";
 
 export type Config = Record<string, unknown>;
 
@@ -9,20 +11,22 @@ export function isObject(value: unknown): value is Config {
   return typeof value === "object" && value !== null && Object.getPrototypeOf(value) === Object.prototype;
 }
 
-export async function readJsonObject(path: string, label = path): Promise<Config> {
-  return parseJsonObject(await readText(path, label), label);
+function parseAny(text: string, label: string): unknown {
+  try {
+    // Configs want plain numbers and objects, and a vocabulary is large.
+    return JSON.parse(text);
+  } catch {
+    // This one says where the fault is.
+    const outcome = attempt(() => parseJson(text, label));
+    if (outcome instanceof TemplateError) throw new ModelError("corrupt", outcome.report, { cause: outcome });
+    return outcome;
+  }
 }
 
 export function parseJsonObject(text: string, label: string): Config {
-  if (text.startsWith(LFS_POINTER)) throw new Error(`${label} is only a Git LFS pointer. Run "git lfs pull".`);
-  let value: unknown;
-  try {
-    // Configs want plain numbers and objects, and a vocabulary is large.
-    value = JSON.parse(text);
-  } catch {
-    // This one says where the fault is.
-    value = parseJson(text, label);
-  }
-  if (!isObject(value)) throw new Error(`${label} must hold a JSON object`);
+  if (text.startsWith(LFS_POINTER))
+    throw new ModelError("corrupt", `${label} is only a Git LFS pointer. Run "git lfs pull".`);
+  const value = parseAny(text, label);
+  if (!isObject(value)) throw new ModelError("corrupt", `${label} must hold a JSON object`);
   return value;
 }

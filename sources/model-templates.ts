@@ -1,8 +1,8 @@
 import type { Definition } from "../runtime/chat/template.ts";
-import { labelOf, type ModelFiles, readConfig } from "./files.ts";
+import { labelOf, type ModelFiles, readConfig, readTextIn } from "./files.ts";
 import { type Config, isObject } from "./json.ts";
+import { ModelError } from "./model-error.ts";
 import { readSpecialTokens } from "./special-tokens.ts";
-import { readText } from "./text.ts";
 
 type Sources = Definition["sources"];
 
@@ -26,17 +26,20 @@ export function templatesIn(config: Config | undefined, label: string): Sources 
     : Object.entries(isObject(value) ? value : { default: value });
   return [...new Map(pairs)].map(([name, source]) => {
     if (typeof name === "string" && typeof source === "string") return embeddedSource(label, name, source);
-    throw new Error(`${label}: chat_template must be a string, or a list of objects with a "name" and a "template"`);
+    throw new ModelError(
+      "corrupt",
+      `${label}: chat_template must be a string, or a list of objects with a "name" and a "template"`,
+    );
   });
 }
 
 async function readTemplateFiles(files: ModelFiles): Promise<Sources> {
-  const named = files.names.filter((file) => NAMED_FILE.test(file));
+  const named = files.list().filter((file) => NAMED_FILE.test(file));
   const sources = await Promise.all(
-    [...files.names.filter((file) => file === DEFAULT_FILE), ...named].map(async (file) => ({
+    [...files.list().filter((file) => file === DEFAULT_FILE), ...named].map(async (file) => ({
       name: NAMED_FILE.exec(file)?.[1] ?? "default",
       file: labelOf(files, file),
-      source: await readText(await files.path(file), labelOf(files, file)),
+      source: await readTextIn(files, file),
     })),
   );
   // Of two with one name the later wins, as in transformers.
@@ -53,9 +56,10 @@ export async function readModelTemplates(files: ModelFiles): Promise<Definition>
     sources = templatesIn(await readConfig(files, PROCESSOR_TEMPLATE), labelOf(files, PROCESSOR_TEMPLATE));
   }
   if (sources.length) return { sources, specialTokens: await readSpecialTokens(files, config) };
-  if (files.names.some((name) => GGUF_FILE.test(name))) return (await import("./gguf.ts")).readModelGguf(files);
-  const other = files.names.find((name) => name.endsWith(".jinja"));
-  throw new Error(
+  if (files.list().some((name) => GGUF_FILE.test(name))) return (await import("./gguf.ts")).readModelGguf(files);
+  const other = files.list().find((name) => name.endsWith(".jinja"));
+  throw new ModelError(
+    "not-found",
     `${files.label} has no chat template in ${DEFAULT_FILE}, ${TOKENIZER_CONFIG} or ${PROCESSOR_TEMPLATE}. ` +
       (other ? `To use ${other}, give that file's path.` : "Base models usually have none."),
   );

@@ -1,6 +1,7 @@
 import { stat } from "node:fs/promises";
 import { basename, dirname } from "node:path";
-import { openFiles, readConfig } from "../../sources/files.ts";
+import { readConfig } from "../../sources/files.ts";
+import { openFiles } from "../../sources/open.ts";
 
 interface PostProcessor {
   single?: { SpecialToken?: unknown }[];

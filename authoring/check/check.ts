@@ -1,3 +1,4 @@
+import { attempt } from "../../chat/probe/outcome.ts";
 import { proberOf } from "../../chat/probe/prober.ts";
 import { compileDefinition } from "../../compiler/compile.ts";
 import type { Definition, NamedSource } from "../../runtime/chat/template.ts";
@@ -10,7 +11,7 @@ import type { Outline } from "./outline.ts";
 import { portability } from "./portability.ts";
 import { printedValues } from "./printed-values.ts";
 import { ordinaryRequests, unusualRequests } from "./samples.ts";
-import { attempt, outcomeOf, outline, singleOut, variablesOf } from "./subject.ts";
+import { outcomeOf, outline, singleOut, variablesOf } from "./subject.ts";
 
 export interface Report {
   name: string;

@@ -4,7 +4,7 @@ import { basename, dirname } from "node:path";
 import { counted } from "../../cli/check-report.ts";
 import type { Definition, NamedSource } from "../../runtime/chat/template.ts";
 import { createAtomically } from "../../sources/atomic.ts";
-import { reasonOf } from "../../sources/text.ts";
+import { reasonOf } from "../../sources/disk.ts";
 import { fix } from "./fix.ts";
 
 const BOM = "\ufeff";

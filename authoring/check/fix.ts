@@ -1,3 +1,4 @@
+import { attempt } from "../../chat/probe/outcome.ts";
 import { proberOf } from "../../chat/probe/prober.ts";
 import { compileDefinition } from "../../compiler/compile.ts";
 import type { Definition, Template } from "../../runtime/chat/template.ts";
@@ -5,7 +6,7 @@ import { TemplateError } from "../../runtime/errors.ts";
 import { applyEdits } from "./edits.ts";
 import { portability } from "./portability.ts";
 import { ordinaryRequests, unusualRequests } from "./samples.ts";
-import { attempt, outcomeOf, outline, singleOut, variablesOf, withSource } from "./subject.ts";
+import { outcomeOf, outline, singleOut, variablesOf, withSource } from "./subject.ts";
 
 export interface Fixed {
   source: string;

@@ -1,5 +1,6 @@
 // Finds which places in a template reach the prompt: a copy marks their text as a request's would be, and is traced.
 
+import { attempt } from "../../chat/probe/outcome.ts";
 import { CLOCK } from "../../chat/probe/prober.ts";
 import { trace } from "../../chat/trace/trace.ts";
 import type { Request } from "../../runtime/chat/request.ts";
@@ -10,7 +11,7 @@ import { str } from "../../runtime/values/print.ts";
 import { rawText } from "../../runtime/values/text.ts";
 import { fromRequest } from "../../runtime/values/traced-text.ts";
 import { applyEdits, type Edit } from "./edits.ts";
-import { attempt, withSource } from "./subject.ts";
+import { withSource } from "./subject.ts";
 
 /** The edits call `MARK(number, value)`, in places where the value is about to become text. */
 export const MARK = "chatc_check_mark";

@@ -1,11 +1,12 @@
 // A template under check, with the means to try it and changed copies of it.
 
+import { renderingOrRefusal } from "../../chat/probe/outcome.ts";
 import { CLOCK } from "../../chat/probe/prober.ts";
 import { compileDefinition, translate } from "../../compiler/compile.ts";
 import { located } from "../../compiler/refusal.ts";
 import type { Request } from "../../runtime/chat/request.ts";
 import type { Definition, Template } from "../../runtime/chat/template.ts";
-import { TemplateError } from "../../runtime/errors.ts";
+import type { TemplateError } from "../../runtime/errors.ts";
 import { GLOBALS } from "../../runtime/globals.ts";
 import { DEFAULT_LIMITS } from "../../runtime/limits.ts";
 import { type Outline, outlineOf } from "./outline.ts";
@@ -37,19 +38,7 @@ export function withSource(definition: Definition, source: string): Template {
   return compileDefinition({ ...definition, sources: [{ ...definition.sources[0], source }] });
 }
 
-/** The result of `work`, or the TemplateError that it throws. */
-export function attempt<T>(work: () => T): T | TemplateError {
-  try {
-    return work();
-  } catch (error) {
-    if (error instanceof TemplateError) return error;
-    throw error;
-  }
-}
-
-/** The prompt, or why the template refuses the request. A runaway is thrown, since trying on would only take long. */
+/** The prompt, or why the template refuses the request. */
 export function outcomeOf(template: Template, request: Request): string | TemplateError {
-  const outcome = attempt(() => template.apply(request, CLOCK));
-  if (outcome instanceof TemplateError && outcome.kind === "limit") throw outcome;
-  return outcome;
+  return renderingOrRefusal(() => template.apply(request, CLOCK));
 }

@@ -1,15 +1,14 @@
 import { createHash } from "node:crypto";
-import { chmod, lstat, readFile, rm, stat, writeFile } from "node:fs/promises";
+import { chmod, lstat, rm, writeFile } from "node:fs/promises";
 import { dirname, join, parse } from "node:path";
 import { createAtomically } from "../../sources/atomic.ts";
-import { listFolder } from "../../sources/folder.ts";
-import { reasonOf } from "../../sources/text.ts";
-import type { Displaced, Plan, Target } from "./plan.ts";
+import { reasonOf, statOf } from "../../sources/disk.ts";
+import type { Files } from "../../sources/files.ts";
+import { filesOnDisk, listFolder, TEMPLATE_DEPTH } from "../../sources/folder.ts";
+import type { Displaced, Plan } from "./plan.ts";
 
 const BACKUPS = "replaced_chat_templates";
 const LONGEST_STEM = 64;
-/** Of `listFolder`: named templates are one folder down. */
-const ONE_LEVEL = 2;
 
 function failedTo(action: string, path: string): (cause: unknown) => never {
   return (cause) => {
@@ -20,14 +19,11 @@ function failedTo(action: string, path: string): (cause: unknown) => never {
 }
 
 /** A folder that doesn't exist yet has no files. */
-export async function openFolder(folder: string): Promise<Target> {
-  const stats = await stat(folder).catch(() => undefined);
+export async function openTarget(folder: string): Promise<Files> {
+  const stats = await statOf(folder);
   if (stats && !stats.isDirectory()) throw new Error(`${folder} is a file. Give the model's folder.`);
-  return {
-    label: folder.replace(/[\\/]$/, ""),
-    names: stats ? await listFolder(folder, ONE_LEVEL).catch(failedTo("read", folder)) : [],
-    read: (name) => readFile(join(folder, name)).catch(failedTo("read", join(folder, name))),
-  };
+  const names = stats ? await listFolder(folder, TEMPLATE_DEPTH) : [];
+  return filesOnDisk(folder.replace(/[\\/]$/, ""), names, async (name) => join(folder, name));
 }
 
 /** Named by its content, so that no copy replaces a different one. */

@@ -1,4 +1,5 @@
 // Decides what a save changes among a model's files, in a folder or on the Hub. It writes nothing.
+import type { Files } from "../../sources/files.ts";
 import { parseJsonObject } from "../../sources/json.ts";
 import {
   DEFAULT_FILE,
@@ -12,12 +13,6 @@ import { withoutMember } from "./json-member.ts";
 
 /** Texts by their templates' names. */
 export type Templates = Map<string, string>;
-
-export interface Target {
-  label: string;
-  names: readonly string[];
-  read(name: string): Promise<Buffer>;
-}
 
 /** Text that the model's files will no longer hold. */
 export interface Displaced {
@@ -52,6 +47,7 @@ const KEY = "chat_template";
 const fileOf = (name: string): string =>
   name === "default" ? DEFAULT_FILE : `additional_chat_templates/${name}.jinja`;
 const isTemplateFile = (file: string): boolean => file === DEFAULT_FILE || NAMED_FILE.test(file);
+const holds = (bytes: Uint8Array | undefined, text: string): boolean => !!bytes && Buffer.from(text).equals(bytes);
 
 function checkStorable(templates: Templates): void {
   const seen = new Map<string, string>();
@@ -80,10 +76,10 @@ function planLegacy(plan: Plan, file: string, text: string, label: string): Foun
 }
 
 /** With `keepAll`, even the automatic ones among the target's other templates stay in use. */
-export async function planSave(target: Target, saved: Templates, keepAll: boolean): Promise<Plan> {
+export async function planSave(target: Files, saved: Templates, keepAll: boolean): Promise<Plan> {
   const plan: Plan = { templates: new Map(saved), writes: new Map(), removals: [], displaced: [] };
   const labelOf = (file: string): string => `${target.label}/${file}`;
-  const bytes = new Map<string, Buffer>();
+  const bytes = new Map<string, Uint8Array>();
   async function textOf(file: string): Promise<string> {
     const content = await target.read(file);
     bytes.set(file, content);
@@ -91,12 +87,12 @@ export async function planSave(target: Target, saved: Templates, keepAll: boolea
   }
 
   // In the order of loading, where a later file wins and the first place with a template gives them all.
-  const files = [DEFAULT_FILE, ...target.names.filter((file) => NAMED_FILE.test(file))];
+  const files = [DEFAULT_FILE, ...target.list().filter((file) => NAMED_FILE.test(file))];
   const places: Found[][] = [[]];
-  for (const file of files.filter((name) => target.names.includes(name))) {
+  for (const file of files.filter((name) => target.list().includes(name))) {
     places[0].push({ file, name: NAMED_FILE.exec(file)?.[1] ?? "default", source: await textOf(file) });
   }
-  for (const file of [TOKENIZER_CONFIG, PROCESSOR_TEMPLATE].filter((name) => target.names.includes(name))) {
+  for (const file of [TOKENIZER_CONFIG, PROCESSOR_TEMPLATE].filter((name) => target.list().includes(name))) {
     places.push(planLegacy(plan, file, await textOf(file), labelOf(file)));
   }
   for (const { name, source } of places.find((place) => place.length) ?? []) {
@@ -105,7 +101,7 @@ export async function planSave(target: Target, saved: Templates, keepAll: boolea
   checkStorable(plan.templates);
 
   const wanted = new Map([...plan.templates].map(([name, source]) => [fileOf(name), source]));
-  const changed = [...wanted].filter(([file, source]) => !bytes.get(file)?.equals(Buffer.from(source)));
+  const changed = [...wanted].filter(([file, source]) => !holds(bytes.get(file), source));
   plan.writes = new Map([...changed, ...plan.writes]);
   plan.removals.push(...[...bytes.keys()].filter((file) => isTemplateFile(file) && !wanted.has(file)));
   for (const { file, name, source } of places.flat()) {

@@ -1,12 +1,13 @@
 import { buffer } from "node:stream/consumers";
-import { HUB_ID } from "../../sources/files.ts";
+import { reasonOf } from "../../sources/disk.ts";
+import type { Files } from "../../sources/files.ts";
 import type { HubFile } from "../../sources/hub-cache.ts";
 import { commitChanges, download, fetchListing } from "../../sources/hub-client.ts";
 import { isSet, readSettings } from "../../sources/hub-settings.ts";
-import { reasonOf } from "../../sources/text.ts";
-import type { Plan, Target } from "./plan.ts";
+import { HUB_ID } from "../../sources/open.ts";
+import type { Plan } from "./plan.ts";
 
-export interface Repository extends Target {
+export interface Repository extends Files {
   /** The commit that its files are read from. */
   parent: string;
   /** Makes all the changes in one commit, and returns that commit's address. */
@@ -30,8 +31,9 @@ export async function openRepository(id: string): Promise<Repository> {
   return {
     label: id,
     parent,
-    names: files.map((file) => file.name),
-    read: (name) => buffer(download(id, parent, find(name), settings)).catch(fail),
+    list: () => files.map((file) => file.name),
+    read: async (name, range = [0, find(name).size]) =>
+      (await buffer(download(id, parent, find(name), settings)).catch(fail)).subarray(...range),
     apply: (plan) => commitChanges(id, { ...plan, title: "Update the chat template", parent }, settings).catch(fail),
   };
 }

@@ -1,10 +1,11 @@
 import { readDefinition, type SourceFlags } from "../../cli/template-source.ts";
 import { compileDefinition } from "../../compiler/compile.ts";
 import type { Definition } from "../../runtime/chat/template.ts";
-import { openFiles, readConfig } from "../../sources/files.ts";
+import { readConfig } from "../../sources/files.ts";
 import { TOKENIZER_CONFIG } from "../../sources/model-templates.ts";
+import { openFiles } from "../../sources/open.ts";
 import { readSpecialTokens } from "../../sources/special-tokens.ts";
-import { applyToFolder, backupOf, openFolder } from "./folder.ts";
+import { applyToFolder, backupOf, openTarget } from "./folder.ts";
 import { type Displaced, type Plan, planSave, type Templates } from "./plan.ts";
 
 export interface SaveFlags extends Pick<SourceFlags, "name" | "revision"> {
@@ -51,7 +52,7 @@ export async function runSave(source: string, folder: string, flags: SaveFlags):
   const definition = await readDefinition(source, flags);
   compileDefinition(definition);
   const keepAll = flags.as !== undefined;
-  const target = await openFolder(folder);
+  const target = await openTarget(folder);
   const plan = await planSave(target, templatesOf(definition, flags), keepAll);
   // Whatever can be refused is, before anything changes.
   const repository =

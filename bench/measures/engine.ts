@@ -5,7 +5,7 @@ import { RETURNED_CACHE } from "../../inference/architectures/attention/returned
 import { type Conversion, convert } from "../../inference/architectures/convert.ts";
 import { loadTokenizer } from "../../inference/index.ts";
 import { DATA_FILE } from "../../inference/onnx/data-file.ts";
-import { openFiles } from "../../sources/files.ts";
+import { openFiles } from "../../sources/open.ts";
 import { type EngineName, type Rival, startRival } from "../engines/rival.ts";
 import { CLIENT_TOKENS, DECODED_TOKENS, Workloads } from "../engines/workloads.ts";
 import { duration, megabytes, perSecond, times } from "../figures.ts";

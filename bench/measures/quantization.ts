@@ -4,7 +4,8 @@ import { Tokenizer } from "@huggingface/tokenizers";
 import { type Conversion, convert } from "../../inference/architectures/convert.ts";
 import { DATA_FILE } from "../../inference/onnx/data-file.ts";
 import { DTYPES, precisionOf } from "../../inference/weights/dtype.ts";
-import { openFiles, readConfig } from "../../sources/files.ts";
+import { readConfig } from "../../sources/files.ts";
+import { openFiles } from "../../sources/open.ts";
 import type { Measure } from "../measure.ts";
 import { MODEL, notMeasured, weightsOf } from "./generation/models.ts";
 

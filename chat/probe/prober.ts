@@ -1,13 +1,14 @@
 // What a template needs and prints is learnt by rendering small chats, never from a model's name.
+
 import { LRUCache } from "lru-cache";
-import { definitionOf } from "../../compiler/compile.ts";
 import type { Message, Request } from "../../runtime/chat/request.ts";
 import type { Template } from "../../runtime/chat/template.ts";
-import { TemplateError } from "../../runtime/errors.ts";
+import { definitionOf } from "../../runtime/chat/template.ts";
 import { stringifyJson } from "../../runtime/json/dump.ts";
 import { parseJson } from "../../runtime/json/parse.ts";
 import { dictPairs } from "../../runtime/values/dict.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
+import { unlessRefused } from "./outcome.ts";
 
 export type Fields = Record<string, unknown>;
 
@@ -53,12 +54,7 @@ export class Prober {
 
   /** The prompt, or undefined if the template refuses the chat. */
   render(messages: readonly Message[], rest: Partial<Request> = {}): string | undefined {
-    try {
-      return this.template.apply({ ...this.variables, messages, ...rest }, CLOCK);
-    } catch (error) {
-      if (error instanceof TemplateError && error.kind !== "limit") return undefined;
-      throw error;
-    }
+    return unlessRefused(() => this.template.apply({ ...this.variables, messages, ...rest }, CLOCK));
   }
 
   /** The answer to a question, which is worked out only once. */

@@ -1,8 +1,8 @@
 import { badRequest, type Request } from "../../runtime/chat/request.ts";
 import type { Template } from "../../runtime/chat/template.ts";
-import { TemplateError } from "../../runtime/errors.ts";
 import { adapt } from "../adapt/adapt.ts";
 import { renderTurn } from "../probe/calls.ts";
+import { attempt } from "../probe/outcome.ts";
 import { fieldsOf, type Prober, proberOf } from "../probe/prober.ts";
 import { CallReader } from "./calls.ts";
 import { type ReplyFormat, replyFormat } from "./format.ts";
@@ -13,11 +13,8 @@ import { Toolbox } from "./schema.ts";
 function promptOf(prober: Prober, request: Request | undefined): string {
   const prompted = { ...fieldsOf(request), add_generation_prompt: true } as Request;
   for (const shaped of [() => prompted, () => adapt(prober.template, prompted)]) {
-    try {
-      return prober.template.apply(shaped());
-    } catch (error) {
-      if (!(error instanceof TemplateError)) throw error;
-    }
+    const prompt = attempt(() => prober.template.apply(shaped()));
+    if (typeof prompt === "string") return prompt;
   }
   return renderTurn(prober, [], { add_generation_prompt: true }) ?? "";
 }

@@ -1,13 +1,16 @@
 // Finds each assistant turn in a template that has no {% generation %} tags, by rendering parts of the chat again.
+
 import { badRequest } from "../../runtime/chat/request.ts";
 import type { RenderOptions } from "../../runtime/chat/template.ts";
-import { TemplateError } from "../../runtime/errors.ts";
 import { truthy } from "../../runtime/values/compare.ts";
 import { dictGet, dictPairs, makeDict } from "../../runtime/values/dict.ts";
 import { type Dict, isDict } from "../../runtime/values/kinds.ts";
 import { unwrapRich } from "../../runtime/values/text.ts";
 import { fromRequest } from "../../runtime/values/traced-text.ts";
-import { leadingMarker, markersIn, sharedStart } from "../markers.ts";
+import { leadingMarker, sharedStart } from "../markers.ts";
+import { type TurnEnding, turnEnding } from "../probe/ending.ts";
+import { unlessRefused } from "../probe/outcome.ts";
+import type { Prober } from "../probe/prober.ts";
 import { ChatView } from "./chat-view.ts";
 import type { Range, Rendering, Span, Tracer } from "./tracer.ts";
 
@@ -18,36 +21,23 @@ const REACH = 4096;
 
 const roleOf = (message: unknown): unknown => (isDict(message) ? unwrapRich(dictGet(message, "role")) : undefined);
 
-/** How the template ends an ordinary assistant turn. */
-interface Ending {
-  /** The end-of-turn token, if it has one. */
-  marker?: string;
-  /** Whether it prints nothing after the last turn, so that the next turn's first token is what ends one. */
-  open: boolean;
-}
-
 class TurnFinder {
   private readonly messages: unknown[];
-  private readonly ending: Ending;
 
   constructor(
     private readonly tracer: Tracer,
     private readonly request: Dict,
     private readonly whole: ChatView,
     private readonly options: RenderOptions,
+    private readonly ending: TurnEnding,
   ) {
     this.messages = dictGet(request, "messages") as unknown[];
-    this.ending = this.learnEnding();
   }
 
-  private probe(messages: unknown[], prompt: boolean): ChatView | undefined {
+  private renderPart(messages: unknown[], prompt: boolean): ChatView | undefined {
     const changes = Object.entries({ messages, add_generation_prompt: prompt, continue_final_message: false });
-    try {
-      return new ChatView(this.tracer.render(makeDict([...dictPairs(this.request), ...changes]), this.options));
-    } catch (error) {
-      if (error instanceof TemplateError && error.kind !== "limit") return undefined;
-      throw error;
-    }
+    const request = makeDict([...dictPairs(this.request), ...changes]);
+    return unlessRefused(() => new ChatView(this.tracer.render(request, this.options)));
   }
 
   /** A message of one word, with its content in the shape that this chat uses for the role. */
@@ -58,26 +48,6 @@ class TurnFinder {
     );
     const inParts = like && Array.isArray(dictGet(like as Dict, "content"));
     return { role, content: inParts ? [{ type: "text", text }] : text };
-  }
-
-  private learnEnding(): Ending {
-    const chat = ["user", "assistant", "user"].map((role, index) => this.sample(role, index));
-    const [asked, last, earlier] = [1, 2, 3].map((count) => this.probe(chat.slice(0, count), false));
-    const after = (view: ChatView | undefined, message: number): string | undefined => {
-      const span = view?.spansOf(message).at(-1);
-      return span && view?.text.slice(span.end);
-    };
-    const [final, inner, question] = [after(last, 1), after(earlier, 1), after(asked, 0)];
-    if (final === undefined) return { open: false };
-    const shared = final.slice(0, sharedStart(final, inner ?? final));
-    const markers = markersIn(shared);
-    // Some templates end every rendering with the next header, whether or not they are asked to.
-    const afterQuestion = markersIn(question ?? "");
-    const prompts = shared.trim() !== final.trim() && afterQuestion.at(-1) === markersIn(final).at(-1);
-    const endToken = unwrapRich(dictGet(this.request, "eos_token")) ?? this.tracer.endToken;
-    const preferred = [endToken, ...(prompts ? [afterQuestion[0], markers[0]] : []), markers.at(-1)];
-    const marker = preferred.find((one) => markers.includes(one as string)) as string | undefined;
-    return { marker: marker ?? inner?.slice(0, leadingMarker(inner)).trim(), open: !final.trim() };
   }
 
   private before(index: number): unknown[] {
@@ -103,11 +73,11 @@ class TurnFinder {
 
   private startOf(index: number): number | undefined {
     const before = this.before(index);
-    const prompted = this.probe(before, true);
+    const prompted = this.renderPart(before, true);
     const header = prompted && this.follow(prompted, index - 1);
     const own =
       this.whole.firstSpan(header?.from ?? 0, (message) => message === index)?.start ?? Number.POSITIVE_INFINITY;
-    if (header?.complete && prompted?.text !== this.probe(before, false)?.text) return Math.min(header.to, own);
+    if (header?.complete && prompted?.text !== this.renderPart(before, false)?.text) return Math.min(header.to, own);
     // The generation prompt is missing or unlike this header, so take what stands before a plain reply in its place.
     const reply = this.sample("assistant", index);
     const probes = [
@@ -115,7 +85,7 @@ class TurnFinder {
       [...before, reply],
     ];
     for (const messages of probes) {
-      const probe = this.probe(messages, false);
+      const probe = this.renderPart(messages, false);
       const [content] = probe?.spansOf(index) ?? [];
       if (!probe || !content) continue;
       let end = content.start;
@@ -155,7 +125,7 @@ class TurnFinder {
     )
       return [];
     const start = this.startOf(index);
-    const last = this.probe([...this.before(index), this.messages[index]], false);
+    const last = this.renderPart([...this.before(index), this.messages[index]], false);
     const end = start === undefined ? undefined : this.endOf(index, start, last);
     if (start === undefined || end === undefined || end <= start) {
       return printed
@@ -177,13 +147,19 @@ class TurnFinder {
   }
 }
 
-export function assistantRanges(tracer: Tracer, request: Dict, rendering: Rendering, options: RenderOptions): Range[] {
+export function assistantRanges(
+  tracer: Tracer,
+  request: Dict,
+  rendering: Rendering,
+  options: RenderOptions,
+  prober: Prober,
+): Range[] {
   if (truthy(dictGet(request, "continue_final_message")))
     badRequest("continue_final_message and an assistant mask exclude each other");
   const messages = dictGet(request, "messages") as unknown[];
   const turns = [...messages.keys()].filter((index) => roleOf(messages[index]) === "assistant");
   if (!turns.length) return [];
-  const finder = new TurnFinder(tracer, request, new ChatView(rendering), options);
+  const finder = new TurnFinder(tracer, request, new ChatView(rendering), options, prober.learn(turnEnding));
   const ranges: Range[] = [];
   for (const [start, end] of turns.flatMap((index) => finder.rangesOf(index)).sort((a, b) => a[0] - b[0])) {
     const last = ranges.at(-1);

@@ -1,5 +1,7 @@
 import type { Request } from "../../runtime/chat/request.ts";
 import type { RenderOptions, Template } from "../../runtime/chat/template.ts";
+import { truthy } from "../../runtime/values/compare.ts";
+import { fieldsOf, proberOf } from "../probe/prober.ts";
 import { assistantRanges } from "./assistant.ts";
 import { type Range, type Span, tracerOf } from "./tracer.ts";
 
@@ -26,7 +28,13 @@ export function trace(template: Template, request: Request, options?: RenderOpti
     get assistant() {
       assistant ??= rendering.generated.length
         ? rendering.generated
-        : assistantRanges(tracer, prepared, rendering, clock);
+        : assistantRanges(
+            tracer,
+            prepared,
+            rendering,
+            clock,
+            proberOf(template, request, truthy(fieldsOf(request).tools)),
+          );
       return assistant;
     },
   };

@@ -1,6 +1,6 @@
-import { definitionOf, evaluateIfAllowed, translate } from "../../compiler/compile.ts";
+import { evaluateIfAllowed, translate } from "../../compiler/compile.ts";
 import { badRequest, type Request } from "../../runtime/chat/request.ts";
-import { createTemplate, type RenderOptions, type Template } from "../../runtime/chat/template.ts";
+import { createTemplate, definitionOf, type RenderOptions, type Template } from "../../runtime/chat/template.ts";
 import { locate } from "../../runtime/errors.ts";
 import { DEFAULT_LIMITS, descend, type Limits, metered } from "../../runtime/limits.ts";
 import { dictPairs, makeDict } from "../../runtime/values/dict.ts";
@@ -59,13 +59,11 @@ function describe(output: Str): Rendering {
 export class Tracer {
   private readonly traced: Template;
   private readonly limits: Limits;
-  readonly endToken: string | undefined;
 
   constructor(template: Template) {
     const definition = definitionOf(template);
     this.limits = { ...DEFAULT_LIMITS, ...definition.limits };
     this.limits.work *= WORK_FACTOR;
-    this.endToken = definition.specialTokens?.eos_token;
     const renderers = definition.sources.map((source) =>
       translate(definition, source, evaluateIfAllowed, { traced: true }),
     );

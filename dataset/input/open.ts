@@ -2,7 +2,7 @@ import { createReadStream } from "node:fs";
 import { stat } from "node:fs/promises";
 import { pipeline, type Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
-import { reasonOf } from "../../sources/text.ts";
+import { reasonOf } from "../../sources/disk.ts";
 import type { Batch } from "../protocol.ts";
 import { BATCH_BYTES, batchesOf } from "./batches.ts";
 import { LineSplitter } from "./lines.ts";

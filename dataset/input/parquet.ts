@@ -1,5 +1,5 @@
 import { asyncBufferFromFile, parquetMetadataAsync, parquetSchema } from "hyparquet";
-import { reasonOf } from "../../sources/text.ts";
+import { reasonOf } from "../../sources/disk.ts";
 import type { Batch } from "../protocol.ts";
 import { BATCH_BYTES, joined } from "./batches.ts";
 import type { Input } from "./open.ts";

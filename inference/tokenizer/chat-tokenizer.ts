@@ -1,8 +1,8 @@
 import { inspect } from "node:util";
 import { trace } from "../../chat/trace/trace.ts";
-import { definitionOf } from "../../compiler/compile.ts";
 import { badRequest, type Request } from "../../runtime/chat/request.ts";
 import type { RenderOptions, Template } from "../../runtime/chat/template.ts";
+import { definitionOf } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
 import { PromptTooLong } from "../context-window.ts";

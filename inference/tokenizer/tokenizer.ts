@@ -1,12 +1,13 @@
-import { stat } from "node:fs/promises";
-import { basename, dirname, join } from "node:path";
-import { compileDefinition, definitionOf } from "../../compiler/compile.ts";
+import { compileDefinition } from "../../compiler/compile.ts";
 import type { Definition, Template } from "../../runtime/chat/template.ts";
+import { definitionOf } from "../../runtime/chat/template.ts";
 import { loadDefinition } from "../../sources/definition.ts";
-import { labelOf, type ModelFiles, type OpenOptions, openFiles, readConfig } from "../../sources/files.ts";
-import { listFolder } from "../../sources/folder.ts";
+import { reasonOf } from "../../sources/disk.ts";
+import { labelOf, type ModelFiles, type OpenOptions, readConfig } from "../../sources/files.ts";
 import type { Config } from "../../sources/json.ts";
+import { ModelError } from "../../sources/model-error.ts";
 import { readModelTemplates } from "../../sources/model-templates.ts";
+import { openTokenizerFiles, TOKENIZER_FILE } from "../../sources/open.ts";
 import { readSpecialTokens } from "../../sources/special-tokens.ts";
 import { type ChatTokenizer, PromptTokenizer } from "./chat-tokenizer.ts";
 import { Vocabulary } from "./vocabulary.ts";
@@ -20,17 +21,18 @@ export interface TokenizerOptions extends OpenOptions {
   extraControlTokens?: readonly string[];
 }
 
-const TOKENIZER_FILE = "tokenizer.json";
-
 async function readVocabulary(files: ModelFiles, controls: string[]): Promise<Vocabulary> {
   const definition = await readConfig(files, TOKENIZER_FILE);
   if (!definition) {
-    throw new Error(`${files.label} has no ${TOKENIZER_FILE}. A fast tokenizer's save_pretrained writes one.`);
+    throw new ModelError(
+      "not-found",
+      `${files.label} has no ${TOKENIZER_FILE}. A fast tokenizer's save_pretrained writes one.`,
+    );
   }
   try {
     return new Vocabulary(definition, controls);
   } catch (cause) {
-    throw new Error(`Can't read ${labelOf(files, TOKENIZER_FILE)}: ${(cause as Error).message}`, { cause });
+    throw new ModelError("corrupt", `Can't read ${labelOf(files, TOKENIZER_FILE)}: ${reasonOf(cause)}`, { cause });
   }
 }
 
@@ -55,30 +57,16 @@ export async function openTokenizer(files: ModelFiles, options: TokenizerOptions
   const vocabulary = await readVocabulary(files, [...Object.values(own), ...listedSpecialTokens(config), ...extra]);
   for (const token of extra) {
     if (vocabulary.added.some(({ content }) => content === token)) continue;
-    throw new Error(`extraControlTokens: ${JSON.stringify(token)} is not an added token of ${files.label}`);
+    throw new ModelError(
+      "not-found",
+      `extraControlTokens: ${JSON.stringify(token)} is not an added token of ${files.label}`,
+    );
   }
   return new PromptTokenizer(vocabulary, template, {
     specialTokens,
     padsLeft: config.padding_side === "left",
     cutsLeft: config.truncation_side === "left",
   });
-}
-
-/** A tokenizer's file, whatever its name, comes with the files beside it. */
-export async function openTokenizerFiles(source: string, options: OpenOptions = {}): Promise<ModelFiles> {
-  if (!(await stat(source).catch(() => undefined))?.isFile()) return openFiles(source, options);
-  if (!/\.json$/i.test(source)) {
-    throw new Error(`${source} is not a tokenizer. Give a ${TOKENIZER_FILE}, a model's folder or its Hub id.`);
-  }
-  const folder = dirname(source);
-  if (basename(source) === "tokenizer_config.json") return openFiles(folder);
-  // Named templates are one folder down.
-  const names = await listFolder(folder, 2);
-  return {
-    label: folder,
-    names: [...new Set([...names, TOKENIZER_FILE])],
-    path: async (name) => (name === TOKENIZER_FILE ? source : join(folder, name)),
-  };
 }
 
 /** Loads a model's tokenizer and template from a folder, a tokenizer.json or a Hub id. Fetches no weights. */

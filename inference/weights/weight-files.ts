@@ -1,4 +1,4 @@
-import { labelOf, type ModelFiles, readConfig } from "../../sources/files.ts";
+import { hasFile, labelOf, type ModelFiles, readConfig } from "../../sources/files.ts";
 import { isObject } from "../../sources/json.ts";
 import { ModelError } from "../../sources/model-error.ts";
 import { type Architecture, readArchitecture } from "../architectures/architecture.ts";
@@ -29,12 +29,12 @@ const EXPORT_SUFFIXES: Record<Dtype, string[]> = {
 };
 
 async function shardNames(files: ModelFiles): Promise<string[]> {
-  if (files.names.includes(SINGLE_FILE)) return [SINGLE_FILE];
+  if (hasFile(files, SINGLE_FILE)) return [SINGLE_FILE];
   const label = labelOf(files, SHARD_INDEX);
   const shardOf = (await readConfig(files, SHARD_INDEX))?.weight_map;
   if (!isObject(shardOf)) throw new ModelError("corrupt", `${label} has no weight_map`);
   const names = [...new Set(Object.values(shardOf).map(String))];
-  const missing = names.find((name) => !files.names.includes(name));
+  const missing = names.find((name) => !hasFile(files, name));
   if (missing !== undefined) throw new ModelError("not-found", `${label} lists ${missing}, which is missing`);
   return names;
 }
@@ -53,7 +53,7 @@ function fromSafetensors(files: ModelFiles, architecture: Architecture, chosen: 
 
 function exportName(files: ModelFiles, dtype: Dtype): string | undefined {
   const candidates = EXPORT_STEMS.flatMap((stem) => EXPORT_SUFFIXES[dtype].map((suffix) => `${stem}${suffix}.onnx`));
-  return candidates.find((name) => files.names.includes(name));
+  return candidates.find((name) => hasFile(files, name));
 }
 
 function fromExport(files: ModelFiles, available: Dtype[], chosen: Dtype | undefined): WeightFiles {
@@ -68,13 +68,14 @@ function fromExport(files: ModelFiles, available: Dtype[], chosen: Dtype | undef
     dtypeOn: (onCpu) => chosen ?? (!onCpu && available.includes("fp16") ? "fp16" : available[0]),
     async fetch(dtype) {
       const graph = graphOf(dtype);
-      const data = files.names.filter((name) => name.startsWith(`${graph}_data`) || name === `${graph}.data`);
+      const data = files.list().filter((name) => name.startsWith(`${graph}_data`) || name === `${graph}.data`);
       return (await Promise.all([graph, ...data].map((name) => files.path(name))))[0];
     },
   };
 }
 
-function explainNoWeights({ label, names }: ModelFiles): ModelError {
+function explainNoWeights(files: ModelFiles): ModelError {
+  const [label, names] = [files.label, files.list()];
   if (names.includes("adapter_config.json")) {
     const remedy = "Merge it into its base model (PEFT's merge_and_unload).";
     return new ModelError("unsupported", `${label} holds an adapter, not a whole model. ${remedy}`);
@@ -90,9 +91,9 @@ function explainNoWeights({ label, names }: ModelFiles): ModelError {
 /** Chooses among a model's weights without fetching any. Safetensors come first, since an export may be older. */
 export function findWeights(files: ModelFiles, config: Config, dtype: Dtype | undefined): WeightFiles {
   const exported = DTYPES.filter((candidate) => exportName(files, candidate));
-  if (files.names.includes(SINGLE_FILE) || files.names.includes(SHARD_INDEX)) {
+  if (hasFile(files, SINGLE_FILE) || hasFile(files, SHARD_INDEX)) {
     try {
-      if (!files.names.includes("config.json")) throw new ModelError("not-found", `${files.label} has no config.json`);
+      if (!hasFile(files, "config.json")) throw new ModelError("not-found", `${files.label} has no config.json`);
       return fromSafetensors(files, readArchitecture(config), dtype);
     } catch (refusal) {
       if (!exported.length) throw refusal;

@@ -36,6 +36,11 @@ export interface Definition extends Extensions {
 /** Where a template keeps its definition for `trace` and its kin. The number is the stored format's version. */
 export const DEFINITION: unique symbol = /* @__PURE__ */ Symbol.for("chatc.definition.1");
 
+/** What a template was made from. A compiled module keeps it too. */
+export function definitionOf(template: (Template & { [DEFINITION]?: Definition }) | undefined): Definition {
+  return template?.[DEFINITION] ?? badRequest("Expected a template from compile, loadTemplate or a compiled module");
+}
+
 /** What the compiler makes of one source. A variable that is not `given` comes from `defaults`. */
 export type Renderer = (given: Dict, defaults: Record<string, unknown>, where: SourceFile) => Str;
 

@@ -2,7 +2,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { getRequestListener } from "@hono/node-server";
-import { reasonOf } from "../../sources/text.ts";
+import { reasonOf } from "../../sources/disk.ts";
 import { GRACE_MS, type HttpSettings, type Listening, type Notice } from "../protocol.ts";
 import { createApp, type State } from "./app.ts";
 import { isLoopback } from "./guards.ts";

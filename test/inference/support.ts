@@ -9,7 +9,7 @@ import { DATA_FILE } from "../../inference/onnx/data-file.ts";
 import { planReply } from "../../inference/plan.ts";
 import { readSettings } from "../../inference/settings.ts";
 import { findWeights } from "../../inference/weights/weight-files.ts";
-import { openFiles } from "../../sources/files.ts";
+import { openFiles } from "../../sources/open.ts";
 import { folderWith } from "../support/hub.ts";
 import { root } from "../support/needs.ts";
 

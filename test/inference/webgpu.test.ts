@@ -5,7 +5,7 @@ import { compareWithCpu } from "../../inference/engine/trial.ts";
 import { loadModel } from "../../inference/index.ts";
 import { readSettings } from "../../inference/settings.ts";
 import { findWeights } from "../../inference/weights/weight-files.ts";
-import { openFiles } from "../../sources/files.ts";
+import { openFiles } from "../../sources/open.ts";
 import { runNode } from "../cli/chatc.ts";
 import { failureOf } from "../support/hub.ts";
 import { root, testIf } from "../support/needs.ts";

@@ -4,7 +4,7 @@ import { compile } from "../../chat/index.ts";
 import { createChatModel } from "../../inference/model.ts";
 import { readSettings } from "../../inference/settings.ts";
 import { openTokenizer } from "../../inference/tokenizer/tokenizer.ts";
-import { openFiles } from "../../sources/files.ts";
+import { openFiles } from "../../sources/open.ts";
 import { fixture } from "../inference/support.ts";
 
 // <|turn|> is a special token of this tokenizer, which decoding would otherwise leave out.

@@ -5,7 +5,7 @@ import { createChatModel } from "../../inference/model.ts";
 import { readSettings } from "../../inference/settings.ts";
 import { openTokenizer } from "../../inference/tokenizer/tokenizer.ts";
 import { startServer } from "../../server/server.ts";
-import { openFiles } from "../../sources/files.ts";
+import { openFiles } from "../../sources/open.ts";
 import { root } from "../support/needs.ts";
 
 export const TINY = join(root, "test/fixtures/models/smollm2");

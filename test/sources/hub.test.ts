@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { loadDefinition } from "../../sources/definition.ts";
-import { openFiles, type Progress, readConfig } from "../../sources/files.ts";
+import { type Progress, readConfig } from "../../sources/files.ts";
+import { openFiles } from "../../sources/open.ts";
 import { failureOf, folderWith, type StandInHub, withHub } from "../support/hub.ts";
 import { ggufWith } from "./gguf-file.ts";
 

@@ -1,4 +1,4 @@
-import { openFiles } from "../../sources/files.ts";
+import { openFiles } from "../../sources/open.ts";
 import recorded from "../fixtures/models/default-model.json" with { type: "json" };
 import { skipFor, testIf } from "./needs.ts";
 

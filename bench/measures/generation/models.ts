@@ -1,10 +1,12 @@
 // Finds the model to measure. Without one the measures say so, and the rest of the benchmark goes on.
+
 import { mkdirSync, symlinkSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { readSettings } from "../../../inference/settings.ts";
 import type { Dtype } from "../../../inference/weights/dtype.ts";
 import { findWeights, type Weights } from "../../../inference/weights/weight-files.ts";
-import { type ModelFiles, openFiles } from "../../../sources/files.ts";
+import { hasFile, type ModelFiles } from "../../../sources/files.ts";
+import { openFiles } from "../../../sources/open.ts";
 import type { Report } from "../../measure.ts";
 
 /** A folder or a Hub id with safetensors. */
@@ -32,14 +34,14 @@ async function link(files: ModelFiles, name: string, path: string): Promise<void
 
 export async function linkTextFiles(files: ModelFiles, folder: string): Promise<void> {
   for (const name of [...TEXT_FILES, "chat_template.jinja"]) {
-    if (files.names.includes(name)) await link(files, name, join(folder, name));
+    if (hasFile(files, name)) await link(files, name, join(folder, name));
   }
 }
 
 /** Links the export into `folder` without any safetensors, which chatc would prefer. Gives its precisions. */
 export async function linkExport(folder: string): Promise<Dtype[]> {
   const files = await openFiles(EXPORT);
-  const partsOf = (graph: string): string[] => files.names.filter((name) => basename(name).startsWith(graph));
+  const partsOf = (graph: string): string[] => files.list().filter((name) => basename(name).startsWith(graph));
   if (!partsOf("model.onnx").length) throw new Error(`${EXPORT} has no model.onnx`);
   await linkTextFiles(files, folder);
   const graphs = GRAPHS.filter(([, graph]) => partsOf(graph).length);

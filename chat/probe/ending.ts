@@ -1,0 +1,33 @@
+// How a template ends an ordinary turn of the assistant's.
+import { leadingMarker, markersIn, sharedStart } from "../markers.ts";
+import { answer } from "./messages.ts";
+import type { Prober } from "./prober.ts";
+import { ask } from "./shapes.ts";
+import { renderChat } from "./tools.ts";
+import { ANSWER, FOLLOW_UP, QUESTION } from "./words.ts";
+
+export interface TurnEnding {
+  /** The end-of-turn token, if it has one. */
+  marker?: string;
+  /** Whether it prints nothing after the last turn, so that the next turn's first token is what ends one. */
+  open: boolean;
+}
+
+export function turnEnding(prober: Prober): TurnEnding {
+  const chat = [ask(prober), answer(prober), ask(prober, FOLLOW_UP)];
+  const after = (word: string, messages: number): string | undefined => {
+    const parts = renderChat(prober, chat.slice(0, messages))?.split(new RegExp(word, "i"));
+    return parts?.slice(1).at(-1);
+  };
+  const [question, final, inner] = [after(QUESTION, 1), after(ANSWER, 2), after(ANSWER, 3)];
+  if (final === undefined) return { open: false };
+  const shared = final.slice(0, sharedStart(final, inner ?? final));
+  const markers = markersIn(shared);
+  // Some templates end every rendering with the next header, whether or not they are asked to.
+  const afterQuestion = markersIn(question ?? "");
+  const prompts = shared.trim() !== final.trim() && afterQuestion.at(-1) === markersIn(final).at(-1);
+  const endToken = prober.variables.eos_token ?? prober.specialTokens.eos_token;
+  const preferred = [endToken, ...(prompts ? [afterQuestion[0], markers[0]] : []), markers.at(-1)];
+  const [marker] = preferred.flatMap((wanted) => markers.filter((one) => one === wanted));
+  return { marker: marker ?? inner?.slice(0, leadingMarker(inner)).trim(), open: !final.trim() };
+}
