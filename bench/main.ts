@@ -1,5 +1,5 @@
 import { fork } from "node:child_process";
-import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Command, Option } from "commander";
@@ -23,13 +23,20 @@ const MEASURES = readdirSync(new URL("measures", import.meta.url))
 
 function writePage(folder: string, heading: string, reports: Map<string, Report>): void {
   mkdirSync(folder, { recursive: true });
-  const parts = [heading];
+  const page = join(folder, "benchmark.md");
+  const earlier = existsSync(page)
+    ? readFileSync(page, "utf8")
+        .split(/\n(?=## )/)
+        .slice(1)
+    : [];
+  // The sections of measures that were not run stay as they are.
+  const sections = new Map(earlier.map((section) => [section.slice("## ".length, section.indexOf("\n")), section]));
   for (const [name, report] of reports) {
     const chartFile = `benchmark-${name}.svg`;
     if (report.chart) writeFileSync(join(folder, chartFile), svgOf(report.chart));
-    parts.push(sectionOf(report, chartFile));
+    sections.set(report.title, sectionOf(report, chartFile));
   }
-  writeFileSync(join(folder, "benchmark.md"), parts.join("\n"));
+  writeFileSync(page, [heading, ...sections.values()].join("\n"));
 }
 
 function reportOf(name: string, settings: Settings): Promise<Report> {
@@ -69,6 +76,6 @@ await runCommand(
     .option("--workloads <names...>", "the same for workloads")
     .option("--rounds <count>", "turns for each contender", positiveNumber, 7)
     .option("--no-python", "leave Python out")
-    .option("--write <folder>", "also write benchmark.md and its charts there")
+    .option("--write <folder>", "also put these measures and their charts into benchmark.md there")
     .action(run),
 );
