@@ -78,7 +78,10 @@ test("of a GGUF model only the header is fetched", () => {
     assert.equal(hub.downloads, ["m-Q4.gguf"]);
     assert.is(hub.requests.at(-1)?.headers.range, "bytes=0-1999999");
     hub.fault = "no ranges";
-    assert.match(await failureOf(loadDefinition(hub.id)), /m-Q4.gguf: a request for its header got status 200/);
+    assert.match(
+      await failureOf(loadDefinition(hub.id)),
+      /m-Q4.gguf of acme\/tiny: a request for its header got status 200/,
+    );
   });
 });
 
