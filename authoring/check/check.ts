@@ -11,7 +11,7 @@ import type { Outline } from "./outline.ts";
 import { portability } from "./portability.ts";
 import { printedValues } from "./printed-values.ts";
 import { ordinaryRequests, unusualRequests } from "./samples.ts";
-import { outcomeOf, outline, singleOut, variablesOf } from "./subject.ts";
+import { outcomeOf, outline, singleOut, variablesOf } from "./trial.ts";
 
 export interface Report {
   name: string;

@@ -6,7 +6,7 @@ import { TemplateError } from "../../runtime/errors.ts";
 import { applyEdits } from "./edits.ts";
 import { portability } from "./portability.ts";
 import { ordinaryRequests, unusualRequests } from "./samples.ts";
-import { outcomeOf, outline, singleOut, variablesOf, withSource } from "./subject.ts";
+import { outcomeOf, outline, singleOut, variablesOf, withSource } from "./trial.ts";
 
 export interface Fixed {
   source: string;

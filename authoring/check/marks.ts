@@ -11,7 +11,7 @@ import { str } from "../../runtime/values/print.ts";
 import { rawText } from "../../runtime/values/text.ts";
 import { fromRequest } from "../../runtime/values/traced-text.ts";
 import { applyEdits, type Edit } from "./edits.ts";
-import { withSource } from "./subject.ts";
+import { withSource } from "./trial.ts";
 
 /** The edits call `MARK(number, value)`, in places where the value is about to become text. */
 export const MARK = "chatc_check_mark";

@@ -10,7 +10,7 @@ import {
 } from "../../compiler/syntax/ast.ts";
 import { parse } from "../../compiler/syntax/parse.ts";
 import type { Limits } from "../../runtime/limits.ts";
-import { assuming, certaintyOf, forgetting, type Known, knowing, type Overrides } from "./known.ts";
+import { assuming, certaintyOf, forgetting, type Known, knowing, type Overrides } from "./certainty.ts";
 
 export interface Use {
   node: Expression;

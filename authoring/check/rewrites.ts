@@ -4,7 +4,7 @@
 import { argumentValues, type Expression, type ExpressionOf, literalText } from "../../compiler/syntax/ast.ts";
 import { METHOD_NAMES } from "../../runtime/values/lookup.ts";
 import { type Edit, insert } from "./edits.ts";
-import { type Certainty, certaintyOf } from "./known.ts";
+import { type Certainty, certaintyOf } from "./certainty.ts";
 import type { Outline, Use } from "./outline.ts";
 
 type Call = ExpressionOf<"call"> & { callee: ExpressionOf<"attribute"> };

@@ -1,6 +1,6 @@
 import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
-import { outline, variablesOf } from "../../authoring/check/subject.ts";
+import { outline, variablesOf } from "../../authoring/check/trial.ts";
 import type { Definition } from "../../runtime/chat/template.ts";
 import type { Extensions } from "../../runtime/environment.ts";
 import { translate } from "../compile.ts";

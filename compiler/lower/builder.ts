@@ -3,7 +3,7 @@ import { spend } from "../../runtime/limits.ts";
 import { glue } from "../../runtime/values/text.ts";
 import { is, OTHER, RICH, STRING, type Type, UNDEFINED } from "../analyze/types.ts";
 import type { Span } from "../syntax/ast.ts";
-import { Facts } from "./facts.ts";
+import { Facts } from "./local-states.ts";
 import { assign, type Func, helper, isInert, type Local, literal, load, type Step, type Value } from "./ir.ts";
 
 /** Steps for joining two strings, which allocates a node of the engine's rope. */

@@ -2,7 +2,7 @@ import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { check } from "../../authoring/check/check.ts";
 import { fix, verified } from "../../authoring/check/fix.ts";
-import { withSource } from "../../authoring/check/subject.ts";
+import { withSource } from "../../authoring/check/trial.ts";
 import { compile } from "../../chat/index.ts";
 import { attempt } from "../../chat/probe/outcome.ts";
 import { definitionOf, readCorpus } from "../../conformance/corpus.ts";
