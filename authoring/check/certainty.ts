@@ -1,7 +1,8 @@
 // What is certain of a value at one place in a template, whatever the request.
 
-import { type Expression, literalText } from "../../compiler/syntax/ast.ts";
+import { type Expression, isMethodCall, literalText } from "../../compiler/syntax/ast.ts";
 import { findFilter } from "../../runtime/filters/table.ts";
+import { findMethod } from "../../runtime/methods/table.ts";
 
 export type Certainty = "string" | "mapping" | "defined";
 
@@ -14,7 +15,6 @@ export interface Overrides {
   userFilters: string[];
 }
 
-const TEXT_METHODS = ["strip", "lstrip", "rstrip", "upper", "lower", "capitalize", "title", "replace", "format"];
 /** More would only make a template of thousands of tests slow to check. */
 const MAX_KNOWN = 64;
 
@@ -51,7 +51,7 @@ export function assuming(known: Known, test: Expression, truth: boolean, overrid
 }
 
 function methodName(node: Expression, { storedKeys }: Overrides): string {
-  const name = node.kind === "call" && node.callee.kind === "attribute" ? node.callee.name : "";
+  const name = isMethodCall(node) ? node.callee.name : "";
   return storedKeys.has(name) ? "" : name;
 }
 
@@ -67,7 +67,7 @@ export function certaintyOf(node: Expression, known: Known, overrides: Overrides
     findFilter(node.name)?.returns === "string"
   )
     return "string";
-  if (TEXT_METHODS.includes(methodName(node, overrides))) return "string";
+  if (findMethod(methodName(node, overrides))?.returns === "string") return "string";
   if (node.kind === "item" && methodName(node.object, overrides) === "split" && node.object.kind === "call") {
     // Splitting at a separator always gives a first and a last piece.
     const index = node.key.kind === "sign" ? node.key.operand : node.key;

@@ -1,17 +1,17 @@
 import { attempt } from "../../chat/probe/outcome.ts";
 import { proberOf } from "../../chat/probe/prober.ts";
 import { compileDefinition } from "../../compiler/compile.ts";
-import type { Definition, NamedSource } from "../../runtime/chat/template.ts";
+import type { Definition, NamedSource, Template } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";
 import { behaviour, type Support, supportOf } from "./behaviour.ts";
 import { failures } from "./failures.ts";
 import { type Diagnostic, type Finding, place, type Severity } from "./finding.ts";
 import { leaks } from "./leaks.ts";
-import type { Outline } from "./outline.ts";
+import { type Outline, outlineOf } from "./outline.ts";
 import { portability } from "./portability.ts";
 import { printedValues } from "./printed-values.ts";
 import { ordinaryRequests, unusualRequests } from "./samples.ts";
-import { outcomeOf, outline, singleOut, variablesOf } from "./trial.ts";
+import { outcomeOf, singleOut } from "./trial.ts";
 
 export interface Report {
   name: string;
@@ -35,8 +35,7 @@ function findingOf(error: TemplateError, { file }: NamedSource, severity: Severi
 }
 
 /** What only rendering shows. */
-function tryOut(single: Definition, outlined: Outline, report: Report, options: CheckOptions): Diagnostic[] {
-  const template = compileDefinition(single);
+function tryOut(single: Definition, template: Template, outlined: Outline, report: Report, options: CheckOptions): Diagnostic[] {
   const prober = proberOf(template, undefined, false);
   const ordinary = ordinaryRequests(prober);
   const outcomes = ordinary.map((request) => outcomeOf(template, request));
@@ -47,7 +46,7 @@ function tryOut(single: Definition, outlined: Outline, report: Report, options: 
   }
   report.supports = supportOf(prober);
   return [
-    ...leaks(single, outlined, [...ordinary, ...unusualRequests(prober, report.variables ?? [])]),
+    ...leaks(single, outlined, [...ordinary, ...unusualRequests(prober, outlined.variables)]),
     ...printedValues(single, outlined, ordinary),
     ...behaviour(prober, outlined, report.supports, options.tokenizerAddsBos ?? false),
   ];
@@ -64,15 +63,15 @@ function checkOne(single: Definition, options: CheckOptions): Report {
   };
   let diagnostics: Diagnostic[] = [];
   const stop = attempt(() => {
-    const outlined = outline(single);
-    const variables = attempt(() => variablesOf(single, outlined));
-    if (!(variables instanceof TemplateError)) report.variables = variables;
+    const outlined = outlineOf(single);
+    const template = attempt(() => compileDefinition(single));
+    if (!(template instanceof TemplateError)) report.variables = outlined.variables;
     diagnostics = [
       ...failures(outlined, report.variables ?? [], Object.keys(single.globals ?? {})),
       ...portability(outlined),
     ];
-    if (variables instanceof TemplateError) throw variables;
-    diagnostics = diagnostics.concat(tryOut(single, outlined, report, options));
+    if (template instanceof TemplateError) throw template;
+    diagnostics = diagnostics.concat(tryOut(single, template, outlined, report, options));
   });
   if (stop instanceof TemplateError && stop.kind === "request") throw stop;
   if (stop instanceof TemplateError) report.findings.push(findingOf(stop, named, "error", stop.kind));

@@ -4,9 +4,10 @@ import { compileDefinition } from "../../compiler/compile.ts";
 import type { Definition, Template } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";
 import { applyEdits } from "./edits.ts";
+import { outlineOf } from "./outline.ts";
 import { portability } from "./portability.ts";
 import { ordinaryRequests, unusualRequests } from "./samples.ts";
-import { outcomeOf, outline, singleOut, variablesOf, withSource } from "./trial.ts";
+import { outcomeOf, singleOut, withSource } from "./trial.ts";
 
 export interface Fixed {
   source: string;
@@ -22,7 +23,7 @@ export function verified(single: Definition, source: string, rewrites: number): 
   const unchanged = { source: single.sources[0].source, rewrites: 0, requests: 0 };
   const original = compileDefinition(single);
   const prober = proberOf(original, undefined, false);
-  const requests = [...ordinaryRequests(prober), ...unusualRequests(prober, variablesOf(single, outline(single)))];
+  const requests = [...ordinaryRequests(prober), ...unusualRequests(prober, outlineOf(single).variables)];
   // Other errors quote the source, which has changed.
   const outcomes = (template: Template): string[] =>
     requests
@@ -44,7 +45,7 @@ export function fix(definition: Definition, index: number): Fixed {
   const single = singleOut(definition, index);
   const unchanged = { source: single.sources[0].source, rewrites: 0, requests: 0 };
   const result = attempt(() => {
-    const fixes = portability(outline(single)).flatMap((diagnostic) => (diagnostic.fix ? [diagnostic.fix] : []));
+    const fixes = portability(outlineOf(single)).flatMap((diagnostic) => (diagnostic.fix ? [diagnostic.fix] : []));
     // Inner calls come last, and must close their parentheses first.
     return fixes.length
       ? verified(single, applyEdits(unchanged.source, fixes.reverse().flat()), fixes.length)

@@ -1,5 +1,7 @@
 // Jinja's scopes. A frame is analysed whole before its children, and a name's first mention fixes its value on entry.
-import { childrenOf, type Expression, type Name, type Parameter, type Statement, type Target } from "../syntax/ast.ts";
+import { GLOBALS } from "../../runtime/globals.ts";
+import { childrenOf, type Expression, type Name, type Parameter, raisesException, type Statement, type StatementOf, type Target } from "../syntax/ast.ts";
+import { AssignedNames } from "./assigned-names.ts";
 import type { Traits } from "./traits.ts";
 
 export interface Variable {
@@ -15,15 +17,38 @@ export interface Variable {
   /** A `{% block %}` takes the request's value where the outer variable is not set yet. */
   orContext: boolean;
   /** Whether a block starts a variable from this one, and so must know if it is set yet. */
-  watched?: boolean;
+  readByBlock?: boolean;
 }
 
 export type Frame = Map<string, Variable>;
 
-export interface Scopes {
-  /** By the body, or for a loop's filter by the expression. */
-  frames: Map<Statement[] | Expression, Frame>;
-  variables: Map<Name, Variable>;
+/** A body, or a loop's filter. */
+export type FrameKey = Statement[] | Expression;
+
+export class Scopes {
+  readonly frames = new Map<FrameKey, Frame>();
+  readonly variables = new Map<Name, Variable>();
+  /** The names that a statement may assign in the frame where it stands. For an `if`, those of all its branches. */
+  readonly assignments = new Map<Statement, Set<string>>();
+  /** The names that may be read while they still hold a value from outside the template. */
+  readonly freeNames = new Set<string>();
+
+  frameOf(key: FrameKey): Frame {
+    return this.frames.get(key) as Frame;
+  }
+
+  variableOf(node: Name): Variable {
+    return this.variables.get(node) as Variable;
+  }
+
+  /** The variables that the template reads from a request, sorted. `userGlobals` are the names that the caller adds. */
+  requestVariables(userGlobals: string[]): string[] {
+    return [...this.freeNames].filter((name) => !Object.hasOwn(GLOBALS, name) && !userGlobals.includes(name)).sort();
+  }
+}
+
+function mayStartFromRequest({ entry, orContext }: Variable): boolean {
+  return typeof entry === "object" ? orContext || mayStartFromRequest(entry) : entry === "context";
 }
 
 function namesIn(target: Target): string[] {
@@ -32,38 +57,44 @@ function namesIn(target: Target): string[] {
 
 class FrameAnalysis {
   private readonly frame: Frame = new Map();
-  private readonly reads: Variable["uses"] = [];
+  private readonly reads: { node: Name; user?: Expression; isAssigned: boolean }[] = [];
   private readonly children: (() => void)[] = [];
-  private conditions = 0;
+  private readonly openIfs: Statement[] = [];
   private isBlock = false;
 
   constructor(
     private readonly scopes: Scopes,
     private readonly traits: Traits,
+    private assigned: AssignedNames,
     private readonly parent?: FrameAnalysis,
   ) {}
 
   /** Analyses the frame that `key` stands for, whose contents `walk` visits. */
-  run(key: Statement[] | Expression, parameters: string[], walk: (frame: FrameAnalysis) => void): void {
+  run(key: FrameKey, parameters: string[], walk: (frame: FrameAnalysis) => void): void {
     this.scopes.frames.set(key, this.frame);
-    for (const name of parameters) this.declare(name, "parameter");
+    for (const name of parameters) {
+this.declare(name, "parameter");
+this.assigned.add(name);
+}
     walk(this);
-    for (const use of this.reads) {
-      const variable = this.find(use.node.name) as Variable;
-      variable.uses.push(use);
-      this.scopes.variables.set(use.node, variable);
+    for (const { node, user, isAssigned } of this.reads) {
+      const variable = this.find(node.name) as Variable;
+      variable.uses.push({ node, user });
+      this.scopes.variables.set(node, variable);
+      if (!isAssigned && mayStartFromRequest(variable)) this.scopes.freeNames.add(node.name);
     }
     for (const child of this.children) child();
   }
 
-  private child(key: Statement[] | Expression, parameters: string[], walk: (frame: FrameAnalysis) => void): void {
-    this.children.push(() => new FrameAnalysis(this.scopes, this.traits, this).run(key, parameters, walk));
+  private child(key: FrameKey, parameters: string[], walk: (frame: FrameAnalysis) => void): void {
+    const child = new FrameAnalysis(this.scopes, this.traits, new AssignedNames(this.assigned), this);
+    this.children.push(() => child.run(key, parameters, walk));
   }
 
   private declare(name: string, entry: Variable["entry"]): Variable {
     const variable: Variable = { name, entry, uses: [], stores: [], copied: false, orContext: this.isBlock };
     if (typeof entry === "object") entry.copied = true;
-    for (let outer = entry; this.isBlock && typeof outer === "object"; outer = outer.entry) outer.watched = true;
+    for (let outer = entry; this.isBlock && typeof outer === "object"; outer = outer.entry) outer.readByBlock = true;
     this.frame.set(name, variable);
     return variable;
   }
@@ -78,7 +109,7 @@ class FrameAnalysis {
   private read(node: Expression | undefined, user?: Expression): void {
     if (node?.kind === "name") {
       if (!this.find(node.name)) this.declare(node.name, "context");
-      this.reads.push({ node, user });
+      this.reads.push({ node, user, isAssigned: this.assigned.has(node.name) });
     } else if (node) for (const child of childrenOf(node)) this.read(child, node);
   }
 
@@ -87,11 +118,15 @@ class FrameAnalysis {
     else if (target.kind === "attribute") this.read(target);
     else {
       const { name } = target;
+      const isConditional = this.openIfs.length > 0;
       // A block is compiled apart, and sees the variables around it only as its context.
-      const outer = this.isBlock && !this.conditions ? undefined : this.parent?.find(name);
-      const variable = this.frame.get(name) ?? this.declare(name, outer ?? (this.conditions ? "context" : "undefined"));
+      const outer = this.isBlock && !isConditional ? undefined : this.parent?.find(name);
+      const variable = this.frame.get(name) ?? this.declare(name, outer ?? (isConditional ? "context" : "undefined"));
       variable.stores.push(statement);
       this.scopes.variables.set(target, variable);
+      this.assigned.add(name);
+      const { assignments } = this.scopes;
+      for (const owner of [...this.openIfs, statement]) assignments.set(owner, (assignments.get(owner) ?? new Set<string>()).add(name));
     }
   }
 
@@ -111,6 +146,21 @@ class FrameAnalysis {
     });
   }
 
+  private conditional(node: StatementOf<"if">): void {
+    const before = this.assigned;
+    const continuing: AssignedNames[] = [];
+    this.openIfs.push(node);
+    for (const { test, body } of [...node.branches, { test: undefined, body: node.otherwise }]) {
+      this.assigned = new AssignedNames(before);
+      this.read(test);
+      this.body(body);
+      if (!body.some(raisesException)) continuing.push(this.assigned);
+    }
+    this.openIfs.pop();
+    this.assigned = before;
+    before.addShared(continuing);
+  }
+
   body(statements: Statement[]): void {
     for (const statement of statements) this.statement(statement);
   }
@@ -121,13 +171,7 @@ class FrameAnalysis {
         this.read(node.value);
         break;
       case "if":
-        this.conditions++;
-        for (const { test, body } of node.branches) {
-          this.read(test);
-          this.body(body);
-        }
-        this.body(node.otherwise);
-        this.conditions--;
+        this.conditional(node);
         break;
       case "for":
         this.read(node.items);
@@ -140,12 +184,12 @@ class FrameAnalysis {
         this.write(node.target, node);
         break;
       case "capture":
-        if (node.target) this.write(node.target, node);
-        else this.read(node.value);
         this.child(node.body, [], (frame) => {
           frame.body(node.body);
           frame.read(node.value);
         });
+        if (node.target) this.write(node.target, node);
+        else this.read(node.value);
         break;
       case "with":
         for (const [, value] of node.bindings) this.read(value);
@@ -171,7 +215,7 @@ class FrameAnalysis {
 }
 
 export function findScopes(template: Statement[], traits: Traits): Scopes {
-  const scopes: Scopes = { frames: new Map(), variables: new Map() };
-  new FrameAnalysis(scopes, traits).run(template, [], (frame) => frame.body(template));
+  const scopes = new Scopes();
+  new FrameAnalysis(scopes, traits, new AssignedNames()).run(template, [], (frame) => frame.body(template));
   return scopes;
 }

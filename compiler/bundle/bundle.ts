@@ -1,6 +1,5 @@
 import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
-import { outline, variablesOf } from "../../authoring/check/trial.ts";
 import type { Definition } from "../../runtime/chat/template.ts";
 import type { Extensions } from "../../runtime/environment.ts";
 import { translate } from "../compile.ts";
@@ -44,10 +43,7 @@ export async function bundle(
       ...emitJavaScript(program, js`sites${index}`),
     })),
   );
-  const variables = sources.flatMap((source) => {
-    const single = { sources: [source], limits, ...added };
-    return variablesOf(single, outline(single));
-  });
+  const variables = parts.flatMap((part) => part.variables);
   const helpers = new Map(parts.flatMap((part) => [...part.helpers]));
   const contents = js`import { createTemplate, ${joinCode([...helpers.values()])} } from "./runtime/helpers.ts";
 ${importAdded}

@@ -127,7 +127,7 @@ function lowerRecursive(cx: Context, node: For): void {
 }
 
 function lowerFlat(cx: Context, node: For): void {
-  const used = attributesUsed(cx.scopes.frames.get(node.body)?.get("loop") as Variable);
+  const used = attributesUsed(cx.scopes.frameOf(node.body).get("loop") as Variable);
   const countable = used && [...used].every((name) => Object.hasOwn(COUNTERS, name)) && !(node.filter && used.size);
   const range = countable && rangeItems(cx, node.items);
   if (range) {

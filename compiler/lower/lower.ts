@@ -17,5 +17,5 @@ export function lower(source: string, limits: Limits, options: LowerOptions): Pr
     lowerBody(cx, template);
   });
   main.body = [...cx.variables.fetches.map((value): Step => ({ op: "do", value })), ...main.body];
-  return { main, sites: cx.sites, variables: [...cx.variables.requested.keys()] };
+  return { main, sites: cx.sites, variables: cx.scopes.requestVariables(options.globals) };
 }

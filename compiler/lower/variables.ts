@@ -3,9 +3,9 @@ import { userGlobal } from "../../runtime/extensions.ts";
 import { builtinGlobal, GLOBALS } from "../../runtime/globals.ts";
 import { field, fields, hasPlainPrototype, ifUndefined } from "../../runtime/values/lookup.ts";
 import { namespaceFields, soleMacro } from "../analyze/escapes.ts";
-import type { Frame, Variable } from "../analyze/scopes.ts";
+import type { FrameKey, Variable } from "../analyze/scopes.ts";
 import { BOOLEAN, OTHER } from "../analyze/types.ts";
-import type { Expression, Name, Statement, StatementOf } from "../syntax/ast.ts";
+import type { Expression, Name, StatementOf } from "../syntax/ast.ts";
 import type { Context } from "./context.ts";
 import { assign, choose, helper, type Local, literal, load, missing, operate, property, type Value } from "./ir.ts";
 
@@ -32,7 +32,7 @@ function hinted(local: Value, general: Value): Value {
 export class Variables {
   /** The assignments that fetch the request's variables, which the template's function starts with. */
   readonly fetches: Value[];
-  readonly requested = new Map<string, Local>();
+  private readonly requested = new Map<string, Local>();
   private readonly bindings = new Map<Variable, Binding>();
   private readonly inputs: Local[];
 
@@ -77,20 +77,16 @@ export class Variables {
     return helper(ifUndefined, [value, helper(builtinGlobal, [literal(name)], OTHER)], this.cx.unknown);
   }
 
-  private variableOf(node: Name): Variable {
-    return this.cx.scopes.variables.get(node) as Variable;
-  }
-
   /** The name of the built-in function that an expression means, unless a request hides it. */
   builtinName(node: Expression): string | undefined {
-    return node.kind === "name" && isRequestOnly(this.variableOf(node)) && this.isBuiltin(node.name)
+    return node.kind === "name" && isRequestOnly(this.cx.scopes.variableOf(node)) && this.isBuiltin(node.name)
       ? node.name
       : undefined;
   }
 
   /** None for an expression that isn't a name, or that only the request can give a value. */
   bindingOf(node: Expression): Binding | undefined {
-    return node.kind === "name" ? this.bindings.get(this.variableOf(node)) : undefined;
+    return node.kind === "name" ? this.bindings.get(this.cx.scopes.variableOf(node)) : undefined;
   }
 
   isMade({ local }: Binding): boolean {
@@ -102,7 +98,7 @@ export class Variables {
   }
 
   read(node: Name): Value {
-    return this.valueOf(this.variableOf(node));
+    return this.valueOf(this.cx.scopes.variableOf(node));
   }
 
   private valueOf(variable: Variable): Value {
@@ -149,10 +145,10 @@ export class Variables {
    * Starts a frame, and returns its parameters for the caller to fill.
    * `fresh` says that this runs once in its function, so its locals are still undefined.
    */
-  enter(key: Statement[] | Expression, fresh: boolean): Map<string, Binding> {
+  enter(key: FrameKey, fresh: boolean): Map<string, Binding> {
     const { cx } = this;
     const parameters = new Map<string, Binding>();
-    for (const variable of (cx.scopes.frames.get(key) as Frame).values()) {
+    for (const variable of cx.scopes.frameOf(key).values()) {
       if (isRequestOnly(variable)) continue;
       const { name, entry } = variable;
       const binding: Binding = { local: cx.local(name), macro: soleMacro(variable, cx.traits) };
@@ -163,7 +159,7 @@ export class Variables {
       if (entry === "parameter") parameters.set(name, binding);
       else if (entry !== "undefined") this.store(binding, this.inheritedValue(variable, entry));
       else if (!fresh) this.store(binding, literal(undefined));
-      const wasSet = variable.watched && this.setOnEntry(variable);
+      const wasSet = variable.readByBlock && this.setOnEntry(variable);
       if (wasSet) {
         binding.isSet = cx.local(name);
         cx.run(assign(binding.isSet, wasSet));

@@ -41,6 +41,7 @@ export type ExpressionShape =
 export type Expression = ExpressionShape & Span;
 export type ExpressionOf<K extends Expression["kind"]> = Extract<Expression, { kind: K }>;
 export type Name = ExpressionOf<"name">;
+export type MethodCall = ExpressionOf<"call"> & { callee: ExpressionOf<"attribute"> };
 
 /** What can be assigned to. An attribute belongs to a namespace. */
 export type Target =
@@ -117,7 +118,17 @@ export function childrenOf(node: Expression): Expression[] {
   }
 }
 
+export function isMethodCall(node: Expression): node is MethodCall {
+  return node.kind === "call" && node.callee.kind === "attribute";
+}
+
 /** The value of a string literal. */
 export function literalText(node: Expression | undefined): string | undefined {
   return node?.kind === "constant" && typeof node.value === "string" ? node.value : undefined;
+}
+
+/** Whether the statement is `{{ raise_exception(…) }}`, after which nothing runs. */
+export function raisesException(node: Statement): boolean {
+  const callee = node.kind === "print" && node.value.kind === "call" ? node.value.callee : undefined;
+  return callee?.kind === "name" && callee.name === "raise_exception";
 }
