@@ -1,4 +1,4 @@
-import { type ErrorKind, type SourceFile, TemplateError } from "../runtime/errors.ts";
+import { type ErrorKind, isEngineLimit, type SourceFile, TemplateError } from "../runtime/errors.ts";
 import type { Limits } from "../runtime/limits.ts";
 
 /** What a compiler stage throws. It knows the offset but not the file; `located` adds that. */
@@ -24,7 +24,7 @@ export function located<T>(where: SourceFile, stages: () => T): T {
     return stages();
   } catch (thrown) {
     if (thrown instanceof Refusal) throw new TemplateError(thrown.kind, thrown.reason, where, thrown.at);
-    if (thrown instanceof RangeError) throw new TemplateError("limit", "The template nests too deeply", where);
+    if (isEngineLimit(thrown)) throw new TemplateError("limit", "The template nests too deeply", where);
     throw thrown;
   }
 }

@@ -60,7 +60,16 @@ export function fail(reason: string, kind?: ErrorKind): never {
 /** An operation that can fail: its offset in the source, then each operand's distance from there and its length. */
 export type Site = [offset: number, ...operands: number[]];
 
-/** Turns whatever was thrown at `site` into a TemplateError. Errors of the caller's own functions pass through. */
+/** How V8, JavaScriptCore and SpiderMonkey word their bounds on the stack, strings, arrays, Maps and BigInts. */
+const ENGINE_LIMIT =
+  /maximum (call stack|bigint|size exceeded|string size|array length)|invalid (string|array) length|^(out of memory|array size is|bigint is too)/i;
+
+/** Only its words tell such an error from any other RangeError. Firefox calls some of them InternalErrors. */
+export function isEngineLimit(thrown: unknown): thrown is Error {
+  return thrown instanceof RangeError ? ENGINE_LIMIT.test(thrown.message) : thrown instanceof Error && thrown.name === "InternalError";
+}
+
+/** Turns a Fault at `site`, or one of the engine's own limits, into a TemplateError. Anything else passes through. */
 export function locate(thrown: unknown, where: SourceFile | undefined, [offset, ...operands]: Site): unknown {
   if (thrown instanceof Fault) {
     const start = offset + operands[thrown.operand * 2];
@@ -71,8 +80,7 @@ export function locate(thrown: unknown, where: SourceFile | undefined, [offset, 
     const culprit = thrown.found ? `: ${spelling}${length > EXCERPT_REACH ? "…" : ""} is ${thrown.found}` : "";
     return new TemplateError(thrown.kind, thrown.reason + culprit, where, offset);
   }
-  // The engine's own bounds on the stack and on lengths; Firefox calls the first an InternalError.
-  if (thrown instanceof Error && /^(Range|Internal)Error$/.test(thrown.name)) {
+  if (isEngineLimit(thrown)) {
     return new TemplateError("limit", `Too large or too deep for this engine (${thrown.message})`, where, offset);
   }
   return thrown;

@@ -1,7 +1,9 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { compile } from "../../chat/index.ts";
+import { compile, TemplateError } from "../../chat/index.ts";
+import { located } from "../../compiler/refusal.ts";
 import { RUNAWAYS } from "../../conformance/runaways.ts";
+import { locate } from "../../runtime/errors.ts";
 import { aheadOfTime, errorOf, inMemory } from "../support/backends.ts";
 
 for (const [name, source] of Object.entries(RUNAWAYS)) {
@@ -37,6 +39,67 @@ test("a limit can be raised", () => {
   const source = "{% macro m(n) %}{{ m(n - 1) if n else 'end' }}{% endmacro %}{{ m(400) }}";
   assert.is(errorOf(() => compile(source).render({})).kind, "limit");
   assert.is(compile(source, { limits: { callDepth: 500 } }).render({}), "end");
+});
+
+function thrownBy(run) {
+  try {
+    run();
+  } catch (error) {
+    return error;
+  }
+  assert.unreachable();
+}
+
+const everyBackend = async (source, options) => [...inMemory(source, options), await aheadOfTime(source, options)];
+
+test("the engine's own bounds are limits, once ours are lifted", async () => {
+  const limits = { callDepth: 1e15, work: 1e15, stringLength: 1e15, nesting: 1e15 };
+  for (const source of ["{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}", "{{ 'ab' * 2 ** 32 }}"]) {
+    for (const template of await everyBackend(source, { limits })) {
+      assert.match(errorOf(() => template.render({})).message, "Too large or too deep for this engine");
+    }
+  }
+  assert.is(errorOf(() => compile(`{{ ${"(".repeat(1e5)}1${")".repeat(1e5)} }}`, { limits })).kind, "limit");
+});
+
+test("each engine's words for its bounds make a limit", () => {
+  const v8 = [() => new Array(2 ** 32), () => 1n << (2n ** 40n), () => "a".repeat(2 ** 32)].map(thrownBy);
+  const javaScriptCore = [
+    "Maximum call stack size exceeded.",
+    "Out of memory",
+    "Out of memory: BigInt generated from this operation is too big",
+    "Array size is not a small enough positive integer.",
+    "Length exceeded the maximum array length",
+  ];
+  const spiderMonkey = [
+    "invalid array length",
+    "BigInt is too large to allocate",
+    "repeat count must be less than infinity and not overflow maximum string size",
+  ];
+  const internal = ["too much recursion", "allocation size overflow"].map((message) =>
+    Object.assign(new Error(message), { name: "InternalError" }),
+  );
+  const ranges = ["Map maximum size exceeded", ...javaScriptCore, ...spiderMonkey].map((text) => new RangeError(text));
+  for (const error of [...v8, ...ranges, ...internal]) {
+    const result = locate(error, undefined, [0]);
+    assert.is(result instanceof TemplateError && result.kind, "limit", error.message);
+  }
+});
+
+test("any other RangeError is no limit", async () => {
+  for (const mistake of [() => (1).toFixed(200), () => BigInt(1.5), () => "a".repeat(-1), () => 1n / 0n]) {
+    const error = thrownBy(mistake);
+    const fail = () => {
+      throw error;
+    };
+    assert.is(thrownBy(() => located({ file: "t", source: "" }, fail)), error);
+    const request = { x: Object.defineProperty({}, "y", { get: fail }) };
+    for (const template of await everyBackend("{{ x.y }}")) assert.is(thrownBy(() => template.render(request)), error);
+    for (const template of inMemory("{{ 1|fail }}", { filters: { fail } })) {
+      const { kind, message } = errorOf(() => template.render({}));
+      assert.equal([kind, message.includes(`fail threw ${error}`)], ["runtime", true]);
+    }
+  }
 });
 
 test("a misspelt or senseless limit is refused", () => {
