@@ -62,7 +62,7 @@ export type Site = [offset: number, ...operands: number[]];
 
 /** How V8, JavaScriptCore and SpiderMonkey word their bounds on the stack, strings, arrays, Maps and BigInts. */
 const ENGINE_LIMIT =
-  /maximum (call stack|bigint|size exceeded|string size|array length)|invalid (string|array) length|^(out of memory|array size is|bigint is too)/i;
+  /maximum (call stack|bigint|size exceeded|string size)|^(invalid string length|out of memory|bigint is too)|\barray (length|size)/i;
 
 /** Only its words tell such an error from any other RangeError. Firefox calls some of them InternalErrors. */
 export function isEngineLimit(thrown: unknown): thrown is Error {

@@ -1,5 +1,6 @@
 // What is certain of a value at one place in a template, whatever the request.
 
+import { METHODS } from "../../compiler/lower/lookups.ts";
 import { type Expression, isMethodCall, literalText } from "../../compiler/syntax/ast.ts";
 import { findFilter } from "../../runtime/filters/table.ts";
 import { findMethod } from "../../runtime/methods/table.ts";
@@ -67,7 +68,8 @@ export function certaintyOf(node: Expression, known: Known, overrides: Overrides
     findFilter(node.name)?.returns === "string"
   )
     return "string";
-  if (findMethod(methodName(node, overrides))?.returns === "string") return "string";
+  const method = methodName(node, overrides);
+  if (METHODS.has(method) && findMethod(method).returns === "string") return "string";
   if (node.kind === "item" && methodName(node.object, overrides) === "split" && node.object.kind === "call") {
     // Splitting at a separator always gives a first and a last piece.
     const index = node.key.kind === "sign" ? node.key.operand : node.key;

@@ -1,14 +1,14 @@
 // What fails whenever it is reached, which Jinja itself says only then.
 
 import { unknownReason } from "../../compiler/lower/filters.ts";
+import { METHODS } from "../../compiler/lower/lookups.ts";
 import { suggestion } from "../../compiler/suggest.ts";
 import { type Expression, type ExpressionOf, literalText } from "../../compiler/syntax/ast.ts";
 import { GLOBALS } from "../../runtime/globals.ts";
-import { DICT_MUTATORS, LIST_MUTATORS, METHOD_NAMES } from "../../runtime/values/lookup.ts";
+import { DICT_MUTATORS, LIST_MUTATORS } from "../../runtime/values/lookup.ts";
 import type { Diagnostic } from "./finding.ts";
 import type { Outline } from "./outline.ts";
 
-export const METHODS: string[] = Object.values(METHOD_NAMES).flat();
 const HELPER_METHODS = ["cycle", "changed", "next", "reset"];
 /** Where a filter takes the name of a test or of another filter. */
 const NAME_PLACES = new Map(Object.entries({ map: 0, select: 0, reject: 0, selectattr: 1, rejectattr: 1 }));
@@ -31,9 +31,9 @@ function unknownNames(node: ExpressionOf<"filter" | "test">, userFilters: string
 }
 
 function methodFailure({ name, at }: ExpressionOf<"attribute">): Diagnostic[] {
-  if (METHODS.includes(name) || HELPER_METHODS.includes(name)) return [];
+  if (METHODS.has(name) || HELPER_METHODS.includes(name)) return [];
   if (!LIST_MUTATORS.includes(name) && !DICT_MUTATORS.includes(name)) {
-    const message = `No method is named "${name}"${suggestion(name, METHODS)}`;
+    const message = `No method is named "${name}"${suggestion(name, [...METHODS])}`;
     return [{ at, severity: "error", rule: "unknown-method", message }];
   }
   const message = `.${name}() fails, since lists and dicts can't be changed. Build a new one and keep it in a namespace`;

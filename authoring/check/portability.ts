@@ -1,6 +1,6 @@
 // Python's spellings that other engines lack. test/check/engines.test.ts runs those engines to hold these tables true.
-import { argumentValues, type ExpressionOf } from "../../compiler/syntax/ast.ts";
-import { METHODS } from "./failures.ts";
+import { argumentValues, type ExpressionOf, isMethodCall, type MethodCall } from "../../compiler/syntax/ast.ts";
+import { METHODS } from "../../compiler/lower/lookups.ts";
 import type { Diagnostic } from "./finding.ts";
 import type { Outline, Use } from "./outline.ts";
 import { rewriteMethod } from "./rewrites.ts";
@@ -42,9 +42,9 @@ function troubleWith(name: string, count: number): string | undefined {
   return undefined;
 }
 
-function methodDiagnostic(use: Use, callee: ExpressionOf<"attribute">, outline: Outline): Diagnostic | undefined {
-  const { name, at } = callee;
-  const count = argumentValues((use.node as ExpressionOf<"call">).args).length;
+function methodDiagnostic(use: Use<MethodCall>, outline: Outline): Diagnostic | undefined {
+  const { name, at } = use.node.callee;
+  const count = argumentValues(use.node.args).length;
   const spelling = name === "format" ? "text ~ value" : SPELLINGS.get(`${name}/${count}`);
   const trouble = troubleWith(name, count) ?? (spelling && `.${name}() fails in plain MiniJinja`);
   if (!trouble) return undefined;
@@ -55,9 +55,9 @@ function methodDiagnostic(use: Use, callee: ExpressionOf<"attribute">, outline: 
 function methodDiagnostics(outline: Outline): Diagnostic[] {
   const diagnostics: Diagnostic[] = [];
   const harmless: ExpressionOf<"attribute">[] = [];
-  for (const use of outline.uses) {
-    const callee = use.node.kind === "call" ? use.node.callee : undefined;
-    if (callee?.kind !== "attribute" || !METHODS.includes(callee.name)) continue;
+  for (const { node, ...context } of outline.uses) {
+    if (!isMethodCall(node) || !METHODS.has(node.callee.name)) continue;
+    const { callee } = node;
     // A macro kept in a namespace may have a method's name.
     if (
       outline.storedKeys.has(callee.name) &&
@@ -65,7 +65,7 @@ function methodDiagnostics(outline: Outline): Diagnostic[] {
       outline.assigned.has(callee.object.name)
     )
       continue;
-    const diagnostic = methodDiagnostic(use, callee, outline);
+    const diagnostic = methodDiagnostic({ node, ...context }, outline);
     if (diagnostic) diagnostics.push(diagnostic);
     else harmless.push(callee);
   }

@@ -6,7 +6,7 @@ import { checkUnhidden } from "./calls.ts";
 import type { Context } from "./context.ts";
 import { lowerExpression } from "./expressions.ts";
 import { assign, helper, type Local, literal, load, missing, operate, property, type Value } from "./ir.ts";
-import type { Binding } from "./variables.ts";
+import type { Binding, ParameterBindings } from "./variables.ts";
 
 /** Jinja checks that each attribute to be set belongs to a namespace before it evaluates the value. */
 export function checkNamespaces(cx: Context, target: Target): void {
@@ -23,10 +23,10 @@ export function checkNamespaces(cx: Context, target: Target): void {
 }
 
 /** `parameters` has the bindings, where the target names the parameters of a frame. */
-export function assignTo(cx: Context, target: Target, value: Value, parameters?: Map<string, Binding>): void {
+export function assignTo(cx: Context, target: Target, value: Value, parameters?: ParameterBindings): void {
   cx.cost++;
   if (target.kind === "name") {
-    cx.variables.store((parameters?.get(target.name) ?? cx.variables.bindingOf(target)) as Binding, value);
+    cx.variables.store((parameters?.[target.name] ?? cx.variables.bindingOf(target)) as Binding, value);
   } else if (target.kind === "tuple") {
     const items = cx.hold(helper(unpack, [value, literal(target.items.length)], LIST, cx.site(target.start)), "items");
     for (const [place, item] of target.items.entries()) {

@@ -9,6 +9,7 @@ import { callBuiltin, inWrittenOrder, packArguments } from "./arguments.ts";
 import type { Context } from "./context.ts";
 import { lowerExpression } from "./expressions.ts";
 import { after, helper, literal, load, missing, operate, type Value } from "./ir.ts";
+import { METHODS } from "./lookups.ts";
 import type { Binding } from "./variables.ts";
 
 type Call = ExpressionOf<"call">;
@@ -69,9 +70,8 @@ export function lowerCall(cx: Context, node: Call): Value {
     return after([checkUnhidden(cx, callee, global)], global === "namespace" ? { ...value, type: cx.unknown } : value);
   }
   const { name = "", object } = methodOf(cx, node) ?? {};
-  const builtin = findMethod(name);
-  if (object && builtin)
-    return callBuiltin(cx, { name, builtin, subject: object, args, at });
+  if (object && METHODS.has(name))
+    return callBuiltin(cx, { name, builtin: findMethod(name), subject: object, args, at });
   if (object && (LIST_MUTATORS.includes(name) || DICT_MUTATORS.includes(name))) {
     const [receiver, ...rest] = [object, ...argumentValues(args)].map((part) => lowerExpression(cx, part));
     return helper(refuseMutation, [receiver, after(rest, literal(name))], cx.unknown, cx.site(at, [object]));

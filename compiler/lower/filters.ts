@@ -20,16 +20,21 @@ type Applied = ExpressionOf<"filter" | "test">;
 /** The tests that are an identity in JavaScript. */
 const IDENTITIES = new Map<string, Literal>(Object.entries({ undefined, none: null, true: true, false: false }));
 
-/** Why a filter or test can't be used, if it can't. */
-export function unknownReason({ kind, name }: Applied, userFilters: string[]): string | undefined {
-  if (kind === "test")
-    return findIn([TESTS], name) ? undefined : `No test is named "${name}"${suggestion(name, Object.keys(TESTS))}`;
-  if (userFilters.includes(name) || findFilter(name)) return undefined;
+function noSuchName({ kind, name }: Applied, userFilters: string[]): string {
+  if (kind === "test") return `No test is named "${name}"${suggestion(name, Object.keys(TESTS))}`;
   const known = [...filterTables().flatMap(Object.keys), ...userFilters];
   return noSuchFilter(name) + (LEFT_OUT_FILTERS.includes(name) ? "" : suggestion(name, known));
 }
 
-function lowerUnknown(cx: Context, node: Applied, reason: string): Value {
+/** Why a filter or test can't be used, if it can't. */
+export function unknownReason(node: Applied, userFilters: string[]): string | undefined {
+  const { kind, name } = node;
+  const exists = kind === "test" ? findIn([TESTS], name) : userFilters.includes(name) || findFilter(name);
+  return exists ? undefined : noSuchName(node, userFilters);
+}
+
+function lowerUnknown(cx: Context, node: Applied): Value {
+  const reason = noSuchName(node, cx.options.filters);
   if (!cx.place.lenient) refuse(reason, node.at);
   return failure(
     cx,
@@ -48,7 +53,7 @@ export function lowerFilter(cx: Context, node: ExpressionOf<"filter">): Value {
   const { name, value, args, at } = node;
   if (cx.options.filters.includes(name)) return byName(cx, userFilter, node);
   const builtin = findFilter(name);
-  if (!builtin) return lowerUnknown(cx, node, unknownReason(node, cx.options.filters) as string);
+  if (!builtin) return lowerUnknown(cx, node);
   if (hasSpread(args)) return byName(cx, filterByName, node);
   return lowerHigherOrder(cx, node) ?? callBuiltin(cx, { name, builtin, subject: value, args, at });
 }
@@ -56,7 +61,7 @@ export function lowerFilter(cx: Context, node: ExpressionOf<"filter">): Value {
 export function lowerTest(cx: Context, node: ExpressionOf<"test">): Value {
   const { name, args, at } = node;
   const builtin = findIn([TESTS], name);
-  if (!builtin) return lowerUnknown(cx, node, unknownReason(node, []) as string);
+  if (!builtin) return lowerUnknown(cx, node);
   if (hasSpread(args)) return byName(cx, testByName, node);
   const hasNoArguments = !argumentValues(args).length;
   if (hasNoArguments && name === "defined") return not(lowerTest(cx, { ...node, name: "undefined" }));

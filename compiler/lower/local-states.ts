@@ -12,9 +12,9 @@ export interface Fact {
   made?: boolean;
 }
 
-export type Changes = Map<Local, Fact>;
+export type Changes = Map<Local, Fact | undefined>;
 
-/** Facts with an undo log, so that a branch costs what it changes and not all that is known. */
+/** The state of each local, with an undo log, so that a branch costs what it changes and not all that is known. */
 export class Facts {
   private readonly known = new Map<Local, Fact | undefined>();
   private readonly log: [Local, Fact | undefined][] = [];
@@ -33,9 +33,8 @@ export class Facts {
     const start = this.log.length;
     const result = lower();
     const changes: Changes = new Map();
-    while (this.log.length > start) {
-      const [local, before] = this.log.pop() as [Local, Fact | undefined];
-      if (!changes.has(local)) changes.set(local, this.known.get(local) as Fact);
+    for (const [local, before] of this.log.splice(start).reverse()) {
+      if (!changes.has(local)) changes.set(local, this.known.get(local));
       this.known.set(local, before);
     }
     return [result, changes];

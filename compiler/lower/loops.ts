@@ -51,7 +51,7 @@ function lowerLoopFilter(cx: Context, { target }: For, filter: Expression, item:
   const repack = (part: Target): Value =>
     part.kind === "tuple"
       ? tupleOf(part.items.map(repack))
-      : load((parameters.get(part.name) as Binding).local, item.type);
+      : load(parameters[part.name].local, item.type);
   assignTo(cx, target, item, parameters);
   return [cx.within({ lenient: false }, () => lowerCondition(cx, filter)), repack(target)];
 }
@@ -72,7 +72,7 @@ function lowerTurns(
     const item = startTurn();
     const parameters = cx.variables.enter(node.body, false);
     assignTo(cx, node.target, item, parameters);
-    bindLoop(parameters.get("loop") as Binding);
+    bindLoop(parameters.loop);
     cx.within({ lenient: false, inLoop: true }, () => lowerBody(cx, node.body));
     if (finished) cx.run(assign(finished, literal(true)));
   });

@@ -40,7 +40,7 @@ function lowerFunction(cx: Context, { params, body, at }: Callable): Value {
   return defineWriter(cx, at, names, (locals) => {
     const parameters = cx.variables.enter(body, true);
     const bindings = names.map((name, place) =>
-      Object.assign(parameters.get(name) as Binding, { local: locals[place] }),
+      Object.assign(parameters[name], { local: locals[place] }),
     );
     applyDefaults(cx, params, bindings);
     lowerBody(cx, body);
@@ -77,7 +77,7 @@ export function lowerCallBlock(cx: Context, node: StatementOf<"callBlock">): voi
 export function lowerGeneration(cx: Context, { body }: StatementOf<"generation">): void {
   const lower = (): void =>
     cx.within({ lenient: false, inLoop: false }, () => {
-      for (const [name, binding] of cx.variables.enter(body, false)) {
+      for (const [name, binding] of Object.entries(cx.variables.enter(body, false))) {
         const empty = name === "kwargs" ? helper(makeDict, [array([])], OTHER) : tupleOf([]);
         cx.variables.store(binding, name === "caller" ? literal(undefined) : empty);
       }

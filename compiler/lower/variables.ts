@@ -23,6 +23,9 @@ export interface Binding {
   isSet?: Local;
 }
 
+/** A frame's parameters, by name. It has no prototype, since a template picks the names. */
+export type ParameterBindings = Record<string, Binding>;
+
 /** `general`, which is `fields` of the local, behind a check that is quick for a plain object. */
 function hinted(local: Value, general: Value): Value {
   const isPlain = helper(hasPlainPrototype, [local, property(local, "constructor", OTHER)], BOOLEAN);
@@ -145,9 +148,9 @@ export class Variables {
    * Starts a frame, and returns its parameters for the caller to fill.
    * `fresh` says that this runs once in its function, so its locals are still undefined.
    */
-  enter(key: FrameKey, fresh: boolean): Map<string, Binding> {
+  enter(key: FrameKey, fresh: boolean): ParameterBindings {
     const { cx } = this;
-    const parameters = new Map<string, Binding>();
+    const parameters: ParameterBindings = Object.create(null);
     for (const variable of cx.scopes.frameOf(key).values()) {
       if (isRequestOnly(variable)) continue;
       const { name, entry } = variable;
@@ -156,7 +159,7 @@ export class Variables {
       if (attributes) binding.attributes = new Map([...attributes].map((key) => [key, cx.local(key)]));
       this.bindings.set(variable, binding);
       cx.cost++;
-      if (entry === "parameter") parameters.set(name, binding);
+      if (entry === "parameter") parameters[name] = binding;
       else if (entry !== "undefined") this.store(binding, this.inheritedValue(variable, entry));
       else if (!fresh) this.store(binding, literal(undefined));
       const wasSet = variable.readByBlock && this.setOnEntry(variable);

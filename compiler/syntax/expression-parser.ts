@@ -4,7 +4,7 @@ import { DEFAULT_LIMITS, type Limits } from "../../runtime/limits.ts";
 import { checkLimit, refuse } from "../refusal.ts";
 import type { Arguments, Expression, ExpressionShape } from "./ast.ts";
 import { integerValue, nameOrConstant, stringValue } from "./literals.ts";
-import { applyPrecedence, type Link } from "./precedence.ts";
+import { applyPrecedence, type Infix, type Link } from "./precedence.ts";
 import * as T from "./tokens.ts";
 
 export type Rule<Result, Args extends unknown[] = []> = ParserMethod<Args, Result>;
@@ -84,7 +84,7 @@ export class ExpressionParser extends EmbeddedActionsParser {
     const links: Link[] = [];
     this.MANY(() => {
       const { image, startOffset } = this.CONSUME(T.Connective);
-      links.push({ operator: image, at: startOffset, operand: this.SUBRULE(this.negation) });
+      links.push({ operator: image === "and" ? "and" : "or", at: startOffset, operand: this.SUBRULE(this.negation) });
     });
     return this.ACTION(() => applyPrecedence(first, links));
   });
@@ -98,7 +98,7 @@ export class ExpressionParser extends EmbeddedActionsParser {
       GATE: () => this.LA(1).tokenType !== T.WORDS.not || this.LA(2).tokenType === T.WORDS.in,
       DEF: () => {
         const at = this.offset();
-        const operator = this.OR(this.operators);
+        const operator = this.OR(this.operators) as Infix;
         links.push({ operator, at, operand: this.SUBRULE(this.unary) });
       },
     });

@@ -1,13 +1,13 @@
 // The grammar reads a run of operators flat, and this gives it its shape. Every operator groups to the left.
-import type { Arithmetic, Comparison, Expression, ExpressionOf } from "./ast.ts";
+import type { Arithmetic, Comparison, Expression } from "./ast.ts";
+
+export type Infix = Arithmetic | Comparison | "~" | "and" | "or";
 
 export interface Link {
-  operator: string;
+  operator: Infix;
   at: number;
   operand: Expression;
 }
-
-type Compare = ExpressionOf<"compare">;
 
 const COMPARISON = 3;
 const LEVELS: Record<string, number> = {
@@ -22,6 +22,7 @@ const LEVELS: Record<string, number> = {
   "%": 6,
   "**": 7,
 };
+const isComparison = (operator: Infix): operator is Comparison => !(operator in LEVELS);
 const levelOf = (link: Link): number => LEVELS[link.operator] ?? COMPARISON;
 
 /** `chained` says that `left` was made by the operator before this one, at the same level. */
@@ -30,14 +31,15 @@ function combine(left: Expression, { operator, at }: Link, right: Expression, ch
   const { end } = right;
   if (operator === "and" || operator === "or") return { kind: "logical", operator, left, right, start, end, at };
   if (operator === "~") {
-    const parts = chained ? (left as ExpressionOf<"concat">).parts : [left];
+    const parts = chained && left.kind === "concat" ? left.parts : [left];
     parts.push(right);
     return { kind: "concat", parts, start, end, at };
   }
-  if (operator in LEVELS) return { kind: "arithmetic", operator: operator as Arithmetic, left, right, start, end, at };
-  const { first, links } = chained ? (left as Compare) : { first: left, links: [] as Compare["links"] };
-  links.push({ operator: operator as Comparison, at, operand: right });
-  return { kind: "compare", first, links, start, end, at };
+  if (!isComparison(operator)) return { kind: "arithmetic", operator, left, right, start, end, at };
+  const chain = chained && left.kind === "compare" ? left : undefined;
+  const links = chain?.links ?? [];
+  links.push({ operator, at, operand: right });
+  return { kind: "compare", first: chain?.first ?? left, links, start, end, at };
 }
 
 export function applyPrecedence(first: Expression, links: Link[]): Expression {

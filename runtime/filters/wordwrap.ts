@@ -16,7 +16,10 @@ function chunkPattern(onHyphens: boolean): RegExp {
   return new RegExp(`${blank}+|${dash("")}|${solid}+?(?:${hyphen}|(?=${blank}|$)|${dash("(?=")})`, "gu");
 }
 
-const isBlank = (chunk: Str): boolean => rawText(chunk) === "" || isSpace(chunk);
+function dropBlankEnd(chunks: Str[]): void {
+  const last = chunks.at(-1) ?? "";
+  if (rawText(last) === "" || isSpace(last)) chunks.pop();
+}
 
 /** Where to cut a word that is longer than a line: after its last hyphen that fits, or else where the room ends. */
 function breakOffset(word: string, room: number, onHyphens: boolean): number {
@@ -35,7 +38,7 @@ function wrapLine(line: Str, given: unknown, breakWords: boolean, onHyphens: boo
   for (waiting.reverse(); waiting.length; ) {
     const chunks: Str[] = [];
     let used = 0;
-    if (lines.length && isBlank(waiting.at(-1) as Str)) waiting.pop();
+    if (lines.length) dropBlankEnd(waiting);
     while (waiting.length && used + nextSize() <= width) {
       used += nextSize();
       chunks.push(waiting.pop() as Str);
@@ -48,7 +51,7 @@ function wrapLine(line: Str, given: unknown, breakWords: boolean, onHyphens: boo
       chunks.push(cut(word, 0, end));
       if (breakWords) waiting.push(cut(word, end));
     }
-    if (chunks.length && isBlank(chunks.at(-1) as Str)) chunks.pop();
+    dropBlankEnd(chunks);
     if (chunks.length) lines.push(glueAll(chunks));
   }
   return lines;

@@ -91,7 +91,7 @@ export function percentFormat(format: Str, values: unknown): Str {
     if (!type || !"sradiuoxXeEfFgGc".includes(type)) fail(`The format has an unknown directive: ${whole}`);
     let piece: Str;
     if ("sra".includes(type)) {
-      piece = slice(convert(next(), type, escaping), null, precision < 0 ? null : precision, null) as Str;
+      piece = slice(convert(next(), type, escaping), null, precision < 0 ? null : precision, null);
     } else {
       const value = escaping ? unwrapped(next(), type) : next();
       spendText(width + Math.max(precision, 0));

@@ -49,7 +49,7 @@ export function formatValue(value: unknown, spec: string): Str {
   spendText(width);
   if (isString(value)) {
     if (sign || noMinusZero || alternate || separator || givenAlign === "=" || (type && type !== "s")) invalid();
-    return padText(slice(str(value), null, precision ?? null, null) as Str, width, fill, givenAlign ?? "<");
+    return padText(slice(str(value), null, precision ?? null, null), width, fill, givenAlign ?? "<");
   }
 
   const asInteger = !isFloat(value) && /^[bcdnoxX]?$/.test(type);

@@ -5,7 +5,7 @@ import { order, truthy } from "../values/compare.ts";
 import { dictPairs } from "../values/dict.ts";
 import { asIndex, type Dict, isString, type Str } from "../values/kinds.ts";
 import { unpack } from "../values/sequence.ts";
-import { readString, replaceEach, withoutMarkup } from "../values/text.ts";
+import { asString, replaceEach, withoutMarkup } from "../values/text.ts";
 import { DEFAULT_LAYOUT, type Layout, writeJson } from "./write.ts";
 
 function escapeToAscii(text: string): string {
@@ -18,8 +18,7 @@ function pairsByKey(dict: Dict): [unknown, unknown][] {
 }
 
 function asText(value: unknown): Str {
-  readString(value, -1);
-  return withoutMarkup(value as Str);
+  return withoutMarkup(asString(value, -1));
 }
 
 function indentation(indent: unknown): Str | null {

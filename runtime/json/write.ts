@@ -69,8 +69,8 @@ export function writeJson(out: Str, value: unknown, layout: Layout, depth: numbe
   let before = glue(isList ? "[" : "{", inner);
   let count = 0;
   if (inOrder) {
-    for (const key in value as Dict) {
-      const item = (value as Record<string, unknown>)[key];
+    for (const key in value) {
+      const item = value[key];
       if (item === undefined) continue;
       out = writeJson(labelled(glue(out, before), key, layout), item, layout, deeper, inner);
       before = between;

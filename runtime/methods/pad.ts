@@ -3,7 +3,7 @@ import { repeatText } from "../operators.ts";
 import type { Table } from "../signature.ts";
 import { asIndex, type Str } from "../values/kinds.ts";
 import { escapeHtml, Markup } from "../values/markup.ts";
-import { countPoints, cut, glue, readString, replaceEach, rewrite, withoutMarkup } from "../values/text.ts";
+import { asString, rawText, countPoints, cut, glue, readString, replaceEach, rewrite, withoutMarkup } from "../values/text.ts";
 
 /** Pads to `width` code points. `align` is one of `<`, `>` and `^`, or `center` for str.center's odd rounding. */
 export function padText(value: Str, width: number, fill: Str, align: string): Str {
@@ -14,9 +14,9 @@ export function padText(value: Str, width: number, fill: Str, align: string): St
 }
 
 function justify(value: Str, width: unknown, given: unknown, align: string): Str {
-  const fill = value instanceof Markup ? escapeHtml(given) : given;
-  if (countPoints(readString(fill, 2)) !== 1) fail("The fill must be one character");
-  return padText(value, asIndex(width), value instanceof Markup ? (fill as Str) : withoutMarkup(fill as Str), align);
+  const fill = value instanceof Markup ? escapeHtml(given) : withoutMarkup(asString(given, 2));
+  if (countPoints(rawText(fill)) !== 1) fail("The fill must be one character");
+  return padText(value, asIndex(width), fill, align);
 }
 
 export const center = (value: Str, width: unknown, fill: unknown): Str => justify(value, width, fill, "center");
@@ -33,7 +33,7 @@ export function expandTabs(value: Str, tabSize: unknown): Str {
   return rewrite(value, (text) => {
     let column = 0;
     return replaceEach(text, /[\t\r\n]|[^\t\r\n]+/g, (run) => {
-      const piece = run === "\t" ? (repeatText(" ", size > 0 ? size - (column % size) : 0) as string) : run;
+      const piece = run === "\t" ? rawText(repeatText(" ", size > 0 ? size - (column % size) : 0)) : run;
       column = run === "\r" || run === "\n" ? 0 : column + countPoints(piece);
       return piece;
     });

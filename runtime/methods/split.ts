@@ -5,7 +5,7 @@ import type { Table } from "../signature.ts";
 import { asIndex, type Str, tuple } from "../values/kinds.ts";
 import { escapeHtml, Markup } from "../values/markup.ts";
 import { iterate } from "../values/sequence.ts";
-import { characters, cut, glue, glueAll, haystack, isSpaceAt, readString, withoutMarkup } from "../values/text.ts";
+import { asString, codePointAt, characters, cut, glue, glueAll, haystack, isSpaceAt, readString, withoutMarkup } from "../values/text.ts";
 
 /** Steps for each piece that a split makes. */
 const PIECE_COST = 6;
@@ -13,8 +13,8 @@ const PIECE_COST = 6;
 /** Both halves of a surrogate pair get the same answer. */
 function isAmong(set: string, text: string, offset: number): boolean {
   spend(set.length >> 3);
-  const start = (text.codePointAt(offset - 1) as number) > 0xffff ? offset - 1 : offset;
-  return set.includes(String.fromCodePoint(text.codePointAt(start) as number));
+  const start = codePointAt(text, offset - 1) > 0xffff ? offset - 1 : offset;
+  return set.includes(String.fromCodePoint(codePointAt(text, start)));
 }
 
 function stripEnds(value: Str, chars: unknown, left: boolean, right: boolean): Str {
@@ -145,8 +145,7 @@ export function removeSuffix(value: Str, suffix: unknown): Str {
 /** Text that a method of `receiver` puts into its result: escaped for Markup, and required to be a string otherwise. */
 function inserted(receiver: Str, value: unknown, operand: number): Str {
   if (receiver instanceof Markup) return escapeHtml(value);
-  readString(value, operand);
-  return withoutMarkup(value as Str);
+  return withoutMarkup(asString(value, operand));
 }
 
 export function join(separator: Str, items: unknown): Str {

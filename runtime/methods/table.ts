@@ -39,8 +39,8 @@ const OTHER_METHODS: Table = {
   is_integer: { run: isWholeFloat, returns: "boolean" },
 };
 
-/** There is a method for each name in METHOD_NAMES. Each one checks its receiver's type itself. */
-export function findMethod(name: string): Builtin | undefined {
+/** The method for any name in METHOD_NAMES. Each one checks its receiver's type itself. */
+export function findMethod(name: string): Builtin {
   const tables = [SPLIT_METHODS, SEARCH_METHODS, COLLECTION_METHODS, CASE_METHODS, CLASSIFY_METHODS, PAD_METHODS];
-  return findIn([...tables, TRANSLATE_METHODS, OTHER_METHODS], name);
+  return findIn([...tables, TRANSLATE_METHODS, OTHER_METHODS], name) as Builtin;
 }

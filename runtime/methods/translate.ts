@@ -5,10 +5,10 @@ import { dictPairs, makeDict } from "../values/dict.ts";
 import { type Dict, isDict, isNumber, isString, reject, type Str } from "../values/kinds.ts";
 import { item } from "../values/lookup.ts";
 import { Markup } from "../values/markup.ts";
-import { characters, glueAll, readString, rewrite, withoutMarkup } from "../values/text.ts";
+import { codePointAt, rawText, characters, glueAll, readString, rewrite, withoutMarkup } from "../values/text.ts";
 
 function codesOf(value: unknown): number[] {
-  return characters(readString(value, -1)).map((character) => (character as string).codePointAt(0) as number);
+  return characters(readString(value, -1)).map((character) => codePointAt(rawText(character), 0));
 }
 
 export function makeTrans(receiver: Str, from: unknown, to: unknown, dropped: unknown): Dict {

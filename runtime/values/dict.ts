@@ -1,9 +1,6 @@
 import { descend, spend, spendItems } from "../limits.ts";
-import { type Dict, isNumber, isString, isTuple, PyObject, reject, tuple } from "./kinds.ts";
+import { type Dict, type HashedMap, isNumber, isString, isTuple, PyObject, reject, tuple } from "./kinds.ts";
 import { readString } from "./text.ts";
-
-/** A Map whose keys are hashes, for keys that JavaScript would tell apart but Python doesn't, such as 1 and 1.0. */
-type HashedMap = Map<unknown, unknown> & { originalKeys?: Map<unknown, unknown> };
 
 /** A primitive that two keys share exactly when Python finds them equal. */
 export function hashKey(key: unknown, depth = 0): unknown {
@@ -29,7 +26,7 @@ export function dictGet(dict: Dict, key: unknown): unknown {
 }
 
 export function dictHas(dict: Dict, key: unknown): boolean {
-  return dictGet(dict, key) !== undefined || ((dict as HashedMap).originalKeys?.has?.(hashKey(key)) ?? false);
+  return dictGet(dict, key) !== undefined || (dict instanceof Map && !!dict.originalKeys?.has(hashKey(key)));
 }
 
 /** A key that the caller set to `undefined` is absent; one that a template set to an undefined value is not. */
@@ -37,7 +34,7 @@ export function dictKeys(dict: Dict): unknown[] {
   const keys =
     dict instanceof Map
       ? [
-          ...((dict as HashedMap).originalKeys?.values() ??
+          ...(dict.originalKeys?.values() ??
             [...dict.keys()].filter((key) => dict.get(key) !== undefined)),
         ]
       : Object.keys(dict).filter((key) => dict[key] !== undefined);

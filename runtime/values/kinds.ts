@@ -2,7 +2,9 @@
 import { Fault } from "../errors.ts";
 
 export type Kwargs = Map<string, unknown>;
-export type Dict = Record<string, unknown> | Map<unknown, unknown>;
+/** A Map whose keys may be hashes, for keys that JavaScript would tell apart but Python doesn't, such as 1 and 1.0. */
+export type HashedMap = Map<unknown, unknown> & { originalKeys?: Map<unknown, unknown> };
+export type Dict = Record<string, unknown> | HashedMap;
 export type Str = string | RichText;
 
 /** A kind that JSON lacks. Each brings its own behaviour, so a module carries only the kinds that it makes. */
@@ -36,8 +38,8 @@ export abstract class RichText extends PyObject {
 export type Tuple = unknown[] & { tupleFields?: readonly string[] };
 const NO_FIELDS: readonly string[] = [];
 
-export function tuple(items: unknown[], fields: readonly string[] = NO_FIELDS): Tuple {
-  (items as Tuple).tupleFields = fields;
+export function tuple(items: Tuple, fields: readonly string[] = NO_FIELDS): Tuple {
+  items.tupleFields = fields;
   return items;
 }
 

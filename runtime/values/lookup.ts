@@ -3,7 +3,7 @@ import { fail } from "../errors.ts";
 import { dictGet, dictHas } from "./dict.ts";
 import { isDict, isFloat, isInteger, isNumber, isString, isTuple, PyObject, reject, type Str } from "./kinds.ts";
 import { length } from "./sequence.ts";
-import { cut, offsetOf, readString, unwrapRich } from "./text.ts";
+import { cut, offsetOf, rawText, readString } from "./text.ts";
 
 function words(list: string): string[] {
   return list.split(" ");
@@ -101,7 +101,7 @@ export function item(value: unknown, key: unknown): unknown {
     if (found !== undefined || dictHas(value, key)) return found;
   } else if (isInteger(key) || typeof key === "boolean") return element(value, Number(key));
   requireDefined(value);
-  return isString(key) ? pythonAttribute(value, unwrapRich(key) as string) : undefined;
+  return isString(key) ? pythonAttribute(value, rawText(key)) : undefined;
 }
 
 export function ifUndefined(value: unknown, fallback: unknown): unknown {

@@ -2,14 +2,14 @@
 import { spend } from "../limits.ts";
 import { float, type Integer, integer, spendBits } from "./numbers.ts";
 import { MAX_DIGITS } from "./print.ts";
-import { replaceEach } from "./text.ts";
+import { codePointAt, replaceEach } from "./text.ts";
 
 /** Python reads the decimal digits of every script, which stand in runs of ten from zero. */
 function normalized(text: string): string {
   spend(text.length);
   const ascii = replaceEach(text, /[^\P{Nd}0-9]/gu, (digit) => {
     spend(64);
-    let code = digit.codePointAt(0) as number;
+    let code = codePointAt(digit, 0);
     let value = 0;
     while (/\p{Nd}/u.test(String.fromCodePoint(--code))) value++;
     return String(value % 10);

@@ -3,7 +3,7 @@ import { fail } from "../errors.ts";
 import { descend, spend } from "../limits.ts";
 import { dictPairs } from "./dict.ts";
 import { isDict, isFloat, isString, isTuple, PyObject, RichText, reject, type Str, typeName } from "./kinds.ts";
-import { glue, glueAll, readString, replaceEach, rewrite } from "./text.ts";
+import { codePointAt, glue, glueAll, readString, replaceEach, rewrite } from "./text.ts";
 
 /** Python refuses to convert longer integers to or from decimal text. */
 export const MAX_DIGITS = 4300;
@@ -41,7 +41,7 @@ export function reprInteger(value: number | bigint): string {
 }
 
 export function escapeCodePoint(character: string): string {
-  const code = character.codePointAt(0) as number;
+  const code = codePointAt(character, 0);
   const [letter, width] = code < 256 ? ["x", 2] : code < 65536 ? ["u", 4] : ["U", 8];
   return "\\" + letter + code.toString(16).padStart(width, "0");
 }

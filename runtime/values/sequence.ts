@@ -47,6 +47,8 @@ function pick<T>(items: readonly T[], start: number, stop: number, step: number)
 }
 
 /** `value[from:to:by]`, with None for each part that is left out. */
+export function slice(value: Str, from: unknown, to: unknown, by: unknown): Str;
+export function slice(value: unknown, from: unknown, to: unknown, by: unknown): unknown;
 export function slice(value: unknown, from: unknown, to: unknown, by: unknown): unknown {
   const sliceable = Array.isArray(value) || isString(value) || (value instanceof PyObject && value.slice);
   const size = sliceable ? length(value) : reject("Can't slice this", value);

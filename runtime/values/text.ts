@@ -23,6 +23,12 @@ export function readString(value: unknown, operand = 0): string {
   return text;
 }
 
+/** A value that must be a string, with its Markup or origins, paid for as one reading. */
+export function asString(value: unknown, operand = 0): Str {
+  readString(value, operand);
+  return value as Str;
+}
+
 /** Rich text as a JavaScript string; any other value as it is. */
 export function unwrapRich(value: unknown): unknown {
   return value instanceof RichText ? value.text : value;
@@ -86,8 +92,13 @@ export function hasSurrogates(text: string): boolean {
   return SURROGATE.test(text);
 }
 
+/** The code point at an offset, or -1 outside the text. */
+export function codePointAt(text: string, offset: number): number {
+  return text.codePointAt(offset) ?? -1;
+}
+
 function unitsAt(text: string, offset: number): number {
-  return (text.codePointAt(offset) as number) > 0xffff ? 2 : 1;
+  return codePointAt(text, offset) > 0xffff ? 2 : 1;
 }
 
 /** The length in code points. */

@@ -69,6 +69,7 @@ test("each engine's words for its bounds make a limit", () => {
     "Out of memory",
     "Out of memory: BigInt generated from this operation is too big",
     "Array size is not a small enough positive integer.",
+    "Array length must be a positive integer of safe magnitude.",
     "Length exceeded the maximum array length",
   ];
   const spiderMonkey = [
