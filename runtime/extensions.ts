@@ -22,9 +22,9 @@ function toHost(value: unknown, traced: RichText[], depth: number): unknown {
 }
 
 /** We can't see what a function did with traced text, so all the text it returns counts as coming from `origin`. */
-function taint(value: unknown, origin: RichText, depth: number): unknown {
+function withOrigin(value: unknown, origin: RichText, depth: number): unknown {
   if (typeof value === "string") return rewrite(origin, () => value);
-  const convert = (item: unknown): unknown => taint(item, origin, descend(depth));
+  const convert = (item: unknown): unknown => withOrigin(item, origin, descend(depth));
   if (Array.isArray(value)) return value.map(convert);
   return isDict(value) ? makeDict(dictPairs(value).map((pair) => pair.map(convert))) : value;
 }
@@ -41,7 +41,7 @@ function callUser(name: string, run: UserFunction, args: unknown[], kwargs: Kwar
   }
   if (!traced.length) return result;
   // The longest text stands for them all: a role, which tokenizing trusts, is short.
-  return taint(
+  return withOrigin(
     result,
     traced.reduce((a, b) => (b.text.length > a.text.length ? b : a)),
     0,

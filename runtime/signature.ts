@@ -38,19 +38,19 @@ export function bind<T>(
   const params = (builtin.params ?? []).map((param) => (typeof param === "string" ? [param] : param));
   if (args.length > params.length) fail(`${name} takes at most ${params.length} arguments, but got ${args.length}`);
   for (const key of kwargs.keys()) {
-    const place = params.findIndex((param) => param[0] === key);
-    if (place < 0 || builtin.positional) fail(`${name} takes no keyword argument "${key}"`);
-    if (place < args.length) fail(`${name} got two values for "${key}"`);
+    const position = params.findIndex((param) => param[0] === key);
+    if (position < 0 || builtin.positional) fail(`${name} takes no keyword argument "${key}"`);
+    if (position < args.length) fail(`${name} got two values for "${key}"`);
   }
-  return params.map((param, place) => {
-    if (place < args.length) return args[place];
+  return params.map((param, position) => {
+    if (position < args.length) return args[position];
     if (kwargs.has(param[0])) return kwargs.get(param[0]) as T;
     return param.length > 1 ? wrap(param[1]) : fail(`${name} needs the argument "${param[0]}"`);
   });
 }
 
-/** Calls a built-in that was picked at run time. `subject` holds the filtered value or receiver, if there is one. */
-export function invoke(name: string, builtin: Builtin, subject: unknown[], args: unknown[], kwargs: Kwargs): unknown {
-  if (builtin.variadic) return builtin.run(...subject, args, kwargs);
-  return builtin.run(...subject, ...bind(name, builtin, args, kwargs, (fallback) => fallback));
+/** Calls a built-in that was picked at run time. `receiver` holds the filtered value or receiver, if there is one. */
+export function invoke(name: string, builtin: Builtin, receiver: unknown[], args: unknown[], kwargs: Kwargs): unknown {
+  if (builtin.variadic) return builtin.run(...receiver, args, kwargs);
+  return builtin.run(...receiver, ...bind(name, builtin, args, kwargs, (fallback) => fallback));
 }

@@ -27,37 +27,37 @@ export function supportOf(prober: Prober): Support {
   };
 }
 
-function mentionOf({ uses }: Outline, name: string): number {
-  return uses.findLast(({ node }) => node.kind === "name" && node.name === name)?.node.at ?? 0;
+function lastMentionOf({ expressions }: Outline, name: string): number {
+  return expressions.findLast(({ node }) => node.kind === "name" && node.name === name)?.node.at ?? 0;
 }
 
 function generationPrompt(prober: Prober, outline: Outline): Diagnostic[] {
   const question = [ask(prober)];
   const chats = [question, [...question, answer(prober)], [...question, answer(prober), ask(prober, FOLLOW_UP)]];
-  const [plain, answered, continued] = chats.map((chat) => prober.render(chat));
-  if (plain !== prober.render(question, { add_generation_prompt: true })) return [];
-  if (!plain?.includes(QUESTION) || !answered?.includes(ANSWER)) return [];
+  const [asked, answered, continued] = chats.map((chat) => prober.render(chat));
+  if (asked !== prober.render(question, { add_generation_prompt: true })) return [];
+  if (!asked?.includes(QUESTION) || !answered?.includes(ANSWER)) return [];
   const behind = (word: string, text = ""): string => (text.split(word).at(-1) as string).trim();
   const [header] = behind(QUESTION, answered).split(ANSWER);
   const closing = behind(ANSWER, answered);
   const appended = closing.slice(sharedStart(closing, behind(ANSWER, continued))).trim();
-  const diagnostic = { at: mentionOf(outline, "add_generation_prompt"), rule: "generation-prompt" };
+  const diagnostic = { at: lastMentionOf(outline, "add_generation_prompt"), rule: "generation-prompt" };
   const say = (severity: Diagnostic["severity"], why: string): Diagnostic[] => [
     { ...diagnostic, severity, message: `Ignores add_generation_prompt${why}` },
   ];
-  if (appended && appended !== prober.specialTokens.eos_token && plain.trimEnd().endsWith(appended))
+  if (appended && appended !== prober.specialTokens.eos_token && asked.trimEnd().endsWith(appended))
     return say("warning", ", and opens a new turn even after the assistant's last");
-  if (header.trim().length > behind(QUESTION, plain).length)
+  if (header.trim().length > behind(QUESTION, asked).length)
     return say("warning", ", so a prompt never opens the assistant's turn");
   return say("note", ", but a user's turn already ends where the assistant starts");
 }
 
-function beginning(prober: Prober, outline: Outline, tokenizerAddsBos: boolean): Diagnostic[] {
+function doubledBos(prober: Prober, outline: Outline, tokenizerAddsBos: boolean): Diagnostic[] {
   const bos = String(prober.specialTokens.bos_token);
   const chat = [ask(prober), answer(prober), ask(prober, FOLLOW_UP)];
   const prompts = [chat, [instruct(prober), ...chat]].map((messages) => prober.render(messages)?.trimStart() ?? "");
   const rests = prompts.filter((text) => bos && text.startsWith(bos)).map((text) => text.slice(bos.length).trimStart());
-  const diagnostic = { at: mentionOf(outline, "bos_token"), rule: "double-bos" };
+  const diagnostic = { at: lastMentionOf(outline, "bos_token"), rule: "double-bos" };
   if (rests.some((rest) => rest.startsWith(bos)))
     return [{ ...diagnostic, severity: "warning", message: "The prompt starts with the BOS token twice" }];
   if (!rests.length || !tokenizerAddsBos) return [];
@@ -67,7 +67,7 @@ function beginning(prober: Prober, outline: Outline, tokenizerAddsBos: boolean):
 }
 
 /** How a prompt ends may change as the chat goes on; what stands up to the end of its last message should not. */
-function history(prober: Prober, { reasoning }: Support): Diagnostic[] {
+function rewrittenHistory(prober: Prober, { reasoning }: Support): Diagnostic[] {
   const rewrites = (start: Message[], rest = {}): boolean => {
     const isAnswered = start.at(-1)?.role === "assistant";
     const last = isAnswered ? ANSWER : QUESTION;
@@ -89,7 +89,7 @@ function history(prober: Prober, { reasoning }: Support): Diagnostic[] {
 }
 
 /** Jinja prints a misspelt key as nothing, so this is often the only sign of one. */
-function silence(prober: Prober): Diagnostic[] {
+function droppedContent(prober: Prober): Diagnostic[] {
   const chats = [[ask(prober)], [instruct(prober), ask(prober)], [ask(prober), answer(prober)]];
   const prompts = chats.map((chat) => prober.render(chat, { add_generation_prompt: true }));
   if (prompts.every((text) => text === undefined) || prompts.some((text) => text?.toLowerCase().includes(QUESTION)))
@@ -97,11 +97,11 @@ function silence(prober: Prober): Diagnostic[] {
   return [{ at: 0, severity: "warning", rule: "drops-content", message: "The user's text never reaches the prompt" }];
 }
 
-export function behaviour(prober: Prober, outline: Outline, support: Support, tokenizerAddsBos: boolean): Diagnostic[] {
+export function behaviourDiagnostics(prober: Prober, outline: Outline, support: Support, tokenizerAddsBos: boolean): Diagnostic[] {
   return [
-    ...silence(prober),
+    ...droppedContent(prober),
     ...generationPrompt(prober, outline),
-    ...beginning(prober, outline, tokenizerAddsBos),
-    ...history(prober, support),
+    ...doubledBos(prober, outline, tokenizerAddsBos),
+    ...rewrittenHistory(prober, support),
   ];
 }

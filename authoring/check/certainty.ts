@@ -8,7 +8,7 @@ import { findMethod } from "../../runtime/methods/table.ts";
 export type Certainty = "string" | "mapping" | "defined";
 
 /** By path, such as `message["content"]`. */
-export type Known = ReadonlyMap<string, Certainty>;
+export type Certainties = ReadonlyMap<string, Certainty>;
 
 export interface Overrides {
   /** Keys that the template stores under, which may change behind a test's back. */
@@ -17,7 +17,7 @@ export interface Overrides {
 }
 
 /** More would only make a template of thousands of tests slow to check. */
-const MAX_KNOWN = 64;
+const MAX_CERTAINTIES = 64;
 
 function pathOf(node: Expression, overrides: Overrides): string | undefined {
   if (node.kind === "name") return node.name;
@@ -31,24 +31,24 @@ function pathOf(node: Expression, overrides: Overrides): string | undefined {
   return `${object}[${spelling}${isName ? JSON.stringify(key) : key}]`;
 }
 
-export function knowing(known: Known, path: string | undefined, certainty: Certainty | undefined): Known {
-  if (!path || !certainty || known.size >= MAX_KNOWN || (certainty === "defined" && known.has(path))) return known;
-  return new Map(known).set(path, certainty);
+export function withCertainty(certainties: Certainties, path: string | undefined, certainty: Certainty | undefined): Certainties {
+  if (!path || !certainty || certainties.size >= MAX_CERTAINTIES || (certainty === "defined" && certainties.has(path))) return certainties;
+  return new Map(certainties).set(path, certainty);
 }
 
-export function forgetting(known: Known, names: string[]): Known {
-  return names.length ? new Map([...known].filter(([path]) => !names.includes(path.split("[")[0]))) : known;
+export function withoutVariables(certainties: Certainties, names: string[]): Certainties {
+  return names.length ? new Map([...certainties].filter(([path]) => !names.includes(path.split("[")[0]))) : certainties;
 }
 
 /** What is known once `test` has turned out true, or false. */
-export function assuming(known: Known, test: Expression, truth: boolean, overrides: Overrides): Known {
-  if (test.kind === "not") return assuming(known, test.operand, !truth, overrides);
+export function assuming(certainties: Certainties, test: Expression, truth: boolean, overrides: Overrides): Certainties {
+  if (test.kind === "not") return assuming(certainties, test.operand, !truth, overrides);
   if (test.kind === "logical" && (test.operator === "and") === truth)
-    return assuming(assuming(known, test.left, truth, overrides), test.right, truth, overrides);
-  if (!truth) return known;
-  if (test.kind !== "test") return knowing(known, pathOf(test, overrides), "defined");
+    return assuming(assuming(certainties, test.left, truth, overrides), test.right, truth, overrides);
+  if (!truth) return certainties;
+  if (test.kind !== "test") return withCertainty(certainties, pathOf(test, overrides), "defined");
   const certainty = (["string", "mapping", "defined"] as const).find((name) => name === test.name);
-  return knowing(known, pathOf(test.value, overrides), certainty);
+  return withCertainty(certainties, pathOf(test.value, overrides), certainty);
 }
 
 function methodName(node: Expression, { storedKeys }: Overrides): string {
@@ -57,8 +57,8 @@ function methodName(node: Expression, { storedKeys }: Overrides): string {
 }
 
 /** What the expression gives, if it gives anything but an error. */
-export function certaintyOf(node: Expression, known: Known, overrides: Overrides): Certainty | undefined {
-  const isText = (part: Expression): boolean => certaintyOf(part, known, overrides) === "string";
+export function certaintyOf(node: Expression, certainties: Certainties, overrides: Overrides): Certainty | undefined {
+  const isText = (part: Expression): boolean => certaintyOf(part, certainties, overrides) === "string";
   if (literalText(node) !== undefined || node.kind === "concat") return "string";
   if (node.kind === "dict") return "mapping";
   if (node.kind === "arithmetic" && node.operator === "+" && (isText(node.right) || isText(node.left))) return "string";
@@ -77,5 +77,5 @@ export function certaintyOf(node: Expression, known: Known, overrides: Overrides
       index.kind === "constant" && index.value === (node.key.kind === "sign" && node.key.operator === "-" ? 1 : 0);
     if (isEnd && literalText(node.object.args.positional[0])) return "string";
   }
-  return known.get(pathOf(node, overrides) ?? "");
+  return certainties.get(pathOf(node, overrides) ?? "");
 }

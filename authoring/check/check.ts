@@ -3,15 +3,15 @@ import { proberOf } from "../../chat/probe/prober.ts";
 import { compileDefinition } from "../../compiler/compile.ts";
 import type { Definition, NamedSource, Template } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";
-import { behaviour, type Support, supportOf } from "./behaviour.ts";
-import { failures } from "./failures.ts";
-import { type Diagnostic, type Finding, place, type Severity } from "./finding.ts";
-import { leaks } from "./leaks.ts";
+import { behaviourDiagnostics, type Support, supportOf } from "./behaviour.ts";
+import { failureDiagnostics } from "./failures.ts";
+import { type Diagnostic, type Finding, locateDiagnostics, type Severity } from "./finding.ts";
+import { whitespaceDiagnostics } from "./leaks.ts";
 import { type Outline, outlineOf } from "./outline.ts";
-import { portability } from "./portability.ts";
-import { printedValues } from "./printed-values.ts";
+import { portabilityDiagnostics } from "./portability.ts";
+import { printedValueDiagnostics } from "./printed-values.ts";
 import { ordinaryRequests, unusualRequests } from "./samples.ts";
-import { outcomeOf, singleOut } from "./trial.ts";
+import { outcomeOf, isolateTemplate } from "./trial.ts";
 
 export interface Report {
   name: string;
@@ -35,25 +35,25 @@ function findingOf(error: TemplateError, { file }: NamedSource, severity: Severi
 }
 
 /** What only rendering shows. */
-function tryOut(single: Definition, template: Template, outlined: Outline, report: Report, options: CheckOptions): Diagnostic[] {
+function renderingDiagnostics(isolated: Definition, template: Template, outline: Outline, report: Report, options: CheckOptions): Diagnostic[] {
   const prober = proberOf(template, undefined, false);
   const ordinary = ordinaryRequests(prober);
   const outcomes = ordinary.map((request) => outcomeOf(template, request));
   if (outcomes.every((outcome) => outcome instanceof TemplateError)) {
     // It may be waiting for a variable that no sample has, so this is no error.
-    report.findings.push(findingOf(outcomes[0], single.sources[0], "warning", "fails", "Fails on every sample chat: "));
-    return leaks(single, outlined, []);
+    report.findings.push(findingOf(outcomes[0], isolated.sources[0], "warning", "fails", "Fails on every sample chat: "));
+    return whitespaceDiagnostics(isolated, outline, []);
   }
   report.supports = supportOf(prober);
   return [
-    ...leaks(single, outlined, [...ordinary, ...unusualRequests(prober, outlined.variables)]),
-    ...printedValues(single, outlined, ordinary),
-    ...behaviour(prober, outlined, report.supports, options.tokenizerAddsBos ?? false),
+    ...whitespaceDiagnostics(isolated, outline, [...ordinary, ...unusualRequests(prober, outline.variables)]),
+    ...printedValueDiagnostics(isolated, outline, ordinary),
+    ...behaviourDiagnostics(prober, outline, report.supports, options.tokenizerAddsBos ?? false),
   ];
 }
 
-function checkOne(single: Definition, options: CheckOptions): Report {
-  const [named] = single.sources;
+function checkTemplate(isolated: Definition, options: CheckOptions): Report {
+  const [named] = isolated.sources;
   const report: Report = {
     name: named.name,
     file: named.file,
@@ -63,23 +63,23 @@ function checkOne(single: Definition, options: CheckOptions): Report {
   };
   let diagnostics: Diagnostic[] = [];
   const stop = attempt(() => {
-    const outlined = outlineOf(single);
-    const template = attempt(() => compileDefinition(single));
-    if (!(template instanceof TemplateError)) report.variables = outlined.variables;
+    const outline = outlineOf(isolated);
+    const template = attempt(() => compileDefinition(isolated));
+    if (!(template instanceof TemplateError)) report.variables = outline.variables;
     diagnostics = [
-      ...failures(outlined, report.variables ?? [], Object.keys(single.globals ?? {})),
-      ...portability(outlined),
+      ...failureDiagnostics(outline, report.variables ?? [], Object.keys(isolated.globals ?? {})),
+      ...portabilityDiagnostics(outline),
     ];
     if (template instanceof TemplateError) throw template;
-    diagnostics = diagnostics.concat(tryOut(single, template, outlined, report, options));
+    diagnostics = diagnostics.concat(renderingDiagnostics(isolated, template, outline, report, options));
   });
   if (stop instanceof TemplateError && stop.kind === "request") throw stop;
   if (stop instanceof TemplateError) report.findings.push(findingOf(stop, named, "error", stop.kind));
-  const placed = place(diagnostics, named);
+  const located = locateDiagnostics(diagnostics, named);
   // A failure that a rule has already named needs no second line.
   const isNew = ({ line, column }: Finding): boolean =>
-    !placed.some((other) => other.severity === "error" && other.line === line && other.column === column);
-  report.findings = [...report.findings.filter(isNew), ...placed].sort(
+    !located.some((other) => other.severity === "error" && other.line === line && other.column === column);
+  report.findings = [...report.findings.filter(isNew), ...located].sort(
     (a, b) => a.line - b.line || a.column - b.column,
   );
   return report;
@@ -87,5 +87,5 @@ function checkOne(single: Definition, options: CheckOptions): Report {
 
 /** A report for each of the definition's templates. */
 export function check(definition: Definition, options: CheckOptions = {}): Report[] {
-  return definition.sources.map((_, index) => checkOne(singleOut(definition, index), options));
+  return definition.sources.map((_, index) => checkTemplate(isolateTemplate(definition, index), options));
 }

@@ -11,7 +11,7 @@ import type { Outline } from "./outline.ts";
 
 const HELPER_METHODS = ["cycle", "changed", "next", "reset"];
 /** Where a filter takes the name of a test or of another filter. */
-const NAME_PLACES = new Map(Object.entries({ map: 0, select: 0, reject: 0, selectattr: 1, rejectattr: 1 }));
+const NAME_ARGUMENT = new Map(Object.entries({ map: 0, select: 0, reject: 0, selectattr: 1, rejectattr: 1 }));
 
 function rootOf(node: Expression): string {
   if (node.kind === "attribute" || node.kind === "item") return rootOf(node.object);
@@ -20,7 +20,7 @@ function rootOf(node: Expression): string {
 
 function unknownNames(node: ExpressionOf<"filter" | "test">, userFilters: string[]): Diagnostic[] {
   const applied = [node];
-  const named = node.args.positional[NAME_PLACES.get(node.name) ?? -1];
+  const named = node.args.positional[NAME_ARGUMENT.get(node.name) ?? -1];
   const name = literalText(named);
   if (node.kind === "filter" && name !== undefined && !userFilters.includes(node.name))
     applied.push({ ...node, kind: node.name === "map" ? "filter" : "test", name, at: named.at });
@@ -41,14 +41,14 @@ function methodFailure({ name, at }: ExpressionOf<"attribute">): Diagnostic[] {
 }
 
 /** `variables` are the names that the template reads from outside, and `globals` those that the caller adds. */
-export function failures(outline: Outline, variables: string[], globals: string[]): Diagnostic[] {
+export function failureDiagnostics(outline: Outline, variables: string[], globals: string[]): Diagnostic[] {
   const functions = [...Object.keys(GLOBALS), ...globals];
   const onlyCalled = new Set(variables.filter((name) => !functions.includes(name) && !outline.assigned.has(name)));
   // A template that tests for a function can do without it.
-  for (const { node, parent } of outline.uses)
+  for (const { node, parent } of outline.expressions)
     if (node.kind === "name" && !(parent.kind === "call" && parent.callee === node)) onlyCalled.delete(node.name);
 
-  return outline.uses.flatMap(({ node }): Diagnostic[] => {
+  return outline.expressions.flatMap(({ node }): Diagnostic[] => {
     if (node.kind === "filter" || node.kind === "test") return unknownNames(node, outline.userFilters);
     if (node.kind !== "call") return [];
     const { callee } = node;

@@ -26,7 +26,7 @@ export interface Finding {
 }
 
 /** Findings in the order of the source, with lines and columns counted as a TemplateError counts them. */
-export function place(diagnostics: Diagnostic[], { file, source }: SourceFile): Finding[] {
+export function locateDiagnostics(diagnostics: Diagnostic[], { file, source }: SourceFile): Finding[] {
   let [offset, line, column] = [0, 1, 1];
   return [...diagnostics]
     .sort((a, b) => a.at - b.at)

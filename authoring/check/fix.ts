@@ -5,11 +5,11 @@ import type { Definition, Template } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";
 import { applyEdits } from "./edits.ts";
 import { outlineOf } from "./outline.ts";
-import { portability } from "./portability.ts";
+import { portabilityDiagnostics } from "./portability.ts";
 import { ordinaryRequests, unusualRequests } from "./samples.ts";
-import { outcomeOf, singleOut, withSource } from "./trial.ts";
+import { outcomeOf, isolateTemplate, withSource } from "./trial.ts";
 
-export interface Fixed {
+export interface FixResult {
   source: string;
   rewrites: number;
   /** How many requests gave the same outcome before and after. */
@@ -19,11 +19,11 @@ export interface Fixed {
 }
 
 /** Each rewrite is sound by construction, so the rendering here is a second line of defence. */
-export function verified(single: Definition, source: string, rewrites: number): Fixed {
-  const unchanged = { source: single.sources[0].source, rewrites: 0, requests: 0 };
-  const original = compileDefinition(single);
+export function keepIfSameOutput(isolated: Definition, source: string, rewrites: number): FixResult {
+  const unchanged = { source: isolated.sources[0].source, rewrites: 0, requests: 0 };
+  const original = compileDefinition(isolated);
   const prober = proberOf(original, undefined, false);
-  const requests = [...ordinaryRequests(prober), ...unusualRequests(prober, outlineOf(single).variables)];
+  const requests = [...ordinaryRequests(prober), ...unusualRequests(prober, outlineOf(isolated).variables)];
   // Other errors quote the source, which has changed.
   const outcomes = (template: Template): string[] =>
     requests
@@ -34,21 +34,21 @@ export function verified(single: Definition, source: string, rewrites: number): 
   const before = outcomes(original);
   if (!before.some((one) => one.startsWith("text")))
     return { ...unchanged, obstacle: "it renders no sample chat, so no rewrite can be verified" };
-  const after = attempt(() => outcomes(withSource(single, source)));
+  const after = attempt(() => outcomes(withSource(isolated, source)));
   if (after instanceof TemplateError || after.some((one, index) => one !== before[index]))
     return { ...unchanged, obstacle: "the rewritten template rendered differently" };
   return { source, rewrites, requests: requests.length };
 }
 
 /** The source of one of a definition's templates, with the rewrites that keep its output. */
-export function fix(definition: Definition, index: number): Fixed {
-  const single = singleOut(definition, index);
-  const unchanged = { source: single.sources[0].source, rewrites: 0, requests: 0 };
+export function fix(definition: Definition, index: number): FixResult {
+  const isolated = isolateTemplate(definition, index);
+  const unchanged = { source: isolated.sources[0].source, rewrites: 0, requests: 0 };
   const result = attempt(() => {
-    const fixes = portability(outlineOf(single)).flatMap((diagnostic) => (diagnostic.fix ? [diagnostic.fix] : []));
+    const fixes = portabilityDiagnostics(outlineOf(isolated)).flatMap((diagnostic) => (diagnostic.fix ? [diagnostic.fix] : []));
     // Inner calls come last, and must close their parentheses first.
     return fixes.length
-      ? verified(single, applyEdits(unchanged.source, fixes.reverse().flat()), fixes.length)
+      ? keepIfSameOutput(isolated, applyEdits(unchanged.source, fixes.reverse().flat()), fixes.length)
       : unchanged;
   });
   return result instanceof TemplateError ? { ...unchanged, obstacle: "it has errors to mend first" } : result;

@@ -7,7 +7,7 @@ import type { Definition } from "../../runtime/chat/template.ts";
 import type { Edit } from "./edits.ts";
 import type { Diagnostic } from "./finding.ts";
 import { MARK, printedMarks } from "./marks.ts";
-import type { Outline, Text } from "./outline.ts";
+import type { Outline, TextInContext } from "./outline.ts";
 
 /** A range of a text's printed form. */
 interface Leak {
@@ -54,7 +54,7 @@ const marginOf = (line: string): number => line.search(/[^ \t]|$/);
 const holdsOnlyTags = (line: string): boolean => !line.replace(/\{%.*?%\}|\{#.*?#\}|^[^{]*[%#]\}/g, "").trim();
 
 /** A lone newline after a value is how many formats end a line, so it counts only where something says otherwise. */
-function newlineIsLayout({ node, previous }: Text, source: string): boolean {
+function newlineIsLayout({ node, previous }: TextInContext, source: string): boolean {
   if (previous?.kind !== "print") return false;
   const { value, at } = previous;
   const isBos = value.kind === "name" && value.name === "bos_token";
@@ -62,14 +62,14 @@ function newlineIsLayout({ node, previous }: Text, source: string): boolean {
   return isBos || isIndented || endsWithNewline(value) || !source.slice(node.at).trimStart();
 }
 
-function blankLeaks(text: Text, source: string): Leak[] {
+function blankLeaks(text: TextInContext, source: string): Leak[] {
   const { text: printed, at } = text.node;
   const startsLine = isLineStart(source, at);
   const lastLine = printed.lastIndexOf("\n") + 1;
   const kind = startsLine ? "blankLine" : printed[0] === "\n" ? "newline" : "trailing";
   // A block tag takes the newline after it, so a blank line is how to end a line of output that ends in one.
   const isLayout = startsLine
-    ? !text.alone && holdsOnlyTags(lineAbove(source, at))
+    ? !text.isWholeBody && holdsOnlyTags(lineAbove(source, at))
     : kind === "trailing" || newlineIsLayout(text, source);
   const leaks: Leak[] = lastLine && isLayout ? [{ start: 0, end: lastLine, kind }] : [];
   if ((lastLine || startsLine) && lastLine < printed.length)
@@ -78,7 +78,7 @@ function blankLeaks(text: Text, source: string): Leak[] {
 }
 
 /** Lines of text that are indented just as the nesting suggests. Indented JSON is meant. */
-function textLeaks({ node: { text: printed, at } }: Text, source: string): Leak[] {
+function textLeaks({ node: { text: printed, at } }: TextInContext, source: string): Leak[] {
   const before = lineBefore(source, at);
   const margin = marginOf(before + printed);
   const above = lineAbove(source, at - before.length);
@@ -90,7 +90,7 @@ function textLeaks({ node: { text: printed, at } }: Text, source: string): Leak[
     .map(({ index }) => ({ start: index, end: index + margin, kind: "indentedText" }));
 }
 
-function leaksIn(text: Text, source: string): Leak[] {
+function leaksIn(text: TextInContext, source: string): Leak[] {
   return (/[^ \t\n]/.test(text.node.text) ? textLeaks : blankLeaks)(text, source);
 }
 
@@ -104,7 +104,7 @@ function sourceOffsets(source: string, at: number, found: Leak[]): number[] {
 }
 
 /** Prints the whole text from one expression, so that no neighbour trims it differently. */
-function marking({ node }: Text, leaks: Leak[], source: string): Edit {
+function markingEdit({ node }: TextInContext, leaks: Leak[], source: string): Edit {
   const quote = (start: number, end?: number): string => JSON.stringify(node.text.slice(start, end));
   const parts = leaks.flatMap(({ start, end }, index) => [
     quote(leaks[index - 1]?.end ?? 0, start),
@@ -114,16 +114,16 @@ function marking({ node }: Text, leaks: Leak[], source: string): Edit {
   return { start: node.at, end: (matchFrom(TAG, source, node.at) as RegExpExecArray).index, text };
 }
 
-export function leaks(definition: Definition, { texts, source }: Outline, requests: Request[]): Diagnostic[] {
+export function whitespaceDiagnostics(definition: Definition, { texts, source }: Outline, requests: Request[]): Diagnostic[] {
   const suspects = texts
     // A raw block is meant as it stands.
     .filter(({ node }) => !source.startsWith("{%", node.at))
     .map((text) => ({ text, found: leaksIn(text, source) }))
     .filter(({ found }) => found.length);
-  const edits = suspects.filter(({ text }) => !text.direct).map(({ text, found }) => marking(text, found, source));
+  const edits = suspects.filter(({ text }) => !text.printsDirectly).map(({ text, found }) => markingEdit(text, found, source));
   const printed = printedMarks(definition, edits, requests, () => "whitespace");
-  return suspects.flatMap(({ text: { node, direct }, found }) => {
-    const real = found.filter(({ start }) => direct || printed.has(node.at + start));
+  return suspects.flatMap(({ text: { node, printsDirectly }, found }) => {
+    const real = found.filter(({ start }) => printsDirectly || printed.has(node.at + start));
     return sourceOffsets(source, node.at, real).map(
       (at, index): Diagnostic => ({ at, severity: "warning", rule: "whitespace", message: MESSAGES[real[index].kind] }),
     );

@@ -7,29 +7,29 @@ import { childrenOf, type Expression, raisesException, type Statement, type Stat
 import { parse } from "../../compiler/syntax/parse.ts";
 import type { Definition } from "../../runtime/chat/template.ts";
 import { DEFAULT_LIMITS } from "../../runtime/limits.ts";
-import { assuming, certaintyOf, forgetting, type Known, knowing, type Overrides } from "./certainty.ts";
+import { assuming, certaintyOf, withoutVariables, type Certainties, withCertainty, type Overrides } from "./certainty.ts";
 
-export interface Use<Node = Expression> {
+export interface ExpressionInContext<Node = Expression> {
   node: Node;
   /** The expression that it is part of, or else its statement. */
   parent: Expression | Statement;
-  known: Known;
+  certainties: Certainties;
 }
 
-export interface Text {
+export interface TextInContext {
   node: StatementOf<"text">;
   previous?: Statement;
   /** Whether it is all that its block holds. */
-  alone: boolean;
+  isWholeBody: boolean;
   /** Whether it goes to the prompt as it is, and not into a value that may be trimmed or dropped. */
-  direct: boolean;
+  printsDirectly: boolean;
 }
 
 export interface Outline extends Overrides {
   source: string;
   /** Every expression, each before its parts. */
-  uses: Use[];
-  texts: Text[];
+  expressions: ExpressionInContext[];
+  texts: TextInContext[];
   /** The names that a `set` or a macro defines anywhere. */
   assigned: Set<string>;
   /** The variables that it reads from a request. */
@@ -37,81 +37,81 @@ export interface Outline extends Overrides {
   makesMarkup: boolean;
 }
 
-const NOTHING: Known = new Map();
+const NOTHING_CERTAIN: Certainties = new Map();
 
-class Walker {
-  readonly uses: Use[] = [];
-  readonly texts: Text[] = [];
+class OutlineWalker {
+  readonly expressions: ExpressionInContext[] = [];
+  readonly texts: TextInContext[] = [];
 
   constructor(private readonly scopes: Scopes, private readonly overrides: Overrides) {}
 
-  private expression(node: Expression | undefined, parent: Use["parent"], known: Known): void {
+  private expression(node: Expression | undefined, parent: ExpressionInContext["parent"], certainties: Certainties): void {
     if (!node) return;
-    this.uses.push({ node, parent, known });
+    this.expressions.push({ node, parent, certainties });
     for (const child of childrenOf(node)) {
-      let inner = known;
+      let inner = certainties;
       if (node.kind === "conditional" && child !== node.test)
-        inner = assuming(known, node.test, child === node.yes, this.overrides);
+        inner = assuming(certainties, node.test, child === node.yes, this.overrides);
       if (node.kind === "logical" && child === node.right)
-        inner = assuming(known, node.left, node.operator === "and", this.overrides);
+        inner = assuming(certainties, node.left, node.operator === "and", this.overrides);
       this.expression(child, node, inner);
     }
   }
 
-  body(statements: Statement[], before: Known, direct: boolean): void {
+  body(statements: Statement[], before: Certainties, printsDirectly: boolean): void {
     const prints = !statements.some(raisesException);
-    let known = before;
+    let certainties = before;
     for (const [index, node] of statements.entries()) {
-      if (node.kind !== "text") this.statement(node, known, direct);
+      if (node.kind !== "text") this.statement(node, certainties, printsDirectly);
       else if (prints)
-        this.texts.push({ node, previous: statements[index - 1], alone: statements.length === 1, direct });
-      const certainty = node.kind === "set" ? certaintyOf(node.value, known, this.overrides) : undefined;
-      known = forgetting(known, [...(this.scopes.assignments.get(node) ?? [])]);
-      if (node.kind === "set" && node.target.kind === "name") known = knowing(known, node.target.name, certainty);
+        this.texts.push({ node, previous: statements[index - 1], isWholeBody: statements.length === 1, printsDirectly });
+      const certainty = node.kind === "set" ? certaintyOf(node.value, certainties, this.overrides) : undefined;
+      certainties = withoutVariables(certainties, [...(this.scopes.assignments.get(node) ?? [])]);
+      if (node.kind === "set" && node.target.kind === "name") certainties = withCertainty(certainties, node.target.name, certainty);
     }
   }
 
-  private statement(node: Statement, known: Known, direct: boolean): void {
+  private statement(node: Statement, certainties: Certainties, printsDirectly: boolean): void {
     switch (node.kind) {
       case "print":
       case "set":
-        this.expression(node.value, node, known);
+        this.expression(node.value, node, certainties);
         break;
       case "if": {
-        let rest = known;
+        let rest = certainties;
         for (const { test, body } of node.branches) {
           this.expression(test, node, rest);
-          this.body(body, assuming(rest, test, true, this.overrides), direct);
+          this.body(body, assuming(rest, test, true, this.overrides), printsDirectly);
           rest = assuming(rest, test, false, this.overrides);
         }
-        this.body(node.otherwise, rest, direct);
+        this.body(node.otherwise, rest, printsDirectly);
         break;
       }
       case "for": {
         const parameters = [...this.scopes.frameOf(node.body).values()].filter(({ entry }) => entry === "parameter");
-        const inner = forgetting(known, parameters.map(({ name }) => name));
-        this.expression(node.items, node, known);
+        const inner = withoutVariables(certainties, parameters.map(({ name }) => name));
+        this.expression(node.items, node, certainties);
         this.expression(node.filter, node, inner);
-        this.body(node.body, node.filter ? assuming(inner, node.filter, true, this.overrides) : inner, direct);
-        this.body(node.otherwise, inner, direct);
+        this.body(node.body, node.filter ? assuming(inner, node.filter, true, this.overrides) : inner, printsDirectly);
+        this.body(node.otherwise, inner, printsDirectly);
         break;
       }
       case "with":
-        for (const [, value] of node.bindings) this.expression(value, node, known);
-        this.body(node.body, NOTHING, direct);
+        for (const [, value] of node.bindings) this.expression(value, node, certainties);
+        this.body(node.body, NOTHING_CERTAIN, printsDirectly);
         break;
       case "capture":
-        this.expression(node.value, node, NOTHING);
-        this.body(node.body, known, false);
+        this.expression(node.value, node, NOTHING_CERTAIN);
+        this.body(node.body, certainties, false);
         break;
       case "callBlock":
       case "macro":
-        if (node.kind === "callBlock") this.expression(node.call, node, known);
-        for (const { fallback } of node.params) this.expression(fallback, node, NOTHING);
-        this.body(node.body, NOTHING, false);
+        if (node.kind === "callBlock") this.expression(node.call, node, certainties);
+        for (const { fallback } of node.params) this.expression(fallback, node, NOTHING_CERTAIN);
+        this.body(node.body, NOTHING_CERTAIN, false);
         break;
       case "generation":
-        this.body(node.body, known, direct);
+        this.body(node.body, certainties, printsDirectly);
     }
   }
 }
@@ -124,12 +124,12 @@ export function outlineOf({ sources: [named], limits: given, filters = {}, globa
     const traits = findTraits(statements, limits);
     const scopes = findScopes(statements, traits);
     const overrides = { storedKeys: traits.storedKeys, userFilters: Object.keys(filters) };
-    const walker = new Walker(scopes, overrides);
-    walker.body(statements, NOTHING, true);
+    const walker = new OutlineWalker(scopes, overrides);
+    walker.body(statements, NOTHING_CERTAIN, true);
     return {
       ...overrides,
       source: named.source,
-      uses: walker.uses,
+      expressions: walker.expressions,
       texts: walker.texts,
       assigned: new Set([...scopes.assignments.values()].flatMap((names) => [...names])),
       variables: scopes.requestVariables(Object.keys(globals)),

@@ -2,7 +2,7 @@
 import { argumentValues, type ExpressionOf, isMethodCall, type MethodCall } from "../../compiler/syntax/ast.ts";
 import { METHODS } from "../../compiler/lower/lookups.ts";
 import type { Diagnostic } from "./finding.ts";
-import type { Outline, Use } from "./outline.ts";
+import type { Outline, ExpressionInContext } from "./outline.ts";
 import { rewriteMethod } from "./rewrites.ts";
 
 const COMMON =
@@ -30,7 +30,7 @@ const SPELLINGS = new Map(
 );
 
 /** How a call goes wrong even in an engine that sets out to run chat templates. */
-function troubleWith(name: string, count: number): string | undefined {
+function incompatibilityOf(name: string, count: number): string | undefined {
   const lacking = [
     ...(IN_HUGGING_FACE.includes(name) ? [] : ["@huggingface/jinja"]),
     ...(IN_MINIJINJA.includes(name) ? [] : ["MiniJinja"]),
@@ -42,20 +42,20 @@ function troubleWith(name: string, count: number): string | undefined {
   return undefined;
 }
 
-function methodDiagnostic(use: Use<MethodCall>, outline: Outline): Diagnostic | undefined {
+function methodDiagnostic(use: ExpressionInContext<MethodCall>, outline: Outline): Diagnostic | undefined {
   const { name, at } = use.node.callee;
   const count = argumentValues(use.node.args).length;
   const spelling = name === "format" ? "text ~ value" : SPELLINGS.get(`${name}/${count}`);
-  const trouble = troubleWith(name, count) ?? (spelling && `.${name}() fails in plain MiniJinja`);
-  if (!trouble) return undefined;
-  const message = spelling ? `${trouble}. Portable: ${spelling}` : trouble;
+  const incompatibility = incompatibilityOf(name, count) ?? (spelling && `.${name}() fails in plain MiniJinja`);
+  if (!incompatibility) return undefined;
+  const message = spelling ? `${incompatibility}. Portable: ${spelling}` : incompatibility;
   return { at, severity: "warning", rule: "python-method", message, fix: rewriteMethod(use, outline) };
 }
 
 function methodDiagnostics(outline: Outline): Diagnostic[] {
   const diagnostics: Diagnostic[] = [];
   const harmless: ExpressionOf<"attribute">[] = [];
-  for (const { node, ...context } of outline.uses) {
+  for (const { node, ...context } of outline.expressions) {
     if (!isMethodCall(node) || !METHODS.has(node.callee.name)) continue;
     const { callee } = node;
     // A macro kept in a namespace may have a method's name.
@@ -75,8 +75,8 @@ function methodDiagnostics(outline: Outline): Diagnostic[] {
   return [...diagnostics, { at: harmless[0].at, severity: "note", rule: "python-method", message }];
 }
 
-function literalDiagnostics({ uses, source }: Outline): Diagnostic[] {
-  return uses.flatMap(({ node }): Diagnostic[] => {
+function literalDiagnostics({ expressions, source }: Outline): Diagnostic[] {
+  return expressions.flatMap(({ node }): Diagnostic[] => {
     const [word] = (node.kind === "constant" && /^(True|False|None)/.exec(source.slice(node.at, node.end))) || [];
     if (!word) return [];
     const message = "True, False and None are Python's spellings. Portable: true, false and none";
@@ -85,6 +85,6 @@ function literalDiagnostics({ uses, source }: Outline): Diagnostic[] {
   });
 }
 
-export function portability(outline: Outline): Diagnostic[] {
+export function portabilityDiagnostics(outline: Outline): Diagnostic[] {
   return [...methodDiagnostics(outline), ...literalDiagnostics(outline)];
 }

@@ -36,9 +36,9 @@ function startsFromBlock(node: Expression): boolean {
 }
 
 /** The expressions whose values are turned into text. */
-function textSites({ uses, userFilters }: Outline): { node: Expression; isPrinted: boolean }[] {
+function textSites({ expressions, userFilters }: Outline): { node: Expression; isPrinted: boolean }[] {
   const becomesText = new Map<unknown, boolean>();
-  return uses.flatMap(({ node, parent }) => {
+  return expressions.flatMap(({ node, parent }) => {
     const isBranch = parent.kind === "conditional" && parent.test !== node && becomesText.has(parent);
     const isFiltered =
       parent.kind === "filter" &&
@@ -54,7 +54,7 @@ function textSites({ uses, userFilters }: Outline): { node: Expression; isPrinte
   });
 }
 
-export function printedValues(definition: Definition, outline: Outline, requests: Request[]): Diagnostic[] {
+export function printedValueDiagnostics(definition: Definition, outline: Outline, requests: Request[]): Diagnostic[] {
   const sites = textSites(outline);
   const edits = sites.flatMap(({ node }, index) => [
     insert(node.start, ` ${MARK}(${index}, (`),

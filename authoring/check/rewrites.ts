@@ -5,14 +5,14 @@ import { argumentValues, type Expression, literalText, type MethodCall } from ".
 import { METHOD_NAMES } from "../../runtime/values/lookup.ts";
 import { type Edit, insert } from "./edits.ts";
 import { type Certainty, certaintyOf } from "./certainty.ts";
-import type { Outline, Use } from "./outline.ts";
+import type { Outline, ExpressionInContext } from "./outline.ts";
 
 const TEXT_FILTERS = new Map(
   Object.entries({ strip: "trim", upper: "upper", lower: "lower", capitalize: "capitalize" }),
 );
 
 /** A filter binds less tightly than what follows a call, and than a sign or a test before it. */
-function needsParentheses({ node, parent }: Use<MethodCall>): boolean {
+function needsParentheses({ node, parent }: ExpressionInContext<MethodCall>): boolean {
   if (node.start < node.callee.start) return false;
   if (parent.kind === "attribute" || parent.kind === "item" || parent.kind === "slice") return parent.object === node;
   return parent.kind === "sign" || parent.kind === "test" || (parent.kind === "call" && parent.callee === node);
@@ -40,10 +40,10 @@ function itemOrDefault({ callee, args }: MethodCall, { source, storedKeys }: Out
   return [{ start: callee.at, end: fallback.start, text: `[${source.slice(key.start, key.end)}] | default(` }];
 }
 
-function editsFor({ node: call, parent, known }: Use<MethodCall>, outline: Outline): [filter: string, Edit[] | undefined] | undefined {
+function editsFor({ node: call, parent, certainties }: ExpressionInContext<MethodCall>, outline: Outline): [filter: string, Edit[] | undefined] | undefined {
   const { name, object } = call.callee;
   const { positional } = call.args;
-  const certainty = (value: Expression): Certainty | undefined => certaintyOf(value, known, outline);
+  const certainty = (value: Expression): Certainty | undefined => certaintyOf(value, certainties, outline);
   const certain = certainty(object);
   const filter = TEXT_FILTERS.get(name);
   if (filter && !positional.length) return [filter, textFilter(call, outline, certain, filter)];
@@ -61,7 +61,7 @@ function editsFor({ node: call, parent, known }: Use<MethodCall>, outline: Outli
 }
 
 /** The edits that turn a method's call into its portable spelling, if they change nothing for any value. */
-export function rewriteMethod(use: Use<MethodCall>, outline: Outline): Edit[] | undefined {
+export function rewriteMethod(use: ExpressionInContext<MethodCall>, outline: Outline): Edit[] | undefined {
   const { callee, args, start, end } = use.node;
   const isPlainCall = callee.start === callee.object.start && argumentValues(args).length === args.positional.length;
   if (!isPlainCall || use.parent.kind === "callBlock") return undefined;

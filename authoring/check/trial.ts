@@ -11,7 +11,7 @@ import type { TemplateError } from "../../runtime/errors.ts";
 const STAND_IN_TOKENS = { bos_token: "<s>", eos_token: "</s>" };
 
 /** One of a definition's templates, as a definition of its own. */
-export function singleOut(definition: Definition, index: number): Definition {
+export function isolateTemplate(definition: Definition, index: number): Definition {
   const specialTokens = { ...STAND_IN_TOKENS, ...definition.specialTokens };
   return { ...definition, sources: [definition.sources[index]], specialTokens };
 }

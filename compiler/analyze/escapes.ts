@@ -17,7 +17,7 @@ export function attributesUsed(variable: Variable): Set<string> | undefined {
   return variable.copied ? undefined : names;
 }
 
-function fits(args: Arguments, { params }: StatementOf<"macro">): boolean {
+function argumentsFit(args: Arguments, { params }: StatementOf<"macro">): boolean {
   const open = params.slice(args.positional.length);
   const named = args.keywords.every(([key]) => open.some(({ name }) => name.name === key));
   return named && !hasSpread(args) && args.positional.length <= params.length;
@@ -28,10 +28,10 @@ export function soleMacro(variable: Variable, traits: Traits): StatementOf<"macr
   const [macro] = variable.stores;
   if (variable.stores.length !== 1 || macro.kind !== "macro" || variable.entry !== "undefined") return undefined;
   if (variable.copied || traits.specials.get(macro.body)?.length) return undefined;
-  const called = variable.uses.every(
-    ({ node, user }) => user?.kind === "call" && user.callee === node && fits(user.args, macro),
+  const isOnlyCalled = variable.uses.every(
+    ({ node, user }) => user?.kind === "call" && user.callee === node && argumentsFit(user.args, macro),
   );
-  return called ? macro : undefined;
+  return isOnlyCalled ? macro : undefined;
 }
 
 /** The attributes of a namespace that can be a set of locals. `isConstructor` recognises the built-in `namespace`. */
@@ -40,11 +40,11 @@ export function namespaceFields(
   isConstructor: (callee: Expression) => boolean,
 ): Set<string> | undefined {
   if (!variable.stores.length || (variable.entry !== "undefined" && variable.entry !== "context")) return undefined;
-  const made = variable.stores.every((store) => {
+  const isAlwaysConstructed = variable.stores.every((store) => {
     if (store.kind !== "set" || store.target.kind !== "name" || store.value.kind !== "call") return false;
     const { callee, args } = store.value;
     return isConstructor(callee) && !args.positional.length && !hasSpread(args);
   });
-  const names = made ? attributesUsed(variable) : undefined;
+  const names = isAlwaysConstructed ? attributesUsed(variable) : undefined;
   return names && [...names].some((name) => name.startsWith("_")) ? undefined : names;
 }

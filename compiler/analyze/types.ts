@@ -22,7 +22,7 @@ export const DATA = STRING | WHOLE_NUMBER | BOOLEAN | LIST | NONE | UNDEFINED | 
 /** The kinds that are true and false in JavaScript just as in Python. */
 export const NATIVE_TRUTH = STRING | WHOLE_NUMBER | BOOLEAN | NONE | UNDEFINED;
 
-export function is(value: { type: Type }, type: Type): boolean {
+export function hasType(value: { type: Type }, type: Type): boolean {
   return (value.type & ~type) === 0;
 }
 

@@ -7,10 +7,10 @@ import { type Arguments, argumentValues, type Expression } from "../syntax/ast.t
 import type { Context } from "./context.ts";
 import { floatLiteral, lowerExpression } from "./expressions.ts";
 import { after, array, helper, isInert, type Literal, literal, type Value } from "./ir.ts";
-import { shortened } from "./shortcuts.ts";
+import { withShortcut } from "./shortcuts.ts";
 
 /** Fails when it is reached, as Python does, once the operands are evaluated. */
-export function failure(cx: Context, reason: string, at: number, operands: Value[]): Value {
+export function failWhenReached(cx: Context, reason: string, at: number, operands: Value[]): Value {
   return after(operands, helper(fail, [literal(reason), literal("runtime")], cx.unknown, cx.site(at)));
 }
 
@@ -30,7 +30,7 @@ export function packArguments(cx: Context, args: Arguments, at: number, caller?:
 /** Makes a call whose arguments are `bound`, and still evaluates them in the order that they were `written`. */
 export function inWrittenOrder(cx: Context, written: Value[], bound: Value[], call: (args: Value[]) => Value): Value {
   const acting = written.filter((value) => !isInert(value));
-  if (bound.filter((value) => acting.includes(value)).every((value, place) => value === acting[place]))
+  if (bound.filter((value) => acting.includes(value)).every((value, position) => value === acting[position]))
     return call(bound);
   const shared = new Map(acting.map((value) => [value, cx.share(value)]));
   return after(
@@ -51,34 +51,34 @@ export interface BuiltinCall {
   name: string;
   builtin: Builtin;
   /** The filtered value or the receiver. */
-  subject?: Expression;
+  receiver?: Expression;
   args: Arguments;
   at: number;
 }
 
 /** A call of a built-in with no `*` or `**` among its arguments. */
-export function callBuiltin(cx: Context, { name, builtin, subject, args, at }: BuiltinCall): Value {
-  const subjects = subject ? [subject] : [];
-  const first = subjects.map((node) => lowerExpression(cx, node));
-  const site = cx.site(at, [...subjects, ...args.positional]);
+export function callBuiltin(cx: Context, { name, builtin, receiver, args, at }: BuiltinCall): Value {
+  const receivers = receiver ? [receiver] : [];
+  const first = receivers.map((node) => lowerExpression(cx, node));
+  const site = cx.site(at, [...receivers, ...args.positional]);
   const call = (values: Value[]): Value =>
-    shortened(
+    withShortcut(
       cx,
       { op: "helper", helper: builtin.run, args: values, type: resultType(cx, builtin, values), site },
-      subject,
+      receiver,
     );
   cx.cost += 4;
   if (builtin.variadic) return call([...first, ...packArguments(cx, args, at)]);
   const values = argumentValues(args).map((node) => lowerExpression(cx, node));
   const count = args.positional.length;
-  const named = new Map(args.keywords.map(([key], place) => [key, values[count + place]]));
+  const named = new Map(args.keywords.map(([key], position) => [key, values[count + position]]));
   const wrap = (fallback: unknown): Value =>
     fallback instanceof Number ? floatLiteral(+fallback) : literal(fallback as Literal);
   try {
     const bound = bind(name, builtin, values.slice(0, count), named, wrap);
     return inWrittenOrder(cx, [...first, ...values], [...first, ...bound], call);
   } catch (thrown) {
-    if (thrown instanceof Fault) return failure(cx, thrown.reason, at, [...first, ...values]);
+    if (thrown instanceof Fault) return failWhenReached(cx, thrown.reason, at, [...first, ...values]);
     throw thrown;
   }
 }

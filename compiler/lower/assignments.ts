@@ -13,7 +13,7 @@ export function checkNamespaces(cx: Context, target: Target): void {
   if (target.kind === "tuple") for (const item of target.items) checkNamespaces(cx, item);
   if (target.kind !== "attribute") return;
   const binding = cx.variables.bindingOf(target.object);
-  if (binding?.attributes && cx.variables.isMade(binding)) return;
+  if (binding?.attributes && cx.variables.isKnownToExist(binding)) return;
   const site = cx.site(target.start, [target.object]);
   if (!binding?.attributes) cx.run(helper(asNamespace, [cx.variables.read(target.object)], OTHER, site));
   else {
@@ -29,8 +29,8 @@ export function assignTo(cx: Context, target: Target, value: Value, parameters?:
     cx.variables.store((parameters?.[target.name] ?? cx.variables.bindingOf(target)) as Binding, value);
   } else if (target.kind === "tuple") {
     const items = cx.hold(helper(unpack, [value, literal(target.items.length)], LIST, cx.site(target.start)), "items");
-    for (const [place, item] of target.items.entries()) {
-      assignTo(cx, item, property(items, literal(place), DATA | inherited([value])), parameters);
+    for (const [position, item] of target.items.entries()) {
+      assignTo(cx, item, property(items, literal(position), DATA | inherited([value])), parameters);
     }
   } else {
     const local = cx.variables.bindingOf(target.object)?.attributes?.get(target.name);
@@ -54,7 +54,7 @@ function makeNamespace(
   const values = new Map(args.keywords.map(([name, value]) => [name, evaluate(lowerExpression(cx, value))]));
   for (const [name, local] of attributes) cx.run(assign(local, values.get(name) ?? literal(undefined)));
   cx.run(assign(binding.local, missing));
-  cx.variables.markMade(binding);
+  cx.variables.markExisting(binding);
   cx.cost += attributes.size;
 }
 

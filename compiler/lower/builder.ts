@@ -1,9 +1,9 @@
 import type { Site } from "../../runtime/errors.ts";
 import { spend } from "../../runtime/limits.ts";
 import { glue } from "../../runtime/values/text.ts";
-import { is, OTHER, RICH, STRING, type Type, UNDEFINED } from "../analyze/types.ts";
+import { hasType, OTHER, RICH, STRING, type Type, UNDEFINED } from "../analyze/types.ts";
 import type { Span } from "../syntax/ast.ts";
-import { Facts } from "./local-states.ts";
+import { LocalStates } from "./local-states.ts";
 import { assign, type Func, helper, isInert, type Local, literal, load, type Step, type Value } from "./ir.ts";
 
 /** Steps for joining two strings, which allocates a node of the engine's rope. */
@@ -13,7 +13,7 @@ const LIGHT_BRANCH = 48;
 
 /** Collects the lowered form of one template, and what running each part of it costs. */
 export class Builder {
-  readonly facts = new Facts();
+  readonly localStates = new LocalStates();
   readonly sites: Site[] = [[0]];
   func: Func = { locals: [], arity: 0, body: [], result: literal("") };
   /** Steps of work in the code since the last `spend`. */
@@ -75,7 +75,7 @@ export class Builder {
     }
     this.cost += JOIN_COST * (pieces.length - 1);
     if (operands.length < 2) return operands[0] ?? literal("");
-    if (operands.every((operand) => is(operand, STRING)))
+    if (operands.every((operand) => hasType(operand, STRING)))
       return { op: "operator", operator: "+", operands, type: STRING };
     return operands.reduce((left, right) => helper(glue, [left, right], STRING | RICH));
   }
@@ -105,32 +105,32 @@ export class Builder {
     return [steps, cost];
   }
 
-  private paying(steps: Step[], cost: number, at: number): Step[] {
+  private withSpend(steps: Step[], cost: number, at: number): Step[] {
     return [{ op: "do", value: helper(spend, [literal(cost)], UNDEFINED, this.site(at)) }, ...steps];
   }
 
   private arm(lower: () => void, at: number): [Step[], number] {
     const [steps, cost] = this.collect(lower, this.repeats);
-    return this.repeats && cost > LIGHT_BRANCH ? [this.paying(steps, cost, at), 0] : [steps, cost];
+    return this.repeats && cost > LIGHT_BRANCH ? [this.withSpend(steps, cost, at), 0] : [steps, cost];
   }
 
   branch(at: number, test: Value, lowerYes: () => void, lowerNo: () => void = () => {}): void {
-    const [[yes, yesCost], afterYes] = this.facts.tentatively(() => this.arm(lowerYes, at));
-    const [[no, noCost], afterNo] = this.facts.tentatively(() => this.arm(lowerNo, at));
-    this.facts.merge(afterYes, afterNo);
+    const [[yes, yesCost], afterYes] = this.localStates.tentatively(() => this.arm(lowerYes, at));
+    const [[no, noCost], afterNo] = this.localStates.tentatively(() => this.arm(lowerNo, at));
+    this.localStates.merge(afterYes, afterNo);
     this.cost += Math.max(yesCost, noCost);
     this.add({ op: "if", test, yes, no });
   }
 
   /** Lowers code that can run any number of times, and so pays for each. */
   repeated(at: number, overhead: number, lower: () => void): Step[] {
-    const [[steps, cost]] = this.facts.tentatively(() => this.collect(lower, true));
-    return this.paying(steps, cost + overhead, at);
+    const [[steps, cost]] = this.localStates.tentatively(() => this.collect(lower, true));
+    return this.withSpend(steps, cost + overhead, at);
   }
 
   /** Lowers an expression that may not be evaluated. */
-  perhaps(lower: () => Value): Value {
-    return this.facts.tentatively(lower)[0];
+  lowerSkippable(lower: () => Value): Value {
+    return this.localStates.tentatively(lower)[0];
   }
 
   define(at: number, parameters: string[], lower: (parameters: Local[]) => Value): Value {

@@ -34,10 +34,10 @@ function methodOf(cx: Context, { callee, args }: Call): ExpressionOf<"attribute"
 function callMacro(cx: Context, node: Call, binding: Binding, { params }: StatementOf<"macro">): Value {
   const values = argumentValues(node.args).map((value) => lowerExpression(cx, value));
   const count = node.args.positional.length;
-  const bound = params.map(({ name, fallback }, place) => {
+  const bound = params.map(({ name, fallback }, position) => {
     const keyword = node.args.keywords.findIndex(([key]) => key === name.name);
-    return place < count
-      ? values[place]
+    return position < count
+      ? values[position]
       : keyword >= 0
         ? values[count + keyword]
         : fallback
@@ -46,7 +46,7 @@ function callMacro(cx: Context, node: Call, binding: Binding, { params }: Statem
   });
   const site = cx.site(node.at, [node.callee]);
   const macro = load(binding.local, OTHER);
-  const callee = cx.variables.isMade(binding)
+  const callee = cx.variables.isKnownToExist(binding)
     ? macro
     : operate(macro, "??", helper(rejectCall, [macro], OTHER, site), OTHER);
   cx.cost += params.length;
@@ -71,7 +71,7 @@ export function lowerCall(cx: Context, node: Call): Value {
   }
   const { name = "", object } = methodOf(cx, node) ?? {};
   if (object && METHODS.has(name))
-    return callBuiltin(cx, { name, builtin: findMethod(name), subject: object, args, at });
+    return callBuiltin(cx, { name, builtin: findMethod(name), receiver: object, args, at });
   if (object && (LIST_MUTATORS.includes(name) || DICT_MUTATORS.includes(name))) {
     const [receiver, ...rest] = [object, ...argumentValues(args)].map((part) => lowerExpression(cx, part));
     return helper(refuseMutation, [receiver, after(rest, literal(name))], cx.unknown, cx.site(at, [object]));

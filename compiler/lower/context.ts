@@ -14,9 +14,9 @@ export interface LowerOptions {
 }
 
 /** Where in the template the code being lowered stands. */
-interface Place {
+interface Surroundings {
   /** Directly under a condition, where Jinja lets an unknown filter or test wait until it is reached. */
-  lenient: boolean;
+  underCondition: boolean;
   /** Whether `break` and `continue` have a loop to act on. */
   inLoop: boolean;
   /** The value of a "captured" expression. */
@@ -29,7 +29,7 @@ export class Context extends Builder {
   /** The type of what a request holds, and of a value about which nothing is known. */
   readonly data: Type;
   readonly unknown: Type;
-  place: Place = { lenient: false, inLoop: false };
+  surroundings: Surroundings = { underCondition: false, inLoop: false };
 
   constructor(
     readonly traits: Traits,
@@ -42,11 +42,11 @@ export class Context extends Builder {
     this.variables = new Variables(this);
   }
 
-  within<T>(change: Partial<Place>, lower: () => T): T {
-    const outer = this.place;
-    this.place = { ...outer, ...change };
+  within<T>(change: Partial<Surroundings>, lower: () => T): T {
+    const outer = this.surroundings;
+    this.surroundings = { ...outer, ...change };
     const result = lower();
-    this.place = outer;
+    this.surroundings = outer;
     return result;
   }
 }

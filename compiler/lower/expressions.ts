@@ -3,7 +3,7 @@ import { makeDict } from "../../runtime/values/dict.ts";
 import { tuple } from "../../runtime/values/kinds.ts";
 import { float } from "../../runtime/values/numbers.ts";
 import { str } from "../../runtime/values/print.ts";
-import { BOOLEAN, inherited, is, LIST, NATIVE_TRUTH, OTHER, STRING, WHOLE_NUMBER } from "../analyze/types.ts";
+import { BOOLEAN, inherited, hasType, LIST, NATIVE_TRUTH, OTHER, STRING, WHOLE_NUMBER } from "../analyze/types.ts";
 import type { Expression, ExpressionOf } from "../syntax/ast.ts";
 import { lowerCall } from "./calls.ts";
 import type { Context } from "./context.ts";
@@ -32,7 +32,7 @@ export function lowerExpression(cx: Context, node: Expression): Value {
     case "name":
       return cx.variables.read(node);
     case "captured":
-      return cx.place.captured as Value;
+      return cx.surroundings.captured as Value;
     case "list":
     case "tuple":
       cx.cost += 8;
@@ -76,33 +76,33 @@ function lowerConditional(
   lower: (arm: Expression) => Value,
   absent: Value,
 ): Value {
-  return cx.within({ lenient: true }, () =>
+  return cx.within({ underCondition: true }, () =>
     choose(
       lowerCondition(cx, test),
-      cx.perhaps(() => lower(yes)),
-      no ? cx.perhaps(() => lower(no)) : absent,
+      cx.lowerSkippable(() => lower(yes)),
+      no ? cx.lowerSkippable(() => lower(no)) : absent,
     ),
   );
 }
 
 function lowerLogical(cx: Context, node: ExpressionOf<"logical">): Value {
   const left = lowerExpression(cx, node.left);
-  const right = cx.perhaps(() => lowerExpression(cx, node.right));
-  if (is(left, NATIVE_TRUTH))
+  const right = cx.lowerSkippable(() => lowerExpression(cx, node.right));
+  if (hasType(left, NATIVE_TRUTH))
     return operate(left, node.operator === "and" ? "&&" : "||", right, left.type | right.type);
   const [first, again] = cx.share(left);
   return node.operator === "and" ? choose(truthOf(first), right, again) : choose(truthOf(first), again, right);
 }
 
 function truthOf(value: Value): Value {
-  return is(value, NATIVE_TRUTH) ? value : helper(truthy, [value], BOOLEAN);
+  return hasType(value, NATIVE_TRUTH) ? value : helper(truthy, [value], BOOLEAN);
 }
 
 /** A value that is true in JavaScript when the expression is in Python. */
 export function lowerCondition(cx: Context, node: Expression): Value {
   if (node.kind !== "logical") return truthOf(lowerExpression(cx, node));
   const left = lowerCondition(cx, node.left);
-  const right = cx.perhaps(() => lowerCondition(cx, node.right));
+  const right = cx.lowerSkippable(() => lowerCondition(cx, node.right));
   return operate(left, node.operator === "and" ? "&&" : "||", right, left.type | right.type);
 }
 
@@ -110,7 +110,7 @@ export function lowerCondition(cx: Context, node: Expression): Value {
 export function lowerText(cx: Context, node: Expression): Value {
   if (node.kind === "conditional") return lowerConditional(cx, node, (arm) => lowerText(cx, arm), literal(""));
   const value = lowerExpression(cx, node);
-  if (is(value, STRING)) return value;
-  if (value.op === "literal" && is(value, WHOLE_NUMBER)) return literal(String(value.value));
+  if (hasType(value, STRING)) return value;
+  if (value.op === "literal" && hasType(value, WHOLE_NUMBER)) return literal(String(value.value));
   return helper(str, [value], cx.text, cx.site(node.start));
 }

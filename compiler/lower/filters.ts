@@ -9,34 +9,34 @@ import { BOOLEAN, RICH } from "../analyze/types.ts";
 import { refuse } from "../refusal.ts";
 import { suggestion } from "../suggest.ts";
 import { argumentValues, type ExpressionOf } from "../syntax/ast.ts";
-import { callBuiltin, failure, packArguments } from "./arguments.ts";
+import { callBuiltin, failWhenReached, packArguments } from "./arguments.ts";
 import type { Context } from "./context.ts";
 import { lowerExpression } from "./expressions.ts";
 import { lowerHigherOrder } from "./higher-order.ts";
 import { helper, type Literal, literal, not, operate, type Value } from "./ir.ts";
 
-type Applied = ExpressionOf<"filter" | "test">;
+type FilterOrTest = ExpressionOf<"filter" | "test">;
 
 /** The tests that are an identity in JavaScript. */
 const IDENTITIES = new Map<string, Literal>(Object.entries({ undefined, none: null, true: true, false: false }));
 
-function noSuchName({ kind, name }: Applied, userFilters: string[]): string {
+function noSuchName({ kind, name }: FilterOrTest, userFilters: string[]): string {
   if (kind === "test") return `No test is named "${name}"${suggestion(name, Object.keys(TESTS))}`;
   const known = [...filterTables().flatMap(Object.keys), ...userFilters];
   return noSuchFilter(name) + (LEFT_OUT_FILTERS.includes(name) ? "" : suggestion(name, known));
 }
 
 /** Why a filter or test can't be used, if it can't. */
-export function unknownReason(node: Applied, userFilters: string[]): string | undefined {
+export function unknownReason(node: FilterOrTest, userFilters: string[]): string | undefined {
   const { kind, name } = node;
   const exists = kind === "test" ? findIn([TESTS], name) : userFilters.includes(name) || findFilter(name);
   return exists ? undefined : noSuchName(node, userFilters);
 }
 
-function lowerUnknown(cx: Context, node: Applied): Value {
+function lowerUnknown(cx: Context, node: FilterOrTest): Value {
   const reason = noSuchName(node, cx.options.filters);
-  if (!cx.place.lenient) refuse(reason, node.at);
-  return failure(
+  if (!cx.surroundings.underCondition) refuse(reason, node.at);
+  return failWhenReached(
     cx,
     reason,
     node.at,
@@ -44,25 +44,25 @@ function lowerUnknown(cx: Context, node: Applied): Value {
   );
 }
 
-function byName(cx: Context, run: typeof userFilter, { name, value, args, at }: Applied): Value {
+function callByName(cx: Context, run: typeof userFilter, { name, value, args, at }: FilterOrTest): Value {
   const parts = [literal(name), lowerExpression(cx, value), ...packArguments(cx, args, at)];
   return helper(run, parts, cx.unknown, cx.site(at, [value]));
 }
 
 export function lowerFilter(cx: Context, node: ExpressionOf<"filter">): Value {
   const { name, value, args, at } = node;
-  if (cx.options.filters.includes(name)) return byName(cx, userFilter, node);
+  if (cx.options.filters.includes(name)) return callByName(cx, userFilter, node);
   const builtin = findFilter(name);
   if (!builtin) return lowerUnknown(cx, node);
-  if (hasSpread(args)) return byName(cx, filterByName, node);
-  return lowerHigherOrder(cx, node) ?? callBuiltin(cx, { name, builtin, subject: value, args, at });
+  if (hasSpread(args)) return callByName(cx, filterByName, node);
+  return lowerHigherOrder(cx, node) ?? callBuiltin(cx, { name, builtin, receiver: value, args, at });
 }
 
 export function lowerTest(cx: Context, node: ExpressionOf<"test">): Value {
   const { name, args, at } = node;
   const builtin = findIn([TESTS], name);
   if (!builtin) return lowerUnknown(cx, node);
-  if (hasSpread(args)) return byName(cx, testByName, node);
+  if (hasSpread(args)) return callByName(cx, testByName, node);
   const hasNoArguments = !argumentValues(args).length;
   if (hasNoArguments && name === "defined") return not(lowerTest(cx, { ...node, name: "undefined" }));
   if (hasNoArguments && IDENTITIES.has(name))
@@ -80,5 +80,5 @@ export function lowerTest(cx: Context, node: ExpressionOf<"test">): Value {
       links: [{ operator, at, operand: args.positional[0] }],
     });
   }
-  return callBuiltin(cx, { name, builtin: { ...builtin, returns: "boolean" }, subject: node.value, args, at });
+  return callBuiltin(cx, { name, builtin: { ...builtin, returns: "boolean" }, receiver: node.value, args, at });
 }

@@ -8,7 +8,7 @@ import {
   NUMBER_FIELDS,
 } from "../../runtime/values/lookup.ts";
 import { slice } from "../../runtime/values/sequence.ts";
-import { DATA, inherited, is, LIST, OTHER, STRING, WHOLE_NUMBER } from "../analyze/types.ts";
+import { DATA, inherited, hasType, LIST, OTHER, STRING, WHOLE_NUMBER } from "../analyze/types.ts";
 import { type Expression, type ExpressionOf, literalText } from "../syntax/ast.ts";
 import type { Context } from "./context.ts";
 import { lowerExpression } from "./expressions.ts";
@@ -38,7 +38,7 @@ export function lowerAttribute(cx: Context, node: ExpressionOf<"attribute">): Va
   const local = binding?.attributes?.get(node.name);
   if (!binding || !local) return lookUp(cx, node, node.name);
   const value = load(local, cx.unknown);
-  if (cx.variables.isMade(binding)) return value;
+  if (cx.variables.isKnownToExist(binding)) return value;
   return choose(operate(load(binding.local, OTHER), "===", missing), value, lookUp(cx, node, node.name));
 }
 
@@ -48,14 +48,14 @@ export function lowerItem(cx: Context, node: ExpressionOf<"item">): Value {
   const args = [lowerExpression(cx, node.object), lowerExpression(cx, node.key)];
   const site = cx.site(node.at, [node.object]);
   cx.cost += 2;
-  return helper(is(args[1], WHOLE_NUMBER) ? element : item, args, DATA | inherited([args[0]]), site);
+  return helper(hasType(args[1], WHOLE_NUMBER) ? element : item, args, DATA | inherited([args[0]]), site);
 }
 
 export function lowerSlice(cx: Context, node: ExpressionOf<"slice">): Value {
   const object = lowerExpression(cx, node.object);
   const bound = (part: Expression | undefined): Value => (part ? lowerExpression(cx, part) : literal(null));
-  const bounds = [0, 1, 2].map((place) => bound(node.bounds[place]));
-  const type = is(object, STRING) || is(object, LIST) ? object.type : STRING | LIST | OTHER | inherited([object]);
+  const bounds = [0, 1, 2].map((position) => bound(node.bounds[position]));
+  const type = hasType(object, STRING) || hasType(object, LIST) ? object.type : STRING | LIST | OTHER | inherited([object]);
   cx.cost += 8;
   return helper(slice, [object, ...bounds], type, cx.site(node.at, [node.object]));
 }

@@ -6,7 +6,7 @@ import { dictPairs } from "../../runtime/values/dict.ts";
 import { makeRange } from "../../runtime/values/iterables.ts";
 import { iterate } from "../../runtime/values/sequence.ts";
 import { hasSpread } from "../analyze/escapes.ts";
-import { DATA, INDEX, INTEGER, inherited, is, LIST, OTHER } from "../analyze/types.ts";
+import { DATA, INDEX, INTEGER, inherited, hasType, LIST, OTHER } from "../analyze/types.ts";
 import type { Expression } from "../syntax/ast.ts";
 import { checkUnhidden } from "./calls.ts";
 import type { Context } from "./context.ts";
@@ -28,7 +28,7 @@ export function rangeItems(cx: Context, node: Expression): Items | undefined {
   const [start, stop, step = literal(1)] = given.length > 1 ? given : [literal(0), given[0]];
   const site = cx.site(node.at, given.length > 1 ? positional : [positional[0], positional[0]]);
   const range = cx.hold(helper(makeRange, [start, stop, step], OTHER, site), "range");
-  const type = is(start, INDEX) && is(step, INDEX) ? INDEX : INTEGER;
+  const type = hasType(start, INDEX) && hasType(step, INDEX) ? INDEX : INTEGER;
   cx.cost += 8;
   return {
     count: property(range, "count", INDEX),
@@ -47,6 +47,6 @@ export function asPairs(value: Value): Value {
 }
 
 export function listItems(cx: Context, value: Value, node: Expression): Items {
-  const list = cx.hold(is(value, LIST) ? value : helper(iterate, [value], LIST, cx.site(node.start, [node])), "items");
+  const list = cx.hold(hasType(value, LIST) ? value : helper(iterate, [value], LIST, cx.site(node.start, [node])), "items");
   return { count: property(list, "length", INDEX), at: (index) => property(list, index, DATA | inherited([value])) };
 }

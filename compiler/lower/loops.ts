@@ -9,7 +9,7 @@ import { lowerCondition, lowerExpression, tupleOf } from "./expressions.ts";
 import { assign, choose, helper, literal, load, missing, not, operate, type Value } from "./ir.ts";
 import { asPairs, type Items, listItems, rangeItems } from "./loop-items.ts";
 import { defineWriter } from "./macros.ts";
-import { atOnce } from "./shortcuts.ts";
+import { asEagerList } from "./shortcuts.ts";
 import { lowerBody, lowerFrame } from "./statements.ts";
 import type { Binding } from "./variables.ts";
 
@@ -53,7 +53,7 @@ function lowerLoopFilter(cx: Context, { target }: For, filter: Expression, item:
       ? tupleOf(part.items.map(repack))
       : load(parameters[part.name].local, item.type);
   assignTo(cx, target, item, parameters);
-  return [cx.within({ lenient: false }, () => lowerCondition(cx, filter)), repack(target)];
+  return [cx.within({ underCondition: false }, () => lowerCondition(cx, filter)), repack(target)];
 }
 
 /** Lowers the loop's turns and its `else`. `startTurn` gives the turn's item, and `bindLoop` gives `loop` its value. */
@@ -73,7 +73,7 @@ function lowerTurns(
     const parameters = cx.variables.enter(node.body, false);
     assignTo(cx, node.target, item, parameters);
     bindLoop(parameters.loop);
-    cx.within({ lenient: false, inLoop: true }, () => lowerBody(cx, node.body));
+    cx.within({ underCondition: false, inLoop: true }, () => lowerBody(cx, node.body));
     if (finished) cx.run(assign(finished, literal(true)));
   });
   cx.add({ op: "loop", test, next, body });
@@ -138,7 +138,7 @@ function lowerFlat(cx: Context, node: For): void {
   // A loop that stops early must leave the rest of a generator unread.
   if (countable && !(value.type & STREAM && hasBreak(node.body))) {
     const takenApart = node.target.kind === "tuple" && !used.has("previtem") && !used.has("nextitem");
-    lowerCounted(cx, node, listItems(cx, atOnce(takenApart ? asPairs(value) : value), node.items));
+    lowerCounted(cx, node, listItems(cx, asEagerList(takenApart ? asPairs(value) : value), node.items));
   } else lowerWithObject(cx, node, value, literal(null), literal(0));
 }
 

@@ -16,7 +16,7 @@ type Callable = { params: Parameter[]; body: Statement[]; at: number };
 
 /** A function that returns what `lower` writes, and counts towards the limit on call depth. */
 export function defineWriter(cx: Context, at: number, names: string[], lower: (parameters: Local[]) => void): Value {
-  return cx.within({ lenient: false, inLoop: false }, () =>
+  return cx.within({ underCondition: false, inLoop: false }, () =>
     cx.define(at, names, (parameters) => {
       cx.run(helper(enterCall, [], UNDEFINED));
       return helper(leaveCall, [cx.capture(() => lower(parameters))], cx.text);
@@ -25,9 +25,9 @@ export function defineWriter(cx: Context, at: number, names: string[], lower: (p
 }
 
 function applyDefaults(cx: Context, params: Parameter[], bindings: Binding[]): void {
-  for (const [place, { fallback }] of params.entries()) bindings[place].pending = !!fallback;
-  for (const [place, { fallback }] of params.entries()) {
-    const binding = bindings[place];
+  for (const [position, { fallback }] of params.entries()) bindings[position].pending = !!fallback;
+  for (const [position, { fallback }] of params.entries()) {
+    const binding = bindings[position];
     if (!fallback) continue;
     const omitted = operate(load(binding.local, OTHER), "===", missing);
     cx.branch(fallback.at, omitted, () => cx.variables.store(binding, lowerExpression(cx, fallback)));
@@ -39,8 +39,8 @@ function lowerFunction(cx: Context, { params, body, at }: Callable): Value {
   const names = [...params.map(({ name }) => name.name), ...(cx.traits.specials.get(body) ?? [])];
   return defineWriter(cx, at, names, (locals) => {
     const parameters = cx.variables.enter(body, true);
-    const bindings = names.map((name, place) =>
-      Object.assign(parameters[name], { local: locals[place] }),
+    const bindings = names.map((name, position) =>
+      Object.assign(parameters[name], { local: locals[position] }),
     );
     applyDefaults(cx, params, bindings);
     lowerBody(cx, body);
@@ -63,7 +63,7 @@ export function lowerMacro(cx: Context, node: StatementOf<"macro">): void {
   const binding = cx.variables.bindingOf(node.name) as Binding;
   if (!binding.macro) cx.variables.store(binding, macroValue(cx, node.name.name, node));
   else {
-    cx.variables.markMade(binding);
+    cx.variables.markExisting(binding);
     cx.run(assign(binding.local, lowerFunction(cx, node)));
   }
 }
@@ -76,7 +76,7 @@ export function lowerCallBlock(cx: Context, node: StatementOf<"callBlock">): voi
 /** transformers makes this a call block, so its body has a macro's scope. It runs once, in place. */
 export function lowerGeneration(cx: Context, { body }: StatementOf<"generation">): void {
   const lower = (): void =>
-    cx.within({ lenient: false, inLoop: false }, () => {
+    cx.within({ underCondition: false, inLoop: false }, () => {
       for (const [name, binding] of Object.entries(cx.variables.enter(body, false))) {
         const empty = name === "kwargs" ? helper(makeDict, [array([])], OTHER) : tupleOf([]);
         cx.variables.store(binding, name === "caller" ? literal(undefined) : empty);

@@ -28,7 +28,7 @@ import {
   INDEX,
   INTEGER,
   inherited,
-  is,
+  hasType,
   LIST,
   NONE,
   OTHER,
@@ -66,24 +66,24 @@ export function lowerSign(cx: Context, node: ExpressionOf<"sign">): Value {
   const { operand, operator } = node;
   if (operand.kind === "float") return floatLiteral(operator === "-" ? -operand.value : operand.value);
   const value = lowerExpression(cx, operand);
-  if (operator === "-" && value.op === "literal" && is(value, WHOLE_NUMBER))
+  if (operator === "-" && value.op === "literal" && hasType(value, WHOLE_NUMBER))
     return literal(0 - (value.value as number));
-  const type = is(value, WHOLE_NUMBER) ? value.type : NUMBER;
+  const type = hasType(value, WHOLE_NUMBER) ? value.type : NUMBER;
   return helper(operator === "-" ? negative : positive, [value], type, cx.site(node.at, [operand]));
 }
 
 /** `+` beside a string, where the other side must be one too. */
 function addText(cx: Context, node: ExpressionOf<"arithmetic">, left: Value, right: Value): Value | undefined {
   // The left side can be checked early only if evaluating the right can't raise something else first.
-  const checkable = is(left, STRING) || (is(right, STRING) && isInert(right));
+  const checkable = hasType(left, STRING) || (hasType(right, STRING) && isInert(right));
   if (!checkable || inherited([left, right]) & RICH) return undefined;
   const checked = (value: Value, source: Expression): Value =>
-    is(value, STRING) ? value : helper(addend, [value], STRING, cx.site(source.start, [source]));
+    hasType(value, STRING) ? value : helper(addend, [value], STRING, cx.site(source.start, [source]));
   return cx.join([checked(left, node.left), checked(right, node.right)]);
 }
 
 function onIndexes(operator: Arithmetic, left: Value, right: Value): Value | undefined {
-  if ((operator !== "+" && operator !== "-") || !is(left, INDEX) || !is(right, INDEX)) return undefined;
+  if ((operator !== "+" && operator !== "-") || !hasType(left, INDEX) || !hasType(right, INDEX)) return undefined;
   return operate(left, operator, right, left.op === "literal" || right.op === "literal" ? INDEX : INTEGER);
 }
 
@@ -105,11 +105,11 @@ export function lowerArithmetic(cx: Context, node: ExpressionOf<"arithmetic">): 
   cx.cost += 4;
   const site = cx.site(node.at, [node.left, node.right]);
   if (operator === "%" && !(left.type & (STRING | RICH))) {
-    return helper(remainder, operands, is(left, WHOLE_NUMBER) && is(right, INDEX) ? INDEX : NUMBER, site);
+    return helper(remainder, operands, hasType(left, WHOLE_NUMBER) && hasType(right, INDEX) ? INDEX : NUMBER, site);
   }
-  const textual = operator === "+" && (is(left, STRING) || is(right, STRING));
+  const textual = operator === "+" && (hasType(left, STRING) || hasType(right, STRING));
   const numeric =
-    !"+*%".includes(operator) || (operator === "+" && (is(left, WHOLE_NUMBER) || is(right, WHOLE_NUMBER)));
+    !"+*%".includes(operator) || (operator === "+" && (hasType(left, WHOLE_NUMBER) || hasType(right, WHOLE_NUMBER)));
   const type = textual
     ? STRING | (inherited(operands) & RICH)
     : numeric
@@ -122,9 +122,9 @@ const withoutRich = (value: Value): Value =>
   value.type & RICH ? helper(unwrapRich, [value], value.type & ~RICH) : value;
 
 export function equality(left: Value, right: Value, site: () => number): Value {
-  const isExact = (value: Value): boolean => value.op === "literal" && is(value, STRING | NONE);
+  const isExact = (value: Value): boolean => value.op === "literal" && hasType(value, STRING | NONE);
   if (isExact(left) || isExact(right)) return operate(withoutRich(left), "===", withoutRich(right));
-  const alike = [WHOLE_NUMBER, BOOLEAN].some((type) => is(left, type) && is(right, type));
+  const alike = [WHOLE_NUMBER, BOOLEAN].some((type) => hasType(left, type) && hasType(right, type));
   return alike ? operate(left, "===", right) : helper(equal, [left, right], BOOLEAN, site());
 }
 
@@ -138,12 +138,12 @@ function compare(cx: Context, operator: Comparison, left: Value, right: Value, s
   if (operator === "==") return equality(left, right, site);
   if (operator === "in") {
     cx.cost += 2;
-    return helper(is(left, STRING) ? isTextIn : isIn, [left, right], BOOLEAN, site());
+    return helper(hasType(left, STRING) ? isTextIn : isIn, [left, right], BOOLEAN, site());
   }
   if (operator === "!=" || operator === "not in")
     return not(compare(cx, operator === "!=" ? "==" : "in", left, right, site));
-  if (is(left, WHOLE_NUMBER) && is(right, WHOLE_NUMBER)) return operate(left, operator, right);
-  if (is(left, WHOLE_NUMBER) || is(right, WHOLE_NUMBER))
+  if (hasType(left, WHOLE_NUMBER) && hasType(right, WHOLE_NUMBER)) return operate(left, operator, right);
+  if (hasType(left, WHOLE_NUMBER) || hasType(right, WHOLE_NUMBER))
     return operate(helper(orderNumbers, [left, right, literal(operator)], OTHER, site()), operator, literal(0));
   return helper(ORDERINGS[operator], [left, right], BOOLEAN, site());
 }
@@ -153,22 +153,22 @@ export function lowerComparison(cx: Context, { first, links }: ExpressionOf<"com
   const choices = links.length === 1 && links[0].operator.endsWith("in") && literalChoices(links[0].operand);
   if (choices) {
     const [once, again] = cx.share(withoutRich(left));
-    const operands = choices.map((text, place) => operate(place ? again : once, "===", literal(text)));
+    const operands = choices.map((text, position) => operate(position ? again : once, "===", literal(text)));
     const found: Value =
       operands.length > 1 ? { op: "operator", operator: "||", operands, type: BOOLEAN } : operands[0];
     cx.cost += choices.length;
     return links[0].operator === "in" ? found : not(found);
   }
-  const lowerLink = (place: number): Value => {
-    const { operator, operand, at } = links[place];
+  const lowerLink = (position: number): Value => {
+    const { operator, operand, at } = links[position];
     const value = lowerExpression(cx, operand);
-    const [right, again] = place + 1 < links.length ? cx.share(value) : [value, value];
+    const [right, again] = position + 1 < links.length ? cx.share(value) : [value, value];
     const result = compare(cx, operator, left, right, () =>
-      cx.site(at, [place ? links[place - 1].operand : first, operand]),
+      cx.site(at, [position ? links[position - 1].operand : first, operand]),
     );
     left = again;
     return result;
   };
-  const operands = links.map((_, place) => (place ? cx.perhaps(() => lowerLink(place)) : lowerLink(0)));
+  const operands = links.map((_, position) => (position ? cx.lowerSkippable(() => lowerLink(position)) : lowerLink(0)));
   return operands.length > 1 ? { op: "operator", operator: "&&", operands, type: BOOLEAN } : operands[0];
 }

@@ -11,53 +11,53 @@ import type { Helper } from "../../runtime/signature.ts";
 import { ifUndefined } from "../../runtime/values/lookup.ts";
 import { softStr } from "../../runtime/values/print.ts";
 import { length } from "../../runtime/values/sequence.ts";
-import { INDEX, inherited, is, LIST, STRING, UNDEFINED, WHOLE_NUMBER } from "../analyze/types.ts";
+import { INDEX, inherited, hasType, LIST, STRING, UNDEFINED, WHOLE_NUMBER } from "../analyze/types.ts";
 import type { Expression } from "../syntax/ast.ts";
 import type { Context } from "./context.ts";
 import { choose, helper, isInert, type Literal, operate, property, type Value } from "./ir.ts";
 
 type Call = Extract<Value, { op: "helper" }>;
-type Shortcut = (call: Call, cx: Context, subject?: Expression) => Value | false;
+type Shortcut = (call: Call, cx: Context, receiver?: Expression) => Value | false;
 
 const areLiterals = (values: Value[], ...expected: Literal[]): boolean =>
-  values.every((value, place) => value.op === "literal" && value.value === expected[place]);
+  values.every((value, position) => value.op === "literal" && value.value === expected[position]);
 
 function literalText(value: Value): string {
   return value.op === "literal" && typeof value.value === "string" ? value.value : "";
 }
 
-const affix =
+const literalAffix =
   (run: Helper): Shortcut =>
   (call) =>
     !!literalText(call.args[1]) &&
     areLiterals(call.args.slice(2), null, null) && { ...call, helper: run, args: call.args.slice(0, 2) };
 
 /** On a plain object, which is its own view, `get` is a property read. */
-function getOwn(call: Call, cx: Context, subject?: Expression): Value | false {
+function getOwn(call: Call, cx: Context, receiver?: Expression): Value | false {
   const [dict, key, fallback] = call.args;
   const name = literalText(key);
-  if (subject?.kind !== "name" || dict.op !== "local" || !isInert(fallback)) return false;
+  if (receiver?.kind !== "name" || dict.op !== "local" || !isInert(fallback)) return false;
   if (!name || name in Object.prototype) return false;
   const view = cx.variables.view(dict, () => call.site as number, true);
   const found = helper(ifUndefined, [property(dict, key, call.type), fallback], call.type);
   return choose(operate(view, "===", dict), found, call);
 }
 
-const AT_ONCE = new Map<Helper, Helper>([
+const EAGER_FORMS = new Map<Helper, Helper>([
   [mapItems, mappedList],
   [selectItems, selectedList],
 ]);
 
 /** For a reader of all the items: `map`, `select` and their kin as a new list, with no generator. */
-export function atOnce(value: Value): Value {
-  const run = value.op === "helper" && AT_ONCE.get(value.helper);
+export function asEagerList(value: Value): Value {
+  const run = value.op === "helper" && EAGER_FORMS.get(value.helper);
   if (!run) return value;
-  return { ...value, helper: run, args: [atOnce(value.args[0]), value.args[1]], type: LIST | inherited([value]) };
+  return { ...value, helper: run, args: [asEagerList(value.args[0]), value.args[1]], type: LIST | inherited([value]) };
 }
 
 const SHORTCUTS = new Map<Helper, Shortcut>([
-  [softStr, ({ args: [value] }) => is(value, STRING) && value],
-  [length, ({ args: [value] }) => is(value, LIST) && property(value, "length", INDEX)],
+  [softStr, ({ args: [value] }) => hasType(value, STRING) && value],
+  [length, ({ args: [value] }) => hasType(value, LIST) && property(value, "length", INDEX)],
   [
     orDefault,
     ({ args: [value, fallback, whenFalse] }) =>
@@ -73,17 +73,17 @@ const SHORTCUTS = new Map<Helper, Shortcut>([
         args: [call.args[0]],
       },
   ],
-  [split, (call) => !!literalText(call.args[1]) && is(call.args[2], WHOLE_NUMBER) && { ...call, helper: splitAt }],
-  [startsWith, affix(hasPrefix)],
-  [endsWith, affix(hasSuffix)],
+  [split, (call) => !!literalText(call.args[1]) && hasType(call.args[2], WHOLE_NUMBER) && { ...call, helper: splitAt }],
+  [startsWith, literalAffix(hasPrefix)],
+  [endsWith, literalAffix(hasSuffix)],
   [get, getOwn],
-  [toList, ({ args: [value] }) => atOnce(value) !== value && atOnce(value)],
+  [toList, ({ args: [value] }) => asEagerList(value) !== value && asEagerList(value)],
   [
     joinItems,
-    (call) => call.args.slice(1).every(isInert) && { ...call, args: call.args.with(0, atOnce(call.args[0])) },
+    (call) => call.args.slice(1).every(isInert) && { ...call, args: call.args.with(0, asEagerList(call.args[0])) },
   ],
 ]);
 
-export function shortened(cx: Context, call: Call, subject?: Expression): Value {
-  return SHORTCUTS.get(call.helper)?.(call, cx, subject) || call;
+export function withShortcut(cx: Context, call: Call, receiver?: Expression): Value {
+  return SHORTCUTS.get(call.helper)?.(call, cx, receiver) || call;
 }

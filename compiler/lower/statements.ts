@@ -16,7 +16,7 @@ export function lowerBody(cx: Context, body: Statement[]): void {
 /** A body with a frame of its own and no parameters. */
 export function lowerFrame(cx: Context, body: Statement[]): void {
   cx.variables.enter(body, false);
-  cx.within({ lenient: false }, () => lowerBody(cx, body));
+  cx.within({ underCondition: false }, () => lowerBody(cx, body));
 }
 
 /** A long `elif` chain is cut into runs of this many, so that nothing recurses once for each of its branches. */
@@ -48,7 +48,7 @@ function lowerIf(cx: Context, node: StatementOf<"if">): void {
 
 function lowerCapture(cx: Context, { target, value, body, at }: StatementOf<"capture">): void {
   const captured = cx.capture(() => lowerFrame(cx, body));
-  const result = cx.within({ captured, lenient: false }, () => lowerExpression(cx, value));
+  const result = cx.within({ captured, underCondition: false }, () => lowerExpression(cx, value));
   if (!target) cx.write(helper(blockOutput, [result], cx.text, cx.site(at)));
   else {
     checkNamespaces(cx, target);
@@ -59,11 +59,11 @@ function lowerCapture(cx: Context, { target, value, body, at }: StatementOf<"cap
 function lowerWith(cx: Context, { bindings, body }: StatementOf<"with">): void {
   const parameters = cx.variables.enter(body, false);
   for (const [target, value] of bindings) assignTo(cx, target, lowerExpression(cx, value), parameters);
-  cx.within({ lenient: false }, () => lowerBody(cx, body));
+  cx.within({ underCondition: false }, () => lowerBody(cx, body));
 }
 
 function lowerJump(cx: Context, { kind, at }: StatementOf<"break" | "continue">): void {
-  if (!cx.place.inLoop) refuse(`This ${kind} is outside a loop`, at);
+  if (!cx.surroundings.inLoop) refuse(`This ${kind} is outside a loop`, at);
   cx.add({ op: kind });
 }
 
@@ -76,7 +76,7 @@ function lowerStatement(cx: Context, node: Statement): void {
 const LOWERERS: Lowerers = {
   text: (cx, { text }) => cx.write(literal(text)),
   print: (cx, { value }) => cx.write(lowerText(cx, value)),
-  if: (cx, node) => cx.within({ lenient: true }, () => lowerIf(cx, node)),
+  if: (cx, node) => cx.within({ underCondition: true }, () => lowerIf(cx, node)),
   for: lowerFor,
   break: lowerJump,
   continue: lowerJump,

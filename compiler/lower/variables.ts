@@ -27,7 +27,7 @@ export interface Binding {
 export type ParameterBindings = Record<string, Binding>;
 
 /** `general`, which is `fields` of the local, behind a check that is quick for a plain object. */
-function hinted(local: Value, general: Value): Value {
+function withPlainObjectCheck(local: Value, general: Value): Value {
   const isPlain = helper(hasPlainPrototype, [local, property(local, "constructor", OTHER)], BOOLEAN);
   return choose(operate(local, "&&", isPlain), local, general);
 }
@@ -44,7 +44,7 @@ export class Variables {
     cx.func.arity = parameters.length;
     const given = load(parameters[0], OTHER);
     this.inputs = [...parameters, cx.local("given")];
-    this.fetches = [assign(this.inputs[2], hinted(given, helper(fields, [given], OTHER)))];
+    this.fetches = [assign(this.inputs[2], withPlainObjectCheck(given, helper(fields, [given], OTHER)))];
   }
 
   /** The request's value for a name, else the default's, else the caller's global. */
@@ -92,12 +92,12 @@ export class Variables {
     return node.kind === "name" ? this.bindings.get(this.cx.scopes.variableOf(node)) : undefined;
   }
 
-  isMade({ local }: Binding): boolean {
-    return this.cx.facts.get(local)?.made ?? false;
+  isKnownToExist({ local }: Binding): boolean {
+    return this.cx.localStates.get(local)?.exists ?? false;
   }
 
-  markMade({ local }: Binding): void {
-    this.cx.facts.set(local, { func: this.cx.func, type: OTHER, made: true });
+  markExisting({ local }: Binding): void {
+    this.cx.localStates.set(local, { func: this.cx.func, type: OTHER, exists: true });
   }
 
   read(node: Name): Value {
@@ -107,8 +107,8 @@ export class Variables {
   private valueOf(variable: Variable): Value {
     const binding = this.bindings.get(variable);
     if (!binding) return this.contextValue(variable.name);
-    const fact = this.cx.facts.get(binding.local);
-    const value = load(binding.local, fact?.func === this.cx.func ? fact.type : this.cx.unknown);
+    const state = this.cx.localStates.get(binding.local);
+    const value = load(binding.local, state?.func === this.cx.func ? state.type : this.cx.unknown);
     return binding.pending ? choose(operate(value, "===", missing), literal(undefined), value) : value;
   }
 
@@ -129,19 +129,19 @@ export class Variables {
   store({ local, isSet }: Binding, value: Value): void {
     this.cx.run(assign(local, value));
     if (isSet) this.cx.run(assign(isSet, literal(true)));
-    this.cx.facts.set(local, { func: this.cx.func, type: value.type });
+    this.cx.localStates.set(local, { func: this.cx.func, type: value.type });
   }
 
   /** An object on which to read plain keys of a value. For a variable, it is kept for the next read. */
   view(value: Value, site: () => number, keep: boolean): Value {
     const { cx } = this;
     if (value.op !== "local" || !keep) return helper(fields, [value], OTHER, site());
-    const fact = cx.facts.get(value.local);
-    if (fact?.view && fact.func === cx.func) return load(fact.view, OTHER);
+    const state = cx.localStates.get(value.local);
+    if (state?.view && state.func === cx.func) return load(state.view, OTHER);
     const view = cx.local(value.local.hint);
-    cx.facts.set(value.local, { func: cx.func, type: value.type, view });
+    cx.localStates.set(value.local, { func: cx.func, type: value.type, view });
     const general = helper(fields, [value], OTHER, site());
-    return assign(view, cx.repeats ? hinted(value, general) : general);
+    return assign(view, cx.repeats ? withPlainObjectCheck(value, general) : general);
   }
 
   /**

@@ -22,14 +22,14 @@ export function renderPrefill(
   const last = messages.at(-1) as Dict;
   const content = isDict(last) ? dictGet(last, field) : undefined;
   const partText = (part: unknown): unknown => (isDict(part) ? dictGet(part, "text") : undefined);
-  const place = Array.isArray(content) ? content.findLastIndex((part) => partText(part) !== undefined) : -1;
+  const partIndex = Array.isArray(content) ? content.findLastIndex((part) => partText(part) !== undefined) : -1;
   const parts = content as Dict[];
-  const text = place < 0 ? content : partText(parts[place]);
+  const text = partIndex < 0 ? content : partText(parts[partIndex]);
   if (!isString(text)) return refuse(`the last message has no text in "${field}"`);
   if (!source.includes(field)) refuse(`the template never reads "${field}"`);
 
   const tagged = glue(text, TAG + " ");
-  const value = place < 0 ? tagged : parts.with(place, withValue(parts[place], "text", tagged));
+  const value = partIndex < 0 ? tagged : parts.with(partIndex, withValue(parts[partIndex], "text", tagged));
   const prompt = render(messages.with(-1, withValue(last, field, value)));
   const printed = readString(prompt);
   const end = printed.lastIndexOf(TAG);

@@ -33,10 +33,10 @@ export function sort(value: unknown, reverse: unknown, caseSensitive: unknown, a
 
 /** `dictsort` as plain pairs, for a loop that takes them apart at once. */
 export function sortedPairs(value: unknown, caseSensitive: unknown, by: unknown, reverse: unknown): unknown[][] {
-  const place = ["key", "value"].indexOf(unwrapRich(by) as string);
-  if (place < 0) fail('dictsort sorts by "key" or "value"');
+  const side = ["key", "value"].indexOf(unwrapRich(by) as string);
+  if (side < 0) fail('dictsort sorts by "key" or "value"');
   const key = keyGetter(null, caseSensitive);
-  return sortedBy(dictPairs(asDict(value)), (pair) => key(pair[place]), reverse);
+  return sortedBy(dictPairs(asDict(value)), (pair) => key(pair[side]), reverse);
 }
 
 export function dictSort(value: unknown, caseSensitive: unknown, by: unknown, reverse: unknown): unknown[] {

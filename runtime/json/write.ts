@@ -2,7 +2,7 @@
 import { descend, meter, spend } from "../limits.ts";
 import { dictPairs } from "../values/dict.ts";
 import { type Dict, isDict, isNumber, isString, reject, type Str } from "../values/kinds.ts";
-import { isPlain } from "../values/lookup.ts";
+import { isPlainObject } from "../values/lookup.ts";
 import { repr } from "../values/print.ts";
 import { glue, rawText, replaceEach, rewrite, withoutMarkup } from "../values/text.ts";
 
@@ -34,17 +34,17 @@ function escapeText(text: string): string {
 
 export const DEFAULT_LAYOUT: Layout = { escaped: escapeText, pairs: dictPairs, indent: "", comma: ", ", colon: ": " };
 
-function scalar(value: unknown, depth = 1): string {
+function scalarJson(value: unknown, depth = 1): string {
   if (value === null || typeof value === "boolean" || Number.isSafeInteger(value)) return "" + value;
   if (!isNumber(value)) reject("Can't write this as JSON", value, -depth);
   return Number.isFinite(Number(value)) || typeof value === "bigint" ? (repr(value) as string) : "" + value;
 }
 
-function quoted(out: Str, text: Str, { escaped }: Layout): Str {
+function appendQuoted(out: Str, text: Str, { escaped }: Layout): Str {
   return glue(glue(glue(out, '"'), rewrite(withoutMarkup(text), escaped)), '"');
 }
 
-function labelled(out: Str, key: Str, layout: Layout): Str {
+function appendLabel(out: Str, key: Str, layout: Layout): Str {
   const usual = layout.colon === ": ";
   let label = usual && labels.get(key);
   if (!label && usual && typeof key === "string" && /^\w{1,32}$/.test(key)) {
@@ -53,16 +53,16 @@ function labelled(out: Str, key: Str, layout: Layout): Str {
     label = ['"', key, '": '].join("");
     labels.set(key, label);
   }
-  return label ? glue(out, label) : glue(quoted(out, key, layout), layout.colon);
+  return label ? glue(out, label) : glue(appendQuoted(out, key, layout), layout.colon);
 }
 
 /** Extends `out` by the value. `margin` starts each of its lines, and is empty where all is on one. */
 export function writeJson(out: Str, value: unknown, layout: Layout, depth: number, margin: Str): Str {
   spend(ITEM_COST);
-  if (isString(value)) return quoted(out, value, layout);
+  if (isString(value)) return appendQuoted(out, value, layout);
   const isList = Array.isArray(value);
-  const inOrder = !isList && layout.pairs === dictPairs && isPlain(value);
-  if (!isList && !inOrder && !isDict(value)) return glue(out, scalar(value, depth));
+  const inOrder = !isList && layout.pairs === dictPairs && isPlainObject(value);
+  if (!isList && !inOrder && !isDict(value)) return glue(out, scalarJson(value, depth));
   const deeper = descend(depth);
   const inner = glue(margin, layout.indent);
   const between = glue(layout.comma, inner);
@@ -72,14 +72,14 @@ export function writeJson(out: Str, value: unknown, layout: Layout, depth: numbe
     for (const key in value) {
       const item = value[key];
       if (item === undefined) continue;
-      out = writeJson(labelled(glue(out, before), key, layout), item, layout, deeper, inner);
+      out = writeJson(appendLabel(glue(out, before), key, layout), item, layout, deeper, inner);
       before = between;
       count++;
     }
   } else {
     for (const item of isList ? value : layout.pairs(value as Dict)) {
       out = glue(out, before);
-      if (!isList) out = labelled(out, isString(item[0]) ? item[0] : scalar(item[0]), layout);
+      if (!isList) out = appendLabel(out, isString(item[0]) ? item[0] : scalarJson(item[0]), layout);
       out = writeJson(out, isList ? item : item[1], layout, deeper, inner);
       before = between;
       count++;

@@ -11,11 +11,11 @@ import { backwardHaystack, split } from "./split.ts";
 
 /** The optional `start` and `end` of a search, as indices. */
 function bounds(size: number, start: unknown, end: unknown): [from: number, to: number] {
-  const place = (bound: unknown, fallback: number): number => {
+  const resolveBound = (bound: unknown, fallback: number): number => {
     const index = bound === null ? fallback : asIndex(bound, -1);
     return index < 0 ? Math.max(index + size, 0) : index;
   };
-  return [place(start, 0), Math.min(place(end, size), size)];
+  return [resolveBound(start, 0), Math.min(resolveBound(end, size), size)];
 }
 
 /** The part of `text` to search, or undefined if it ends before it starts. */

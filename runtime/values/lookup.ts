@@ -86,11 +86,11 @@ export function element(value: unknown, index: number): unknown {
   requireDefined(value);
   if (!isString(value) && !(value instanceof PyObject && value.item)) return undefined;
   const size = length(value);
-  const place = index < 0 ? index + size : index;
-  if (place < 0 || place >= size) return undefined;
-  if (!isString(value)) return value.item?.(place);
+  const position = index < 0 ? index + size : index;
+  if (position < 0 || position >= size) return undefined;
+  if (!isString(value)) return value.item?.(position);
   const text = readString(value);
-  return cut(value as Str, offsetOf(text, place), offsetOf(text, place + 1));
+  return cut(value as Str, offsetOf(text, position), offsetOf(text, position + 1));
 }
 
 /** `value[key]`: a key first, then an attribute. */
@@ -124,12 +124,12 @@ export function checkPrototype(): void {
   for (const _ in {}) plainPrototype = undefined;
 }
 
-export function isPlain(value: unknown): value is Record<string, unknown> {
+export function isPlainObject(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && Object.getPrototypeOf(value) === plainPrototype;
 }
 
 /**
- * `isPlain` for a true value. Generated code passes `value.constructor` too: that read tells the engine the value's
+ * `isPlainObject` for a true value. Generated code passes `value.constructor` too: that read tells the engine the value's
  * shape at this one place, which turns a slow call for the prototype into a constant.
  */
 export function hasPlainPrototype(value: unknown, _constructor: unknown): boolean {
@@ -141,7 +141,7 @@ export function hasPlainPrototype(value: unknown, _constructor: unknown): boolea
  * For a plain object that is the object itself, so generated code gets the engine's inline caches.
  */
 export function fields(value: unknown): Record<string, unknown> {
-  return isPlain(value) ? value : fieldsOfOther(value);
+  return isPlainObject(value) ? value : fieldsOfOther(value);
 }
 
 function fieldsOfOther(value: unknown): Record<string, unknown> {

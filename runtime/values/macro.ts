@@ -30,8 +30,8 @@ export class Macro extends PyObject {
     spend(16 + this.params.length);
     const rest = new Map(kwargs);
     const take = (name: string, fallback: unknown): unknown => (rest.delete(name) ? kwargs.get(name) : fallback);
-    const bound = this.params.map((name, place) =>
-      place < args.length ? args[place] : take(name, place < this.required ? undefined : MISSING),
+    const bound = this.params.map((name, position) =>
+      position < args.length ? args[position] : take(name, position < this.required ? undefined : MISSING),
     );
     const label = `The macro ${this.name ?? "caller"}`;
     if (this.specials.includes("caller")) bound.push(take("caller", undefined) ?? undefined);

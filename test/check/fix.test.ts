@@ -1,7 +1,7 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { check } from "../../authoring/check/check.ts";
-import { fix, verified } from "../../authoring/check/fix.ts";
+import { fix, keepIfSameOutput } from "../../authoring/check/fix.ts";
 import { withSource } from "../../authoring/check/trial.ts";
 import { compile } from "../../chat/index.ts";
 import { attempt } from "../../chat/probe/outcome.ts";
@@ -70,7 +70,7 @@ test("a rewrite that is equal only for some values is not made", () => {
 
 test("rendering refuses a rewrite that differs, if only on content of None", () => {
   const definition = definitionOf("t", "{{ messages[0].content.strip() }}");
-  const result = verified(definition, "{{ messages[0].content | trim }}", 1);
+  const result = keepIfSameOutput(definition, "{{ messages[0].content | trim }}", 1);
   assert.equal([result.source, result.rewrites], [definition.sources[0].source, 0]);
   assert.match(result.obstacle, "rendered differently");
   assert.match(fixed("{{ a.b.strip() }}").obstacle, "renders no sample chat");
