@@ -9,7 +9,7 @@ async function run(options: SearchOptions): Promise<void> {
   for (const group of groups) console.log(describeGroup(group));
   const share = ((100 * rendered) / options.cases).toFixed(1);
   console.log(`\n${options.cases} cases from seed ${options.seed}; Python rendered ${share}% and failed on the rest`);
-  for (const [name, count] of known) console.log(`${count} known: ${name}`);
+  for (const [name, cases] of known) console.log(`${cases.length} known: ${name}`);
   const shrunk = Math.min(differences, options.shrink);
   console.log(differences ? `${differences} differ; ${shrunk} shrunk into ${groups.length} groups` : "0 differ");
   if (differences) process.exitCode = 1;

@@ -16,7 +16,8 @@ export interface SearchOptions {
 export interface Findings {
   /** Cases that Python rendered rather than failed. */
   rendered: number;
-  known: Map<string, number>;
+  /** The numbers of the cases that fall under each documented difference. */
+  known: Map<string, number[]>;
   differences: number;
   /** Shrunk differences, alike ones together, the commonest first and the shortest of each first. */
   groups: Comparison[][];
@@ -44,11 +45,12 @@ export async function search(options: SearchOptions, compilers: Compilers): Prom
   const groups = new Map<string, Comparison[]>();
   const check = (sample: Sample): Promise<Comparison> => compare(sample, reference, compilers);
 
-  async function examine(sample: Sample): Promise<void> {
+  async function examine(index: number): Promise<void> {
+    const sample = generate(options.seed, index);
     const comparison = await check(sample);
     const { expected, known, misses } = comparison;
     if ("text" in expected) findings.rendered++;
-    if (known) findings.known.set(known, (findings.known.get(known) ?? 0) + 1);
+    if (known) findings.known.set(known, [...(findings.known.get(known) ?? []), index].sort((a, b) => a - b));
     if (!misses.length || ++findings.differences > options.shrink) return;
     const symptom = symptomOf(comparison);
     const smallest = await shrink(sample, async (smaller) => symptomOf(await check(smaller)) === symptom);
@@ -61,7 +63,7 @@ export async function search(options: SearchOptions, compilers: Compilers): Prom
 
   let next = 0;
   async function work(): Promise<void> {
-    while (next < options.cases) await examine(generate(options.seed, next++));
+    while (next < options.cases) await examine(next++);
   }
   try {
     await Promise.all(Array.from({ length: CASES_IN_FLIGHT }, work));

@@ -12,6 +12,9 @@ import { testIf } from "../support/needs.ts";
 const pythonTest = testIf(hasReference(), PYTHON_NEEDED);
 const { javascript, closures } = BACKENDS;
 
+/** The cases of seed 1 that fall under a documented difference. A change to the generator changes their numbers. */
+const KNOWN_CASES = {};
+
 test("a seed and a number decide a case", () => {
   assert.equal(generate(7, 3), generate(7, 3));
   assert.not.equal(generate(7, 3), generate(8, 3));
@@ -32,7 +35,7 @@ pythonTest("generated cases match Python, and most of them render", async () => 
   const { rendered, known, groups } = await search({ seed: 1, cases, shrink: 5 }, { javascript, closures });
   assert.is(groups.length, 0, groups.map(describeGroup).join("\n"));
   assert.ok(rendered > cases * 0.8, `only ${rendered} rendered`);
-  assert.ok([...known.values()].reduce((sum, count) => sum + count, 0) < cases * 0.01, "too many are excused");
+  assert.equal(Object.fromEntries(known), KNOWN_CASES);
 });
 
 pythonTest("a planted fault is found and shrunk", async () => {

@@ -10,13 +10,15 @@ test("our own templates' calls parse back, and they accept OpenAI's history", ()
   assert.equal([misses.reply, misses.history], [[], []]);
 });
 
-corpusTest("nine in ten templates' calls parse back, and 95% accept OpenAI's history", () => {
+/** Every template that misses a check. A new miss fails the test, and so does a listed one that is mended. */
+const KNOWN_MISSES = { reply: [], history: [], historyWithTools: [] };
+
+corpusTest("every template's calls parse back, and it accepts OpenAI's history, but for the known misses", () => {
   const { count, misses } = toolCallMisses(chatTemplates(readCorpus(corpus)));
   assert.ok(count > 200);
-  assert.ok(misses.reply.length <= count * 0.1, misses.reply.join("\n"));
-  assert.ok(misses.history.length <= count * 0.05, misses.history.join("\n"));
-  const refusals = misses.historyWithTools.filter(([, reason]) => !reason.includes("ignores tools"));
-  assert.ok(refusals.length <= count * 0.05, refusals.join("\n"));
+  for (const [check, missed] of Object.entries(misses)) {
+    assert.equal(missed.map(([name]) => name), KNOWN_MISSES[check], missed.join("\n"));
+  }
 });
 
 test.run();

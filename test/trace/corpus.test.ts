@@ -32,8 +32,11 @@ corpusTest("trace gives apply's text for every template and request", () => {
   }
 });
 
-for (const id of ["training", "tool-round", "reasoning-field"]) {
-  corpusTest(`derived masks on "${id}" cover the assistant's content and no other, for 98% of templates`, () => {
+/** By request, every template whose derived mask is wrong. A listed one that is mended fails the test too. */
+const KNOWN_MISSES = { training: [], "tool-round": [], "reasoning-field": [] };
+
+for (const [id, knownMisses] of Object.entries(KNOWN_MISSES)) {
+  corpusTest(`derived masks on "${id}" cover the assistant's content and no other, but for the known misses`, () => {
     const request = new Map(readConversations(corpus)).get(id);
     const misses = [];
     let printing = 0;
@@ -50,8 +53,8 @@ for (const id of ["training", "tool-round", "reasoning-field"]) {
           : ranges.every(([start, end]) => end <= span.start || span.end <= start);
       if (!Array.isArray(ranges) || !contents.every(right)) misses.push(name);
     }
-    console.log(`${id}: ${printing - misses.length} of ${printing}`, misses);
-    assert.ok(printing > 200 && misses.length <= printing * 0.02, misses.join(" "));
+    assert.ok(printing > 200);
+    assert.equal(misses, knownMisses);
   });
 }
 
