@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
+import { importExtensions } from "../sources/extensions.ts";
 import { readDefinition, type SourceFlags, templateCommand } from "./template-source.ts";
 
 interface CompileFlags extends SourceFlags {
@@ -29,7 +30,7 @@ async function compile(source: string, flags: CompileFlags): Promise<void> {
   }
   const definition = await readDefinition(source, flags);
   const { bundle } = await import("../compiler/bundle/bundle.ts");
-  const extensions = flags.extensions && resolve(flags.extensions);
+  const extensions = flags.extensions ? await importExtensions(flags.extensions) : undefined;
   const { code, declarations } = await bundle(definition, { minify, extensions });
   if (output) {
     await save(output, code);

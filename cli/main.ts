@@ -5,7 +5,7 @@ import { addChat } from "./chat.ts";
 import { addCheck } from "./check.ts";
 import { addCompile } from "./compile.ts";
 import { addDataset } from "./dataset.ts";
-import { describeFailure } from "./failure.ts";
+import { describeFailure } from "../sources/failure.ts";
 import { addGenerate } from "./generate.ts";
 import { addRender } from "./render.ts";
 import { addSave } from "./save.ts";

@@ -1,9 +1,8 @@
-import { existsSync } from "node:fs";
-import { pathToFileURL } from "node:url";
 import type { Command } from "commander";
 import type { Definition } from "../runtime/chat/template.ts";
+import type { Extensions } from "../runtime/environment.ts";
 import { loadDefinition } from "../sources/definition.ts";
-import { describeFailure } from "./failure.ts";
+import { checkExtensions, importExtensions } from "../sources/extensions.ts";
 import { collectLimit, collectText } from "./flags.ts";
 
 export interface SourceFlags {
@@ -34,28 +33,21 @@ export function templateCommand(program: Command, name: string): Command {
     .option("--extensions <file>", "a module whose exports `filters` and `globals` are added");
 }
 
-export async function importExtensions(file: string): Promise<Pick<Definition, "filters" | "globals">> {
-  if (!existsSync(file)) throw new Error(`No such file: ${file}`);
-  const { filters, globals } = await import(pathToFileURL(file).href).catch((cause: unknown) => {
-    throw new Error(`Cannot load ${file}: ${describeFailure(cause)}`, { cause });
-  });
-  if (!filters && !globals) throw new Error(`${file} must have a named export "filters" or "globals"`);
-  for (const [name, table] of Object.entries({ filters, globals })) {
-    if (table !== undefined && (typeof table !== "object" || Array.isArray(table))) {
-      throw new Error(`${file}: the export "${name}" must be an object, such as { shout }`);
-    }
-  }
-  for (const [name, filter] of Object.entries(filters ?? {})) {
-    if (typeof filter !== "function") throw new Error(`${file}: the filter "${name}" must be a function`);
-  }
+/** Python takes an empty template too, but it is usually what a failed export left. */
+export function warnOfEmptyTemplates({ sources }: Definition): void {
+  for (const { file, source } of sources) if (!source) console.error(`chatc: Warning: ${file} is empty`);
+}
+
+async function readExtensions(file: string): Promise<Extensions> {
+  const { filters, globals } = await importExtensions(file);
+  checkExtensions(file, { filters, globals });
   return { filters, globals };
 }
 
 export async function readDefinition(source: string, flags: SourceFlags): Promise<Definition> {
   const { name, revision, specialTokens, limits, extensions } = flags;
-  const added = extensions ? await importExtensions(extensions) : {};
+  const added = extensions ? await readExtensions(extensions) : {};
   const definition = await loadDefinition(source, { name, revision, specialTokens, limits, ...added });
-  // Python takes an empty template too, but it is usually what a failed export left.
-  for (const { file, source } of definition.sources) if (!source) console.error(`chatc: Warning: ${file} is empty`);
+  warnOfEmptyTemplates(definition);
   return definition;
 }

@@ -2,7 +2,7 @@
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { describeFailure } from "./failure.ts";
+import { describeFailure } from "../sources/failure.ts";
 
 const POLL_MILLISECONDS = 100;
 const CLEAR_SCREEN = "\x1b[2J\x1b[3J\x1b[H";

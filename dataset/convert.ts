@@ -1,5 +1,5 @@
 import { isAscii, isUtf8 } from "node:buffer";
-import { describeFailure } from "../cli/failure.ts";
+import { describeFailure } from "../sources/failure.ts";
 import { TemplateError } from "../runtime/errors.ts";
 import { stringifyJson } from "../runtime/json/dump.ts";
 import { parseJson } from "../runtime/json/parse.ts";

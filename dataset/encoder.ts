@@ -1,5 +1,5 @@
-import { describeFailure } from "../cli/failure.ts";
-import { importExtensions } from "../cli/template-source.ts";
+import { describeFailure } from "../sources/failure.ts";
+import { importExtensions } from "../sources/extensions.ts";
 import { compileDefinition } from "../compiler/compile.ts";
 import type { ChatTokenizer } from "../inference/tokenizer/chat-tokenizer.ts";
 import type { Request } from "../runtime/chat/request.ts";

@@ -1,6 +1,6 @@
 // Reading the fields of users' rows, with errors that name the field.
 
-import { describeFailure } from "../cli/failure.ts";
+import { describeFailure } from "../sources/failure.ts";
 import { parseJson } from "../runtime/json/parse.ts";
 import { isDict, isNumber } from "../runtime/values/kinds.ts";
 

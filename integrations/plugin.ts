@@ -5,6 +5,7 @@ import { bundle } from "../compiler/bundle/bundle.ts";
 import type { Definition } from "../runtime/chat/template.ts";
 import { TemplateError } from "../runtime/errors.ts";
 import { readText } from "../sources/disk.ts";
+import { importExtensions } from "../sources/extensions.ts";
 
 export interface PluginOptions extends Pick<Definition, "specialTokens" | "limits"> {
   /** The path of a module whose exports `filters` and `globals` are added. */
@@ -28,7 +29,8 @@ async function moduleOf(path: string, options: PluginOptions): Promise<string> {
   // The name ends up in the bundle, so it is not the absolute path.
   const file = relative(".", path).replaceAll("\\", "/");
   const sources = [{ name: "default", file, source: await readText(path, file) }];
-  return (await bundle({ sources, specialTokens, limits }, { extensions: inputsOf(path, options)[1] })).code;
+  const extensions = options.extensions ? await importExtensions(options.extensions) : undefined;
+  return (await bundle({ sources, specialTokens, limits }, { extensions })).code;
 }
 
 export function esbuildPlugin(options: PluginOptions = {}): EsbuildPlugin {

@@ -1,7 +1,7 @@
 // `npm start`: a real model's template, the prompt that it gives, and the model's reply.
 
 import { compile, type Template } from "../chat/index.ts";
-import { describeFailure } from "../cli/failure.ts";
+import { describeFailure } from "../sources/failure.ts";
 import { printReply } from "../cli/generate.ts";
 import { loadTemplate } from "../sources/index.ts";
 

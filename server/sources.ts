@@ -3,7 +3,7 @@
 import { existsSync, statSync } from "node:fs";
 import { basename, dirname, parse, resolve } from "node:path";
 import type { Template } from "../chat/index.ts";
-import { describeFailure } from "../cli/failure.ts";
+import { describeFailure } from "../sources/failure.ts";
 import { describePlacement, type ModelFlags, modelOptions } from "../cli/model-source.ts";
 import { withProgress } from "../cli/progress.ts";
 import { readDefinition } from "../cli/template-source.ts";

@@ -1,7 +1,7 @@
 import type { ReadStream } from "node:tty";
 import type { Message } from "../../chat/index.ts";
 import type { ChatModel, GenerateOptions } from "../../inference/index.ts";
-import { describeFailure } from "../failure.ts";
+import { describeFailure } from "../../sources/failure.ts";
 import { describePlacement } from "../model-source.ts";
 import { type Outputs, ReplyPrinter } from "../reply-printer.ts";
 import { pipedQuestions, typedQuestions } from "./questions.ts";

@@ -1,4 +1,3 @@
-import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
 import type { Definition } from "../../runtime/chat/template.ts";
 import type { Extensions } from "../../runtime/environment.ts";
@@ -8,10 +7,19 @@ import { emitJavaScript } from "../emit/javascript.ts";
 import { declarationsFor } from "./declarations.ts";
 import { packagePath } from "./package-path.ts";
 
+/** The caller's filters and globals, with the module that a bundle takes them from. */
+export interface ImportedExtensions extends Extensions {
+  origin: {
+    /** Absolute. */
+    path: string;
+    /** Otherwise `filters` and `globals` are named exports. */
+    isDefaultExport: boolean;
+  };
+}
+
 export interface BundleOptions {
   minify?: boolean;
-  /** The absolute path of a module that exports `filters` and `globals`, by name or in its default export. */
-  extensions?: string;
+  extensions?: ImportedExtensions;
 }
 
 export interface Bundle {
@@ -19,13 +27,8 @@ export interface Bundle {
   declarations: string;
 }
 
-/** The caller's filters and globals, and the statement that imports them into the module. */
-async function importExtensions(path: string): Promise<[Extensions, Code]> {
-  const module = await import(pathToFileURL(path).href);
-  const named = module.filters || module.globals;
-  const { filters, globals }: Extensions = (named ? module : module.default) ?? {};
-  if (!filters && !globals) throw new Error(`${path} exports neither \`filters\` nor \`globals\``);
-  return [{ filters, globals }, js`import ${named ? js`* as extensions` : js`extensions`} from ${quote(path)};`];
+function importStatement({ origin: { path, isDefaultExport } }: ImportedExtensions): Code {
+  return js`import ${isDefaultExport ? js`extensions` : js`* as extensions`} from ${quote(path)};`;
 }
 
 /** A self-contained ES module, with only the parts of the runtime that the templates use. */
@@ -33,7 +36,7 @@ export async function bundle(
   definition: Definition,
   { minify = false, extensions }: BundleOptions = {},
 ): Promise<Bundle> {
-  const [added, importAdded] = extensions ? await importExtensions(extensions) : [{}, js``];
+  const added: Extensions = { filters: extensions?.filters, globals: extensions?.globals };
   const { sources, specialTokens, limits } = definition;
   // The sources stay in the module for error excerpts, and for `trace` and its kin.
   const stored = quote({ sources, specialTokens, limits } as unknown as Data);
@@ -46,7 +49,7 @@ export async function bundle(
   const variables = parts.flatMap((part) => part.variables);
   const helpers = new Map(parts.flatMap((part) => [...part.helpers]));
   const contents = js`import { createTemplate, ${joinCode([...helpers.values()])} } from "./runtime/helpers.ts";
-${importAdded}
+${extensions ? importStatement(extensions) : js``}
 ${joinCode(
   parts.map(({ code }, index) => js`const render${index} = ${code};\n`),
   js``,

@@ -54,6 +54,15 @@ test("--extensions serve both a module and `render`", async () => {
   assert.equal(await chatc(["render", ".", "--extensions", "own.mjs"], { cwd, input }), printed("Hi! red"));
 });
 
+test("extensions may be a module's default export", async () => {
+  const files = {
+    "chat_template.jinja": "{{ messages[0].content | shout }}",
+    "own.mjs": 'export default { filters: { shout: (text) => text + "!" } };',
+  };
+  const { template } = await compiled(files, "--extensions", "own.mjs");
+  assert.is(template.apply({ messages }), "Hi!");
+});
+
 test("a failure names its cause and leaves every file as it was", async () => {
   const files = { "bad.jinja": "{% for %}", "t.jinja": "x", "out.js": "old", "none.mjs": "export default 1;" };
   const cwd = folderWith(files);
