@@ -2,7 +2,6 @@ import { type Command, Option } from "commander";
 import type { Request } from "../runtime/chat/request.ts";
 import { parseTime } from "./flags.ts";
 import { readRequest } from "./request.ts";
-import { compileCached } from "./script-cache.ts";
 import { readDefinition, type SourceFlags, templateCommand } from "./template-source.ts";
 import { addTokenFlags, type TokenFlags } from "./token-flags.ts";
 
@@ -35,7 +34,8 @@ function requestIn(file: string, flags: RenderFlags): Promise<Request> {
 }
 
 async function outputOf(source: string, getRequest: () => Promise<Request>, flags: RenderFlags): Promise<string> {
-  const template = await compileCached(await readDefinition(source, flags));
+  const { compileDefinition } = await import("../compiler/compile.ts");
+  const template = compileDefinition(await readDefinition(source, flags));
   const request = await getRequest();
   if (!flags.explain && !flags.tokenize) return template.apply(request, { now: flags.now });
   const { explainPrompt, tokenizePrompt } = await import("./render-tokens.ts");

@@ -10,8 +10,7 @@ import {
 import type { Extensions } from "../runtime/environment.ts";
 import { DEFAULT_LIMITS, type Limits } from "../runtime/limits.ts";
 import { buildClosures } from "./emit/closures.ts";
-import { emitScript } from "./emit/javascript.ts";
-import { runScript, type Script } from "./emit/script.ts";
+import { evaluateJavaScript } from "./emit/javascript.ts";
 import type { Program } from "./lower/ir.ts";
 import { lower } from "./lower/lower.ts";
 import { located } from "./refusal.ts";
@@ -51,16 +50,12 @@ export function translate<T>(
 
 export function evaluateIfAllowed(program: Program): Renderer {
   try {
-    if (!evalIsForbidden) return runScript(emitScript(program));
+    if (!evalIsForbidden) return evaluateJavaScript(program);
   } catch (error) {
     if (!(error instanceof EvalError)) throw error;
     evalIsForbidden = true;
   }
   return buildClosures(program);
-}
-
-export function scriptsOf(definition: Definition): Script[] {
-  return definition.sources.map((source) => translate(definition, source, emitScript));
 }
 
 export function compileDefinition(definition: Definition, backend: Backend = "javascript"): Template {

@@ -1,20 +1,12 @@
 // Bundles the entry points into dist/, with each package that they import from devDependencies inside.
 // Importing Chevrotain unbundled takes 250 ms.
 import { execFileSync } from "node:child_process";
-import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
-
-// Code that one build generated must never run on another build's runtime.
-const digest = createHash("sha256");
-for (const folder of ["compiler", "runtime"]) {
-  const files = readdirSync(folder, { recursive: true }).filter((file) => file.endsWith(".ts"));
-  for (const file of files.sort()) digest.update(readFileSync(`${folder}/${file}`));
-}
 
 rmSync("dist", { recursive: true, force: true });
 const shared = {
@@ -52,7 +44,6 @@ const command = await build({
   entryPoints: { cli: "cli/main.ts", "dataset-worker": "dataset/worker.ts" },
   chunkNames: "chunks/cli-[name]-[hash]",
   external: packages,
-  define: { BUILD_ID: JSON.stringify(digest.digest("hex")) },
   banner: {
     js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
   },

@@ -1,9 +1,10 @@
+import type { Renderer } from "../../runtime/chat/template.ts";
 import { locate } from "../../runtime/errors.ts";
+import * as allHelpers from "../../runtime/helpers.ts";
 import { MISSING } from "../../runtime/values/macro.ts";
 import type { Func, Operator, Program, Step, Value } from "../lower/ir.ts";
 import { type Code, joinCode, js, quote } from "./code.ts";
 import { Names } from "./names.ts";
-import type { Script } from "./script.ts";
 
 const NEWLINE = js`\n`;
 const OPERATORS: Record<Operator, Code> = {
@@ -128,9 +129,10 @@ throw ${printer.names.helper(locate)}(thrown, where, ${sites}[at]);
   return { code, helpers: printer.names.helpers };
 }
 
-export function emitScript(program: Program): Script {
+/** Throws an EvalError where code may not be made from strings. */
+export function evaluateJavaScript(program: Program): Renderer {
   const { code, helpers } = emitJavaScript(program, js`sites`);
   // Constants, unlike parameters, let the engine call each helper without checking which it is.
   const body = js`"use strict";\nconst { ${joinCode([...helpers.values()])} } = helpers;\nreturn ${code};`;
-  return { body: body.toString(), sites: program.sites };
+  return new Function("helpers", "sites", body.toString())(allHelpers, program.sites);
 }
