@@ -1,6 +1,7 @@
 import type { Support } from "../authoring/check/behaviour.ts";
 import type { Report } from "../authoring/check/check.ts";
 import type { Finding } from "../authoring/check/finding.ts";
+import type { Fixed } from "../authoring/check/fix.ts";
 
 const FEATURES: Record<keyof Support, string> = {
   system: "system role",
@@ -14,9 +15,9 @@ const FEATURES: Record<keyof Support, string> = {
 const MAX_REPEATS = 3;
 const MAX_LINE_NUMBERS = 12;
 
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
+const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
-function folded(findings: Finding[]): Finding[] {
+function foldRepeats(findings: Finding[]): Finding[] {
   const groups = new Map<string, Finding[]>();
   for (const finding of findings) {
     const group = groups.get(finding.message) ?? [];
@@ -24,7 +25,7 @@ function folded(findings: Finding[]): Finding[] {
     group.push(finding);
   }
   return findings.flatMap((finding) => {
-    const group = groups.get(finding.message) as Finding[];
+    const group = groups.get(finding.message) ?? [];
     if (finding.severity === "error" || group.length <= MAX_REPEATS) return [finding];
     if (finding !== group[0]) return [];
     const lines = [...new Set(group.slice(1).map(({ line }) => line))];
@@ -48,7 +49,7 @@ export function asLines(reports: Report[]): string {
   return reports
     .flatMap((report) => [
       ...facts(report).map((fact) => `${report.file}:1:1: note: ${fact}\n`),
-      ...folded(report.findings).map(
+      ...foldRepeats(report.findings).map(
         (one) => `${one.file}:${one.line}:${one.column}: ${one.severity}: ${one.message}\n`,
       ),
     ])
@@ -66,4 +67,9 @@ export function summaryOf(findings: Finding[]): string {
   );
   const fixable = findings.filter((one) => one.fixable).length;
   return counts.join(", ") + (fixable ? `; --fix can rewrite ${counted(fixable, "place")}` : "");
+}
+
+export function describeFix(file: string, { rewrites, requests, obstacle }: Fixed): string {
+  if (rewrites) return `${file}: made ${counted(rewrites, "rewrite")}; ${requests} sample requests render as before`;
+  return `${file}: left as it was: ${obstacle ?? "there is nothing that --fix can rewrite"}`;
 }

@@ -1,7 +1,8 @@
 import type { Command } from "commander";
-import { type SourceFlags, templateCommand } from "./template-source.ts";
+import { asJson, asLines, describeFix, summaryOf } from "./check-report.ts";
+import { readDefinition, type SourceFlags, templateCommand } from "./template-source.ts";
 
-export interface CheckFlags extends SourceFlags {
+interface CheckFlags extends SourceFlags {
   json?: true;
   fix?: true;
 }
@@ -11,5 +12,20 @@ export function addCheck(program: Command): void {
     .description("find mistakes in a template, and tell what it supports")
     .option("--json", "print the findings as JSON")
     .option("--fix", "rewrite Python's spellings in the file, where the output stays the same")
-    .action(async (source: string, flags: CheckFlags) => (await import("./check/run.ts")).runCheck(source, flags));
+    .action(checkSource);
+}
+
+async function checkSource(source: string, flags: CheckFlags): Promise<void> {
+  const [{ tokenizerAddsBos }, { check }, { fixFiles }] = await Promise.all([
+    import("../authoring/check/bos.ts"),
+    import("../authoring/check/check.ts"),
+    import("../authoring/check/fix-files.ts"),
+  ]);
+  const found = await readDefinition(source, flags);
+  const definition = flags.fix ? await fixFiles(found, (file, fixed) => console.error(describeFix(file, fixed))) : found;
+  const reports = check(definition, { tokenizerAddsBos: await tokenizerAddsBos(source, flags.revision) });
+  const findings = reports.flatMap((report) => report.findings);
+  process.stdout.write(flags.json ? asJson(reports) : asLines(reports));
+  if (!flags.json) console.error(summaryOf(findings));
+  if (findings.some(({ severity }) => severity === "error")) process.exitCode = 1;
 }

@@ -8,8 +8,6 @@ interface CompileFlags extends SourceFlags {
   minify?: boolean;
 }
 
-const MODULE_SUFFIX = /\.(m?)js$/;
-
 export function addCompile(program: Command): void {
   templateCommand(program, "compile")
     .description("write a template as a self-contained ES module")
@@ -19,7 +17,7 @@ export function addCompile(program: Command): void {
 }
 
 function parseModulePath(path: string): string {
-  if (!MODULE_SUFFIX.test(path)) throw new InvalidArgumentError("The name must end in .js or .mjs.");
+  if (!/\.m?js$/.test(path)) throw new InvalidArgumentError("The name must end in .js or .mjs.");
   return path;
 }
 
@@ -31,19 +29,11 @@ async function compile(source: string, flags: CompileFlags): Promise<void> {
   const definition = await readDefinition(source, flags);
   const { bundle } = await import("../compiler/bundle/bundle.ts");
   const extensions = flags.extensions ? await importExtensions(flags.extensions) : undefined;
-  const { code, declarations } = await bundle(definition, { minify, extensions });
+  const compiled = await bundle(definition, { minify, extensions });
   if (output) {
-    await save(output, code);
-    await save(output.replace(MODULE_SUFFIX, ".d.$1ts"), declarations);
+    const { writeModuleFiles } = await import("../authoring/module-files.ts");
+    await writeModuleFiles(output, compiled);
   } else {
-    process.stdout.write(code);
+    process.stdout.write(compiled.code);
   }
-}
-
-async function save(path: string, text: string): Promise<void> {
-  const { writeAtomically } = await import("../sources/atomic.ts");
-  const { reasonOf } = await import("../sources/disk.ts");
-  await writeAtomically(path, text).catch((cause: unknown) => {
-    throw new Error(`Cannot write ${path}: ${reasonOf(cause)}`, { cause });
-  });
 }

@@ -1,5 +1,6 @@
 // Lays a prompt out in rows: where each part came from, then the part with nothing left invisible.
-import type { Range, Span } from "../chat/trace/tracer.ts";
+import type { Explanation } from "../authoring/explain.ts";
+import type { Span } from "../chat/trace/tracer.ts";
 import { describePath } from "../inference/tokenizer/guard.ts";
 
 /** Terminal styles, by their SGR codes. Each source of data takes the next colour. */
@@ -28,13 +29,12 @@ function withGaps(spans: Span[], length: number): Span[] {
   return all.filter(({ start, end }) => start < end);
 }
 
-/** `controls` are the places of control tokens. */
-export function explain(text: string, spans: Span[], controls: Range[], colour: boolean): string {
+export function layOutExplanation({ text, spans, controlTokens }: Explanation, colour: boolean): string {
   const paint = (style: string, part: string): string =>
     colour && style && part ? `\x1b[${style}m${part}\x1b[0m` : part;
   const inToken = new Uint8Array(text.length);
-  for (const [start, end] of controls) inToken.fill(1, start, end);
-  const [opens, closes] = [0, 1].map((side) => new Set(controls.map((range) => range[side])));
+  for (const [start, end] of controlTokens) inToken.fill(1, start, end);
+  const [opens, closes] = [0, 1].map((side) => new Set(controlTokens.map((range) => range[side])));
 
   function show(start: number, end: number, style: string): string {
     let shown = "";
@@ -54,8 +54,8 @@ export function explain(text: string, spans: Span[], controls: Range[], colour: 
   let output = "";
   for (const [index, { start, end, path }] of parts.entries()) {
     const source = path.slice(0, 2).join();
-    if (!styles.has(source)) styles.set(source, source && COLOURS[styles.size % COLOURS.length]);
-    const style = styles.get(source) as string;
+    const style = styles.get(source) ?? (source && COLOURS[styles.size % COLOURS.length]);
+    styles.set(source, style);
     let from = start;
     for (const line of text.slice(start, end).split(/(?<=\n)/)) {
       const label = (from === start ? labels[index] : "").padEnd(width);

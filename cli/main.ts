@@ -5,7 +5,7 @@ import { addChat } from "./chat.ts";
 import { addCheck } from "./check.ts";
 import { addCompile } from "./compile.ts";
 import { addDataset } from "./dataset.ts";
-import { describeFailure } from "../sources/failure.ts";
+import { printFailure } from "./print-failure.ts";
 import { addGenerate } from "./generate.ts";
 import { addRender } from "./render.ts";
 import { addSave } from "./save.ts";
@@ -35,7 +35,7 @@ try {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode && BAD_USAGE;
   } else {
-    console.error(process.env.CHATC_DEBUG ? error : `chatc: ${describeFailure(error)}`);
+    printFailure(error);
     process.exitCode = FAILED;
   }
 }

@@ -4,35 +4,59 @@ import type { Progress } from "../sources/files.ts";
 const MEGABYTE = 1e6;
 const LOG_INTERVAL_MS = 5000;
 
-/** Runs `work` with one bar on standard error for all its downloads. Nothing shows unless a megabyte is to come. */
+/** Is given the bytes of all downloads together, with the name of the file in progress. */
+interface Display {
+  update(progress: Progress): void;
+  stop(): void;
+}
+
+function describe({ file, loaded, total }: Progress): string {
+  return `${Math.floor((100 * loaded) / total)}% of ${Math.round(total / MEGABYTE)} MB  ${file}`;
+}
+
+function terminalBar(): Display {
+  // Without `linewrap` the bar turns the terminal's wrapping off, and Ctrl-C leaves it so.
+  const bar = new SingleBar({ stream: process.stderr, format: "{bar} {status}", barsize: 24, linewrap: true });
+  return {
+    update(progress) {
+      const payload = { status: describe(progress) };
+      if (!bar.isActive) bar.start(progress.total, progress.loaded, payload);
+      bar.setTotal(progress.total);
+      bar.update(progress.loaded, payload);
+    },
+    stop: () => bar.stop(),
+  };
+}
+
+/** A log can't be redrawn, so it gets a line now and then while bytes arrive, and one at the end. */
+function logLines(): Display {
+  let latest: Progress | undefined;
+  let due: number | undefined;
+  const print = (progress: Progress): void => console.error(`Downloaded ${describe(progress)}`);
+  return {
+    update(progress) {
+      latest = progress;
+      due ??= Date.now() + LOG_INTERVAL_MS;
+      if (Date.now() < due || progress.loaded === progress.total) return;
+      due = Date.now() + LOG_INTERVAL_MS;
+      print(progress);
+    },
+    stop: () => latest && print(latest),
+  };
+}
+
+/** Runs `work`, and shows all its downloads as one on standard error. Nothing shows unless a megabyte is to come. */
 export async function withProgress<T>(work: (onProgress: (progress: Progress) => void) => Promise<T>): Promise<T> {
-  const bar = new SingleBar({
-    stream: process.stderr,
-    format: "{bar} {percentage}% of {megabytes} MB  {file}",
-    barsize: 24,
-    noTTYOutput: true,
-    notTTYSchedule: LOG_INTERVAL_MS,
-    // Otherwise the bar turns the terminal's wrapping off, and Ctrl-C leaves it so.
-    linewrap: true,
-  });
+  const display = process.stderr.isTTY ? terminalBar() : logLines();
   const downloads = new Map<string, Progress>();
   const sum = (field: "loaded" | "total"): number => [...downloads.values()].reduce((all, one) => all + one[field], 0);
-  let started = false;
-
-  function show(progress: Progress): void {
-    downloads.set(progress.file, progress);
-    const total = sum("total");
-    if (total < MEGABYTE) return;
-    const payload = { file: progress.file, megabytes: Math.round(total / MEGABYTE) };
-    if (!started) bar.start(total, sum("loaded"), payload);
-    started = true;
-    bar.setTotal(total);
-    bar.update(sum("loaded"), payload);
-  }
-
   try {
-    return await work(show);
+    return await work((progress) => {
+      downloads.set(progress.file, progress);
+      const total = sum("total");
+      if (total >= MEGABYTE) display.update({ file: progress.file, loaded: sum("loaded"), total });
+    });
   } finally {
-    bar.stop();
+    display.stop();
   }
 }

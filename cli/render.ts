@@ -1,7 +1,9 @@
+import { buffer } from "node:stream/consumers";
 import { type Command, Option } from "commander";
 import type { Request } from "../runtime/chat/request.ts";
 import { parseTime } from "./flags.ts";
-import { readRequest } from "./request.ts";
+import { parseRequest } from "../sources/request.ts";
+import { decodeText, readText } from "../sources/text.ts";
 import { readDefinition, type SourceFlags, templateCommand } from "./template-source.ts";
 import { addTokenFlags, type TokenFlags } from "./token-flags.ts";
 
@@ -11,6 +13,8 @@ export interface RenderFlags extends SourceFlags, TokenFlags {
   addGenerationPrompt?: true;
   now?: Date;
 }
+
+const STANDARD_INPUT = "standard input";
 
 export function addRender(program: Command): void {
   const command = templateCommand(program, "render")
@@ -29,8 +33,15 @@ export function addRender(program: Command): void {
   addTokenFlags(command).action(render);
 }
 
-function requestIn(file: string, flags: RenderFlags): Promise<Request> {
-  return readRequest(file, flags.addGenerationPrompt && { add_generation_prompt: true });
+async function readStandardInput(): Promise<string> {
+  if (process.stdin.isTTY) console.error("Type the request as JSON, then Ctrl-D.");
+  return decodeText(await buffer(process.stdin), STANDARD_INPUT);
+}
+
+async function readRequest(file: string, flags: RenderFlags): Promise<Request> {
+  const overrides = flags.addGenerationPrompt && { add_generation_prompt: true };
+  if (file === "-") return parseRequest(await readStandardInput(), STANDARD_INPUT, overrides);
+  return parseRequest(await readText(file), file, overrides);
 }
 
 async function outputOf(source: string, getRequest: () => Promise<Request>, flags: RenderFlags): Promise<string> {
@@ -38,15 +49,19 @@ async function outputOf(source: string, getRequest: () => Promise<Request>, flag
   const template = compileDefinition(await readDefinition(source, flags));
   const request = await getRequest();
   if (!flags.explain && !flags.tokenize) return template.apply(request, { now: flags.now });
-  const { explainPrompt, tokenizePrompt } = await import("./render-tokens.ts");
-  return (flags.explain ? explainPrompt : tokenizePrompt)(source, template, request, flags);
+  const { renderTokens } = await import("./render-tokens.ts");
+  return renderTokens(source, template, request, flags);
 }
 
 async function render(source: string, requestFile: string | undefined, flags: RenderFlags): Promise<void> {
   const file = requestFile ?? "-";
   // Standard input can be read only once.
-  const piped = flags.watch && file === "-" ? await requestIn(file, flags) : undefined;
-  const output = (): Promise<string> => outputOf(source, async () => piped ?? requestIn(file, flags), flags);
-  if (flags.watch) await (await import("./watch.ts")).watch(piped ? [source] : [source, file], output);
-  else process.stdout.write(await output());
+  const piped = flags.watch && file === "-" ? await readRequest(file, flags) : undefined;
+  const output = (): Promise<string> => outputOf(source, async () => piped ?? readRequest(file, flags), flags);
+  if (flags.watch) {
+    const { printOnChange } = await import("./render-watch.ts");
+    await printOnChange(piped ? [source] : [source, file], output);
+  } else {
+    process.stdout.write(await output());
+  }
 }

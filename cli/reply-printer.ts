@@ -8,9 +8,8 @@ export interface Outputs {
 
 /** Shows one reply as it comes: its content on standard output, and its reasoning dimmed on standard error. */
 export class ReplyPrinter {
-  /** What has been shown so far, without the reasoning. */
-  content = "";
   readonly #outputs: Outputs;
+  #hasContent = false;
   #midThought = false;
 
   constructor(outputs: Outputs) {
@@ -27,9 +26,10 @@ export class ReplyPrinter {
       }
     } finally {
       this.#endThought();
-      if (reply || this.content) this.#outputs.stdout.write("\n");
+      if (reply || this.#hasContent) this.#outputs.stdout.write("\n");
     }
-    return reply as Reply;
+    if (!reply) throw new Error("The reply ended before it was done");
+    return reply;
   }
 
   /** A line that is about the reply and not part of it. */
@@ -44,7 +44,7 @@ export class ReplyPrinter {
       return;
     }
     this.#endThought();
-    this.content += text;
+    this.#hasContent ||= text !== "";
     this.#outputs.stdout.write(text);
   }
 

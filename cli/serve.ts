@@ -1,8 +1,12 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { HttpSettings } from "../server/protocol.ts";
-import type { SourceFlags } from "../server/sources.ts";
+import type { Served, ServedOptions } from "../server/sources.ts";
 import { collectText, parseCount, parseWhole } from "./flags.ts";
-import { generateOptions, modelCommand } from "./model-source.ts";
+import { describePlacement, generateOptions, type ModelFlags, modelCommand, modelOptions } from "./model-source.ts";
+import { printFailure } from "./print-failure.ts";
+import { warnOfEmptyTemplates } from "./template-source.ts";
+
+type ServeFlags = ModelFlags & HttpSettings & Pick<ServedOptions, "weights" | "specialTokens">;
 
 const LAST_PORT = 65535;
 
@@ -28,17 +32,35 @@ export function addServe(program: Command): void {
     .addOption(new Option("--api-key <key>", "require this bearer token").env("CHATC_API_KEY").argParser(parseFilled))
     .option("--max-body-size <bytes>", "refuse larger requests", parseCount, 4e6)
     .option("--max-queue <count>", "refuse a request when this many are in progress or waiting", parseCount, 64)
-    .action((first: string, more: string[], flags: SourceFlags & HttpSettings) => serve([first, ...more], flags));
+    .action((first: string, more: string[], flags: ServeFlags) => serve([first, ...more], flags));
 }
 
-async function serve(sources: string[], flags: SourceFlags & HttpSettings): Promise<void> {
-  const [{ startServer }, { openSources }] = await Promise.all([
-    import("../server/server.ts"),
+function describeServed({ name, tokenizer, model }: Served): string {
+  if (model) return `${name}: model on ${describePlacement(model)}`;
+  return `${name}: ${tokenizer ? "template and tokenizer" : "template"}, no weights`;
+}
+
+async function openAll(sources: string[], flags: ServeFlags): Promise<Served[]> {
+  const [{ openServed, sourcesByName }, { withProgress }] = await Promise.all([
     import("../server/sources.ts"),
+    import("./progress.ts"),
   ]);
+  const { weights, specialTokens } = flags;
+  const options = { ...modelOptions(flags), weights, specialTokens, onDefinition: warnOfEmptyTemplates };
+  const all: Served[] = [];
+  for (const [name, source] of sourcesByName(sources)) {
+    const served = await withProgress((onProgress) => openServed(name, source, { ...options, onProgress }));
+    console.error(describeServed(served));
+    all.push(served);
+  }
+  return all;
+}
+
+async function serve(sources: string[], flags: ServeFlags): Promise<void> {
+  const { startServer } = await import("../server/server.ts");
   const { host, port, apiKey, maxBodySize, maxQueue } = flags;
   const settings = { host, port, apiKey, maxBodySize, maxQueue };
-  const server = await startServer(settings, () => openSources(sources, flags), generateOptions(flags));
+  const server = await startServer(settings, () => openAll(sources, flags), { defaults: generateOptions(flags), onError: printFailure });
   // With the handlers gone, a second signal ends the process at once.
   const stop = (): void => {
     process.off("SIGINT", stop).off("SIGTERM", stop);

@@ -4,7 +4,7 @@ import { type OptionTable, specsOf } from "../inference/options.ts";
 
 const toNumber = (text: string): number => (text.trim() ? Number(text) : Number.NaN);
 
-function readFlag(type: OptionType, text: string, earlier: unknown): unknown {
+function parseValue(type: OptionType, text: string, earlier: unknown): unknown {
   if (type.kind === "number") return toNumber(text);
   if (type.kind === "texts") return [earlier ?? [], text].flat();
   if (type.kind !== "biases") return text;
@@ -15,14 +15,14 @@ function readFlag(type: OptionType, text: string, earlier: unknown): unknown {
 
 /** A flag for each option of a table. None has a value unless it is given, since a model's config may choose one. */
 export function addTableFlags<Options>(command: Command, table: OptionTable<Options>): void {
-  for (const [name, { type, help, variable, hasNoFlag, configKey, default: usual }] of specsOf(table)) {
+  for (const [name, { type, help, variable, hasNoFlag, configKey, default: defaultValue }] of specsOf(table)) {
     if (hasNoFlag) continue;
     const flag = name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
     const isRepeatable = type.kind === "texts" || type.kind === "biases";
-    const hasDefault = usual !== undefined && !configKey;
-    const note = isRepeatable ? " (repeatable)" : hasDefault ? ` (default: ${usual})` : "";
+    const hasDefault = defaultValue !== undefined && !configKey;
+    const note = isRepeatable ? " (repeatable)" : hasDefault ? ` (default: ${defaultValue})` : "";
     const option = new Option(`--${flag} <${type.placeholder}>`, help + note).argParser((text, earlier) => {
-      const value = readFlag(type, text, earlier);
+      const value = parseValue(type, text, earlier);
       if (!type.allows(value)) throw new InvalidArgumentError(`It must be ${type.expected}.`);
       return value;
     });

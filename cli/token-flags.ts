@@ -7,8 +7,8 @@ export interface TokenFlags extends Omit<EncodeOptions, "now"> {
   tokenizer?: string;
 }
 
-export function controlTokensOption(usual: string): Option {
-  const description = `what to do with those in the request's data (default: ${usual})`;
+export function controlTokensOption(defaultMode: string): Option {
+  const description = `what to do with those in the request's data (default: ${defaultMode})`;
   return new Option("--control-tokens <mode>", description).choices(["parse", "escape", "reject"]);
 }
 

@@ -1,7 +1,7 @@
 import { ModelError } from "../sources/model-error.ts";
 import { openFiles } from "../sources/open.ts";
 import { placeModel, requireOnnxRuntime } from "./engine/placement.ts";
-import { type ChatModel, createChatModel } from "./model.ts";
+import { type ChatModel, createChatModel, type PromptModel } from "./model.ts";
 import { ENGINE_OPTIONS, type EngineOptions } from "./options.ts";
 import { BadOption, checkOptions } from "./plan.ts";
 import { readSettings } from "./settings.ts";
@@ -23,7 +23,7 @@ function chooseWindow(asked: number | undefined, own: number): number {
   throw new ModelError("context-length", `contextLength is ${asked}, but the model's window is only ${own} tokens`);
 }
 
-async function loadRemote(source: string, endpoint: string, options: ModelOptions): Promise<ChatModel> {
+async function loadRemote(source: string, endpoint: string, options: ModelOptions): Promise<PromptModel> {
   for (const name of ["device", "dtype", "threads", "cacheMegabytes"] as const) {
     const isSet = options[name] != null && options[name] !== ENGINE_OPTIONS[name].default;
     if (isSet) throw new BadOption(name, "can't be used with an endpoint: it is the server's to choose");
@@ -51,8 +51,7 @@ async function loadRemote(source: string, endpoint: string, options: ModelOption
   );
 }
 
-/** Loads a chat model from a folder or by its Hub id. */
-export async function loadModel(source: string, options: ModelOptions = {}): Promise<ChatModel> {
+export async function loadPromptModel(source: string, options: ModelOptions): Promise<PromptModel> {
   const { device = "auto", dtype, threads, cacheMegabytes, endpoint, ...given } = checkOptions(ENGINE_OPTIONS, options);
   if (endpoint) return loadRemote(source, endpoint, options);
   requireOnnxRuntime();
@@ -74,4 +73,9 @@ export async function loadModel(source: string, options: ModelOptions = {}): Pro
     trialTokens: tokenizer.encoder.encode(TRIAL_TEXT).slice(0, Math.min(TRIAL_TOKENS, contextLength)),
   });
   return createChatModel(placed, tokenizer, settings);
+}
+
+/** Loads a chat model from a folder or by its Hub id. */
+export function loadModel(source: string, options: ModelOptions = {}): Promise<ChatModel> {
+  return loadPromptModel(source, options);
 }

@@ -9,7 +9,7 @@ import { BadOption, planReply } from "./plan.ts";
 import { ReplyReader } from "./reply-reader.ts";
 import type { Settings } from "./settings.ts";
 import { describeLogprobs, type TokenLogprob } from "./token-logprobs.ts";
-import type { PromptTokenizer } from "./tokenizer/chat-tokenizer.ts";
+import type { ChatTokenizer, PromptTokenizer } from "./tokenizer/chat-tokenizer.ts";
 import { planTurn } from "./turn.ts";
 import type { Dtype } from "./weights/dtype.ts";
 
@@ -43,11 +43,17 @@ export interface Placement {
 
 /** Calls that overlap run together. */
 export interface ChatModel extends Placement {
+  readonly tokenizer: ChatTokenizer;
   generate(request: Request, options?: GenerateOptions): Promise<Reply>;
   /** The new text and reasoning in whole characters, and each call, then one "done" event. Leaving the loop stops the reply. */
   stream(request: Request, options?: GenerateOptions): AsyncIterable<ReplyEvent>;
   /** Frees the model. Calls in progress are rejected. */
   dispose(): Promise<void>;
+}
+
+/** A ChatModel, with all of its tokenizer in view. */
+export interface PromptModel extends ChatModel {
+  readonly tokenizer: PromptTokenizer;
 }
 
 /** An id that the model lacks would fail the whole step, with everyone else's replies. */
@@ -68,7 +74,7 @@ export function createChatModel(
   { engine, ...placement }: Placement & { engine: Engine },
   tokenizer: PromptTokenizer,
   settings: Settings,
-): ChatModel {
+): PromptModel {
   const endTokens = [...settings.endTokens, ...tokenizer.endTokens];
   const { contextLength } = placement;
 
@@ -124,5 +130,5 @@ export function createChatModel(
     return reply;
   }
 
-  return { ...placement, generate, stream, dispose: () => engine.dispose() };
+  return { ...placement, tokenizer, generate, stream, dispose: () => engine.dispose() };
 }

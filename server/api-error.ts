@@ -29,6 +29,8 @@ export function badField(param: string, reason: string, code = "invalid_value"):
 
 export const shuttingDown = (): ApiError => new ApiError(503, "The server is shutting down", { code: "shutting_down" });
 
+export const serverFailed = (): ApiError => new ApiError(500, "The server failed. Its log says why.");
+
 export function unknownModel(names: string[]): ApiError {
   return new ApiError(404, `No such model. There are: ${names.join(", ")}`, {
     param: "model",

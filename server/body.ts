@@ -17,8 +17,8 @@ export function readBody(bytes: ArrayBuffer): Body {
   return fieldsOf(value);
 }
 
-export function readFlag(body: Body, name: string, usual = false): boolean {
-  const value = body[name] ?? usual;
+export function readFlag(body: Body, name: string, ifAbsent = false): boolean {
+  const value = body[name] ?? ifAbsent;
   return typeof value === "boolean" ? value : badField(name, "must be true or false");
 }
 

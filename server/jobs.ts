@@ -4,7 +4,7 @@ import type { GenerateOptions } from "../inference/options.ts";
 import { BadOption } from "../inference/plan.ts";
 import { TemplateError } from "../runtime/errors.ts";
 import { ModelError } from "../sources/model-error.ts";
-import { ApiError, badField, shuttingDown, unknownModel } from "./api-error.ts";
+import { ApiError, badField, serverFailed, shuttingDown, unknownModel } from "./api-error.ts";
 import { type Body, readBody } from "./body.ts";
 import { complete } from "./completions.ts";
 import { fieldOf } from "./options.ts";
@@ -12,9 +12,10 @@ import { applyTemplate, tokenize } from "./prompts.ts";
 import type { Answer, Job } from "./protocol.ts";
 import type { Served } from "./sources.ts";
 
-const whole = (value: object): Answer => ({ status: 200, json: JSON.stringify(value) });
+const jsonAnswer = (value: object): Answer => ({ status: 200, json: JSON.stringify(value) });
 
-function asApiError(error: unknown): ApiError {
+/** Undefined for an error that is not the client's doing. */
+function refusalOf(error: unknown): ApiError | undefined {
   if (error instanceof ApiError) return error;
   if (error instanceof TemplateError) {
     // Where the server keeps its files is no business of a client's.
@@ -22,15 +23,13 @@ function asApiError(error: unknown): ApiError {
     const shown = message.startsWith(file) ? basename(file) + message.slice(file.length) : message;
     return new ApiError(400, shown, { code: `template_${kind}` });
   }
-  const { message } = error as Error;
   if (error instanceof ModelError && error.code === "context-length")
-    return new ApiError(400, message, { param: "messages", code: "context_length_exceeded" });
+    return new ApiError(400, error.message, { param: "messages", code: "context_length_exceeded" });
   if (error instanceof BadOption) {
     const param = fieldOf(error);
     return new ApiError(400, `${param} ${error.reason}`, { param, code: "invalid_value" });
   }
-  console.error(process.env.CHATC_DEBUG ? error : `chatc: ${message}`);
-  return new ApiError(500, "The server failed. Its log says why.");
+  return undefined;
 }
 
 /** Answers the requests that the HTTP thread hands over. */
@@ -41,6 +40,7 @@ export class Jobs {
   constructor(
     private readonly served: Served[],
     private readonly defaults: GenerateOptions,
+    private readonly onError: (error: unknown) => void,
   ) {}
 
   async run(job: Job): Promise<void> {
@@ -57,7 +57,9 @@ export class Jobs {
       signal.throwIfAborted();
       for await (const answer of this.answer(job, signal)) port.postMessage(answer);
     } catch (error) {
-      const { status, json } = signal.aborted ? shuttingDown() : asApiError(error);
+      const refusal = signal.aborted ? shuttingDown() : refusalOf(error);
+      if (!refusal) this.onError(error);
+      const { status, json } = refusal ?? serverFailed();
       port.postMessage({ status, json } satisfies Answer);
     } finally {
       this.running.delete(controller);
@@ -72,8 +74,8 @@ export class Jobs {
   private async *answer({ route, body: bytes }: Job, signal: AbortSignal): AsyncGenerator<Answer> {
     const body = readBody(bytes);
     const served = this.choose(body);
-    if (route === "/apply-template") yield whole(applyTemplate(served, body));
-    else if (route === "/tokenize") yield whole(tokenize(served, body, this.defaults.controlTokens));
+    if (route === "/apply-template") yield jsonAnswer(applyTemplate(served, body));
+    else if (route === "/tokenize") yield jsonAnswer(tokenize(served, body, this.defaults.controlTokens));
     else yield* complete(served, body, { ...this.defaults, signal });
   }
 

@@ -40,7 +40,8 @@ const unboxed = (value: unknown): unknown => (value instanceof Number ? Number(v
 /** Clients turn these off with `false` and with 0, whichever type they have. */
 const SWITCHES: (keyof ReplyOptions)[] = ["logprobs", "topLogprobs", "frequencyPenalty", "presencePenalty"];
 
-function plainValue(option: keyof ReplyOptions, given: unknown): unknown {
+/** A field's value as the library takes it. */
+function optionValue(option: keyof ReplyOptions, given: unknown): unknown {
   const value = unboxed(given);
   if (isUnset(value) && SWITCHES.includes(option)) return option === "logprobs" ? false : 0;
   if (option === "logitBias" && isDict(value)) {
@@ -66,7 +67,7 @@ export function readOptions(body: Body): GenerateOptions {
     badField("stop", `takes at most ${MOST_STOPS} strings`);
   const options: Record<string, unknown> = {};
   for (const [field, option] of FIELDS) {
-    const value = plainValue(option, body[field]);
+    const value = optionValue(option, body[field]);
     if (value == null) continue;
     try {
       checkOptions(REPLY_OPTIONS, { [option]: value });

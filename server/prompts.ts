@@ -1,11 +1,13 @@
 // /apply-template and /tokenize
 import { adapt, type Request, type Template } from "../chat/index.ts";
+import type { PromptTokenizer } from "../inference/tokenizer/chat-tokenizer.ts";
+import { withSpecialTokens } from "../inference/tokenizer/post-processor.ts";
 import type { ControlTokens } from "../inference/tokenizer/control-modes.ts";
 import { planTurn } from "../inference/turn.ts";
 import { ApiError, badField } from "./api-error.ts";
 import { type Body, readFlag } from "./body.ts";
 import { readChatRequest } from "./chat-request.ts";
-import type { Served, ServedTokenizer } from "./sources.ts";
+import type { Served } from "./sources.ts";
 
 /** The request as the model would see it. */
 function shapedRequest(template: Template, body: Body): Request {
@@ -20,13 +22,14 @@ export function applyTemplate({ template }: Served, body: Body): object {
 }
 
 /** llama.cpp's clients send `content`, and vLLM's `prompt`. Only vLLM adds special tokens unasked. */
-function textIds({ prompts, wrap }: ServedTokenizer, body: Body): number[] {
+function textIds({ encoder, vocabulary }: PromptTokenizer, body: Body): number[] {
   const field = body.content == null ? "prompt" : "content";
   const text = body[field];
   if (text == null) throw new ApiError(400, 'Give "messages", or plain text as "content" or "prompt"');
   if (typeof text !== "string") badField(field, "must be a string");
-  const ids = prompts.encoder.encode(text, readFlag(body, "parse_special", true) ? undefined : () => false);
-  return readFlag(body, "add_special_tokens", readFlag(body, "add_special", field === "prompt")) ? wrap(ids) : ids;
+  const ids = encoder.encode(text, readFlag(body, "parse_special", true) ? undefined : () => false);
+  const addsSpecialTokens = readFlag(body, "add_special_tokens", readFlag(body, "add_special", field === "prompt"));
+  return addsSpecialTokens ? withSpecialTokens(ids, vocabulary.postProcessor) : ids;
 }
 
 export function tokenize(
@@ -44,14 +47,13 @@ export function tokenize(
       },
     );
   }
-  const { prompts } = tokenizer;
   const ids =
     body.messages == null
       ? textIds(tokenizer, body)
-      : prompts.encode(shapedRequest(template, body), { controlTokens }).ids;
+      : tokenizer.encode(shapedRequest(template, body), { controlTokens }).ids;
   return {
-    tokens: readFlag(body, "with_pieces") ? ids.map((id) => ({ id, piece: prompts.decode([id]) })) : ids,
+    tokens: readFlag(body, "with_pieces") ? ids.map((id) => ({ id, piece: tokenizer.decode([id]) })) : ids,
     count: ids.length,
-    ...(readFlag(body, "return_token_strs") && { token_strs: ids.map((id) => prompts.vocabulary.tokens[id]) }),
+    ...(readFlag(body, "return_token_strs") && { token_strs: ids.map((id) => tokenizer.vocabulary.tokens[id]) }),
   };
 }

@@ -25,8 +25,11 @@ export interface Job {
 /** A whole response, or one event of a stream. An error that follows events becomes the last of them. */
 export type Answer = { status: number; json: string } | { event: string };
 
-/** The HTTP thread's first message. It says "ready" once it has the names, and then sends jobs. */
+/** The HTTP thread's first message. */
 export type Listening = { url: string; isLoopback: boolean } | { failure: string };
+
+/** Its later messages. It is "ready" once it has the names, and sends no job before that. */
+export type HttpEvent = { type: "ready" } | { type: "job"; job: Job } | { type: "error"; error: Error };
 
 /** The models are ready, under these names; or the server is to stop. */
 export type Notice = { names: string[] } | "close";

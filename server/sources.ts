@@ -1,34 +1,28 @@
-// Opens what the command line names. Nothing else is ever opened: a request only picks among these.
-
+// Opens what the server is started with. Nothing else is ever opened: a request only picks among these.
 import { existsSync, statSync } from "node:fs";
 import { basename, dirname, parse, resolve } from "node:path";
-import type { Template } from "../chat/index.ts";
-import { describeFailure } from "../sources/failure.ts";
-import { describePlacement, type ModelFlags, modelOptions } from "../cli/model-source.ts";
-import { withProgress } from "../cli/progress.ts";
-import { readDefinition } from "../cli/template-source.ts";
 import { compileDefinition } from "../compiler/compile.ts";
-import { type ChatModel, loadModel, type ModelOptions } from "../inference/index.ts";
+import { loadPromptModel, type ModelOptions } from "../inference/load.ts";
+import type { ChatModel } from "../inference/model.ts";
 import type { PromptTokenizer } from "../inference/tokenizer/chat-tokenizer.ts";
 import { openTokenizer } from "../inference/tokenizer/tokenizer.ts";
-import { hasFile, type ModelFiles, readConfig } from "../sources/files.ts";
+import type { Definition, Template } from "../runtime/chat/template.ts";
+import { loadDefinition } from "../sources/definition.ts";
+import { describeFailure } from "../sources/failure.ts";
+import { hasFile } from "../sources/files.ts";
 import { openFiles } from "../sources/open.ts";
-import { type PostProcessor, withSpecialTokens } from "./post-processor.ts";
 
-export interface SourceFlags extends ModelFlags, Pick<ModelOptions, "specialTokens"> {
+export interface ServedOptions extends ModelOptions {
+  /** False serves only the template and the tokenizer. */
   weights: boolean;
-}
-
-export interface ServedTokenizer {
-  prompts: PromptTokenizer;
-  /** Adds the special tokens that go around plain text. */
-  wrap(ids: number[]): number[];
+  /** Is shown a source that is only a template, before it is compiled. */
+  onDefinition?: (definition: Definition) => void;
 }
 
 export interface Served {
   name: string;
   template: Template;
-  tokenizer?: ServedTokenizer;
+  tokenizer?: PromptTokenizer;
   model?: ChatModel;
 }
 
@@ -44,7 +38,8 @@ function nameOf(source: string): string {
   return USUAL_FILES.includes(name) ? basename(dirname(path)) : name;
 }
 
-function sourcesByName(given: string[]): Map<string, string> {
+/** Each is SOURCE or NAME=SOURCE. */
+export function sourcesByName(given: string[]): Map<string, string> {
   const sources = new Map<string, string>();
   for (const text of given) {
     const [, name = nameOf(text), source = text] = (!existsSync(text) && /^([^=]+)=(.+)$/.exec(text)) || [];
@@ -61,46 +56,29 @@ function hasFiles(source: string): boolean {
   return existsSync(source) ? statSync(source).isDirectory() : source.includes("/");
 }
 
-async function openServedTokenizer(files: ModelFiles, options: ModelOptions): Promise<ServedTokenizer> {
-  const prompts = await openTokenizer(files, options);
-  const processor = (await readConfig(files, "tokenizer.json"))?.post_processor as PostProcessor | undefined;
-  return { prompts, wrap: (ids) => withSpecialTokens(ids, processor) };
-}
-
-async function openSource(
+/** Opens as much as a source has: a model, a tokenizer with its template, or a template alone. */
+export async function openServed(
+  name: string,
   source: string,
-  flags: SourceFlags,
-  onProgress: ModelOptions["onProgress"],
-): Promise<Omit<Served, "name">> {
-  const { template, revision, specialTokens } = flags;
-  const options = { ...modelOptions(flags), specialTokens, onProgress };
+  { weights, onDefinition, ...options }: ServedOptions,
+): Promise<Served> {
   const files = hasFiles(source) ? await openFiles(source, options) : undefined;
-  const runs = flags.weights && (flags.endpoint || files?.list().some((name) => WEIGHTS.test(name)));
-  if (!files || !(runs || hasFile(files, "tokenizer.json"))) {
-    if (runs) throw new Error(`--endpoint needs a model with a tokenizer, which ${source} is not`);
-    if (template) throw new Error(`--template needs a model with a tokenizer, which ${source} is not`);
-    return { template: compileDefinition(await readDefinition(source, { revision, specialTokens })) };
+  const generates = weights && (options.endpoint || files?.list().some((file) => WEIGHTS.test(file)));
+  if (files && generates) {
+    const model = await loadPromptModel(source, options).catch(async (cause: unknown) => {
+      // The remedy holds only if the tokenizer opens. If it doesn't, that is the error to report.
+      await openTokenizer(files, options);
+      throw new Error(`${describeFailure(cause)}\n--no-weights serves the template and tokenizer alone.`, { cause });
+    });
+    return { name, template: model.tokenizer.template, tokenizer: model.tokenizer, model };
   }
-  const tokenizer = await openServedTokenizer(files, options);
-  const served = { template: tokenizer.prompts.template, tokenizer };
-  if (!runs) return served;
-  const model = await loadModel(source, options).catch((cause: unknown) => {
-    throw new Error(`${describeFailure(cause)}\n--no-weights serves the template and tokenizer alone.`, { cause });
-  });
-  return { ...served, model };
-}
-
-function describe({ name, tokenizer, model }: Served): string {
-  if (model) return `${name}: model on ${describePlacement(model)}`;
-  return `${name}: ${tokenizer ? "template and tokenizer" : "template"}, no weights`;
-}
-
-export async function openSources(given: string[], flags: SourceFlags): Promise<Served[]> {
-  const all: Served[] = [];
-  for (const [name, source] of sourcesByName(given)) {
-    const served = { name, ...(await withProgress((onProgress) => openSource(source, flags, onProgress))) };
-    console.error(describe(served));
-    all.push(served);
+  if (files && hasFile(files, "tokenizer.json")) {
+    const tokenizer = await openTokenizer(files, options);
+    return { name, template: tokenizer.template, tokenizer };
   }
-  return all;
+  if (generates) throw new Error(`--endpoint needs a model with a tokenizer, which ${source} is not`);
+  if (options.template) throw new Error(`--template needs a model with a tokenizer, which ${source} is not`);
+  const definition = await loadDefinition(source, { revision: options.revision, specialTokens: options.specialTokens });
+  onDefinition?.(definition);
+  return { name, template: compileDefinition(definition) };
 }

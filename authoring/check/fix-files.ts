@@ -1,11 +1,10 @@
 // `chatc check --fix` on the disk.
 import { access, chmod, constants, readFile, realpath, stat, writeFile } from "node:fs/promises";
 import { basename, dirname } from "node:path";
-import { counted } from "../../cli/check-report.ts";
 import type { Definition, NamedSource } from "../../runtime/chat/template.ts";
 import { createAtomically } from "../../sources/atomic.ts";
 import { reasonOf } from "../../sources/disk.ts";
-import { fix } from "./fix.ts";
+import { type FixResult, fix } from "./fix.ts";
 
 const BOM = "\ufeff";
 
@@ -36,19 +35,15 @@ async function rewrite(path: string, { file, source }: NamedSource, fixed: strin
   }
 }
 
-/** Rewrites each template's file, and gives the definition as it then is. */
-export async function fixFiles(definition: Definition): Promise<Definition> {
+/** Rewrites each template's file, and gives the definition as it then is. `onFile` hears of each when it is done. */
+export async function fixFiles(definition: Definition, onFile: (file: string, fixed: FixResult) => void): Promise<Definition> {
   const paths = await Promise.all(definition.sources.map(pathOf));
   const sources: NamedSource[] = [];
   for (const [index, named] of definition.sources.entries()) {
-    const { source, rewrites, requests, obstacle } = fix(definition, index);
-    if (rewrites) {
-      await rewrite(paths[index], named, source);
-      console.error(
-        `${named.file}: made ${counted(rewrites, "rewrite")}; ${requests} sample requests render as before`,
-      );
-    } else console.error(`${named.file}: left as it was: ${obstacle ?? "there is nothing that --fix can rewrite"}`);
-    sources.push({ ...named, source });
+    const fixed = fix(definition, index);
+    if (fixed.rewrites) await rewrite(paths[index], named, fixed.source);
+    onFile(named.file, fixed);
+    sources.push({ ...named, source: fixed.source });
   }
   return { ...definition, sources };
 }

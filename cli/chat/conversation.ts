@@ -1,5 +1,5 @@
 import type { ReadStream } from "node:tty";
-import type { Message } from "../../chat/index.ts";
+import { Conversation } from "../../inference/conversation.ts";
 import type { ChatModel, GenerateOptions } from "../../inference/index.ts";
 import { describeFailure } from "../../sources/failure.ts";
 import { describePlacement } from "../model-source.ts";
@@ -8,25 +8,22 @@ import { pipedQuestions, typedQuestions } from "./questions.ts";
 
 const CLEAR = "/clear";
 
-/** The message to keep: the whole reply, or as much as was shown of one that was stopped. */
-async function answer(
-  model: ChatModel,
-  messages: Message[],
+async function printAnswer(
+  conversation: Conversation,
+  text: string,
   options: GenerateOptions,
   outputs: Outputs,
-): Promise<Message | undefined> {
+): Promise<void> {
   const printer = new ReplyPrinter(outputs);
   const start = performance.now();
   try {
-    const { message, finishReason, usage } = await printer.print(model.stream({ messages }, options));
+    const { finishReason, usage } = await printer.print(conversation.ask(text, options));
     const speed = (1000 * usage.completionTokens) / (performance.now() - start);
     const cut = finishReason === "length" ? ", cut off at the token limit" : "";
     printer.note(`[${usage.completionTokens} tokens, ${speed.toFixed(1)} tokens/s${cut}]`);
-    return message;
   } catch (error) {
     if (!options.signal?.aborted) throw error;
     printer.note("[stopped]");
-    return printer.content ? { role: "assistant", content: printer.content } : undefined;
   }
 }
 
@@ -38,8 +35,7 @@ export async function converse(
   streams: Outputs & { stdin: ReadStream },
 ): Promise<number> {
   const { stdin, stderr } = streams;
-  const opening: Message[] = system === undefined ? [] : [{ role: "system", content: system }];
-  let history = opening;
+  const conversation = new Conversation(model, system);
   let failures = 0;
   if (stdin.isTTY) {
     stderr.write(
@@ -50,14 +46,11 @@ export async function converse(
   for await (const { text, signal } of stdin.isTTY ? typedQuestions(stdin, stderr) : pipedQuestions(stdin)) {
     if (!text.trim()) continue;
     if (stdin.isTTY && text.trim() === CLEAR) {
-      history = opening;
+      conversation.clear();
       continue;
     }
-    const messages = [...history, { role: "user", content: text }];
     try {
-      const reply = await answer(model, messages, { ...options, signal }, streams);
-      // A question with no answer is dropped, since many templates insist that the roles alternate.
-      if (reply) history = [...messages, reply];
+      await printAnswer(conversation, text, { ...options, signal }, streams);
     } catch (error) {
       failures++;
       stderr.write(`chatc: ${describeFailure(error)}\n`);

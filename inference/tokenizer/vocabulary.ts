@@ -3,6 +3,7 @@ import { Tokenizer } from "@huggingface/tokenizers";
 import type { Config } from "../../sources/json.ts";
 import type { AddedToken } from "./added-tokens.ts";
 import { Bpe, type BpeConfig } from "./bpe.ts";
+import { type PostProcessor, postProcessorIn } from "./post-processor.ts";
 import {
   bytesOfSpelling,
   type LibraryStep,
@@ -36,6 +37,7 @@ export class Vocabulary {
   /** Each token's text, by id. */
   readonly tokens: string[] = [];
   readonly unknownId: number | undefined;
+  readonly postProcessor: PostProcessor;
   readonly normalize: (text: string) => string;
   /** The ids of a word as the vocabulary spells it. Added tokens play no part. */
   readonly encodeSpelled: (word: string) => number[];
@@ -65,6 +67,7 @@ export class Vocabulary {
       definition.pre_tokenizer as PreTokenizerConfig | null,
       library.pre_tokenizer as LibraryStep,
     );
+    this.postProcessor = postProcessorIn(definition);
     this.#pieces = this.#preTokenizer.byteLevel ? undefined : bpe?.piecePattern();
 
     this.added = ((definition.added_tokens ?? []) as AddedToken[]).map((token) => ({

@@ -1,8 +1,8 @@
 import type { MessagePort } from "node:worker_threads";
 import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
-import { ApiError, shuttingDown, unknownModel } from "../api-error.ts";
-import { type HttpSettings, JOB_ROUTES } from "../protocol.ts";
+import { ApiError, serverFailed, shuttingDown, unknownModel } from "../api-error.ts";
+import { type HttpEvent, type HttpSettings, JOB_ROUTES } from "../protocol.ts";
 import { refuseOtherHosts, refuseOtherOrigins, requireKey } from "./guards.ts";
 import { type Env, jsonResponse, relay } from "./relay.ts";
 
@@ -66,8 +66,8 @@ export function createApp(settings: HttpSettings, state: State, main: MessagePor
   app.onError((error, context) => {
     if (error instanceof ApiError) return jsonResponse(error, HEADERS[error.status]);
     if (!context.env.incoming.complete) return jsonResponse(new ApiError(400, "The request's body was cut off"));
-    console.error(error);
-    return jsonResponse(new ApiError(500, "The server failed. Its log says why."));
+    main.postMessage({ type: "error", error } satisfies HttpEvent);
+    return jsonResponse(serverFailed());
   });
   return app;
 }

@@ -4,7 +4,7 @@ import type { HttpBindings } from "@hono/node-server";
 import type { Context, Handler } from "hono";
 import { streamSSE } from "hono/streaming";
 import { ApiError } from "../api-error.ts";
-import type { Answer, Job, JobRoute } from "../protocol.ts";
+import type { Answer, HttpEvent, JobRoute } from "../protocol.ts";
 
 export type Env = { Bindings: HttpBindings };
 
@@ -44,7 +44,7 @@ export function relay(route: JobRoute, main: MessagePort, maxQueue: number): Han
     queued++;
     port.once("close", () => queued--);
     outgoing.once("close", () => port.close());
-    main.postMessage({ route, body, port: port2 } satisfies Job, [port2]);
+    main.postMessage({ type: "job", job: { route, body, port: port2 } } satisfies HttpEvent, [port2]);
     return respond(context, port);
   };
 }

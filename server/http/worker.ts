@@ -3,7 +3,7 @@ import type { AddressInfo } from "node:net";
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { getRequestListener } from "@hono/node-server";
 import { reasonOf } from "../../sources/disk.ts";
-import { GRACE_MS, type HttpSettings, type Listening, type Notice } from "../protocol.ts";
+import { GRACE_MS, type HttpEvent, type HttpSettings, type Listening, type Notice } from "../protocol.ts";
 import { createApp, type State } from "./app.ts";
 import { isLoopback } from "./guards.ts";
 
@@ -33,12 +33,14 @@ function close(): void {
 main.on("message", (notice: Notice) => {
   if (notice === "close") return close();
   state.names = notice.names;
-  main.postMessage("ready");
+  main.postMessage({ type: "ready" } satisfies HttpEvent);
 });
 
 server.once("error", refuseToListen).listen(settings.port, settings.host, () => {
   // A failed accept, as when file descriptors run out, costs only that client.
-  server.off("error", refuseToListen).on("error", (error) => console.error(`chatc: ${reasonOf(error)}`));
+  server.off("error", refuseToListen).on("error", (error) => {
+    main.postMessage({ type: "error", error: new Error(reasonOf(error)) } satisfies HttpEvent);
+  });
   const { address, family, port } = server.address() as AddressInfo;
   state.isLoopback = isLoopback(address);
   const url = `http://${family === "IPv6" ? `[${address}]` : address}:${port}`;

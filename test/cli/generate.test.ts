@@ -34,7 +34,10 @@ test("a download shows its progress on standard error, and only once", () =>
       chatc(["generate", hub.id, "Hi", "--temperature", "0", "--max-new-tokens", "4"], { env: hub.env });
     const first = await run();
     assert.is(first.stdout, `${await libraryReply({ temperature: 0, maxNewTokens: 4 })}\n`);
-    assert.match(first.stderr, /100% of \d MB/);
+    const lines = first.stderr.split("\n").filter((line) => line.includes("%"));
+    assert.equal(lines.filter((line) => /^Downloaded 100% of \d MB/.test(line)), lines.slice(-1));
+    assert.not.match(first.stderr, /\b0%|\n\n/);
+    assert.match(first.stderr, "100%");
     assert.not.match((await run()).stderr, /%/);
   }));
 

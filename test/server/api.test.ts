@@ -3,7 +3,7 @@ import { get } from "node:http";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { compile } from "../../chat/index.ts";
-import { withSpecialTokens } from "../../server/post-processor.ts";
+import { withSpecialTokens } from "../../inference/tokenizer/post-processor.ts";
 import { ask, call, post, until, WEATHER, withServer } from "./support.ts";
 
 const SLOW = "slow".repeat(200);
@@ -181,6 +181,22 @@ test("plain text gets the tokens of the tokenizer's post-processor", () => {
   const single = [{ SpecialToken: { id: "<s>" } }, { Sequence: { id: "A" } }];
   const processors = [{ type: "ByteLevel" }, { single, special_tokens: { "<s>": { ids: [1] } } }];
   assert.equal(withSpecialTokens([7, 8], { processors }), [1, 7, 8]);
+});
+
+test("the server's own failure goes to its owner, and the client hears only that there was one", () => {
+  const errors = [];
+  const failure = new Error("secret");
+  return withServer(
+    () => {
+      throw failure;
+    },
+    async ({ chat }) => {
+      assert.is((await post(chat, "{")).status, 400);
+      const { status, error } = await post(chat, ask("Hi"));
+      assert.equal([status, error.message, errors], [500, "The server failed. Its log says why.", [failure]]);
+    },
+    { onError: (error) => errors.push(error) },
+  );
 });
 
 test.run();

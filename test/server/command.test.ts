@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
@@ -66,6 +67,35 @@ test("templates are served by name, and say what they lack", () => {
     },
     "SIGINT",
   );
+});
+
+function tinyWith(file, change) {
+  const folder = folderWith();
+  cpSync(TINY, folder, { recursive: true });
+  const path = join(folder, file);
+  writeFileSync(path, change(readFileSync(path, "utf8")));
+  return folder;
+}
+
+test("plain text gets the post-processor's tokens where the request asks for them", () => {
+  const post_processor = {
+    type: "TemplateProcessing",
+    single: [{ SpecialToken: { id: "start" } }, { Sequence: { id: "A" } }],
+    special_tokens: { start: { ids: [1] } },
+  };
+  const folder = tinyWith("tokenizer.json", (text) => JSON.stringify({ ...JSON.parse(text), post_processor }));
+  return withCommand([folder], async (url) => {
+    const { tokens } = await post(`${url}/tokenize`, { content: "Hi" });
+    assert.equal((await post(`${url}/tokenize`, { prompt: "Hi" })).tokens, [1, ...tokens]);
+  });
+});
+
+test("--no-weights is offered only where it would help", async () => {
+  const failureWith = async (file) => (await chatc(["serve", tinyWith(file, () => "{"), "--port", "0"])).stderr;
+  assert.match(await failureWith("config.json"), /config\.json.*--no-weights/s);
+  const failure = await failureWith("tokenizer.json");
+  assert.match(failure, "tokenizer.json");
+  assert.not.match(failure, "--no-weights");
 });
 
 test("/health answers while a large request renders", () =>

@@ -46,11 +46,11 @@ export async function post(url, body, init = {}) {
   return { status: response.status, ...(await response.json()) };
 }
 
-export async function withServer(script, body, { template, ...settings } = {}) {
+export async function withServer(script, body, { template, onError = console.error, ...settings } = {}) {
   const { model, tokenizer, seen } = await scriptedModel(script, template);
-  const served = { name: "tiny", template: tokenizer.template, tokenizer: { prompts: tokenizer }, model };
+  const served = { name: "tiny", template: tokenizer.template, tokenizer, model };
   const usual = { host: "127.0.0.1", port: 0, maxBodySize: 1e5, maxQueue: 64 };
-  const { url, close, closed } = await startServer({ ...usual, ...settings }, async () => [served]);
+  const { url, close, closed } = await startServer({ ...usual, ...settings }, async () => [served], { onError });
   try {
     await body({ url, seen, close, client: clientOf(url, settings.apiKey), chat: `${url}/v1/chat/completions` });
   } finally {
