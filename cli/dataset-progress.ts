@@ -1,16 +1,17 @@
 import { SingleBar } from "cli-progress";
-import { counted } from "../dataset/tally.ts";
+import { counted } from "./counted.ts";
 
 const QUIET_MS = 1000;
 const LOG_INTERVAL_MS = 5000;
 
 /** Shows on standard error how far a run has come, once it has taken a second. */
-export class Progress {
-  private readonly begun = performance.now();
+export class RowProgress {
+  private begun?: number;
   private bar?: SingleBar;
 
   /** `share` runs from 0 to 1, and is absent for a stream. */
   update(rows: number, share?: number): void {
+    this.begun ??= performance.now();
     if (performance.now() - this.begun < QUIET_MS) return;
     const payload = { rows: counted(rows, "row") };
     if (!this.bar) {

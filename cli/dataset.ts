@@ -1,8 +1,12 @@
+import { rmSync } from "node:fs";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { DatasetFlags } from "../dataset/protocol.ts";
+import type { DatasetOptions } from "../dataset/options.ts";
+import { describeSummary } from "./dataset-summary.ts";
 import { parseCount, parseTime } from "./flags.ts";
-import { templateCommand } from "./template-source.ts";
+import { readDefinition, type SourceFlags, templateCommand } from "./template-source.ts";
 import { controlTokensOption } from "./token-flags.ts";
+
+type DatasetFlags = SourceFlags & Partial<DatasetOptions>;
 
 export function addDataset(program: Command): void {
   templateCommand(program, "dataset")
@@ -29,9 +33,41 @@ export function addDataset(program: Command): void {
       const clash = flags.keep?.find((name) => written.includes(name));
       if (clash) command.error(`error: --keep can't take "${clash}", as the output has a column of that name`);
       if (flags.skipBad === "-") command.error("error: --skip-bad takes a file, not standard output");
-      const { runDataset } = await import("../dataset/run.ts");
       await runDataset(source, input ?? "-", flags);
     });
+}
+
+async function runDataset(source: string, input: string, flags: DatasetFlags): Promise<void> {
+  const [{ convertDataset }, { RowProgress }] = await Promise.all([
+    import("../dataset/run.ts"),
+    import("./dataset-progress.ts"),
+  ]);
+  const progress = new RowProgress();
+  const summary = await convertDataset(source, await readDefinition(source, flags), {
+    output: "-",
+    ...flags,
+    input,
+    onReady() {
+      if (input === "-" && process.stdin.isTTY) console.error("Type a row of JSON on each line, then Ctrl-D.");
+    },
+    onTemporaryFile: removeOnExit,
+    onProgress: (rows, share) => progress.update(rows, share),
+    onBadRow: (report) => progress.log(report.split("\n")[0]),
+  }).finally(() => progress.stop());
+  console.error(describeSummary(summary, flags));
+}
+
+/** Neither a signal nor `process.exit`, which a closed pipe leads to, runs `finally` blocks. */
+function removeOnExit(path: string): void {
+  const remove = (): void => rmSync(path, { force: true });
+  process.once("exit", remove);
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
+    process.once(signal, () => {
+      remove();
+      // Once the last handler has run, the signal ends the process as usual.
+      if (!process.listenerCount(signal)) process.kill(process.pid, signal);
+    });
+  }
 }
 
 function tokenOption(flag: string, description: string): Option {

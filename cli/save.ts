@@ -1,6 +1,8 @@
 import type { Command } from "commander";
-import type { SaveFlags } from "../authoring/save/run.ts";
-import { sourceCommand } from "./template-source.ts";
+import type { SavedChanges, SaveOptions, TokenMismatch } from "../authoring/save/run.ts";
+import { readDefinition, type SourceFlags, sourceCommand } from "./template-source.ts";
+
+const warn = (message: string): void => console.error(`chatc: Warning: ${message}`);
 
 export function addSave(program: Command): void {
   sourceCommand(program, "save")
@@ -8,8 +10,30 @@ export function addSave(program: Command): void {
     .argument("<folder>", "the model's folder; the source itself, to migrate it in place")
     .option("--as <name>", "save it as this named template, such as tool_use, and keep the folder's others")
     .option("--push <repo>", "also commit the templates to this model on the Hub")
-    .action(async (source: string, folder: string, flags: SaveFlags) => {
-      const { runSave } = await import("../authoring/save/run.ts");
-      await runSave(source, folder, flags);
+    .action(async (source: string, folder: string, flags: SourceFlags & SaveOptions) => {
+      const { saveTemplates } = await import("../authoring/save/run.ts");
+      await saveTemplates(await readDefinition(source, flags), folder, {
+        ...flags,
+        onSaved: printChanges,
+        onTokenMismatch: (mismatch) => warn(describeMismatch(mismatch, folder)),
+      });
     });
+}
+
+function printChanges({ label, written, stripped, removed, displaced, hasDefault, commitUrl }: SavedChanges): void {
+  if (commitUrl) console.log(commitUrl);
+  const lines = [
+    ...written.map((name) => `Wrote ${label}/${name}`),
+    ...stripped.map((name) => `Took chat_template out of ${label}/${name}`),
+    ...removed.map((name) => `Removed ${label}/${name}`),
+  ];
+  for (const line of lines) console.error(line);
+  for (const { what, keptAt } of displaced) warn(`${what} is no longer used. It is kept in ${keptAt}`);
+  if (!lines.length) console.error(`${label} is up to date`);
+  if (!hasDefault) warn(`${label} has no default template, so one must be asked for by name`);
+}
+
+function describeMismatch({ name, inSource, inFolder }: TokenMismatch, folder: string): string {
+  const here = JSON.stringify(inFolder) ?? "not set";
+  return `the template reads ${name}, which is ${JSON.stringify(inSource)} in the source but ${here} in ${folder}`;
 }

@@ -1,41 +1,41 @@
 import { isAscii, isUtf8 } from "node:buffer";
-import { describeFailure } from "../sources/failure.ts";
 import { TemplateError } from "../runtime/errors.ts";
 import { stringifyJson } from "../runtime/json/dump.ts";
 import { parseJson } from "../runtime/json/parse.ts";
-import type { Encoder } from "./encoder.ts";
+import { describeFailure } from "../sources/failure.ts";
+import type { RowEncoder } from "./encoder.ts";
 import { LineWriter } from "./line-writer.ts";
-import type { BadRow, Batch, Converted, Setup } from "./protocol.ts";
+import type { BadRow, Batch, Conversion, ConvertedBatch } from "./protocol.ts";
 import { type Row, requestOf, rowOf } from "./rows.ts";
 
 const ROW_FILE = "<row>";
 const writer = new LineWriter();
 
 /** Turns each row of a batch into a line of the output, or into a report of what is wrong with it. */
-export function convertBatch(batch: Batch, encode: Encoder, { flags, grammar }: Setup): Converted {
+export function convertBatch(batch: Batch, encode: RowEncoder, { options, grammar }: Conversion): ConvertedBatch {
   const { spans } = batch;
   const bytes = Buffer.from(batch.bytes.buffer);
   const lengths: number[] = [];
-  const bad: BadRow[] = [];
-  const found = new Set<string>();
+  const badRows: BadRow[] = [];
+  const foundColumns = new Set<string>();
   for (let index = 0; index < spans.length; index += 3) {
     const rowBytes = bytes.subarray(spans[index], spans[index + 1]);
     const lineStart = writer.length;
     try {
       const text = decode(rowBytes);
       if (!text.trim()) continue;
-      const row = rowOf(parseJson(text, ROW_FILE), flags.column);
+      const row = rowOf(parseJson(text, ROW_FILE), options.column);
       writer.json("{");
-      const length = encode(requestOf(row, flags, grammar), writer);
-      writer.json(`${keptColumns(row, flags.keep, found)}}\n`);
+      const length = encode(requestOf(row, options, grammar), writer);
+      writer.json(`${keptColumns(row, options.keep, foundColumns)}}\n`);
       lengths.push(length);
     } catch (error) {
       writer.length = lineStart;
-      bad.push({ ...explain(error, spans[index + 2]), bytes: onOneLine(rowBytes) });
-      if (!flags.skipBad) break;
+      badRows.push({ ...explain(error, spans[index + 2]), bytes: onOneLine(rowBytes) });
+      if (!options.skipBad) break;
     }
   }
-  return { bytes: writer.take(), lengths, bad, found };
+  return { bytes: writer.take(), lengths, badRows, foundColumns };
 }
 
 function decode(bytes: Buffer): string {
@@ -44,11 +44,11 @@ function decode(bytes: Buffer): string {
   return bytes.toString();
 }
 
-function keptColumns(row: Row, names: string[] = [], found: Set<string>): string {
+function keptColumns(row: Row, names: string[] = [], foundColumns: Set<string>): string {
   let columns = "";
   for (const name of names) {
     const present = Object.hasOwn(row, name);
-    if (present) found.add(name);
+    if (present) foundColumns.add(name);
     columns += `,${JSON.stringify(name)}:${present ? stringifyJson(row[name], false) : "null"}`;
   }
   return columns;
@@ -58,7 +58,7 @@ function explain(error: unknown, line: number): Omit<BadRow, "bytes"> {
   const cause = describeFailure(error);
   if (!(error instanceof TemplateError) || error.file !== ROW_FILE) return { line, cause };
   // The parser counts lines from the start of the row.
-  return { line: line + (error.line as number) - 1, cause: cause.slice(cause.indexOf(" ") + 1) };
+  return { line: line + (error.line ?? 1) - 1, cause: cause.slice(cause.indexOf(" ") + 1) };
 }
 
 /** Latin-1 leaves every byte as it is, even in a row that is not UTF-8. */

@@ -1,18 +1,19 @@
-import { describeFailure } from "../sources/failure.ts";
-import { importExtensions } from "../sources/extensions.ts";
 import { compileDefinition } from "../compiler/compile.ts";
 import type { ChatTokenizer } from "../inference/tokenizer/chat-tokenizer.ts";
 import type { Request } from "../runtime/chat/request.ts";
 import type { Template } from "../runtime/chat/template.ts";
+import { importExtensions } from "../sources/extensions.ts";
+import { describeFailure } from "../sources/failure.ts";
 import type { LineWriter } from "./line-writer.ts";
-import type { DatasetFlags, Setup } from "./protocol.ts";
+import type { RowOptions } from "./options.ts";
+import type { Conversion } from "./protocol.ts";
 
 /** Writes the columns that a request gives, without braces around them, and returns the row's length. */
-export type Encoder = (request: Request, writer: LineWriter) => number;
+export type RowEncoder = (request: Request, writer: LineWriter) => number;
 
-async function tokenizerFor(source: string, template: Template, flags: DatasetFlags): Promise<ChatTokenizer> {
+async function tokenizerFor(source: string, template: Template, options: RowOptions): Promise<ChatTokenizer> {
   const { loadTokenizer } = await import("../inference/tokenizer/tokenizer.ts");
-  const { tokenizer, specialTokens, revision } = flags;
+  const { tokenizer, specialTokens, revision } = options;
   if (tokenizer) return loadTokenizer(tokenizer, { template, specialTokens });
   return loadTokenizer(source, { template, specialTokens, revision }).catch((cause: unknown) => {
     throw new Error(`${describeFailure(cause)}\nTo take the tokenizer from elsewhere, add --tokenizer MODEL.`, {
@@ -21,11 +22,11 @@ async function tokenizerFor(source: string, template: Template, flags: DatasetFl
   });
 }
 
-export async function loadEncoder({ source, definition, flags }: Setup): Promise<Encoder> {
-  const { now, mask, controlTokens, maxLength } = flags;
-  const extensions = flags.extensions ? await importExtensions(flags.extensions) : {};
+export async function loadEncoder({ source, definition, options }: Conversion): Promise<RowEncoder> {
+  const { now, mask, controlTokens, maxLength } = options;
+  const extensions = options.extensions ? await importExtensions(options.extensions) : {};
   const template = compileDefinition({ ...definition, ...extensions });
-  if (!flags.tokenize) {
+  if (!options.tokenize) {
     return (request, writer) => {
       const text = template.apply(request, { now });
       writer.json('"text":');
@@ -33,7 +34,7 @@ export async function loadEncoder({ source, definition, flags }: Setup): Promise
       return text.length;
     };
   }
-  const tokenizer = await tokenizerFor(source, template, flags);
+  const tokenizer = await tokenizerFor(source, template, options);
   return (request, writer) => {
     const encoded = tokenizer.encode(request, { mask, controlTokens, maxLength, now });
     if (encoded.mask && !encoded.mask.includes(1)) {

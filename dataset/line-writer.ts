@@ -1,3 +1,5 @@
+/// <reference lib="es2024.string" />
+
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
 /** The most bytes that one UTF-16 unit takes in a JSON string: \u0001. */
@@ -7,8 +9,7 @@ const ESCAPES = Array.from({ length: BACKSLASH + 1 }, (_, code) =>
 );
 
 function checkWellFormed(text: string): void {
-  // TypeScript's es2023 library lacks this method, which Node 20 has.
-  if ((text as string & { isWellFormed(): boolean }).isWellFormed()) return;
+  if (text.isWellFormed()) return;
   throw new Error("The text has half of a surrogate pair, such as a cut emoji, which UTF-8 can't hold");
 }
 

@@ -1,28 +1,10 @@
-import { fstatSync, rmSync, type Stats, statSync } from "node:fs";
+import { fstatSync, type Stats, statSync } from "node:fs";
 import { open, realpath } from "node:fs/promises";
 import { resolve } from "node:path";
 import { createAtomically } from "../sources/atomic.ts";
 import { reasonOf } from "../sources/disk.ts";
 
 export type Write = (bytes: Uint8Array) => Promise<void>;
-
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
-const unfinished = new Set<string>();
-
-function removeUnfinished(): void {
-  for (const path of unfinished) rmSync(path, { force: true });
-}
-
-/** Neither a signal nor `process.exit`, which a closed pipe leads to, runs `finally` blocks. */
-export function cleanUpOnExit(): void {
-  process.once("exit", removeUnfinished);
-  for (const signal of SIGNALS) {
-    process.once(signal, () => {
-      removeUnfinished();
-      process.kill(process.pid, signal);
-    });
-  }
-}
 
 function statsOf(path: string, standardStream: number): Stats | undefined {
   try {
@@ -48,12 +30,15 @@ export function checkDistinct(inputs: string[], outputs: string[]): void {
   }
 }
 
-/** The command's own handler deals with a failure, so this only waits until there is room. */
 const writeStandardOutput: Write = (bytes) =>
-  new Promise((done) => process.stdout.write(bytes, (error) => error ?? done()));
+  new Promise((done, fail) => process.stdout.write(bytes, (error) => (error ? fail(error) : done())));
 
 /** Lets `work` write to a file, or to standard output for "-". The file gets its name only if `work` succeeds. */
-export async function withOutput(path: string, work: (write: Write) => Promise<void>): Promise<void> {
+export async function withOutput(
+  path: string,
+  onTemporaryFile: ((path: string) => void) | undefined,
+  work: (write: Write) => Promise<void>,
+): Promise<void> {
   if (path === "-") return work(writeStandardOutput);
 
   async function writeTo(destination: string): Promise<void> {
@@ -66,7 +51,7 @@ export async function withOutput(path: string, work: (write: Write) => Promise<v
     // A device or a named pipe must not be replaced.
     if (stats && !stats.isFile()) return await writeTo(path);
     await createAtomically(stats ? await realpath(path) : path, (temporary) => {
-      unfinished.add(temporary);
+      onTemporaryFile?.(temporary);
       return writeTo(temporary);
     });
   } catch (cause) {

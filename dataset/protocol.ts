@@ -1,30 +1,21 @@
 // What the main thread and the workers say to each other.
 import type { Grammar } from "../chat/formats/grammar.ts";
-import type { SourceFlags } from "../cli/template-source.ts";
 import type { Definition } from "../runtime/chat/template.ts";
+import type { DatasetOptions } from "./options.ts";
 
-export interface DatasetFlags extends SourceFlags {
-  output?: string;
-  column?: string;
-  from?: string;
-  keep?: string[];
-  skipBad?: string;
-  addGenerationPrompt?: true;
-  now?: Date;
-  tokenize?: true;
-  mask?: true;
-  controlTokens?: "parse" | "escape" | "reject";
-  maxLength?: number;
-  tokenizer?: string;
-  threads?: number;
+/** A worker's methods. */
+export interface Converter {
+  load(conversion: Conversion): Promise<void>;
+  convert(batch: Batch): ConvertedBatch;
 }
 
-export interface Setup {
+/** All that a worker needs to know of a run. */
+export interface Conversion {
   source: string;
   /** Functions can't cross threads, so each worker imports the extensions itself. */
   definition: Omit<Definition, "filters" | "globals">;
-  flags: DatasetFlags;
-  /** Of the format that --from names. */
+  options: DatasetOptions;
+  /** Of the format that `from` names. */
   grammar?: Grammar;
 }
 
@@ -42,12 +33,12 @@ export interface BadRow {
   bytes: Uint8Array;
 }
 
-export interface Converted {
-  /** A JSON line for each good row. Without --skip-bad, they end before the first bad one. */
+export interface ConvertedBatch {
+  /** A JSON line for each good row. Without `skipBad`, they end before the first bad one. */
   bytes: Uint8Array<ArrayBuffer>;
   /** Of each good row, in tokens or in UTF-16 units. */
   lengths: number[];
-  bad: BadRow[];
+  badRows: BadRow[];
   /** The kept columns that some row had. */
-  found: Set<string>;
+  foundColumns: Set<string>;
 }

@@ -10,7 +10,7 @@ async function findTable(source: string): Promise<Table | undefined> {
   return isJsonFile ? checkTable(await readJsonObject(source), source) : builtInTable(source);
 }
 
-/** How to read the format that --from names: a built-in one, or a table in a JSON file. */
+/** How to read the format of rendered text: a built-in one, or a table in a JSON file. */
 export async function loadGrammar(source: string): Promise<Grammar> {
   const table = await findTable(source);
   if (table) return grammarOf(table, source);

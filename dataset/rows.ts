@@ -1,10 +1,10 @@
 // From a row, in any of the shapes that datasets come in, to a request.
 import type { Grammar } from "../chat/formats/grammar.ts";
 import { readChat } from "../chat/formats/read.ts";
-import type { Request } from "../runtime/chat/request.ts";
+import type { Message, Request } from "../runtime/chat/request.ts";
 import { fromAlpaca } from "./alpaca.ts";
-import { type Fields, fieldsOf, listOf, textOf, unpacked } from "./fields.ts";
-import type { DatasetFlags } from "./protocol.ts";
+import { expectList, expectObject, expectText, type Fields, parseIfText } from "./fields.ts";
+import type { RowOptions } from "./options.ts";
 import { fromShareGpt } from "./sharegpt.ts";
 
 export type Row = Fields;
@@ -14,59 +14,54 @@ const LISTED_COLUMNS = 12;
 
 /** A bare list is a row with only its chat. */
 export function rowOf(value: unknown, column = "messages"): Row {
-  return Array.isArray(value) ? { [column]: value } : fieldsOf(value, "A row");
+  return Array.isArray(value) ? { [column]: value } : expectObject(value, "A row");
 }
 
 /** The row itself is left as it is, for its kept columns. With a `grammar`, its chat is rendered text. */
 export function requestOf(
   row: Row,
-  flags: Pick<DatasetFlags, "column" | "addGenerationPrompt">,
+  options: Pick<RowOptions, "column" | "addGenerationPrompt">,
   grammar?: Grammar,
 ): Request {
   let variables = { ...row };
   // TRL's column for a row's template variables.
-  const extra = unpacked(row.chat_template_kwargs, "chat_template_kwargs");
-  if (extra != null) variables = { ...row, ...fieldsOf(extra, "chat_template_kwargs") };
+  const extra = parseIfText(row.chat_template_kwargs, "chat_template_kwargs");
+  if (extra != null) variables = { ...row, ...expectObject(extra, "chat_template_kwargs") };
   for (const name of ["tools", "documents"]) {
-    if (typeof variables[name] === "string") variables[name] = unpacked(variables[name], name);
+    if (typeof variables[name] === "string") variables[name] = parseIfText(variables[name], name);
   }
-  if (flags.addGenerationPrompt) variables.add_generation_prompt = true;
-  if (grammar) return { ...variables, ...readRendered(row, flags.column ?? "text", grammar) };
+  if (options.addGenerationPrompt) variables.add_generation_prompt = true;
+  if (grammar) return { ...variables, ...readRendered(row, options.column ?? "text", grammar) };
 
-  const column = flags.column ?? CHAT_COLUMNS.find((name) => row[name] != null);
-  if (column === undefined && row.instruction != null) return fromAlpaca(variables) as Request;
+  const column = options.column ?? CHAT_COLUMNS.find((name) => row[name] != null);
+  if (column === undefined && row.instruction != null) return fromAlpaca(variables);
   if (column === undefined || !Object.hasOwn(row, column)) throw new Error(describeMissingChat(row, column));
-  const turns = listOf(row[column], column);
+  const turns = expectList(row[column], column);
   if (!turns.length) throw new Error(`${column} is empty`);
-  const first = fieldsOf(turns[0], `${column}[0]`);
-  if (first.role == null && first.from != null) return fromShareGpt(variables, turns, column) as Request;
+  const first = expectObject(turns[0], `${column}[0]`);
+  if (first.role == null && first.from != null) return fromShareGpt(variables, turns, column);
   checkRoles(turns, column);
-  variables.messages = turns;
-  return variables as Request;
+  return { ...variables, messages: turns };
 }
 
 function readRendered(row: Row, column: string, grammar: Grammar): Request {
   if (!Object.hasOwn(row, column)) throw new Error(describeMissingChat(row, column));
-  return readChat(textOf(row[column], column), grammar, `The ${column}`);
+  return readChat(expectText(row[column], column), grammar, `The ${column}`);
 }
 
 /** Many templates pass over a message with no role in silence. */
-function checkRoles(messages: unknown[], column: string): void {
+function checkRoles(messages: unknown[], column: string): asserts messages is Message[] {
   messages.forEach((message, index) => {
-    if (typeof (message as Fields | null)?.role === "string") return;
-    textOf(fieldsOf(message, `${column}[${index}]`).role, `${column}[${index}].role`);
+    if (typeof Object(message).role === "string") return;
+    expectText(expectObject(message, `${column}[${index}]`).role, `${column}[${index}].role`);
   });
 }
 
 function describeMissingChat(row: Row, column?: string): string {
   if (row.role != null || row.from != null) return 'This is one message. A row is a whole chat: {"messages": [...]}';
   const names = Object.keys(row).filter((name) => row[name] !== null);
-  const has = `It has ${
-    names
-      .slice(0, LISTED_COLUMNS)
-      .map((name) => JSON.stringify(name))
-      .join(", ") || "no values"
-  }`;
+  const listed = names.slice(0, LISTED_COLUMNS).map((name) => JSON.stringify(name));
+  const has = `It has ${listed.join(", ") || "no values"}`;
   if (column !== undefined) return `The row has no column ${JSON.stringify(column)}. ${has}.`;
   const remedy =
     typeof row.text === "string"

@@ -1,4 +1,5 @@
-import { type Fields, fieldsOf, listOf, mustBe, systemMessages, textOf, unpacked } from "./fields.ts";
+import type { Message, Request } from "../runtime/chat/request.ts";
+import { expectList, expectObject, expectText, type Fields, mustBe, parseIfText, systemMessages } from "./fields.ts";
 
 interface ToolCall {
   id: string;
@@ -16,30 +17,32 @@ const ROLES = new Map(
 );
 
 /** The request for a ShareGPT row, with its tools and calls in the shape that transformers documents. */
-export function fromShareGpt({ system, ...variables }: Fields, turns: unknown[], column: string): Fields {
+export function fromShareGpt({ system, ...variables }: Fields, turns: unknown[], column: string): Request {
   const messages = messagesOf(turns, column);
-  variables.messages = messages[0].role === "system" ? messages : [...systemMessages(system), ...messages];
-  const tools = listOf(variables.tools ?? [], "tools");
+  if (messages[0].role !== "system") messages.unshift(...systemMessages(system));
+  const tools = expectList(variables.tools ?? [], "tools");
   // Some templates announce tools for an empty list too.
   variables.tools = tools.length ? tools.map(toolOf) : null;
-  return variables;
+  return { ...variables, messages };
 }
 
-function messagesOf(turns: unknown[], column: string): Fields[] {
+function messagesOf(turns: unknown[], column: string): Message[] {
   let callCount = 0;
   let unanswered: ToolCall[] = [];
   return turns.map((turn, index) => {
     const name = `${column}[${index}]`;
-    const { from, value, ...others } = fieldsOf(turn, name);
-    const speaker = textOf(from, `${name}.from`).toLowerCase();
+    const { from, value, ...others } = expectObject(turn, name);
+    const speaker = expectText(from, `${name}.from`).toLowerCase();
     const role = ROLES.get(speaker);
     if (!role) throw new Error(`${name}.from is ${JSON.stringify(from)}, not one of ${[...ROLES.keys()].join(", ")}`);
     if (speaker === "function_call") {
-      const calls = [unpacked(value, `${name}.value`)].flat().map((call) => callOf(call, ++callCount, `${name}.value`));
+      const calls = [parseIfText(value, `${name}.value`)]
+        .flat()
+        .map((call) => callOf(call, ++callCount, `${name}.value`));
       unanswered = [...calls];
       return { role, content: "", tool_calls: calls, ...others };
     }
-    const content = Array.isArray(value) ? value : textOf(value, `${name}.value`);
+    const content = Array.isArray(value) ? value : expectText(value, `${name}.value`);
     const call = role === "tool" && unanswered.shift();
     if (call) return { role, content, tool_call_id: call.id, name: call.function.name, ...others };
     return { role, content, ...others };
@@ -47,14 +50,14 @@ function messagesOf(turns: unknown[], column: string): Fields[] {
 }
 
 function callOf(call: unknown, number: number, name: string): ToolCall {
-  const fields = fieldsOf(call, name);
-  const given = unpacked(fields.arguments ?? fields.parameters, `${name}.arguments`) ?? {};
+  const fields = expectObject(call, name);
+  const given = parseIfText(fields.arguments ?? fields.parameters, `${name}.arguments`) ?? {};
   if (typeof given !== "object" || given instanceof Number) mustBe("an object", `${name}.arguments`, given);
   // ShareGPT has no ids, and some templates want them. The strictest take nine letters and digits.
   const id = typeof fields.id === "string" ? fields.id : `call${String(number).padStart(5, "0")}`;
-  return { id, type: "function", function: { name: textOf(fields.name, `${name}.name`), arguments: given } };
+  return { id, type: "function", function: { name: expectText(fields.name, `${name}.name`), arguments: given } };
 }
 
 function toolOf(tool: unknown, index: number): unknown {
-  return fieldsOf(tool, `tools[${index}]`).function ? tool : { type: "function", function: tool };
+  return expectObject(tool, `tools[${index}]`).function ? tool : { type: "function", function: tool };
 }

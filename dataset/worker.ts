@@ -1,15 +1,14 @@
-// Says when it is ready, then answers each batch in turn. Whatever it throws ends the run.
-import { type MessagePort, parentPort, workerData } from "node:worker_threads";
+import { answerParent } from "../inference/workers/thread.ts";
 import { convertBatch } from "./convert.ts";
 import { loadEncoder } from "./encoder.ts";
-import type { Batch, Setup } from "./protocol.ts";
+import type { Converter } from "./protocol.ts";
 
-const port = parentPort as MessagePort;
-const setup: Setup = workerData;
-const encoder = await loadEncoder(setup);
+let convert: Converter["convert"];
 
-port.on("message", (batch: Batch) => {
-  const converted = convertBatch(batch, encoder, setup);
-  port.postMessage(converted, [converted.bytes.buffer]);
+answerParent<Converter>({
+  async load(conversion) {
+    const encoder = await loadEncoder(conversion);
+    convert = (batch) => convertBatch(batch, encoder, conversion);
+  },
+  convert: (batch) => convert(batch),
 });
-port.postMessage("ready");

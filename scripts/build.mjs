@@ -16,6 +16,7 @@ const shared = {
   format: "esm",
   platform: "node",
   target: "node20",
+  mainFields: ["module", "main"],
   // "chatc" must load in a browser as it is, so what is bundled into it may not need Node.
   conditions: ["browser"],
   metafile: true,

@@ -25,14 +25,16 @@ export interface Job {
 /** A whole response, or one event of a stream. An error that follows events becomes the last of them. */
 export type Answer = { status: number; json: string } | { event: string };
 
-/** The HTTP thread's first message. */
-export type Listening = { url: string; isLoopback: boolean } | { failure: string };
+/** What the HTTP thread sends unasked. */
+export type HttpEvent = { type: "job"; job: Job } | { type: "error"; error: Error };
 
-/** Its later messages. It is "ready" once it has the names, and sends no job before that. */
-export type HttpEvent = { type: "ready" } | { type: "job"; job: Job } | { type: "error"; error: Error };
-
-/** The models are ready, under these names; or the server is to stop. */
-export type Notice = { names: string[] } | "close";
+/** What the main thread asks of the HTTP thread. */
+export interface HttpMethods {
+  listen(): Promise<{ url: string; isLoopback: boolean }>;
+  /** The models are ready, under these names. Jobs follow. */
+  serve(names: string[]): void;
+  close(): void;
+}
 
 /** How long replies may go on after the server is told to stop. */
 export const GRACE_MS = 3000;

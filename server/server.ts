@@ -1,12 +1,11 @@
-import { on, once } from "node:events";
-import { Worker } from "node:worker_threads";
-import { packagePath } from "../compiler/bundle/package-path.ts";
+import { once } from "node:events";
 import type { GenerateOptions } from "../inference/options.ts";
+import { Thread } from "../inference/workers/thread.ts";
 import { Jobs } from "./jobs.ts";
-import { GRACE_MS, type HttpEvent, type HttpSettings, type Listening, type Notice } from "./protocol.ts";
+import { GRACE_MS, type HttpEvent, type HttpMethods, type HttpSettings } from "./protocol.ts";
 import type { Served } from "./sources.ts";
 
-const WORKER_FILE = import.meta.url.endsWith(".ts") ? "server/http/source-worker.mjs" : "dist/serve-worker.js";
+const ENTRY = { source: "server/http/worker.ts", built: "dist/serve-worker.js" };
 
 export interface ServerOptions {
   /** For what a request leaves unsaid. */
@@ -29,28 +28,29 @@ export async function startServer(
   load: () => Promise<Served[]>,
   { defaults = {}, onError }: ServerOptions,
 ): Promise<Server> {
-  const http = new Worker(packagePath(WORKER_FILE), { workerData: settings, execArgv: [] });
-  const notify = (notice: Notice): void => http.postMessage(notice);
+  const http = new Thread<HttpMethods>(ENTRY, { workerData: settings });
   try {
-    const [listening] = (await once(http, "message")) as [Listening];
-    if ("failure" in listening) throw new Error(listening.failure);
-    http.on("message", (event: HttpEvent) => event.type === "error" && onError(event.error));
+    const listening = await http.call("listen");
+    http.worker.on("message", (event: HttpEvent) => event.type === "error" && onError(event.error));
     const served = await load();
     const jobs = new Jobs(served, defaults, onError);
-    const closed = once(http, "exit").finally(() => {
+    const closed = once(http.worker, "exit").finally(() => {
       jobs.abortAll();
       return Promise.all(served.map(({ model }) => model?.dispose()));
     });
-    http.on("message", (event: HttpEvent) => event.type === "job" && jobs.run(event.job));
-    notify({ names: served.map(({ name }) => name) });
-    for await (const [event] of on(http, "message")) if (event.type === "ready") break;
+    http.worker.on("message", (event: HttpEvent) => event.type === "job" && jobs.run(event.job));
+    await http.call(
+      "serve",
+      served.map(({ name }) => name),
+    );
     const close = (): void => {
-      notify("close");
+      // `closed` tells how the thread ended.
+      http.call("close").catch(() => {});
       setTimeout(() => jobs.abortAll(), GRACE_MS).unref();
     };
     return { ...listening, close, closed: closed.then(() => {}) };
   } catch (error) {
-    await http.terminate();
+    await http.worker.terminate();
     throw error;
   }
 }

@@ -1,21 +1,16 @@
-const STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/;
-const STRUCTURE = new RegExp(`${STRING.source}|[{}[\\],]`, "g");
+import { parseTree } from "jsonc-parser";
 
-/** The text of a valid JSON object less one key. The rest is never parsed, so its spelling and layout stay. */
+/** The text of a valid JSON object less one key. The library's `modify` misses repeats, and the first member's indent. */
 export function withoutMember(json: string, key: string): string {
-  const edges: number[] = [];
-  let depth = 0;
-  for (const { 0: mark, index } of json.matchAll(STRUCTURE)) {
-    if (mark === "{" || mark === "[") depth++;
-    if (depth === 1 && mark[0] !== '"') edges.push(index);
-    if (mark === "}" || mark === "]") depth--;
+  // Python writes these two, which the parser lacks. Numbers of their length leave every offset as it is.
+  const standard = json.replaceAll("NaN", "111").replaceAll("Infinity", "11111111");
+  const members = parseTree(standard)?.children ?? [];
+  const ends = members.map(({ offset, length }) => offset + length);
+  let kept = "";
+  for (const [index, { offset, children }] of members.entries()) {
+    // Each member but the first brings the comma and the whitespace before it.
+    if (children?.[0].value !== key) kept += json.slice(kept ? ends[index - 1] : offset, ends[index]);
   }
-  const members = edges.slice(1).map((end, index) => json.slice(edges[index] + 1, end));
-  const kept = members.filter((member) => JSON.parse(STRING.exec(member)?.[0] ?? "null") !== key);
-  // The whitespace inside the braces belongs to them, not to the first and last members.
-  const inside = members.join(",");
-  const before = inside.slice(0, inside.length - inside.trimStart().length);
-  const after = inside.slice(inside.trimEnd().length);
-  const rest = kept.join(",").trim();
-  return json.slice(0, edges[0] + 1) + (rest && before + rest + after) + json.slice(edges.at(-1));
+  if (kept) return json.slice(0, members[0].offset) + kept + json.slice(ends.at(-1));
+  return json.slice(0, json.indexOf("{") + 1) + json.slice(json.lastIndexOf("}"));
 }

@@ -33,14 +33,14 @@ export interface Plan {
   displaced: Displaced[];
 }
 
-interface Found {
+interface StoredTemplate {
   file: string;
   name: string;
   source: string;
 }
 
 /** Transformers picks these without being asked, so an old one would serve in place of what was saved. */
-const AUTOMATIC = ["default", "tool_use"];
+const CHOSEN_UNASKED = ["default", "tool_use"];
 const FILE_NAME = /^[^./\\:*?"<>|\p{Cc}\p{Cs}][^/\\:*?"<>|\p{Cc}\p{Cs}]*$/u;
 const KEY = "chat_template";
 
@@ -62,7 +62,7 @@ function checkStorable(templates: Templates): void {
 }
 
 /** Takes the legacy copies out of one JSON file, and returns them. */
-function planLegacy(plan: Plan, file: string, text: string, label: string): Found[] {
+function planLegacy(plan: Plan, file: string, text: string, label: string): StoredTemplate[] {
   const config = parseJsonObject(text, label);
   if (!(KEY in config)) return [];
   const rest = withoutMember(text, KEY);
@@ -75,12 +75,12 @@ function planLegacy(plan: Plan, file: string, text: string, label: string): Foun
   return templatesIn(config, label).map(({ name, source }) => ({ file, name, source }));
 }
 
-/** With `keepAll`, even the automatic ones among the target's other templates stay in use. */
+/** With `keepAll`, even the target's other templates that are chosen unasked stay in use. */
 export async function planSave(target: Files, saved: Templates, keepAll: boolean): Promise<Plan> {
   const plan: Plan = { templates: new Map(saved), writes: new Map(), removals: [], displaced: [] };
   const labelOf = (file: string): string => `${target.label}/${file}`;
   const bytes = new Map<string, Uint8Array>();
-  async function textOf(file: string): Promise<string> {
+  async function readText(file: string): Promise<string> {
     const content = await target.read(file);
     bytes.set(file, content);
     return decodeText(content, labelOf(file));
@@ -88,15 +88,15 @@ export async function planSave(target: Files, saved: Templates, keepAll: boolean
 
   // In the order of loading, where a later file wins and the first place with a template gives them all.
   const files = [DEFAULT_FILE, ...target.list().filter((file) => NAMED_FILE.test(file))];
-  const places: Found[][] = [[]];
+  const places: StoredTemplate[][] = [[]];
   for (const file of files.filter((name) => target.list().includes(name))) {
-    places[0].push({ file, name: NAMED_FILE.exec(file)?.[1] ?? "default", source: await textOf(file) });
+    places[0].push({ file, name: NAMED_FILE.exec(file)?.[1] ?? "default", source: await readText(file) });
   }
   for (const file of [TOKENIZER_CONFIG, PROCESSOR_TEMPLATE].filter((name) => target.list().includes(name))) {
-    places.push(planLegacy(plan, file, await textOf(file), labelOf(file)));
+    places.push(planLegacy(plan, file, await readText(file), labelOf(file)));
   }
   for (const { name, source } of places.find((place) => place.length) ?? []) {
-    if (!saved.has(name) && (keepAll || !AUTOMATIC.includes(name))) plan.templates.set(name, source);
+    if (!saved.has(name) && (keepAll || !CHOSEN_UNASKED.includes(name))) plan.templates.set(name, source);
   }
   checkStorable(plan.templates);
 

@@ -1,4 +1,3 @@
-import { readDefinition, type SourceFlags } from "../../cli/template-source.ts";
 import { compileDefinition } from "../../compiler/compile.ts";
 import type { Definition } from "../../runtime/chat/template.ts";
 import { readConfig } from "../../sources/files.ts";
@@ -8,61 +7,88 @@ import { readSpecialTokens } from "../../sources/special-tokens.ts";
 import { applyToFolder, backupOf, openTarget } from "./folder.ts";
 import { type Displaced, type Plan, planSave, type Templates } from "./plan.ts";
 
-export interface SaveFlags extends Pick<SourceFlags, "name" | "revision"> {
+export interface SaveOptions {
+  /** The name by which the definition's one template was picked, if it was. */
+  name?: string;
+  /** Saves the one template under this name, and keeps all of the folder's others. */
   as?: string;
+  /** A model on the Hub that gets the folder's templates too. */
   push?: string;
+  /** Called for the folder, then for the Hub: a push that fails leaves the folder saved. */
+  onSaved?(changes: SavedChanges): void;
+  onTokenMismatch?(mismatch: TokenMismatch): void;
 }
 
-const warn = (message: string): void => console.error(`chatc: Warning: ${message}`);
+/** What a save has done to a folder or to a model on the Hub. */
+export interface SavedChanges {
+  label: string;
+  written: string[];
+  /** The files that only lost their legacy copy of the templates. */
+  stripped: string[];
+  removed: string[];
+  displaced: { what: string; keptAt: string }[];
+  hasDefault: boolean;
+  commitUrl?: string;
+}
+
+/** A special token that the template reads, and that the folder's tokenizer spells otherwise or lacks. */
+export interface TokenMismatch {
+  name: string;
+  inSource: string;
+  inFolder?: string;
+}
+
 const isEmpty = ({ writes, removals }: Plan): boolean => !writes.size && !removals.length;
 
-function templatesOf({ sources }: Definition, flags: SaveFlags): Templates {
+function templatesOf({ sources }: Definition, options: SaveOptions): Templates {
   // A template that is picked by name serves every request, as in the other commands.
-  const renamed = flags.as ?? (flags.name === undefined ? undefined : "default");
+  const renamed = options.as ?? (options.name === undefined ? undefined : "default");
   if (renamed !== undefined && sources.length > 1) {
     throw new Error(`--as saves one template. Pick one with --name: ${sources.map(({ name }) => name).join(", ")}`);
   }
   return new Map(sources.map(({ name, source }) => [renamed ?? name, source]));
 }
 
-function report(label: string, plan: Plan, keptAt: (displaced: Displaced) => string): void {
-  for (const name of plan.writes.keys()) {
-    console.error(name === TOKENIZER_CONFIG ? `Took chat_template out of ${label}/${name}` : `Wrote ${label}/${name}`);
-  }
-  for (const name of plan.removals) console.error(`Removed ${label}/${name}`);
-  for (const one of plan.displaced) warn(`${one.what} is no longer used. It is kept in ${keptAt(one)}`);
-  if (isEmpty(plan)) console.error(`${label} is up to date`);
-  if (!plan.templates.has("default")) warn(`${label} has no default template, so one must be asked for by name`);
+function changesOf(label: string, plan: Plan, keptAt: (displaced: Displaced) => string): SavedChanges {
+  const files = [...plan.writes.keys()];
+  return {
+    label,
+    written: files.filter((name) => name !== TOKENIZER_CONFIG),
+    stripped: files.filter((name) => name === TOKENIZER_CONFIG),
+    removed: plan.removals,
+    displaced: plan.displaced.map((one) => ({ what: one.what, keptAt: keptAt(one) })),
+    hasDefault: plan.templates.has("default"),
+  };
 }
 
 /** Special tokens belong to the tokenizer, so they don't come along with a template. */
-async function compareTokens({ sources, specialTokens = {} }: Definition, folder: string): Promise<void> {
+async function compareTokens({ sources, specialTokens = {} }: Definition, folder: string): Promise<TokenMismatch[]> {
   const used = Object.entries(specialTokens).filter(([name]) => sources.some(({ source }) => source.includes(name)));
-  if (!used.length) return;
+  if (!used.length) return [];
   const files = await openFiles(folder);
   const own = await readSpecialTokens(files, (await readConfig(files, TOKENIZER_CONFIG)) ?? {});
-  for (const [name, text] of used.filter(([name, text]) => own[name] !== text)) {
-    const here = JSON.stringify(own[name]) ?? "not set";
-    warn(`the template reads ${name}, which is ${JSON.stringify(text)} in the source but ${here} in ${folder}`);
-  }
+  return used
+    .map(([name, inSource]) => ({ name, inSource, inFolder: own[name] }))
+    .filter(({ inSource, inFolder }) => inSource !== inFolder);
 }
 
-export async function runSave(source: string, folder: string, flags: SaveFlags): Promise<void> {
+/** Stores the definition's templates in a model's folder as transformers does, and takes the legacy copies out. */
+export async function saveTemplates(definition: Definition, folder: string, options: SaveOptions = {}): Promise<void> {
+  const { push, onSaved, onTokenMismatch } = options;
   if (!folder) throw new Error("The folder's name is empty");
-  const definition = await readDefinition(source, flags);
   compileDefinition(definition);
-  const keepAll = flags.as !== undefined;
+  const keepAll = options.as !== undefined;
   const target = await openTarget(folder);
-  const plan = await planSave(target, templatesOf(definition, flags), keepAll);
+  const plan = await planSave(target, templatesOf(definition, options), keepAll);
   // Whatever can be refused is, before anything changes.
-  const repository =
-    flags.push === undefined ? undefined : await (await import("./push.ts")).openRepository(flags.push);
+  const repository = push === undefined ? undefined : await (await import("./push.ts")).openRepository(push);
   const remotePlan = repository && (await planSave(repository, plan.templates, keepAll));
 
   await applyToFolder(folder, plan);
-  report(target.label, plan, (one) => `${target.label}/${backupOf(one)}`);
-  await compareTokens(definition, folder);
+  onSaved?.(changesOf(target.label, plan, (one) => `${target.label}/${backupOf(one)}`));
+  for (const mismatch of await compareTokens(definition, folder)) onTokenMismatch?.(mismatch);
   if (!repository || !remotePlan) return;
-  if (!isEmpty(remotePlan)) console.log(await repository.apply(remotePlan));
-  report(repository.label, remotePlan, () => `commit ${repository.parent} of ${repository.label}`);
+  const commitUrl = isEmpty(remotePlan) ? undefined : await repository.apply(remotePlan);
+  const keptAt = `commit ${repository.parent} of ${repository.label}`;
+  onSaved?.({ ...changesOf(repository.label, remotePlan, () => keptAt), commitUrl });
 }

@@ -15,7 +15,7 @@ export interface Splitter {
 }
 
 /** Bytes in a buffer of their own, which can be handed to another thread. */
-export function joined(pieces: Uint8Array[]): Uint8Array<ArrayBuffer> {
+export function joinInOwnBuffer(pieces: Uint8Array[]): Uint8Array<ArrayBuffer> {
   const bytes = Buffer.allocUnsafeSlow(pieces.reduce((sum, piece) => sum + piece.length, 0));
   let length = 0;
   for (const piece of pieces) {
@@ -36,7 +36,7 @@ export async function* batchesOf(
   let heldFrom = 0;
   let offset = 0;
   const batchOf = (spans: number[]): Batch => ({
-    bytes: joined(held),
+    bytes: joinInOwnBuffer(held),
     spans: spans.map((value, index) => (index % 3 === 2 ? value : value - heldFrom)),
   });
   for (let chunk: Buffer | undefined = head; chunk; chunk = (await rest.next()).value) {

@@ -19,27 +19,28 @@ export interface Input {
 }
 
 /** A list, or an object that is spread over lines. */
-const SPREAD_OUT = /^\s*(\[|\{[ \t\r]*\n)/;
+const SPREAD_OVER_LINES = /^\s*(\[|\{[ \t\r]*\n)/;
 /** Enough of the input to tell its format. */
-const TELLING = /\S.{3}/s;
+const ENOUGH_TO_TELL = /\S.{3}/s;
 const MAX_HEAD_BYTES = 65536;
 
 async function* chunksOf(stream: Readable, label: string): AsyncGenerator<Buffer> {
   try {
     yield* stream;
   } catch (cause) {
-    throw unreadable(label, cause);
+    throw unreadable(label, cause as Error);
   }
 }
 
-function unreadable(label: string, cause: unknown): Error {
-  const reason = (cause as NodeJS.ErrnoException).code?.startsWith("Z_") ? (cause as Error).message : reasonOf(cause);
+function unreadable(label: string, cause: NodeJS.ErrnoException): Error {
+  // zlib numbers its errors as the system does, with other meanings.
+  const reason = cause.code?.startsWith("Z_") ? cause.message : reasonOf(cause);
   return new Error(`Cannot read ${label}: ${reason}`, { cause });
 }
 
 async function readHead(chunks: AsyncIterator<Buffer>): Promise<Buffer> {
   let head = Buffer.alloc(0);
-  while (head.length < MAX_HEAD_BYTES && !TELLING.test(head.toString())) {
+  while (head.length < MAX_HEAD_BYTES && !ENOUGH_TO_TELL.test(head.toString())) {
     const { done, value } = await chunks.next();
     if (done) break;
     head = Buffer.concat([head, value]);
@@ -51,7 +52,6 @@ async function readHead(chunks: AsyncIterator<Buffer>): Promise<Buffer> {
 export async function openInput(path: string): Promise<Input> {
   const label = path === "-" ? "standard input" : path;
   const file = path === "-" ? undefined : createReadStream(path, { highWaterMark: BATCH_BYTES });
-  if (!file && process.stdin.isTTY) console.error("Type a row of JSON on each line, then Ctrl-D.");
   const stream = file && /\.gz$/i.test(path) ? pipeline(file, createGunzip(), () => {}) : (file ?? process.stdin);
   const close = (): void => void stream.destroy();
   try {
@@ -66,7 +66,7 @@ export async function openInput(path: string): Promise<Input> {
       return await (await import("./parquet.ts")).openParquet(path);
     }
     checkIsText(head, label);
-    const splitter = SPREAD_OUT.test(start) ? new ValueSplitter(label) : new LineSplitter();
+    const splitter = SPREAD_OVER_LINES.test(start) ? new ValueSplitter(label) : new LineSplitter();
     const batches = batchesOf(head.subarray(start.startsWith("\ufeff") ? 3 : 0), chunks, splitter, label);
     return { label, unit: "line", batches, shareRead: file && size ? () => file.bytesRead / size : undefined, close };
   } catch (error) {

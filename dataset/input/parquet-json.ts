@@ -6,7 +6,7 @@ import { isListLike, isMapLike } from "hyparquet/src/schema.js";
 import { stringifyJson } from "../../runtime/json/dump.ts";
 import { float } from "../../runtime/values/numbers.ts";
 
-type Writer = (value: unknown) => string;
+type JsonWriter = (value: unknown) => string;
 type Struct = Record<string, unknown>;
 
 const bufferOf = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
@@ -49,7 +49,7 @@ function writeDecimal(value: unknown, scale: number): string {
   return scale ? `${integer}e${-scale}` : String(integer);
 }
 
-function leafWriter({ type, converted_type, logical_type }: SchemaElement): Writer {
+function leafWriter({ type, converted_type, logical_type }: SchemaElement): JsonWriter {
   if (converted_type === "JSON") return (text) => text as string;
   if (logical_type?.type === "DECIMAL") return (value) => writeDecimal(value, logical_type.scale);
   const isFloat = type === "DOUBLE" || type === "FLOAT" || logical_type?.type === "FLOAT16";
@@ -60,7 +60,7 @@ function leafWriter({ type, converted_type, logical_type }: SchemaElement): Writ
  * Every struct of a column has all the fields that any of them has, with null for those it lacked. Templates ask
  * `"tool_calls" in message`, so these are left out. A message's own content may really be null.
  */
-function structWriter({ children }: SchemaTree, depth: number): Writer {
+function structWriter({ children }: SchemaTree, depth: number): JsonWriter {
   const isMessage = depth === 1 && children.some(({ element }) => element.name === "role");
   const fields = children.map((child) => {
     const { name } = child.element;
@@ -77,7 +77,7 @@ function structWriter({ children }: SchemaTree, depth: number): Writer {
 }
 
 /** This follows the way that hyparquet assembles a value. `wrapper` is the middle level of a list. */
-function valueWriter(node: SchemaTree, depth: number, wrapper: boolean): Writer {
+function valueWriter(node: SchemaTree, depth: number, wrapper: boolean): JsonWriter {
   const { children, element } = node;
   if (!children.length) return leafWriter(element);
   if (wrapper && children.length === 1) return fieldWriter(children[0], depth);
@@ -90,12 +90,12 @@ function valueWriter(node: SchemaTree, depth: number, wrapper: boolean): Writer 
   return element.logical_type?.type === "VARIANT" ? writeAny : structWriter(node, depth);
 }
 
-function fieldWriter(node: SchemaTree, depth: number, wrapper = false): Writer {
+function fieldWriter(node: SchemaTree, depth: number, wrapper = false): JsonWriter {
   const write = valueWriter(node, depth, wrapper);
   if (node.element.repetition_type === "REPEATED") return (items) => `[${Array.from(items as unknown[], write)}]`;
   return (value) => (value == null ? "null" : write(value));
 }
 
-export function rowWriter(schema: SchemaTree): Writer {
+export function rowWriter(schema: SchemaTree): JsonWriter {
   return structWriter(schema, 0);
 }

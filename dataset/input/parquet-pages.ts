@@ -1,4 +1,7 @@
-// hyparquet reads whole row groups, and pandas puts a million rows in one. This feeds its decoders a page at a time.
+// hyparquet's public readers (parquetRead, parquetScan) need an offset index to read part of a column, and pyarrow writes
+// none unless asked. Without one, each call fetches the row group's whole column and decodes it from its start, in one
+// synchronous pass that `onPage` can't pause. pandas puts a million rows in a group, so memory would grow with the file.
+// This feeds hyparquet's own decoders a page at a time, which is why package.json holds it to one minor version.
 import type { AsyncBuffer, ColumnMetaData, DecodedArray, FileMetaData, PageHeader, RowGroup } from "hyparquet";
 import { parquetSchema } from "hyparquet";
 import { assembleColumn } from "hyparquet/src/assemble.js";
@@ -50,7 +53,7 @@ async function* pagesOf(file: AsyncBuffer, column: ColumnMetaData, decoder: Deco
 const entriesIn = ({ definitionLevels, data }: Page): number => definitionLevels?.length || (data?.length ?? 0);
 
 /** One physical column of a row group. */
-class Leaf {
+class LeafColumn {
   readonly name: string;
   private readonly pages: AsyncGenerator<Page, void>;
   private readonly definedLevel: number;
@@ -106,7 +109,7 @@ class Leaf {
 
 /** A group's rows, a few at a time. */
 export async function* rowsOf(file: AsyncBuffer, metadata: FileMetaData, group: RowGroup): AsyncGenerator<object[]> {
-  const leaves = group.columns.map(({ meta_data }) => new Leaf(file, metadata, meta_data as ColumnMetaData));
+  const leaves = group.columns.map(({ meta_data }) => new LeafColumn(file, metadata, meta_data as ColumnMetaData));
   const { children } = parquetSchema(metadata);
   for (let left = Number(group.num_rows); left > 0; left -= ROWS_AT_ONCE) {
     const count = Math.min(left, ROWS_AT_ONCE);

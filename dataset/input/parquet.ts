@@ -1,7 +1,7 @@
 import { asyncBufferFromFile, parquetMetadataAsync, parquetSchema } from "hyparquet";
 import { reasonOf } from "../../sources/disk.ts";
 import type { Batch } from "../protocol.ts";
-import { BATCH_BYTES, joined } from "./batches.ts";
+import { BATCH_BYTES, joinInOwnBuffer } from "./batches.ts";
 import type { Input } from "./open.ts";
 import { rowWriter } from "./parquet-json.ts";
 import { rowsOf } from "./parquet-pages.ts";
@@ -31,7 +31,7 @@ export async function openParquet(path: string): Promise<Input> {
         spans.push(length, length + piece.length, ++rowCount);
         length += piece.length;
       }
-      yield { bytes: joined(pieces), spans };
+      yield { bytes: joinInOwnBuffer(pieces), spans };
     }
   }
 

@@ -8,7 +8,6 @@ import { type Candidate, gpuCandidates } from "./gpu-candidates.ts";
 import type { Engine } from "./job.ts";
 import { EngineProcess } from "./process/engine-process.ts";
 import { LocalEngine } from "./process/local-engine.ts";
-import type { Question } from "./process/protocol.ts";
 import type { CacheKind, Setup } from "./setup.ts";
 
 export interface Wishes extends Omit<Setup, "weights" | "device" | "cache"> {
@@ -50,9 +49,9 @@ function cacheKinds(device: Provider, dtype: Dtype, isExport: boolean): CacheKin
 }
 
 /** The process stays alive only if it has answered. */
-async function ask(engine: EngineProcess, question: Question): Promise<number> {
+async function answerOf<T>(engine: EngineProcess, call: Promise<T>): Promise<T> {
   try {
-    return await engine.ask(question);
+    return await call;
   } catch (error) {
     await engine.kill(error as Error);
     const isOfFiles = error instanceof ModelError && error.code !== "device" && error.code !== "crashed";
@@ -65,7 +64,7 @@ async function placeOn(device: Provider, wishes: Wishes, passedOver: PassedOver[
   const onCpu = device === "cpu";
   if (!onCpu) {
     const probe = new EngineProcess();
-    await ask(probe, { probe: device });
+    await answerOf(probe, probe.call("probe", device));
     await probe.kill(new Error("The probe is over"));
   }
   const dtype = files.dtypeOn(onCpu);
@@ -75,7 +74,7 @@ async function placeOn(device: Provider, wishes: Wishes, passedOver: PassedOver[
     const setup: Setup = { ...rest, weights, device, cache: kinds[index] };
     const engine = new EngineProcess();
     try {
-      const capacity = await ask(engine, { open: setup, trial: onCpu ? undefined : trialTokens });
+      const capacity = await answerOf(engine, engine.call("open", { setup, trial: onCpu ? undefined : trialTokens }));
       const contextLength = Math.min(setup.contextLength, capacity);
       return { engine: new LocalEngine(engine, setup), device, dtype, contextLength, passedOver };
     } catch (error) {

@@ -1,5 +1,6 @@
-// Starts the worker from the TypeScript sources: tsx's hooks don't reach a new thread. dist/ doesn't use this file.
+// Runs the TypeScript file that its argument names: tsx's hooks don't reach a new thread or process. dist/ doesn't use it.
+import { pathToFileURL } from "node:url";
 import { register } from "tsx/esm/api";
 
 register();
-await import("./worker.ts");
+await import(pathToFileURL(process.argv[2]).href);

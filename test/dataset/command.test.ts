@@ -8,7 +8,7 @@ import * as assert from "uvu/assert";
 import { CLI } from "../cli/chatc.ts";
 import { chat, folderWith, linesOf, rowsIn } from "./support.ts";
 
-const textOf = (cwd, name) => readFileSync(join(cwd, name), "utf8");
+const contentOf = (cwd, name) => readFileSync(join(cwd, name), "utf8");
 const start = (cwd, args) => spawn(process.execPath, [CLI, "dataset", "t.jinja", ...args], { cwd });
 
 test("it is a filter, with a summary on standard error", async () => {
@@ -39,7 +39,7 @@ test("rows keep their order across threads", async () => {
   const { cwd, run } = folderWith({ "in.jsonl": linesOf(rows) });
   assert.is((await run(["in.jsonl", "-o", "out.jsonl", "--threads", "3", "--keep", "id"])).status, 0);
   const expected = rows.map(({ id, messages }) => ({ text: `<user>${messages[0].content}`, id }));
-  assert.ok(textOf(cwd, "out.jsonl") === linesOf(expected));
+  assert.ok(contentOf(cwd, "out.jsonl") === linesOf(expected));
 });
 
 test("kept columns stay exact", async () => {
@@ -54,7 +54,7 @@ test("a bad row stops the run, and leaves the earlier output as it was", async (
   const { status, stderr } = await run(["in.jsonl", "-o", "out.jsonl"]);
   assert.is(status, 1);
   assert.match(stderr, /in\.jsonl, line 3: .*No shouting.*--skip-bad/s);
-  assert.is(textOf(cwd, "out.jsonl"), "earlier");
+  assert.is(contentOf(cwd, "out.jsonl"), "earlier");
   assert.equal(readdirSync(cwd), ["in.jsonl", "out.jsonl", "t.jinja"]);
 });
 
@@ -89,19 +89,20 @@ test("no output may replace an input or the other output", async () => {
     assert.is(status, 1);
     assert.match(stderr, /is also (an input|the output)/);
   }
-  assert.is(textOf(cwd, "in.jsonl"), rows);
+  assert.is(contentOf(cwd, "in.jsonl"), rows);
 });
 
 test("an interrupted run leaves nothing under the output's name", async () => {
   for (const signal of ["SIGINT", "SIGKILL"]) {
     const { cwd } = folderWith();
     const written = () => readdirSync(cwd).filter((name) => name.startsWith("out") && statSync(join(cwd, name)).size);
-    const child = start(cwd, ["-o", "out.jsonl"]);
+    const child = start(cwd, ["-o", "out.jsonl", "--skip-bad", "out-bad.jsonl"]);
     child.stdin.write(linesOf([chat("a")]));
     while (!written().length && child.exitCode === null) await setTimeout(10);
     assert.ok(child.kill(signal));
     assert.equal(await once(child, "close"), [null, signal]);
-    assert.match(written().join(), signal === "SIGINT" ? /^$/ : /^out\.jsonl\.\w+\.chatc-incomplete$/);
+    if (signal === "SIGINT") assert.equal(readdirSync(cwd), ["t.jinja"]);
+    else assert.match(written().join(), /^out\.jsonl\.\w+\.chatc-incomplete$/);
   }
 });
 

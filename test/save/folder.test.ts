@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { withoutMember } from "../../authoring/save/json-member.ts";
+import { saveTemplates } from "../../authoring/save/run.ts";
 import { defineFormat, formats } from "../../chat/index.ts";
 import { hasReference, PYTHON_NEEDED, startReference } from "../../conformance/python.ts";
 import { chatc } from "../cli/chatc.ts";
@@ -31,6 +32,25 @@ test("only the one key leaves a config, and every other byte stays", () => {
   }
   assert.is(withoutMember('{"a":1,"chat_template":"x","b":2}', "chat_template"), '{"a":1,"b":2}');
   assert.is(withoutMember('{ "chat_template": "x" }', "chat_template"), "{}");
+});
+
+test("a member goes from any place, whatever Python wrote beside it", () => {
+  const others = ['"a": NaN', '"b": [-Infinity, {"c": Infinity}, NaN]', '"d": "\u2028\\\\"', '"e": -Infinity'];
+  const object = (members) => `\n{\n  ${members.join(",\n  ")}\n}\n`;
+  for (let place = 0; place <= others.length; place++) {
+    assert.is(withoutMember(object(others.toSpliced(place, 0, '"key": null', '"key": {}')), "key"), object(others));
+  }
+});
+
+test("the library tells its caller what changed", async () => {
+  const folder = folderWith({ [CONFIG]: '{"chat_template": "old"}' });
+  const sources = [{ name: "default", file: "t.jinja", source: "{{ eos_token }}" }];
+  const told = [];
+  const tell = (news) => told.push(news);
+  await saveTemplates({ sources, specialTokens: { eos_token: "A" } }, folder, { onSaved: tell, onTokenMismatch: tell });
+  const [{ written, stripped, displaced }, mismatch] = told;
+  assert.equal([written, stripped, readFileSync(displaced[0].keptAt, "utf8")], [[DEFAULT], [CONFIG], "old"]);
+  assert.equal(mismatch, { name: "eos_token", inSource: "A", inFolder: undefined });
 });
 
 test("a folder migrates in place, and a second run changes nothing", async () => {

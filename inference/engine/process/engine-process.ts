@@ -1,23 +1,22 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { EventEmitter, on } from "node:events";
-import { createRequire } from "node:module";
 import type { Socket } from "node:net";
-import { pathToFileURL } from "node:url";
-import { packagePath } from "../../../compiler/bundle/package-path.ts";
 import { ModelError } from "../../../sources/model-error.ts";
+import { Caller } from "../../workers/calls.ts";
+import { launchOf } from "../../workers/entry.ts";
+import { errorOf } from "../../workers/failure.ts";
 import type { Job, JobEvent } from "../job.ts";
-import { type Answer, type Command, errorOf, type Notice, type Outcome, type Question } from "./protocol.ts";
+import type { Command, EngineMethods, Notice, Outcome } from "./protocol.ts";
 
-const FROM_SOURCE = import.meta.url.endsWith(".ts");
+const ENTRY = { source: "inference/engine/process/main.ts", built: "dist/engine.js" };
 const LAST_WORDS = 1000;
 /** Huge pages for the weights, and cheaper small allocations, make a small model's step about 7% faster with glibc. */
 const ALLOCATOR = "glibc.malloc.hugetlb=1:glibc.malloc.tcache_count=64:glibc.malloc.mxfast=0";
 
 function spawnEngine(): ChildProcess {
-  const loader = (): string => pathToFileURL(createRequire(import.meta.url).resolve("tsx")).href;
-  return fork(packagePath(FROM_SOURCE ? "inference/engine/process/main.ts" : "dist/engine.js"), {
-    // Some of the caller's flags, such as --input-type or --inspect, would be errors here.
-    execArgv: FROM_SOURCE ? ["--import", loader()] : [],
+  const { file, argv, execArgv } = launchOf(ENTRY);
+  return fork(file, argv, {
+    execArgv,
     env: { ORT_DISABLE_TELEMETRY: "1", GLIBC_TUNABLES: ALLOCATOR, ...process.env },
     serialization: "advanced",
     stdio: ["pipe", "ignore", "pipe", "ipc"],
@@ -27,29 +26,30 @@ function spawnEngine(): ChildProcess {
 }
 
 /** One child process, from its parent's side. It keeps the parent alive only while something waits for it. */
-export class EngineProcess {
-  /** Why it has ended, if it has. */
-  ended: Error | undefined;
+export class EngineProcess extends Caller<EngineMethods> {
   readonly #child = spawnEngine();
   readonly #closed: Promise<void>;
-  /** Each question and job that is waited for, by its number. The question is 0. */
-  readonly #listeners = new Map<number, EventEmitter>();
-  #lastId = 0;
+  /** Each job that is waited for, by its number. */
+  readonly #jobs = new Map<number, EventEmitter>();
+  #lastJob = 0;
 
   constructor() {
+    super();
     let lastWords = "";
     const child = this.#child;
     child.stderr?.setEncoding("utf8").on("data", (text: string) => {
       lastWords = (lastWords + text).slice(-LAST_WORDS);
     });
     child.on("message", (notice: Notice) => {
-      for (const [id, outcome] of Array.isArray(notice) ? notice : [[0, notice] as const]) {
-        this.#listeners.get(id)?.emit("message", outcome);
+      if (Array.isArray(notice)) for (const [id, outcome] of notice) this.#jobs.get(id)?.emit("message", outcome);
+      else {
+        this.receive(notice);
+        this.#releaseParentIfIdle();
       }
     });
     this.#closed = new Promise((resolve) => {
       const crash = (reason: string): void => {
-        this.#end(new ModelError("crashed", `The model's process ${reason}${lastWords && `: ${lastWords.trim()}`}`));
+        this.end(new ModelError("crashed", `The model's process ${reason}${lastWords && `: ${lastWords.trim()}`}`));
         resolve();
       };
       child.on("error", (error) => crash(`can't start (${error.message})`));
@@ -58,25 +58,17 @@ export class EngineProcess {
     this.#keepParentAlive(false);
   }
 
-  async ask(question: Question): Promise<number> {
-    for await (const answer of this.#exchange<Answer>(0, question)) {
-      if ("failure" in answer) throw errorOf(answer);
-      return answer.capacity;
-    }
-    throw this.ended;
-  }
-
   /** The process doesn't wait for the reader, so a stream that nobody finishes holds nothing up. */
   async *generate(job: Job, signal?: AbortSignal): AsyncGenerator<JobEvent> {
-    const id = ++this.#lastId;
+    const id = ++this.#lastJob;
     const cancel = (): void => {
-      if (this.#listeners.has(id)) this.#send({ cancel: id });
+      if (this.#jobs.has(id)) this.send({ cancel: id });
       this.#forget(id);
     };
     signal?.throwIfAborted();
     signal?.addEventListener("abort", cancel);
     try {
-      for await (const outcome of this.#exchange<Outcome>(id, { start: id, job })) {
+      for await (const outcome of this.#outcomes(id, job)) {
         signal?.throwIfAborted();
         if (outcome === "done") return;
         if ("failure" in outcome) throw errorOf(outcome);
@@ -92,42 +84,47 @@ export class EngineProcess {
 
   /** There is nothing to save, and a process that is killed frees its memory soonest. */
   async kill(reason: Error): Promise<void> {
-    this.#end(reason);
+    this.end(reason);
     this.#keepParentAlive(true);
     this.#child.kill("SIGKILL");
     await this.#closed;
   }
 
-  /** The messages for `id`, up to its last, its cancellation or the end of the process. */
-  async *#exchange<T extends Answer | Outcome>(id: number, command: Command): AsyncGenerator<T> {
+  /** Starts a job, and gives its outcomes up to its last, its cancellation or the end of the process. */
+  async *#outcomes(id: number, job: Job): AsyncGenerator<Outcome> {
     if (this.ended) return;
     const listener = new EventEmitter();
-    const messages = on(listener, "message", { close: ["close"] }) as AsyncIterable<[T]>;
-    listener.on("message", (message: Answer | Outcome) => {
-      if (id === 0 || message === "done" || "failure" in message) this.#forget(id);
+    const messages = on(listener, "message", { close: ["close"] });
+    listener.on("message", (outcome: Outcome) => {
+      if (outcome === "done" || "failure" in outcome) this.#forget(id);
     });
-    this.#listeners.set(id, listener);
-    this.#keepParentAlive(true);
-    this.#send(command);
-    for await (const [message] of messages) yield message;
+    this.#jobs.set(id, listener);
+    this.send({ start: id, job });
+    for await (const [outcome] of messages) yield outcome;
   }
 
-  #send(command: Command): void {
+  protected send(command: Command): void {
+    this.#keepParentAlive(true);
     // A process that can't be reached is about to be reported as ended.
     this.#child.send(command, () => {});
   }
 
   #forget(id: number): void {
-    const listener = this.#listeners.get(id);
+    const listener = this.#jobs.get(id);
     if (!listener) return;
-    this.#listeners.delete(id);
+    this.#jobs.delete(id);
     listener.emit("close");
-    if (!this.#listeners.size) this.#keepParentAlive(false);
+    this.#releaseParentIfIdle();
   }
 
-  #end(reason: Error): void {
-    this.ended ??= reason;
-    for (const id of this.#listeners.keys()) this.#forget(id);
+  protected override end(reason: Error): void {
+    super.end(reason);
+    for (const id of this.#jobs.keys()) this.#forget(id);
+  }
+
+  /** A process that was killed holds its parent until it is gone. */
+  #releaseParentIfIdle(): void {
+    if (!this.ended && !this.#jobs.size && !this.unanswered) this.#keepParentAlive(false);
   }
 
   #keepParentAlive(keep: boolean): void {

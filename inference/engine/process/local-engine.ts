@@ -48,7 +48,7 @@ export class LocalEngine implements Engine {
   #restart(): void {
     const engine = new EngineProcess();
     this.#process = engine;
-    this.#opening = engine.ask({ open: this.#setup }).catch(async (cause: Error) => {
+    this.#opening = engine.call("open", { setup: this.#setup }).catch(async (cause: Error) => {
       await engine.kill(cause);
       throw (
         this.#disposed ??

@@ -1,9 +1,10 @@
 // The process that runs a model. ONNX Runtime is loaded here and nowhere else.
 import { writeSync } from "node:fs";
 import { Worker } from "node:worker_threads";
+import { answer } from "../../workers/calls.ts";
+import { failureOf } from "../../workers/failure.ts";
 import { EngineLoop } from "../loop.ts";
-import type { Setup } from "../setup.ts";
-import { type Answer, type Command, failureOf, type Notice, type Question } from "./protocol.ts";
+import type { Command, EngineMethods, Notice } from "./protocol.ts";
 import { inBatches } from "./report-batches.ts";
 
 /** Standard input closes when the parent ends, however it does. The main thread may be in native code for minutes. */
@@ -19,27 +20,25 @@ function die(error: Error): void {
   process.exit(1);
 }
 
-async function open(setup: Setup, trial: number[] | undefined): Promise<number> {
-  const [{ openRunner }, { compareWithCpu, warmUp }] = await Promise.all([
-    import("../runners/open.ts"),
-    import("../trial.ts"),
-  ]);
-  const runner = await openRunner(setup);
-  await (trial ? compareWithCpu(runner, setup, trial) : warmUp(runner));
-  loop = new EngineLoop(runner, {
-    onStep: inBatches((reports) =>
-      send(reports.map(([id, event]) => [id, event instanceof Error ? failureOf(event) : event])),
-    ),
-    onFault: die,
-  });
-  return setup.cache === "paged" ? runner.blockCount * runner.blockSize : Number.POSITIVE_INFINITY;
-}
+const methods: EngineMethods = {
+  probe: async (provider) => (await import("../trial.ts")).probeProvider(provider),
 
-async function answer(question: Question): Promise<Answer> {
-  if ("open" in question) return { capacity: await open(question.open, question.trial) };
-  await (await import("../trial.ts")).probeProvider(question.probe);
-  return { capacity: 0 };
-}
+  async open({ setup, trial }) {
+    const [{ openRunner }, { compareWithCpu, warmUp }] = await Promise.all([
+      import("../runners/open.ts"),
+      import("../trial.ts"),
+    ]);
+    const runner = await openRunner(setup);
+    await (trial ? compareWithCpu(runner, setup, trial) : warmUp(runner));
+    loop = new EngineLoop(runner, {
+      onStep: inBatches((reports) =>
+        send(reports.map(([id, event]) => [id, event instanceof Error ? failureOf(event) : event])),
+      ),
+      onFault: die,
+    });
+    return setup.cache === "paged" ? runner.blockCount * runner.blockSize : Number.POSITIVE_INFINITY;
+  },
+};
 
 new Worker(WATCHDOG, { eval: true, execArgv: [] });
 // On Windows, Ctrl-C reaches every process of the console. It is the parent's to act on.
@@ -47,5 +46,5 @@ process.on("SIGINT", () => {});
 process.on("message", (command: Command) => {
   if ("start" in command) loop?.start(command.start, command.job);
   else if ("cancel" in command) loop?.cancel(command.cancel);
-  else answer(command).catch(failureOf).then(send);
+  else answer(methods, command).then(send);
 });

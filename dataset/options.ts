@@ -1,0 +1,41 @@
+import type { EncodeOptions } from "../inference/tokenizer/chat-tokenizer.ts";
+import type { Definition } from "../runtime/chat/template.ts";
+
+/** What becomes of each row. docs/datasets.md describes these as flags. They cross threads, so none is a function. */
+export interface RowOptions extends Pick<EncodeOptions, "now" | "mask" | "controlTokens" | "maxLength"> {
+  column?: string;
+  keep?: string[];
+  addGenerationPrompt?: boolean;
+  tokenize?: boolean;
+  /** The model whose tokenizer to use, in place of the source's own. */
+  tokenizer?: string;
+  /** Of the source's tokenizer. */
+  revision?: string;
+  /** These win over the tokenizer's. */
+  specialTokens?: Definition["specialTokens"];
+  /** A module that exports `filters` and `globals`. */
+  extensions?: string;
+}
+
+export interface DatasetOptions extends RowOptions {
+  /** A file, or "-" for standard input. */
+  input: string;
+  /** A file, or "-" for standard output. */
+  output: string;
+  /** The format of rows that hold rendered text: a built-in one's name, or a JSON file of delimiters. */
+  from?: string;
+  /** The file that takes bad rows. Without it, the first of them ends the run. */
+  skipBad?: string;
+  threads?: number;
+}
+
+export interface DatasetListeners {
+  /** The template and the tokenizer have loaded, and the input is about to be read. */
+  onReady?(): void;
+  /** An output is being written under this name. Only a process that ends in the middle of the run leaves it behind. */
+  onTemporaryFile?(path: string): void;
+  /** `share` of the input runs from 0 to 1, and is absent for a stream. */
+  onProgress?(rows: number, share?: number): void;
+  /** Where a row that is set aside was, and what is wrong with it. */
+  onBadRow?(report: string): void;
+}
