@@ -1,6 +1,6 @@
 import type { Bundle } from "../compiler/bundle/bundle.ts";
 import { writeAtomically } from "../sources/atomic.ts";
-import { reasonOf } from "../sources/text.ts";
+import { reasonOf } from "../sources/disk.ts";
 
 async function writeWhole(path: string, text: string): Promise<void> {
   await writeAtomically(path, text).catch((cause: unknown) => {

@@ -1,7 +1,7 @@
 import type { Support } from "../authoring/check/behaviour.ts";
 import type { Report } from "../authoring/check/check.ts";
 import type { Finding } from "../authoring/check/finding.ts";
-import type { Fixed } from "../authoring/check/fix.ts";
+import type { FixResult } from "../authoring/check/fix.ts";
 
 const FEATURES: Record<keyof Support, string> = {
   system: "system role",
@@ -69,7 +69,7 @@ export function summaryOf(findings: Finding[]): string {
   return counts.join(", ") + (fixable ? `; --fix can rewrite ${counted(fixable, "place")}` : "");
 }
 
-export function describeFix(file: string, { rewrites, requests, obstacle }: Fixed): string {
+export function describeFix(file: string, { rewrites, requests, obstacle }: FixResult): string {
   if (rewrites) return `${file}: made ${counted(rewrites, "rewrite")}; ${requests} sample requests render as before`;
   return `${file}: left as it was: ${obstacle ?? "there is nothing that --fix can rewrite"}`;
 }

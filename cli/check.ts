@@ -22,7 +22,9 @@ async function checkSource(source: string, flags: CheckFlags): Promise<void> {
     import("../authoring/check/fix-files.ts"),
   ]);
   const found = await readDefinition(source, flags);
-  const definition = flags.fix ? await fixFiles(found, (file, fixed) => console.error(describeFix(file, fixed))) : found;
+  const definition = flags.fix
+    ? await fixFiles(found, (file, fixed) => console.error(describeFix(file, fixed)))
+    : found;
   const reports = check(definition, { tokenizerAddsBos: await tokenizerAddsBos(source, flags.revision) });
   const findings = reports.flatMap((report) => report.findings);
   process.stdout.write(flags.json ? asJson(reports) : asLines(reports));

@@ -1,9 +1,10 @@
 import { buffer } from "node:stream/consumers";
 import { type Command, Option } from "commander";
 import type { Request } from "../runtime/chat/request.ts";
-import { parseTime } from "./flags.ts";
+import { readText } from "../sources/disk.ts";
 import { parseRequest } from "../sources/request.ts";
-import { decodeText, readText } from "../sources/text.ts";
+import { decodeText } from "../sources/text.ts";
+import { parseTime } from "./flags.ts";
 import { readDefinition, type SourceFlags, templateCommand } from "./template-source.ts";
 import { addTokenFlags, type TokenFlags } from "./token-flags.ts";
 

@@ -60,7 +60,10 @@ async function serve(sources: string[], flags: ServeFlags): Promise<void> {
   const { startServer } = await import("../server/server.ts");
   const { host, port, apiKey, maxBodySize, maxQueue } = flags;
   const settings = { host, port, apiKey, maxBodySize, maxQueue };
-  const server = await startServer(settings, () => openAll(sources, flags), { defaults: generateOptions(flags), onError: printFailure });
+  const server = await startServer(settings, () => openAll(sources, flags), {
+    defaults: generateOptions(flags),
+    onError: printFailure,
+  });
   // With the handlers gone, a second signal ends the process at once.
   const stop = (): void => {
     process.off("SIGINT", stop).off("SIGTERM", stop);

@@ -66,7 +66,9 @@ const ENGINE_LIMIT =
 
 /** Only its words tell such an error from any other RangeError. Firefox calls some of them InternalErrors. */
 export function isEngineLimit(thrown: unknown): thrown is Error {
-  return thrown instanceof RangeError ? ENGINE_LIMIT.test(thrown.message) : thrown instanceof Error && thrown.name === "InternalError";
+  return thrown instanceof RangeError
+    ? ENGINE_LIMIT.test(thrown.message)
+    : thrown instanceof Error && thrown.name === "InternalError";
 }
 
 /** Turns a Fault at `site`, or one of the engine's own limits, into a TemplateError. Anything else passes through. */

@@ -1,61 +1,57 @@
-// Bundles the entry points into dist/, with each package that they import from devDependencies inside.
-// Importing Chevrotain unbundled takes 250 ms.
-import { execFileSync } from "node:child_process";
-import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+// Bundles the entry points into dist/, with the used parts of each package that they import from devDependencies.
+// That keeps an install small and a start quick: importing Chevrotain unbundled takes 250 ms.
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { writeDeclarations } from "./build/declarations.mjs";
+import { licencesOf } from "./build/licences.mjs";
+import { requireBuiltins } from "./build/require-builtins.mjs";
+
+/** What package.json exports. */
+const LIBRARIES = {
+  index: "chat/index.ts",
+  node: "sources/index.ts",
+  plugin: "integrations/plugin.ts",
+  inference: "inference/index.ts",
+  langchain: "integrations/langchain/index.ts",
+};
+/** What runs as a process or a thread. */
+const PROGRAMS = {
+  cli: "cli/main.ts",
+  engine: "inference/engine/process/main.ts",
+  "dataset-worker": "dataset/worker.ts",
+  "serve-worker": "server/http/worker.ts",
+};
+/** Nothing imports these. Each keeps what it needs out of the compiler's chunk, which a user's bundler can then drop. */
+const BOUNDARIES = {
+  "chunks/adapt": "chat/adapt/adapt.ts",
+  "chunks/reply": "chat/reply/reply.ts",
+};
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
 rmSync("dist", { recursive: true, force: true });
-const shared = {
-  outdir: "dist",
-  bundle: true,
-  splitting: true,
-  format: "esm",
-  platform: "node",
-  target: "node20",
-  mainFields: ["module", "main"],
-  // "chatc" must load in a browser as it is, so what is bundled into it may not need Node.
-  conditions: ["browser"],
-  metafile: true,
-  minifyWhitespace: true,
-  minifySyntax: true,
-  logLevel: "warning",
-};
-const packages = Object.keys({ ...dependencies, ...peerDependencies });
-const library = await build({
-  ...shared,
-  entryPoints: {
-    index: "chat/index.ts",
-    node: "sources/index.ts",
-    plugin: "integrations/plugin.ts",
-    inference: "inference/index.ts",
-    langchain: "integrations/langchain/index.ts",
-    engine: "inference/engine/process/main.ts",
-    "serve-worker": "server/http/worker.ts",
-  },
-  chunkNames: "chunks/[name]-[hash]",
-  external: packages,
-});
-// The command is built apart, so that it starts on few files.
-const command = await build({
-  ...shared,
-  entryPoints: { cli: "cli/main.ts", "dataset-worker": "dataset/worker.ts" },
-  chunkNames: "chunks/cli-[name]-[hash]",
-  external: packages,
-  banner: {
-    js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
-  },
-});
-
-const inputs = [library, command].flatMap(({ metafile }) => Object.keys(metafile.inputs));
-const bundled = new Set(inputs.flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []));
-const licences = [...bundled].sort().map((folder) => {
-  const file = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
-  return `# ${folder.split("node_modules/").at(-1)}\n\n${readFileSync(`${folder}/${file}`, "utf8")}`;
-});
-writeFileSync("dist/BUNDLED-LICENSES.txt", licences.join("\n\n"));
-
-execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "-p", "tsconfig.types.json"], { stdio: "inherit" });
+const [{ metafile }] = await Promise.all([
+  build({
+    entryPoints: { ...LIBRARIES, ...PROGRAMS, ...BOUNDARIES },
+    outdir: "dist",
+    chunkNames: "chunks/[name]-[hash]",
+    bundle: true,
+    splitting: true,
+    format: "esm",
+    platform: "node",
+    target: "node20",
+    mainFields: ["module", "main"],
+    external: Object.keys({ ...dependencies, ...peerDependencies }),
+    // "chatc" must load in a browser as it is, and the build for Node imports node:diagnostics_channel.
+    alias: { "lru-cache": "./node_modules/lru-cache/dist/esm/browser/index.min.js" },
+    plugins: [requireBuiltins],
+    // Minifying whitespace would remove the annotations by which a user's bundler drops unused calls.
+    minifySyntax: true,
+    metafile: true,
+    logLevel: "warning",
+  }),
+  writeDeclarations(LIBRARIES),
+]);
+writeFileSync("dist/BUNDLED-LICENSES.txt", licencesOf(metafile));

@@ -1,8 +1,8 @@
 // `npm start`: a real model's template, the prompt that it gives, and the model's reply.
 
 import { compile, type Template } from "../chat/index.ts";
-import { describeFailure } from "../sources/failure.ts";
 import { printReply } from "../cli/generate.ts";
+import { describeFailure } from "../sources/failure.ts";
 import { loadTemplate } from "../sources/index.ts";
 
 const MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct";

@@ -1,8 +1,8 @@
 // /apply-template and /tokenize
 import { adapt, type Request, type Template } from "../chat/index.ts";
 import type { PromptTokenizer } from "../inference/tokenizer/chat-tokenizer.ts";
-import { withSpecialTokens } from "../inference/tokenizer/post-processor.ts";
 import type { ControlTokens } from "../inference/tokenizer/control-modes.ts";
+import { withSpecialTokens } from "../inference/tokenizer/post-processor.ts";
 import { planTurn } from "../inference/turn.ts";
 import { ApiError, badField } from "./api-error.ts";
 import { type Body, readFlag } from "./body.ts";

@@ -97,7 +97,12 @@ function droppedContent(prober: Prober): Diagnostic[] {
   return [{ at: 0, severity: "warning", rule: "drops-content", message: "The user's text never reaches the prompt" }];
 }
 
-export function behaviourDiagnostics(prober: Prober, outline: Outline, support: Support, tokenizerAddsBos: boolean): Diagnostic[] {
+export function behaviourDiagnostics(
+  prober: Prober,
+  outline: Outline,
+  support: Support,
+  tokenizerAddsBos: boolean,
+): Diagnostic[] {
   return [
     ...droppedContent(prober),
     ...generationPrompt(prober, outline),

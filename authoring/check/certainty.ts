@@ -31,8 +31,13 @@ function pathOf(node: Expression, overrides: Overrides): string | undefined {
   return `${object}[${spelling}${isName ? JSON.stringify(key) : key}]`;
 }
 
-export function withCertainty(certainties: Certainties, path: string | undefined, certainty: Certainty | undefined): Certainties {
-  if (!path || !certainty || certainties.size >= MAX_CERTAINTIES || (certainty === "defined" && certainties.has(path))) return certainties;
+export function withCertainty(
+  certainties: Certainties,
+  path: string | undefined,
+  certainty: Certainty | undefined,
+): Certainties {
+  if (!path || !certainty || certainties.size >= MAX_CERTAINTIES || (certainty === "defined" && certainties.has(path)))
+    return certainties;
   return new Map(certainties).set(path, certainty);
 }
 
@@ -41,7 +46,12 @@ export function withoutVariables(certainties: Certainties, names: string[]): Cer
 }
 
 /** What is known once `test` has turned out true, or false. */
-export function assuming(certainties: Certainties, test: Expression, truth: boolean, overrides: Overrides): Certainties {
+export function assuming(
+  certainties: Certainties,
+  test: Expression,
+  truth: boolean,
+  overrides: Overrides,
+): Certainties {
   if (test.kind === "not") return assuming(certainties, test.operand, !truth, overrides);
   if (test.kind === "logical" && (test.operator === "and") === truth)
     return assuming(assuming(certainties, test.left, truth, overrides), test.right, truth, overrides);

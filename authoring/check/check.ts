@@ -11,7 +11,7 @@ import { type Outline, outlineOf } from "./outline.ts";
 import { portabilityDiagnostics } from "./portability.ts";
 import { printedValueDiagnostics } from "./printed-values.ts";
 import { ordinaryRequests, unusualRequests } from "./samples.ts";
-import { outcomeOf, isolateTemplate } from "./trial.ts";
+import { isolateTemplate, outcomeOf } from "./trial.ts";
 
 export interface Report {
   name: string;
@@ -35,13 +35,21 @@ function findingOf(error: TemplateError, { file }: NamedSource, severity: Severi
 }
 
 /** What only rendering shows. */
-function renderingDiagnostics(isolated: Definition, template: Template, outline: Outline, report: Report, options: CheckOptions): Diagnostic[] {
+function renderingDiagnostics(
+  isolated: Definition,
+  template: Template,
+  outline: Outline,
+  report: Report,
+  options: CheckOptions,
+): Diagnostic[] {
   const prober = proberOf(template, undefined, false);
   const ordinary = ordinaryRequests(prober);
   const outcomes = ordinary.map((request) => outcomeOf(template, request));
   if (outcomes.every((outcome) => outcome instanceof TemplateError)) {
     // It may be waiting for a variable that no sample has, so this is no error.
-    report.findings.push(findingOf(outcomes[0], isolated.sources[0], "warning", "fails", "Fails on every sample chat: "));
+    report.findings.push(
+      findingOf(outcomes[0], isolated.sources[0], "warning", "fails", "Fails on every sample chat: "),
+    );
     return whitespaceDiagnostics(isolated, outline, []);
   }
   report.supports = supportOf(prober);

@@ -36,7 +36,10 @@ async function rewrite(path: string, { file, source }: NamedSource, fixed: strin
 }
 
 /** Rewrites each template's file, and gives the definition as it then is. `onFile` hears of each when it is done. */
-export async function fixFiles(definition: Definition, onFile: (file: string, fixed: FixResult) => void): Promise<Definition> {
+export async function fixFiles(
+  definition: Definition,
+  onFile: (file: string, fixed: FixResult) => void,
+): Promise<Definition> {
   const paths = await Promise.all(definition.sources.map(pathOf));
   const sources: NamedSource[] = [];
   for (const [index, named] of definition.sources.entries()) {

@@ -7,7 +7,7 @@ import { applyEdits } from "./edits.ts";
 import { outlineOf } from "./outline.ts";
 import { portabilityDiagnostics } from "./portability.ts";
 import { ordinaryRequests, unusualRequests } from "./samples.ts";
-import { outcomeOf, isolateTemplate, withSource } from "./trial.ts";
+import { isolateTemplate, outcomeOf, withSource } from "./trial.ts";
 
 export interface FixResult {
   source: string;
@@ -45,7 +45,9 @@ export function fix(definition: Definition, index: number): FixResult {
   const isolated = isolateTemplate(definition, index);
   const unchanged = { source: isolated.sources[0].source, rewrites: 0, requests: 0 };
   const result = attempt(() => {
-    const fixes = portabilityDiagnostics(outlineOf(isolated)).flatMap((diagnostic) => (diagnostic.fix ? [diagnostic.fix] : []));
+    const fixes = portabilityDiagnostics(outlineOf(isolated)).flatMap((diagnostic) =>
+      diagnostic.fix ? [diagnostic.fix] : [],
+    );
     // Inner calls come last, and must close their parentheses first.
     return fixes.length
       ? keepIfSameOutput(isolated, applyEdits(unchanged.source, fixes.reverse().flat()), fixes.length)

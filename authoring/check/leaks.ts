@@ -114,13 +114,19 @@ function markingEdit({ node }: TextInContext, leaks: Leak[], source: string): Ed
   return { start: node.at, end: (matchFrom(TAG, source, node.at) as RegExpExecArray).index, text };
 }
 
-export function whitespaceDiagnostics(definition: Definition, { texts, source }: Outline, requests: Request[]): Diagnostic[] {
+export function whitespaceDiagnostics(
+  definition: Definition,
+  { texts, source }: Outline,
+  requests: Request[],
+): Diagnostic[] {
   const suspects = texts
     // A raw block is meant as it stands.
     .filter(({ node }) => !source.startsWith("{%", node.at))
     .map((text) => ({ text, found: leaksIn(text, source) }))
     .filter(({ found }) => found.length);
-  const edits = suspects.filter(({ text }) => !text.printsDirectly).map(({ text, found }) => markingEdit(text, found, source));
+  const edits = suspects
+    .filter(({ text }) => !text.printsDirectly)
+    .map(({ text, found }) => markingEdit(text, found, source));
   const printed = printedMarks(definition, edits, requests, () => "whitespace");
   return suspects.flatMap(({ text: { node, printsDirectly }, found }) => {
     const real = found.filter(({ start }) => printsDirectly || printed.has(node.at + start));

@@ -3,11 +3,24 @@
 import { findScopes, type Scopes } from "../../compiler/analyze/scopes.ts";
 import { findTraits } from "../../compiler/analyze/traits.ts";
 import { located } from "../../compiler/refusal.ts";
-import { childrenOf, type Expression, raisesException, type Statement, type StatementOf } from "../../compiler/syntax/ast.ts";
+import {
+  childrenOf,
+  type Expression,
+  raisesException,
+  type Statement,
+  type StatementOf,
+} from "../../compiler/syntax/ast.ts";
 import { parse } from "../../compiler/syntax/parse.ts";
 import type { Definition } from "../../runtime/chat/template.ts";
 import { DEFAULT_LIMITS } from "../../runtime/limits.ts";
-import { assuming, certaintyOf, withoutVariables, type Certainties, withCertainty, type Overrides } from "./certainty.ts";
+import {
+  assuming,
+  type Certainties,
+  certaintyOf,
+  type Overrides,
+  withCertainty,
+  withoutVariables,
+} from "./certainty.ts";
 
 export interface ExpressionInContext<Node = Expression> {
   node: Node;
@@ -43,9 +56,16 @@ class OutlineWalker {
   readonly expressions: ExpressionInContext[] = [];
   readonly texts: TextInContext[] = [];
 
-  constructor(private readonly scopes: Scopes, private readonly overrides: Overrides) {}
+  constructor(
+    private readonly scopes: Scopes,
+    private readonly overrides: Overrides,
+  ) {}
 
-  private expression(node: Expression | undefined, parent: ExpressionInContext["parent"], certainties: Certainties): void {
+  private expression(
+    node: Expression | undefined,
+    parent: ExpressionInContext["parent"],
+    certainties: Certainties,
+  ): void {
     if (!node) return;
     this.expressions.push({ node, parent, certainties });
     for (const child of childrenOf(node)) {
@@ -64,10 +84,16 @@ class OutlineWalker {
     for (const [index, node] of statements.entries()) {
       if (node.kind !== "text") this.statement(node, certainties, printsDirectly);
       else if (prints)
-        this.texts.push({ node, previous: statements[index - 1], isWholeBody: statements.length === 1, printsDirectly });
+        this.texts.push({
+          node,
+          previous: statements[index - 1],
+          isWholeBody: statements.length === 1,
+          printsDirectly,
+        });
       const certainty = node.kind === "set" ? certaintyOf(node.value, certainties, this.overrides) : undefined;
       certainties = withoutVariables(certainties, [...(this.scopes.assignments.get(node) ?? [])]);
-      if (node.kind === "set" && node.target.kind === "name") certainties = withCertainty(certainties, node.target.name, certainty);
+      if (node.kind === "set" && node.target.kind === "name")
+        certainties = withCertainty(certainties, node.target.name, certainty);
     }
   }
 
@@ -89,7 +115,10 @@ class OutlineWalker {
       }
       case "for": {
         const parameters = [...this.scopes.frameOf(node.body).values()].filter(({ entry }) => entry === "parameter");
-        const inner = withoutVariables(certainties, parameters.map(({ name }) => name));
+        const inner = withoutVariables(
+          certainties,
+          parameters.map(({ name }) => name),
+        );
         this.expression(node.items, node, certainties);
         this.expression(node.filter, node, inner);
         this.body(node.body, node.filter ? assuming(inner, node.filter, true, this.overrides) : inner, printsDirectly);

@@ -3,9 +3,9 @@
 
 import { argumentValues, type Expression, literalText, type MethodCall } from "../../compiler/syntax/ast.ts";
 import { METHOD_NAMES } from "../../runtime/values/lookup.ts";
-import { type Edit, insert } from "./edits.ts";
 import { type Certainty, certaintyOf } from "./certainty.ts";
-import type { Outline, ExpressionInContext } from "./outline.ts";
+import { type Edit, insert } from "./edits.ts";
+import type { ExpressionInContext, Outline } from "./outline.ts";
 
 const TEXT_FILTERS = new Map(
   Object.entries({ strip: "trim", upper: "upper", lower: "lower", capitalize: "capitalize" }),
@@ -40,7 +40,10 @@ function itemOrDefault({ callee, args }: MethodCall, { source, storedKeys }: Out
   return [{ start: callee.at, end: fallback.start, text: `[${source.slice(key.start, key.end)}] | default(` }];
 }
 
-function editsFor({ node: call, parent, certainties }: ExpressionInContext<MethodCall>, outline: Outline): [filter: string, Edit[] | undefined] | undefined {
+function editsFor(
+  { node: call, parent, certainties }: ExpressionInContext<MethodCall>,
+  outline: Outline,
+): [filter: string, Edit[] | undefined] | undefined {
   const { name, object } = call.callee;
   const { positional } = call.args;
   const certainty = (value: Expression): Certainty | undefined => certaintyOf(value, certainties, outline);

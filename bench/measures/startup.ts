@@ -10,8 +10,7 @@ export const measure: Measure = async (settings) => {
   const [request] = readWorkloads(settings.corpus)[0].requests;
   const input = JSON.stringify(request);
   const render = (): string => runNode([CLI, "render", templatePath(settings.corpus, name)], input);
-  if (render() !== chatc.compile(text).apply(request))
-    throw new Error("chatc render and apply give different outputs");
+  if (render() !== chatc.compile(text).apply(request)) throw new Error("chatc render and apply give different outputs");
   const contenders = [contender("`chatc render`", render), contender("`node -e 0`", () => runNode(["-e", "0"]))];
   // A turn is one process, so more of them are needed for a steady median.
   const timings = await interleave(contenders, settings.rounds * 3);

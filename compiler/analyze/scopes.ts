@@ -1,6 +1,15 @@
 // Jinja's scopes. A frame is analysed whole before its children, and a name's first mention fixes its value on entry.
 import { GLOBALS } from "../../runtime/globals.ts";
-import { childrenOf, type Expression, type Name, type Parameter, raisesException, type Statement, type StatementOf, type Target } from "../syntax/ast.ts";
+import {
+  childrenOf,
+  type Expression,
+  type Name,
+  type Parameter,
+  raisesException,
+  type Statement,
+  type StatementOf,
+  type Target,
+} from "../syntax/ast.ts";
 import { AssignedNames } from "./assigned-names.ts";
 import type { Traits } from "./traits.ts";
 
@@ -73,9 +82,9 @@ class FrameAnalysis {
   run(key: FrameKey, parameters: string[], walk: (frame: FrameAnalysis) => void): void {
     this.scopes.frames.set(key, this.frame);
     for (const name of parameters) {
-this.declare(name, "parameter");
-this.assigned.add(name);
-}
+      this.declare(name, "parameter");
+      this.assigned.add(name);
+    }
     walk(this);
     for (const { node, user, isAssigned } of this.reads) {
       const variable = this.find(node.name) as Variable;
@@ -126,7 +135,8 @@ this.assigned.add(name);
       this.scopes.variables.set(target, variable);
       this.assigned.add(name);
       const { assignments } = this.scopes;
-      for (const owner of [...this.openIfs, statement]) assignments.set(owner, (assignments.get(owner) ?? new Set<string>()).add(name));
+      for (const owner of [...this.openIfs, statement])
+        assignments.set(owner, (assignments.get(owner) ?? new Set<string>()).add(name));
     }
   }
 

@@ -3,8 +3,8 @@ import { spend } from "../../runtime/limits.ts";
 import { glue } from "../../runtime/values/text.ts";
 import { hasType, OTHER, RICH, STRING, type Type, UNDEFINED } from "../analyze/types.ts";
 import type { Span } from "../syntax/ast.ts";
-import { LocalStates } from "./local-states.ts";
 import { assign, type Func, helper, isInert, type Local, literal, load, type Step, type Value } from "./ir.ts";
+import { LocalStates } from "./local-states.ts";
 
 /** Steps for joining two strings, which allocates a node of the engine's rope. */
 const JOIN_COST = 4;

@@ -3,7 +3,7 @@ import { makeDict } from "../../runtime/values/dict.ts";
 import { tuple } from "../../runtime/values/kinds.ts";
 import { float } from "../../runtime/values/numbers.ts";
 import { str } from "../../runtime/values/print.ts";
-import { BOOLEAN, inherited, hasType, LIST, NATIVE_TRUTH, OTHER, STRING, WHOLE_NUMBER } from "../analyze/types.ts";
+import { BOOLEAN, hasType, inherited, LIST, NATIVE_TRUTH, OTHER, STRING, WHOLE_NUMBER } from "../analyze/types.ts";
 import type { Expression, ExpressionOf } from "../syntax/ast.ts";
 import { lowerCall } from "./calls.ts";
 import type { Context } from "./context.ts";

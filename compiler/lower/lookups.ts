@@ -8,7 +8,7 @@ import {
   NUMBER_FIELDS,
 } from "../../runtime/values/lookup.ts";
 import { slice } from "../../runtime/values/sequence.ts";
-import { DATA, inherited, hasType, LIST, OTHER, STRING, WHOLE_NUMBER } from "../analyze/types.ts";
+import { DATA, hasType, inherited, LIST, OTHER, STRING, WHOLE_NUMBER } from "../analyze/types.ts";
 import { type Expression, type ExpressionOf, literalText } from "../syntax/ast.ts";
 import type { Context } from "./context.ts";
 import { lowerExpression } from "./expressions.ts";
@@ -55,7 +55,8 @@ export function lowerSlice(cx: Context, node: ExpressionOf<"slice">): Value {
   const object = lowerExpression(cx, node.object);
   const bound = (part: Expression | undefined): Value => (part ? lowerExpression(cx, part) : literal(null));
   const bounds = [0, 1, 2].map((position) => bound(node.bounds[position]));
-  const type = hasType(object, STRING) || hasType(object, LIST) ? object.type : STRING | LIST | OTHER | inherited([object]);
+  const type =
+    hasType(object, STRING) || hasType(object, LIST) ? object.type : STRING | LIST | OTHER | inherited([object]);
   cx.cost += 8;
   return helper(slice, [object, ...bounds], type, cx.site(node.at, [node.object]));
 }

@@ -6,7 +6,7 @@ import { dictPairs } from "../../runtime/values/dict.ts";
 import { makeRange } from "../../runtime/values/iterables.ts";
 import { iterate } from "../../runtime/values/sequence.ts";
 import { hasSpread } from "../analyze/escapes.ts";
-import { DATA, INDEX, INTEGER, inherited, hasType, LIST, OTHER } from "../analyze/types.ts";
+import { DATA, hasType, INDEX, INTEGER, inherited, LIST, OTHER } from "../analyze/types.ts";
 import type { Expression } from "../syntax/ast.ts";
 import { checkUnhidden } from "./calls.ts";
 import type { Context } from "./context.ts";
@@ -47,6 +47,9 @@ export function asPairs(value: Value): Value {
 }
 
 export function listItems(cx: Context, value: Value, node: Expression): Items {
-  const list = cx.hold(hasType(value, LIST) ? value : helper(iterate, [value], LIST, cx.site(node.start, [node])), "items");
+  const list = cx.hold(
+    hasType(value, LIST) ? value : helper(iterate, [value], LIST, cx.site(node.start, [node])),
+    "items",
+  );
   return { count: property(list, "length", INDEX), at: (index) => property(list, index, DATA | inherited([value])) };
 }

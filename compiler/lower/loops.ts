@@ -49,9 +49,7 @@ function hasBreak(body: Statement[]): boolean {
 function lowerLoopFilter(cx: Context, { target }: For, filter: Expression, item: Value): [Value, Value] {
   const parameters = cx.variables.enter(filter, false);
   const repack = (part: Target): Value =>
-    part.kind === "tuple"
-      ? tupleOf(part.items.map(repack))
-      : load(parameters[part.name].local, item.type);
+    part.kind === "tuple" ? tupleOf(part.items.map(repack)) : load(parameters[part.name].local, item.type);
   assignTo(cx, target, item, parameters);
   return [cx.within({ underCondition: false }, () => lowerCondition(cx, filter)), repack(target)];
 }

@@ -39,9 +39,7 @@ function lowerFunction(cx: Context, { params, body, at }: Callable): Value {
   const names = [...params.map(({ name }) => name.name), ...(cx.traits.specials.get(body) ?? [])];
   return defineWriter(cx, at, names, (locals) => {
     const parameters = cx.variables.enter(body, true);
-    const bindings = names.map((name, position) =>
-      Object.assign(parameters[name], { local: locals[position] }),
-    );
+    const bindings = names.map((name, position) => Object.assign(parameters[name], { local: locals[position] }));
     applyDefaults(cx, params, bindings);
     lowerBody(cx, body);
   });

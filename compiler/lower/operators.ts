@@ -25,10 +25,10 @@ import {
 import { unwrapRich } from "../../runtime/values/text.ts";
 import {
   BOOLEAN,
+  hasType,
   INDEX,
   INTEGER,
   inherited,
-  hasType,
   LIST,
   NONE,
   OTHER,

@@ -11,7 +11,7 @@ import type { Helper } from "../../runtime/signature.ts";
 import { ifUndefined } from "../../runtime/values/lookup.ts";
 import { softStr } from "../../runtime/values/print.ts";
 import { length } from "../../runtime/values/sequence.ts";
-import { INDEX, inherited, hasType, LIST, STRING, UNDEFINED, WHOLE_NUMBER } from "../analyze/types.ts";
+import { hasType, INDEX, inherited, LIST, STRING, UNDEFINED, WHOLE_NUMBER } from "../analyze/types.ts";
 import type { Expression } from "../syntax/ast.ts";
 import type { Context } from "./context.ts";
 import { choose, helper, isInert, type Literal, operate, property, type Value } from "./ir.ts";

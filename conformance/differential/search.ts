@@ -50,7 +50,11 @@ export async function search(options: SearchOptions, compilers: Compilers): Prom
     const comparison = await check(sample);
     const { expected, known, misses } = comparison;
     if ("text" in expected) findings.rendered++;
-    if (known) findings.known.set(known, [...(findings.known.get(known) ?? []), index].sort((a, b) => a - b));
+    if (known)
+      findings.known.set(
+        known,
+        [...(findings.known.get(known) ?? []), index].sort((a, b) => a - b),
+      );
     if (!misses.length || ++findings.differences > options.shrink) return;
     const symptom = symptomOf(comparison);
     const smallest = await shrink(sample, async (smaller) => symptomOf(await check(smaller)) === symptom);

@@ -1,7 +1,9 @@
 import { stat } from "node:fs/promises";
 import { basename } from "node:path";
+import { hasFile } from "../../sources/files.ts";
+import { openTokenizerFiles } from "../../sources/open.ts";
 import type { PromptTokenizer } from "./chat-tokenizer.ts";
-import { openTokenizer, openTokenizerFiles, type TokenizerOptions } from "./tokenizer.ts";
+import { openTokenizer, type TokenizerOptions } from "./tokenizer.ts";
 
 export interface FindOptions extends TokenizerOptions {
   /** A model or a tokenizer.json to use in place of the source's own. `revision` doesn't apply to it. */
@@ -17,5 +19,5 @@ export async function findTokenizer(
   const isFile = (await stat(source).catch(() => undefined))?.isDirectory() === false;
   if (isFile && basename(source) !== "tokenizer_config.json") return undefined;
   const files = await openTokenizerFiles(source, options);
-  return files.names.includes("tokenizer.json") ? openTokenizer(files, options) : undefined;
+  return hasFile(files, "tokenizer.json") ? openTokenizer(files, options) : undefined;
 }

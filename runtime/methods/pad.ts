@@ -3,7 +3,17 @@ import { repeatText } from "../operators.ts";
 import type { Table } from "../signature.ts";
 import { asIndex, type Str } from "../values/kinds.ts";
 import { escapeHtml, Markup } from "../values/markup.ts";
-import { asString, rawText, countPoints, cut, glue, readString, replaceEach, rewrite, withoutMarkup } from "../values/text.ts";
+import {
+  asString,
+  countPoints,
+  cut,
+  glue,
+  rawText,
+  readString,
+  replaceEach,
+  rewrite,
+  withoutMarkup,
+} from "../values/text.ts";
 
 /** Pads to `width` code points. `align` is one of `<`, `>` and `^`, or `center` for str.center's odd rounding. */
 export function padText(value: Str, width: number, fill: Str, align: string): Str {

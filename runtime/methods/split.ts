@@ -5,7 +5,18 @@ import type { Table } from "../signature.ts";
 import { asIndex, type Str, tuple } from "../values/kinds.ts";
 import { escapeHtml, Markup } from "../values/markup.ts";
 import { iterate } from "../values/sequence.ts";
-import { asString, codePointAt, characters, cut, glue, glueAll, haystack, isSpaceAt, readString, withoutMarkup } from "../values/text.ts";
+import {
+  asString,
+  characters,
+  codePointAt,
+  cut,
+  glue,
+  glueAll,
+  haystack,
+  isSpaceAt,
+  readString,
+  withoutMarkup,
+} from "../values/text.ts";
 
 /** Steps for each piece that a split makes. */
 const PIECE_COST = 6;

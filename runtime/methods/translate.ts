@@ -5,7 +5,7 @@ import { dictPairs, makeDict } from "../values/dict.ts";
 import { type Dict, isDict, isNumber, isString, reject, type Str } from "../values/kinds.ts";
 import { item } from "../values/lookup.ts";
 import { Markup } from "../values/markup.ts";
-import { codePointAt, rawText, characters, glueAll, readString, rewrite, withoutMarkup } from "../values/text.ts";
+import { characters, codePointAt, glueAll, rawText, readString, rewrite, withoutMarkup } from "../values/text.ts";
 
 function codesOf(value: unknown): number[] {
   return characters(readString(value, -1)).map((character) => codePointAt(rawText(character), 0));

@@ -33,10 +33,7 @@ export function dictHas(dict: Dict, key: unknown): boolean {
 export function dictKeys(dict: Dict): unknown[] {
   const keys =
     dict instanceof Map
-      ? [
-          ...(dict.originalKeys?.values() ??
-            [...dict.keys()].filter((key) => dict.get(key) !== undefined)),
-        ]
+      ? [...(dict.originalKeys?.values() ?? [...dict.keys()].filter((key) => dict.get(key) !== undefined))]
       : Object.keys(dict).filter((key) => dict[key] !== undefined);
   spendItems(keys.length, 4);
   return keys;

@@ -26,7 +26,9 @@ function refuseToListen(error: NodeJS.ErrnoException): never {
 async function listen(): ReturnType<HttpMethods["listen"]> {
   await once(server.listen(settings.port, settings.host), "listening").catch(refuseToListen);
   // A failed accept, as when file descriptors run out, costs only that client.
-  server.on("error", (error) => main.postMessage({ type: "error", error: new Error(reasonOf(error)) } satisfies HttpEvent));
+  server.on("error", (error) =>
+    main.postMessage({ type: "error", error: new Error(reasonOf(error)) } satisfies HttpEvent),
+  );
   const { address, family, port } = server.address() as AddressInfo;
   state.isLoopback = isLoopback(address);
   return { url: `http://${family === "IPv6" ? `[${address}]` : address}:${port}`, isLoopback: state.isLoopback };

@@ -5,7 +5,7 @@ import { setImmediate } from "node:timers/promises";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { converse } from "../../cli/chat/conversation.ts";
-import { loadModel } from "../../inference/index.ts";
+import { loadModel } from "../../dist/inference.js";
 import { root } from "../support/needs.ts";
 import { chatc } from "./chatc.ts";
 

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { loadModel } from "../../inference/index.ts";
+import { loadModel } from "../../dist/inference.js";
 import { withHub } from "../support/hub.ts";
 import { root } from "../support/needs.ts";
 import { chatc, runNode } from "./chatc.ts";
@@ -35,7 +35,10 @@ test("a download shows its progress on standard error, and only once", () =>
     const first = await run();
     assert.is(first.stdout, `${await libraryReply({ temperature: 0, maxNewTokens: 4 })}\n`);
     const lines = first.stderr.split("\n").filter((line) => line.includes("%"));
-    assert.equal(lines.filter((line) => /^Downloaded 100% of \d MB/.test(line)), lines.slice(-1));
+    assert.equal(
+      lines.filter((line) => /^Downloaded 100% of \d MB/.test(line)),
+      lines.slice(-1),
+    );
     assert.not.match(first.stderr, /\b0%|\n\n/);
     assert.match(first.stderr, "100%");
     assert.not.match((await run()).stderr, /%/);

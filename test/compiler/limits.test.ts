@@ -93,9 +93,16 @@ test("any other RangeError is no limit", async () => {
     const fail = () => {
       throw error;
     };
-    assert.is(thrownBy(() => located({ file: "t", source: "" }, fail)), error);
+    assert.is(
+      thrownBy(() => located({ file: "t", source: "" }, fail)),
+      error,
+    );
     const request = { x: Object.defineProperty({}, "y", { get: fail }) };
-    for (const template of await everyBackend("{{ x.y }}")) assert.is(thrownBy(() => template.render(request)), error);
+    for (const template of await everyBackend("{{ x.y }}"))
+      assert.is(
+        thrownBy(() => template.render(request)),
+        error,
+      );
     for (const template of inMemory("{{ 1|fail }}", { filters: { fail } })) {
       const { kind, message } = errorOf(() => template.render({}));
       assert.equal([kind, message.includes(`fail threw ${error}`)], ["runtime", true]);

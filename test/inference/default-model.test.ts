@@ -1,6 +1,6 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { loadModel, loadTokenizer } from "../../inference/index.ts";
+import { loadModel, loadTokenizer } from "../../dist/inference.js";
 import { modelTest } from "../support/model.ts";
 import { recorded } from "./support.ts";
 

@@ -3,15 +3,9 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
-import { setTimeout as sleep } from "node:timers/promises";
+import { until } from "../support/until.ts";
 
 export const KEY = "sesame-1234";
-
-export async function until(condition, what) {
-  for (const deadline = Date.now() + 20_000; !(await condition()); await sleep(10)) {
-    if (Date.now() > deadline) throw new Error(`Timed out waiting until ${what}`);
-  }
-}
 
 async function listen(server) {
   await once(server.listen(0, "127.0.0.1"), "listening");

@@ -11,7 +11,8 @@ import { spellBytes } from "../../inference/tokenizer/pre-tokenizers.ts";
 import { Vocabulary } from "../../inference/tokenizer/vocabulary.ts";
 import { failureOf, folderWith } from "../support/hub.ts";
 import { root, testIf } from "../support/needs.ts";
-import { json, KEY, llamaServer, standIn, stream, until } from "./endpoint-servers.ts";
+import { until } from "../support/until.ts";
+import { json, KEY, llamaServer, standIn, stream } from "./endpoint-servers.ts";
 
 const fixture = (...parts) => join(root, "test/fixtures/models", ...parts);
 const recorded = (...parts) => JSON.parse(readFileSync(fixture(...parts), "utf8"));

@@ -2,11 +2,11 @@
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout } from "node:timers/promises";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { CLI, chatc, startNode } from "../cli/chatc.ts";
 import { folderWith, withHub } from "../support/hub.ts";
+import { until } from "../support/until.ts";
 import { fixture, recorded } from "./support.ts";
 
 const { messages, text } = recorded("smollm2", "expected.json").chat;
@@ -37,7 +37,7 @@ test("a download that is killed halfway doesn't break the next run", () => {
     const child = startNode([CLI, ...generate(hub.id)], { env: hub.env });
     const closed = once(child, "close");
     await Promise.race([stalled, closed]);
-    await setTimeout(100);
+    await until(() => /incomplete/.test(namesUnder(hub.env.HF_HOME)));
     child.kill("SIGKILL");
     await closed;
     assert.match(namesUnder(hub.env.HF_HOME), /incomplete/);

@@ -8,9 +8,9 @@ import * as assert from "uvu/assert";
 import { loadModel, ModelError } from "../../dist/inference.js";
 import { cpuQuota } from "../../inference/engine/resources.ts";
 import { runNode, startNode } from "../cli/chatc.ts";
-import { until } from "../server/support.ts";
 import { folderWith } from "../support/hub.ts";
 import { root, testIf } from "../support/needs.ts";
+import { until } from "../support/until.ts";
 import { fixture, recorded } from "./support.ts";
 
 const linuxTest = testIf(process.platform === "linux", "Linux");
@@ -26,7 +26,14 @@ const engineOf = (pid) =>
     ?.find((child) => proc(child, "cmdline").includes("engine.js"));
 const megabytesOf = (pid) => Number(/VmRSS:\s*(\d+)/.exec(proc(pid, "status"))[1]) / 1000;
 // A container may have no process that collects orphans.
-const hasEnded = (pid) => !existsSync(`/proc/${pid}`) || /State:\s*Z/.test(proc(pid, "status"));
+function hasEnded(pid) {
+  try {
+    return /State:\s*Z/.test(proc(pid, "status"));
+  } catch (error) {
+    if (["ENOENT", "ESRCH"].includes(error.code)) return true;
+    throw error;
+  }
+}
 
 linuxTest("a crash fails the replies in progress with a ModelError, and the next call starts again", async () => {
   const model = await loadModel(fixture("smollm2"), { device: "cpu" });

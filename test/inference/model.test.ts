@@ -2,8 +2,8 @@ import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { compile } from "../../chat/index.ts";
-import { loadModel, ModelError } from "../../inference/index.ts";
+import { compile } from "../../dist/index.js";
+import { loadModel, ModelError } from "../../dist/inference.js";
 import { failureOf, folderWith, withHub } from "../support/hub.ts";
 import { FAMILIES, fixture, recorded, variant } from "./support.ts";
 

@@ -1,8 +1,8 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
+import { loadModel } from "../../dist/inference.js";
 import { placeModel } from "../../inference/engine/placement.ts";
 import { compareWithCpu } from "../../inference/engine/trial.ts";
-import { loadModel } from "../../inference/index.ts";
 import { readSettings } from "../../inference/settings.ts";
 import { findWeights } from "../../inference/weights/weight-files.ts";
 import { openFiles } from "../../sources/open.ts";

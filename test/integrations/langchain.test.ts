@@ -8,10 +8,11 @@ import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { ChatcModel, ChatcPromptTemplate } from "../../integrations/langchain/index.ts";
 import { printed, runNode } from "../cli/chatc.ts";
-import { call, JSON_CALLS, PARAMETERS, scriptedModel, until } from "../server/support.ts";
+import { call, JSON_CALLS, PARAMETERS, scriptedModel } from "../server/support.ts";
 import { folderWith } from "../support/hub.ts";
 import { DEFAULT_MODEL, modelTest } from "../support/model.ts";
 import { root } from "../support/needs.ts";
+import { until } from "../support/until.ts";
 
 const messages = [["human", "What is the capital of {country}?"]];
 const PROMPT = "<|im_start|>user\nWhat is the capital of France?<|im_end|>\n<|im_start|>assistant\n";

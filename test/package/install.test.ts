@@ -1,15 +1,17 @@
-// The last commit, installed outside the checkout as users install it.
+// The package outside the checkout, as users install it: the last commit from a git URL, and the build as a tarball.
 import { spawnSync } from "node:child_process";
-import { readdirSync, readFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
+import { diskUsage, installTarball, outsideNpm } from "../../bench/weights.ts";
 import { folderWith } from "../support/hub.ts";
 import { root, testIf } from "../support/needs.ts";
 
 const installTest = testIf(process.env.CHATC_NO_SKIP, "the npm registry, which only a run with CHATC_NO_SKIP uses");
 const GIT_URL = `git+${pathToFileURL(root).href.replace(/\/$/, "")}`;
+const NPM_INSTALL = ["npm", "install", "--prefer-offline", "--no-audit", "--no-fund"];
 const MODEL = join(root, "test/fixtures/models/smollm2");
 const { devDependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
 
@@ -22,6 +24,22 @@ const PROJECT = {
     compilerOptions: { strict: true, module: "nodenext", target: "es2023", types: ["chatc/jinja"], outDir: "out" },
     files: ["main.ts", "types.ts"],
   }),
+  "commonjs/package.json": "{}",
+  "commonjs/main.ts": `
+import { compile, type Template } from "chatc";
+import { type ChatModel, ModelError } from "chatc/inference";
+import { loadTemplate } from "chatc/node";
+import { vitePlugin } from "chatc/plugin";
+
+export type Usage = Awaited<ReturnType<ChatModel["generate"]>>["usage"];
+// @ts-expect-error
+export const wrong = () => compile("").apply({ messages: "Hi" });
+
+import("chatc").then(async ({ trace }) => {
+  const template: Template = await loadTemplate("chat.jinja");
+  const { text } = trace(template, { messages: [{ role: "user", content: "Hi" }] });
+  console.log(text, compile("a").render(), ModelError.name, vitePlugin().name);
+});`,
   "main.ts": `
 import { adapt, compile, formats, parseReply, trace } from "chatc";
 import { loadTokenizer } from "chatc/inference";
@@ -44,18 +62,20 @@ imported.apply({ messages: [] }).length + compiled.apply({ messages: [], [known]
 compile("").apply({ messages: "Hi" });`,
 };
 
-function run(cwd, command, ...args) {
-  // What `npm test` passes on would point npm at this checkout.
-  const env = Object.fromEntries(
-    Object.entries(process.env).filter(([name]) => !/^npm_(package|lifecycle|config_local)/.test(name)),
-  );
-  return spawnSync(command, args, {
+// The second project lies inside the first, so that one copy of ONNX Runtime serves both.
+const fromTarball = folderWith({
+  ...PROJECT,
+  ...Object.fromEntries(Object.entries(PROJECT).map(([name, text]) => [`from-git/${name}`, text])),
+});
+const fromGit = join(fromTarball, "from-git");
+
+const run = (cwd, command, ...args) =>
+  spawnSync(command, args, {
     cwd,
-    env: { ...env, CHATC_CACHE: join(cwd, "cache") },
+    env: { ...outsideNpm(), CHATC_CACHE: join(cwd, "cache") },
     encoding: "utf8",
     input: "Hi\n",
   });
-}
 
 function output(cwd, ...command) {
   const { status, stdout, stderr } = run(cwd, ...command);
@@ -63,8 +83,10 @@ function output(cwd, ...command) {
   return stdout;
 }
 
+const binIn = (folder) => join(folder, "node_modules/.bin/chatc");
+
 function tryInstalled(folder) {
-  const bin = join(folder, "node_modules/.bin/chatc");
+  const bin = binIn(folder);
   const chatc = (...args) => output(folder, bin, ...args);
   assert.is(chatc("render", "chat.jinja", "chat.json"), "<|user|>Hi");
   assert.match(chatc("render", MODEL, "chat.json", "--tokenize"), /\d/);
@@ -83,21 +105,53 @@ function tryInstalled(folder) {
   ]) {
     assert.match(run(folder, bin, ...args).stderr, /npm install onnxruntime-node/);
   }
-  output(folder, "npm", "install", "--ignore-scripts", `onnxruntime-node@${devDependencies["onnxruntime-node"]}`);
-  assert.ok(chatc("generate", MODEL, "Hi", "--max-new-tokens", "8", "--device", "cpu").trim());
 }
 
 installTest("installed from a git URL, the library, its types and the commands work", () => {
-  const folder = folderWith(PROJECT);
-  output(folder, "npm", "install", GIT_URL);
-  tryInstalled(folder);
+  output(fromGit, ...NPM_INSTALL, GIT_URL);
+  tryInstalled(fromGit);
 });
 
-installTest("installed from npm pack's file, they work too", () => {
-  const folder = folderWith(PROJECT);
-  output(folder, "npm", "pack", GIT_URL);
-  output(folder, "npm", "install", `./${readdirSync(folder).find((name) => name.endsWith(".tgz"))}`);
-  tryInstalled(folder);
+installTest("installed from npm pack's file, they work too, in less than 20 MB", () => {
+  installTarball(fromTarball);
+  const size = diskUsage(join(fromTarball, "node_modules"));
+  assert.ok(size < 20e6, `node_modules takes ${size} bytes`);
+  tryInstalled(fromTarball);
 });
+
+installTest("with ONNX Runtime added, both generate", () => {
+  const packages = [`onnxruntime-node@${devDependencies["onnxruntime-node"]}`, "typescript@5"];
+  output(fromTarball, ...NPM_INSTALL, "--ignore-scripts", ...packages);
+  for (const folder of [fromTarball, fromGit]) {
+    assert.ok(
+      output(folder, binIn(folder), "generate", MODEL, "Hi", "--max-new-tokens", "8", "--device", "cpu").trim(),
+    );
+  }
+});
+
+// TypeScript 7 lacks the node10 resolution.
+for (const [compiler, module, resolution] of [
+  [root, "node16", "node16"],
+  [root, "nodenext", "nodenext"],
+  [fromTarball, "node16", "node16"],
+  [fromTarball, "commonjs", "node10"],
+]) {
+  installTest(
+    `a CommonJS project compiles with TypeScript ${compiler === root ? 7 : 5} and ${resolution}, and runs`,
+    () => {
+      const outDir = mkdtempSync(join(fromTarball, "commonjs/out-"));
+      const compilerOptions = { strict: true, target: "es2022", types: ["chatc/jinja"], skipDefaultLibCheck: true };
+      writeFileSync(
+        join(fromTarball, "commonjs/tsconfig.json"),
+        JSON.stringify({
+          compilerOptions: { ...compilerOptions, module, moduleResolution: resolution, outDir },
+          files: ["main.ts"],
+        }),
+      );
+      output(fromTarball, join(compiler, "node_modules/.bin/tsc"), "-p", "commonjs");
+      assert.is(output(fromTarball, process.execPath, join(outDir, "main.js")), "<|user|>Hi a ModelError chatc\n");
+    },
+  );
+}
 
 test.run();

@@ -17,7 +17,11 @@ corpusTest("every template's calls parse back, and it accepts OpenAI's history, 
   const { count, misses } = toolCallMisses(chatTemplates(readCorpus(corpus)));
   assert.ok(count > 200);
   for (const [check, missed] of Object.entries(misses)) {
-    assert.equal(missed.map(([name]) => name), KNOWN_MISSES[check], missed.join("\n"));
+    assert.equal(
+      missed.map(([name]) => name),
+      KNOWN_MISSES[check],
+      missed.join("\n"),
+    );
   }
 });
 

@@ -4,7 +4,8 @@ import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { compile } from "../../chat/index.ts";
 import { withSpecialTokens } from "../../inference/tokenizer/post-processor.ts";
-import { ask, call, post, until, WEATHER, withServer } from "./support.ts";
+import { until } from "../support/until.ts";
+import { ask, call, post, WEATHER, withServer } from "./support.ts";
 
 const SLOW = "slow".repeat(200);
 const bothWays = async ({ chat: { completions } }, request) => [

@@ -58,10 +58,3 @@ export async function withServer(script, body, { template, onError = console.err
     await closed;
   }
 }
-
-export async function until(condition) {
-  for (let tries = 0; !condition(); tries++) {
-    if (tries === 500) throw new Error(`Never true: ${condition}`);
-    await setTimeout(10);
-  }
-}
