@@ -42,10 +42,10 @@ export function translate<T>(
   definition: Definition,
   source: NamedSource,
   emit: (program: Program) => T,
-  { traced = false } = {},
+  { traced = false, optimized = true } = {},
 ): T {
   const names = { filters: Object.keys(definition.filters ?? {}), globals: Object.keys(definition.globals ?? {}) };
-  return located(source, () => emit(lower(source.source, limitsOf(definition), { ...names, traced })));
+  return located(source, () => emit(lower(source.source, limitsOf(definition), { ...names, traced, optimized })));
 }
 
 export function evaluateIfAllowed(program: Program): Renderer {

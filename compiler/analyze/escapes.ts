@@ -34,7 +34,10 @@ export function soleMacro(variable: Variable, traits: Traits): StatementOf<"macr
   return isOnlyCalled ? macro : undefined;
 }
 
-/** The attributes of a namespace that can be a set of locals. `isConstructor` recognises the built-in `namespace`. */
+/**
+ * The attributes of a namespace that can be a set of locals: nothing else refers to it, so a new one may overwrite it.
+ * `isConstructor` recognises the built-in `namespace`.
+ */
 export function namespaceFields(
   variable: Variable,
   isConstructor: (callee: Expression) => boolean,

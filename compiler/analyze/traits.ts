@@ -10,22 +10,36 @@ import {
   type Name,
   type Parameter,
   type Statement,
+  type StatementOf,
   type Target,
 } from "../syntax/ast.ts";
+import { Effects } from "./effects.ts";
 
 export interface Traits {
+  effects: Effects;
   /** Whether a filter might make Markup. */
   makesMarkup: boolean;
   /** Names under which the template might store a macro, which then hides the method of that name. */
   storedKeys: Set<string>;
+  /** Whether it might store one under a name that it computes. */
+  computesKeys: boolean;
   /** The extra parameters of each macro, call block and generation block, by its body. */
   specials: Map<Statement[], SpecialParameter[]>;
 }
 
 const SPECIALS: SpecialParameter[] = ["caller", "kwargs", "varargs"];
+const KEY_TAKERS = ["dict", "namespace", "fromkeys"];
+
+function computesKeys(node: Expression): boolean {
+  if (node.kind === "dict") return node.pairs.some(([key]) => key.kind !== "constant");
+  if (node.kind !== "call" || !("name" in node.callee)) return false;
+  return KEY_TAKERS.includes(node.callee.name) && !!(node.args.positional.length || node.args.spread);
+}
 
 class TraitFinder implements Traits {
+  readonly effects = new Effects();
   makesMarkup = false;
+  computesKeys = false;
   readonly storedKeys = new Set<string>();
   readonly specials = new Map<Statement[], SpecialParameter[]>();
   private readonly specialMentions: { name: string; read: boolean }[] = [];
@@ -37,9 +51,11 @@ class TraitFinder implements Traits {
     if (SPECIALS.includes(name as SpecialParameter)) this.specialMentions.push({ name, read });
   }
 
-  private expression(node: Expression | undefined, depth = 0): void {
+  private expression(node: Expression | undefined, depth = 0, user?: Expression | Statement): void {
     if (!node) return;
     checkLimit(this.limits, "nesting", depth, node.at);
+    this.effects.noteExpression(node, user);
+    this.computesKeys ||= computesKeys(node);
     if (node.kind === "name") this.mention(node, true);
     if (node.kind === "dict") for (const [key] of node.pairs) this.storedKeys.add(literalText(key) ?? "");
     if (node.kind === "call") for (const [key] of node.args.keywords) this.storedKeys.add(key);
@@ -49,7 +65,7 @@ class TraitFinder implements Traits {
       this.makesMarkup ||=
         name === undefined || findFilter(name)?.returns === "markup" || (name === "map" && !!positional[0]);
     }
-    for (const child of childrenOf(node)) this.expression(child, depth + 1);
+    for (const child of childrenOf(node)) this.expression(child, depth + 1, node);
   }
 
   private target(node: Target, isParameter = false): void {
@@ -76,6 +92,18 @@ class TraitFinder implements Traits {
     );
   }
 
+  private loop(node: StatementOf<"for">): void {
+    this.loops++;
+    this.target(node.target);
+    this.expression(node.items, 0, node);
+    const { calls } = this.effects;
+    this.body(node.body);
+    this.body(node.otherwise);
+    this.expression(node.filter);
+    if (this.effects.calls > calls) this.effects.callingLoops.add(node);
+    this.loops--;
+  }
+
   body(statements: Statement[]): void {
     for (const statement of statements) this.statement(statement);
   }
@@ -93,16 +121,11 @@ class TraitFinder implements Traits {
         this.body(node.otherwise);
         break;
       case "for":
-        this.loops++;
-        this.target(node.target);
-        this.expression(node.items);
-        this.body(node.body);
-        this.body(node.otherwise);
-        this.expression(node.filter);
-        this.loops--;
+        this.loop(node);
         break;
       case "set":
       case "capture":
+        this.effects.noteSet(node);
         if (node.target) this.target(node.target);
         this.expression(node.value);
         if (node.kind === "capture") this.body(node.body);

@@ -6,7 +6,8 @@ import { BOOLEAN, DATA, INDEX, inherited, LIST, OTHER, RICH, STREAM, STRING, typ
 import { type Arguments, argumentValues, type Expression } from "../syntax/ast.ts";
 import type { Context } from "./context.ts";
 import { floatLiteral, lowerExpression } from "./expressions.ts";
-import { after, array, helper, isInert, type Literal, literal, type Value } from "./ir.ts";
+import { after, array, helper, type Literal, literal, type Value } from "./ir.ts";
+import { checkedCall, inWrittenOrder } from "./order.ts";
 import { withShortcut } from "./shortcuts.ts";
 
 /** Fails when it is reached, as Python does, once the operands are evaluated. */
@@ -14,7 +15,7 @@ export function failWhenReached(cx: Context, reason: string, at: number, operand
   return after(operands, helper(fail, [literal(reason), literal("runtime")], cx.unknown, cx.site(at)));
 }
 
-/** The arguments as a list and a Map, for a callee that binds them at run time. */
+/** The arguments as a list and a Map, for a callee that binds them at run time. As in Python, `*` precedes keywords. */
 export function packArguments(cx: Context, args: Arguments, at: number, caller?: Value): [Value, Value] {
   let positional = array(args.positional.map((value) => lowerExpression(cx, value)));
   const spread = (run: typeof spreadArguments | typeof spreadKeywords, base: Value, node: Expression): Value =>
@@ -25,18 +26,6 @@ export function packArguments(cx: Context, args: Arguments, at: number, caller?:
   const named = helper(keywords, [array(pairs)], OTHER | inherited(pairs));
   cx.cost += 16;
   return [positional, args.spreadKeywords ? spread(spreadKeywords, named, args.spreadKeywords) : named];
-}
-
-/** Makes a call whose arguments are `bound`, and still evaluates them in the order that they were `written`. */
-export function inWrittenOrder(cx: Context, written: Value[], bound: Value[], call: (args: Value[]) => Value): Value {
-  const acting = written.filter((value) => !isInert(value));
-  if (bound.filter((value) => acting.includes(value)).every((value, position) => value === acting[position]))
-    return call(bound);
-  const shared = new Map(acting.map((value) => [value, cx.share(value)]));
-  return after(
-    [...shared.values()].map(([first]) => first),
-    call(bound.map((value) => shared.get(value)?.[1] ?? value)),
-  );
 }
 
 function resultType(cx: Context, { returns }: Builtin, args: Value[]): Type {
@@ -54,19 +43,22 @@ export interface BuiltinCall {
   receiver?: Expression;
   args: Arguments;
   at: number;
+  /** Fails if the name means something else. */
+  check?: Value;
 }
 
 /** A call of a built-in with no `*` or `**` among its arguments. */
-export function callBuiltin(cx: Context, { name, builtin, receiver, args, at }: BuiltinCall): Value {
+export function callBuiltin(cx: Context, { name, builtin, receiver, args, at, check }: BuiltinCall): Value {
   const receivers = receiver ? [receiver] : [];
   const first = receivers.map((node) => lowerExpression(cx, node));
   const site = cx.site(at, [...receivers, ...args.positional]);
-  const call = (values: Value[]): Value =>
+  const run = (values: Value[]): Value =>
     withShortcut(
       cx,
       { op: "helper", helper: builtin.run, args: values, type: resultType(cx, builtin, values), site },
       receiver,
     );
+  const call = (values: Value[]): Value => (check ? checkedCall(cx, check, values, run) : run(values));
   cx.cost += 4;
   if (builtin.variadic) return call([...first, ...packArguments(cx, args, at)]);
   const values = argumentValues(args).map((node) => lowerExpression(cx, node));

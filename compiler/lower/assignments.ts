@@ -48,10 +48,10 @@ function makeNamespace(
   attributes: Map<string, Local>,
   { callee, args }: ExpressionOf<"call">,
 ): void {
-  cx.run(checkUnhidden(cx, callee, (callee as Name).name));
   // The values may read the namespace that this one replaces, so none is stored until all are evaluated.
   const evaluate = (value: Value): Value => (value.op === "literal" ? value : cx.hold(value));
   const values = new Map(args.keywords.map(([name, value]) => [name, evaluate(lowerExpression(cx, value))]));
+  cx.run(checkUnhidden(cx, callee, (callee as Name).name));
   for (const [name, local] of attributes) cx.run(assign(local, values.get(name) ?? literal(undefined)));
   cx.run(assign(binding.local, missing));
   cx.variables.markExisting(binding);

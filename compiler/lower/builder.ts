@@ -3,7 +3,18 @@ import { spend } from "../../runtime/limits.ts";
 import { glue } from "../../runtime/values/text.ts";
 import { hasType, OTHER, RICH, STRING, type Type, UNDEFINED } from "../analyze/types.ts";
 import type { Span } from "../syntax/ast.ts";
-import { assign, type Func, helper, isInert, type Local, literal, load, type Step, type Value } from "./ir.ts";
+import {
+  assign,
+  type Func,
+  helper,
+  isInert,
+  isStable,
+  type Local,
+  literal,
+  load,
+  type Step,
+  type Value,
+} from "./ir.ts";
 import { LocalStates } from "./local-states.ts";
 
 /** Steps for joining two strings, which allocates a node of the engine's rope. */
@@ -57,12 +68,12 @@ export class Builder {
 
   /** For a value that an expression needs twice: what evaluates it, and what then reads it again. */
   share(value: Value): [first: Value, again: Value] {
-    if (value.op === "literal") return [value, value];
-    const local = value.op === "local" ? value.local : this.local("value");
-    return [value.op === "local" ? value : assign(local, value), load(local, value.type)];
+    if (isStable(value)) return [value, value];
+    const local = this.local("value");
+    return [assign(local, value), load(local, value.type)];
   }
 
-  /** Joins values that are known to be strings, and none of them Markup. */
+  /** Joins values that are known to be strings, and none of them Markup. Regrouping them keeps their order. */
   join(pieces: Value[]): Value {
     const operands: Value[] = [];
     for (const piece of pieces.flatMap((one) =>

@@ -5,16 +5,17 @@ import { DICT_MUTATORS, LIST_MUTATORS, refuseMutation } from "../../runtime/valu
 import { hasSpread } from "../analyze/escapes.ts";
 import { OTHER, UNDEFINED } from "../analyze/types.ts";
 import { argumentValues, type Expression, type ExpressionOf, type StatementOf } from "../syntax/ast.ts";
-import { callBuiltin, inWrittenOrder, packArguments } from "./arguments.ts";
+import { callBuiltin, packArguments } from "./arguments.ts";
 import type { Context } from "./context.ts";
 import { lowerExpression } from "./expressions.ts";
 import { after, helper, literal, load, missing, operate, type Value } from "./ir.ts";
 import { METHODS } from "./lookups.ts";
+import { checkedCall, inWrittenOrder } from "./order.ts";
 import type { Binding } from "./variables.ts";
 
 type Call = ExpressionOf<"call">;
 
-/** The check that goes before any direct use of the built-in function that `callee` names. */
+/** The check that goes with any direct use of the built-in function that `callee` names. */
 export function checkUnhidden(cx: Context, callee: Expression, name: string): Value {
   return helper(
     requireUnhidden,
@@ -24,9 +25,10 @@ export function checkUnhidden(cx: Context, callee: Expression, name: string): Va
   );
 }
 
-/** The receiver and name of a call that can only mean one of Python's own methods. */
+/** The receiver and name of a call that can only mean one of Python's own methods: no macro is stored under its name. */
 function methodOf(cx: Context, { callee, args }: Call): ExpressionOf<"attribute"> | undefined {
-  if (callee.kind !== "attribute" || hasSpread(args) || cx.traits.storedKeys.has(callee.name)) return undefined;
+  if (!cx.options.optimized || callee.kind !== "attribute" || hasSpread(args)) return undefined;
+  if (cx.traits.computesKeys || cx.traits.storedKeys.has(callee.name)) return undefined;
   const binding = cx.variables.bindingOf(callee.object);
   return binding?.attributes || binding?.counters ? undefined : callee;
 }
@@ -45,12 +47,13 @@ function callMacro(cx: Context, node: Call, binding: Binding, { params }: Statem
           : literal(undefined);
   });
   const site = cx.site(node.at, [node.callee]);
-  const macro = load(binding.local, OTHER);
-  const callee = cx.variables.isKnownToExist(binding)
-    ? macro
-    : operate(macro, "??", helper(rejectCall, [macro], OTHER, site), OTHER);
+  const callee = load(binding.local, OTHER);
+  const invoke = (args: Value[]): Value => ({ op: "invoke", callee, args, site, type: cx.text });
+  const check = operate(callee, "??", helper(rejectCall, [callee], OTHER, site), OTHER);
   cx.cost += params.length;
-  return inWrittenOrder(cx, values, bound, (args) => ({ op: "invoke", callee, args, site, type: cx.text }));
+  return inWrittenOrder(cx, values, bound, (args) =>
+    cx.variables.isKnownToExist(binding) ? invoke(args) : checkedCall(cx, check, args, invoke),
+  );
 }
 
 /** A call whose callee is looked at, and its arguments bound, only at run time. */
@@ -65,9 +68,10 @@ export function lowerCall(cx: Context, node: Call): Value {
   if (binding?.macro) return callMacro(cx, node, binding, binding.macro);
   const global = cx.variables.builtinName(callee);
   if (global && !hasSpread(args)) {
-    const value = callBuiltin(cx, { name: global, builtin: GLOBALS[global], args, at });
+    const check = checkUnhidden(cx, callee, global);
+    const value = callBuiltin(cx, { name: global, builtin: GLOBALS[global], args, at, check });
     // What a namespace will hold is not known from its arguments.
-    return after([checkUnhidden(cx, callee, global)], global === "namespace" ? { ...value, type: cx.unknown } : value);
+    return global === "namespace" ? { ...value, type: cx.unknown } : value;
   }
   const { name = "", object } = methodOf(cx, node) ?? {};
   if (object && METHODS.has(name))

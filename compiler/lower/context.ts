@@ -11,6 +11,8 @@ export interface LowerOptions {
   globals: string[];
   /** Makes code that carries traced text through to the output. */
   traced: boolean;
+  /** Without it every value has an unknown type and takes the general path, which gives tests a second opinion. */
+  optimized: boolean;
 }
 
 /** Where in the template the code being lowered stands. */
@@ -38,7 +40,7 @@ export class Context extends Builder {
   ) {
     super(options.traced ? STRING | RICH : STRING);
     this.data = DATA | this.text;
-    this.unknown = this.data | STREAM | (traits.makesMarkup ? RICH : 0);
+    this.unknown = this.data | STREAM | (traits.makesMarkup || !options.optimized ? RICH : 0);
     this.variables = new Variables(this);
   }
 

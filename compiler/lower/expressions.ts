@@ -8,9 +8,10 @@ import type { Expression, ExpressionOf } from "../syntax/ast.ts";
 import { lowerCall } from "./calls.ts";
 import type { Context } from "./context.ts";
 import { lowerFilter, lowerTest } from "./filters.ts";
-import { array, choose, helper, literal, not, operate, type Value } from "./ir.ts";
+import { array, choose, helper, isStable, literal, not, operate, type Value } from "./ir.ts";
 import { lowerAttribute, lowerItem, lowerSlice } from "./lookups.ts";
 import { lowerArithmetic, lowerComparison, lowerSign } from "./operators.ts";
+import { evaluateFirst } from "./order.ts";
 
 export function floatLiteral(value: number): Value {
   return helper(float, [literal(value)], OTHER);
@@ -21,6 +22,11 @@ export function tupleOf(items: Value[]): Value {
 }
 
 export function lowerExpression(cx: Context, node: Expression): Value {
+  const value = lowerByKind(cx, node);
+  return cx.options.optimized ? value : { ...value, type: cx.unknown };
+}
+
+function lowerByKind(cx: Context, node: Expression): Value {
   const lower = (child: Expression): Value => lowerExpression(cx, child);
   cx.cost++;
   switch (node.kind) {
@@ -62,12 +68,22 @@ export function lowerExpression(cx: Context, node: Expression): Value {
     case "logical":
       return lowerLogical(cx, node);
     case "concat":
-      return cx.join(node.parts.map((part) => lowerText(cx, part)));
+      return lowerConcat(cx, node);
     case "compare":
       return lowerComparison(cx, node);
     case "conditional":
       return lowerConditional(cx, node, lower, literal(undefined));
   }
+}
+
+/** A part may be printed before the next is evaluated, unless it could be an object that the next one changes. */
+function lowerConcat(cx: Context, { parts }: ExpressionOf<"concat">): Value {
+  if (cx.options.optimized && !cx.traits.effects.keepsObjects) return cx.join(parts.map((part) => lowerText(cx, part)));
+  const values = parts.map((part) => lowerExpression(cx, part));
+  const join = (held: Value[]): Value => cx.join(held.map((value, position) => textOf(cx, value, parts[position])));
+  const firstObject = values.findIndex((value) => value.type & (LIST | OTHER));
+  const isSettled = firstObject < 0 || values.slice(firstObject + 1).every(isStable);
+  return isSettled ? join(values) : evaluateFirst(cx, values, join);
 }
 
 function lowerConditional(
@@ -109,7 +125,10 @@ export function lowerCondition(cx: Context, node: Expression): Value {
 /** The expression as it prints. */
 export function lowerText(cx: Context, node: Expression): Value {
   if (node.kind === "conditional") return lowerConditional(cx, node, (arm) => lowerText(cx, arm), literal(""));
-  const value = lowerExpression(cx, node);
+  return textOf(cx, lowerExpression(cx, node), node);
+}
+
+function textOf(cx: Context, value: Value, node: Expression): Value {
   if (hasType(value, STRING)) return value;
   if (value.op === "literal" && hasType(value, WHOLE_NUMBER)) return literal(String(value.value));
   return helper(str, [value], cx.text, cx.site(node.start));

@@ -54,7 +54,7 @@ export function lowerFilter(cx: Context, node: ExpressionOf<"filter">): Value {
   if (cx.options.filters.includes(name)) return callByName(cx, userFilter, node);
   const builtin = findFilter(name);
   if (!builtin) return lowerUnknown(cx, node);
-  if (hasSpread(args)) return callByName(cx, filterByName, node);
+  if (hasSpread(args) || !cx.options.optimized) return callByName(cx, filterByName, node);
   return lowerHigherOrder(cx, node) ?? callBuiltin(cx, { name, builtin, receiver: value, args, at });
 }
 
@@ -62,7 +62,7 @@ export function lowerTest(cx: Context, node: ExpressionOf<"test">): Value {
   const { name, args, at } = node;
   const builtin = findIn([TESTS], name);
   if (!builtin) return lowerUnknown(cx, node);
-  if (hasSpread(args)) return callByName(cx, testByName, node);
+  if (hasSpread(args) || !cx.options.optimized) return callByName(cx, testByName, node);
   const hasNoArguments = !argumentValues(args).length;
   if (hasNoArguments && name === "defined") return not(lowerTest(cx, { ...node, name: "undefined" }));
   if (hasNoArguments && IDENTITIES.has(name))

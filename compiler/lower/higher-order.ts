@@ -1,4 +1,5 @@
 // `map`, `select` and their kin with literal arguments become a function, compiled like any other expression.
+// Only a literal may be evaluated for each item instead of once. The result is as lazy as the filter's.
 import { attributePath } from "../../runtime/filters/getter.ts";
 import { mapItems, selectItems } from "../../runtime/filters/higher-order.ts";
 import { DATA, inherited, OTHER, STREAM } from "../analyze/types.ts";

@@ -12,6 +12,8 @@ export interface Local {
   owner: Func;
   /** Its place among its owner's locals. */
   slot: number;
+  /** It holds a namespace's attribute, which a call may change in the middle of an expression. */
+  isAttribute?: boolean;
 }
 
 export interface Func {
@@ -105,4 +107,9 @@ export function after(effects: Value[], value: Value): Value {
 /** Whether evaluating it does nothing and can't fail. */
 export function isInert(value: Value): boolean {
   return value.op === "literal" || value.op === "local" || value.op === "missing";
+}
+
+/** Whether it is inert, and gives the same at any point of an expression. Only such a value may be moved or read twice. */
+export function isStable(value: Value): boolean {
+  return isInert(value) && !(value.op === "local" && value.local.isAttribute);
 }

@@ -8,7 +8,7 @@ export interface LocalState {
   type: Type;
   /** A local that holds `fields()` of the value. */
   view?: Local;
-  /** The macro is defined, or the namespace made. That stays true, so it holds in inner functions too. */
+  /** The macro is defined, or the namespace made. That stays true until its frame starts again, in inner functions too. */
   exists?: boolean;
 }
 

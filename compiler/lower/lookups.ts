@@ -22,7 +22,7 @@ function lookUp(cx: Context, node: ExpressionOf<"attribute" | "item">, name: str
   const object = lowerExpression(cx, node.object);
   const type = DATA | inherited([object]);
   const site = (): number => cx.site(node.at, [node.object]);
-  if (PYTHON_ATTRIBUTES.has(name)) {
+  if (PYTHON_ATTRIBUTES.has(name) || !cx.options.optimized) {
     cx.cost += 4;
     return helper(node.kind === "item" ? item : attribute, [object, literal(name)], type, site());
   }

@@ -1,21 +1,28 @@
 // What a counted loop runs over, without building the objects that Python would.
+import { selectItems } from "../../runtime/filters/higher-order.ts";
 import { dictSort, sortedPairs } from "../../runtime/filters/ordering.ts";
-import { itemStream, pairsOf } from "../../runtime/filters/sequences.ts";
-import { asDict, itemsView } from "../../runtime/methods/collections.ts";
+import { itemStream, pairsOf, reverse } from "../../runtime/filters/sequences.ts";
+import { asDict, itemsView, keysView, valuesView } from "../../runtime/methods/collections.ts";
+import type { Helper } from "../../runtime/signature.ts";
+import { truthy } from "../../runtime/values/compare.ts";
 import { dictPairs } from "../../runtime/values/dict.ts";
 import { makeRange } from "../../runtime/values/iterables.ts";
 import { iterate } from "../../runtime/values/sequence.ts";
+import { makesStream } from "../analyze/effects.ts";
 import { hasSpread } from "../analyze/escapes.ts";
-import { DATA, hasType, INDEX, INTEGER, inherited, LIST, OTHER } from "../analyze/types.ts";
-import type { Expression } from "../syntax/ast.ts";
+import { BOOLEAN, DATA, hasType, INDEX, INTEGER, inherited, LIST, OTHER, STREAM } from "../analyze/types.ts";
+import type { Expression, Statement, StatementOf } from "../syntax/ast.ts";
 import { checkUnhidden } from "./calls.ts";
 import type { Context } from "./context.ts";
 import { lowerExpression } from "./expressions.ts";
-import { helper, literal, operate, property, type Value } from "./ir.ts";
+import { array, choose, helper, literal, operate, property, type Value } from "./ir.ts";
+import { checkedCall } from "./order.ts";
 
 export interface Items {
   count: Value;
   at(index: Value): Value;
+  /** Whether an item passes the selections that were made part of the loop. */
+  passes?(item: Value): Value;
 }
 
 /** The items of a direct call of `range`. */
@@ -23,11 +30,12 @@ export function rangeItems(cx: Context, node: Expression): Items | undefined {
   if (node.kind !== "call" || cx.variables.builtinName(node.callee) !== "range") return undefined;
   const { positional, keywords } = node.args;
   if (hasSpread(node.args) || keywords.length || positional.length < 1 || positional.length > 3) return undefined;
-  cx.run(checkUnhidden(cx, node.callee, "range"));
   const given = positional.map((part) => lowerExpression(cx, part));
   const [start, stop, step = literal(1)] = given.length > 1 ? given : [literal(0), given[0]];
   const site = cx.site(node.at, given.length > 1 ? positional : [positional[0], positional[0]]);
-  const range = cx.hold(helper(makeRange, [start, stop, step], OTHER, site), "range");
+  const check = checkUnhidden(cx, node.callee, "range");
+  const made = checkedCall(cx, check, [start, stop, step], (args) => helper(makeRange, args, OTHER, site));
+  const range = cx.hold(made, "range");
   const type = hasType(start, INDEX) && hasType(step, INDEX) ? INDEX : INTEGER;
   cx.cost += 8;
   return {
@@ -44,6 +52,51 @@ export function asPairs(value: Value): Value {
   if (value.helper === itemsView) return helper(dictPairs, [{ ...value, helper: asDict }], type);
   if (value.helper === itemStream) return { ...value, helper: pairsOf, type };
   return value.helper === dictSort ? { ...value, helper: sortedPairs } : value;
+}
+
+function hasBreak(body: Statement[]): boolean {
+  return body.some((node) => {
+    if (node.kind === "if") return node.branches.some((branch) => hasBreak(branch.body)) || hasBreak(node.otherwise);
+    if (node.kind === "for") return hasBreak(node.otherwise);
+    return node.kind === "with" || node.kind === "capture" ? hasBreak(node.body) : node.kind === "break";
+  });
+}
+
+/** What gives items that are all settled before the first is read. */
+const SETTLED = new Set<Helper>([reverse, itemStream, itemsView, keysView, valuesView, dictSort]);
+
+/**
+ * Whether the loop may read all its items before its first turn. A generator allows that only if it has no other reader,
+ * the body can't change what it yields, and the body can't stop or raise before an item on which it would fail.
+ */
+export function canReadAhead(cx: Context, node: StatementOf<"for">, value: Value): boolean {
+  if (!(value.type & STREAM && value.type & OTHER) || (value.op === "helper" && SETTLED.has(value.helper))) return true;
+  const { keepsStreams, keepsObjects, callingLoops } = cx.traits.effects;
+  if (keepsStreams) return false;
+  return !makesStream(node.items) || !(keepsObjects || callingLoops.has(node) || hasBreak(node.body));
+}
+
+/**
+ * The items of `list|select(…)|reject(…)`, each tested as its turn comes, just as the generators would.
+ * They include those that will be left out, so this is for a loop that doesn't look at its length or its other items.
+ */
+export function selectedItems(cx: Context, node: StatementOf<"for">, value: Value): Items | undefined {
+  const tests: Value[] = [];
+  let [source, items] = [value, node.items];
+  while (source.op === "helper" && source.helper === selectItems && items.kind === "filter") {
+    tests.unshift(source.args[1]);
+    [source, items] = [source.args[0], items.value];
+  }
+  if (!tests.length || !canReadAhead(cx, { ...node, items }, source)) return undefined;
+  const [first, again] = cx.share(source);
+  const list = listItems(cx, choose(helper(truthy, [first], BOOLEAN), again, array([])), items);
+  const callees = tests.map((test) => cx.hold(test, "keeps"));
+  const site = cx.site(node.items.at, [items]);
+  const passes = (item: Value): Value =>
+    callees
+      .map((callee): Value => ({ op: "invoke", callee, args: [item], site, type: BOOLEAN }))
+      .reduce((left, right) => operate(left, "&&", right));
+  return { ...list, passes };
 }
 
 export function listItems(cx: Context, value: Value, node: Expression): Items {

@@ -1,13 +1,13 @@
 import { advanceLoop, loopItem, makeLoop } from "../../runtime/values/loop.ts";
 import { attributesUsed } from "../analyze/escapes.ts";
 import type { Variable } from "../analyze/scopes.ts";
-import { BOOLEAN, DATA, INDEX, inherited, OTHER, STREAM } from "../analyze/types.ts";
-import type { Expression, Statement, StatementOf, Target } from "../syntax/ast.ts";
+import { BOOLEAN, DATA, INDEX, inherited, OTHER } from "../analyze/types.ts";
+import type { Expression, StatementOf, Target } from "../syntax/ast.ts";
 import { assignTo } from "./assignments.ts";
 import type { Context } from "./context.ts";
 import { lowerCondition, lowerExpression, tupleOf } from "./expressions.ts";
 import { assign, choose, helper, literal, load, missing, not, operate, type Value } from "./ir.ts";
-import { asPairs, type Items, listItems, rangeItems } from "./loop-items.ts";
+import { asPairs, canReadAhead, type Items, listItems, rangeItems, selectedItems } from "./loop-items.ts";
 import { defineWriter } from "./macros.ts";
 import { asEagerList } from "./shortcuts.ts";
 import { lowerBody, lowerFrame } from "./statements.ts";
@@ -37,13 +37,8 @@ const COUNTERS: Record<string, (index: Value, items: Items) => Value> = {
   depth0: () => literal(0),
 };
 
-function hasBreak(body: Statement[]): boolean {
-  return body.some((node) => {
-    if (node.kind === "if") return node.branches.some((branch) => hasBreak(branch.body)) || hasBreak(node.otherwise);
-    if (node.kind === "for") return hasBreak(node.otherwise);
-    return node.kind === "with" || node.kind === "capture" ? hasBreak(node.body) : node.kind === "break";
-  });
-}
+/** Those that need no look at any other item. */
+const COUNTS_OF_TURNS = ["index0", "index", "first", "depth", "depth0"];
 
 /** Whether the loop's filter keeps an item, and the item as the body then gets it. */
 function lowerLoopFilter(cx: Context, { target }: For, filter: Expression, item: Value): [Value, Value] {
@@ -81,15 +76,23 @@ function lowerTurns(
 function lowerCounted(cx: Context, node: For, items: Items): void {
   const counter = cx.local("index");
   const index = load(counter, INDEX);
+  const turns = items.passes ? cx.local("turn") : counter;
+  const turn = load(turns, INDEX);
+  const skipUnless = (keeps: Value): void => cx.branch(node.at, not(keeps), () => cx.add({ op: "continue" }));
   const startTurn = (): Value => {
+    if (items.passes) {
+      skipUnless(items.passes(items.at(index)));
+      cx.run(assign(turns, plus(turn, 1)));
+    }
     if (!node.filter) return items.at(index);
     const [keeps, item] = lowerLoopFilter(cx, node, node.filter, items.at(index));
-    cx.branch(node.at, not(keeps), () => cx.add({ op: "continue" }));
+    skipUnless(keeps);
     return item;
   };
   cx.run(assign(counter, literal(0)));
+  if (items.passes) cx.run(assign(turns, literal(-1)));
   lowerTurns(cx, node, operate(index, "<", items.count), assign(counter, plus(index, 1)), startTurn, (loop) => {
-    loop.counters = (name) => COUNTERS[name](index, items);
+    loop.counters = (name) => COUNTERS[name](turn, items);
   });
 }
 
@@ -126,17 +129,24 @@ function lowerRecursive(cx: Context, node: For): void {
 
 function lowerFlat(cx: Context, node: For): void {
   const used = attributesUsed(cx.scopes.frameOf(node.body).get("loop") as Variable);
-  const countable = used && [...used].every((name) => Object.hasOwn(COUNTERS, name)) && !(node.filter && used.size);
+  // Counters serve where `loop` is never a value. A filter would have to run ahead of the body to give them.
+  const countable =
+    cx.options.optimized &&
+    used &&
+    [...used].every((name) => Object.hasOwn(COUNTERS, name)) &&
+    !(node.filter && used.size);
   const range = countable && rangeItems(cx, node.items);
   if (range) {
     lowerCounted(cx, node, range);
     return;
   }
   const value = lowerExpression(cx, node.items);
-  // A loop that stops early must leave the rest of a generator unread.
-  if (countable && !(value.type & STREAM && hasBreak(node.body))) {
+  const selected =
+    countable && [...used].every((name) => COUNTS_OF_TURNS.includes(name)) && selectedItems(cx, node, value);
+  if (selected) lowerCounted(cx, node, selected);
+  else if (countable && canReadAhead(cx, node, value)) {
     const takenApart = node.target.kind === "tuple" && !used.has("previtem") && !used.has("nextitem");
-    lowerCounted(cx, node, listItems(cx, asEagerList(takenApart ? asPairs(value) : value), node.items));
+    lowerCounted(cx, node, listItems(cx, asEagerList(cx, takenApart ? asPairs(value) : value), node.items));
   } else lowerWithObject(cx, node, value, literal(null), literal(0));
 }
 

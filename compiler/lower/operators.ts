@@ -82,6 +82,7 @@ function addText(cx: Context, node: ExpressionOf<"arithmetic">, left: Value, rig
   return cx.join([checked(left, node.left), checked(right, node.right)]);
 }
 
+/** JavaScript's own arithmetic is exact on integers this small. */
 function onIndexes(operator: Arithmetic, left: Value, right: Value): Value | undefined {
   if ((operator !== "+" && operator !== "-") || !hasType(left, INDEX) || !hasType(right, INDEX)) return undefined;
   return operate(left, operator, right, left.op === "literal" || right.op === "literal" ? INDEX : INTEGER);
@@ -121,6 +122,7 @@ export function lowerArithmetic(cx: Context, node: ExpressionOf<"arithmetic">): 
 const withoutRich = (value: Value): Value =>
   value.type & RICH ? helper(unwrapRich, [value], value.type & ~RICH) : value;
 
+/** `===` will do beside a literal string or None, which equals only itself, and between two integers or two booleans. */
 export function equality(left: Value, right: Value, site: () => number): Value {
   const isExact = (value: Value): boolean => value.op === "literal" && hasType(value, STRING | NONE);
   if (isExact(left) || isExact(right)) return operate(withoutRich(left), "===", withoutRich(right));
@@ -128,6 +130,7 @@ export function equality(left: Value, right: Value, site: () => number): Value {
   return alike ? operate(left, "===", right) : helper(equal, [left, right], BOOLEAN, site());
 }
 
+/** The strings of a list that need not be built, since evaluating them does nothing. */
 function literalChoices(node: Expression): string[] | undefined {
   if ((node.kind !== "list" && node.kind !== "tuple") || node.items.length > INLINE_CHOICES) return undefined;
   const texts = node.items.map(literalText);
@@ -150,7 +153,8 @@ function compare(cx: Context, operator: Comparison, left: Value, right: Value, s
 
 export function lowerComparison(cx: Context, { first, links }: ExpressionOf<"compare">): Value {
   let left = lowerExpression(cx, first);
-  const choices = links.length === 1 && links[0].operator.endsWith("in") && literalChoices(links[0].operand);
+  const isMembership = cx.options.optimized && links.length === 1 && links[0].operator.endsWith("in");
+  const choices = isMembership && literalChoices(links[0].operand);
   if (choices) {
     const [once, again] = cx.share(withoutRich(left));
     const operands = choices.map((text, position) => operate(position ? again : once, "===", literal(text)));

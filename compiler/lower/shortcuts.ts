@@ -1,5 +1,5 @@
 // What the call of a built-in comes down to, given what is known of its arguments. Each is faster, and most keep the
-// general form out of a compiled module.
+// general form out of a compiled module. Each keeps its operands in order, and drops only literals.
 import { mapItems, mappedList, selectedList, selectItems } from "../../runtime/filters/higher-order.ts";
 import { joinItems, orDefault, toList } from "../../runtime/filters/sequences.ts";
 import { toJson } from "../../runtime/json/dump.ts";
@@ -11,7 +11,7 @@ import type { Helper } from "../../runtime/signature.ts";
 import { ifUndefined } from "../../runtime/values/lookup.ts";
 import { softStr } from "../../runtime/values/print.ts";
 import { length } from "../../runtime/values/sequence.ts";
-import { hasType, INDEX, inherited, LIST, STRING, UNDEFINED, WHOLE_NUMBER } from "../analyze/types.ts";
+import { hasType, INDEX, inherited, LIST, STREAM, STRING, UNDEFINED, WHOLE_NUMBER } from "../analyze/types.ts";
 import type { Expression } from "../syntax/ast.ts";
 import type { Context } from "./context.ts";
 import { choose, helper, isInert, type Literal, operate, property, type Value } from "./ir.ts";
@@ -32,7 +32,7 @@ const literalAffix =
     !!literalText(call.args[1]) &&
     areLiterals(call.args.slice(2), null, null) && { ...call, helper: run, args: call.args.slice(0, 2) };
 
-/** On a plain object, which is its own view, `get` is a property read. */
+/** On a plain object, which is its own view, `get` is a property read. Only inert operands may appear in both arms. */
 function getOwn(call: Call, cx: Context, receiver?: Expression): Value | false {
   const [dict, key, fallback] = call.args;
   const name = literalText(key);
@@ -48,11 +48,24 @@ const EAGER_FORMS = new Map<Helper, Helper>([
   [selectItems, selectedList],
 ]);
 
-/** For a reader of all the items: `map`, `select` and their kin as a new list, with no generator. */
-export function asEagerList(value: Value): Value {
+/**
+ * For a reader of all the items: `map`, `select` and their kin as a new list, with no generator. Each stage then ends
+ * before the next starts, which shows only if reading an item can advance a generator or a `loop`.
+ */
+export function asEagerList(cx: Context, value: Value): Value {
   const run = value.op === "helper" && EAGER_FORMS.get(value.helper);
   if (!run) return value;
-  return { ...value, helper: run, args: [asEagerList(value.args[0]), value.args[1]], type: LIST | inherited([value]) };
+  const source = asEagerList(cx, value.args[0]);
+  const { keepsStreams, keepsObjects } = cx.traits.effects;
+  const isList = !(source.type & STREAM) || (source.op !== "helper" && !keepsStreams);
+  if ((keepsStreams || keepsObjects) && !isList && !isPlainStage(source)) return value;
+  return { ...value, helper: run, args: [source, value.args[1]], type: LIST | inherited([value]) };
+}
+
+/** Whether it is the eager form of an earlier stage, over items that are only data. */
+function isPlainStage(value: Value): boolean {
+  if (value.op !== "helper" || ![...EAGER_FORMS.values()].includes(value.helper)) return false;
+  return !(value.args[0].type & STREAM) || isPlainStage(value.args[0]);
 }
 
 const SHORTCUTS = new Map<Helper, Shortcut>([
@@ -77,10 +90,12 @@ const SHORTCUTS = new Map<Helper, Shortcut>([
   [startsWith, literalAffix(hasPrefix)],
   [endsWith, literalAffix(hasSuffix)],
   [get, getOwn],
-  [toList, ({ args: [value] }) => asEagerList(value) !== value && asEagerList(value)],
+  [toList, ({ args: [value] }, cx) => asEagerList(cx, value) !== value && asEagerList(cx, value)],
   [
     joinItems,
-    (call) => call.args.slice(1).every(isInert) && { ...call, args: call.args.with(0, asEagerList(call.args[0])) },
+    // The items are then read before the other arguments are evaluated.
+    (call, cx) =>
+      call.args.slice(1).every(isInert) && { ...call, args: call.args.with(0, asEagerList(cx, call.args[0])) },
   ],
 ]);
 

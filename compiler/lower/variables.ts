@@ -1,4 +1,4 @@
-// Gives each of the template's variables a local, and fetches those of the request once.
+// Gives each of the template's variables a local, and fetches those of the request once: no template can change them.
 import { userGlobal } from "../../runtime/extensions.ts";
 import { builtinGlobal, GLOBALS } from "../../runtime/globals.ts";
 import { field, fields, hasPlainPrototype, ifUndefined } from "../../runtime/values/lookup.ts";
@@ -21,6 +21,8 @@ export interface Binding {
   pending?: boolean;
   /** Holds whether the variable has been set, for a block to read. */
   isSet?: Local;
+  /** Its frame may start again, and empty it, while a macro made there lives on. */
+  isReset: boolean;
 }
 
 /** A frame's parameters, by name. It has no prototype, since a template picks the names. */
@@ -82,6 +84,7 @@ export class Variables {
 
   /** The name of the built-in function that an expression means, unless a request hides it. */
   builtinName(node: Expression): string | undefined {
+    if (!this.cx.options.optimized) return undefined;
     return node.kind === "name" && isRequestOnly(this.cx.scopes.variableOf(node)) && this.isBuiltin(node.name)
       ? node.name
       : undefined;
@@ -92,8 +95,9 @@ export class Variables {
     return node.kind === "name" ? this.bindings.get(this.cx.scopes.variableOf(node)) : undefined;
   }
 
-  isKnownToExist({ local }: Binding): boolean {
-    return this.cx.localStates.get(local)?.exists ?? false;
+  isKnownToExist({ local, isReset }: Binding): boolean {
+    const state = this.cx.localStates.get(local);
+    return !!state?.exists && (!isReset || state.func === this.cx.func);
   }
 
   markExisting({ local }: Binding): void {
@@ -132,7 +136,10 @@ export class Variables {
     this.cx.localStates.set(local, { func: this.cx.func, type: value.type });
   }
 
-  /** An object on which to read plain keys of a value. For a variable, it is kept for the next read. */
+  /**
+   * An object on which to read plain keys of a value. For a variable, it is kept until the next store: no call can
+   * assign a variable, and a view holds no keys of its own, so it shows each change to a namespace.
+   */
   view(value: Value, site: () => number, keep: boolean): Value {
     const { cx } = this;
     if (value.op !== "local" || !keep) return helper(fields, [value], OTHER, site());
@@ -154,9 +161,13 @@ export class Variables {
     for (const variable of cx.scopes.frameOf(key).values()) {
       if (isRequestOnly(variable)) continue;
       const { name, entry } = variable;
-      const binding: Binding = { local: cx.local(name), macro: soleMacro(variable, cx.traits) };
+      const binding: Binding = { local: cx.local(name), isReset: !fresh };
+      if (cx.options.optimized) binding.macro = soleMacro(variable, cx.traits);
       const attributes = namespaceFields(variable, (callee) => this.builtinName(callee) === "namespace");
-      if (attributes) binding.attributes = new Map([...attributes].map((key) => [key, cx.local(key)]));
+      if (attributes)
+        binding.attributes = new Map(
+          [...attributes].map((key) => [key, Object.assign(cx.local(key), { isAttribute: true })]),
+        );
       this.bindings.set(variable, binding);
       cx.cost++;
       if (entry === "parameter") parameters[name] = binding;

@@ -1,5 +1,6 @@
 import { BLIND_CALLS, CALL_FRAGMENTS } from "./calls.ts";
 import { DATA, type Data, dataFor } from "./data.ts";
+import { EFFECT_FRAGMENTS, EFFECT_SETUPS, EFFECT_STATEMENTS, operandsWithEffects } from "./effects.ts";
 import { EXPRESSIONS, FRAGMENTS, UNIONS } from "./expressions.ts";
 import { Random } from "./random.ts";
 import {
@@ -26,6 +27,7 @@ interface Place {
   inLoop?: boolean;
   canJump?: boolean;
   hasNamespace?: boolean;
+  hasEffects?: boolean;
 }
 
 const BODIES: Record<string, Partial<Place>> = {
@@ -33,8 +35,15 @@ const BODIES: Record<string, Partial<Place>> = {
   loopBody: { inLoop: true, canJump: true },
   closedBody: { canJump: false },
   namespaceBody: { hasNamespace: true },
+  effectBody: { hasEffects: true },
 };
-const ALL_FRAGMENTS = { ...FRAGMENTS, ...STATEMENT_FRAGMENTS, ...SYNTAX_FRAGMENTS, ...CALL_FRAGMENTS };
+const ALL_FRAGMENTS = {
+  ...FRAGMENTS,
+  ...STATEMENT_FRAGMENTS,
+  ...SYNTAX_FRAGMENTS,
+  ...CALL_FRAGMENTS,
+  ...EFFECT_FRAGMENTS,
+};
 // Longest first, since a hole may be followed by a letter.
 const KINDS = Object.keys({ ...BODIES, ...UNIONS, ...EXPRESSIONS, ...ALL_FRAGMENTS }).sort(
   (left, right) => right.length - left.length,
@@ -43,6 +52,7 @@ const HOLE = new RegExp(`\\$((?:${KINDS.join("|")})!?)`);
 const FLAT: Place = { expressionDepth: 0, blockDepth: 0 };
 const WRONG_KIND_CHANCE = 0.03;
 const BARE_CHANCE = 0.1;
+const EFFECT_CHANCE = 0.35;
 
 class Writer {
   private readonly spacingChance: number;
@@ -52,6 +62,10 @@ class Writer {
   }
 
   template(): Tree {
+    if (this.random.chance(0.35)) {
+      const place = { expressionDepth: this.random.below(2), blockDepth: this.random.pick([1, 1, 2]) };
+      return bodyOf([this.expand("statement", EFFECT_SETUPS, place)]);
+    }
     if (this.random.chance(0.05)) return bodyOf([this.expand("statement", ODD_SYNTAX, FLAT)]);
     if (this.random.chance(0.05)) return bodyOf([this.expand("statement", BLIND_CALLS, FLAT)]);
     if (this.random.chance(0.4)) return this.body({ expressionDepth: this.random.below(2), blockDepth: 2 });
@@ -73,6 +87,8 @@ class Writer {
 
   private fill(hole: string, place: Place): Tree {
     if (hole in BODIES) return this.body({ ...place, ...BODIES[hole], blockDepth: place.blockDepth - 1 });
+    if (place.hasEffects && (hole === "small" || hole === "width") && this.random.chance(EFFECT_CHANCE))
+      return this.expand("fragment", EFFECT_FRAGMENTS.changingCount, place);
     if (hole in ALL_FRAGMENTS) return this.expand("fragment", ALL_FRAGMENTS[hole], place);
     if (hole.endsWith("!")) return this.expression(hole.slice(0, -1), place);
     return this.expression(this.random.chance(WRONG_KIND_CHANCE) ? "any" : hole, place);
@@ -80,6 +96,8 @@ class Writer {
 
   private expression(kind: string, place: Place): Tree {
     if (kind in UNIONS) return this.expression(this.random.pick(UNIONS[kind]), place);
+    if (place.hasEffects && this.random.chance(EFFECT_CHANCE))
+      return this.expand("expression", operandsWithEffects(kind), place);
     if (!(kind in DATA) || (place.expressionDepth > 0 && this.random.chance(0.6))) return this.compound(kind, place);
     const { make, names } = DATA[kind];
     if (kind === "other" && this.random.chance(0.3)) return leaf("expression", this.random.pick(["u", "none"]));
@@ -102,7 +120,8 @@ class Writer {
   private statement(place: Place): Tree {
     const { random } = this;
     let choices = SIMPLE_STATEMENTS;
-    if (random.chance(place.blockDepth * 0.25)) choices = BLOCK_STATEMENTS;
+    if (place.hasEffects && random.chance(place.blockDepth < 0 ? 0 : 0.4)) choices = EFFECT_STATEMENTS;
+    else if (random.chance(place.blockDepth * 0.25)) choices = BLOCK_STATEMENTS;
     else if (place.inLoop && random.chance(0.3)) choices = LOOP_STATEMENTS;
     else if (place.canJump && random.chance(0.15)) choices = JUMP_STATEMENTS;
     else if (place.hasNamespace && random.chance(0.5)) choices = NAMESPACE_STATEMENTS;

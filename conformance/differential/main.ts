@@ -17,7 +17,9 @@ async function run(options: SearchOptions): Promise<void> {
 
 await runCommand(
   new Command("differential")
-    .description("Compares chatc with live Python on generated templates and data, and shrinks each difference.")
+    .description(
+      "Compares chatc with live Python, and with itself unoptimized, on generated templates and data, and shrinks each difference.",
+    )
     .option("--seed <number>", "which cases to generate", wholeNumber, 1)
     .option("--cases <count>", "how many", positiveNumber, 10000)
     .option("--shrink <count>", "differences to shrink and show; the rest are counted", wholeNumber, 300)

@@ -81,9 +81,10 @@ export async function search(options: SearchOptions, compilers: Compilers): Prom
 }
 
 export function describeGroup(group: Comparison[]): string {
-  const [{ source, variables, expected, misses }] = group;
+  const [{ source, variables, expected, unoptimized, misses }] = group;
   const template = /[\p{C}\p{Zl}\xa0]|^ | $/u.test(source) ? JSON.stringify(source) : source;
   const heading = `${group.length}× [${misses.map(({ backend }) => backend).join(", ")}] ${template}`;
   const data = variables === "{}" ? [] : [`with    ${variables}`];
-  return [heading, ...data, ...describeDifference(expected, misses[0].actual)].join("\n  ");
+  const lines = describeDifference(expected, misses[0].actual);
+  return [heading, ...data, ...lines, `unoptimized: ${JSON.stringify(unoptimized).slice(0, 200)}`].join("\n  ");
 }

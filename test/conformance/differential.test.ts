@@ -2,9 +2,10 @@ import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { BACKENDS } from "../../conformance/backends.ts";
 import { definitionOf } from "../../conformance/corpus.ts";
+import { compare } from "../../conformance/differential/compare.ts";
 import { generate } from "../../conformance/differential/generate.ts";
 import { describeGroup, search } from "../../conformance/differential/search.ts";
-import { sourceOf } from "../../conformance/differential/tree.ts";
+import { leaf, sourceOf } from "../../conformance/differential/tree.ts";
 import { hasReference, PYTHON_NEEDED } from "../../conformance/python.ts";
 import { filterTables } from "../../runtime/filters/table.ts";
 import { testIf } from "../support/needs.ts";
@@ -44,6 +45,15 @@ pythonTest("a planted fault is found and shrunk", async () => {
   assert.ok(groups.length);
   const [shortest] = groups.map(([{ source }]) => source).sort((left, right) => left.length - right.length);
   assert.match(shortest, /^\{\{.{1,10} \/\/ .{1,10}\}\}$/);
+});
+
+test("where Python is excused, optimized code must still match unoptimized code", async () => {
+  const python = { ask: async () => ({ text: "<function range at 0x7f0000000000>" }), close() {} };
+  const faulty = () => javascript(definitionOf("case", "wrong"));
+  const sample = { tree: leaf("body", "{{ range }}"), data: {} };
+  const { misses, known } = await compare(sample, python, { javascript, faulty });
+  assert.equal(misses, [{ backend: "faulty", actual: { text: "wrong" } }]);
+  assert.is(known, "Python prints a memory address");
 });
 
 test.run();
