@@ -3,7 +3,8 @@ import { LRUCache } from "lru-cache";
 import { badRequest } from "../../runtime/chat/request.ts";
 import { type AddedToken, type Guard, type Section, TokenFinder } from "./added-tokens.ts";
 import { Alignment } from "./alignment.ts";
-import { byteToken } from "./bpe.ts";
+import { byteToken } from "./bpe/bpe.ts";
+import { utf8, utf8Length } from "./utf8.ts";
 import { detached, type Vocabulary } from "./vocabulary.ts";
 
 /** An added token or the text between two, with its offsets in the prompt. */
@@ -128,7 +129,7 @@ export class Encoder {
     const vocabulary = this.#vocabulary;
     const spellings = vocabulary.wordsOf(text, first);
     const words = spellings.map((word) => vocabulary.encodeWord(word));
-    const alignment = new Alignment(text, (slice) => Buffer.byteLength(vocabulary.wordsOf(slice, first).join("")));
+    const alignment = new Alignment(text, (slice) => utf8Length(vocabulary.wordsOf(slice, first).join("")));
     const isControl = (id: number): boolean => this.#isControl[id] === 1;
     if (guard && words.some((ids) => ids.some(isControl))) {
       const ends = this.#endsOf(spellings, words);
@@ -161,7 +162,7 @@ export class Encoder {
     const ends: number[] = [];
     let start = 0;
     for (const [index, ids] of words.entries()) {
-      const limit = start + Buffer.byteLength(spellings[index]);
+      const limit = start + utf8Length(spellings[index]);
       let end = start;
       for (const id of ids) {
         end = Math.min(limit, end + this.#vocabulary.widthOf(id));
@@ -180,7 +181,7 @@ export class Encoder {
       const ids = vocabulary.encodeSpelled(character);
       if (ids.every((id) => !this.#isControl[id] || id === vocabulary.unknownId)) return ids;
       return Array.from(
-        Buffer.from(character),
+        utf8(character),
         (byte) =>
           vocabulary.idOf(byteToken(byte)) ??
           badRequest(`The request holds the control token ${token}, which this tokenizer can't write as plain text`),

@@ -1,6 +1,7 @@
 // Splits normalized text into words. The steps written out here are those where @huggingface/tokenizers differs
 // from the Rust library; the rest are its own.
-import { ByteLevelPreTokenizer, SplitPreTokenizer } from "@huggingface/tokenizers";
+import { SplitPreTokenizer } from "@huggingface/tokenizers";
+import { spellBytes } from "./byte-letters.ts";
 
 export interface PreTokenizerConfig {
   type: string;
@@ -28,23 +29,23 @@ const GPT2_WORDS =
   /'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\p{White_Space}\p{L}\p{N}]+|\p{White_Space}+(?!\P{White_Space})|\p{White_Space}+/gu;
 const WORD = "\\p{Alphabetic}\\p{M}\\p{Nd}\\p{Pc}\\p{Join_Control}";
 const PUNCTUATION = /[\p{P}!-/:-@[-`{-~]/gu;
-const BYTE_LETTERS: Record<number, string> = new ByteLevelPreTokenizer({ type: "ByteLevel" }).byte_encoder;
 
-/** A text as a byte-level vocabulary spells it: one letter for each byte. */
-export function spellBytes(text: string): string {
-  let letters = "";
-  for (const byte of Buffer.from(text)) letters += BYTE_LETTERS[byte];
-  return letters;
-}
-
-const LETTER_BYTES = new Map(Object.entries(BYTE_LETTERS).map(([byte, letter]) => [letter, Number(byte)]));
-
-export function bytesOfSpelling(letters: string): Uint8Array {
-  return Uint8Array.from(letters, (letter) => LETTER_BYTES.get(letter) ?? 0);
+function isWhole(matches: string[], text: string): boolean {
+  let length = 0;
+  for (const match of matches) {
+    if (!match) return false;
+    length += match.length;
+  }
+  return length === text.length;
 }
 
 function splitter(pattern: RegExp, behavior = "Isolated", invert = false): Step {
+  const keepsMatches = behavior === "Isolated" || (behavior === "Removed" && invert);
   return (text) => {
+    // Most patterns match all of a text or none, and then the engine's own list of matches is the answer.
+    const matches = keepsMatches ? text.match(pattern) : undefined;
+    if (matches === null && behavior === "Isolated") return [text];
+    if (matches && isWhole(matches, text)) return matches;
     const words: string[] = [];
     let previous: boolean | undefined;
     let done = 0;
@@ -131,6 +132,10 @@ export class PreTokenizer {
   split(text: string, first: boolean): string[] {
     let words = text ? [text] : [];
     for (const step of this.#steps) {
+      if (words.length === 1) {
+        words = step(words[0], first);
+        continue;
+      }
       const finer: string[] = [];
       for (let index = 0; index < words.length; index++) {
         for (const word of step(words[index], first && index === 0)) finer.push(word);

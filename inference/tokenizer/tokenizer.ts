@@ -3,12 +3,14 @@ import type { Definition, Template } from "../../runtime/chat/template.ts";
 import { definitionOf } from "../../runtime/chat/template.ts";
 import { loadDefinition } from "../../sources/definition.ts";
 import { reasonOf } from "../../sources/disk.ts";
-import { labelOf, type ModelFiles, type OpenOptions, readConfig } from "../../sources/files.ts";
-import type { Config } from "../../sources/json.ts";
+import { hasFile, labelOf, type ModelFiles, type OpenOptions, readConfig } from "../../sources/files.ts";
+import { type Config, parseJsonObject } from "../../sources/json.ts";
 import { ModelError } from "../../sources/model-error.ts";
 import { readModelTemplates } from "../../sources/model-templates.ts";
 import { openTokenizerFiles, TOKENIZER_FILE } from "../../sources/open.ts";
 import { readSpecialTokens } from "../../sources/special-tokens.ts";
+import { decodeText } from "../../sources/text.ts";
+import { scanTokenizer } from "./bpe/scan.ts";
 import { type ChatTokenizer, PromptTokenizer } from "./chat-tokenizer.ts";
 import { Vocabulary } from "./vocabulary.ts";
 
@@ -22,17 +24,20 @@ export interface TokenizerOptions extends OpenOptions {
 }
 
 async function readVocabulary(files: ModelFiles, controls: string[]): Promise<Vocabulary> {
-  const definition = await readConfig(files, TOKENIZER_FILE);
-  if (!definition) {
+  if (!hasFile(files, TOKENIZER_FILE)) {
     throw new ModelError(
       "not-found",
       `${files.label} has no ${TOKENIZER_FILE}. A fast tokenizer's save_pretrained writes one.`,
     );
   }
+  const label = labelOf(files, TOKENIZER_FILE);
+  const bytes = await files.read(TOKENIZER_FILE);
+  const scanned = scanTokenizer(bytes);
+  const definition = scanned?.definition ?? parseJsonObject(decodeText(bytes, label), label);
   try {
-    return new Vocabulary(definition, controls);
+    return new Vocabulary(definition, controls, scanned?.tables);
   } catch (cause) {
-    throw new ModelError("corrupt", `Can't read ${labelOf(files, TOKENIZER_FILE)}: ${reasonOf(cause)}`, { cause });
+    throw new ModelError("corrupt", `Can't read ${label}: ${reasonOf(cause)}`, { cause });
   }
 }
 

@@ -2,15 +2,14 @@
 import { Tokenizer } from "@huggingface/tokenizers";
 import type { Config } from "../../sources/json.ts";
 import type { AddedToken } from "./added-tokens.ts";
-import { Bpe, type BpeConfig } from "./bpe.ts";
+import { Bpe, type BpeConfig } from "./bpe/bpe.ts";
+import { Spelling } from "./bpe/spelling.ts";
+import { type BpeTables, tablesOf } from "./bpe/tables.ts";
+import type { TokenIds } from "./bpe/token-ids.ts";
+import { byteSpellingOf, bytesOfSpelling } from "./byte-letters.ts";
 import { type PostProcessor, postProcessorIn } from "./post-processor.ts";
-import {
-  bytesOfSpelling,
-  type LibraryStep,
-  PreTokenizer,
-  type PreTokenizerConfig,
-  spellBytes,
-} from "./pre-tokenizers.ts";
+import { type LibraryStep, PreTokenizer, type PreTokenizerConfig } from "./pre-tokenizers.ts";
+import { utf8, utf8Length } from "./utf8.ts";
 
 interface Decoder {
   decoders?: Decoder[];
@@ -32,6 +31,16 @@ function mendDecoder(decoder: Decoder, added: AddedToken[]): void {
   for (const inner of decoder.decoders ?? []) mendDecoder(inner, added);
 }
 
+type LibraryModel = NonNullable<Tokenizer["model"]>;
+
+function normalizerOf({ normalizer }: Tokenizer): (text: string) => string {
+  return (text) => (normalizer && text ? normalizer.normalize(text) : text);
+}
+
+function wordEncoderOf(model: LibraryModel): (word: Spelling) => number[] {
+  return (word) => model([word.text()]).map((token: string) => model.tokens_to_ids.get(token) ?? model.unk_token_id);
+}
+
 export class Vocabulary {
   readonly added: AddedToken[];
   /** Each token's text, by id. */
@@ -39,30 +48,30 @@ export class Vocabulary {
   readonly unknownId: number | undefined;
   readonly postProcessor: PostProcessor;
   readonly normalize: (text: string) => string;
-  /** The ids of a word as the vocabulary spells it. Added tokens play no part. */
-  readonly encodeSpelled: (word: string) => number[];
-  readonly #ids: Map<string, number>;
+  readonly #model: (word: Spelling) => number[];
+  readonly #spelling = new Spelling();
+  readonly #ids: Pick<TokenIds, "get" | "forEach">;
   readonly #addedById: Map<number, AddedToken>;
   readonly #preTokenizer: PreTokenizer;
   readonly #pieces: RegExp | undefined;
   readonly #decoder: Decoder | null;
   readonly #words = new Map<string, number[]>();
 
-  /** `definition` is a tokenizer.json. The added tokens in `controls` are control tokens, marked special or not. */
-  constructor(definition: Config, controls: readonly string[] = []) {
+  /**
+   * `definition` is a tokenizer.json. The added tokens in `controls` are control tokens, marked special or not.
+   * `tables` stands in for the model's `vocab` and `merges`.
+   */
+  constructor(definition: Config, controls: readonly string[] = [], tables?: BpeTables) {
     const model = definition.model as BpeConfig | undefined;
-    const bpe = model?.merges && new Bpe(model);
+    const bpe = model?.merges && new Bpe(model, tables ?? tablesOf(model));
     // The library would count added tokens among the model's own, and take long over merges that it won't use.
     const parts = { ...definition, added_tokens: [], ...(bpe && { model: { type: "BPE", vocab: {}, merges: [] } }) };
     const library = new Tokenizer(parts, {});
-    const { normalizer } = library;
-    const libraryModel = library.model as NonNullable<Tokenizer["model"]>;
+    const libraryModel = library.model as LibraryModel;
     this.#ids = bpe?.ids ?? libraryModel.tokens_to_ids;
-    this.unknownId = bpe ? bpe.ids.get(model.unk_token as string) : libraryModel.unk_token_id;
-    this.normalize = (text) => (normalizer && text ? normalizer.normalize(text) : text);
-    this.encodeSpelled = bpe
-      ? (word) => bpe.encode(word)
-      : (word) => libraryModel([word]).map((token: string) => this.#ids.get(token) ?? (this.unknownId as number));
+    this.unknownId = bpe ? (model.unk_token ? bpe.ids.get(model.unk_token) : undefined) : libraryModel.unk_token_id;
+    this.normalize = normalizerOf(library);
+    this.#model = bpe ? bpe.encode.bind(bpe) : wordEncoderOf(libraryModel);
     this.#preTokenizer = new PreTokenizer(
       definition.pre_tokenizer as PreTokenizerConfig | null,
       library.pre_tokenizer as LibraryStep,
@@ -75,14 +84,17 @@ export class Vocabulary {
       control: token.special || controls.includes(token.content),
     }));
     this.#addedById = new Map(this.added.map((token) => [token.id, token]));
-    for (const [token, id] of this.#ids) this.tokens[id] = token;
+    this.#ids.forEach((id, token) => {
+      this.tokens[id] = token;
+    });
     for (const { content, id, normalized } of this.added)
       this.tokens[id] = normalized ? this.normalize(content) : content;
     this.#decoder = library.decoder as Decoder | null;
     if (this.#decoder) mendDecoder(this.#decoder, this.added);
   }
 
-  idOf(token: string): number | undefined {
+  idOf(token: string | undefined): number | undefined {
+    if (token === undefined) return undefined;
     return this.added.find(({ content }) => content === token)?.id ?? this.#ids.get(token);
   }
 
@@ -95,10 +107,15 @@ export class Vocabulary {
     return words.length === 1 ? cut(words[0]) : words.flatMap(cut);
   }
 
+  /** The ids of a word as the vocabulary spells it. Added tokens play no part. */
+  encodeSpelled(word: string): number[] {
+    return this.#model(this.#spelling.clear().append(word));
+  }
+
   encodeWord(word: string): readonly number[] {
     let ids = this.#words.get(word);
     if (ids) return ids;
-    ids = this.encodeSpelled(this.#preTokenizer.byteLevel ? spellBytes(word) : word);
+    ids = this.#preTokenizer.byteLevel ? this.#model(byteSpellingOf(word)) : this.encodeSpelled(word);
     if (this.#words.size >= CACHED_WORDS) this.#words.clear();
     if (word.length <= LONGEST_CACHED_WORD) this.#words.set(detached(word), ids);
     return ids;
@@ -108,16 +125,16 @@ export class Vocabulary {
   widthOf(id: number): number {
     const token = this.tokens[id];
     if (this.#preTokenizer.byteLevel) return token.length;
-    return id === this.unknownId || /^<0x..>$/.test(token) ? 1 : Buffer.byteLength(token);
+    return id === this.unknownId || /^<0x..>$/.test(token) ? 1 : utf8Length(token);
   }
 
   /** The UTF-8 bytes that a token adds in the middle of a text. An id that the vocabulary lacks adds none. */
   bytesOf(id: number): Uint8Array {
     const token = this.tokens[id] ?? "";
-    if (this.#addedById.has(id)) return new TextEncoder().encode(token);
+    if (this.#addedById.has(id)) return utf8(token);
     if (this.#preTokenizer.byteLevel) return bytesOfSpelling(token);
     const byte = /^<0x([0-9A-F]{2})>$/.exec(token)?.[1];
-    return byte ? Uint8Array.of(Number.parseInt(byte, 16)) : new TextEncoder().encode(token.replaceAll("▁", " "));
+    return byte ? Uint8Array.of(Number.parseInt(byte, 16)) : utf8(token.replaceAll("▁", " "));
   }
 
   /** Leaves out ids that the vocabulary lacks: a model's output is often padded beyond it. */

@@ -7,7 +7,7 @@ import { connectEndpoint } from "../../inference/engine/endpoint/endpoint.ts";
 import { IDLE_PARSER } from "../../inference/engine/endpoint/llama-server.ts";
 import { withheldRuns } from "../../inference/engine/endpoint/withheld-tokens.ts";
 import { loadModel } from "../../inference/index.ts";
-import { spellBytes } from "../../inference/tokenizer/pre-tokenizers.ts";
+import { spellBytes } from "../../inference/tokenizer/byte-letters.ts";
 import { Vocabulary } from "../../inference/tokenizer/vocabulary.ts";
 import { failureOf, folderWith } from "../support/hub.ts";
 import { root, testIf } from "../support/needs.ts";

@@ -1,0 +1,105 @@
+// Byte-pair encoding on ids, as the Rust library does it. That of @huggingface/tokenizers works on strings, and
+// handles unknown characters after merging, which gives other ids.
+import { forEachByte } from "../utf8.ts";
+import { Spelling } from "./spelling.ts";
+import { Symbols } from "./symbols.ts";
+import { type BpeLists, type BpeTables, SPACE } from "./tables.ts";
+import { NONE, type TokenIds } from "./token-ids.ts";
+
+export interface BpeConfig extends BpeLists {
+  unk_token?: string | null;
+  fuse_unk?: boolean;
+  byte_fallback?: boolean;
+  ignore_merges?: boolean;
+  end_of_word_suffix?: string | null;
+}
+
+export const byteToken = (byte: number): string => `<0x${byte.toString(16).toUpperCase().padStart(2, "0")}>`;
+
+export class Bpe {
+  readonly ids: TokenIds;
+  readonly #config: BpeConfig;
+  readonly #beforeSpace: Set<string>;
+  /** The id of each token that is one UTF-16 unit. All are `NONE` where a character's place changes its token. */
+  readonly #unitIds = new Int32Array(0x10000).fill(NONE);
+  readonly #byteIds: number[];
+  readonly #symbols: Symbols;
+
+  constructor(config: BpeConfig, tables: BpeTables) {
+    this.ids = tables.ids;
+    this.#config = { ...config, vocab: {}, merges: [] };
+    this.#beforeSpace = tables.beforeSpace;
+    this.#byteIds = Array.from({ length: 256 }, (_, byte) => this.ids.get(byteToken(byte)) ?? NONE);
+    this.#symbols = new Symbols(tables.indexMerges());
+    if (config.continuing_subword_prefix || config.end_of_word_suffix) return;
+    this.ids.forEach((id, token) => {
+      if (token.length === 1 && token.isWellFormed()) this.#unitIds[token.charCodeAt(0)] = id;
+    });
+  }
+
+  /**
+   * A SentencePiece-style vocabulary takes a whole section as one word. This matches shorter pieces that give the same
+   * ids: it cuts before each space that no merge joins to the character before it.
+   */
+  piecePattern(): RegExp | undefined {
+    const { unk_token, ignore_merges, continuing_subword_prefix, end_of_word_suffix } = this.#config;
+    if (!unk_token || ignore_merges || continuing_subword_prefix || end_of_word_suffix) return;
+    if (this.ids.get(SPACE) === undefined) return;
+    const lefts = [...this.#beforeSpace];
+    // These stand for other characters than they spell.
+    if (lefts.some((left) => left.endsWith(unk_token) || /<0x..>$/.test(left))) return;
+    const joiners = new Set(lefts.map((left) => `\\u{${[...left].at(-1)?.codePointAt(0)?.toString(16)}}`));
+    return new RegExp(`[^][^${SPACE}]*(?:(?<=[${[...joiners].join("")}])${SPACE}[^${SPACE}]*)*`, "gu");
+  }
+
+  /** The token for the character from `start` to `end` of a word. */
+  #tokenAt(word: Spelling, start: number, end: number): string {
+    const { continuing_subword_prefix: prefix, end_of_word_suffix: suffix } = this.#config;
+    return ((start > 0 && prefix) || "") + word.text(start, end) + ((end === word.length && suffix) || "");
+  }
+
+  #unknownId(): number {
+    return this.ids.require(new Spelling().append(this.#config.unk_token as string));
+  }
+
+  /** Each character's id, or those of its bytes, or the unknown token's. */
+  #addSymbols(word: Spelling, symbols: Symbols): void {
+    const { unk_token, fuse_unk, byte_fallback } = this.#config;
+    const { units, length } = word;
+    let unknown = false;
+    for (let start = 0, end = 1; start < length; start = end++) {
+      let id = this.#unitIds[units[start]];
+      if (id === NONE) {
+        if (end < length && (units[start] & 0xfc00) === 0xd800 && (units[end] & 0xfc00) === 0xdc00) end++;
+        const token = this.#tokenAt(word, start, end);
+        id = this.ids.get(token) ?? NONE;
+        if (id === NONE) {
+          if (byte_fallback && this.#addBytes(token, symbols)) continue;
+          if (unknown && !fuse_unk) symbols.push(this.#unknownId());
+          unknown = Boolean(unk_token);
+          continue;
+        }
+      }
+      if (unknown) symbols.push(this.#unknownId());
+      unknown = false;
+      symbols.push(id);
+    }
+    if (unknown) symbols.push(this.#unknownId());
+  }
+
+  /** False if the vocabulary lacks any of the bytes. */
+  #addBytes(token: string, symbols: Symbols): boolean {
+    const ids: number[] = [];
+    forEachByte(token, (byte) => ids.push(this.#byteIds[byte]));
+    if (ids.includes(NONE)) return false;
+    for (const id of ids) symbols.push(id);
+    return true;
+  }
+
+  encode(word: Spelling): number[] {
+    const whole = this.#config.ignore_merges ? this.ids.find(word, 0, word.length) : NONE;
+    if (whole !== NONE) return [whole];
+    this.#addSymbols(word, this.#symbols.clear());
+    return this.#symbols.merge();
+  }
+}

@@ -1,0 +1,37 @@
+const USUAL_LENGTH = 1024;
+
+/** A text's UTF-16 units in a buffer that is used again, so that looking up a token makes no string. */
+export class Spelling {
+  units: Uint16Array = new Uint16Array(USUAL_LENGTH);
+  length = 0;
+
+  clear(): this {
+    if (this.units.length > USUAL_LENGTH) this.units = new Uint16Array(USUAL_LENGTH);
+    this.length = 0;
+    return this;
+  }
+
+  push(unit: number): void {
+    if (this.length === this.units.length) {
+      const units = new Uint16Array(2 * this.length);
+      units.set(this.units);
+      this.units = units;
+    }
+    this.units[this.length++] = unit;
+  }
+
+  append(text: string): this {
+    for (let index = 0; index < text.length; index++) this.push(text.charCodeAt(index));
+    return this;
+  }
+
+  text(start = 0, end: number = this.length): string {
+    if (end - start > USUAL_LENGTH) {
+      const middle = (start + end) >> 1;
+      return this.text(start, middle) + this.text(middle, end);
+    }
+    const units = new Array<number>(end - start);
+    for (let index = start; index < end; index++) units[index - start] = this.units[index];
+    return String.fromCharCode(...units);
+  }
+}
