@@ -5,7 +5,7 @@ import { type AddedToken, type Guard, type Section, TokenFinder } from "./added-
 import { Alignment } from "./alignment.ts";
 import { byteToken } from "./bpe/bpe.ts";
 import { utf8, utf8Length } from "./utf8.ts";
-import { detached, type Vocabulary } from "./vocabulary.ts";
+import type { Vocabulary } from "./vocabulary.ts";
 
 /** An added token or the text between two, with its offsets in the prompt. */
 export interface Part {
@@ -26,6 +26,9 @@ interface Stretch {
 
 const CACHE_BYTES = 16e6;
 const ENTRY_BYTES = 200;
+
+/** A slice keeps the whole of its source alive, which a cache's key must not. Joining copies it. */
+const detached = (text: string): string => ` ${text}`.slice(1);
 
 function append(ids: number[], more: readonly number[]): void {
   for (let index = 0; index < more.length; index++) ids.push(more[index]);

@@ -4,12 +4,13 @@ import type { Config } from "../../sources/json.ts";
 import type { AddedToken } from "./added-tokens.ts";
 import { Bpe, type BpeConfig } from "./bpe/bpe.ts";
 import { Spelling } from "./bpe/spelling.ts";
+import type { SpellingMap } from "./bpe/spelling-map.ts";
 import { type BpeTables, tablesOf } from "./bpe/tables.ts";
-import type { TokenIds } from "./bpe/token-ids.ts";
 import { byteSpellingOf, bytesOfSpelling } from "./byte-letters.ts";
 import { type PostProcessor, postProcessorIn } from "./post-processor.ts";
 import { type LibraryStep, PreTokenizer, type PreTokenizerConfig } from "./pre-tokenizers.ts";
 import { utf8, utf8Length } from "./utf8.ts";
+import { WordCache } from "./word-cache.ts";
 
 interface Decoder {
   decoders?: Decoder[];
@@ -17,12 +18,6 @@ interface Decoder {
   text_decoder?: unknown;
   decode(tokens: string[]): string;
 }
-
-const CACHED_WORDS = 65_536;
-const LONGEST_CACHED_WORD = 64;
-
-/** A slice keeps the whole of its source alive, which a cache's key must not. Joining copies it. */
-export const detached = (text: string): string => ` ${text}`.slice(1);
 
 function mendDecoder(decoder: Decoder, added: AddedToken[]): void {
   decoder.added_tokens = added;
@@ -38,7 +33,8 @@ function normalizerOf({ normalizer }: Tokenizer): (text: string) => string {
 }
 
 function wordEncoderOf(model: LibraryModel): (word: Spelling) => number[] {
-  return (word) => model([word.text()]).map((token: string) => model.tokens_to_ids.get(token) ?? model.unk_token_id);
+  return (word) =>
+    model([word.text()]).map((token: string) => model.tokens_to_ids.get(token) ?? (model.unk_token_id as number));
 }
 
 export class Vocabulary {
@@ -50,12 +46,14 @@ export class Vocabulary {
   readonly normalize: (text: string) => string;
   readonly #model: (word: Spelling) => number[];
   readonly #spelling = new Spelling();
-  readonly #ids: Pick<TokenIds, "get" | "forEach">;
+  readonly #ids: Pick<SpellingMap, "get" | "forEach">;
   readonly #addedById: Map<number, AddedToken>;
   readonly #preTokenizer: PreTokenizer;
   readonly #pieces: RegExp | undefined;
   readonly #decoder: Decoder | null;
-  readonly #words = new Map<string, number[]>();
+  readonly #words = new WordCache((word) =>
+    this.#preTokenizer.byteLevel ? this.#model(byteSpellingOf(word)) : this.encodeSpelled(word),
+  );
 
   /**
    * `definition` is a tokenizer.json. The added tokens in `controls` are control tokens, marked special or not.
@@ -113,12 +111,7 @@ export class Vocabulary {
   }
 
   encodeWord(word: string): readonly number[] {
-    let ids = this.#words.get(word);
-    if (ids) return ids;
-    ids = this.#preTokenizer.byteLevel ? this.#model(byteSpellingOf(word)) : this.encodeSpelled(word);
-    if (this.#words.size >= CACHED_WORDS) this.#words.clear();
-    if (word.length <= LONGEST_CACHED_WORD) this.#words.set(detached(word), ids);
-    return ids;
+    return this.#words.idsOf(word);
   }
 
   /** How many of a word's UTF-8 bytes a token stands for. */

@@ -2,9 +2,9 @@
 // handles unknown characters after merging, which gives other ids.
 import { forEachByte } from "../utf8.ts";
 import { Spelling } from "./spelling.ts";
+import { NONE, type SpellingMap } from "./spelling-map.ts";
 import { Symbols } from "./symbols.ts";
-import { type BpeLists, type BpeTables, SPACE } from "./tables.ts";
-import { NONE, type TokenIds } from "./token-ids.ts";
+import { type BpeLists, type BpeTables, requireId, SPACE } from "./tables.ts";
 
 export interface BpeConfig extends BpeLists {
   unk_token?: string | null;
@@ -17,12 +17,13 @@ export interface BpeConfig extends BpeLists {
 export const byteToken = (byte: number): string => `<0x${byte.toString(16).toUpperCase().padStart(2, "0")}>`;
 
 export class Bpe {
-  readonly ids: TokenIds;
+  readonly ids: SpellingMap;
   readonly #config: BpeConfig;
   readonly #beforeSpace: Set<string>;
   /** The id of each token that is one UTF-16 unit. All are `NONE` where a character's place changes its token. */
   readonly #unitIds = new Int32Array(0x10000).fill(NONE);
   readonly #byteIds: number[];
+  readonly #unknownToken: Spelling;
   readonly #symbols: Symbols;
 
   constructor(config: BpeConfig, tables: BpeTables) {
@@ -30,11 +31,14 @@ export class Bpe {
     this.#config = { ...config, vocab: {}, merges: [] };
     this.#beforeSpace = tables.beforeSpace;
     this.#byteIds = Array.from({ length: 256 }, (_, byte) => this.ids.get(byteToken(byte)) ?? NONE);
+    this.#unknownToken = new Spelling().append(config.unk_token ?? "");
     this.#symbols = new Symbols(tables.indexMerges());
     if (config.continuing_subword_prefix || config.end_of_word_suffix) return;
-    this.ids.forEach((id, token) => {
-      if (token.length === 1 && token.isWellFormed()) this.#unitIds[token.charCodeAt(0)] = id;
-    });
+    const letter = new Spelling().append(" ");
+    for (let unit = 0; unit < 0x10000; unit++) {
+      letter.units[0] = unit;
+      if (unit < 0xd800 || unit >= 0xe000) this.#unitIds[unit] = this.ids.find(letter, 0, 1);
+    }
   }
 
   /**
@@ -59,7 +63,8 @@ export class Bpe {
   }
 
   #unknownId(): number {
-    return this.ids.require(new Spelling().append(this.#config.unk_token as string));
+    const token = this.#unknownToken;
+    return requireId(this.ids, token, 0, token.length);
   }
 
   /** Each character's id, or those of its bytes, or the unknown token's. */

@@ -11,17 +11,22 @@ export class Spelling {
     return this;
   }
 
+  #grow(more: number): void {
+    const units = new Uint16Array(2 * this.length + more);
+    units.set(this.units.subarray(0, this.length));
+    this.units = units;
+  }
+
   push(unit: number): void {
-    if (this.length === this.units.length) {
-      const units = new Uint16Array(2 * this.length);
-      units.set(this.units);
-      this.units = units;
-    }
+    if (this.length === this.units.length) this.#grow(1);
     this.units[this.length++] = unit;
   }
 
   append(text: string): this {
-    for (let index = 0; index < text.length; index++) this.push(text.charCodeAt(index));
+    if (this.length + text.length > this.units.length) this.#grow(text.length);
+    const { units, length } = this;
+    for (let index = 0; index < text.length; index++) units[length + index] = text.charCodeAt(index);
+    this.length += text.length;
     return this;
   }
 

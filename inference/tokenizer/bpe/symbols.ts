@@ -1,11 +1,13 @@
+import { NONE } from "./spelling-map.ts";
 import type { Merges } from "./tables.ts";
-import { NONE } from "./token-ids.ts";
 
-/** A candidate merge is one number, `rank * PLACES + place`, so that the lowest rank and then the leftmost is least. */
+/** A candidate merge is one number, `rank * PLACES + place`. */
 const PLACES = 2 ** 30;
 const USUAL_LENGTH = 4096;
+/** Up to this length, looking through all the ranks for each merge is quicker than keeping a heap. */
+const SHORT_LENGTH = 24;
 
-/** The tokens of one word while they are merged: a linked list, and a heap of the merges that it offers. */
+/** The tokens of one word while they are merged: the lowest rank first, and of equals the leftmost. */
 export class Symbols {
   readonly #merges: Merges;
   #ids = new Int32Array(USUAL_LENGTH);
@@ -70,13 +72,14 @@ export class Symbols {
     heap[index] = value;
   }
 
-  /** Makes every merge, and takes out the ids that are left. */
-  merge(): number[] {
+  /** Links the symbols in a list, and keeps the merges that it offers in a heap. */
+  #mergeLong(): void {
     const { results } = this.#merges;
+    const ids = this.#ids;
     const next = this.#next;
     const ranks = this.#ranks;
-    let count = this.#length;
-    for (let place = 0; place < count; place++) {
+    const length = this.#length;
+    for (let place = 0; place < length; place++) {
       next[place] = place + 1;
       this.#previous[place] = place - 1;
       this.#offer(place);
@@ -85,18 +88,45 @@ export class Symbols {
       const rank = (this.#heap[0] / PLACES) | 0;
       const place = (this.#heap[0] - rank * PLACES) | 0;
       this.#dropLeast();
-      // As in Rust, a candidate stands as long as the pair in its place makes the same token.
-      if (ranks[place] === NONE || (ranks[place] !== rank && results[ranks[place]] !== results[rank])) continue;
-      this.#ids[place] = results[rank];
+      if (ranks[place] !== rank) continue;
+      ids[place] = results[rank];
       ranks[next[place]] = NONE;
       next[place] = next[next[place]];
-      count--;
-      if (next[place] < this.#length) this.#previous[next[place]] = place;
+      if (next[place] < length) this.#previous[next[place]] = place;
       if (place > 0) this.#offer(this.#previous[place]);
       this.#offer(place);
     }
-    const ids = new Array<number>(count);
-    for (let index = 0, place = 0; index < count; place = next[place]) ids[index++] = this.#ids[place];
+    this.#length = 0;
+    for (let place = 0; place < length; place = next[place]) ids[this.#length++] = ids[place];
+  }
+
+  #mergeShort(): void {
+    const merges = this.#merges;
+    const ids = this.#ids;
+    const ranks = this.#ranks;
+    for (let place = 1; place < this.#length; place++) ranks[place - 1] = merges.rankOf(ids[place - 1], ids[place]);
+    for (let pairs = this.#length - 1; pairs > 0; pairs--) {
+      let best = 0;
+      // Without a sign, NONE is the greatest.
+      for (let place = 1; place < pairs; place++) if (ranks[place] >>> 0 < ranks[best] >>> 0) best = place;
+      if (ranks[best] === NONE) return;
+      ids[best] = merges.results[ranks[best]];
+      for (let place = best + 1; place < pairs; place++) {
+        ids[place] = ids[place + 1];
+        ranks[place] = ranks[place + 1];
+      }
+      this.#length = pairs;
+      if (best > 0) ranks[best - 1] = merges.rankOf(ids[best - 1], ids[best]);
+      if (best + 1 < pairs) ranks[best] = merges.rankOf(ids[best], ids[best + 1]);
+    }
+  }
+
+  /** Makes every merge, and takes out the ids that are left. */
+  merge(): number[] {
+    if (this.#length > SHORT_LENGTH) this.#mergeLong();
+    else this.#mergeShort();
+    const ids = new Array<number>(this.#length);
+    for (let place = 0; place < ids.length; place++) ids[place] = this.#ids[place];
     this.clear();
     return ids;
   }

@@ -1,6 +1,6 @@
 // A BPE model's `vocab` and `merges`, in the form that encoding reads.
 import { Spelling } from "./spelling.ts";
-import { NONE, TokenIds } from "./token-ids.ts";
+import { NONE, SpellingMap } from "./spelling-map.ts";
 
 export const SPACE = "▁";
 const SPACE_UNIT = SPACE.charCodeAt(0);
@@ -11,9 +11,15 @@ export interface BpeLists {
   continuing_subword_prefix?: string | null;
 }
 
+export function requireId(ids: SpellingMap, spelling: Spelling, start: number, end: number): number {
+  const id = ids.find(spelling, start, end);
+  if (id === NONE) throw new Error(`The token ${JSON.stringify(spelling.text(start, end))} is not in the vocabulary`);
+  return id;
+}
+
 /** Takes all the tokens, and then the merges in order of rank. */
 export class BpeTables {
-  readonly ids = new TokenIds();
+  readonly ids = new SpellingMap();
   /** The tokens that some merge joins to a following space. */
   readonly beforeSpace = new Set<string>();
   /** By rank, three ids: the left, the right, and the token that they make. */
@@ -29,11 +35,11 @@ export class BpeTables {
       merges.set(this.#merges);
       this.#merges = merges;
     }
-    this.#merges[at] = ids.require(pair, 0, split);
-    this.#merges[at + 1] = ids.require(pair, split);
+    this.#merges[at] = requireId(ids, pair, 0, split);
+    this.#merges[at + 1] = requireId(ids, pair, split, pair.length);
     if (split < pair.length && pair.units[split] === SPACE_UNIT) this.beforeSpace.add(pair.text(0, split));
     if (prefixLength) pair.units.copyWithin(split, split + prefixLength, pair.length);
-    this.#merges[at + 2] = ids.require(pair, 0, Math.max(split, pair.length - prefixLength));
+    this.#merges[at + 2] = requireId(ids, pair, 0, Math.max(split, pair.length - prefixLength));
   }
 
   indexMerges(): Merges {
@@ -81,7 +87,7 @@ export class Merges {
 export function tablesOf({ vocab, merges, continuing_subword_prefix: prefix }: BpeLists): BpeTables {
   const tables = new BpeTables();
   const spelling = new Spelling();
-  for (const token in vocab) tables.ids.set(spelling.clear().append(token), vocab[token], token);
+  for (const token in vocab) tables.ids.set(spelling.clear().append(token), vocab[token]);
   for (const merge of merges) {
     const [left, right] = typeof merge === "string" ? merge.split(" ") : merge;
     tables.addMerge(spelling.clear().append(left).append(right), left.length, prefix?.length);
