@@ -7,6 +7,8 @@ export interface Settings {
   /** Parts of names: only the templates and workloads that hold one are timed. */
   templates?: string[];
   workloads?: string[];
+  /** Folders with a tokenizer.json, to measure besides those of the corpus. */
+  tokenizers?: string[];
   /** How many turns each contender gets. The median turn counts. */
   rounds: number;
   /** Whether Python transformers takes part. */

@@ -65,7 +65,7 @@ function checkIds({ prompt, sampling }: Job, tokenizer: PromptTokenizer, vocabul
   if (unknown === undefined) return;
   throw new ModelError(
     "corrupt",
-    `The prompt has the token ${JSON.stringify(tokenizer.vocabulary.tokens[unknown])} (${unknown}), which is in the ` +
+    `The prompt has the token ${JSON.stringify(tokenizer.vocabulary.tokenOf(unknown))} (${unknown}), which is in the ` +
       `tokenizer but not among the model's ${vocabularySize}`,
   );
 }
@@ -88,7 +88,7 @@ export function createChatModel(
       endTokens,
       limit: Math.min(maxNewTokens, roomForReply(prompt.length, contextLength)),
     };
-    checkIds(job, tokenizer, settings.vocabularySize ?? tokenizer.vocabulary.tokens.length);
+    checkIds(job, tokenizer, settings.vocabularySize ?? tokenizer.vocabulary.size);
     const reader = new ReplyReader(tokenizer, turn.request, stop, turn.continues ? prompt : []);
     const usage = { promptTokens: prompt.length, completionTokens: 0, cachedTokens: 0 };
     const scored: TokenLogprob[] = [];

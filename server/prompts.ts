@@ -54,6 +54,6 @@ export function tokenize(
   return {
     tokens: readFlag(body, "with_pieces") ? ids.map((id) => ({ id, piece: tokenizer.decode([id]) })) : ids,
     count: ids.length,
-    ...(readFlag(body, "return_token_strs") && { token_strs: ids.map((id) => tokenizer.vocabulary.tokens[id]) }),
+    ...(readFlag(body, "return_token_strs") && { token_strs: ids.map((id) => tokenizer.vocabulary.tokenOf(id)) }),
   };
 }

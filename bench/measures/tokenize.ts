@@ -1,11 +1,15 @@
+import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { Tokenizer } from "@huggingface/tokenizers";
 import type { Message } from "../../chat/index.ts";
+import { PYTHON } from "../../conformance/python.ts";
 import type { PromptTokenizer } from "../../inference/tokenizer/chat-tokenizer.ts";
 import { definitionOf } from "../../runtime/chat/template.ts";
+import { compileBuilt, runNode } from "../built.ts";
 import { readWorkloads } from "../corpus.ts";
-import { geometricMean, times } from "../figures.ts";
+import { duration, geometricMean, median, megabytes, times } from "../figures.ts";
 import type { Measure, Settings } from "../measure.ts";
 import { huggingFace } from "../peers.ts";
 import { pythonContender } from "../python.ts";
@@ -20,13 +24,22 @@ interface Row {
   python?: Timing;
 }
 
+interface Load {
+  milliseconds: number;
+  /** The most bytes that the whole process held. */
+  peak: number;
+}
+
 const TURNS = 50;
 const GROWING = `${TURNS} growing turns`;
 const CHATS_PER_FILE = 40;
 
-const { loadTokenizer }: typeof import("../../inference/index.ts") = await import(
-  new URL("../../dist/inference.js", import.meta.url).href
-);
+const LOADS = 3;
+/** For a tokenizer that comes without a template. */
+const PLAIN_TEMPLATE = "{% for message in messages %}{{ message.role + ': ' + message.content }}\n{% endfor %}";
+const INFERENCE = new URL("../../dist/inference.js", import.meta.url).href;
+
+const { loadTokenizer }: typeof import("../../inference/index.ts") = await import(INFERENCE);
 
 const filesIn = (folder: string): string[] =>
   existsSync(folder) ? readdirSync(folder).map((name) => join(folder, name)) : [];
@@ -47,9 +60,49 @@ function unseenChats(file: string): Message[][] {
   return [...texts].slice(0, CHATS_PER_FILE).map((content) => [{ role: "user", content }]);
 }
 
-async function rowsOf(folder: string, { corpus, rounds, python }: Settings): Promise<Row[]> {
+/** The folder's name, or for an npm package's `models/`, the package's. */
+const nameOf = (folder: string): string => basename(basename(folder) === "models" ? dirname(folder) : folder);
+
+function loadInNode(imports: string, load: string): string {
+  const script = `${imports};
+    const start = performance.now();
+    ${load};
+    console.log(JSON.stringify({ milliseconds: performance.now() - start, peak: process.resourceUsage().maxRSS * 1024 }));`;
+  return runNode(["--input-type=module", "--eval", script]);
+}
+
+/** Two rows of the table: the time of a load, and its memory. */
+function loadingOf(folder: string, { rounds, python }: Settings): string[][] {
   const file = join(folder, "tokenizer.json");
-  const ours = (await loadTokenizer(folder)) as PromptTokenizer;
+  const contenders = [
+    () =>
+      loadInNode(
+        `import { loadTokenizer } from ${JSON.stringify(INFERENCE)}`,
+        `await loadTokenizer(${JSON.stringify(folder)}, { template: "chatml" })`,
+      ),
+    () =>
+      loadInNode(
+        `import { readFileSync } from "node:fs"; import { Tokenizer } from "${import.meta.resolve("@huggingface/tokenizers")}"`,
+        `new Tokenizer(JSON.parse(readFileSync(${JSON.stringify(file)}, "utf8")), {})`,
+      ),
+  ];
+  const script = fileURLToPath(new URL("tokenize.py", import.meta.url));
+  // Without -I, this folder's tokenize.py would stand in for Python's own module of that name.
+  if (python) contenders.push(() => execFileSync(PYTHON, ["-I", script, file], { encoding: "utf8" }));
+  const turns = Array.from({ length: Math.min(rounds, LOADS) }, () => contenders.map((run): Load => JSON.parse(run())));
+  function rowOf(work: string, figure: keyof Load, show: (value: number) => string): string[] {
+    const [ours, peers, rust] = contenders.map((_, index) => median(turns.map((turn) => turn[index][figure])));
+    const [cell, ratio] = python ? [show(rust), times(rust / ours)] : ["", ""];
+    return [nameOf(folder), work, show(ours), "", show(peers), cell, times(peers / ours), ratio];
+  }
+  return [rowOf("loading", "milliseconds", duration), rowOf("loading: peak memory", "peak", megabytes)];
+}
+
+async function rowsOf(folder: string, { corpus, rounds, python, workloads }: Settings): Promise<Row[]> {
+  const file = join(folder, "tokenizer.json");
+  const ours = (await loadTokenizer(folder).catch(() =>
+    loadTokenizer(folder, { template: compileBuilt(PLAIN_TEMPLATE) }),
+  )) as PromptTokenizer;
   const { sources, specialTokens } = definitionOf(ours.template);
   const { source } = sources.find(({ name }) => name === "default") ?? sources[0];
   const render = huggingFace(source);
@@ -73,7 +126,7 @@ async function rowsOf(folder: string, { corpus, rounds, python }: Settings): Pro
     const contenders = [chatc("parse"), chatc("escape"), { ...javascript, peer: true }];
     const timings = await race([...contenders, ...(python ? [pythonContender("tokenize", job)] : [])], rounds);
     return {
-      model: basename(folder),
+      model: nameOf(folder),
       work,
       parse: timings[0],
       escape: timings[1],
@@ -82,9 +135,11 @@ async function rowsOf(folder: string, { corpus, rounds, python }: Settings): Pro
     };
   }
 
-  const rows = [await rowOf(GROWING, growingChats(corpus))];
+  const wanted = (work: string): boolean => workloads?.some((part) => work.includes(part)) ?? true;
+  const rows = wanted(GROWING) ? [await rowOf(GROWING, growingChats(corpus))] : [];
   for (const chats of filesIn(join(corpus, "chats")).filter((name) => name.endsWith(".json"))) {
-    rows.push(await rowOf(`unseen: ${basename(chats, ".json")}`, unseenChats(chats)));
+    const work = `unseen: ${basename(chats, ".json")}`;
+    if (wanted(work)) rows.push(await rowOf(work, unseenChats(chats)));
   }
   return rows;
 }
@@ -104,6 +159,9 @@ function findingsOf(label: string, rows: Row[]): string[] {
 
 export const measure: Measure = async (settings) => {
   const folders = filesIn(join(settings.corpus, "tokenizers")).filter((one) => existsSync(join(one, "tokenizer.json")));
+  folders.push(...(settings.tokenizers ?? []));
+  // These come first, since a new process's peak starts from the size of this one.
+  const loading = folders.flatMap((folder) => loadingOf(folder, settings));
   const rows: Row[] = [];
   for (const folder of folders) rows.push(...(await rowsOf(folder, settings)));
   const growing = rows.filter(({ work }) => work === GROWING);
@@ -114,7 +172,8 @@ export const measure: Measure = async (settings) => {
       "Each model has its own template, and every cache of every contender is emptied before each run. Growing turns " +
       "encode the longest workload again after each question, as a server does. Unseen text is the first " +
       `${CHATS_PER_FILE} chats of a file, which the peers only tokenize. The JavaScript peers are @huggingface/jinja ` +
-      "and @huggingface/tokenizers; Python is transformers on the Rust library. A † marks ids that are not chatc's.",
+      "and @huggingface/tokenizers; Python is transformers on the Rust library. A † marks ids that are not chatc's. " +
+      `Each load is a new process, at most ${LOADS} times, and its memory is that of the whole process.`,
     table: [
       [
         "Tokenizer",
@@ -133,8 +192,9 @@ export const measure: Measure = async (settings) => {
         times(speedOf(row, "peers")),
         row.python ? times(speedOf(row, "python")) : "",
       ]),
+      ...loading,
     ],
-    findings: rows.length
+    findings: folders.length
       ? [...findingsOf(GROWING, growing), ...findingsOf("Unseen text", unseen)]
       : ["Not measured: the corpus has no tokenizers/NAME/tokenizer.json."],
   };

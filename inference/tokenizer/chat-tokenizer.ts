@@ -85,7 +85,6 @@ export class PromptTokenizer implements ChatTokenizer {
   readonly endTokens: number[];
   readonly #roles: Set<string>;
   readonly #tagged: boolean;
-  readonly #longestToken: number;
 
   constructor(
     readonly vocabulary: Vocabulary,
@@ -98,7 +97,6 @@ export class PromptTokenizer implements ChatTokenizer {
     this.endTokens = endToken === undefined ? [] : [endToken];
     this.#roles = rolesKnownTo(sources);
     this.#tagged = sources.some((source) => GENERATION_TAG.test(source));
-    this.#longestToken = vocabulary.tokens.reduce((most, token) => Math.max(most, token.length), 1);
   }
 
   #tokenize(request: Request, options: EncodeOptions, contextLength = Number.POSITIVE_INFINITY): Encoding {
@@ -107,7 +105,7 @@ export class PromptTokenizer implements ChatTokenizer {
     // `apply` says what is wrong with a request that is no object.
     const traced = (mask || mode !== "parse") && isDict(request) ? trace(this.template, request, { now }) : undefined;
     const text = traced?.text ?? this.template.apply(request, { now });
-    const fewest = Math.ceil(text.length / this.#longestToken);
+    const fewest = Math.ceil(text.length / this.vocabulary.longestToken);
     if (fewest > contextLength) throw new PromptTooLong(`at least ${fewest}`, contextLength);
     const guard = traced && mode !== "parse" ? guardOf(mode, dataFinder(request, traced, this.#roles)) : undefined;
     if (!traced || !mask) return { ids: this.encoder.encode(text, guard) };

@@ -53,11 +53,13 @@ export class Encoder {
   });
 
   constructor(vocabulary: Vocabulary) {
-    const { added, tokens } = vocabulary;
+    const { added, size } = vocabulary;
     this.#vocabulary = vocabulary;
     this.#rawTokens = new TokenFinder(added.filter((one) => !one.normalized).map((one) => [one.content, one]));
-    this.#normalizedTokens = new TokenFinder(added.filter((one) => one.normalized).map((one) => [tokens[one.id], one]));
-    this.#isControl = new Uint8Array(tokens.length);
+    this.#normalizedTokens = new TokenFinder(
+      added.filter((one) => one.normalized).map((one) => [vocabulary.normalize(one.content), one]),
+    );
+    this.#isControl = new Uint8Array(size);
     for (const { id, control } of added) this.#isControl[id] = Number(control);
   }
 
@@ -140,9 +142,10 @@ export class Encoder {
       for (const [place, ids] of words.entries()) {
         words[place] = ids.flatMap((id) => {
           index++;
-          const token = vocabulary.tokens[id];
+          if (!isControl(id)) return id;
+          const token = vocabulary.tokenOf(id) as string;
           // An unknown character is no control token, though it gets the id of one.
-          if (!isControl(id) || (id === vocabulary.unknownId && !spellings[place].includes(token))) return id;
+          if (id === vocabulary.unknownId && !spellings[place].includes(token)) return id;
           const [start, last] = [ends[index - 1] ?? 0, ends[index] - 1].map((byte) => alignment.offsetOf(byte));
           return guard(start, last + 1, token) ? id : this.#spellOut(token);
         });

@@ -4,7 +4,7 @@ import type { Config } from "../../sources/json.ts";
 import type { AddedToken } from "./added-tokens.ts";
 import { Bpe, type BpeConfig } from "./bpe/bpe.ts";
 import { Spelling } from "./bpe/spelling.ts";
-import type { SpellingMap } from "./bpe/spelling-map.ts";
+import { type SpellingMap, spellingMapOf } from "./bpe/spelling-map.ts";
 import { type BpeTables, tablesOf } from "./bpe/tables.ts";
 import { byteSpellingOf, bytesOfSpelling } from "./byte-letters.ts";
 import { type PostProcessor, postProcessorIn } from "./post-processor.ts";
@@ -39,14 +39,19 @@ function wordEncoderOf(model: LibraryModel): (word: Spelling) => number[] {
 
 export class Vocabulary {
   readonly added: AddedToken[];
-  /** Each token's text, by id. */
-  readonly tokens: string[] = [];
+  /** One more than the highest id. */
+  readonly size: number;
+  /** In UTF-16 units. */
+  readonly longestToken: number;
   readonly unknownId: number | undefined;
   readonly postProcessor: PostProcessor;
   readonly normalize: (text: string) => string;
   readonly #model: (word: Spelling) => number[];
   readonly #spelling = new Spelling();
-  readonly #ids: Pick<SpellingMap, "get" | "forEach">;
+  readonly #ids: SpellingMap;
+  /** By id, where `#ids` keeps each token's text. */
+  readonly #places: number[] = [];
+  readonly #addedTexts = new Map<number, string>();
   readonly #addedById: Map<number, AddedToken>;
   readonly #preTokenizer: PreTokenizer;
   readonly #pieces: RegExp | undefined;
@@ -66,7 +71,7 @@ export class Vocabulary {
     const parts = { ...definition, added_tokens: [], ...(bpe && { model: { type: "BPE", vocab: {}, merges: [] } }) };
     const library = new Tokenizer(parts, {});
     const libraryModel = library.model as LibraryModel;
-    this.#ids = bpe?.ids ?? libraryModel.tokens_to_ids;
+    this.#ids = bpe?.ids ?? spellingMapOf(libraryModel.tokens_to_ids);
     this.unknownId = bpe ? (model.unk_token ? bpe.ids.get(model.unk_token) : undefined) : libraryModel.unk_token_id;
     this.normalize = normalizerOf(library);
     this.#model = bpe ? bpe.encode.bind(bpe) : wordEncoderOf(libraryModel);
@@ -82,11 +87,18 @@ export class Vocabulary {
       control: token.special || controls.includes(token.content),
     }));
     this.#addedById = new Map(this.added.map((token) => [token.id, token]));
-    this.#ids.forEach((id, token) => {
-      this.tokens[id] = token;
+    let longest = 1;
+    this.#ids.forEach((id, place, length) => {
+      this.#places[id] = place;
+      longest = Math.max(longest, length);
     });
-    for (const { content, id, normalized } of this.added)
-      this.tokens[id] = normalized ? this.normalize(content) : content;
+    for (const { content, id, normalized } of this.added) {
+      const text = normalized ? this.normalize(content) : content;
+      this.#addedTexts.set(id, text);
+      longest = Math.max(longest, text.length);
+    }
+    this.longestToken = longest;
+    this.size = this.added.reduce((size, { id }) => Math.max(size, id + 1), this.#places.length);
     this.#decoder = library.decoder as Decoder | null;
     if (this.#decoder) mendDecoder(this.#decoder, this.added);
   }
@@ -94,6 +106,12 @@ export class Vocabulary {
   idOf(token: string | undefined): number | undefined {
     if (token === undefined) return undefined;
     return this.added.find(({ content }) => content === token)?.id ?? this.#ids.get(token);
+  }
+
+  /** A token as the vocabulary spells it. Undefined for an id that it lacks. */
+  tokenOf(id: number): string | undefined {
+    const place = this.#places[id];
+    return this.#addedTexts.get(id) ?? (place === undefined ? undefined : this.#ids.keyAt(place));
   }
 
   /** Splits normalized text. `first` says that it starts the whole prompt. */
@@ -116,14 +134,14 @@ export class Vocabulary {
 
   /** How many of a word's UTF-8 bytes a token stands for. */
   widthOf(id: number): number {
-    const token = this.tokens[id];
+    const token = this.tokenOf(id) ?? "";
     if (this.#preTokenizer.byteLevel) return token.length;
     return id === this.unknownId || /^<0x..>$/.test(token) ? 1 : utf8Length(token);
   }
 
   /** The UTF-8 bytes that a token adds in the middle of a text. An id that the vocabulary lacks adds none. */
   bytesOf(id: number): Uint8Array {
-    const token = this.tokens[id] ?? "";
+    const token = this.tokenOf(id) ?? "";
     if (this.#addedById.has(id)) return utf8(token);
     if (this.#preTokenizer.byteLevel) return bytesOfSpelling(token);
     const byte = /^<0x([0-9A-F]{2})>$/.exec(token)?.[1];
@@ -133,7 +151,7 @@ export class Vocabulary {
   /** Leaves out ids that the vocabulary lacks: a model's output is often padded beyond it. */
   decode(ids: readonly number[], skipSpecialTokens: boolean): string {
     const kept = skipSpecialTokens ? ids.filter((id) => !this.#addedById.get(id)?.special) : ids;
-    const tokens = kept.map((id) => this.tokens[id]).filter((token) => token !== undefined);
+    const tokens = kept.map((id) => this.tokenOf(id)).filter((token) => token !== undefined);
     return this.#decoder ? this.#decoder.decode(tokens) : tokens.join(" ");
   }
 

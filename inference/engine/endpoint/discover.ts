@@ -41,8 +41,10 @@ function chooseCard(client: Client, cards: ModelCard[], { model, source }: Wante
 }
 
 /** Plain words from all over the vocabulary, which every server spells alike but for spaces. */
-function sampleWords({ tokens }: Vocabulary): number[] {
-  const words = tokens.flatMap((token, id) => (/^[Ġ▁]?[A-Za-z]+$/.test(token) ? id : []));
+function sampleWords(vocabulary: Vocabulary): number[] {
+  const words = [...Array(vocabulary.size).keys()].filter((id) =>
+    /^[Ġ▁]?[A-Za-z]+$/.test(vocabulary.tokenOf(id) ?? ""),
+  );
   const stride = Math.ceil(words.length / SAMPLED_WORDS);
   return words.filter((_, index) => (words.length - 1 - index) % stride === 0);
 }

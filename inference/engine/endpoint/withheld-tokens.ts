@@ -24,7 +24,7 @@ export function withheldRuns(vocabulary: Vocabulary, bytes: number[], count: num
   const spell = spellerFor(vocabulary);
 
   function runsFrom(start: number, left: number): number[][] {
-    if (left === 0) return vocabulary.tokens[next] === spell(bytes.slice(start)) ? [[]] : [];
+    if (left === 0) return vocabulary.tokenOf(next) === spell(bytes.slice(start)) ? [[]] : [];
     const runs: number[][] = [];
     for (let end = bytes.length - left; end > start; end--) {
       const token = endsInsideCharacter(bytes, end) ? vocabulary.idOf(spell(bytes.slice(start, end))) : undefined;

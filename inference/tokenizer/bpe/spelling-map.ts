@@ -81,11 +81,22 @@ export class SpellingMap {
     return value === NONE ? undefined : value;
   }
 
-  forEach(visit: (value: number, key: string) => void): void {
-    const records = this.#records;
-    for (let at = 0, end = 0; at < records.length; at = end) {
-      end = at + KEY + numberAt(records.units, at + LENGTH);
-      visit(numberAt(records.units, at), records.text(at + KEY, end));
+  /** Makes no string for a key, but gives the place that `keyAt` takes. */
+  forEach(visit: (value: number, place: number, keyLength: number) => void): void {
+    const { units, length } = this.#records;
+    for (let at = 0; at < length; at += KEY + numberAt(units, at + LENGTH)) {
+      visit(numberAt(units, at), at, numberAt(units, at + LENGTH));
     }
   }
+
+  keyAt(place: number): string {
+    return this.#records.text(place + KEY, place + KEY + numberAt(this.#records.units, place + LENGTH));
+  }
+}
+
+export function spellingMapOf(entries: Iterable<[key: string, value: number]>): SpellingMap {
+  const map = new SpellingMap();
+  const spelling = new Spelling();
+  for (const [key, value] of entries) map.set(spelling.clear().append(key), value);
+  return map;
 }

@@ -1,5 +1,5 @@
+import type { Merges } from "./merges.ts";
 import { NONE } from "./spelling-map.ts";
-import type { Merges } from "./tables.ts";
 
 /** A candidate merge is one number, `rank * PLACES + place`. */
 const PLACES = 2 ** 30;
@@ -74,7 +74,6 @@ export class Symbols {
 
   /** Links the symbols in a list, and keeps the merges that it offers in a heap. */
   #mergeLong(): void {
-    const { results } = this.#merges;
     const ids = this.#ids;
     const next = this.#next;
     const ranks = this.#ranks;
@@ -89,7 +88,7 @@ export class Symbols {
       const place = (this.#heap[0] - rank * PLACES) | 0;
       this.#dropLeast();
       if (ranks[place] !== rank) continue;
-      ids[place] = results[rank];
+      ids[place] = this.#merges.resultOf(rank);
       ranks[next[place]] = NONE;
       next[place] = next[next[place]];
       if (next[place] < length) this.#previous[next[place]] = place;
@@ -110,7 +109,7 @@ export class Symbols {
       // Without a sign, NONE is the greatest.
       for (let place = 1; place < pairs; place++) if (ranks[place] >>> 0 < ranks[best] >>> 0) best = place;
       if (ranks[best] === NONE) return;
-      ids[best] = merges.results[ranks[best]];
+      ids[best] = merges.resultOf(ranks[best]);
       for (let place = best + 1; place < pairs; place++) {
         ids[place] = ids[place + 1];
         ranks[place] = ranks[place + 1];

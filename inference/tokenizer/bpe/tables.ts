@@ -1,4 +1,5 @@
 // A BPE model's `vocab` and `merges`, in the form that encoding reads.
+import { Merges } from "./merges.ts";
 import { Spelling } from "./spelling.ts";
 import { NONE, SpellingMap } from "./spelling-map.ts";
 
@@ -44,43 +45,6 @@ export class BpeTables {
 
   indexMerges(): Merges {
     return new Merges(this.#merges.subarray(0, 3 * this.#count));
-  }
-}
-
-export class Merges {
-  /** By rank, the id of the token that a merge makes. */
-  readonly results: Int32Array;
-  /** Open addressing. A slot is three numbers: the left id, the right id, and one more than the rank. */
-  readonly #slots: Int32Array;
-  readonly #shift: number;
-
-  constructor(triples: Int32Array) {
-    this.results = new Int32Array(triples.length / 3);
-    this.#shift = Math.clz32(2 * this.results.length + 1);
-    this.#slots = new Int32Array(3 << (32 - this.#shift));
-    for (let rank = 0; rank < this.results.length; rank++) {
-      const left = triples[3 * rank];
-      const right = triples[3 * rank + 1];
-      const slot = this.#slotOf(left, right);
-      this.#slots[slot] = left;
-      this.#slots[slot + 1] = right;
-      this.#slots[slot + 2] = rank + 1;
-      this.results[rank] = triples[3 * rank + 2];
-    }
-  }
-
-  #slotOf(left: number, right: number): number {
-    const slots = this.#slots;
-    let slot = 3 * (Math.imul(Math.imul(left, 0x85ebca6b) ^ right, 0x9e3779b1) >>> this.#shift);
-    while (slots[slot + 2] && (slots[slot] !== left || slots[slot + 1] !== right)) {
-      slot = slot + 3 === slots.length ? 0 : slot + 3;
-    }
-    return slot;
-  }
-
-  /** `NONE` if no merge joins the two. */
-  rankOf(left: number, right: number): number {
-    return this.#slots[this.#slotOf(left, right) + 2] + NONE;
   }
 }
 

@@ -1,0 +1,49 @@
+import { NONE } from "./spelling-map.ts";
+
+const hashOf = (left: number, right: number): number => Math.imul(Math.imul(left, 0x85ebca6b) ^ right, 0x9e3779b1);
+
+/** Finds the merge of two ids. Encoding mostly waits for this table's memory, so it is kept small. */
+export class Merges {
+  readonly #triples: Int32Array;
+  /** Open addressing. A slot's low bits are one more than a rank, and its high bits are the rest of the pair's hash. */
+  readonly #slots: Int32Array;
+  readonly #bits: number;
+
+  /** By rank, three ids: the left, the right, and the token that they make. Of two ranks for a pair the later stays. */
+  constructor(triples: Int32Array) {
+    const count = triples.length / 3;
+    this.#triples = triples;
+    this.#bits = 32 - Math.clz32(2 * count + 1);
+    this.#slots = new Int32Array(1 << this.#bits);
+    for (let rank = 0; rank < count; rank++) {
+      const left = triples[3 * rank];
+      const right = triples[3 * rank + 1];
+      this.#slots[this.#slotOf(left, right)] = (hashOf(left, right) << this.#bits) | (rank + 1);
+    }
+  }
+
+  /** The slot that has this pair, or the free one where it belongs. */
+  #slotOf(left: number, right: number): number {
+    const slots = this.#slots;
+    const mask = slots.length - 1;
+    const hash = hashOf(left, right);
+    const rest = hash << this.#bits;
+    for (let slot = hash >>> (32 - this.#bits); ; slot = (slot + 1) & mask) {
+      const entry = slots[slot];
+      if (!entry) return slot;
+      if ((entry & ~mask) !== rest) continue;
+      const at = 3 * ((entry & mask) - 1);
+      if (this.#triples[at] === left && this.#triples[at + 1] === right) return slot;
+    }
+  }
+
+  /** `NONE` if no merge joins the two. */
+  rankOf(left: number, right: number): number {
+    const entry = this.#slots[this.#slotOf(left, right)];
+    return entry ? (entry & (this.#slots.length - 1)) - 1 : NONE;
+  }
+
+  resultOf(rank: number): number {
+    return this.#triples[3 * rank + 2];
+  }
+}

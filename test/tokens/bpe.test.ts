@@ -1,0 +1,99 @@
+import { readFileSync } from "node:fs";
+import { test } from "uvu";
+import * as assert from "uvu/assert";
+import { compile } from "../../chat/index.ts";
+import { loadTokenizer } from "../../inference/index.ts";
+import { scanTokenizer } from "../../inference/tokenizer/bpe/scan.ts";
+import { Encoder } from "../../inference/tokenizer/encoder.ts";
+import { forEachByte, utf8Length } from "../../inference/tokenizer/utf8.ts";
+import { Vocabulary } from "../../inference/tokenizer/vocabulary.ts";
+import { failureOf, folderWith } from "../support/hub.ts";
+import { asking, fixture, KINDS, recorded } from "./support.ts";
+
+const template = compile("{{ messages[0].content }}");
+const load = (text) => loadTokenizer(folderWith({ "tokenizer.json": text }), { template });
+const read = (kind) => JSON.parse(readFileSync(fixture(kind, "tokenizer.json"), "utf8"));
+const withModel = (json, model) => JSON.stringify({ ...json, model });
+const escaped = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+const LAYOUTS: [name: string, scanned: boolean, write: (json) => string][] = [
+  ["indented", true, (json) => JSON.stringify(json, null, "\t").replaceAll("\n", "\r\n")],
+  ["in ASCII", true, (json) => JSON.stringify(json).replace(/[^ -~]/g, escaped)],
+  ["merges first", false, (json) => withModel(json, { merges: [], ...json.model })],
+  ["after a byte-order mark", false, (json) => `\ufeff${JSON.stringify(json)}`],
+];
+
+for (const kind of KINDS.filter((one) => read(one).model.merges)) {
+  test(`${kind}: the parsed JSON, and the file in any layout, give the Rust library's ids`, async () => {
+    const json = read(kind);
+    const { texts } = recorded(kind);
+    const encoder = new Encoder(new Vocabulary(json));
+    for (const [text, ids] of texts) assert.equal(encoder.encode(text), ids);
+    for (const [name, scanned, write] of LAYOUTS) {
+      const file = write(json);
+      assert.is(!!scanTokenizer(Buffer.from(file)), scanned && !json.model.continuing_subword_prefix, name);
+      const tokenizer = await load(file);
+      for (const [text, ids, decoded] of texts) {
+        assert.equal(tokenizer.encode(asking(text)).ids, ids, name);
+        assert.is(tokenizer.decode(ids), decoded, name);
+      }
+    }
+  });
+}
+
+const STEPS = '"normalizer":null,"pre_tokenizer":null,"post_processor":null,"decoder":null';
+const tiny = (vocab, merges, more = "") =>
+  `{${STEPS},"model":{"type":"BPE","vocab":{${vocab}},"merges":[${merges}]${more}}}`;
+const VOCAB = '"a":0,"🙂":1,"a🙂":2,"aa":3,"aaaa":4';
+const idsOf = async (file, text) => (await load(file)).encode(asking(text)).ids;
+
+test("merges are pairs or strings, and short and long words merge alike", async () => {
+  for (const merges of ['["a","🙂"],["a","a"],["aa","aa"]', '"a 🙂","a a","aa aa"']) {
+    assert.ok(scanTokenizer(Buffer.from(tiny(VOCAB, merges))));
+    for (const fours of [0, 4, 5, 6, 3000]) {
+      const ids = await idsOf(tiny(VOCAB, merges), `${"aaaa".repeat(fours)}aaaa🙂`);
+      assert.equal(ids, [...Array(fours).fill(4), 3, 0, 2]);
+    }
+  }
+});
+
+test("a prefix and a suffix count wherever the file names them", async () => {
+  const more = ',"continuing_subword_prefix":"##","end_of_word_suffix":"$"';
+  const file = tiny('"a":0,"##b":1,"ab":2,"##b$":3,"a##b":4', '["a","##b"]', more);
+  assert.equal(await idsOf(file, "abb"), [2, 3]);
+});
+
+test("a fault inside the lists is named", async () => {
+  const whole = tiny(VOCAB, '"a a"');
+  const faults: [string | Buffer, RegExp][] = [
+    [tiny(VOCAB, '["a","b"]'), /The token "b" is not in the vocabulary/],
+    [tiny(VOCAB, '"🙂 a"'), /The token "🙂a" is not in the vocabulary/],
+    [tiny(`${VOCAB},`, ""), /tokenizer\.json:1:/],
+    [tiny('"a":01', ""), /tokenizer\.json:1:/],
+    [tiny('"\\x":0', ""), /tokenizer\.json:1:/],
+    [Buffer.from(tiny('"é":0', ""), "latin1"), /not UTF-8/],
+    [Buffer.from(tiny('"\xc1\xa1":0', ""), "latin1"), /not UTF-8/],
+    [Buffer.from(tiny('"\xed\xa0\x80":0', ""), "latin1"), /not UTF-8/],
+  ];
+  for (const [file, message] of faults) assert.match(await failureOf(load(file)), message);
+  const bytes = Buffer.from(whole);
+  for (let end = 0; end < bytes.length; end++) assert.is(scanTokenizer(bytes.subarray(0, end)), undefined);
+});
+
+test("more words than the cache holds keep their ids", () => {
+  const digits = [..."0123456789"];
+  const vocab = digits.map((digit) => `"${digit}":${digit}`);
+  const vocabulary = new Vocabulary(JSON.parse(tiny(vocab, "")));
+  for (let number = 0; number < 70_000; number++) {
+    for (const word of [`${number}`, `${number >> 1}`]) assert.is(vocabulary.encodeWord(word).join(""), word);
+  }
+});
+
+test("bytes are those of UTF-8, with U+FFFD for a lone surrogate", () => {
+  const text = "\0\x7f\x80\u07ff\u0800\ud7ff\udc00\ud800\ue000\uffff\u{10000}\u{10ffff}\ud800";
+  const bytes: number[] = [];
+  forEachByte(text, (byte) => bytes.push(byte));
+  assert.equal(bytes, [...Buffer.from(text)]);
+  assert.is(utf8Length(text), bytes.length);
+});
+
+test.run();
