@@ -7,7 +7,7 @@ import type { Message } from "../../chat/index.ts";
 import { PYTHON } from "../../conformance/python.ts";
 import type { PromptTokenizer } from "../../inference/tokenizer/chat-tokenizer.ts";
 import { definitionOf } from "../../runtime/chat/template.ts";
-import { compileBuilt, runNode } from "../built.ts";
+import { runNode } from "../built.ts";
 import { readWorkloads } from "../corpus.ts";
 import { duration, geometricMean, median, megabytes, times } from "../figures.ts";
 import type { Measure, Settings } from "../measure.ts";
@@ -35,8 +35,8 @@ const GROWING = `${TURNS} growing turns`;
 const CHATS_PER_FILE = 40;
 
 const LOADS = 3;
-/** For a tokenizer that comes without a template. */
-const PLAIN_TEMPLATE = "{% for message in messages %}{{ message.role + ': ' + message.content }}\n{% endfor %}";
+/** For loading, and for a tokenizer that comes without a template. */
+const FORMAT = "chatml";
 const INFERENCE = new URL("../../dist/inference.js", import.meta.url).href;
 
 const { loadTokenizer }: typeof import("../../inference/index.ts") = await import(INFERENCE);
@@ -78,7 +78,7 @@ function loadingOf(folder: string, { rounds, python }: Settings): string[][] {
     () =>
       loadInNode(
         `import { loadTokenizer } from ${JSON.stringify(INFERENCE)}`,
-        `await loadTokenizer(${JSON.stringify(folder)}, { template: "chatml" })`,
+        `await loadTokenizer(${JSON.stringify(folder)}, { template: "${FORMAT}" })`,
       ),
     () =>
       loadInNode(
@@ -101,7 +101,7 @@ function loadingOf(folder: string, { rounds, python }: Settings): string[][] {
 async function rowsOf(folder: string, { corpus, rounds, python, workloads }: Settings): Promise<Row[]> {
   const file = join(folder, "tokenizer.json");
   const ours = (await loadTokenizer(folder).catch(() =>
-    loadTokenizer(folder, { template: compileBuilt(PLAIN_TEMPLATE) }),
+    loadTokenizer(folder, { template: FORMAT }),
   )) as PromptTokenizer;
   const { sources, specialTokens } = definitionOf(ours.template);
   const { source } = sources.find(({ name }) => name === "default") ?? sources[0];
