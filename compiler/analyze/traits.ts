@@ -28,12 +28,15 @@ export interface Traits {
 }
 
 const SPECIALS: SpecialParameter[] = ["caller", "kwargs", "varargs"];
-const KEY_TAKERS = ["dict", "namespace", "fromkeys"];
 
-function computesKeys(node: Expression): boolean {
+/** Whether it is a dict with such a key, or names a maker of dicts that may be given more than keywords. */
+function computesKeys(node: Expression, user?: Expression | Statement): boolean {
   if (node.kind === "dict") return node.pairs.some(([key]) => key.kind !== "constant");
-  if (node.kind !== "call" || !("name" in node.callee)) return false;
-  return KEY_TAKERS.includes(node.callee.name) && !!(node.args.positional.length || node.args.spread);
+  if (node.kind !== "name") return node.kind === "attribute" && node.name === "fromkeys";
+  if (node.name !== "dict" && node.name !== "namespace") return false;
+  if (user?.kind === "call" && user.callee === node) return !!(user.args.positional.length || user.args.spread);
+  // An operator passes nothing on, so a text variable may have one of these names.
+  return user?.kind !== "arithmetic" && user?.kind !== "concat";
 }
 
 class TraitFinder implements Traits {
@@ -55,7 +58,7 @@ class TraitFinder implements Traits {
     if (!node) return;
     checkLimit(this.limits, "nesting", depth, node.at);
     this.effects.noteExpression(node, user);
-    this.computesKeys ||= computesKeys(node);
+    this.computesKeys ||= computesKeys(node, user);
     if (node.kind === "name") this.mention(node, true);
     if (node.kind === "dict") for (const [key] of node.pairs) this.storedKeys.add(literalText(key) ?? "");
     if (node.kind === "call") for (const [key] of node.args.keywords) this.storedKeys.add(key);
