@@ -5,6 +5,10 @@ const forever = (body: string, before = ""): string =>
 const hoarding = (value: string): string =>
   forever(`{% set ns.x = [ns.x, ${value}] %}`, "{% set ns = namespace(x=0) %}");
 const big = "{% set s = 'ab ' * 5000000 %}{% set l = [1] * 1000000 %}";
+const nearMisses = "{% set s = 'a' * 1000000 %}{% set n = 'a' * 500 ~ 'b' ~ 'a' * 500 %}";
+/** `count` keys in `ns.l` that V8 hashes alike. */
+const colliding = (key: string, count: number): string =>
+  `{% set p = 'a' * 16400 %}{% set ns = namespace(l=[]) %}{% for i in range(1000, ${1000 + count}) %}{% set ns.l = ns.l + [${key}] %}{% endfor %}`;
 
 /** Templates that would take without bound, each of which must end in a "limit" error. */
 export const RUNAWAYS: Record<string, string> = {
@@ -63,6 +67,19 @@ export const RUNAWAYS: Record<string, string> = {
   "hoarded wide strings": hoarding("(j ~ 'ж' * 1000000)|trim"),
   "chained generators": `${forever("{% set ns.x = ns.x|select %}", "{% set ns = namespace(x=[1]) %}")}`,
   "searching a long string": forever("{{ 'z' in s }}", big),
+  "searching for a long needle": forever("{{ n in s }}", nearMisses),
+  "searching for a long literal": forever(`{{ '${"a".repeat(500)}b${"a".repeat(500)}' in s }}`, nearMisses),
+  "searching for a short needle": forever("{{ 'āb' in s }}", "{% set s = 'ā' * 1000000 %}"),
+  "searching backwards": forever("{{ s.rfind(n) }}{{ s.rpartition(n)|length }}", nearMisses),
+  "searching backwards for a short needle": forever("{{ s.rfind('a' * 15 ~ 'b') }}", nearMisses),
+  "splitting at a long needle": forever("{{ s.split(n)|length }}{{ s.rsplit(n)|length }}", nearMisses),
+  "stripping a long set": forever("{{ s.strip(n) }}", "{% set s = 'a' * 1000 %}{% set n = '慡' * 100000 ~ 'a' %}"),
+  "long keys in a set": forever("{{ ns.l|unique(true)|list|length }}", colliding("p ~ i", 3000)),
+  "long keys in a dict": forever("{{ {}.fromkeys(ns.l)|length }}", colliding("p ~ i", 3000)),
+  "long tuples in a dict": forever("{{ {}.fromkeys(ns.l)|length }}", colliding("(p, i)", 1000)),
+  "long keys in groups": forever("{{ ns.l|groupby(0)|length }}", colliding("[p ~ i]", 3000)),
+  "big integers in a set": forever("{{ ns.l|unique|list|length }}", colliding("i * 2 ** 64", 5000)),
+  "big integers in a dict": forever("{{ {}.fromkeys(ns.l)|length }}", colliding("i * 2 ** 64", 5000)),
   "measuring a long string": forever("{{ s|length }}", big),
   "splitting a long string": forever("{{ s.split()|length }}", big),
   "sorting a long list": forever("{{ l|sort|length }}", big),

@@ -7,11 +7,11 @@ export interface Limits {
   nesting: number;
   /** Macro calls and recursive loops in progress at once. */
   callDepth: number;
-  /** Steps in one render. A step is about one operation, one list item or eight characters. */
+  /** Steps in one render. A step is about one operation, one list item or eight characters. The default grows with the request. */
   work: number;
   /** UTF-16 units in any string, the output included. */
   stringLength: number;
-  /** Items in any list. */
+  /** Items in any list. The default grows with the request. */
   listLength: number;
   /** Bits in any integer. */
   integerBits: number;
@@ -27,16 +27,34 @@ export const DEFAULT_LIMITS: Limits = {
   integerBits: 65536,
 };
 
-/** What is left to the render in progress. Rendering is synchronous, so one meter serves every template. */
-export const meter = { limits: DEFAULT_LIMITS, work: 1 / 0, depth: 0 };
+interface Meter {
+  limits: Limits;
+  work: number;
+  depth: number;
+  /** The limits for a request of this size. Sizing takes time, so it waits until a limit is reached. */
+  grown?: () => Limits;
+}
 
-export function exceeded(limit: keyof Limits, limits: Limits = meter.limits): never {
-  return fail(`Over the limit of ${limits[limit]} set by limits.${limit}`, "limit");
+/** What is left to the render in progress. Rendering is synchronous, so one meter serves every template. */
+export const meter: Meter = { limits: DEFAULT_LIMITS, work: 1 / 0, depth: 0 };
+
+export function exceeded(limit: keyof Limits): never {
+  return fail(`Over the limit of ${meter.limits[limit]} set by limits.${limit}`, "limit");
+}
+
+/** Gives the render the limits for its request's size, and fails if its work or a list of `count` is still over them. */
+function outgrow(count: number): void {
+  const limits = meter.grown?.() ?? meter.limits;
+  // Two infinite limits differ by NaN.
+  meter.work += limits.work - meter.limits.work || 0;
+  meter.limits = limits;
+  if (count > limits.listLength) exceeded("listLength");
+  if (meter.work < 0) exceeded("work");
 }
 
 export function spend(steps: number): void {
   meter.work -= steps;
-  if (meter.work < 0) exceeded("work");
+  if (meter.work < 0) outgrow(0);
 }
 
 /** Pays for reading or making a string, before it is flattened or allocated. */
@@ -47,7 +65,7 @@ export function spendText(length: number): void {
 
 /** Pays for a list before it is allocated; `each` is higher where every item is a new object. */
 export function spendItems(count: number, each = 1): void {
-  if (count > meter.limits.listLength) exceeded("listLength");
+  if (count > meter.limits.listLength) outgrow(count);
   spend(count * each);
 }
 
@@ -70,7 +88,7 @@ export function leaveCall<T>(result: T): T {
 /** Runs `work` on a fresh budget, for what uses the runtime outside a render. */
 export function metered<T>(limits: Limits, work: () => T): T {
   const outer = { ...meter };
-  Object.assign(meter, { limits, work: limits.work, depth: 0 });
+  Object.assign(meter, { limits, work: limits.work, depth: 0, grown: undefined });
   try {
     return work();
   } finally {

@@ -6,7 +6,7 @@ import { asIndex, isFloat, isNumber, isString, isTuple, reject, rejectPair, type
 import { arithmetic, bitLength, float, integer, isNegative, spendBits, toBigInt, toDouble } from "./values/numbers.ts";
 import { cut, glue, rawText } from "./values/text.ts";
 
-const isSafe = Number.isSafeInteger as (value: unknown) => value is number;
+const isSafe = (value: unknown): value is number => Number.isSafeInteger(value);
 const sum = <T extends number | bigint>(a: T, b: T): T => ((a as number) + (b as number)) as T;
 const difference = <T extends number | bigint>(a: T, b: T): T => (a - b) as T;
 const product = <T extends number | bigint>(a: T, b: T): T => (a * b) as T;

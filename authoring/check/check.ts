@@ -1,3 +1,4 @@
+import { sharingBudget } from "../../chat/probe/budget.ts";
 import { attempt } from "../../chat/probe/outcome.ts";
 import { proberOf } from "../../chat/probe/prober.ts";
 import { compileDefinition } from "../../compiler/compile.ts";
@@ -79,7 +80,9 @@ function checkTemplate(isolated: Definition, options: CheckOptions): Report {
       ...portabilityDiagnostics(outline),
     ];
     if (template instanceof TemplateError) throw template;
-    diagnostics = diagnostics.concat(renderingDiagnostics(isolated, template, outline, report, options));
+    diagnostics = diagnostics.concat(
+      sharingBudget(() => renderingDiagnostics(isolated, template, outline, report, options)),
+    );
   });
   if (stop instanceof TemplateError && stop.kind === "request") throw stop;
   if (stop instanceof TemplateError) report.findings.push(findingOf(stop, named, "error", stop.kind));

@@ -1,3 +1,4 @@
+import { sharingBudget } from "../../chat/probe/budget.ts";
 import { attempt } from "../../chat/probe/outcome.ts";
 import { proberOf } from "../../chat/probe/prober.ts";
 import { compileDefinition } from "../../compiler/compile.ts";
@@ -50,7 +51,9 @@ export function fix(definition: Definition, index: number): FixResult {
     );
     // Inner calls come last, and must close their parentheses first.
     return fixes.length
-      ? keepIfSameOutput(isolated, applyEdits(unchanged.source, fixes.reverse().flat()), fixes.length)
+      ? sharingBudget(() =>
+          keepIfSameOutput(isolated, applyEdits(unchanged.source, fixes.reverse().flat()), fixes.length),
+        )
       : unchanged;
   });
   return result instanceof TemplateError ? { ...unchanged, obstacle: "it has errors to mend first" } : result;

@@ -1,7 +1,7 @@
 // Finds which places in a template reach the prompt: a copy marks their text as a request's would be, and is traced.
 
-import { attempt } from "../../chat/probe/outcome.ts";
-import { CLOCK } from "../../chat/probe/prober.ts";
+import { probing } from "../../chat/probe/budget.ts";
+import { attempt, unlessRefused } from "../../chat/probe/outcome.ts";
 import { trace } from "../../chat/trace/trace.ts";
 import type { Request } from "../../runtime/chat/request.ts";
 import type { Definition } from "../../runtime/chat/template.ts";
@@ -36,9 +36,8 @@ export function printedMarks(
   );
   if (marked instanceof TemplateError) return printed;
   for (const request of requests) {
-    const traced = attempt(() => trace(marked, request, CLOCK));
-    if (traced instanceof TemplateError && traced.kind === "limit") break;
-    for (const { path } of traced instanceof TemplateError ? [] : traced.spans) {
+    const traced = unlessRefused(() => probing(marked, (options) => trace(marked, request, options)));
+    for (const { path } of traced?.spans ?? []) {
       const [root, number, label] = path as [string, number, string];
       if (root === MARK && !printed.has(number)) printed.set(number, label);
     }

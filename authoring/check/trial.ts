@@ -1,7 +1,7 @@
 // Trial renders of a template under check, and of changed copies of it.
 
+import { probing } from "../../chat/probe/budget.ts";
 import { renderingOrRefusal } from "../../chat/probe/outcome.ts";
-import { CLOCK } from "../../chat/probe/prober.ts";
 import { compileDefinition } from "../../compiler/compile.ts";
 import type { Request } from "../../runtime/chat/request.ts";
 import type { Definition, Template } from "../../runtime/chat/template.ts";
@@ -22,5 +22,5 @@ export function withSource(definition: Definition, source: string): Template {
 
 /** The prompt, or why the template refuses the request. */
 export function outcomeOf(template: Template, request: Request): string | TemplateError {
-  return renderingOrRefusal(() => template.apply(request, CLOCK));
+  return renderingOrRefusal(() => probing(template, (options) => template.apply(request, options)));
 }

@@ -1,6 +1,7 @@
 import { badRequest, type Message, type Request } from "../../runtime/chat/request.ts";
 import type { Template } from "../../runtime/chat/template.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
+import { sharingBudget } from "../probe/budget.ts";
 import {
   type CallShape,
   callShape,
@@ -74,6 +75,10 @@ function adaptMessages(prober: Prober, given: readonly unknown[]): Message[] {
  * It throws a TemplateError of kind "request" if the template has no way to show some part of it.
  */
 export function adapt(template: Template, request: Request): Request {
+  return sharingBudget(() => adaptRequest(template, request));
+}
+
+function adaptRequest(template: Template, request: Request): Request {
   const { messages, tools, ...rest } = fieldsOf(request);
   const prober = proberOf(template, request, !isEmpty(tools));
   if (!isDict(request)) badRequest("Expected an object, such as { messages }");

@@ -8,13 +8,12 @@ import { stringifyJson } from "../../runtime/json/dump.ts";
 import { parseJson } from "../../runtime/json/parse.ts";
 import { dictPairs } from "../../runtime/values/dict.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
+import { probing, sharingBudget } from "./budget.ts";
 import { unlessRefused } from "./outcome.ts";
 
 export type Fields = Record<string, unknown>;
 
 const CHAT_KEYS = ["messages", "tools", "documents", "add_generation_prompt", "continue_final_message"];
-/** Probes are compared with each other, so they all see one time. */
-export const CLOCK = { now: new Date(2025, 0, 1) };
 
 /** A plain copy of a dict of either kind; anything else has no fields. */
 export function fieldsOf(value: unknown): Fields {
@@ -37,7 +36,9 @@ export class Prober {
     readonly hasTools: boolean,
   ) {
     const chat = [{ role: "user", content: "Hi" }];
-    const standIns = STAND_INS.find((fields) => this.render(chat, { ...fields, ...variables }) !== undefined);
+    const standIns = sharingBudget(() =>
+      STAND_INS.find((fields) => this.render(chat, { ...fields, ...variables }) !== undefined),
+    );
     this.variables = { ...standIns, ...variables };
   }
 
@@ -54,12 +55,17 @@ export class Prober {
 
   /** The prompt, or undefined if the template refuses the chat. */
   render(messages: readonly Message[], rest: Partial<Request> = {}): string | undefined {
-    return unlessRefused(() => this.template.apply({ ...this.variables, messages, ...rest }, CLOCK));
+    const request = { ...this.variables, messages, ...rest };
+    return unlessRefused(() => probing(this.template, (options) => this.template.apply(request, options)));
   }
 
   /** The answer to a question, which is worked out only once. */
   learn<T>(question: (prober: Prober) => T): T {
-    if (!this.known.has(question)) this.known.set(question, question(this));
+    if (!this.known.has(question))
+      this.known.set(
+        question,
+        sharingBudget(() => question(this)),
+      );
     return this.known.get(question) as T;
   }
 }

@@ -1,6 +1,7 @@
 import { badRequest, type Request } from "../../runtime/chat/request.ts";
 import type { Template } from "../../runtime/chat/template.ts";
 import { adapt } from "../adapt/adapt.ts";
+import { sharingBudget } from "../probe/budget.ts";
 import { renderTurn } from "../probe/calls.ts";
 import { attempt } from "../probe/outcome.ts";
 import { fieldsOf, type Prober, proberOf } from "../probe/prober.ts";
@@ -32,6 +33,10 @@ export function formatOf(template: Template, request?: Request): ReplyFormat {
 
 /** The streaming form of `parseReply`. */
 export function createReplyParser(template: Template, request?: Request): ReplyParser {
+  return sharingBudget(() => parserFor(template, request));
+}
+
+function parserFor(template: Template, request: Request | undefined): ReplyParser {
   const prober = proberOf(template, request, true);
   const format = prober.learn(replyFormat);
   const { tools, messages } = fieldsOf(request);

@@ -20,7 +20,7 @@ export function trace(template: Template, request: Request, options?: RenderOpti
   const prepared = tracer.prepare(request);
   // Deriving the ranges renders again, and must see the same clock.
   const clock = { now: options?.now ?? new Date() };
-  const rendering = tracer.render(prepared, clock);
+  const rendering = tracer.render(prepared, { ...options, ...clock });
   let assistant: Range[] | undefined;
   return {
     text: rendering.text,

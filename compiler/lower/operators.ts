@@ -22,6 +22,7 @@ import {
   lessOrEqual,
   orderNumbers,
 } from "../../runtime/values/compare.ts";
+import { ENGINE_NEEDLE } from "../../runtime/values/find-text.ts";
 import { unwrapRich } from "../../runtime/values/text.ts";
 import {
   BOOLEAN,
@@ -141,7 +142,8 @@ function compare(cx: Context, operator: Comparison, left: Value, right: Value, s
   if (operator === "==") return equality(left, right, site);
   if (operator === "in") {
     cx.cost += 2;
-    return helper(hasType(left, STRING) ? isTextIn : isIn, [left, right], BOOLEAN, site());
+    const isShort = left.op === "literal" && typeof left.value === "string" && left.value.length <= ENGINE_NEEDLE;
+    return helper(isShort ? isTextIn : isIn, [left, right], BOOLEAN, site());
   }
   if (operator === "!=" || operator === "not in")
     return not(compare(cx, operator === "!=" ? "==" : "in", left, right, site));

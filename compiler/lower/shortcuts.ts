@@ -8,6 +8,7 @@ import { get } from "../../runtime/methods/collections.ts";
 import { endsWith, hasPrefix, hasSuffix, startsWith } from "../../runtime/methods/search.ts";
 import { split, splitAt } from "../../runtime/methods/split.ts";
 import type { Helper } from "../../runtime/signature.ts";
+import { ENGINE_NEEDLE } from "../../runtime/values/find-text.ts";
 import { ifUndefined } from "../../runtime/values/lookup.ts";
 import { softStr } from "../../runtime/values/print.ts";
 import { length } from "../../runtime/values/sequence.ts";
@@ -25,6 +26,8 @@ const areLiterals = (values: Value[], ...expected: Literal[]): boolean =>
 function literalText(value: Value): string {
   return value.op === "literal" && typeof value.value === "string" ? value.value : "";
 }
+
+const isShortText = (value: Value): boolean => !!literalText(value) && literalText(value).length <= ENGINE_NEEDLE;
 
 const literalAffix =
   (run: Helper): Shortcut =>
@@ -86,7 +89,7 @@ const SHORTCUTS = new Map<Helper, Shortcut>([
         args: [call.args[0]],
       },
   ],
-  [split, (call) => !!literalText(call.args[1]) && hasType(call.args[2], WHOLE_NUMBER) && { ...call, helper: splitAt }],
+  [split, (call) => isShortText(call.args[1]) && hasType(call.args[2], WHOLE_NUMBER) && { ...call, helper: splitAt }],
   [startsWith, literalAffix(hasPrefix)],
   [endsWith, literalAffix(hasSuffix)],
   [get, getOwn],

@@ -1,4 +1,5 @@
 // `continue_final_message`, by transformers' method: render with a tag after the text, then cut at the tag.
+import { spend } from "../limits.ts";
 import { rstrip, strip } from "../methods/split.ts";
 import { dictGet, dictPairs, makeDict } from "../values/dict.ts";
 import { type Dict, isDict, isString, type Str } from "../values/kinds.ts";
@@ -33,8 +34,12 @@ export function renderPrefill(
   const prompt = render(messages.with(-1, withValue(last, field, value)));
   const printed = readString(prompt);
   const end = printed.lastIndexOf(TAG);
-  if (end < 0 || !printed.includes(readString(strip(text, null))))
-    refuse("the template drops or changes the last message");
+  const kept = rstrip(cut(prompt, 0, end), null);
+  const wanted = readString(strip(text, null));
+  const isInPlace = readString(kept).endsWith(wanted);
+  // Elsewhere it takes the engine's search, at its worst. A linear one would weigh on every compiled module.
+  if (!isInPlace) spend(printed.length * (wanted.length >> 6));
+  if (end < 0 || !(isInPlace || printed.includes(wanted))) refuse("the template drops or changes the last message");
   // A template that trimmed the tag's space would have trimmed the text's too.
-  return printed[end + TAG.length] === " " ? cut(prompt, 0, end) : rstrip(cut(prompt, 0, end), null);
+  return printed[end + TAG.length] === " " ? cut(prompt, 0, end) : kept;
 }

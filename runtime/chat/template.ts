@@ -6,12 +6,19 @@ import { dictPairs, makeDict } from "../values/dict.ts";
 import { type Dict, isDict, isString, type Str } from "../values/kinds.ts";
 import { checkPrototype, fields } from "../values/lookup.ts";
 import { rawText } from "../values/text.ts";
+import { allowanceFor } from "./allowance.ts";
 import { renderPrefill } from "./prefill.ts";
 import { badRequest, type Request } from "./request.ts";
 
 export interface RenderOptions {
   /** The time that `strftime_now` sees, read as local time. */
   now?: Date;
+}
+
+/** What chatc's own callers may add. Compiled modules read this shape, so fields may be added but not changed. */
+export interface MeteredOptions extends RenderOptions {
+  /** The steps that the render starts with, in place of `limits.work`. It leaves there what it didn't take. */
+  budget?: { work: number };
 }
 
 export interface Template {
@@ -92,13 +99,15 @@ export function createTemplate(definition: Definition, renderers: Renderer[]): T
     return renderPrefill(messages, isString(field) ? rawText(field) : "content", sources[index].source, render);
   }
 
-  function run(render: (input: Dict) => Str, input: unknown, options?: RenderOptions): string {
+  function run(render: (input: Dict) => Str, input: unknown, options?: MeteredOptions): string {
     if (!isDict(input)) badRequest("Expected an object of variables, such as { messages }");
     // A caller's filter may render another template in the middle of this one.
-    const { limits: outerLimits, work, depth } = meter;
+    const { limits: outerLimits, work, depth, grown } = meter;
+    const budget = options?.budget;
     const { extensions, now } = environment;
     meter.limits = limits;
-    meter.work = limits.work;
+    meter.grown = () => ({ ...limits, ...allowanceFor(input), ...definition.limits });
+    meter.work = (budget ?? limits).work;
     meter.depth = 0;
     environment.extensions = definition;
     environment.now = options?.now;
@@ -109,7 +118,9 @@ export function createTemplate(definition: Definition, renderers: Renderer[]): T
     } catch (thrown) {
       throw locate(thrown, sources[0], [0]);
     } finally {
+      if (budget) budget.work = meter.work;
       meter.limits = outerLimits;
+      meter.grown = grown;
       meter.work = work;
       meter.depth = depth;
       environment.extensions = extensions;

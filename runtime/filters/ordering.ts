@@ -4,8 +4,9 @@ import { spend, spendItems } from "../limits.ts";
 import { asDict } from "../methods/collections.ts";
 import type { Table } from "../signature.ts";
 import { equal, greater, less, order } from "../values/compare.ts";
-import { dictPairs, hashKey } from "../values/dict.ts";
+import { dictPairs } from "../values/dict.ts";
 import { lazily, Stream } from "../values/iterables.ts";
+import { KeySet } from "../values/key-set.ts";
 import { asIndex, isString, tuple } from "../values/kinds.ts";
 import { iterate } from "../values/sequence.ts";
 import { unwrapRich } from "../values/text.ts";
@@ -44,10 +45,10 @@ export function dictSort(value: unknown, caseSensitive: unknown, by: unknown, re
 }
 
 function* firstOfEach(value: unknown, key: Getter): Iterator<unknown> {
-  const seen = new Set<unknown>();
+  const seen = new KeySet();
   for (const item of lazily(value)) {
     spend(8);
-    if (seen.size < seen.add(hashKey(key(item))).size) yield item;
+    if (seen.add(key(item))) yield item;
   }
 }
 

@@ -3,11 +3,12 @@ import { fail } from "../errors.ts";
 import { descend } from "../limits.ts";
 import type { Table } from "../signature.ts";
 import { equalWithin } from "../values/compare.ts";
+import { findLastText, findText, haystack } from "../values/find-text.ts";
 import { asIndex, isString, isTuple, reject, type Str } from "../values/kinds.ts";
 import { hasMethod } from "../values/lookup.ts";
 import { iterate } from "../values/sequence.ts";
-import { countPoints, haystack, offsetOf, readString } from "../values/text.ts";
-import { backwardHaystack, split } from "./split.ts";
+import { countPoints, offsetOf, readString } from "../values/text.ts";
+import { split } from "./split.ts";
 
 /** The optional `start` and `end` of a search, as indices. */
 function bounds(size: number, start: unknown, end: unknown): [from: number, to: number] {
@@ -48,9 +49,9 @@ export const hasSuffix = (value: Str, suffix: string): boolean => readString(val
 
 function search(value: unknown, sub: unknown, start: unknown, end: unknown, backwards: boolean): number {
   const needle = readString(sub, 1);
-  const whole = (backwards ? backwardHaystack : haystack)(value, needle);
+  const whole = haystack(value);
   const text = windowOf(whole, start, end);
-  const at = text === undefined ? -1 : backwards ? text.lastIndexOf(needle) : text.indexOf(needle);
+  const at = text === undefined ? -1 : (backwards ? findLastText : findText)(text, needle);
   return at < 0 ? -1 : bounds(countPoints(whole), start, end)[0] + countPoints((text as string).slice(0, at));
 }
 
@@ -82,7 +83,7 @@ export function lastIndexOf(value: Str, sub: unknown, start: unknown, end: unkno
 }
 
 /** Stands for an argument that is left out, where a list's method takes none and so refuses None too. */
-const OMITTED = Number.NEGATIVE_INFINITY;
+const OMITTED = -1 / 0;
 
 export function countOf(value: unknown, wanted: unknown, start: unknown, end: unknown): number {
   if (!isString(value)) {

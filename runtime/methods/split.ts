@@ -2,6 +2,7 @@
 import { fail } from "../errors.ts";
 import { spend, spendItems } from "../limits.ts";
 import type { Table } from "../signature.ts";
+import { findLastText, findShortText, findText, haystack } from "../values/find-text.ts";
 import { asIndex, type Str, tuple } from "../values/kinds.ts";
 import { escapeHtml, Markup } from "../values/markup.ts";
 import { iterate } from "../values/sequence.ts";
@@ -12,7 +13,6 @@ import {
   cut,
   glue,
   glueAll,
-  haystack,
   isSpaceAt,
   readString,
   withoutMarkup,
@@ -23,7 +23,7 @@ const PIECE_COST = 6;
 
 /** Both halves of a surrogate pair get the same answer. */
 function isAmong(set: string, text: string, offset: number): boolean {
-  spend(set.length >> 3);
+  spend(set.length >> 2);
   const start = codePointAt(text, offset - 1) > 0xffff ? offset - 1 : offset;
   return set.includes(String.fromCodePoint(codePointAt(text, start)));
 }
@@ -70,15 +70,19 @@ function splitOnSpace(value: Str, most: number, backwards: boolean): Str[] {
 
 export function split(value: Str, separator: unknown, maxSplit: unknown): Str[] {
   const most = asIndex(maxSplit, 2);
-  return separator === null ? splitOnSpace(value, most, false) : splitAt(value, separatorOf(separator), most);
+  return separator === null ? splitOnSpace(value, most, false) : splitBy(findText, value, separatorOf(separator), most);
 }
 
-/** `split` at a separator that is known not to be empty. */
+/** `split` at a literal of 1 to ENGINE_NEEDLE units. */
 export function splitAt(value: Str, needle: string, most: number): Str[] {
-  const text = haystack(value, needle);
+  return splitBy(findShortText, value, needle, most);
+}
+
+function splitBy(find: typeof findText, value: Str, needle: string, most: number): Str[] {
+  const text = haystack(value);
   const pieces: Str[] = [];
   let start = 0;
-  for (let at = text.indexOf(needle); at >= 0 && pieces.length !== most; at = text.indexOf(needle, start)) {
+  for (let at = find(text, needle); at >= 0 && pieces.length !== most; at = find(text, needle, start)) {
     addPiece(pieces, value, start, at);
     start = at + needle.length;
   }
@@ -87,22 +91,15 @@ export function splitAt(value: Str, needle: string, most: number): Str[] {
   return pieces;
 }
 
-/** The text to search backwards in, which the engine does naively. */
-export function backwardHaystack(value: unknown, needle: string): string {
-  const text = readString(value);
-  spend((text.length * Math.ceil(needle.length / 16)) / 4);
-  return text;
-}
-
 export function rsplit(value: Str, separator: unknown, maxSplit: unknown): Str[] {
   const most = asIndex(maxSplit, 2);
   if (separator === null) return splitOnSpace(value, most, true);
   const needle = separatorOf(separator);
-  const text = backwardHaystack(value, needle);
+  const text = haystack(value);
   const pieces: Str[] = [];
   let end = text.length;
-  while (pieces.length !== most && end >= needle.length) {
-    const at = text.lastIndexOf(needle, end - needle.length);
+  while (pieces.length !== most) {
+    const at = findLastText(text, needle, end);
     if (at < 0) break;
     addPiece(pieces, value, at + needle.length, end);
     end = at;
@@ -131,14 +128,14 @@ function cutInThree(value: Str, start: number, end: number): unknown[] {
 
 export function partition(value: Str, separator: unknown): unknown[] {
   const needle = separatorOf(separator);
-  const text = haystack(value, needle);
-  const at = text.indexOf(needle);
+  const text = haystack(value);
+  const at = findText(text, needle);
   return at < 0 ? cutInThree(value, text.length, text.length) : cutInThree(value, at, at + needle.length);
 }
 
 export function rpartition(value: Str, separator: unknown): unknown[] {
   const needle = separatorOf(separator);
-  const at = backwardHaystack(value, needle).lastIndexOf(needle);
+  const at = findLastText(haystack(value), needle);
   return at < 0 ? cutInThree(value, 0, 0) : cutInThree(value, at, at + needle.length);
 }
 

@@ -1,9 +1,10 @@
 // Truth, equality, order and membership.
 import { descend, spend } from "../limits.ts";
 import { dictGet, dictHas, dictKeys } from "./dict.ts";
+import { findText, haystack } from "./find-text.ts";
 import { isDict, isNumber, isString, isTuple, PyObject, reject, rejectPair } from "./kinds.ts";
 import { iterate } from "./sequence.ts";
-import { hasSurrogates, haystack, rawText, readString } from "./text.ts";
+import { hasSurrogates, rawText, readString } from "./text.ts";
 
 export function truthy(value: unknown): boolean {
   if (typeof value !== "object") return !!value || Number.isNaN(value);
@@ -106,15 +107,15 @@ function itemsIn(container: unknown): readonly unknown[] {
 }
 
 export function isIn(needle: unknown, container: unknown): boolean {
-  if (isString(container)) return isTextIn(readString(needle), container);
+  if (isString(container)) return findText(haystack(container), readString(needle)) >= 0;
   if (isDict(container)) return dictHas(container, needle);
   if (container instanceof PyObject && container.has) return container.has(needle);
   return itemsIn(container).some((item) => equalWithin(item, needle, descend(0)));
 }
 
-/** `isIn` for a plain string, which needs no comparison of structures. */
+/** `isIn` for a literal of at most ENGINE_NEEDLE units, which needs no comparison of structures. */
 export function isTextIn(needle: string, container: unknown): boolean {
-  if (isString(container)) return haystack(container, needle).includes(needle);
+  if (isString(container)) return haystack(container).includes(needle);
   if (isDict(container)) return dictHas(container, needle);
   if (container instanceof PyObject && container.has) return container.has(needle);
   return itemsIn(container).some((item) => descend(0) && isString(item) && readString(item) === needle);

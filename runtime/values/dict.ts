@@ -19,9 +19,20 @@ export function hashKey(key: unknown, depth = 0): unknown {
     : reject("A list or dict can't be a key", key);
 }
 
-export function dictGet(dict: Dict, key: unknown): unknown {
+/** V8 hashes a longer string by its length alone, and a BigInt by its lowest 64 bits. */
+export const HASHED_LENGTH = 16383;
+
+/** A key's hash for use in `map`. One that the engine may compare with every other key is paid for so. */
+function hashIn(map: HashedMap, key: unknown): unknown {
   const hash = hashKey(key);
-  if (dict instanceof Map) return dict.get(hash);
+  const length = typeof hash === "string" ? hash.length : 0;
+  if (length > HASHED_LENGTH || typeof hash === "bigint") spend(map.size * ((length >> 6) + 16));
+  return hash;
+}
+
+export function dictGet(dict: Dict, key: unknown): unknown {
+  if (dict instanceof Map) return dict.get(hashIn(dict, key));
+  const hash = hashKey(key);
   return typeof hash === "string" && Object.hasOwn(dict, hash) ? dict[hash] : undefined;
 }
 
@@ -55,7 +66,7 @@ export function makeDict(pairs: readonly (readonly unknown[])[]): Dict {
   const originalKeys = new Map<unknown, unknown>();
   spend(48 + pairs.length * 12);
   for (const [key, value] of pairs) {
-    const hash = hashKey(key);
+    const hash = hashIn(dict, key);
     if (!originalKeys.has(hash)) originalKeys.set(hash, key);
     dict.set(hash, value);
   }

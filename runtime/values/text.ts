@@ -116,10 +116,3 @@ export function offsetOf(text: string, index: number): number {
   for (let count = 0; count < index; count++) offset += unitsAt(text, offset);
   return offset;
 }
-
-/** The text to search in, paid for by the worst case: the engine's search slows down for long needles. */
-export function haystack(value: unknown, needle: string): string {
-  const text = readString(value);
-  for (let left = needle.length; left > 256; left -= 256) spendText(text.length);
-  return text;
-}
