@@ -38,7 +38,7 @@ test("adapt and parseReply say so, from a compiled module too, and apply still w
 });
 
 test("check counts the chats that it only traces", () => {
-  const source = `{% if messages[0].role == 'ipython' or messages[0].role == 'other' %}${taking(2e7)}{% endif %}\n  {{ 1 }}${CHAT}`;
+  const source = `{% if messages[0].role == 'ipython' or messages[0].role == 'other' %}${taking(2e7)}{% endif %}{% set x %}\n  {{ 1 }}{% endset %}{{ x }}${CHAT}`;
   assert.match(findingsOf(source).find(({ rule }) => rule === "limit").message, TOO_SLOW);
 });
 
