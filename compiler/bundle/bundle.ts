@@ -1,4 +1,4 @@
-import { build } from "esbuild";
+import { build, transform } from "esbuild";
 import type { Definition } from "../../runtime/chat/template.ts";
 import type { Extensions } from "../../runtime/environment.ts";
 import { translate } from "../compile.ts";
@@ -75,5 +75,8 @@ export default createTemplate(definition, [${joinCode(parts.map((_, index) => js
     logLevel: "silent",
     minify,
   });
-  return { code: outputFiles[0].text, declarations: declarationsFor(variables) };
+  const [{ text }] = outputFiles;
+  // A second pass sees one file, and drops what the first had to keep between modules.
+  const { code } = minify ? await transform(text, { minify, format: "esm", target: "es2023" }) : { code: text };
+  return { code, declarations: declarationsFor(variables) };
 }

@@ -1,16 +1,12 @@
 // `continue_final_message`, by transformers' method: render with a tag after the text, then cut at the tag.
 import { spend } from "../limits.ts";
 import { rstrip, strip } from "../methods/split.ts";
-import { dictGet, dictPairs, makeDict } from "../values/dict.ts";
+import { dictGet, withValue } from "../values/dict.ts";
 import { type Dict, isDict, isString, type Str } from "../values/kinds.ts";
 import { cut, glue, readString } from "../values/text.ts";
 import { badRequest } from "./request.ts";
 
 const TAG = "CONTINUE_FINAL_MESSAGE_TAG";
-
-function withValue(dict: Dict, key: string, value: unknown): Dict {
-  return makeDict([...dictPairs(dict), [key, value]]);
-}
 
 /** Renders so that the prompt ends where the last message's `field` does. */
 export function renderPrefill(

@@ -2,7 +2,7 @@ import { type Extensions, environment } from "../environment.ts";
 import { locate, type SourceFile } from "../errors.ts";
 import { DEFAULT_LIMITS, exceeded, type Limits, meter } from "../limits.ts";
 import { truthy } from "../values/compare.ts";
-import { dictPairs, makeDict } from "../values/dict.ts";
+import { withValue } from "../values/dict.ts";
 import { type Dict, isDict, isString, type Str } from "../values/kinds.ts";
 import { checkPrototype, fields } from "../values/lookup.ts";
 import { rawText } from "../values/text.ts";
@@ -90,9 +90,9 @@ export function createTemplate(definition: Definition, renderers: Renderer[]): T
     const index = chooseSource(sources, tools);
     if (field === undefined) return renderers[index](request, chatDefaults, sources[index]);
     // Python's templates never see this argument.
-    const rest = dictPairs(request).filter(([key]) => key !== "continue_final_message");
+    const rest = withValue(request, "continue_final_message", undefined);
     const render = (chat: unknown[]): Str =>
-      renderers[index](makeDict([...rest, ["messages", chat]]), chatDefaults, sources[index]);
+      renderers[index](withValue(rest, "messages", chat), chatDefaults, sources[index]);
     if (!truthy(field)) return render(messages);
     if (truthy(add_generation_prompt))
       badRequest("continue_final_message and add_generation_prompt exclude each other");

@@ -73,3 +73,8 @@ export function makeDict(pairs: readonly (readonly unknown[])[]): Dict {
   dict.originalKeys = originalKeys;
   return dict;
 }
+
+/** A copy in which a key that the dict already has gets another value. */
+export function withValue(dict: Dict, key: string, value: unknown): Dict {
+  return dict instanceof Map ? Object.assign(new Map(dict), dict).set(key, value) : { ...dict, [key]: value };
+}
