@@ -1,5 +1,6 @@
 import type { ReplyMessage, ReplyParser, ReplyPiece } from "../chat/reply/parser.ts";
 import { createReplyParser, formatOf } from "../chat/reply/reply.ts";
+import { literalsIn } from "../chat/reply/tree.ts";
 import type { Request } from "../runtime/chat/request.ts";
 import { StopStrings } from "./stop-strings.ts";
 import type { PromptTokenizer } from "./tokenizer/chat-tokenizer.ts";
@@ -17,11 +18,10 @@ export class ReplyReader {
 
   /** `before` holds the tokens of the text that the reply carries on. */
   constructor({ template, vocabulary }: PromptTokenizer, request: Request, stop: readonly string[], before: number[]) {
-    const { markers: _, ...patterns } = formatOf(template, request);
-    const spelled = JSON.stringify(patterns);
+    const format = formatOf(template, request);
+    const spelled = [...literalsIn(format), ...format.endings.all].join(" ");
     const special = vocabulary.added.filter((token) => token.special);
-    const isMarker = ({ content }: { content: string }): boolean =>
-      spelled.includes(JSON.stringify(content).slice(1, -1));
+    const isMarker = ({ content }: { content: string }): boolean => spelled.includes(content);
     const hidden = new Set(special.filter((token) => !isMarker(token)).map(({ id }) => id));
     const decode = (ids: number[]): string =>
       vocabulary.decode(
@@ -29,7 +29,9 @@ export class ReplyReader {
         false,
       );
     this.#markers = special.filter(({ id }) => !hidden.has(id)).map(({ content }) => content);
-    const closing = [patterns.calls?.close, patterns.calls?.parameters?.forms[0].last].join(" ");
+    const closing = literalsIn([format.calls?.close, format.calls?.run.item.parameters?.forms.options[0].last]).join(
+      " ",
+    );
     this.#closers = new Map(special.flatMap(({ id, content }) => (closing.includes(content) ? [[id, content]] : [])));
     this.#text = new TextStream(decode, before);
     this.#stops = new StopStrings(stop);

@@ -1,35 +1,14 @@
 // Reads a run of tool calls.
+
 import { isDict } from "../../runtime/values/kinds.ts";
 import { type Fields, fieldsOf } from "../probe/prober.ts";
 import type { Cursor } from "./cursor.ts";
-import { type ParameterFormat, ParameterReader } from "./parameters.ts";
-import { HOLE } from "./pattern.ts";
+import { ParameterReader } from "./parameters.ts";
 import type { Toolbox } from "./schema.ts";
-import { type Dialect, readValue, valueIn } from "./values.ts";
+import { type Arguments, type Body, type Calls, type Dialect, literalText, type Sequence } from "./tree.ts";
+import { readValue, valueIn } from "./values.ts";
 
-/** Where a body keeps each part of a call. */
-export interface BodyPaths {
-  name: string[];
-  arguments: string[];
-  id?: string[];
-}
-
-/** A run of calls is an opener, a core for each call with `between` between them, and `close`. */
-export interface CallFormat {
-  /** The openers that can start a reply, or follow its reasoning. */
-  first: string[];
-  /** Those that can follow its text. */
-  later: string[];
-  core: string;
-  between?: string;
-  close: string;
-  dialect: Dialect;
-  body?: BodyPaths;
-  /** Present where the arguments follow the core one by one. */
-  parameters?: ParameterFormat;
-}
-
-export interface Call {
+export interface ParsedCall {
   id?: string;
   name: string;
   arguments: Fields;
@@ -49,14 +28,14 @@ export function argumentsIn(value: unknown, dialect: Dialect): Fields | undefine
 
 export class CallReader {
   constructor(
-    private readonly format: CallFormat,
+    private readonly format: Calls,
     private readonly toolbox: Toolbox,
     /** Whether the request is unknown, so that any name may be a tool's. */
     private readonly anyName: boolean,
   ) {}
 
-  private readBody(cursor: Cursor, paths: BodyPaths): Call | undefined {
-    const { dialect } = this.format;
+  private readBody(cursor: Cursor, { paths }: Body): ParsedCall | undefined {
+    const { dialect } = this.format.run.item;
     const body = cursor.atEnd() || cursor.text[cursor.at] !== "{" ? undefined : readValue(cursor, dialect);
     const [name, id] = [valueAt(body, paths.name), paths.id && valueAt(body, paths.id)];
     const holder = fieldsOf(valueAt(body, paths.arguments.slice(0, -1)));
@@ -74,31 +53,30 @@ export class CallReader {
   }
 
   private callEnds(cursor: Cursor): boolean {
-    const { between, core, close } = this.format;
+    const { run, close } = this.format;
+    const { core, parameters } = run.item;
     const { at, words } = cursor;
-    const another = between !== undefined && cursor.match(between + core + this.format.parameters?.lead);
-    const ends =
-      another ||
-      cursor.match(close) ||
-      (between !== undefined && cursor.match(between + core + this.format.parameters?.empty));
+    const another = (rest: Sequence = []): boolean =>
+      !!run.separator && cursor.matchAll(run.separator, [...core, ...rest]);
+    const ends = another(parameters?.lead) || cursor.match(close) || another(parameters?.empty);
     Object.assign(cursor, { at, words });
     return ends;
   }
 
-  private readCall(cursor: Cursor): Call | undefined {
-    const { core, body, dialect, parameters } = this.format;
-    let found: Partial<Call> | undefined;
+  private readCall(cursor: Cursor): ParsedCall | undefined {
+    const { core, dialect, parameters } = this.format.run.item;
+    let found: Partial<ParsedCall> | undefined;
     cursor.words = {};
-    const readHole = (hole: string): boolean => {
+    const readObject = (part: Arguments | Body): boolean => {
       found =
-        hole === HOLE.body
-          ? this.readBody(cursor, body as BodyPaths)
+        part.kind === "body"
+          ? this.readBody(cursor, part)
           : { arguments: argumentsIn(readValue(cursor, dialect), dialect) };
       return found?.arguments !== undefined;
     };
-    if (!cursor.match(core, readHole)) return undefined;
-    const id = found?.id ?? cursor.words[HOLE.id];
-    const name = found?.name ?? cursor.words[HOLE.name] ?? this.nameIn(id);
+    if (!cursor.match(core, readObject)) return undefined;
+    const id = found?.id ?? cursor.words.id;
+    const name = found?.name ?? cursor.words.name ?? this.nameIn(id);
     if (!name) return undefined;
     const values = parameters
       ? new ParameterReader(cursor, parameters, this.toolbox, () => this.callEnds(cursor)).read(name)
@@ -107,31 +85,32 @@ export class CallReader {
   }
 
   /** With no word of the template's around it, only a tool's name tells a call from an answer in JSON or code. */
-  private needsKnownName(opener: string): boolean {
-    return !this.anyName && !/\p{L}/u.test(opener + this.format.core + (this.format.parameters?.lead ?? ""));
+  private needsKnownName(opener: Sequence): boolean {
+    const { core, parameters } = this.format.run.item;
+    return !this.anyName && !/\p{L}/u.test(literalText([...opener, ...core, ...(parameters?.lead ?? [])]));
   }
 
-  read(cursor: Cursor, opener: string): Call[] | undefined {
-    const { between, close } = this.format;
+  read(cursor: Cursor, opener: Sequence): ParsedCall[] | undefined {
+    const { run, close } = this.format;
     const names = this.needsKnownName(opener) ? this.toolbox.names : undefined;
-    const after = (pattern: string | undefined): Call | undefined =>
+    const after = (start: Sequence | undefined): ParsedCall | undefined =>
       cursor.attempt(() => {
-        const call = pattern !== undefined && cursor.match(pattern) ? this.readCall(cursor) : undefined;
+        const call = start && cursor.match(start) ? this.readCall(cursor) : undefined;
         return call && (!names || names.includes(call.name)) ? call : undefined;
       });
     if (names?.length === 0) return undefined;
     return cursor.attempt(() => {
-      const calls: Call[] = [];
-      for (let call = after(opener); call; call = after(between)) calls.push(call);
+      const calls: ParsedCall[] = [];
+      for (let call = after(opener); call; call = after(run.separator)) calls.push(call);
       return calls.length && cursor.match(close) ? calls : undefined;
     });
   }
 
   /** A call whose name stands in the turn's header. Models put the parts of such a header in other orders. */
-  readInHeader(cursor: Cursor): Call[] | undefined {
-    const { first, core, dialect } = this.format;
-    const address = first.find((opener) => /^\s*\w+=[\w.]*$/.test(opener));
-    if (!address || !core.endsWith(HOLE.object)) return undefined;
+  readInHeader(cursor: Cursor): ParsedCall[] | undefined {
+    const { core, dialect } = this.format.run.item;
+    const address = this.format.open.accepted.options.find((opener) => /^\s*\w+=[\w.]*$/.test(literalText(opener)));
+    if (!address || core.at(-1)?.kind !== "arguments") return undefined;
     const skipUntil = <T>(read: () => T): T | undefined => {
       for (let count = 0; count < HEADER_PARTS; count++) {
         const found = read();
@@ -142,10 +121,10 @@ export class CallReader {
       return undefined;
     };
     return cursor.attempt(() => {
-      if (!skipUntil(() => cursor.match(address + HOLE.name))) return undefined;
+      if (!skipUntil(() => cursor.match([...address, { kind: "field", holds: "name" }]))) return undefined;
       const values = skipUntil(() => cursor.attempt(() => argumentsIn(readValue(cursor, dialect), dialect)));
       if (values) cursor.match(this.format.close);
-      return values && [{ name: cursor.words[HOLE.name], arguments: values }];
+      return values && [{ name: cursor.words.name ?? "", arguments: values }];
     });
   }
 }

@@ -1,29 +1,53 @@
-import { LRUCache } from "lru-cache";
-import { ANY_HOLE, HOLE, type Unit, unitsOf } from "./pattern.ts";
+import { unitsOf } from "./pattern.ts";
+import type { Arguments, Body, Field, Sequence } from "./tree.ts";
 
 const NAME = /[\p{L}\p{N}_.:/@$+-]{1,256}/uy;
-const WORDS: Record<string, RegExp> = {
-  [HOLE.name]: NAME,
-  [HOLE.id]: NAME,
-  [HOLE.number]: /\d+/y,
-  [HOLE.key]: /[^\n<>"=(){}[\],]{1,256}/y,
-};
+const WORDS: Record<Field["holds"], RegExp> = { name: NAME, id: NAME, index: /\d+/y, key: /[^\n<>"=(){}[\],]{1,256}/y };
 const BLANK = /\s*/y;
 
-const knownUnits = new LRUCache<string, Unit[]>({ max: 4096, memoMethod: unitsOf });
+/** A marker, a word or one other character of a literal. */
+interface Unit {
+  kind: "unit";
+  text: string;
+  /** The word "all" is not the start of "allow". */
+  endsWord: boolean;
+}
 
-/** The first thing that a pattern needs, to search for. */
-export const anchorOf = (pattern: string): string => knownUnits.memo(pattern)[0]?.text ?? "";
+type Step = Unit | Field | Arguments | Body;
 
-/** Reads what stands in a hole that is not a word, and tells whether it could. */
-export type HoleReader = (hole: string) => boolean;
+const knownSteps = new WeakMap<Sequence, Step[]>();
+
+function stepsOf(sequence: Sequence): Step[] {
+  const steps =
+    knownSteps.get(sequence) ??
+    sequence.flatMap((part): Step[] =>
+      part.kind === "literal"
+        ? unitsOf(part.text).map(({ text, end }) => ({
+            kind: "unit",
+            text,
+            endsWord: /\w\s/.test(part.text.slice(end - 1, end + 1)),
+          }))
+        : [part],
+    );
+  knownSteps.set(sequence, steps);
+  return steps;
+}
+
+/** The first thing that the sequences need, to search for. Empty if that varies. */
+export function anchorOf(...sequences: Sequence[]): string {
+  const [first] = sequences.flatMap(stepsOf);
+  return first?.kind === "unit" ? first.text : first?.kind === "body" ? "{" : "";
+}
+
+/** Reads a part that is an object, and tells whether it could. */
+export type ObjectReader = (part: Arguments | Body) => boolean;
 
 /** A place in a reply that may not be whole yet. */
 export class Cursor {
   /** Set once more text could have changed the outcome of something that was tried. */
   hitEnd = false;
-  /** The words that were read, by their holes. */
-  words: Record<string, string> = {};
+  /** The words that were read, by their fields. */
+  words: Partial<Record<Field["holds"], string>> = {};
 
   constructor(
     readonly text: string,
@@ -63,26 +87,29 @@ export class Cursor {
     return found;
   }
 
-  private word(hole: string, next: Unit | undefined): boolean {
+  private word({ holds }: Field, next: Step | undefined): boolean {
     this.atEnd();
     const start = this.at;
-    let word = this.take(WORDS[hole]) ?? "";
+    let word = this.take(WORDS[holds]) ?? "";
     // A name may hold the character that follows it, as in "functions.files:read:0".
-    const end = next ? (hole === HOLE.key ? word.indexOf(next.text) : word.lastIndexOf(next.text)) : -1;
+    const end = next?.kind === "unit" ? (holds === "key" ? word.indexOf(next.text) : word.lastIndexOf(next.text)) : -1;
     word = (end > 0 ? word.slice(0, end) : word).trimEnd();
     this.at = start + word.length;
-    this.words = { ...this.words, [hole]: word };
+    this.words = { ...this.words, [holds]: word };
     return word !== "";
   }
 
-  /** Reads a pattern, with any whitespace between its units. */
-  match(pattern: string, readHole?: HoleReader): boolean {
-    const units = knownUnits.memo(pattern);
-    const read = ({ text, end }: Unit, place: number): boolean => {
-      if (ANY_HOLE.test(text)) return text in WORDS ? this.word(text, units[place + 1]) : !!readHole?.(text);
-      // The word "all" is not the start of "allow".
-      return this.accept(text) && !(/\w\s/.test(pattern.slice(end - 1, end + 1)) && this.take(/\w/y));
+  /** Reads a sequence, with any whitespace between its units. */
+  match(sequence: Sequence, readObject?: ObjectReader): boolean {
+    const steps = stepsOf(sequence);
+    const readStep = (step: Step, place: number): boolean => {
+      if (step.kind === "unit") return this.accept(step.text) && !(step.endsWord && this.take(/\w/y));
+      return step.kind === "field" ? this.word(step, steps[place + 1]) : !!readObject?.(step);
     };
-    return this.attempt(() => units.every(read));
+    return this.attempt(() => steps.every(readStep));
+  }
+
+  matchAll(...sequences: Sequence[]): boolean {
+    return this.attempt(() => sequences.every((sequence) => this.match(sequence)));
   }
 }

@@ -1,28 +1,15 @@
 // All that can stand around the parts of a reply, for one template.
+
 import { leadingMarker, markersIn } from "../markers.ts";
 import { beforeResult, renderTurn } from "../probe/calls.ts";
 import { answer } from "../probe/messages.ts";
 import type { Prober } from "../probe/prober.ts";
 import { ask } from "../probe/shapes.ts";
 import { ANSWER, FOLLOW_UP } from "../probe/words.ts";
-import type { CallFormat } from "./calls.ts";
 import { learnCalls } from "./learn-calls.ts";
 import { learnReasoning } from "./learn-reasoning.ts";
-import { chunksOf, endsWithUnits, fromEachMarker, sharedEnd } from "./pattern.ts";
-
-export interface ReplyFormat {
-  /** What may stand before the text, longest first. */
-  textOpeners: string[];
-  /** The whitespace between the prompt and the text. */
-  padding: string;
-  /** With no openers, reasoning starts the reply unmarked, and only a closer shows that it did. */
-  reasoning?: { openers: string[]; closers: string[] };
-  calls?: CallFormat;
-  /** The markers that may trail a reply, and the other chunks that may stand among them. */
-  endings: { first: string[]; all: string[] };
-  /** Every marker that the template names. */
-  markers: string[];
-}
+import { chunksOf, endsWithUnits, fromEachMarker, sequenceOf, sharedEnd } from "./pattern.ts";
+import { type Choice, choice, literalsIn, type Opening, type ReplyFormat } from "./tree.ts";
 
 const isBlank = (text: string): boolean => !text.trim();
 
@@ -31,6 +18,8 @@ function longestFirst(patterns: (string | undefined)[]): string[] {
     .filter((pattern) => pattern !== undefined)
     .sort((a, b) => b.trim().length - a.trim().length);
 }
+
+const choiceOf = (patterns: string[]): Choice => choice(patterns.map((pattern) => sequenceOf(pattern)));
 
 function endingsOf(texts: string[]): ReplyFormat["endings"] {
   const first = texts.flatMap((text) => [...chunksOf(text).slice(0, 1), ...markersIn(text)]);
@@ -53,27 +42,60 @@ export function replyFormat(prober: Prober): ReplyFormat {
   const endToken = prober.variables.eos_token ?? prober.specialTokens.eos_token;
   const firstMarker = (text: string): string => text.slice(0, leadingMarker(text));
   // Where a turn has no end token, the first marker of the next one ends it.
-  const closing = calls ? markersIn(calls.core + calls.close + calls.parameters?.forms[0].last) : [];
+  const closing = literalsIn([calls?.run.item, calls?.close]).flatMap(markersIn);
   const afterCalls = calls && markersIn(beforeResult(prober)).find((marker) => !closing.includes(marker));
   const textStarts = [header, earlierHeader].flatMap((one) => (prompts ? starts(one) : fromEachMarker(one)));
   const padding = header.slice(header.trimEnd().length);
+  /** `printed` starts at the question, and `shared` is more that it may have in common with other parts. */
+  const opening = (printed: string, accepted: string[], afterReasoning?: string, shared = ""): Opening => {
+    const closed = reasoning?.closers.map(
+      (closer) => printed.lastIndexOf(closer) + closer.length * +printed.includes(closer),
+    );
+    const [promptEnd, sharedLength] = [sharedEnd(printed, prompt), sharedEnd(printed, shared)];
+    const spacing = prompt.slice(prompt.trimEnd().length);
+    const from = (start: number): string =>
+      printed.slice(start + (start === promptEnd && printed.startsWith(spacing, start) ? spacing.length : 0));
+    return {
+      afterPrompt: sequenceOf(from(promptEnd)),
+      own: sequenceOf(from(Math.max(promptEnd, sharedLength, ...(closed ?? [])))),
+      afterReasoning: afterReasoning === undefined ? undefined : sequenceOf(afterReasoning),
+      accepted: choiceOf(accepted),
+    };
+  };
   return {
-    textOpeners: longestFirst([...textStarts, reasoning?.beforeText]).filter((opener) => !isBlank(opener)),
-    padding: prompt.endsWith(padding) ? "" : padding,
-    reasoning: reasoning && {
-      openers: longestFirst([reasoning.opener, ...starts(reasoning.opener)]).filter(
-        (opener) =>
-          !isBlank(opener) && (opener === reasoning.closers[0].replace("/", "") || !endsWithUnits(header, opener)),
+    text: {
+      open: opening(
+        header,
+        longestFirst([...textStarts, reasoning?.beforeText]).filter((opener) => !isBlank(opener)),
+        reasoning?.beforeText,
       ),
-      closers: reasoning.closers,
+      padding: prompt.endsWith(padding) ? "" : padding,
+    },
+    reasoning: reasoning && {
+      open: opening(
+        reasoning.opener,
+        longestFirst([reasoning.opener, ...starts(reasoning.opener)]).filter(
+          (opener) =>
+            !isBlank(opener) && (opener === reasoning.closers[0].replace("/", "") || !endsWithUnits(header, opener)),
+        ),
+      ),
+      close: choiceOf(reasoning.closers),
     },
     calls: calls && {
-      ...calls,
-      first: longestFirst([...starts(calls.opener, header), reasoning?.beforeCalls, calls.afterText]),
-      later: longestFirst([
-        calls.afterText,
-        ...fromEachMarker(calls.opener.slice(sharedEnd(calls.opener, header))).slice(0, 1),
-      ]),
+      open: opening(
+        calls.opener,
+        longestFirst([...starts(calls.opener, header), reasoning?.beforeCalls, calls.afterText]),
+        reasoning?.beforeCalls,
+        header,
+      ),
+      afterText: choiceOf(
+        longestFirst([
+          calls.afterText,
+          ...fromEachMarker(calls.opener.slice(sharedEnd(calls.opener, header))).slice(0, 1),
+        ]),
+      ),
+      run: calls.run,
+      close: calls.close,
     },
     endings: endingsOf([
       ending,

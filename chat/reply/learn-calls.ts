@@ -1,14 +1,16 @@
 // Derives how a template writes tool calls, by rendering calls that differ in one way and comparing.
+
 import { isDict } from "../../runtime/values/kinds.ts";
 import { type CallShape, callMessage, callShape, renderTurn } from "../probe/calls.ts";
 import { answer } from "../probe/messages.ts";
 import type { Fields, Prober } from "../probe/prober.ts";
 import { ANSWER, IDS, KEYS, NAMES, VALUES } from "../probe/words.ts";
-import { argumentsIn, type BodyPaths, type CallFormat } from "./calls.ts";
+import { argumentsIn } from "./calls.ts";
 import { Cursor } from "./cursor.ts";
 import { learnParameters } from "./learn-parameters.ts";
-import { ANY_HOLE, chunksOf, HOLE, sharedEnd, unitsOf } from "./pattern.ts";
-import { type Dialect, readValue } from "./values.ts";
+import { ANY_HOLE, chunksOf, HOLE, sequenceOf, sharedEnd, unitsOf } from "./pattern.ts";
+import type { Body, Calls, Dialect, Parameters } from "./tree.ts";
+import { readValue } from "./values.ts";
 
 export const ONE_ARGUMENT = { [KEYS[0]]: VALUES[0] };
 const CORE_START = new RegExp(`[${HOLE.name}${HOLE.id}${HOLE.body}${HOLE.object}]`);
@@ -35,7 +37,7 @@ function dialectOf(prober: Prober, shape: CallShape): Dialect {
 /** Turns the text of sample calls into a pattern. */
 export class CallSamples {
   readonly dialect: Dialect;
-  body: BodyPaths | undefined;
+  body: Body | undefined;
 
   constructor(
     private readonly prober: Prober,
@@ -44,13 +46,16 @@ export class CallSamples {
     this.dialect = dialectOf(prober, shape);
   }
 
-  private holeFor(value: unknown): string | undefined {
+  private holeAt(cursor: Cursor): string | undefined {
+    const start = cursor.at;
+    const value = readValue(cursor, this.dialect);
     const isArguments = (one: unknown): boolean => argumentsIn(one, this.dialect)?.[KEYS[0]] === VALUES[0];
     if (isArguments(value)) return HOLE.object;
     const [name, id] = [NAMES, IDS].map((words) => pathTo(value, (one) => words.includes(one as string)));
     const values = pathTo(value, isArguments);
     if (!name || !values) return undefined;
-    this.body ??= { name, arguments: values, id };
+    const printed = sequenceOf(`{${this.withHoles(cursor.text.slice(start + 1, cursor.at))}`);
+    this.body ??= { kind: "body", paths: { name, arguments: values, id }, printed };
     return HOLE.body;
   }
 
@@ -58,23 +63,24 @@ export class CallSamples {
     let pattern = "";
     for (let at = 0; at < text.length; ) {
       const cursor = new Cursor(text, at);
-      const hole = /[{"]/.test(text[at]) ? this.holeFor(readValue(cursor, this.dialect)) : undefined;
+      const hole = /[{"]/.test(text[at]) ? this.holeAt(cursor) : undefined;
       pattern += hole ?? text[at];
       at = hole ? cursor.at : at + 1;
     }
     return pattern;
   }
 
+  private withHoles(text: string): string {
+    const words = [NAMES, IDS, KEYS, VALUES].map((list) => new RegExp(list.join("|"), "g"));
+    return [HOLE.name, HOLE.id, HOLE.key, HOLE.value]
+      .reduce((pattern, hole, place) => pattern.replace(words[place], hole), this.withObjectHoles(text))
+      .replace(/(?<![\w.])\d{1,3}(?![\w.])/g, HOLE.number);
+  }
+
   /** What follows the question, for a message with these calls. */
   render(calls: Fields[], fields: Fields = {}, variables?: Fields): string | undefined {
     const text = renderTurn(this.prober, [{ ...callMessage(this.shape, calls), ...fields }], variables);
-    const holes = [NAMES, IDS, KEYS, VALUES].map((words) => new RegExp(words.join("|"), "g"));
-    return (
-      text &&
-      [HOLE.name, HOLE.id, HOLE.key, HOLE.value]
-        .reduce((pattern, hole, place) => pattern.replace(holes[place], hole), this.withObjectHoles(text))
-        .replace(/(?<![\w.])\d{1,3}(?![\w.])/g, HOLE.number)
-    );
+    return text && this.withHoles(text);
   }
 }
 
@@ -100,7 +106,7 @@ function requiredLength(tail: string, closed: number, endings: string[]): number
   return last?.isMarker && last.start >= closed && !/^.\//.test(last.text) ? last.start : tail.length;
 }
 
-export interface LearntCalls extends Omit<CallFormat, "first" | "later"> {
+export interface LearntCalls extends Pick<Calls, "run" | "close"> {
   /** What stands before the calls, from the question on, and from the assistant's text on. */
   opener: string;
   afterText?: string;
@@ -126,14 +132,18 @@ export function learnCalls(prober: Prober, ending: string): LearntCalls | undefi
   const required = requiredLength(tail, shared, chunksOf(ending));
   const withText = samples.render([ONE_ARGUMENT], answer(prober)) ?? "";
   const textEnd = openerOf(withText).indexOf(ANSWER);
-  const format = {
+  const learnt = (core: string, between: string | undefined, close: string, parameters?: Parameters): LearntCalls => ({
     opener,
     afterText: textEnd < 0 ? undefined : openerOf(withText).slice(textEnd + ANSWER.length),
     ending: tail.slice(required).replace(new RegExp(ANY_HOLE, "g"), " "),
-    dialect: samples.dialect,
-    body: samples.body,
-  };
-  if (!inParameters) return { ...format, core: whole, between: gap, close: tail.slice(0, required) };
+    run: {
+      kind: "repeat",
+      item: { core: sequenceOf(core, samples.body), dialect: samples.dialect, parameters },
+      separator: between === undefined ? undefined : sequenceOf(between),
+    },
+    close: sequenceOf(close),
+  });
+  if (!inParameters) return learnt(whole, gap, tail.slice(0, required));
 
   // What ends the last value also ends the call.
   const closed = gap === undefined ? required : Math.min(shared, required);
@@ -141,5 +151,5 @@ export function learnCalls(prober: Prober, ending: string): LearntCalls | undefi
   const core = head.slice(0, Math.max(head.lastIndexOf(HOLE.name), head.lastIndexOf(HOLE.id)) + 1);
   const parameters = learnParameters(samples, opener + core, tail.slice(closed));
   const between = gap?.slice(sharedEnd(gap, tail.slice(0, closed)));
-  return parameters && { ...format, core, between, close: tail.slice(closed, required), parameters };
+  return parameters && learnt(core, between, tail.slice(closed, required), parameters);
 }

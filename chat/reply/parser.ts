@@ -1,11 +1,11 @@
 // Splits a reply into reasoning, text and calls as it arrives. Whole replies take the same path, so both agree.
+
 import type { Message } from "../../runtime/chat/request.ts";
 import { stringifyJson } from "../../runtime/json/dump.ts";
 import { shortId } from "../call-id.ts";
-import type { Call, CallReader } from "./calls.ts";
+import type { CallReader, ParsedCall } from "./calls.ts";
 import { anchorOf, Cursor } from "./cursor.ts";
-import type { ReplyFormat } from "./format.ts";
-import { ANY_HOLE, HOLE } from "./pattern.ts";
+import { type Choice, literalText, type ReplyFormat } from "./tree.ts";
 
 export interface ToolCall {
   id: string;
@@ -40,7 +40,7 @@ const PATIENT_LENGTH = 2048;
 const MOST_ENDINGS = 16;
 
 /** What was found in the text, and where it ends. */
-type Found = { end: number; calls?: Call[]; closes?: true };
+type Found = { end: number; calls?: ParsedCall[]; closes?: true };
 
 export class Parser implements ReplyParser {
   readonly message: ReplyMessage = { role: "assistant", content: "" };
@@ -92,7 +92,7 @@ export class Parser implements ReplyParser {
     this.pieces.push({ type, text });
   }
 
-  private pass(end: number, state: State, calls: Call[] = []): true {
+  private pass(end: number, state: State, calls: ParsedCall[] = []): true {
     this.held = this.held.slice(end);
     this.state = state;
     this.afterMarker = true;
@@ -106,35 +106,38 @@ export class Parser implements ReplyParser {
     return true;
   }
 
-  private firstCalls(cursor: Cursor): Call[] | undefined {
+  private firstCalls(cursor: Cursor): ParsedCall[] | undefined {
     const { reader, format } = this;
-    const read = (): Call[] | undefined => {
-      let calls: Call[] | undefined;
-      for (const opener of format.calls?.first ?? []) calls ??= reader?.read(cursor, opener);
+    const read = (): ParsedCall[] | undefined => {
+      let calls: ParsedCall[] | undefined;
+      for (const opener of format.calls?.open.accepted.options ?? []) calls ??= reader?.read(cursor, opener);
       return calls;
     };
     // Some models announce a call with a marker that their template prints only at times.
-    const announced = (): Call[] | undefined =>
-      format.calls?.later.length === 0 && format.markers.some((marker) => cursor.accept(marker)) ? read() : undefined;
+    const announced = (): ParsedCall[] | undefined =>
+      format.calls?.afterText.options.length === 0 && format.markers.some((marker) => cursor.accept(marker))
+        ? read()
+        : undefined;
     return read() ?? cursor.attempt(announced);
   }
 
   /** Reads what may open a part of the reply. Each of these methods tells whether it got further. */
   private readStart(): boolean {
-    const { reasoning, textOpeners, padding } = this.format;
+    const { reasoning } = this.format;
+    const { open, padding } = this.format.text;
     const cursor = new Cursor(this.held);
-    const matches = (patterns: string[] = []): boolean => patterns.some((pattern) => cursor.match(pattern));
-    const decide = (state: State, calls?: Call[]): boolean =>
+    const matches = (choice?: Choice): boolean => !!choice?.options.some((option) => cursor.match(option));
+    const decide = (state: State, calls?: ParsedCall[]): boolean =>
       cursor.hitEnd && !this.isWhole ? false : this.pass(cursor.at, state, calls);
-    if (matches(reasoning?.openers) || this.state === "opened") return decide("reasoning");
+    if (matches(reasoning?.open.accepted) || this.state === "opened") return decide("reasoning");
     const calls = this.firstCalls(cursor);
     if (calls) return decide("content", calls);
-    if (matches(reasoning?.closers)) return decide("start");
-    if (matches(textOpeners)) return decide("content");
+    if (matches(reasoning?.close)) return decide("start");
+    if (matches(open.accepted)) return decide("content");
     const inHeader = this.reader?.readInHeader(cursor);
     if (inHeader) return decide("content", inHeader);
-    if (reasoning && !reasoning.openers.length && !this.afterMarker) {
-      if (reasoning.closers.some((closer) => this.held.includes(closer))) return decide("reasoning");
+    if (reasoning && !reasoning.open.accepted.options.length && !this.afterMarker) {
+      if (reasoning.close.options.some((closer) => this.held.includes(literalText(closer)))) return decide("reasoning");
       cursor.hitEnd = true;
     }
     if (cursor.hitEnd && !this.isWhole) return false;
@@ -143,15 +146,17 @@ export class Parser implements ReplyParser {
     return true;
   }
 
-  private callsAt(cursor: Cursor): Call[] | undefined {
+  private callsAt(cursor: Cursor): ParsedCall[] | undefined {
     if (this.cutOff) return undefined;
     const start = cursor.at;
-    let calls: Call[] | undefined;
-    for (const opener of this.format.calls?.later ?? []) calls ??= this.reader?.read(cursor, opener);
+    let calls: ParsedCall[] | undefined;
+    for (const opener of this.format.calls?.afterText.options ?? []) calls ??= this.reader?.read(cursor, opener);
     this.cutOff = this.isWhole && !calls && cursor.hitEnd;
     if (this.state !== "reasoning" || !calls) return calls;
     // A call in reasoning is only thought of, unless the reasoning never ends.
-    const closes = this.format.reasoning?.closers.some((closer) => this.held.includes(closer, cursor.at));
+    const closes = this.format.reasoning?.close.options.some((closer) =>
+      this.held.includes(literalText(closer), cursor.at),
+    );
     cursor.hitEnd ||= !closes;
     if (closes) cursor.at = start;
     return closes ? undefined : calls;
@@ -172,7 +177,7 @@ export class Parser implements ReplyParser {
   }
 
   private findAt(cursor: Cursor): Found | undefined {
-    const closers = this.state === "reasoning" ? this.format.reasoning?.closers : undefined;
+    const closers = this.state === "reasoning" ? this.format.reasoning?.close.options : undefined;
     if (closers?.some((closer) => cursor.match(closer))) return { end: cursor.at, closes: true };
     const calls = this.callsAt(cursor);
     return calls || this.endingAt(cursor) ? { end: cursor.at, calls } : undefined;
@@ -181,9 +186,9 @@ export class Parser implements ReplyParser {
   /** The characters that anything but text can start with. */
   private anchors(): Set<string> {
     const { reasoning, calls, endings } = this.format;
-    const openers = calls?.later.map((opener) => (opener + calls.core).replace(HOLE.body, "{")) ?? [];
-    const firsts = [...openers, ...(reasoning?.closers ?? []), ...endings.first].map((pattern) => anchorOf(pattern)[0]);
-    return new Set(firsts.filter((character) => !ANY_HOLE.test(character)));
+    const openers = calls?.afterText.options.map((opener) => anchorOf(opener, calls.run.item.core)) ?? [];
+    const closers = reasoning?.close.options.map((closer) => anchorOf(closer)) ?? [];
+    return new Set([...openers, ...closers, ...endings.first].map((anchor) => anchor[0]));
   }
 
   private readText(): boolean {

@@ -1,5 +1,8 @@
 // A pattern is text that a template printed, with a private-use character for each part that varies.
+// Learning compares patterns, and ends by turning them into sequences of the tree.
+
 import { splitAtMarkers } from "../markers.ts";
+import { type Body, literal, type Part, type Sequence } from "./tree.ts";
 
 export const HOLE = {
   name: "\ue000",
@@ -14,6 +17,21 @@ export const HOLE = {
 } as const;
 
 export const ANY_HOLE = /[\ue000-\ue006]/;
+
+const PARTS: Record<string, Part> = {
+  [HOLE.name]: { kind: "field", holds: "name" },
+  [HOLE.id]: { kind: "field", holds: "id" },
+  [HOLE.number]: { kind: "field", holds: "index" },
+  [HOLE.key]: { kind: "field", holds: "key" },
+  [HOLE.object]: { kind: "arguments" },
+};
+
+/** `body` is what a hole for one stands for. */
+export function sequenceOf(pattern: string, body?: Body): Sequence {
+  return pattern
+    .split(/([\ue000-\ue006])/)
+    .flatMap((piece) => (ANY_HOLE.test(piece) ? (PARTS[piece] ?? body ?? []) : piece ? literal(piece) : []));
+}
 
 /** A marker, a word, a hole or one other character. Whitespace between units doesn't count. */
 export interface Unit {

@@ -6,10 +6,11 @@ import { renderTurn } from "../probe/calls.ts";
 import { attempt } from "../probe/outcome.ts";
 import { fieldsOf, type Prober, proberOf } from "../probe/prober.ts";
 import { CallReader } from "./calls.ts";
-import { type ReplyFormat, replyFormat } from "./format.ts";
+import { replyFormat } from "./format.ts";
 import { Parser, type ReplyMessage, type ReplyParser, type State } from "./parser.ts";
 import { endsWithUnits } from "./pattern.ts";
 import { Toolbox } from "./schema.ts";
+import { literalText, type ReplyFormat } from "./tree.ts";
 
 function promptOf(prober: Prober, request: Request | undefined): string {
   const prompted = { ...fieldsOf(request), add_generation_prompt: true } as Request;
@@ -23,8 +24,8 @@ function promptOf(prober: Prober, request: Request | undefined): string {
 function firstState(prober: Prober, { reasoning }: ReplyFormat, request: Request | undefined): State {
   const continued = fieldsOf(request).continue_final_message;
   if (continued) return continued === true || continued === "content" ? "content" : "reasoning";
-  const opener = reasoning?.openers.at(-1);
-  return opener && endsWithUnits(promptOf(prober, request), opener) ? "opened" : "start";
+  const opener = reasoning?.open.accepted.options.at(-1);
+  return opener && endsWithUnits(promptOf(prober, request), literalText(opener)) ? "opened" : "start";
 }
 
 export function formatOf(template: Template, request?: Request): ReplyFormat {

@@ -1,12 +1,7 @@
 // Reads a value that a model wrote as JSON, or in a spelling close to it.
-import { Cursor } from "./cursor.ts";
 
-export interface Dialect {
-  /** Also single quotes, `True`, `None` and trailing commas. */
-  python?: boolean;
-  /** A marker that stands on both sides of a string with no escapes. Keys then need no quotes. */
-  quote?: string;
-}
+import { Cursor } from "./cursor.ts";
+import type { Dialect } from "./tree.ts";
 
 export const PYTHON: Dialect = { python: true };
 
