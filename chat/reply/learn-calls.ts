@@ -46,34 +46,34 @@ export class CallSamples {
     this.dialect = dialectOf(prober, shape);
   }
 
-  private holeAt(cursor: Cursor): string | undefined {
+  private holeAt(cursor: Cursor, inBody: boolean): string | undefined {
     const start = cursor.at;
     const value = readValue(cursor, this.dialect);
     const isArguments = (one: unknown): boolean => argumentsIn(one, this.dialect)?.[KEYS[0]] === VALUES[0];
     if (isArguments(value)) return HOLE.object;
     const [name, id] = [NAMES, IDS].map((words) => pathTo(value, (one) => words.includes(one as string)));
     const values = pathTo(value, isArguments);
-    if (!name || !values) return undefined;
-    const printed = sequenceOf(`{${this.withHoles(cursor.text.slice(start + 1, cursor.at))}`);
+    if (inBody || !name || !values) return undefined;
+    const printed = sequenceOf(this.withHoles(cursor.text.slice(start, cursor.at), true));
     this.body ??= { kind: "body", paths: { name, arguments: values, id }, printed };
     return HOLE.body;
   }
 
-  private withObjectHoles(text: string): string {
+  private withObjectHoles(text: string, inBody: boolean): string {
     let pattern = "";
     for (let at = 0; at < text.length; ) {
       const cursor = new Cursor(text, at);
-      const hole = /[{"]/.test(text[at]) ? this.holeAt(cursor) : undefined;
+      const hole = /[{"]/.test(text[at]) ? this.holeAt(cursor, inBody) : undefined;
       pattern += hole ?? text[at];
       at = hole ? cursor.at : at + 1;
     }
     return pattern;
   }
 
-  private withHoles(text: string): string {
+  private withHoles(text: string, inBody = false): string {
     const words = [NAMES, IDS, KEYS, VALUES].map((list) => new RegExp(list.join("|"), "g"));
     return [HOLE.name, HOLE.id, HOLE.key, HOLE.value]
-      .reduce((pattern, hole, place) => pattern.replace(words[place], hole), this.withObjectHoles(text))
+      .reduce((pattern, hole, place) => pattern.replace(words[place], hole), this.withObjectHoles(text, inBody))
       .replace(/(?<![\w.])\d{1,3}(?![\w.])/g, HOLE.number);
   }
 

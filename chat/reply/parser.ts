@@ -40,7 +40,7 @@ const PATIENT_LENGTH = 2048;
 const MOST_ENDINGS = 16;
 
 /** What was found in the text, and where it ends. */
-type Found = { end: number; calls?: ParsedCall[]; closes?: true };
+type Found = { end: number; calls?: ParsedCall[]; closes?: true; isText?: true };
 
 export class Parser implements ReplyParser {
   readonly message: ReplyMessage = { role: "assistant", content: "" };
@@ -146,20 +146,23 @@ export class Parser implements ReplyParser {
     return true;
   }
 
-  private callsAt(cursor: Cursor): ParsedCall[] | undefined {
+  private callsAt(cursor: Cursor): Found | undefined {
     if (this.cutOff) return undefined;
-    const start = cursor.at;
     let calls: ParsedCall[] | undefined;
     for (const opener of this.format.calls?.afterText.options ?? []) calls ??= this.reader?.read(cursor, opener);
     this.cutOff = this.isWhole && !calls && cursor.hitEnd;
-    if (this.state !== "reasoning" || !calls) return calls;
-    // A call in reasoning is only thought of, unless the reasoning never ends.
-    const closes = this.format.reasoning?.close.options.some((closer) =>
-      this.held.includes(literalText(closer), cursor.at),
-    );
-    cursor.hitEnd ||= !closes;
-    if (closes) cursor.at = start;
-    return closes ? undefined : calls;
+    const end = cursor.at;
+    if (!calls) return undefined;
+    return this.state !== "reasoning" || this.onlyClosersAt(cursor) ? { end, calls } : { end, isText: true };
+  }
+
+  /** A call in reasoning is only thought of, unless the reply ends with it. */
+  private onlyClosersAt(cursor: Cursor): boolean {
+    const { reasoning, markers, endings } = this.format;
+    const closers = [...markers, ...endings.all];
+    reasoning?.close.options.some((closer) => cursor.match(closer));
+    for (let count = 0; count < MOST_ENDINGS && closers.some((closer) => cursor.accept(closer)); count++);
+    return cursor.atEnd();
   }
 
   private endingAt(cursor: Cursor): boolean {
@@ -179,8 +182,7 @@ export class Parser implements ReplyParser {
   private findAt(cursor: Cursor): Found | undefined {
     const closers = this.state === "reasoning" ? this.format.reasoning?.close.options : undefined;
     if (closers?.some((closer) => cursor.match(closer))) return { end: cursor.at, closes: true };
-    const calls = this.callsAt(cursor);
-    return calls || this.endingAt(cursor) ? { end: cursor.at, calls } : undefined;
+    return this.callsAt(cursor) ?? (this.endingAt(cursor) ? { end: cursor.at } : undefined);
   }
 
   /** The characters that anything but text can start with. */
@@ -200,9 +202,10 @@ export class Parser implements ReplyParser {
       const cursor = new Cursor(held, at);
       const found = this.findAt(cursor);
       if (cursor.hitEnd && !isWhole) break;
-      if (!found) continue;
+      if (found?.isText) at = found.end - 1;
+      if (!found || found.isText) continue;
       this.say(held.slice(0, at).trimEnd());
-      return this.pass(found.end, found.closes ? "start" : "content", found.calls);
+      return this.pass(found.end, found.closes ? "start" : this.state, found.calls);
     }
     // Whitespace belongs to a marker if one follows, and half a character waits for the other.
     const end = isWhole

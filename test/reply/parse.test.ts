@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { compile, createReplyParser, parseReply } from "../../chat/index.ts";
+import { Cursor } from "../../chat/reply/cursor.ts";
 import { request, STYLES } from "./templates.ts";
 
 const plain = (value) => JSON.parse(JSON.stringify(value));
@@ -166,6 +167,30 @@ test("a call inside reasoning is only a thought", () => {
     reasoning_content: `Maybe ${call}?`,
   });
   assert.is(parseReply(STYLES.opened, `So: ${call}`, request).tool_calls.length, 1);
+});
+
+test("reasoning that holds thousands of calls is read in linear work, whole and streamed", () => {
+  const { accept } = Cursor.prototype;
+  const work = (count, gap, read) => {
+    const thought = `<call>{"name": "look", "arguments": {}}</call>${gap}`.repeat(count);
+    let steps = 0;
+    Cursor.prototype.accept = function (wanted) {
+      steps++;
+      return accept.call(this, wanted);
+    };
+    try {
+      assert.equal(read(`${thought}</think>No.`), { ...said("No."), reasoning_content: thought.trimEnd() });
+    } finally {
+      Cursor.prototype.accept = accept;
+    }
+    return steps;
+  };
+  for (const read of [
+    (text) => parseReply(STYLES.opened, text, request),
+    (text) => streamed(STYLES.opened, text, [16]),
+  ]) {
+    for (const gap of ["\n", " or "]) assert.ok(work(4000, gap, read) < 12 * work(400, gap, read));
+  }
 });
 
 test("reasoning is found in a template that only cuts it from earlier turns", () => {
