@@ -27,7 +27,8 @@ function tidy(message: unknown, index: number): Message {
   const kept = Object.entries(fields).filter(
     ([key, value]) => value !== null && !(key === "tool_calls" && isEmpty(value)),
   );
-  return Object.fromEntries(kept) as Message;
+  // Its lists are copies too, since `joined` adds to them.
+  return Object.fromEntries(kept.map(([key, value]) => [key, Array.isArray(value) ? [...value] : value])) as Message;
 }
 
 function renameReasoning(prober: Prober, message: Message): Message {

@@ -15,6 +15,7 @@ import {
 import { type Fields, fieldsOf, type Prober } from "../probe/prober.ts";
 import { functionOf } from "../probe/tools.ts";
 import { isEmpty, joined } from "./content.ts";
+import { Unanswered } from "./unanswered.ts";
 
 interface Call {
   id: string;
@@ -31,7 +32,7 @@ function adaptArguments(given: unknown, { asText }: CallShape, place: string): u
 /** Reshapes each call, and gives each result the id and name of the call that it answers. */
 export function adaptCalls(prober: Prober, messages: Message[]): Message[] {
   let count = 0;
-  let unanswered: { given: unknown; call: Call }[] = [];
+  let unanswered: Unanswered<Call> | undefined;
 
   function adaptCall(given: unknown, shape: CallShape, place: string): Call {
     const { name, arguments: values, ...rest } = functionOf(given);
@@ -49,15 +50,12 @@ export function adaptCalls(prober: Prober, messages: Message[]): Message[] {
     };
     const call = { id, type: "function", ...(fields.function ? fields : {}), function: called };
     call.id = id;
-    unanswered.push({ given: fields.id, call });
     return call;
   }
 
   function adaptResult(message: Message): Message {
-    const { tool_call_id: id } = message;
-    const place = unanswered.findIndex(({ given }) => id == null || given === id);
-    if (place < 0) return message;
-    const [{ call }] = unanswered.splice(place, 1);
+    const call = unanswered?.take(message.tool_call_id);
+    if (!call) return message;
     const named = message.name == null && prober.learn(readsResultName) ? { name: call.function.name } : {};
     return { ...message, tool_call_id: call.id, ...named };
   }
@@ -68,8 +66,10 @@ export function adaptCalls(prober: Prober, messages: Message[]): Message[] {
     const place = `messages[${index}].tool_calls`;
     if (!Array.isArray(message.tool_calls)) badRequest(`${place} must be a list`);
     const shape = prober.learn(callShape) ?? badRequest(`The template prints no tool calls, so it would drop ${place}`);
-    unanswered = [];
-    return { ...message, tool_calls: message.tool_calls.map((call, at) => adaptCall(call, shape, `${place}[${at}]`)) };
+    const calls = message.tool_calls.map((call, at) => adaptCall(call, shape, `${place}[${at}]`));
+    const ids = message.tool_calls.map((call) => fieldsOf(call).id);
+    unanswered = new Unanswered(calls, ids);
+    return { ...message, tool_calls: calls };
   });
 }
 

@@ -23,18 +23,17 @@ function textIn(part: unknown): string | undefined {
   return typeof found === "string" ? found : undefined;
 }
 
-/** Two contents as one, with a blank line between. */
+/** Two contents as one, with a blank line between. If the first is a list it grows in place, so joining many is linear. */
 export function joined(first: unknown, second: unknown): unknown {
   if (isEmpty(first) || isEmpty(second)) return isEmpty(first) ? second : first;
   const [head, tail] = [first, second].map((content) =>
-    Array.isArray(content) ? [...content] : [typeof content === "string" ? content : stringifyJson(content, false)],
+    Array.isArray(content) ? content : [typeof content === "string" ? content : stringifyJson(content, false)],
   );
   const [left, right] = [textIn(head.at(-1)), textIn(tail[0])];
-  const parts =
-    left === undefined || right === undefined
-      ? [...head, ...tail]
-      : [...head.slice(0, -1), `${left}\n\n${right}`, ...tail.slice(1)];
-  return parts.length === 1 && typeof parts[0] === "string" ? parts[0] : parts;
+  const textsMeet = left !== undefined && right !== undefined;
+  if (textsMeet) head[head.length - 1] = `${left}\n\n${right}`;
+  for (const part of tail.slice(textsMeet ? 1 : 0)) head.push(part);
+  return head.length === 1 && typeof head[0] === "string" ? head[0] : head;
 }
 
 function printedPartTypes(prober: Prober): string[] {

@@ -153,4 +153,24 @@ test("the request is not changed, adapting twice changes nothing, and a compiled
   assert.equal(adapt(await aheadOfTime(source), request), adapted);
 });
 
+test("a result answers the earliest open call with its id, or the earliest of all if it has none", () => {
+  const calls = ["a", "b", "a", "c"].map((id, index) => ({ id, function: { name: `f${index}`, arguments: {} } }));
+  const results = ["b", undefined, "a", "a", undefined, undefined].map((id) => result(id, "R"));
+  const template = withCalls(AS_JSON, "{{ m.name }}{{ m.content }}");
+  const { messages } = adapt(template, { messages: [user("Q"), calling(null, ...calls), ...results] });
+  assert.equal(
+    messages.slice(2).map(({ name }) => name),
+    ["f1", "f0", "f2", undefined, "f3", undefined],
+  );
+});
+
+test("merging many lists of parts leaves the request as it was", () => {
+  const message = user(["a", "b"].map((text) => ({ type: "text", text })));
+  const template = over(
+    "{{ raise_exception('Take turns') if m.role == (loop.previtem or {}).role }}{{ m.content + '.' }}",
+  );
+  assert.is(prompt(template, Array(3).fill(message)), "a\nb\n\na\nb\n\na\nb.");
+  assert.is(message.content.length, 2);
+});
+
 test.run();
