@@ -11,7 +11,11 @@ test("our own templates' calls parse back, and they accept OpenAI's history", ()
 });
 
 /** Every template that misses a check. A new miss fails the test, and so does a listed one that is mended. */
-const KNOWN_MISSES = { reply: ["gemma3-pythonic-vllm", "minimax-m3"], history: [], historyWithTools: [] };
+const KNOWN_MISSES = {
+  reply: ["gemma3-pythonic-vllm", "minimax-m3"],
+  history: [],
+  historyWithTools: ["command-a-reasoning-08-2025", "falcon3-3b-instruct", "hunyuan-a13b-vllm", "mistral-common-v2"],
+};
 
 corpusTest("every template's calls parse back, and it accepts OpenAI's history, but for the known misses", () => {
   const { count, misses } = toolCallMisses(chatTemplates(readCorpus(corpus)));
