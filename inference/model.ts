@@ -7,6 +7,7 @@ import type { Engine, Job } from "./engine/job.ts";
 import type { GenerateOptions } from "./options.ts";
 import { BadOption, planReply } from "./plan.ts";
 import { ReplyReader } from "./reply-reader.ts";
+import { optionsIn, withOptionVariables } from "./request-options.ts";
 import type { Settings } from "./settings.ts";
 import { describeLogprobs, type TokenLogprob } from "./token-logprobs.ts";
 import type { ChatTokenizer, PromptTokenizer } from "./tokenizer/chat-tokenizer.ts";
@@ -79,9 +80,11 @@ export function createChatModel(
   const { contextLength } = placement;
 
   async function* stream(request: Request, options: GenerateOptions = {}): AsyncGenerator<ReplyEvent> {
-    const { stop, maxNewTokens, controlTokens, ...plan } = planReply(options, settings.defaults);
-    const turn = planTurn(request);
-    const prompt = tokenizer.promptIds(adapt(tokenizer.template, turn.request), contextLength, controlTokens);
+    const { template } = tokenizer;
+    const asked = { ...options, ...optionsIn(template, request, options) };
+    const { stop, maxNewTokens, controlTokens, constraints, callPieces, ...plan } = planReply(asked, settings.defaults);
+    const turn = planTurn(withOptionVariables(template, request, options));
+    const prompt = tokenizer.promptIds(adapt(template, turn.request), contextLength, controlTokens);
     const job = {
       ...plan,
       prompt,

@@ -1,7 +1,10 @@
+import { isDict } from "../runtime/values/kinds.ts";
+import { fields } from "../runtime/values/lookup.ts";
+
 /** The values that an option takes. */
 export interface OptionType {
   /** How a flag's text becomes such a value. */
-  kind: "number" | "boolean" | "text" | "texts" | "biases";
+  kind: "number" | "boolean" | "text" | "texts" | "biases" | "tool-choice" | "response-format";
   /** Completes "It must be …". */
   expected: string;
   allows(value: unknown): boolean;
@@ -51,8 +54,8 @@ export const BOOLEAN: OptionType = {
 export const TEXTS: OptionType = {
   kind: "texts",
   placeholder: "text",
-  expected: "a non-empty string or a list of them",
-  allows: (value) => [value].flat().every(isFilled),
+  expected: "a string or a list of them",
+  allows: (value) => [value].flat().every((item) => typeof item === "string"),
 };
 
 const BIAS = numberFrom(-100, 100);
@@ -64,4 +67,26 @@ export const BIASES: OptionType = {
   allows: (value) =>
     Object.prototype.toString.call(value) === "[object Object]" &&
     Object.entries(value as object).every(([id, bias]) => /^(?:0|[1-9]\d{0,8})$/.test(id) && BIAS.allows(bias)),
+};
+
+const fieldIn = (value: unknown, name: string): unknown => (isDict(value) ? fields(value)[name] : undefined);
+
+export const TOOL_CHOICE: OptionType = {
+  kind: "tool-choice",
+  placeholder: "choice",
+  expected: '"none", "auto", "required" or { type: "function", function: { name } }',
+  allows: (value) =>
+    ["none", "auto", "required"].includes(value as string) ||
+    (fieldIn(value, "type") === "function" && isFilled(fieldIn(fieldIn(value, "function"), "name"))),
+};
+
+export const RESPONSE_FORMAT: OptionType = {
+  kind: "response-format",
+  placeholder: "format",
+  expected: '{ type: "text" }, { type: "json_object" } or { type: "json_schema", json_schema: { schema } }',
+  allows(value) {
+    const [type, named] = [fieldIn(value, "type"), fieldIn(value, "json_schema")];
+    if (type !== "json_schema") return type === "text" || type === "json_object";
+    return isDict(named) && isDict(fieldIn(named, "schema") ?? {});
+  },
 };

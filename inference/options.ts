@@ -1,5 +1,6 @@
 // Each option of loading and of generating, declared once. The library, the flags, the service and the integrations
 // all read these tables.
+import type { Constraints } from "../chat/reply/constraints.ts";
 import { DEVICES, type Device } from "./engine/devices.ts";
 import {
   BIASES,
@@ -9,7 +10,9 @@ import {
   type OptionType,
   oneOf,
   POSITIVE,
+  RESPONSE_FORMAT,
   TEXTS,
+  TOOL_CHOICE,
   text,
   WHOLE,
 } from "./option-types.ts";
@@ -33,10 +36,12 @@ export interface EngineOptions {
   endpointKey?: string;
   /** That server's name for the model, if it has several. */
   endpointModel?: string;
+  /** Gives tools to a template that has none, by describing them in the system text. */
+  emulateTools?: boolean;
 }
 
 /** An option that is left out comes from the model's generation_config.json. */
-export interface GenerateOptions {
+export interface GenerateOptions extends Constraints {
   /** Without a limit, a reply may fill the context window. */
   maxNewTokens?: number;
   /** 0 always takes the likeliest token. */
@@ -61,10 +66,12 @@ export interface GenerateOptions {
   topLogprobs?: number;
   /** The same seed, request and options give the same reply. */
   seed?: number;
-  /** The reply ends before the first of these strings. */
+  /** The reply ends before the first of these strings. An empty one is ignored. */
   stop?: string | readonly string[];
   /** What becomes of control tokens in request data. The default is "escape": they are plain text. */
   controlTokens?: ControlTokens;
+  /** `stream` also gives each call in pieces, as it is written. */
+  callPieces?: boolean;
   /** Aborting rejects the call with the signal's reason. */
   signal?: AbortSignal;
 }
@@ -80,6 +87,8 @@ export interface OptionSpec<Value = unknown> {
   configKey?: string;
   /** Its fields in an HTTP request. Of two, the later wins. */
   fields?: string[];
+  /** Whether `generate` also takes those fields from a request. */
+  isReadFromRequest?: true;
   /** The variable of the environment that stands in for its flag. */
   variable?: string;
   /** The commands print only text, so an option that adds to a reply's data has no flag. */
@@ -97,6 +106,10 @@ export const ENGINE_OPTIONS: OptionTable<EngineOptions> = {
   endpoint: { type: text("url"), help: "generate on this vLLM, SGLang or llama-server, and download no weights" },
   endpointKey: { type: text("key"), variable: "CHATC_ENDPOINT_KEY", help: "that server's API key" },
   endpointModel: { type: text("name"), help: "that server's name for the model, if it has several" },
+  emulateTools: {
+    type: BOOLEAN,
+    help: "give tools to a template that has none, by describing them in the system text",
+  },
 };
 
 /** The defaults of sampling are transformers' own. */
@@ -105,6 +118,7 @@ export const REPLY_OPTIONS: OptionTable<ReplyOptions> = {
     type: countFrom(1),
     configKey: "max_new_tokens",
     fields: ["max_tokens", "max_completion_tokens"],
+    isReadFromRequest: true,
     help: "stop after this many tokens; else at the end of the context window",
   },
   temperature: {
@@ -175,6 +189,26 @@ export const REPLY_OPTIONS: OptionTable<ReplyOptions> = {
     default: "escape",
     help: "what to do with control tokens in the request's data",
   },
+  toolChoice: {
+    type: TOOL_CHOICE,
+    fields: ["tool_choice"],
+    isReadFromRequest: true,
+    help: "none, auto, required, or the name of the tool to call; else auto",
+  },
+  responseFormat: {
+    type: RESPONSE_FORMAT,
+    fields: ["response_format"],
+    isReadFromRequest: true,
+    help: "json_object, or a JSON Schema that the reply must fit; else any text",
+  },
+  parallelToolCalls: {
+    type: BOOLEAN,
+    fields: ["parallel_tool_calls"],
+    isReadFromRequest: true,
+    hasNoFlag: true,
+    help: "false allows one call at most",
+  },
+  callPieces: { type: BOOLEAN, hasNoFlag: true, help: "also stream each call in pieces" },
 };
 
 export function specsOf<Options>(table: OptionTable<Options>): [name: keyof Options & string, spec: OptionSpec][] {

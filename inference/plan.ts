@@ -1,6 +1,8 @@
 // From a call's options and a model's config to what one reply is to be.
 import { inspect } from "node:util";
+import type { Constraints } from "../chat/reply/constraints.ts";
 import type { Config } from "./config.ts";
+import type { OptionType } from "./option-types.ts";
 import {
   defaultsOf,
   type GenerateOptions,
@@ -26,6 +28,8 @@ export interface Plan {
   topLogprobs: number | undefined;
   stop: readonly string[];
   controlTokens: ControlTokens;
+  constraints: Constraints;
+  callPieces: boolean;
 }
 
 /** Options of which those that have a default are filled in. */
@@ -43,13 +47,15 @@ export class BadOption extends Error {
   }
 }
 
+export function mustBe({ expected }: OptionType, value: unknown): string {
+  return `must be ${expected}, not ${typeof value === "string" ? JSON.stringify(value) : inspect(value)}`;
+}
+
 export function checkOptions<Options>(table: OptionTable<Options>, options: NoInfer<Options>): Options {
   const given = pickOptions(table, options);
   for (const [name, { type }] of specsOf(table)) {
     const value = given[name];
-    if (value === undefined || type.allows(value)) continue;
-    const shown = typeof value === "string" ? JSON.stringify(value) : inspect(value);
-    throw new BadOption(name, `must be ${type.expected}, not ${shown}`);
+    if (value !== undefined && !type.allows(value)) throw new BadOption(name, mustBe(type, value));
   }
   return given;
 }
@@ -72,7 +78,8 @@ export function planReply(options: GenerateOptions, defaults: Defaults): Plan {
   }
   const given = checkOptions(REPLY_OPTIONS, options);
   const chosen = { ...defaultsOf(REPLY_OPTIONS), ...defaults.choices, ...given } as Chosen;
-  const { maxNewTokens, seed, stop, controlTokens, topLogprobs = 0, logprobs = topLogprobs > 0, ...sampling } = chosen;
+  const { toolChoice, responseFormat, parallelToolCalls, callPieces = false, ...free } = chosen;
+  const { maxNewTokens, seed, stop, controlTokens, topLogprobs = 0, logprobs = topLogprobs > 0, ...sampling } = free;
   // An option that only sampling reads asks for sampling.
   const sample = defaults.sample || (given.temperature ?? given.topK ?? given.topP ?? given.minP) !== undefined;
   return {
@@ -80,7 +87,9 @@ export function planReply(options: GenerateOptions, defaults: Defaults): Plan {
     seed,
     maxNewTokens: maxNewTokens ?? Number.POSITIVE_INFINITY,
     topLogprobs: logprobs ? topLogprobs : undefined,
-    stop: [stop].flat(),
+    stop: [stop].flat().filter(Boolean),
     controlTokens,
+    constraints: { toolChoice, responseFormat, parallelToolCalls },
+    callPieces,
   };
 }

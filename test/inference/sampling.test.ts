@@ -99,7 +99,8 @@ test("sampling is on when the config or an option asks for it", () => {
 test("a bad option or default is named", () => {
   assert.throws(() => plan({}, { temperature: -1 }), /temperature must be a number, 0 or more, not -1/);
   assert.throws(() => plan({}, { maxNewTokens: 1.5 }), /maxNewTokens must be a whole number/);
-  assert.throws(() => plan({}, { stop: [""] }), /stop must be a non-empty string/);
+  assert.throws(() => plan({}, { stop: [1] }), /stop must be a string or a list/);
+  assert.equal([plan({}, { stop: "" }).stop, plan({}, { stop: ["", "a"] }).stop], [[], ["a"]]);
   assert.throws(() => plan({}, { topLogprobs: 21 }), /topLogprobs must be a whole number from 0 to 20/);
   for (const logitBias of [{ cat: 1 }, { 1: 101 }, [1], new Map([[1, 1]])]) {
     assert.throws(() => plan({}, { logitBias }), /logitBias must be an object with token ids/);
