@@ -1,11 +1,12 @@
 import { adapt, type ReplyMessage, type ReplyPiece } from "../chat/index.ts";
 import type { Request } from "../runtime/chat/request.ts";
-import { ModelError } from "../sources/model-error.ts";
+import { checkIds } from "./check-ids.ts";
+import { type Complete, createCompleter } from "./completion.ts";
 import { roomForReply } from "./context-window.ts";
 import type { PassedOver, Provider } from "./engine/devices.ts";
-import type { Engine, Job } from "./engine/job.ts";
+import type { Engine } from "./engine/job.ts";
 import type { GenerateOptions } from "./options.ts";
-import { BadOption, planReply } from "./plan.ts";
+import { planReply } from "./plan.ts";
 import { ReplyReader } from "./reply-reader.ts";
 import { optionsIn, withOptionVariables } from "./request-options.ts";
 import type { Settings } from "./settings.ts";
@@ -55,20 +56,7 @@ export interface ChatModel extends Placement {
 /** A ChatModel, with all of its tokenizer in view. */
 export interface PromptModel extends ChatModel {
   readonly tokenizer: PromptTokenizer;
-}
-
-/** An id that the model lacks would fail the whole step, with everyone else's replies. */
-function checkIds({ prompt, sampling }: Job, tokenizer: PromptTokenizer, vocabularySize: number): void {
-  const biased = Object.keys(sampling.logitBias).find((id) => Number(id) >= vocabularySize);
-  if (biased)
-    throw new BadOption("logitBias", `has the id ${biased}, but the model's ids end at ${vocabularySize - 1}`);
-  const unknown = prompt.find((id) => id >= vocabularySize);
-  if (unknown === undefined) return;
-  throw new ModelError(
-    "corrupt",
-    `The prompt has the token ${JSON.stringify(tokenizer.vocabulary.tokenOf(unknown))} (${unknown}), which is in the ` +
-      `tokenizer but not among the model's ${vocabularySize}`,
-  );
+  complete: Complete;
 }
 
 export function createChatModel(
@@ -133,5 +121,6 @@ export function createChatModel(
     return reply;
   }
 
-  return { ...placement, tokenizer, generate, stream, dispose: () => engine.dispose() };
+  const complete = createCompleter(engine, tokenizer, { ...settings, endTokens, contextLength });
+  return { ...placement, tokenizer, generate, stream, complete, dispose: () => engine.dispose() };
 }
