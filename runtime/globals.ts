@@ -67,7 +67,9 @@ export function cycler(args: unknown[], kwargs: Kwargs): PyObject {
 
 export function joiner(separator: unknown): Callable {
   let calls = 0;
-  return withoutArguments("A joiner", () => (calls++ ? separator : ""));
+  const attribute = (name: string): unknown => (name === "used" ? calls > 0 : name === "sep" ? separator : undefined);
+  const join = withoutArguments("A joiner", () => (calls++ ? separator : ""));
+  return Object.assign(join, { attribute });
 }
 
 export function lipsum(): never {

@@ -13,6 +13,10 @@ export function makesStream(node: Expression): boolean {
   return node.kind === "filter" && givesStream(node.name);
 }
 
+function methodName(callee: Expression): string | undefined {
+  return callee.kind === "attribute" && METHODS.includes(callee.name) ? callee.name : undefined;
+}
+
 function isSoleReader(user: Expression | Statement | undefined, node: Expression): boolean {
   if (user?.kind === "for") return true;
   return user?.kind === "filter" && user.value === node && (CONSUMERS.includes(user.name) || makesStream(user));
@@ -26,23 +30,39 @@ function mapsToStreams(node: Expression): boolean {
   return first ? filter === undefined || givesStream(filter) : !!node.args.spread;
 }
 
+/** The names of methods, and `undefined` for any other callee. */
+type Callees = Set<string | undefined>;
+
 /** Goes by names and ignores scopes, so it may find an effect where there is none, and never misses one. */
 export class Effects {
   /** Whether a generator may go anywhere but straight to its one reader. */
   keepsStreams = false;
-  /** The calls so far of anything but a method: those that may raise, or write a namespace. */
-  calls = 0;
-  /** The loops that hold such a call in their body or filter. */
-  readonly callingLoops = new Set<Statement>();
-  private readonly objectNames = new Set(["loop", "namespace", "cycler"]);
+  /** For each loop that the walk is in, and each that it has left, the callees in its body and filter. */
+  private readonly openLoops: Callees[] = [];
+  private readonly calleesOfLoops = new Map<Statement, Callees>();
+  private readonly objectNames = new Set(["loop", "namespace", "cycler", "joiner"]);
   private readonly namesUsedAsValues = new Set<string>();
   private readonly constructors = new Set<Expression>();
   private objectsAreKept: boolean | undefined;
 
-  /** Whether a namespace, a cycler or `loop` may be reached by more than `name.attribute`. Ask after the walk. */
+  /** Whether a namespace, a cycler, a joiner or `loop` may be reached by more than `name.attribute`. Ask after the walk. */
   get keepsObjects(): boolean {
     this.objectsAreKept ??= [...this.objectNames].some((name) => this.namesUsedAsValues.has(name));
     return this.objectsAreKept;
+  }
+
+  /** Whether a turn may raise or write a namespace. A method does neither, but a macro stored under its name may. */
+  hasCall(loop: Statement, isHidden: (method: string) => boolean): boolean {
+    return [...(this.calleesOfLoops.get(loop) ?? [])].some((method) => method === undefined || isHidden(method));
+  }
+
+  noteTurns(loop: Statement, walk: () => void): void {
+    const callees: Callees = new Set();
+    this.calleesOfLoops.set(loop, callees);
+    this.openLoops.push(callees);
+    walk();
+    this.openLoops.pop();
+    for (const callee of callees) this.openLoops.at(-1)?.add(callee);
   }
 
   /** Call it before `noteExpression` sees the statement's value. */
@@ -58,7 +78,7 @@ export class Effects {
   noteExpression(node: Expression, user?: Expression | Statement): void {
     if (node.kind === "name" && user?.kind !== "attribute" && !this.constructors.has(node))
       this.namesUsedAsValues.add(node.name);
-    if (node.kind === "call" && !(node.callee.kind === "attribute" && METHODS.includes(node.callee.name))) this.calls++;
+    if (node.kind === "call") this.openLoops.at(-1)?.add(methodName(node.callee));
     this.keepsStreams ||= (makesStream(node) && !isSoleReader(user, node)) || mapsToStreams(node);
   }
 }

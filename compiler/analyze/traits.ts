@@ -19,10 +19,10 @@ export interface Traits {
   effects: Effects;
   /** Whether a filter might make Markup. */
   makesMarkup: boolean;
-  /** Names under which the template might store a macro, which then hides the method of that name. */
+  /** The literal names under which the template might store a macro. */
   storedKeys: Set<string>;
-  /** Whether it might store one under a name that it computes. */
-  computesKeys: boolean;
+  /** Whether it might store one under a method's name, literal or computed, and so hide the method. */
+  mayHide(method: string): boolean;
   /** The extra parameters of each macro, call block and generation block, by its body. */
   specials: Map<Statement[], SpecialParameter[]>;
 }
@@ -42,13 +42,17 @@ function computesKeys(node: Expression, user?: Expression | Statement): boolean 
 class TraitFinder implements Traits {
   readonly effects = new Effects();
   makesMarkup = false;
-  computesKeys = false;
+  private computesKeys = false;
   readonly storedKeys = new Set<string>();
   readonly specials = new Map<Statement[], SpecialParameter[]>();
   private readonly specialMentions: { name: string; read: boolean }[] = [];
   private loops = 0;
 
   constructor(private readonly limits: Limits) {}
+
+  mayHide(method: string): boolean {
+    return this.computesKeys || this.storedKeys.has(method);
+  }
 
   private mention({ name }: Name, read: boolean): void {
     if (SPECIALS.includes(name as SpecialParameter)) this.specialMentions.push({ name, read });
@@ -99,11 +103,11 @@ class TraitFinder implements Traits {
     this.loops++;
     this.target(node.target);
     this.expression(node.items, 0, node);
-    const { calls } = this.effects;
-    this.body(node.body);
-    this.body(node.otherwise);
-    this.expression(node.filter);
-    if (this.effects.calls > calls) this.effects.callingLoops.add(node);
+    this.effects.noteTurns(node, () => {
+      this.body(node.body);
+      this.body(node.otherwise);
+      this.expression(node.filter);
+    });
     this.loops--;
   }
 

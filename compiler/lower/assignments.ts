@@ -42,6 +42,7 @@ export function assignTo(cx: Context, target: Target, value: Value, parameters?:
   }
 }
 
+/** A namespace as plain locals, which serve where nothing else can refer to it: see `namespaceFields`. */
 function makeNamespace(
   cx: Context,
   binding: Binding,

@@ -15,7 +15,7 @@ import type { Binding } from "./variables.ts";
 
 type Call = ExpressionOf<"call">;
 
-/** The check that goes with any direct use of the built-in function that `callee` names. */
+/** A built-in function may be used directly if the template never sets its name, and this finds that no request does. */
 export function checkUnhidden(cx: Context, callee: Expression, name: string): Value {
   return helper(
     requireUnhidden,
@@ -28,11 +28,12 @@ export function checkUnhidden(cx: Context, callee: Expression, name: string): Va
 /** The receiver and name of a call that can only mean one of Python's own methods: no macro is stored under its name. */
 function methodOf(cx: Context, { callee, args }: Call): ExpressionOf<"attribute"> | undefined {
   if (!cx.options.optimized || callee.kind !== "attribute" || hasSpread(args)) return undefined;
-  if (cx.traits.computesKeys || cx.traits.storedKeys.has(callee.name)) return undefined;
+  if (cx.traits.mayHide(callee.name)) return undefined;
   const binding = cx.variables.bindingOf(callee.object);
   return binding?.attributes || binding?.counters ? undefined : callee;
 }
 
+/** Binds at compile time, for a variable that holds just this macro, and arguments that fit it: see `soleMacro`. */
 function callMacro(cx: Context, node: Call, binding: Binding, { params }: StatementOf<"macro">): Value {
   const values = argumentValues(node.args).map((value) => lowerExpression(cx, value));
   const count = node.args.positional.length;

@@ -110,11 +110,12 @@ function lowerLogical(cx: Context, node: ExpressionOf<"logical">): Value {
   return node.operator === "and" ? choose(truthOf(first), right, again) : choose(truthOf(first), again, right);
 }
 
+/** The test can go where the type rules out all that the two languages judge differently, such as `[]`. */
 function truthOf(value: Value): Value {
   return hasType(value, NATIVE_TRUTH) ? value : helper(truthy, [value], BOOLEAN);
 }
 
-/** A value that is true in JavaScript when the expression is in Python. */
+/** A value that is true in JavaScript when the expression is in Python. Only its truth may be used. */
 export function lowerCondition(cx: Context, node: Expression): Value {
   if (node.kind !== "logical") return truthOf(lowerExpression(cx, node));
   const left = lowerCondition(cx, node.left);
@@ -122,7 +123,7 @@ export function lowerCondition(cx: Context, node: Expression): Value {
   return operate(left, node.operator === "and" ? "&&" : "||", right, left.type | right.type);
 }
 
-/** The expression as it prints. */
+/** The expression as it prints. An arm of a conditional prints itself, as nothing runs between it and the printing. */
 export function lowerText(cx: Context, node: Expression): Value {
   if (node.kind === "conditional") return lowerConditional(cx, node, (arm) => lowerText(cx, arm), literal(""));
   return textOf(cx, lowerExpression(cx, node), node);

@@ -17,7 +17,7 @@ import { helper, type Literal, literal, not, operate, type Value } from "./ir.ts
 
 type FilterOrTest = ExpressionOf<"filter" | "test">;
 
-/** The tests that are an identity in JavaScript. */
+/** The tests that are an identity in JavaScript: each of these values has just one form. */
 const IDENTITIES = new Map<string, Literal>(Object.entries({ undefined, none: null, true: true, false: false }));
 
 function noSuchName({ kind, name }: FilterOrTest, userFilters: string[]): string {
@@ -67,10 +67,12 @@ export function lowerTest(cx: Context, node: ExpressionOf<"test">): Value {
   if (hasNoArguments && name === "defined") return not(lowerTest(cx, { ...node, name: "undefined" }));
   if (hasNoArguments && IDENTITIES.has(name))
     return operate(lowerExpression(cx, node.value), "===", literal(IDENTITIES.get(name)));
+  // Every string is JavaScript's own, unless it may be Markup or traced.
   if (hasNoArguments && name === "string") {
     const operand = lowerExpression(cx, node.value);
     return operand.type & RICH ? helper(isString, [operand], BOOLEAN) : { op: "isString", operand, type: BOOLEAN };
   }
+  // With one positional argument, these are the operator, and take their operands in its order.
   if (/^(==|eq|equalto|!=|ne)$/.test(name) && args.positional.length === 1 && !args.keywords.length) {
     const operator = name === "ne" || name === "!=" ? "!=" : "==";
     return lowerExpression(cx, {

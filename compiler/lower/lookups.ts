@@ -26,6 +26,7 @@ function lookUp(cx: Context, node: ExpressionOf<"attribute" | "item">, name: str
     cx.cost += 4;
     return helper(node.kind === "item" ? item : attribute, [object, literal(name)], type, site());
   }
+  // A plain property read would find what JavaScript's objects inherit.
   if (name in Object.prototype) return helper(field, [object, literal(name)], type, site());
   // A namespace's attribute can change at any call, so only a plain variable keeps its view.
   const keep = node.object.kind === "name" && !cx.variables.bindingOf(node.object)?.attributes;
@@ -48,6 +49,7 @@ export function lowerItem(cx: Context, node: ExpressionOf<"item">): Value {
   const args = [lowerExpression(cx, node.object), lowerExpression(cx, node.key)];
   const site = cx.site(node.at, [node.object]);
   cx.cost += 2;
+  // Only a string can name an attribute, so an integer needs no second look.
   return helper(hasType(args[1], WHOLE_NUMBER) ? element : item, args, DATA | inherited([args[0]]), site);
 }
 

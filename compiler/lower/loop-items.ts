@@ -25,7 +25,7 @@ export interface Items {
   passes?(item: Value): Value;
 }
 
-/** The items of a direct call of `range`. */
+/** The items of a direct call of `range`, which nothing else can read, and which no turn can change. */
 export function rangeItems(cx: Context, node: Expression): Items | undefined {
   if (node.kind !== "call" || cx.variables.builtinName(node.callee) !== "range") return undefined;
   const { positional, keywords } = node.args;
@@ -45,7 +45,7 @@ export function rangeItems(cx: Context, node: Expression): Items | undefined {
   };
 }
 
-/** A dict's items as plain pairs, for a loop that only takes them apart. */
+/** A dict's items as plain pairs. They aren't tuples, so this is only for a loop that takes each apart. */
 export function asPairs(value: Value): Value {
   if (value.op !== "helper") return value;
   const type = LIST | inherited(value.args);
@@ -71,9 +71,10 @@ const SETTLED = new Set<Helper>([reverse, itemStream, itemsView, keysView, value
  */
 export function canReadAhead(cx: Context, node: StatementOf<"for">, value: Value): boolean {
   if (!(value.type & STREAM && value.type & OTHER) || (value.op === "helper" && SETTLED.has(value.helper))) return true;
-  const { keepsStreams, keepsObjects, callingLoops } = cx.traits.effects;
-  if (keepsStreams) return false;
-  return !makesStream(node.items) || !(keepsObjects || callingLoops.has(node) || hasBreak(node.body));
+  const { effects } = cx.traits;
+  if (effects.keepsStreams) return false;
+  if (!makesStream(node.items)) return true;
+  return !(effects.keepsObjects || effects.hasCall(node, (method) => cx.traits.mayHide(method)) || hasBreak(node.body));
 }
 
 /**

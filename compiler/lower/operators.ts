@@ -65,6 +65,7 @@ const INLINE_CHOICES = 16;
 
 export function lowerSign(cx: Context, node: ExpressionOf<"sign">): Value {
   const { operand, operator } = node;
+  // The sign of a literal number can't fail, so it is folded.
   if (operand.kind === "float") return floatLiteral(operator === "-" ? -operand.value : operand.value);
   const value = lowerExpression(cx, operand);
   if (operator === "-" && value.op === "literal" && hasType(value, WHOLE_NUMBER))
@@ -106,6 +107,7 @@ export function lowerArithmetic(cx: Context, node: ExpressionOf<"arithmetic">): 
   if (direct) return direct;
   cx.cost += 4;
   const site = cx.site(node.at, [node.left, node.right]);
+  // With no string on its left, `%` can't be a format.
   if (operator === "%" && !(left.type & (STRING | RICH))) {
     return helper(remainder, operands, hasType(left, WHOLE_NUMBER) && hasType(right, INDEX) ? INDEX : NUMBER, site);
   }
@@ -147,6 +149,7 @@ function compare(cx: Context, operator: Comparison, left: Value, right: Value, s
   }
   if (operator === "!=" || operator === "not in")
     return not(compare(cx, operator === "!=" ? "==" : "in", left, right, site));
+  // Two integers compare as in JavaScript. Beside one, the other side must be a number, or the comparison fails.
   if (hasType(left, WHOLE_NUMBER) && hasType(right, WHOLE_NUMBER)) return operate(left, operator, right);
   if (hasType(left, WHOLE_NUMBER) || hasType(right, WHOLE_NUMBER))
     return operate(helper(orderNumbers, [left, right, literal(operator)], OTHER, site()), operator, literal(0));

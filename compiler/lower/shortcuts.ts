@@ -71,6 +71,7 @@ function isPlainStage(value: Value): boolean {
   return !(value.args[0].type & STREAM) || isPlainStage(value.args[0]);
 }
 
+/** Each holds only for the types and literal arguments that it tests, and gives `false` for any others. */
 const SHORTCUTS = new Map<Helper, Shortcut>([
   [softStr, ({ args: [value] }) => hasType(value, STRING) && value],
   [length, ({ args: [value] }) => hasType(value, LIST) && property(value, "length", INDEX)],

@@ -44,14 +44,15 @@ export async function compare(sample: Sample, reference: Reference, compilers: C
   const variables = `{${members.join(", ")}}`;
   const input = { variables: parseJson(variables) as Record<string, unknown> };
   const expected = await reference.ask({ template: source, ...input });
-  const unoptimized = attempt(compileUnoptimized, source, input);
+  const renderUnoptimized = (): Outcome => attempt(compileUnoptimized, source, input);
+  const unoptimized = renderUnoptimized();
   const comparison: Comparison = { source, variables, expected, unoptimized, misses: [] };
   const outcomes = Object.entries(compilers).map(([name, compile]) => [name, attempt(compile, source, input)] as const);
   for (const [backend, actual] of [...outcomes, ["unoptimized", unoptimized] as const]) {
     if (!isSameOutcome(unoptimized, actual)) comparison.misses.push({ backend, actual });
     else if (!agrees(expected, actual)) {
       const unfolded = await reference.ask({ template: source, ...input, unfolded: true });
-      const known = agrees(unfolded, actual) ? FOLDING : knownDifference(source, expected, actual);
+      const known = agrees(unfolded, actual) ? FOLDING : knownDifference(source, expected, actual, renderUnoptimized);
       if (known) comparison.known = known;
       else comparison.misses.push({ backend, actual });
     }

@@ -83,6 +83,8 @@ export const EFFECT_FRAGMENTS: Record<string, string[]> = {
     {% for a in [fx, fx, fx]|«map(attribute='n')‖rejectattr('n')|map(attribute='n')» %}{{ a }}«{{ bump() }}‖{% set fx.n = 1 %}»{% endfor %}
     {% for a in [fx, fx]|rejectattr('n') %}{{ a.n }}{% set a.n = 1 %}{{ a.n }}{% endfor %}
     {% set turn = cycler(1, 2, 3) %}{% for a in [turn, turn]|map(attribute='current') %}{{ a }}{{ turn.next() }}{% endfor %}
+    {% set j = joiner() %}{% for a in [j, j]|map(attribute='«used‖sep»') %}{{ a }}{{ j() }}{% endfor %}
+    {% set h = «{'get': raise_exception}‖dict(get=raise_exception)» %}{% for a in [1, 'x']|map('abs') %}{{ h.get(a) }}{% endfor %}
     {% set alias = fx %}{{ alias.n }}{{ bump() }}{{ alias.n ~ $changing ~ alias['n'] }}
     {% for a in 'xyz' if not bump(a) %}{{ fx.log ~ loop«‖.last‖.length‖.nextitem» ~ fx.log }}{% endfor %}
     {% set k = '«upper‖get‖items‖append»' %}{{ «{k: bump}‖dict([(k, bump)])‖namespace({k: bump})».«upper‖append»('$tag') }}

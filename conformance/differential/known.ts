@@ -1,4 +1,5 @@
 // The documented differences from Python. A case that falls under one is counted apart.
+import { PyObject } from "../../runtime/values/kinds.ts";
 import type { Outcome } from "../outcome.ts";
 
 interface Evidence {
@@ -7,13 +8,16 @@ interface Evidence {
   python: string;
   /** The same of ours. */
   chatc: string;
+  /** Whether we print an object for which Python has an address, whatever then becomes of that text. */
+  printsAddress: boolean;
 }
 
 /** For a case in which chatc agrees with Python once Jinja stops folding constants. */
 export const FOLDING = "a quirk of Jinja's constant folding";
 
 const KNOWN: Record<string, (evidence: Evidence) => boolean> = {
-  "Python prints a memory address": ({ python }) => /\bat(\s|%20|\+)0x[0-9a-f]{6}/i.test(python),
+  "Python prints a memory address": ({ python, printsAddress }) =>
+    printsAddress || /\bat(\s|%20|\+)0x[0-9a-f]{6}/i.test(python),
   "complex numbers": ({ source, python }) => source.includes("**") && /\dj\b/.test(python),
   "sets, from the difference of dict views": ({ source }) =>
     /\.(keys|items)\(\)\)* - | - \(*\S+\.(keys|items)\(\)/.test(source),
@@ -33,8 +37,29 @@ function spell(outcome: Outcome): string {
   return "text" in outcome ? outcome.text : `${outcome.error} error: ${outcome.message}`;
 }
 
-export function knownDifference(source: string, expected: Outcome, actual: Outcome): string | undefined {
+/** The objects with an address are those with no `repr` of their own, so one is lent to them for a run. */
+function printsAddress(render: () => void): boolean {
+  let prints = false;
+  PyObject.prototype.repr = function (this: PyObject): string {
+    prints = true;
+    return `<${this.type}>`;
+  };
+  try {
+    render();
+  } finally {
+    delete PyObject.prototype.repr;
+  }
+  return prints;
+}
+
+/** `render` runs the case again, with the runtime of this source tree. */
+export function knownDifference(
+  source: string,
+  expected: Outcome,
+  actual: Outcome,
+  render: () => void,
+): string | undefined {
   if ("error" in actual && actual.error === "crash") return undefined;
-  const evidence = { source, python: spell(expected), chatc: spell(actual) };
+  const evidence = { source, python: spell(expected), chatc: spell(actual), printsAddress: printsAddress(render) };
   return Object.keys(KNOWN).find((name) => KNOWN[name](evidence));
 }

@@ -56,4 +56,11 @@ test("where Python is excused, optimized code must still match unoptimized code"
   assert.is(known, "Python prints a memory address");
 });
 
+test("an address is excused even in pieces, and only where one is printed", async () => {
+  const python = { ask: async () => ({ text: "56" }), close() {} };
+  const outcomeOf = (source: string) => compare({ tree: leaf("body", source), data: {} }, python, { javascript });
+  assert.is((await outcomeOf("{{ [1]|select|string|length }}")).known, "Python prints a memory address");
+  assert.is((await outcomeOf("{{ [1]|select|list|string|length }}")).misses.length, 2);
+});
+
 test.run();
