@@ -8,6 +8,6 @@ export { parseJson } from "../runtime/json/parse.ts";
 export { adapt } from "./adapt/adapt.ts";
 export { defineFormat, type Format, formats } from "./formats/formats.ts";
 export type { Delimiters } from "./formats/table.ts";
-export type { ReplyMessage, ReplyParser, ReplyPiece, ToolCall } from "./reply/parser.ts";
+export type { CallPiece, ReplyMessage, ReplyParser, ReplyPiece, ToolCall } from "./reply/message.ts";
 export { createReplyParser, parseReply } from "./reply/reply.ts";
 export { type Trace, trace } from "./trace/trace.ts";

@@ -1,5 +1,6 @@
 // Without a tokenizer, control tokens are known by their look: <|im_end|>, </s>, [/INST], ◁think▷.
-const MARKER = /<[^<>\s]{1,64}>|\[[^[\]\s"']{2,64}\]|◁[^▷\s]{1,32}▷/g;
+// With one, they stand between two control characters: see reply/stand-ins.ts.
+const MARKER = /\x01[^\x02]{1,64}\x02|<[^<>\s]{1,64}>|\[[^[\]<>\s"']{2,64}\]|◁[^▷\s]{1,32}▷/g;
 const REACH = 66;
 
 export function markersIn(text: string): string[] {

@@ -1,4 +1,4 @@
-import { adapt, type ReplyMessage, type ReplyPiece } from "../chat/index.ts";
+import { adapt, type CallPiece, type ReplyMessage, type ReplyPiece } from "../chat/index.ts";
 import type { Request } from "../runtime/chat/request.ts";
 import { checkIds } from "./check-ids.ts";
 import { type Complete, createCompleter } from "./completion.ts";
@@ -80,13 +80,14 @@ export function createChatModel(
       limit: Math.min(maxNewTokens, roomForReply(prompt.length, contextLength)),
     };
     checkIds(job, tokenizer, settings.vocabularySize ?? tokenizer.vocabulary.size);
-    const reader = new ReplyReader(tokenizer, turn.request, stop, turn.continues ? prompt : []);
+    const reader = new ReplyReader(tokenizer, turn.request, { stop, before: turn.continues ? prompt : [] });
     const usage = { promptTokens: prompt.length, completionTokens: 0, cachedTokens: 0 };
     const scored: TokenLogprob[] = [];
     let shown = 0;
     let endToken: number | undefined;
 
-    function withLogprobs(piece: ReplyPiece): ReplyEvent {
+    function withLogprobs(given: ReplyPiece | CallPiece): ReplyEvent {
+      const piece = given as ReplyPiece;
       if (plan.topLogprobs === undefined) return piece;
       const content = scored.slice(shown);
       shown = scored.length;

@@ -15,7 +15,7 @@ export interface ParsedCall {
 }
 
 /** Up to a few markers and words. */
-const HEADER_PART = /\s*(?:<[^<>\s]{1,64}>|\w{1,32})/y;
+const HEADER_PART = /\s*(?:\x01[^\x02]+\x02|<[^<>\s]{1,64}>|\w{1,32})/y;
 const HEADER_PARTS = 6;
 
 const valueAt = (value: unknown, path: string[]): unknown =>

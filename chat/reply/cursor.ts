@@ -2,7 +2,12 @@ import { unitsOf } from "./pattern.ts";
 import type { Arguments, Body, Field, Sequence } from "./tree.ts";
 
 const NAME = /[\p{L}\p{N}_.:/@$+-]{1,256}/uy;
-const WORDS: Record<Field["holds"], RegExp> = { name: NAME, id: NAME, index: /\d+/y, key: /[^\n<>"=(){}[\],]{1,256}/y };
+const WORDS: Record<Field["holds"], RegExp> = {
+  name: NAME,
+  id: NAME,
+  index: /\d+/y,
+  key: /[^\n\x01<>"=(){}[\],]{1,256}/y,
+};
 const BLANK = /\s*/y;
 
 /** A marker, a word or one other character of a literal. */
@@ -52,6 +57,7 @@ export class Cursor {
   constructor(
     readonly text: string,
     public at = 0,
+    readonly spell = (text: string): string => text,
   ) {}
 
   /** Runs `read`, and goes back if it gives nothing. */

@@ -50,7 +50,7 @@ export class ParameterReader {
       cursor.at = end;
       const ending = this.readEnding(form);
       if (ending) {
-        const [value, pattern] = [text.slice(start, end), literalText(form[ending])];
+        const [value, pattern] = [cursor.spell(text.slice(start, end)), literalText(form[ending])];
         const margin = pattern.slice(0, pattern.length - pattern.trimStart().length);
         return [value.endsWith(margin) ? value.slice(0, value.length - margin.length) : value, ending];
       }

@@ -1,36 +1,11 @@
 // Splits a reply into reasoning, text and calls as it arrives. Whole replies take the same path, so both agree.
 
-import type { Message } from "../../runtime/chat/request.ts";
 import { stringifyJson } from "../../runtime/json/dump.ts";
 import { shortId } from "../call-id.ts";
 import type { CallReader, ParsedCall } from "./calls.ts";
 import { anchorOf, Cursor } from "./cursor.ts";
+import type { ReplyMessage, ReplyParser, ReplyPiece, ToolCall } from "./message.ts";
 import { type Choice, literalText, type ReplyFormat } from "./tree.ts";
-
-export interface ToolCall {
-  id: string;
-  type: "function";
-  // biome-ignore lint/suspicious/noExplicitAny: callers know their own tools' parameters
-  function: { name: string; arguments: Record<string, any> };
-}
-
-export interface ReplyMessage extends Message {
-  /** Empty for a reply that only calls tools. */
-  content: string;
-  reasoning_content?: string;
-  tool_calls?: ToolCall[];
-}
-
-export type ReplyPiece = { type: "content" | "reasoning"; text: string } | { type: "tool_call"; call: ToolCall };
-
-export interface ReplyParser {
-  /** Takes more of the reply, and gives what is now certain. What may be the start of a marker is held back. */
-  push(text: string): ReplyPiece[];
-  /** Gives all that was held back. */
-  end(): ReplyPiece[];
-  /** The pieces so far, as one message. */
-  readonly message: ReplyMessage;
-}
 
 /** Where a reply starts. It is "opened" if the prompt opened its reasoning, and the others continue a message. */
 export type State = "start" | "opened" | "reasoning" | "content";
@@ -42,11 +17,11 @@ const MOST_ENDINGS = 16;
 /** What was found in the text, and where it ends. */
 type Found = { end: number; calls?: ParsedCall[]; closes?: true; isText?: true };
 
-export class Parser implements ReplyParser {
+export class Parser<Extra = never> implements ReplyParser<ReplyPiece | Extra> {
   readonly message: ReplyMessage = { role: "assistant", content: "" };
   private held = "";
   private readAgainAt = 0;
-  private pieces: ReplyPiece[] = [];
+  protected pieces: (ReplyPiece | Extra)[] = [];
   private isWhole = false;
   /** Whether a marker was just passed, so that blank lines here are the template's. */
   private afterMarker = false;
@@ -59,19 +34,20 @@ export class Parser implements ReplyParser {
     private state: State,
     /** Keeps the ids of this reply's calls apart from those of other turns. */
     private readonly turn: number,
+    private readonly spell?: (text: string) => string,
   ) {}
 
-  push(text: string): ReplyPiece[] {
+  push(text: string): (ReplyPiece | Extra)[] {
     this.held += text;
     return this.held.length < this.readAgainAt ? [] : this.read();
   }
 
-  end(): ReplyPiece[] {
+  end(): (ReplyPiece | Extra)[] {
     this.isWhole = true;
     return this.read();
   }
 
-  private read(): ReplyPiece[] {
+  private read(): (ReplyPiece | Extra)[] {
     while (this.held && (this.state === "start" || this.state === "opened" ? this.readStart() : this.readText()));
     this.readAgainAt = this.held.length > PATIENT_LENGTH ? this.held.length * 1.1 : 0;
     return this.pieces.splice(0);
@@ -97,13 +73,16 @@ export class Parser implements ReplyParser {
     this.state = state;
     this.afterMarker = true;
     for (const { id, name, arguments: values } of calls) {
-      this.message.tool_calls ??= [];
-      const seed = stringifyJson([this.turn, this.message.tool_calls.length, name, values]);
-      const call: ToolCall = { id: id ?? shortId(seed), type: "function", function: { name, arguments: values } };
-      this.message.tool_calls.push(call);
-      this.pieces.push({ type: "tool_call", call });
+      const seed = stringifyJson([this.turn, this.message.tool_calls?.length ?? 0, name, values]);
+      this.give({ id: id ?? shortId(seed), type: "function", function: { name, arguments: values } });
     }
     return true;
+  }
+
+  protected give(call: ToolCall): void {
+    this.message.tool_calls ??= [];
+    this.message.tool_calls.push(call);
+    this.pieces.push({ type: "tool_call", call });
   }
 
   private firstCalls(cursor: Cursor): ParsedCall[] | undefined {
@@ -125,7 +104,7 @@ export class Parser implements ReplyParser {
   private readStart(): boolean {
     const { reasoning } = this.format;
     const { open, padding } = this.format.text;
-    const cursor = new Cursor(this.held);
+    const cursor = new Cursor(this.held, 0, this.spell);
     const matches = (choice?: Choice): boolean => !!choice?.options.some((option) => cursor.match(option));
     const decide = (state: State, calls?: ParsedCall[]): boolean =>
       cursor.hitEnd && !this.isWhole ? false : this.pass(cursor.at, state, calls);
@@ -199,7 +178,7 @@ export class Parser implements ReplyParser {
     let at = 0;
     for (; at < held.length; at++) {
       if (!anchors.has(held[at])) continue;
-      const cursor = new Cursor(held, at);
+      const cursor = new Cursor(held, at, this.spell);
       const found = this.findAt(cursor);
       if (cursor.hitEnd && !isWhole) break;
       if (found?.isText) at = found.end - 1;

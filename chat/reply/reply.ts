@@ -3,11 +3,13 @@ import type { Template } from "../../runtime/chat/template.ts";
 import { adapt } from "../adapt/adapt.ts";
 import { sharingBudget } from "../probe/budget.ts";
 import { renderTurn } from "../probe/calls.ts";
-import { attempt } from "../probe/outcome.ts";
+import { unlessRefused } from "../probe/outcome.ts";
 import { fieldsOf, type Prober, proberOf } from "../probe/prober.ts";
+import { PieceParser } from "./call-pieces.ts";
 import { CallReader } from "./calls.ts";
 import { replyFormat } from "./format.ts";
-import { Parser, type ReplyMessage, type ReplyParser, type State } from "./parser.ts";
+import type { CallPiece, ReplyMessage, ReplyParser, ReplyPiece } from "./message.ts";
+import { Parser, type State } from "./parser.ts";
 import { endsWithUnits } from "./pattern.ts";
 import { Toolbox } from "./schema.ts";
 import { literalText, type ReplyFormat } from "./tree.ts";
@@ -15,8 +17,8 @@ import { literalText, type ReplyFormat } from "./tree.ts";
 function promptOf(prober: Prober, request: Request | undefined): string {
   const prompted = { ...fieldsOf(request), add_generation_prompt: true } as Request;
   for (const shaped of [() => prompted, () => adapt(prober.template, prompted)]) {
-    const prompt = attempt(() => prober.template.apply(shaped()));
-    if (typeof prompt === "string") return prompt;
+    const prompt = unlessRefused(() => prober.template.apply(shaped()));
+    if (prompt !== undefined) return prompt;
   }
   return renderTurn(prober, [], { add_generation_prompt: true }) ?? "";
 }
@@ -32,18 +34,53 @@ export function formatOf(template: Template, request?: Request): ReplyFormat {
   return proberOf(template, request, true).learn(replyFormat);
 }
 
-/** The streaming form of `parseReply`. */
-export function createReplyParser(template: Template, request?: Request): ReplyParser {
-  return sharingBudget(() => parserFor(template, request));
+export interface ParserOptions {
+  callPieces?: boolean;
+  /** False reads nothing as a call. */
+  calls?: boolean;
+  /** The template's format with stand-ins for its markers, and what turns those in a value back into text. */
+  format?: ReplyFormat;
+  spell?: (text: string) => string;
 }
 
-function parserFor(template: Template, request: Request | undefined): ReplyParser {
-  const prober = proberOf(template, request, true);
-  const format = prober.learn(replyFormat);
-  const { tools, messages } = fieldsOf(request);
-  const calls = Array.isArray(tools) && !tools.length ? undefined : format.calls;
-  const reader = calls && new CallReader(calls, new Toolbox(tools), request === undefined);
-  return new Parser(format, reader, firstState(prober, format, request), Array.isArray(messages) ? messages.length : 0);
+function setupFor(
+  template: Template,
+  request?: Request,
+  options: ParserOptions = {},
+): ConstructorParameters<typeof Parser> {
+  return sharingBudget(() => {
+    const prober = proberOf(template, request, true);
+    const printed = prober.learn(replyFormat);
+    const { format = printed, spell } = options;
+    const { tools, messages } = fieldsOf(request);
+    const calls = options.calls === false || (Array.isArray(tools) && !tools.length) ? undefined : format.calls;
+    const reader = calls && new CallReader(calls, new Toolbox(tools), request === undefined);
+    return [format, reader, firstState(prober, printed, request), Array.isArray(messages) ? messages.length : 0, spell];
+  });
+}
+
+export function parserFor(
+  template: Template,
+  request: Request | undefined,
+  options: ParserOptions,
+): ReplyParser<ReplyPiece | CallPiece> {
+  const setup = setupFor(template, request, options);
+  return options.callPieces ? new PieceParser(...setup) : new Parser(...setup);
+}
+
+/** The streaming form of `parseReply`. With `callPieces`, it also gives each call's name and arguments as they come. */
+export function createReplyParser(template: Template, request?: Request, options?: { callPieces?: false }): ReplyParser;
+export function createReplyParser(
+  template: Template,
+  request: Request | undefined,
+  options: { callPieces?: boolean },
+): ReplyParser<ReplyPiece | CallPiece>;
+export function createReplyParser(
+  template: Template,
+  request?: Request,
+  options?: { callPieces?: boolean },
+): ReplyParser<ReplyPiece | CallPiece> {
+  return parserFor(template, request, { callPieces: options?.callPieces });
 }
 
 /**
@@ -52,7 +89,7 @@ function parserFor(template: Template, request: Request | undefined): ReplyParse
  */
 export function parseReply(template: Template, text: string, request?: Request): ReplyMessage {
   if (typeof text !== "string") badRequest("parseReply takes the generated text as a string");
-  const parser = createReplyParser(template, request);
+  const parser = new Parser(...setupFor(template, request));
   parser.push(text);
   parser.end();
   return parser.message;

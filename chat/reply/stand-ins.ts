@@ -6,6 +6,16 @@ export const STAND_IN = { start: "\x01", end: "\x02" } as const;
 
 export const standInFor = (token: string): string => STAND_IN.start + token + STAND_IN.end;
 
+/** Ordinary text, in which the character that starts a stand-in is written as an empty one. */
+export const withoutStandIns = (text: string): string => text.replaceAll(STAND_IN.start, standInFor(""));
+
+const ANY_STAND_IN = new RegExp(standInFor(`([^${STAND_IN.end}]*)`), "g");
+
+/** The text as the model wrote it, less the tokens in `omitted`. */
+export function spellStandIns(text: string, omitted?: ReadonlySet<string>): string {
+  return text.replace(ANY_STAND_IN, (_, token) => (omitted?.has(token) ? "" : token || STAND_IN.start));
+}
+
 /** The fields of the tree that hold a template's own text. */
 const SPELLED = ["text", "quote", "first", "all", "markers"];
 

@@ -35,7 +35,7 @@ function readString(cursor: Cursor, { python, quote }: Dialect): string | undefi
     const [start, end] = [cursor.at, text.indexOf(quote, cursor.at)];
     cursor.hitEnd ||= end < 0;
     cursor.at = end + quote.length;
-    return end < 0 ? undefined : text.slice(start, end);
+    return end < 0 ? undefined : cursor.spell(text.slice(start, end));
   }
   const mark = [...(python ? `"'` : '"')].find((one) => cursor.accept(one));
   if (!mark) return undefined;
@@ -43,7 +43,7 @@ function readString(cursor: Cursor, { python, quote }: Dialect): string | undefi
   for (cursor.take(RUNS[mark]); text[cursor.at] === "\\"; cursor.take(RUNS[mark])) {
     cursor.at = Math.min(cursor.at + 2, text.length);
   }
-  return text[cursor.at] === mark ? unescaped(text.slice(start, cursor.at++)) : undefined;
+  return text[cursor.at] === mark ? unescaped(cursor.spell(text.slice(start, cursor.at++))) : undefined;
 }
 
 function readScalar(cursor: Cursor, { python, quote }: Dialect): unknown {
