@@ -8,6 +8,8 @@ export { parseJson } from "../runtime/json/parse.ts";
 export { adapt } from "./adapt/adapt.ts";
 export { defineFormat, type Format, formats } from "./formats/formats.ts";
 export type { Delimiters } from "./formats/table.ts";
+export type { ResponseFormat, ToolChoice } from "./reply/constraints.ts";
+export { replyGrammar } from "./reply/grammar/reply-grammar.ts";
 export type { CallPiece, ReplyMessage, ReplyParser, ReplyPiece, ToolCall } from "./reply/message.ts";
 export { createReplyParser, parseReply } from "./reply/reply.ts";
 export { type Trace, trace } from "./trace/trace.ts";

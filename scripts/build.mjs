@@ -26,6 +26,7 @@ const PROGRAMS = {
 const BOUNDARIES = {
   "chunks/adapt": "chat/adapt/adapt.ts",
   "chunks/reply": "chat/reply/reply.ts",
+  "chunks/grammar": "chat/reply/grammar/reply-grammar.ts",
 };
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));

@@ -14,7 +14,7 @@ import { endsWithUnits } from "./pattern.ts";
 import { Toolbox } from "./schema.ts";
 import { literalText, type ReplyFormat } from "./tree.ts";
 
-function promptOf(prober: Prober, request: Request | undefined): string {
+export function promptOf(prober: Prober, request: Request | undefined): string {
   const prompted = { ...fieldsOf(request), add_generation_prompt: true } as Request;
   for (const shaped of [() => prompted, () => adapt(prober.template, prompted)]) {
     const prompt = unlessRefused(() => prober.template.apply(shaped()));
@@ -23,7 +23,7 @@ function promptOf(prober: Prober, request: Request | undefined): string {
   return renderTurn(prober, [], { add_generation_prompt: true }) ?? "";
 }
 
-function firstState(prober: Prober, { reasoning }: ReplyFormat, request: Request | undefined): State {
+export function firstState(prober: Prober, { reasoning }: ReplyFormat, request: Request | undefined): State {
   const continued = fieldsOf(request).continue_final_message;
   if (continued) return continued === true || continued === "content" ? "content" : "reasoning";
   const opener = reasoning?.open.accepted.options.at(-1);

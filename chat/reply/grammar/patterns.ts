@@ -1,0 +1,141 @@
+// A schema's `pattern` or `format`, as an expression over a string's characters.
+import { type AST, parseRegExpLiteral } from "@eslint-community/regexpp";
+import { ANY_CHARACTER, type Characters, type Expression, either, pointOf, repeated, sequence } from "./ebnf.ts";
+import type { Range } from "./shape.ts";
+
+const LEAP_YEAR = String.raw`(\d\d(0[48]|[2468][048]|[13579][26])|(0[48]|[2468][048]|[13579][26])00)`;
+const DAY = String.raw`(0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31`;
+const DATE = String.raw`([1-9]\d{3}-(${DAY})|${LEAP_YEAR}-02-29)`;
+const HOUR = String.raw`([01]\d|2[0-3]):[0-5]\d`;
+const TIME = String.raw`${HOUR}:[0-5]\d(\.\d{1,9})?(Z|[+-]${HOUR})`;
+const LABEL = "[a-zA-Z0-9]{1,30}(-[a-zA-Z0-9]{1,15}){0,2}";
+const HOST = String.raw`(${LABEL}\.){1,3}[a-zA-Z]{2,24}`;
+const BYTE = String.raw`(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)`;
+const HEX = "[0-9a-fA-F]";
+const CLOCK_DURATION = String.raw`T(\d{1,4}H(\d{1,4}M(\d{1,4}S)?)?|\d{1,4}M(\d{1,4}S)?|\d{1,4}S)`;
+const URL_CHARACTER = String.raw`([\w.~!$&()*+,;=:@/?-]|%${HEX}{2})`;
+
+/** Each matches only valid values, though not every valid one. */
+export const FORMATS = new Map(
+  Object.entries({
+    date: DATE,
+    time: TIME,
+    "date-time": `${DATE}T${TIME}`,
+    duration: String.raw`P(\d{1,4}W|(\d{1,4}Y(\d{1,4}M(\d{1,4}D)?)?|\d{1,4}M(\d{1,4}D)?|\d{1,4}D)(${CLOCK_DURATION})?|${CLOCK_DURATION})`,
+    email: String.raw`[\w+-]{1,30}(\.[\w+-]{1,15}){0,2}@${HOST}`,
+    hostname: HOST,
+    ipv4: String.raw`(${BYTE}\.){3}${BYTE}`,
+    ipv6: `(${HEX}{1,4}:){7}${HEX}{1,4}|((${HEX}{1,4}:){1,4}|:):(${HEX}{1,4}(:${HEX}{1,4}){0,2})?`,
+    uri: String.raw`[a-z]{2,12}://(${HOST}|localhost)(:[1-9]\d{1,3})?([/?]${URL_CHARACTER}*)?(#${URL_CHARACTER}*)?`,
+    uuid: `${HEX}{8}-${HEX}{4}-[1-8]${HEX}{3}-[89abAB]${HEX}{3}-${HEX}{12}`,
+  }).map(([name, source]) => [name, `^(${source})$`]),
+);
+
+/** An expression, with the fewest and the most characters that it matches. */
+export interface Match {
+  expression: Expression;
+  least: number;
+  most: number;
+}
+
+/** The expression for one of these characters, as a string spells them. */
+export type Speller = (characters: Characters) => Expression;
+
+class Unsupported extends Error {}
+
+const SURROGATES = { first: 0xd800, last: 0xdfff };
+let everyCharacter: string | undefined;
+
+/** The engine says which characters a class has, so that `\p{L}` and its like need no tables here. */
+function charactersOf(source: string, flags: string): Characters {
+  everyCharacter ??= Array.from({ length: 0x110 }, (_, page) => {
+    const points = Array.from({ length: 0x1000 }, (_, place) => page * 0x1000 + place);
+    return String.fromCodePoint(...points.filter((point) => point < SURROGATES.first || point > SURROGATES.last));
+  }).join("");
+  const text = flags ? everyCharacter : everyCharacter.slice(0, 0x10000 - 0x800);
+  return [...text.matchAll(new RegExp(`${source}{1,65536}`, `g${flags}`))].reduce<[number, number][]>(
+    (ranges, { 0: run }) => {
+      const [first, last] = [pointOf(run), pointOf([...run.slice(-2)].at(-1) ?? run)];
+      const previous = ranges.at(-1);
+      if (previous?.[1] === first - 1) previous[1] = last;
+      else ranges.push([first, last]);
+      return ranges;
+    },
+    [],
+  );
+}
+
+const sum = (numbers: number[]): number => numbers.reduce((total, one) => total + one, 0);
+
+const joined = (parts: Match[]): Match => ({
+  expression: sequence(...parts.map(({ expression }) => expression)),
+  least: sum(parts.map(({ least }) => least)),
+  most: sum(parts.map(({ most }) => most)),
+});
+
+const anyOf = (options: Match[]): Match => ({
+  expression: either(...options.map(({ expression }) => expression)),
+  least: Math.min(...options.map(({ least }) => least)),
+  most: Math.max(...options.map(({ most }) => most)),
+});
+
+const times = ({ expression, least, most }: Match, min: number, max: number): Match => ({
+  expression: repeated(expression, min, max),
+  least: least * min,
+  most: most && max && most * max,
+});
+
+function parse(source: string): AST.RegExpLiteral {
+  for (const flags of ["u", ""]) {
+    try {
+      return parseRegExpLiteral(new RegExp(source, flags));
+    } catch {
+      // Schemas written for Python escape characters that Unicode mode doesn't let them.
+    }
+  }
+  throw new Unsupported();
+}
+
+/** Undefined for a pattern with a lookaround, a word boundary or a back reference, or one that doesn't parse. */
+export function matchOf(source: string, spell: Speller, [least, most]: Range): Match | undefined {
+  const classes = new Map<string, Match>();
+  const one = (characters: Characters): Match => ({ expression: spell(characters), least: 1, most: 1 });
+  const padding = times(one(ANY_CHARACTER), 0, Number.POSITIVE_INFINITY);
+
+  function convert(node: AST.Element, flags: string): Match {
+    const all = (elements: AST.Element[]): Match => joined(elements.map((element) => convert(element, flags)));
+    if (node.type === "Character") return one([[node.value, node.value]]);
+    if (node.type === "Quantifier") return times(convert(node.element, flags), node.min, node.max);
+    if (node.type === "Group" || node.type === "CapturingGroup")
+      return anyOf(node.alternatives.map(({ elements }) => all(elements)));
+    if (node.type !== "CharacterClass" && node.type !== "CharacterSet") throw new Unsupported();
+    const match = classes.get(node.raw) ?? one(charactersOf(node.raw, flags));
+    classes.set(node.raw, match);
+    return match;
+  }
+
+  try {
+    const { pattern, flags } = parse(source);
+    const whole = ({ elements }: AST.Alternative): Match => {
+      // Without an anchor, a pattern may match anywhere in the string.
+      const [starts, ends] = [elements[0]?.raw === "^", elements.at(-1)?.raw === "$"];
+      const inner = elements.slice(Number(starts), elements.length - Number(ends));
+      const [only] = inner;
+      // One repeated class, the usual pattern beside a length, takes the length as its count.
+      if (
+        starts &&
+        ends &&
+        inner.length === 1 &&
+        only.type === "Quantifier" &&
+        only.element.type.startsWith("Character")
+      )
+        return times(convert(only.element, flags.raw), Math.max(only.min, least), Math.min(only.max, most));
+      const parts = inner.map((element) => convert(element, flags.raw));
+      return joined([...(starts ? [] : [padding]), ...parts, ...(ends ? [] : [padding])]);
+    };
+    return anyOf(pattern.alternatives.map(whole));
+  } catch (error) {
+    if (error instanceof Unsupported) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,118 @@
+// Resolves a JSON Schema's references and combinators, leaving alternatives that each are a list of plain keywords.
+import { badRequest } from "../../../runtime/chat/request.ts";
+import { isDict } from "../../../runtime/values/kinds.ts";
+import { type Fields, fieldsOf } from "../../probe/prober.ts";
+import { areDisjoint, type Shape, shapeOf } from "./shape.ts";
+
+const MOST_ALTERNATIVES = 1024;
+const MOST_DEPTH = 64;
+const MOST_VISITS = 200_000;
+
+/** One schema with all that it refers to. `subject` names it in errors. */
+export class SchemaDocument {
+  readonly #ids = new Map<unknown, number>();
+  readonly #schemas = new Map<string, Schema>();
+  #visits = 0;
+
+  constructor(
+    private readonly source: unknown,
+    readonly subject: string,
+    readonly isStrict: boolean,
+  ) {}
+
+  get root(): Schema {
+    return this.allOf([this.source]);
+  }
+
+  refuse(reason: string): never {
+    return badRequest(`The schema of ${this.subject} ${reason}`);
+  }
+
+  /** Without `strict`, the grammar goes without the keyword. */
+  cannotEnforce(what: string): void {
+    if (this.isStrict) this.refuse(`has ${what}, which can't be enforced. Leave it out, or set strict to false`);
+  }
+
+  /** What fits every one of `parts`. The same parts give the same object, so a recursive schema is finite. */
+  allOf(parts: readonly unknown[]): Schema {
+    const distinct = [...new Set(parts)].filter((part) => part !== true && part != null);
+    const idOf = (part: unknown): number => this.#ids.get(part) ?? this.#ids.set(part, this.#ids.size).size - 1;
+    const ids = distinct.map(idOf).sort((a, b) => a - b);
+    const key = ids.length ? `${this.subject} ${ids}` : "any";
+    const schema = this.#schemas.get(key) ?? new Schema(this, key, () => this.#expandAll(distinct, 0));
+    this.#schemas.set(key, schema);
+    return schema;
+  }
+
+  #referredBy(reference: string): unknown {
+    const steps = reference.split("/");
+    const target = steps.slice(1).reduce(
+      (place: unknown, step) => {
+        const key = step
+          .replace(/(%[\da-f]{2})+/gi, (escaped) => new URLSearchParams(`k=${escaped}`).get("k") as string)
+          .replaceAll("~1", "/")
+          .replaceAll("~0", "~");
+        const holder: object = Array.isArray(place) ? place : fieldsOf(place);
+        return Object.hasOwn(holder, key) ? Reflect.get(holder, key) : undefined;
+      },
+      steps[0] === "#" ? this.source : undefined,
+    );
+    if (target === undefined) this.cannotEnforce(`a "$ref" to ${JSON.stringify(reference)}, outside itself`);
+    return target ?? true;
+  }
+
+  #product(factors: Fields[][][]): Fields[][] {
+    return factors.reduce<Fields[][]>(
+      (product, factor) => {
+        if (product.length * factor.length > MOST_ALTERNATIVES)
+          this.refuse(`has a value with more than ${MOST_ALTERNATIVES} alternatives`);
+        return product.flatMap((first) => factor.map((second) => [...first, ...second]));
+      },
+      [[]],
+    );
+  }
+
+  #expandAll(parts: readonly unknown[], depth: number): Fields[][] {
+    return this.#product(parts.map((part) => this.#expand(part, depth)));
+  }
+
+  #expand(part: unknown, depth: number): Fields[][] {
+    if (part === false) return [];
+    if (part !== true && !isDict(part)) this.cannotEnforce(`${JSON.stringify(`${part}`)} in place of a schema`);
+    if (depth > MOST_DEPTH) this.refuse("refers to itself with no list or object between");
+    if (this.#visits++ > MOST_VISITS) this.refuse("is too large for a grammar");
+    const fields = fieldsOf(part);
+    const { $ref, allOf, anyOf, oneOf } = fields;
+    const optionsOf = (list: unknown): Fields[][][] =>
+      Array.isArray(list) ? [list.flatMap((option) => this.#expand(option, depth + 1))] : [];
+    const referred = typeof $ref === "string" ? [this.#referredBy($ref)] : [];
+    const own = this.#product([[[fields]], this.#expandAll([...referred, ...listOf(allOf)], depth + 1)]);
+    if (this.isStrict && Array.isArray(oneOf)) {
+      const shapes = oneOf.map((option) =>
+        this.#product([own, this.#expand(option, depth + 1)]).map((keywords) => shapeOf(keywords, this)),
+      );
+      if (!areDisjoint(shapes)) this.cannotEnforce('a "oneOf" whose options may overlap (unlike "anyOf")');
+    }
+    const alternatives = this.#product([own, ...optionsOf(anyOf), ...optionsOf(oneOf)]);
+    return fields.nullable === true ? [...alternatives, [{ type: "null" }]] : alternatives;
+  }
+}
+
+const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+
+export class Schema {
+  #shapes: Shape[] | undefined;
+
+  constructor(
+    readonly document: SchemaDocument,
+    /** The same for schemas that are the same. */
+    readonly key: string,
+    private readonly expand: () => Fields[][],
+  ) {}
+
+  /** A value fits the schema if it has one of these. */
+  get shapes(): Shape[] {
+    this.#shapes ??= this.expand().map((keywords) => shapeOf(keywords, this.document));
+    return this.#shapes;
+  }
+}

@@ -1,0 +1,85 @@
+// Strings, between quotes with escapes or as bare text up to a delimiter.
+import { stringifyJson } from "../../../runtime/json/dump.ts";
+import { repr } from "../../../runtime/values/print.ts";
+import { STAND_IN } from "../stand-ins.ts";
+import {
+  ANY_CHARACTER,
+  type Characters,
+  type Expression,
+  either,
+  exactly,
+  holds,
+  oneOf,
+  type Rules,
+  repeated,
+  sequence,
+  without,
+} from "./ebnf.ts";
+import { NOT_TEXT, textWithout } from "./free-text.ts";
+import { matchOf, type Speller } from "./patterns.ts";
+import type { Shape } from "./shape.ts";
+
+/** Counting bare text costs it a character of its delimiter, which is too high a price for a generous limit. */
+const MOST_COUNTED_UNLESS_STRICT = 256;
+
+const CONTROLS = String.fromCharCode(...Array(0x20).keys());
+const SHORT_ESCAPES = Object.entries({ b: "\b", f: "\f", n: "\n", r: "\r", t: "\t", "\\": "\\", "/": "/", '"': '"' });
+const HEX = "[0-9a-fA-F]";
+/** A surrogate comes only as half of a pair, which is one character. */
+const UNICODE_ESCAPE =
+  `"u" ([0-9a-cefA-CEF] ${HEX} ${HEX} ${HEX} | [dD] [0-7] ${HEX} ${HEX} | ` +
+  String.raw`[dD] [89abAB] ${HEX} ${HEX} "\\u" [dD] [c-fC-F] ${HEX} ${HEX})`;
+
+export const plainIn = (characters: Characters, quote: string): Characters =>
+  without(characters, `${CONTROLS}\\${quote}`);
+
+function escapeOf(rules: Rules, characters: Characters, quote: string): Expression {
+  const isAny = characters === ANY_CHARACTER;
+  const isPython = quote === "'";
+  const escapes = [...SHORT_ESCAPES, ...(isPython ? [["'", "'"]] : [])].filter(
+    ([, character]) => isAny || (holds(characters, character) && !holds(plainIn(characters, quote), character)),
+  );
+  const numbered = isAny ? [UNICODE_ESCAPE, isPython ? `"x" ${HEX} ${HEX}` : undefined] : [];
+  return rules.share(sequence(exactly("\\"), either(...escapes.map(([letter]) => exactly(letter)), ...numbered)));
+}
+
+/** The characters of a string with a pattern or a length. */
+function counted({ string, document }: Shape, spell: Speller): Expression {
+  const [least, most] = string.length;
+  const match = string.pattern === undefined ? undefined : matchOf(string.pattern, spell, string.length);
+  if (string.pattern !== undefined && !match)
+    document.cannotEnforce(
+      `the pattern ${JSON.stringify(string.pattern)}, with a lookaround, a boundary or a back reference`,
+    );
+  if (match && (match.least < least || match.most > most))
+    document.cannotEnforce('a pattern or format that allows lengths beyond "minLength" or "maxLength"');
+  return match ? match.expression : repeated(spell(ANY_CHARACTER), least, most);
+}
+
+const isFree = ({ string: { length, pattern } }: Shape, most = Number.POSITIVE_INFINITY): boolean =>
+  pattern === undefined && length[0] === 0 && length[1] >= most;
+
+export function quotedString(rules: Rules, shape: Shape, quote: string): Expression {
+  const spell: Speller = (characters) => {
+    const [plain, escaped] = [oneOf(plainIn(characters, quote)), escapeOf(rules, characters, quote)];
+    return escaped ? rules.share(either(plain, escaped)) : plain;
+  };
+  const run = repeated(oneOf(plainIn(ANY_CHARACTER, quote)), 0);
+  const inner = isFree(shape)
+    ? sequence(run, repeated(sequence(escapeOf(rules, ANY_CHARACTER, quote), run), 0))
+    : counted(shape, spell);
+  return rules.share(sequence(exactly(quote), inner, exactly(quote)));
+}
+
+export function bareString(rules: Rules, shape: Shape, delimiters: readonly string[]): Expression {
+  if (isFree(shape, shape.document.isStrict ? undefined : MOST_COUNTED_UNLESS_STRICT + 1))
+    return textWithout(rules, delimiters);
+  const starts = delimiters.filter((one) => !one.includes(STAND_IN.start)).map((one) => [...one][0]);
+  return rules.share(counted(shape, (characters) => oneOf(without(characters, [...NOT_TEXT, ...starts]))));
+}
+
+/** A given string, as JSON with and without escapes beyond ASCII, and as Python if `python`. */
+export function quotedText(text: string, python: boolean | undefined): Expression {
+  const spellings = [stringifyJson(text, false), stringifyJson(text), ...(python ? [`${repr(text)}`] : [])];
+  return either(...spellings.map(exactly));
+}

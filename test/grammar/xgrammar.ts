@@ -1,0 +1,48 @@
+// XGrammar over a vocabulary of single characters: whether a grammar takes a text, and random texts that it takes.
+import { createRequire } from "node:module";
+import { Random } from "../../conformance/differential/random.ts";
+
+const { TokenizerInfo, GrammarCompiler, GrammarMatcher } = createRequire(import.meta.url)("@mlc-ai/web-xgrammar");
+
+const ASCII = Array.from({ length: 95 }, (_, place) => String.fromCharCode(32 + place));
+const VOCABULARY = ["<end of reply>", ...ASCII, ..."\n\t\x01\x02é日😀｜▁◁▷助手："];
+const compiler = await GrammarCompiler.createGrammarCompiler(
+  await TokenizerInfo.createTokenizerInfo(VOCABULARY, "raw", false, VOCABULARY.length, [0]),
+  false,
+);
+
+/** Characters that end strings, values and calls come often, so that a walk ends. */
+const CLOSERS = new Set("\"'}]),<>/|\n");
+
+export async function compiled(tag) {
+  const grammar = await compiler.compileStructuralTag(tag);
+  const matcher = await GrammarMatcher.createGrammarMatcher(grammar);
+  return {
+    accepts(text) {
+      matcher.reset();
+      return matcher._acceptString(text) && matcher.acceptToken(0);
+    },
+    /** `hints` are texts that the walk tries whole at times, such as a closing tag. Undefined if it doesn't end. */
+    async walk(seed, hints = [], most = 3000) {
+      const random = new Random(seed, 0);
+      let text = "";
+      matcher.reset();
+      while (text.length < most) {
+        const hint = hints.length && random.chance(0.15) ? random.pick(hints) : "";
+        if (hint && matcher._acceptString(hint)) text += hint;
+        const mask = await matcher.getNextTokenBitmask();
+        const allowed = [...VOCABULARY.keys()].filter((id) => mask[id >> 5] & (1 << (id & 31)));
+        if (allowed[0] === 0 && (allowed.length === 1 || random.chance(0.7))) return text;
+        const closers = allowed.filter((id) => CLOSERS.has(VOCABULARY[id]));
+        const id = random.pick(closers.length && random.chance(0.35) ? closers : allowed.filter(Boolean));
+        if (!matcher.acceptToken(id)) throw new Error(`The grammar leads nowhere after ${JSON.stringify(text)}`);
+        text += VOCABULARY[id];
+      }
+      return undefined;
+    },
+    dispose() {
+      matcher.dispose();
+      grammar.dispose();
+    },
+  };
+}
