@@ -1,4 +1,5 @@
-import { NONE } from "./spelling-map.ts";
+/** Higher than any rank. */
+export const NO_RANK = 0x3fffffff;
 
 const hashOf = (left: number, right: number): number => Math.imul(Math.imul(left, 0x85ebca6b) ^ right, 0x9e3779b1);
 
@@ -37,10 +38,10 @@ export class Merges {
     }
   }
 
-  /** `NONE` if no merge joins the two. */
+  /** `NO_RANK` if no merge joins the two. */
   rankOf(left: number, right: number): number {
     const entry = this.#slots[this.#slotOf(left, right)];
-    return entry ? (entry & (this.#slots.length - 1)) - 1 : NONE;
+    return entry ? (entry & (this.#slots.length - 1)) - 1 : NO_RANK;
   }
 
   resultOf(rank: number): number {
