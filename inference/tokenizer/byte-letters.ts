@@ -7,17 +7,18 @@ const LETTERS: string[] = Object.values(new ByteLevelPreTokenizer({ type: "ByteL
 const UNITS = Uint16Array.from(LETTERS, (letter) => letter.charCodeAt(0));
 const BYTES = new Map(LETTERS.map((letter, byte) => [letter, byte]));
 
+const plain = new Spelling();
 const spelling = new Spelling();
 const pushLetter = (byte: number): void => spelling.push(UNITS[byte]);
 
 /** The result holds until the next call. */
-export function byteSpellingOf(text: string): Spelling {
+export function byteSpellingOf(text: Spelling): Spelling {
   spelling.clear();
   forEachByte(text, pushLetter);
   return spelling;
 }
 
-export const spellBytes = (text: string): string => byteSpellingOf(text).text();
+export const spellBytes = (text: string): string => byteSpellingOf(plain.clear().append(text)).text();
 
 export function bytesOfSpelling(letters: string): Uint8Array {
   return Uint8Array.from(letters, (letter) => BYTES.get(letter) ?? 0);

@@ -96,7 +96,12 @@ export class Encoder {
     const first = section.start === 0;
     let stretch = this.#stretches.get(key);
     if (stretch?.first === first) return stretch;
-    const ids = idsOf(this.#partsOf(text, section));
+    const ids: number[] = [];
+    const normal = this.#vocabulary.normalize(key);
+    for (const { start, end, token } of this.#normalizedTokens.split(normal)) {
+      if (token) ids.push(token.id);
+      else this.#vocabulary.appendIds(normal.slice(start, end), first && start === 0, ids);
+    }
     stretch = { ids, first, control: ids.some((id) => this.#isControl[id] === 1) };
     this.#stretches.set(detached(key), stretch);
     return stretch;

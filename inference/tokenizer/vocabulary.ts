@@ -2,7 +2,7 @@
 import { Tokenizer } from "@huggingface/tokenizers";
 import type { Config } from "../../sources/json.ts";
 import type { AddedToken } from "./added-tokens.ts";
-import { Bpe, type BpeConfig } from "./bpe/bpe.ts";
+import { Bpe, type BpeConfig, type PieceFinder } from "./bpe/bpe.ts";
 import { Spelling } from "./bpe/spelling.ts";
 import { type SpellingMap, spellingMapOf } from "./bpe/spelling-map.ts";
 import { type BpeTables, tablesOf } from "./bpe/tables.ts";
@@ -10,7 +10,7 @@ import { byteSpellingOf, bytesOfSpelling } from "./byte-letters.ts";
 import { type PostProcessor, postProcessorIn } from "./post-processor.ts";
 import { type LibraryStep, PreTokenizer, type PreTokenizerConfig } from "./pre-tokenizers.ts";
 import { utf8, utf8Length } from "./utf8.ts";
-import { WordCache } from "./word-cache.ts";
+import { WordCache, type WordEncoder } from "./word-cache.ts";
 
 interface Decoder {
   decoders?: Decoder[];
@@ -32,10 +32,14 @@ function normalizerOf({ normalizer }: Tokenizer): (text: string) => string {
   return (text) => (normalizer && text ? normalizer.normalize(text) : text);
 }
 
-function wordEncoderOf(model: LibraryModel): (word: Spelling) => number[] {
-  return (word) =>
-    model([word.text()]).map((token: string) => model.tokens_to_ids.get(token) ?? (model.unk_token_id as number));
+function wordEncoderOf(model: LibraryModel): WordEncoder {
+  return (word, ids) => {
+    for (const token of model([word.text()]))
+      ids.push(model.tokens_to_ids.get(token) ?? (model.unk_token_id as number));
+  };
 }
+
+const wholeWord: PieceFinder = (word) => word.length;
 
 export class Vocabulary {
   readonly added: AddedToken[];
@@ -46,7 +50,7 @@ export class Vocabulary {
   readonly unknownId: number | undefined;
   readonly postProcessor: PostProcessor;
   readonly normalize: (text: string) => string;
-  readonly #model: (word: Spelling) => number[];
+  readonly #model: WordEncoder;
   readonly #spelling = new Spelling();
   readonly #ids: SpellingMap;
   /** By id, where `#ids` keeps each token's text. */
@@ -54,10 +58,10 @@ export class Vocabulary {
   readonly #addedTexts = new Map<number, string>();
   readonly #addedById: Map<number, AddedToken>;
   readonly #preTokenizer: PreTokenizer;
-  readonly #pieces: RegExp | undefined;
+  readonly #endOfPiece: PieceFinder;
   readonly #decoder: Decoder | null;
-  readonly #words = new WordCache((word) =>
-    this.#preTokenizer.byteLevel ? this.#model(byteSpellingOf(word)) : this.encodeSpelled(word),
+  readonly #words = new WordCache((word, ids) =>
+    this.#model(this.#preTokenizer.byteLevel ? byteSpellingOf(word) : word, ids),
   );
 
   /**
@@ -80,7 +84,7 @@ export class Vocabulary {
       library.pre_tokenizer as LibraryStep,
     );
     this.postProcessor = postProcessorIn(definition);
-    this.#pieces = this.#preTokenizer.byteLevel ? undefined : bpe?.piecePattern();
+    this.#endOfPiece = (!this.#preTokenizer.byteLevel && bpe?.pieceFinder()) || wholeWord;
 
     this.added = ((definition.added_tokens ?? []) as AddedToken[]).map((token) => ({
       ...token,
@@ -116,20 +120,37 @@ export class Vocabulary {
 
   /** Splits normalized text. `first` says that it starts the whole prompt. */
   wordsOf(text: string, first: boolean): string[] {
-    const words = this.#preTokenizer.split(text, first);
-    const pieces = this.#pieces;
-    if (!pieces) return words;
-    const cut = (word: string): string[] => word.match(pieces) ?? [];
-    return words.length === 1 ? cut(words[0]) : words.flatMap(cut);
+    const pieces: string[] = [];
+    for (const word of this.#preTokenizer.split(text, first)) {
+      for (let start = 0, end = 0; start < word.length; start = end) {
+        end = this.#endOfPiece(word, start);
+        pieces.push(word.slice(start, end));
+      }
+    }
+    return pieces;
+  }
+
+  /** Adds the ids of all `wordsOf` a text, and makes no string or list for each. */
+  appendIds(text: string, first: boolean, ids: number[]): void {
+    for (const word of this.#preTokenizer.split(text, first)) {
+      for (let start = 0, end = 0; start < word.length; start = end) {
+        end = this.#endOfPiece(word, start);
+        this.#words.appendIds(word, start, end, ids);
+      }
+    }
   }
 
   /** The ids of a word as the vocabulary spells it. Added tokens play no part. */
   encodeSpelled(word: string): number[] {
-    return this.#model(this.#spelling.clear().append(word));
+    const ids: number[] = [];
+    this.#model(this.#spelling.clear().append(word), ids);
+    return ids;
   }
 
-  encodeWord(word: string): readonly number[] {
-    return this.#words.idsOf(word);
+  encodeWord(word: string): number[] {
+    const ids: number[] = [];
+    this.#words.appendIds(word, 0, word.length, ids);
+    return ids;
   }
 
   /** How many of a word's UTF-8 bytes a token stands for. */

@@ -4,29 +4,50 @@ import { NONE, SpellingMap } from "./bpe/spelling-map.ts";
 const MOST_WORDS = 65_536;
 const LONGEST_WORD = 64;
 
+/** Adds the ids of a word to a list. */
+export type WordEncoder = (word: Spelling, ids: number[]) => void;
+
 /** Remembers the ids of short words. It starts afresh when it is full. */
 export class WordCache {
-  readonly #encode: (word: string) => number[];
-  readonly #key = new Spelling();
+  readonly #encode: WordEncoder;
+  readonly #word = new Spelling();
   #places = new SpellingMap();
-  #ids: number[][] = [];
+  /** For each word, the number of its ids and then those. One list is quicker to read than one for each. */
+  #records: number[] = [];
+  #size = 0;
 
-  constructor(encode: (word: string) => number[]) {
+  constructor(encode: WordEncoder) {
     this.#encode = encode;
   }
 
-  idsOf(word: string): readonly number[] {
-    if (word.length > LONGEST_WORD) return this.#encode(word);
-    const place = this.#places.find(this.#key.clear().append(word), 0, word.length);
-    if (place !== NONE) return this.#ids[place];
-    if (this.#ids.length >= MOST_WORDS) this.clear();
-    const ids = this.#encode(word);
-    this.#places.set(this.#key, this.#ids.push(ids) - 1);
-    return ids;
+  /** Adds the ids of the word from `start` to `end` of a text. */
+  appendIds(text: string, start: number, end: number, ids: number[]): void {
+    const word = this.#word.clear().append(text, start, end);
+    if (word.length > LONGEST_WORD) {
+      this.#encode(word, ids);
+      this.#word.clear();
+      return;
+    }
+    const found = this.#places.find(word, 0, word.length);
+    const place = found === NONE ? this.#remember(word) : found;
+    const records = this.#records;
+    for (let at = place + 1, last = place + records[place]; at <= last; at++) ids.push(records[at]);
+  }
+
+  #remember(word: Spelling): number {
+    if (this.#size >= MOST_WORDS) this.clear();
+    const records = this.#records;
+    const place = records.push(0) - 1;
+    this.#encode(word, records);
+    records[place] = records.length - place - 1;
+    this.#places.set(word, place);
+    this.#size++;
+    return place;
   }
 
   clear(): void {
     this.#places = new SpellingMap();
-    this.#ids = [];
+    this.#records = [];
+    this.#size = 0;
   }
 }

@@ -4,6 +4,7 @@ import * as assert from "uvu/assert";
 import { compile } from "../../chat/index.ts";
 import { loadTokenizer } from "../../inference/index.ts";
 import { scanTokenizer } from "../../inference/tokenizer/bpe/scan.ts";
+import { Spelling } from "../../inference/tokenizer/bpe/spelling.ts";
 import { Encoder } from "../../inference/tokenizer/encoder.ts";
 import { forEachByte, utf8Length } from "../../inference/tokenizer/utf8.ts";
 import { Vocabulary } from "../../inference/tokenizer/vocabulary.ts";
@@ -91,7 +92,7 @@ test("more words than the cache holds keep their ids", () => {
 test("bytes are those of UTF-8, with U+FFFD for a lone surrogate", () => {
   const text = "\0\x7f\x80\u07ff\u0800\ud7ff\udc00\ud800\ue000\uffff\u{10000}\u{10ffff}\ud800";
   const bytes: number[] = [];
-  forEachByte(text, (byte) => bytes.push(byte));
+  forEachByte(new Spelling().append(text), (byte) => bytes.push(byte));
   assert.equal(bytes, [...Buffer.from(text)]);
   assert.is(utf8Length(text), bytes.length);
 });

@@ -1,10 +1,10 @@
 // Byte-pair encoding on ids, as the Rust library does it. That of @huggingface/tokenizers works on strings, and
 // handles unknown characters after merging, which gives other ids.
-import { forEachByte } from "../utf8.ts";
+import { forEachByte, isPairAt } from "../utf8.ts";
 import { Spelling } from "./spelling.ts";
 import { NONE, type SpellingMap } from "./spelling-map.ts";
 import { Symbols } from "./symbols.ts";
-import { type BpeLists, type BpeTables, requireId, SPACE } from "./tables.ts";
+import { type BpeLists, type BpeTables, requireId, SPACE, SPACE_UNIT } from "./tables.ts";
 
 export interface BpeConfig extends BpeLists {
   unk_token?: string | null;
@@ -13,6 +13,9 @@ export interface BpeConfig extends BpeLists {
   ignore_merges?: boolean;
   end_of_word_suffix?: string | null;
 }
+
+/** Gives the end of the piece of a word that starts at an offset. */
+export type PieceFinder = (word: string, start: number) => number;
 
 export const byteToken = (byte: number): string => `<0x${byte.toString(16).toUpperCase().padStart(2, "0")}>`;
 
@@ -24,6 +27,7 @@ export class Bpe {
   readonly #unitIds = new Int32Array(0x10000).fill(NONE);
   readonly #byteIds: number[];
   readonly #unknownToken: Spelling;
+  readonly #token = new Spelling();
   readonly #symbols: Symbols;
 
   constructor(config: BpeConfig, tables: BpeTables) {
@@ -42,24 +46,31 @@ export class Bpe {
   }
 
   /**
-   * A SentencePiece-style vocabulary takes a whole section as one word. This matches shorter pieces that give the same
+   * A SentencePiece-style vocabulary takes a whole section as one word. This finds shorter pieces that give the same
    * ids: it cuts before each space that no merge joins to the character before it.
    */
-  piecePattern(): RegExp | undefined {
+  pieceFinder(): PieceFinder | undefined {
     const { unk_token, ignore_merges, continuing_subword_prefix, end_of_word_suffix } = this.#config;
     if (!unk_token || ignore_merges || continuing_subword_prefix || end_of_word_suffix) return;
     if (this.ids.get(SPACE) === undefined) return;
     const lefts = [...this.#beforeSpace];
     // These stand for other characters than they spell.
     if (lefts.some((left) => left.endsWith(unk_token) || /<0x..>$/.test(left))) return;
-    const joiners = new Set(lefts.map((left) => `\\u{${[...left].at(-1)?.codePointAt(0)?.toString(16)}}`));
-    return new RegExp(`[^][^${SPACE}]*(?:(?<=[${[...joiners].join("")}])${SPACE}[^${SPACE}]*)*`, "gu");
+    const isJoiner = new Uint8Array(0x10000);
+    for (const left of lefts) isJoiner[left.charCodeAt(left.length - 1)] = 1;
+    return (word, start) => {
+      let end = start + 1;
+      while (end < word.length && (word.charCodeAt(end) !== SPACE_UNIT || isJoiner[word.charCodeAt(end - 1)])) end++;
+      return end;
+    };
   }
 
-  /** The token for the character from `start` to `end` of a word. */
-  #tokenAt(word: Spelling, start: number, end: number): string {
+  /** The token for the character from `start` to `end` of a word. It holds until the next call. */
+  #tokenAt(word: Spelling, start: number, end: number): Spelling {
     const { continuing_subword_prefix: prefix, end_of_word_suffix: suffix } = this.#config;
-    return ((start > 0 && prefix) || "") + word.text(start, end) + ((end === word.length && suffix) || "");
+    const token = this.#token.clear().append((start > 0 && prefix) || "");
+    for (let index = start; index < end; index++) token.push(word.units[index]);
+    return token.append((end === word.length && suffix) || "");
   }
 
   #unknownId(): number {
@@ -75,9 +86,9 @@ export class Bpe {
     for (let start = 0, end = 1; start < length; start = end++) {
       let id = this.#unitIds[units[start]];
       if (id === NONE) {
-        if (end < length && (units[start] & 0xfc00) === 0xd800 && (units[end] & 0xfc00) === 0xdc00) end++;
+        if (isPairAt(units, start, length)) end++;
         const token = this.#tokenAt(word, start, end);
-        id = this.ids.get(token) ?? NONE;
+        id = this.ids.find(token, 0, token.length);
         if (id === NONE) {
           if (byte_fallback && this.#addBytes(token, symbols)) continue;
           if (unknown && !fuse_unk) symbols.push(this.#unknownId());
@@ -93,7 +104,7 @@ export class Bpe {
   }
 
   /** False if the vocabulary lacks any of the bytes. */
-  #addBytes(token: string, symbols: Symbols): boolean {
+  #addBytes(token: Spelling, symbols: Symbols): boolean {
     const ids: number[] = [];
     forEachByte(token, (byte) => ids.push(this.#byteIds[byte]));
     if (ids.includes(NONE)) return false;
@@ -101,10 +112,12 @@ export class Bpe {
     return true;
   }
 
-  encode(word: Spelling): number[] {
+  encode(word: Spelling, ids: number[]): void {
     const whole = this.#config.ignore_merges ? this.ids.find(word, 0, word.length) : NONE;
-    if (whole !== NONE) return [whole];
-    this.#addSymbols(word, this.#symbols.clear());
-    return this.#symbols.merge();
+    if (whole !== NONE) ids.push(whole);
+    else {
+      this.#addSymbols(word, this.#symbols.clear());
+      this.#symbols.merge(ids);
+    }
   }
 }

@@ -22,11 +22,12 @@ export class Spelling {
     this.units[this.length++] = unit;
   }
 
-  append(text: string): this {
-    if (this.length + text.length > this.units.length) this.#grow(text.length);
+  append(text: string, start = 0, end: number = text.length): this {
+    const count = end - start;
+    if (this.length + count > this.units.length) this.#grow(count);
     const { units, length } = this;
-    for (let index = 0; index < text.length; index++) units[length + index] = text.charCodeAt(index);
-    this.length += text.length;
+    for (let index = 0; index < count; index++) units[length + index] = text.charCodeAt(start + index);
+    this.length += count;
     return this;
   }
 

@@ -51,7 +51,8 @@ export class Symbols {
       this.#next[place] = place + 1;
       this.#previous[place] = place - 1;
     }
-    for (let place = 1; place < length; place++) ranks[leaves + place - 1] = this.#merges.rankOf(ids[place - 1], ids[place]);
+    for (let place = 1; place < length; place++)
+      ranks[leaves + place - 1] = this.#merges.rankOf(ids[place - 1], ids[place]);
     for (let place = length - 1; place < leaves; place++) ranks[leaves + place] = NO_RANK;
     for (let node = leaves - 1; node > 0; node--) ranks[node] = least(ranks[2 * node], ranks[2 * node + 1]);
     return leaves;
@@ -98,12 +99,10 @@ export class Symbols {
     for (let place = 0; place < length; place = next[place]) ids[this.#length++] = ids[place];
   }
 
-  /** Makes every merge, and takes out the ids that are left. */
-  merge(): number[] {
+  /** Makes every merge, and moves the ids that are left to the end of a list. */
+  merge(ids: number[]): void {
     if (this.#length > 1) this.#mergeAll();
-    const ids = new Array<number>(this.#length);
-    for (let place = 0; place < ids.length; place++) ids[place] = this.#ids[place];
+    for (let place = 0; place < this.#length; place++) ids.push(this.#ids[place]);
     this.clear();
-    return ids;
   }
 }

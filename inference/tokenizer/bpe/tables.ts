@@ -4,7 +4,7 @@ import { Spelling } from "./spelling.ts";
 import { NONE, SpellingMap } from "./spelling-map.ts";
 
 export const SPACE = "▁";
-const SPACE_UNIT = SPACE.charCodeAt(0);
+export const SPACE_UNIT: number = SPACE.charCodeAt(0);
 
 export interface BpeLists {
   vocab: Record<string, number>;
