@@ -1,7 +1,7 @@
 import { GCProfiler, getHeapStatistics } from "node:v8";
-import type { Request } from "../../chat/index.ts";
+import type { Request, Template } from "../../chat/index.ts";
 import { OWN_CASES } from "../../conformance/corpus.ts";
-import { compileBuilt } from "../built.ts";
+import { chatc, compileBuilt } from "../built.ts";
 import { chosen, readWorkloads, variantsOf } from "../corpus.ts";
 import { bytes, duration, times } from "../figures.ts";
 import { type Chat, TOOL_FORMAT } from "../formats/by-hand.ts";
@@ -10,6 +10,7 @@ import { type Contender, contender, interleave } from "../race.ts";
 import { rendering } from "../rendering.ts";
 
 const ALLOCATION_CALLS = 10;
+const DEPTH = 240;
 const [agent] = chosen(readWorkloads(OWN_CASES), ["agent"])[0].requests;
 
 function repeated<T>(items: readonly T[], count: number): T[] {
@@ -30,6 +31,55 @@ function compiling(copies: number): Contender {
   return contender("chatc", () => compileBuilt(source + compiled++).apply(request));
 }
 
+const callOf = (round: number): object => ({ name: "look", arguments: { at: `place ${round}` } });
+
+/** One question, which an agent answers in many rounds of a call and its result. */
+function agentChat(rounds: number): Request {
+  const messages = Array.from({ length: rounds }, (_, round) => [
+    {
+      role: "assistant",
+      content: "",
+      tool_calls: [{ id: `call_${round}`, type: "function", function: callOf(round) }],
+    },
+    { role: "tool", tool_call_id: `call_${round}`, content: `Result ${round}` },
+  ]);
+  return { messages: [{ role: "user", content: "Look around." }, ...messages.flat()], tools: agent.tools };
+}
+
+/** One message with many calls, whose results come in the opposite order. */
+function parallelChat(calls: number): Request {
+  const [question, ...rest] = agentChat(calls).messages;
+  const tool_calls = rest.flatMap((message) => message.tool_calls ?? []);
+  const results = rest.filter(({ role }) => role === "tool").reverse();
+  return { messages: [question, { role: "assistant", content: "", tool_calls }, ...results], tools: agent.tools };
+}
+
+function deepChat(strings: number): Request {
+  let nested: unknown[] = Array(strings).fill("a");
+  for (let depth = 1; depth < DEPTH; depth++) nested = [nested];
+  return { ...agentChat(0), tools: [{ nested }] };
+}
+
+function replyWith(calls: number): string {
+  return Array.from({ length: calls }, (_, round) => `\n<call>${JSON.stringify(callOf(round))}</call>`).join("");
+}
+
+/** Makes a contender of any size. `count` does the work and says how many things it found, at least one for each. */
+function counting<T>(inputOf: (size: number) => T, count: (template: Template, input: T) => number | undefined) {
+  return (size: number): Contender => {
+    const template = compileBuilt(TOOL_FORMAT.source);
+    const input = inputOf(size);
+    if ((count(template, input) ?? 0) < size) throw new Error("chatc's output is wrong at this size");
+    return contender("chatc", () => count(template, input));
+  };
+}
+
+const spans = (template: Template, request: Request): number => chatc.trace(template, request).spans.length;
+const turns = (template: Template, request: Request): number => chatc.trace(template, request).assistant.length;
+const adapted = (template: Template, request: Request): number => chatc.adapt(template, request).messages.length;
+const calls = (template: Template, reply: string): number | undefined =>
+  chatc.parseReply(template, reply).tool_calls?.length;
+
 const DIMENSIONS: [name: string, size: number, make: (size: number) => Contender][] = [
   ["Messages", 1000, (size) => applying({ messages: repeated(agent.messages, size) })],
   [
@@ -38,6 +88,12 @@ const DIMENSIONS: [name: string, size: number, make: (size: number) => Contender
     (size) => applying({ messages: agent.messages.slice(0, 2), tools: repeated(agent.tools ?? [], size) }),
   ],
   ["Copies of the template", 10, compiling],
+  ["`trace`: an agent's rounds", 300, counting(agentChat, spans)],
+  [`\`trace\`: strings at depth ${DEPTH}`, 10_000, counting(deepChat, spans)],
+  ["Masks: an agent's rounds", 100, counting(agentChat, turns)],
+  ["`adapt`: an agent's rounds", 300, counting(agentChat, adapted)],
+  ["`adapt`: calls in a message", 1000, counting(parallelChat, adapted)],
+  ["`parseReply`: calls", 400, counting(replyWith, calls)],
 ];
 
 /** Bytes that one call takes from the heap: what is left over, plus what the collector freed meanwhile. */
@@ -68,8 +124,8 @@ export const measure: Measure = async ({ rounds }) => {
   return {
     title: "Ten times the input",
     method:
-      `One \`apply\` of ${TOOL_FORMAT.name}, whose own work is linear. Where the template grows, ` +
-      "compiling it is included.",
+      `One call with ${TOOL_FORMAT.name}, whose own work is linear. It is \`apply\` where the row names no other. ` +
+      "Where the template grows, compiling it is included.",
     table,
     findings,
   };

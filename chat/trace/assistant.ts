@@ -4,59 +4,34 @@ import { badRequest } from "../../runtime/chat/request.ts";
 import type { RenderOptions } from "../../runtime/chat/template.ts";
 import { truthy } from "../../runtime/values/compare.ts";
 import { dictGet, dictPairs, makeDict } from "../../runtime/values/dict.ts";
-import { type Dict, isDict } from "../../runtime/values/kinds.ts";
+import type { Dict } from "../../runtime/values/kinds.ts";
 import { unwrapRich } from "../../runtime/values/text.ts";
-import { fromRequest } from "../../runtime/values/traced-text.ts";
 import { leadingMarker, sharedStart } from "../markers.ts";
 import { type TurnEnding, turnEnding } from "../probe/ending.ts";
 import { unlessRefused } from "../probe/outcome.ts";
 import type { Prober } from "../probe/prober.ts";
 import { ChatView } from "./chat-view.ts";
-import type { Range, Rendering, Span, Tracer } from "./tracer.ts";
+import { History } from "./history.ts";
+import type { Run } from "./span.ts";
+import type { Prepared, Range, Rendering, Tracer } from "./tracer.ts";
 
-/** Probes of a long chat leave out what is further back than this, so that the work stays linear. */
-const WINDOW = 24;
 /** How far past a turn's data its header or ending is looked for. */
 const REACH = 4096;
 
-const roleOf = (message: unknown): unknown => (isDict(message) ? unwrapRich(dictGet(message, "role")) : undefined);
-
 class TurnFinder {
-  private readonly messages: unknown[];
-
   constructor(
     private readonly tracer: Tracer,
-    private readonly request: Dict,
+    private readonly prepared: Prepared,
+    private readonly history: History,
     private readonly whole: ChatView,
     private readonly options: RenderOptions,
     private readonly ending: TurnEnding,
-  ) {
-    this.messages = dictGet(request, "messages") as unknown[];
-  }
+  ) {}
 
   private renderPart(messages: unknown[], prompt: boolean): ChatView | undefined {
     const changes = Object.entries({ messages, add_generation_prompt: prompt, continue_final_message: false });
-    const request = makeDict([...dictPairs(this.request), ...changes]);
-    return unlessRefused(() => new ChatView(this.tracer.render(request, this.options)));
-  }
-
-  /** A message of one word, with its content in the shape that this chat uses for the role. */
-  private sample(role: string, index: number): Dict {
-    const text = fromRequest("Sample", ["messages", index, "content"]);
-    const like = this.messages.find(
-      (message) => roleOf(message) === role && truthy(dictGet(message as Dict, "content")),
-    );
-    const inParts = like && Array.isArray(dictGet(like as Dict, "content"));
-    return { role, content: inParts ? [{ type: "text", text }] : text };
-  }
-
-  private before(index: number): unknown[] {
-    const { messages } = this;
-    const start = index - WINDOW;
-    const from = start > 1 ? messages.findLastIndex((message, at) => at <= start && roleOf(message) === "user") : 0;
-    return from > 1
-      ? [...messages.slice(0, roleOf(messages[0]) === "system" ? 1 : 0), ...messages.slice(from, index)]
-      : messages.slice(0, index);
+    const request = makeDict([...dictPairs(this.prepared.request), ...changes]);
+    return unlessRefused(() => new ChatView(this.tracer.render({ ...this.prepared, request }, this.options)));
   }
 
   /** Where the whole text's counterpart of `probe` up to `until` stops, and whether that is all of it. */
@@ -65,28 +40,27 @@ class TurnFinder {
     last: number,
     until = probe.text.length,
   ): { from: number; to: number; complete: boolean } {
-    const [from, start] = this.whole.alignWith(probe, last, Math.max(0, last - WINDOW)) ?? [0, 0];
+    const [from, start] = this.whole.alignWith(probe, last, this.history.windowStart(last + 1)) ?? [0, 0];
     const expected = probe.text.slice(start, until);
     const length = sharedStart(expected, this.whole.text.slice(from, from + expected.length + REACH));
     return { from, to: from + length, complete: length >= expected.length };
   }
 
   private startOf(index: number): number | undefined {
-    const before = this.before(index);
+    const before = this.history.before(index);
     const prompted = this.renderPart(before, true);
     const header = prompted && this.follow(prompted, index - 1);
-    const own =
-      this.whole.firstSpan(header?.from ?? 0, (message) => message === index)?.start ?? Number.POSITIVE_INFINITY;
+    const own = this.whole.startOfData(index, header?.from ?? 0);
     if (header?.complete && prompted?.text !== this.renderPart(before, false)?.text) return Math.min(header.to, own);
     // The generation prompt is missing or unlike this header, so take what stands before a plain reply in its place.
-    const reply = this.sample("assistant", index);
+    const reply = this.history.sampleReply(index);
     const probes = [
-      [...before, reply, ...this.messages.slice(index + 1, index + WINDOW)],
+      [...before, reply, ...this.history.after(index)],
       [...before, reply],
     ];
     for (const messages of probes) {
       const probe = this.renderPart(messages, false);
-      const [content] = probe?.spansOf(index) ?? [];
+      const [content] = probe?.runsOf(index) ?? [];
       if (!probe || !content) continue;
       let end = content.start;
       while (probe.text[end - 1] === " ") end--;
@@ -100,9 +74,9 @@ class TurnFinder {
     const { whole, ending } = this;
     const closing = last && whole.alignWith(last, index, index) && this.follow(last, index);
     let from = Math.max(start, closing?.from ?? 0);
-    const limit = whole.firstSpan(from, (message) => message > index)?.start ?? whole.text.length;
+    const limit = whole.firstRun(from, (message) => message > index)?.start ?? whole.text.length;
     // An earlier turn may print more than the last one does.
-    if (!closing?.complete) from = Math.max(from, whole.spansOf(index).findLast(({ end }) => end <= limit)?.end ?? 0);
+    if (!closing?.complete) from = Math.max(from, whole.runsOf(index).findLast(({ end }) => end <= limit)?.end ?? 0);
     const gap = whole.text.slice(from, limit);
     const marker = ending.marker ? gap.indexOf(ending.marker) : -1;
     // A tool call may close with another token than a reply does, and a template with no tokens with none.
@@ -116,30 +90,30 @@ class TurnFinder {
 
   /** The turn, less any other message that the template prints inside it. */
   rangesOf(index: number): Range[] {
-    const { whole } = this;
-    const printed = whole.spansOf(index).length > 0;
+    const { whole, history } = this;
+    const printed = whole.runsOf(index).length > 0;
     // A template may drop a turn altogether.
     if (
       !printed &&
-      dictPairs(this.messages[index] as Dict).some(([key, value]) => unwrapRich(key) !== "role" && truthy(value))
+      dictPairs(history.messages[index] as Dict).some(([key, value]) => unwrapRich(key) !== "role" && truthy(value))
     )
       return [];
     const start = this.startOf(index);
-    const last = this.renderPart([...this.before(index), this.messages[index]], false);
+    const last = this.renderPart([...history.before(index), history.messages[index]], false);
     const end = start === undefined ? undefined : this.endOf(index, start, last);
     if (start === undefined || end === undefined || end <= start) {
       return printed
         ? badRequest(`Can't tell where the turn of messages[${index}] starts and ends; add {% generation %} tags`)
         : [];
     }
-    const foreign = (offset: number): Span | undefined =>
-      whole.firstSpan(offset, (message) => roleOf(this.messages[message]) !== "assistant", end);
+    const foreign = (offset: number): Run | undefined =>
+      whole.firstRun(offset, (message) => history.roles[message] !== "assistant", end);
     const first = foreign(start);
     if (!first) return [[start, end]];
     let final = first;
     for (let next = foreign(first.end); next; next = foreign(next.end)) final = next;
     const alone = last ? this.follow(last, index - 1).to : start;
-    const resumed = whole.firstSpan(final.end, (message) => message === index, end)?.start ?? end;
+    const resumed = Math.min(whole.startOfData(index, final.end), end);
     return [
       [start, alone > start ? Math.min(alone, first.start) : first.start],
       [resumed, end],
@@ -149,17 +123,19 @@ class TurnFinder {
 
 export function assistantRanges(
   tracer: Tracer,
-  request: Dict,
+  prepared: Prepared,
   rendering: Rendering,
   options: RenderOptions,
   prober: Prober,
 ): Range[] {
+  const { request } = prepared;
   if (truthy(dictGet(request, "continue_final_message")))
     badRequest("continue_final_message and an assistant mask exclude each other");
-  const messages = dictGet(request, "messages") as unknown[];
-  const turns = [...messages.keys()].filter((index) => roleOf(messages[index]) === "assistant");
+  const whole = new ChatView(rendering);
+  const history = new History(dictGet(request, "messages") as unknown[], (index) => whole.runsOf(index).length > 0);
+  const turns = [...history.roles.keys()].filter((index) => history.roles[index] === "assistant");
   if (!turns.length) return [];
-  const finder = new TurnFinder(tracer, request, new ChatView(rendering), options, prober.learn(turnEnding));
+  const finder = new TurnFinder(tracer, prepared, history, whole, options, prober.learn(turnEnding));
   const ranges: Range[] = [];
   for (const [start, end] of turns.flatMap((index) => finder.rangesOf(index)).sort((a, b) => a[0] - b[0])) {
     const last = ranges.at(-1);

@@ -3,7 +3,8 @@ import type { RenderOptions, Template } from "../../runtime/chat/template.ts";
 import { truthy } from "../../runtime/values/compare.ts";
 import { fieldsOf, proberOf } from "../probe/prober.ts";
 import { assistantRanges } from "./assistant.ts";
-import { type Range, type Span, tracerOf } from "./tracer.ts";
+import { type Span, spanOf } from "./span.ts";
+import { type Range, tracerOf } from "./tracer.ts";
 
 /** Offsets are those that `String.slice` takes. */
 export interface Trace {
@@ -24,7 +25,7 @@ export function trace(template: Template, request: Request, options?: RenderOpti
   let assistant: Range[] | undefined;
   return {
     text: rendering.text,
-    spans: rendering.spans,
+    spans: rendering.runs.map(spanOf),
     get assistant() {
       assistant ??= rendering.generated.length
         ? rendering.generated

@@ -1,53 +1,58 @@
 import { evaluateIfAllowed, translate } from "../../compiler/compile.ts";
+import { allowanceFor } from "../../runtime/chat/allowance.ts";
 import { badRequest, type Request } from "../../runtime/chat/request.ts";
-import { createTemplate, definitionOf, type RenderOptions, type Template } from "../../runtime/chat/template.ts";
+import {
+  createTemplate,
+  definitionOf,
+  type Renderer,
+  type RenderOptions,
+  type Template,
+} from "../../runtime/chat/template.ts";
 import { locate } from "../../runtime/errors.ts";
-import { DEFAULT_LIMITS, descend, type Limits, metered } from "../../runtime/limits.ts";
-import { dictPairs, makeDict } from "../../runtime/values/dict.ts";
-import { type Dict, isDict, type Str } from "../../runtime/values/kinds.ts";
+import { DEFAULT_LIMITS, type Limits, meter, metered } from "../../runtime/limits.ts";
+import { isDict, type Str } from "../../runtime/values/kinds.ts";
 import { rawText } from "../../runtime/values/text.ts";
-import { fromRequest, type Path, piecesOf } from "../../runtime/values/traced-text.ts";
+import { originMeter, piecesOf } from "../../runtime/values/traced-text.ts";
+import { type Copy, withOrigins } from "./prepare.ts";
+import type { Run, Span } from "./span.ts";
 
-export interface Span {
-  start: number;
-  end: number;
-  path: Path;
-}
-
+export type { Span };
 export type Range = [start: number, end: number];
 
 export interface Rendering {
   text: string;
-  spans: Span[];
+  runs: Run[];
   /** What `{% generation %}` blocks printed. */
   generated: Range[];
 }
 
-/** Tracing takes more steps than rendering, and should not refuse what `apply` accepts. */
-const WORK_FACTOR = 4;
+export interface Prepared extends Copy {
+  /** Those that `apply` has for this request. */
+  limits: Limits;
+}
 
-function withOrigins(value: unknown, path: Path, depth: number): unknown {
-  if (typeof value === "string") return fromRequest(value, path);
-  if (Array.isArray(value))
-    return Array.from(value, (item, index) => withOrigins(item, [...path, index], descend(depth)));
-  if (!isDict(value)) return value;
-  return makeDict(
-    dictPairs(value).map(([key, item]) => {
-      const place = [...path, typeof key === "number" ? key : String(key)];
-      // A variable's name is the template's, but a key inside one is data.
-      return [depth ? withOrigins(key, place, descend(depth)) : key, withOrigins(item, place, descend(depth))];
-    }),
-  );
+// Tracing takes a few more steps than rendering, and memory for origins. Both are granted by the size of the request, so
+// that a runaway gains nothing from being traced, up to a bound in terms of `limits.work`.
+const STEPS = { perValue: 16, mostPerWork: 3 };
+const ORIGINS = { perValue: 256, leastPerWork: 1 / 16, mostPerWork: 1 / 2 };
+
+/** Runs `work`, which is not part of a render, under these limits. */
+function within<T>(limits: Limits, work: () => T): T {
+  try {
+    return metered(limits, work);
+  } catch (thrown) {
+    throw locate(thrown, undefined, [0]);
+  }
 }
 
 function describe(output: Str): Rendering {
-  const rendering: Rendering = { text: rawText(output), spans: [], generated: [] };
+  const rendering: Rendering = { text: rawText(output), runs: [], generated: [] };
   let start = 0;
   let previous: object | undefined;
-  for (const { end, path, block } of piecesOf(output)) {
-    const span = rendering.spans.at(-1);
-    if (span && span.path === path && span.end === start) span.end = end;
-    else if (path) rendering.spans.push({ start, end, path });
+  for (const { end, origin, block } of piecesOf(output)) {
+    const run = rendering.runs.at(-1);
+    if (run && run.origin === origin && run.end === start) run.end = end;
+    else if (origin) rendering.runs.push({ start, end, origin });
     if (block && block === previous) (rendering.generated.at(-1) as Range)[1] = end;
     else if (block) rendering.generated.push([start, end]);
     [start, previous] = [end, block];
@@ -58,35 +63,49 @@ function describe(output: Str): Rendering {
 /** A template compiled a second time, to code that carries origins through to its output. */
 export class Tracer {
   private readonly traced: Template;
-  private readonly limits: Limits;
+  private readonly ownLimits: Partial<Limits>;
+  /** `limits.work` before it grows. */
+  private readonly baseWork: number;
+  /** For the render that is about to start. */
+  private extraSteps = 0;
 
   constructor(template: Template) {
     const definition = definitionOf(template);
-    this.limits = { ...DEFAULT_LIMITS, ...definition.limits };
-    this.limits.work *= WORK_FACTOR;
-    const renderers = definition.sources.map((source) =>
-      translate(definition, source, evaluateIfAllowed, { traced: true }),
-    );
-    this.traced = createTemplate({ ...definition, limits: this.limits }, renderers);
+    this.ownLimits = definition.limits ?? {};
+    this.baseWork = this.ownLimits.work ?? DEFAULT_LIMITS.work;
+    const renderers = definition.sources.map((source): Renderer => {
+      const render = translate(definition, source, evaluateIfAllowed, { traced: true });
+      return (given, defaults, where) => {
+        meter.work += this.extraSteps;
+        return render(given, defaults, where);
+      };
+    });
+    this.traced = createTemplate(definition, renderers);
   }
 
-  private within<T>(work: () => T): T {
-    try {
-      return metered(this.limits, work);
-    } catch (thrown) {
-      throw locate(thrown, undefined, [0]);
-    }
-  }
-
-  /** A copy of the request whose strings know their paths. */
-  prepare(request: Request): Dict {
+  prepare(request: Request): Prepared {
     if (!isDict(request)) badRequest("Expected a request, such as { messages }");
-    return this.within(() => withOrigins(request, [], 0) as Dict);
+    const limits = { ...DEFAULT_LIMITS, ...allowanceFor(request), ...this.ownLimits };
+    const copy = within(limits, () => {
+      // Copying also reads what the template doesn't.
+      meter.work += this.baseWork * STEPS.mostPerWork;
+      return withOrigins(request);
+    });
+    return { ...copy, limits };
   }
 
-  render(prepared: Dict, options?: RenderOptions): Rendering {
-    const output: Str = this.traced.apply(prepared as Request, options);
-    return this.within(() => describe(output));
+  render({ request, size, limits }: Prepared, options?: RenderOptions): Rendering {
+    const least = this.baseWork * ORIGINS.leastPerWork;
+    // A caller's filter may trace another template in the middle of this one.
+    const outer = originMeter.left;
+    this.extraSteps = Math.min(size * STEPS.perValue, limits.work * STEPS.mostPerWork);
+    originMeter.left = Math.min(least + size * ORIGINS.perValue, limits.work * ORIGINS.mostPerWork);
+    try {
+      const output: Str = this.traced.apply(request as Request, options);
+      return within(limits, () => describe(output));
+    } finally {
+      originMeter.left = outer;
+    }
   }
 }
 

@@ -4,7 +4,7 @@ import type { Span } from "../../chat/trace/tracer.ts";
 import { badRequest, type Request } from "../../runtime/chat/request.ts";
 import { dictGet } from "../../runtime/values/dict.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
-import type { Path } from "../../runtime/values/traced-text.ts";
+import type { Path } from "../../runtime/values/origin.ts";
 import type { Guard } from "./added-tokens.ts";
 
 // Templates build tokens around these, as in '<|' + role + '|>'. Any other name could spell any token.
