@@ -2,9 +2,11 @@ import type { Renderer } from "../../runtime/chat/template.ts";
 import { locate } from "../../runtime/errors.ts";
 import * as allHelpers from "../../runtime/helpers.ts";
 import { MISSING } from "../../runtime/values/macro.ts";
+import { STRING } from "../analyze/types.ts";
 import type { Func, Operator, Program, Step, Value } from "../lower/ir.ts";
 import { type Code, joinCode, js, quote } from "./code.ts";
 import { Names } from "./names.ts";
+import { type FramedRole, frameRoles, USUAL_ROLES } from "./roles.ts";
 
 const NEWLINE = js`\n`;
 const OPERATORS: Record<Operator, Code> = {
@@ -34,14 +36,27 @@ class Printer {
     return joinCode(parts);
   }
 
+  private framedRole({ before, role, after }: FramedRole): Code {
+    const parts = [before && quote(before), js`role`, after && quote(after)].filter((part) => part !== "");
+    const usual = USUAL_ROLES.map(
+      (name, index) =>
+        js`${index ? js`role` : js`(role = ${this.value(role)})`} === ${quote(name)} ? ${quote(before + name + after)} : `,
+    );
+    return js`(${joinCode(usual, js``)}${joinCode(parts, OPERATORS["+"])})`;
+  }
+
+  private operation({ operator, operands, type }: Extract<Value, { op: "operator" }>): Code {
+    const pieces = operator === "+" && type === STRING ? frameRoles(operands) : operands;
+    const parts = pieces.map((piece) => (piece.op === "role" ? this.framedRole(piece) : this.value(piece)));
+    return js`(${joinCode(parts, OPERATORS[operator])})`;
+  }
+
+  /** `out = out + a + b` stays as it is: the engine flattens that rope faster than the one of `out += a + b`. */
   private assignment({ local, value }: Extract<Value, { op: "assign" }>): Code {
     const name = this.names.local(local);
-    const [first, ...rest] = value.op === "operator" && value.operator === "+" ? value.operands : [];
-    if (first?.op !== "local" || first.local !== local) return js`(${name} = ${this.value(value)})`;
-    return js`(${name} += ${joinCode(
-      rest.map((part) => this.value(part)),
-      OPERATORS["+"],
-    )})`;
+    const [first, second, third] = value.op === "operator" && value.operator === "+" ? value.operands : [];
+    const addsOne = first?.op === "local" && first.local === local && !third;
+    return addsOne ? js`(${name} += ${this.value(second)})` : js`(${name} = ${this.value(value)})`;
   }
 
   value(value: Value): Code {
@@ -63,10 +78,7 @@ class Printer {
       case "array":
         return js`[${this.list(value.items)}]`;
       case "operator":
-        return js`(${joinCode(
-          value.operands.map((operand) => this.value(operand)),
-          OPERATORS[value.operator],
-        )})`;
+        return this.operation(value);
       case "not":
         return js`!${this.value(value.operand)}`;
       case "isString":
@@ -119,7 +131,7 @@ export interface Emitted {
 export function emitJavaScript({ main }: Program, sites: Code): Emitted {
   const printer = new Printer();
   const code = js`(function (${printer.parameters(main)}, where) {
-var at = 0;
+var at = 0, role;
 try {
 ${printer.body(main)}
 } catch (thrown) {

@@ -1,12 +1,12 @@
 // The arguments of Python's `json.dumps`, which transformers installs as the `tojson` filter.
 import { Fault, TemplateError } from "../errors.ts";
-import { DEFAULT_LIMITS, metered, spendText } from "../limits.ts";
+import { DEFAULT_LIMITS, metered, spend, spendText } from "../limits.ts";
 import { order, truthy } from "../values/compare.ts";
 import { dictPairs } from "../values/dict.ts";
 import { asIndex, type Dict, isString, type Str } from "../values/kinds.ts";
 import { unpack } from "../values/sequence.ts";
 import { asString, replaceEach, withoutMarkup } from "../values/text.ts";
-import { DEFAULT_LAYOUT, type Layout, writeJson } from "./write.ts";
+import { DEFAULT_LAYOUT, ITEM_COST, type Layout, writeJson } from "./write.ts";
 
 function escapeToAscii(text: string): string {
   const escapeUnit = (unit: string): string => "\\u" + unit.charCodeAt(0).toString(16).padStart(4, "0");
@@ -40,7 +40,9 @@ export function toJson(value: unknown, ascii: unknown, indent: unknown, separato
     indent: unit ?? "",
     comma,
     colon,
+    usual: !given && !isString(indent),
   };
+  spend(ITEM_COST);
   return writeJson("", value, layout, 0, unit === null ? "" : "\n");
 }
 
