@@ -6,8 +6,8 @@ export interface SourceFile {
   source: string;
 }
 
-const BRAND = /* @__PURE__ */ Symbol.for("chatc.TemplateError");
 const EXCERPT_REACH = 60;
+const BRAND = /* @__PURE__ */ Symbol.for("chatc.TemplateError");
 
 export class TemplateError extends Error {
   readonly kind: ErrorKind;
@@ -57,7 +57,7 @@ export function fail(reason: string, kind?: ErrorKind): never {
   throw new Fault(reason, kind);
 }
 
-/** An operation that can fail: its offset in the source, then each operand's distance from there and its length. */
+/** An operation that can fail: its offset in the source, then how far from there each operand starts and ends. */
 export type Site = [offset: number, ...operands: number[]];
 
 /** How V8, JavaScriptCore and SpiderMonkey word their bounds on the stack, strings, arrays, Maps and BigInts. */
@@ -75,7 +75,7 @@ export function isEngineLimit(thrown: unknown): thrown is Error {
 export function locate(thrown: unknown, where: SourceFile | undefined, [offset, ...operands]: Site): unknown {
   if (thrown instanceof Fault) {
     const start = offset + operands[thrown.operand * 2];
-    const length = operands[thrown.operand * 2 + 1];
+    const length = offset + operands[thrown.operand * 2 + 1] - start;
     const spelling = length
       ? where?.source.slice(start, start + Math.min(length, EXCERPT_REACH)).replace(/\s+/g, " ")
       : "the value";

@@ -66,17 +66,24 @@ function namesIn(target: Target): string[] {
 
 class FrameAnalysis {
   private readonly frame: Frame = new Map();
-  private readonly reads: { node: Name; user?: Expression; isAssigned: boolean }[] = [];
+  private readonly reads: { node: Name; user?: Expression; isAssigned: boolean; isReplaced: boolean }[] = [];
   private readonly children: (() => void)[] = [];
   private readonly openIfs: Statement[] = [];
+  /** The variables that some read may find with the value that they start with. */
+  private readonly readOnEntry: Set<Variable>;
+  /** The names that a `set` before this point, in a body that holds it, has replaced since the call began. */
+  private replaced = new AssignedNames();
   private isBlock = false;
+  private isCall = false;
 
   constructor(
     private readonly scopes: Scopes,
     private readonly traits: Traits,
     private assigned: AssignedNames,
     private readonly parent?: FrameAnalysis,
-  ) {}
+  ) {
+    this.readOnEntry = parent?.readOnEntry ?? new Set();
+  }
 
   /** Analyses the frame that `key` stands for, whose contents `walk` visits. */
   run(key: FrameKey, parameters: string[], walk: (frame: FrameAnalysis) => void): void {
@@ -86,23 +93,33 @@ class FrameAnalysis {
       this.assigned.add(name);
     }
     walk(this);
-    for (const { node, user, isAssigned } of this.reads) {
+    for (const { node, user, isAssigned, isReplaced } of this.reads) {
       const variable = this.find(node.name) as Variable;
       variable.uses.push({ node, user });
       this.scopes.variables.set(node, variable);
+      if (!isReplaced) this.readOnEntry.add(variable);
       if (!isAssigned && mayStartFromRequest(variable)) this.scopes.freeNames.add(node.name);
     }
     for (const child of this.children) child();
+    for (const variable of this.frame.values()) this.settleEntry(variable);
+  }
+
+  /** A macro's variable that is always set before it is read needs nothing from the outer one of the same name. */
+  private settleEntry(variable: Variable): void {
+    if (typeof variable.entry !== "object") return;
+    if (this.isCall && !this.isBlock && !variable.copied && !this.readOnEntry.has(variable))
+      variable.entry = "undefined";
+    else variable.entry.copied = true;
   }
 
   private child(key: FrameKey, parameters: string[], walk: (frame: FrameAnalysis) => void): void {
     const child = new FrameAnalysis(this.scopes, this.traits, new AssignedNames(this.assigned), this);
+    child.replaced = new AssignedNames(this.replaced);
     this.children.push(() => child.run(key, parameters, walk));
   }
 
   private declare(name: string, entry: Variable["entry"]): Variable {
     const variable: Variable = { name, entry, uses: [], stores: [], copied: false, orContext: this.isBlock };
-    if (typeof entry === "object") entry.copied = true;
     for (let outer = entry; this.isBlock && typeof outer === "object"; outer = outer.entry) outer.readByBlock = true;
     this.frame.set(name, variable);
     return variable;
@@ -118,7 +135,12 @@ class FrameAnalysis {
   private read(node: Expression | undefined, user?: Expression): void {
     if (node?.kind === "name") {
       if (!this.find(node.name)) this.declare(node.name, "context");
-      this.reads.push({ node, user, isAssigned: this.assigned.has(node.name) });
+      this.reads.push({
+        node,
+        user,
+        isAssigned: this.assigned.has(node.name),
+        isReplaced: this.replaced.has(node.name),
+      });
     } else if (node) for (const child of childrenOf(node)) this.read(child, node);
   }
 
@@ -151,6 +173,8 @@ class FrameAnalysis {
     const names = [...params.map(({ name }) => name.name), ...(this.traits.specials.get(body) ?? [])];
     this.child(body, names, (frame) => {
       frame.isBlock = isBlock;
+      frame.isCall = true;
+      frame.replaced = new AssignedNames();
       for (const { fallback } of params) frame.read(fallback);
       frame.body(body);
     });
@@ -172,7 +196,10 @@ class FrameAnalysis {
   }
 
   body(statements: Statement[]): void {
+    const before = this.replaced;
+    this.replaced = new AssignedNames(before);
     for (const statement of statements) this.statement(statement);
+    this.replaced = before;
   }
 
   private statement(node: Statement): void {
@@ -192,6 +219,7 @@ class FrameAnalysis {
       case "set":
         this.read(node.value);
         this.write(node.target, node);
+        if (node.target.kind === "name") this.replaced.add(node.target.name);
         break;
       case "capture":
         this.child(node.body, [], (frame) => {

@@ -21,6 +21,8 @@ import { LocalStates } from "./local-states.ts";
 const JOIN_COST = 4;
 /** A branch that costs more pays for itself when taken; a lighter one is paid for with the code around it. */
 const LIGHT_BRANCH = 48;
+/** Pieces in one write. Each addition copies them all. */
+const LONGEST_WRITE = 32;
 
 /** Collects the lowered form of one template, and what running each part of it costs. */
 export class Builder {
@@ -41,7 +43,7 @@ export class Builder {
 
   site(at: number, operands: Span[] = []): number {
     const site: Site = [at];
-    for (const { start, end } of operands) site.push(start - at, end - start);
+    for (const { start, end } of operands) site.push(start - at, end - at);
     return this.sites.push(site) - 1;
   }
 
@@ -91,9 +93,14 @@ export class Builder {
     return operands.reduce((left, right) => helper(glue, [left, right], STRING | RICH));
   }
 
+  /** Extends the write just before it, if there is one, so that fixed texts that meet become one piece. */
   write(text: Value): void {
     const output = this.output as Local;
-    this.run(assign(output, this.join([load(output, this.text), text])));
+    const last = this.steps.at(-1);
+    const written = last?.op === "do" && last.value.op === "assign" && last.value.local === output && last.value.value;
+    const isExtended = written && written.op === "operator" && written.operands.length < LONGEST_WRITE;
+    if (isExtended) this.steps.pop();
+    this.run(assign(output, this.join([isExtended ? written : load(output, this.text), text])));
   }
 
   /** Lowers code whose output is a value. */

@@ -24,10 +24,11 @@ export function getter(attribute: unknown, fallback: unknown = null): Getter {
   const path = attributePath(attribute);
   return (value) => {
     spend(path.length * 6 + 2);
-    return path.reduce((parent, key) => {
-      const found = item(parent, key);
-      return found === undefined && fallback !== null ? fallback : found;
-    }, value);
+    for (const key of path) {
+      value = item(value, key);
+      if (value === undefined && fallback !== null) value = fallback;
+    }
+    return value;
   };
 }
 

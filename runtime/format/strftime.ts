@@ -37,14 +37,31 @@ function dayOfYear(year: number, utcDay: number): number {
 /** Text, or a number with its width and padding. */
 type Field = string | [value: number, width: number, padding?: string];
 
-function fieldOf(code: string, now: Date): Field | undefined {
-  const [year, month, weekday, hour] = [now.getFullYear(), now.getMonth(), now.getDay(), now.getHours()];
-  const today = Date.UTC(year, month, now.getDate());
+/** The fields that take a day's place in its year. */
+function calendarField(code: string, now: Date): Field {
+  const [year, weekday] = [now.getFullYear(), now.getDay()];
+  const today = Date.UTC(year, now.getMonth(), now.getDate());
   const yearDay = dayOfYear(year, today);
   const sinceMonday = (weekday + 6) % 7;
   // An ISO week belongs to the year of its Thursday.
   const thursday = today + (3 - sinceMonday) * DAY;
   const isoYear = new Date(thursday).getUTCFullYear();
+  switch (code) {
+    case "g":
+      return [isoYear % 100, 2];
+    case "G":
+      return [isoYear, 1];
+    case "j":
+      return [yearDay + 1, 3];
+    case "V":
+      return [Math.floor(dayOfYear(isoYear, thursday) / 7) + 1, 2];
+    default:
+      return [Math.floor((yearDay + 7 - (code === "U" ? weekday : sinceMonday)) / 7), 2];
+  }
+}
+
+function fieldOf(code: string, now: Date): Field | undefined {
+  const [year, month, weekday, hour] = [now.getFullYear(), now.getMonth(), now.getDay(), now.getHours()];
   switch (code) {
     case "a":
       return DAYS[weekday].slice(0, 3);
@@ -62,15 +79,16 @@ function fieldOf(code: string, now: Date): Field | undefined {
     case "e":
       return [now.getDate(), 2, " "];
     case "g":
-      return [isoYear % 100, 2];
     case "G":
-      return [isoYear, 1];
+    case "j":
+    case "U":
+    case "V":
+    case "W":
+      return calendarField(code, now);
     case "H":
       return [hour, 2];
     case "I":
       return [hour % 12 || 12, 2];
-    case "j":
-      return [yearDay + 1, 3];
     case "k":
       return [hour, 2, " "];
     case "l":
@@ -88,15 +106,9 @@ function fieldOf(code: string, now: Date): Field | undefined {
     case "S":
       return [now.getSeconds(), 2];
     case "u":
-      return [sinceMonday + 1, 1];
-    case "U":
-      return [Math.floor((yearDay + 7 - weekday) / 7), 2];
-    case "V":
-      return [Math.floor(dayOfYear(isoYear, thursday) / 7) + 1, 2];
+      return [weekday || 7, 1];
     case "w":
       return [weekday, 1];
-    case "W":
-      return [Math.floor((yearDay + 7 - sinceMonday) / 7), 2];
     case "y":
       return [year % 100, 2];
     case "Y":
@@ -108,13 +120,14 @@ function fieldOf(code: string, now: Date): Field | undefined {
 
 /** Python fills in %f itself, reading two characters at a time, before the C library sees the format. */
 function withMicroseconds(format: string, now: Date): string {
+  if (!format.includes("%f")) return format;
   const microseconds = String(now.getMilliseconds() * 1000).padStart(6, "0");
-  return format.includes("%f") ? replaceEach(format, /%./gs, (pair) => (pair === "%f" ? microseconds : pair)) : format;
+  return replaceEach(format, /%./gs, (pair) => (pair === "%f" ? microseconds : pair));
 }
 
 export function strftime(format: string, now: Date): string {
   return replaceEach(
-    withMicroseconds(format.split("\0", 1)[0], now),
+    withMicroseconds(format.includes("\0") ? format.slice(0, format.indexOf("\0")) : format, now),
     /%([-_0^#]*)(\d*)([EO]?)(.?)/gsu,
     (whole, flags: string, given, modifier, code) => {
       const width = Number(given);
@@ -122,7 +135,7 @@ export function strftime(format: string, now: Date): string {
       spendText(width);
       if (code === "z") return "";
       const field = (modifier && !MODIFIED[modifier].includes(code) ? undefined : fieldOf(code, now)) ?? whole;
-      const padFlag = flags.replace(/[#^]/g, "").at(-1);
+      const padFlag = flags && flags.replace(/[#^]/g, "").at(-1);
       if (typeof field !== "string") {
         const padding = padFlag ? (padFlag === "0" ? "0" : " ") : (field[2] ?? "0");
         return String(field[0]).padStart(Math.max(width, padFlag === "-" ? 0 : field[1]), padding);

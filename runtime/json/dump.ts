@@ -1,12 +1,12 @@
 // The arguments of Python's `json.dumps`, which transformers installs as the `tojson` filter.
 import { Fault, TemplateError } from "../errors.ts";
-import { DEFAULT_LIMITS, metered, spend, spendText } from "../limits.ts";
+import { DEFAULT_LIMITS, metered, spendText } from "../limits.ts";
 import { order, truthy } from "../values/compare.ts";
 import { dictPairs } from "../values/dict.ts";
 import { asIndex, type Dict, isString, type Str } from "../values/kinds.ts";
 import { unpack } from "../values/sequence.ts";
 import { asString, replaceEach, withoutMarkup } from "../values/text.ts";
-import { DEFAULT_LAYOUT, ITEM_COST, type Layout, writeJson } from "./write.ts";
+import { DEFAULT_LAYOUT, type Layout, writeJson } from "./write.ts";
 
 function escapeToAscii(text: string): string {
   const escapeUnit = (unit: string): string => "\\u" + unit.charCodeAt(0).toString(16).padStart(4, "0");
@@ -28,6 +28,19 @@ function indentation(indent: unknown): Str | null {
   return " ".repeat(width);
 }
 
+const MOST_LAYOUTS = 8;
+const LONGEST_SEPARATOR = 8;
+const layouts: { comma: Str; colon: Str; unit: Str | null; labels: Layout["labels"] }[] = [];
+
+/** The latest few layouts keep their labels. Separators that know their origins can't be shared. */
+function labelsFor(comma: Str, colon: Str, unit: Str | null): Layout["labels"] {
+  for (const kept of layouts)
+    if (kept.comma === comma && kept.colon === colon && kept.unit === unit) return kept.labels;
+  if (![comma, colon, unit ?? ""].every((text) => typeof text === "string" && text.length <= LONGEST_SEPARATOR)) return;
+  if (layouts.unshift({ comma, colon, unit, labels: new Map() }) > MOST_LAYOUTS) layouts.pop();
+  return layouts[0].labels;
+}
+
 export function toJson(value: unknown, ascii: unknown, indent: unknown, separators: unknown, sortKeys: unknown): Str {
   const given = separators === null ? undefined : unpack(separators, 2);
   // Python writes a lone string without looking at the layout.
@@ -40,10 +53,9 @@ export function toJson(value: unknown, ascii: unknown, indent: unknown, separato
     indent: unit ?? "",
     comma,
     colon,
-    usual: !given && !isString(indent),
+    labels: labelsFor(comma, colon, unit),
   };
-  spend(ITEM_COST);
-  return writeJson("", value, layout, 0, unit === null ? "" : "\n");
+  return writeJson(value, layout, unit === null ? "" : "\n");
 }
 
 /** The inverse of `parseJson`: floats, big integers and key order survive. */

@@ -4,7 +4,7 @@ import { descend, meter, spend } from "../limits.ts";
 import { dictPairs } from "../values/dict.ts";
 import { type Dict, isDict, isNumber, isString, reject, type Str } from "../values/kinds.ts";
 import { repr } from "../values/print.ts";
-import { glue, hasSurrogates, rawText, replaceEach, rewrite, withoutMarkup } from "../values/text.ts";
+import { glue, rawText, replaceEach, rewrite, withoutMarkup } from "../values/text.ts";
 
 export interface Layout {
   escaped(text: string): string;
@@ -12,37 +12,44 @@ export interface Layout {
   indent: Str;
   comma: Str;
   colon: Str;
-  /** Has the default separators and indents by spaces, if at all, so that a margin's length tells the whole layout. */
-  usual: boolean;
+  /** The keys of schemas come again and again, so each keeps its labels, by depth and form. A list's key is null. */
+  labels?: Map<Str | null, string[]>;
 }
 
-/** Steps for each item: a few pieces of output, each a node of the engine's rope. */
-export const ITEM_COST = 12;
-const LONG_RENDER = 2e4;
-const MOST_KEYS = 1000;
-const WIDEST_MARGIN = 40;
+// The bundler writes an enum's members as plain numbers, which keeps modules small.
+enum Tuning {
+  /** Steps for each item: a few pieces of output, each a node of the engine's rope. */
+  ItemCost = 12,
+  LongRender = 2e4,
+  MostKeys = 1000,
+  DeepestLabel = 16,
+}
 
-// What an item comes after. With 1 added for an item that is a string, that makes six forms of a label.
-const AFTER_NOTHING = 0;
-const AFTER_OTHER = 2;
-const AFTER_STRING = 4;
-const FORMS = 6;
+/** What a label comes after, plus what it comes before. */
+enum Form {
+  AfterNothing = 0,
+  AfterOther = 4,
+  AfterString = 8,
+  BeforeOther = 0,
+  BeforeString = 1,
+  BeforeListEnd = 2,
+  BeforeDictEnd = 3,
+  Count = 12,
+}
 
-/** The keys of schemas come again and again, so each keeps its labels, by margin and form. A list's key is null. */
-const labels = /* @__PURE__ */ new Map<Str | null, Str[]>();
+const PLAIN = '[^"\\\\\\0-\\x1f]';
+/** The engine takes a third less time over eight characters a turn than over one. */
+const NEEDS_NO_ESCAPE = /* @__PURE__ */ (() => RegExp(`^(?:${PLAIN.repeat(8)})*${PLAIN}{0,7}$`))();
 
 function escapeRun(text: string): string {
   const escaped = JSON.stringify(text).slice(1, -1);
-  spend(16 + (escaped.length >> 1));
+  spend(escaped.length >> 1);
   return escaped;
 }
 
 // JSON.stringify would also escape a lone surrogate, which Python leaves as it is. Short runs are paid for in time.
 function escapeText(text: string): string {
-  if (/^[^"\\\0-\x1f]*$/.test(text)) return text;
-  return text.length > 9999 || hasSurrogates(text)
-    ? replaceEach(text, /[^\ud800-\udfff]{1,9999}/g, escapeRun)
-    : escapeRun(text);
+  return NEEDS_NO_ESCAPE.test(text) ? text : replaceEach(text, /[^\ud800-\udfff]{1,9999}/g, escapeRun);
 }
 
 export const DEFAULT_LAYOUT: Layout = {
@@ -51,7 +58,7 @@ export const DEFAULT_LAYOUT: Layout = {
   indent: "",
   comma: ", ",
   colon: ": ",
-  usual: true,
+  labels: /* @__PURE__ */ new Map(),
 };
 
 function scalarJson(value: unknown, depth = 1): string {
@@ -64,20 +71,30 @@ function unquoted(text: Str, layout: Layout): Str {
   return rewrite(withoutMarkup(text), layout.escaped);
 }
 
-function makeLabel(key: Str | null, form: number, layout: Layout, margin: Str): Str {
+function makeLabel(key: Str | null, form: number, layout: Layout, depth: number, margin: Str): Str {
+  const before = form % 4;
   const isWord = key === null || (typeof key === "string" && /^\w{1,32}$/.test(key));
-  const start = form < AFTER_OTHER ? (key === null ? "[" : "{") : glue(form < AFTER_STRING ? "" : '"', layout.comma);
-  let label = glue(start, margin);
-  if (key !== null) label = glue(glue(glue(glue(label, '"'), isWord ? key : unquoted(key, layout)), '"'), layout.colon);
-  if (form % 2) label = glue(label, '"');
-  if (isWord && layout.usual && (margin as string).length < WIDEST_MARGIN) {
-    if (labels.size > MOST_KEYS) labels.clear();
+  let label: Str = form < Form.AfterString ? "" : '"';
+  if (before > Form.BeforeString) label = glue(glue(label, margin), before < Form.BeforeDictEnd ? "]" : "}");
+  else {
+    label = glue(glue(label, form < Form.AfterOther ? (key === null ? "[" : "{") : layout.comma), margin);
+    if (key !== null)
+      label = glue(glue(glue(glue(label, '"'), isWord ? key : unquoted(key, layout)), '"'), layout.colon);
+    if (before) label = glue(label, '"');
+  }
+  const { labels } = layout;
+  if (isWord && labels && depth < Tuning.DeepestLabel) {
+    if (labels.size > Tuning.MostKeys) labels.clear();
     const kept = labels.get(key) ?? [];
     // Unlike `+`, `join` gives one flat string.
-    kept[(margin as string).length * FORMS + form] = [...(label as string)].join("");
+    kept[depth * Form.Count + form] = [...(label as string)].join("");
     labels.set(key, kept);
   }
   return label;
+}
+
+function labelOf(key: Str | null, form: number, layout: Layout, depth: number, margin: Str): Str {
+  return layout.labels?.get(key)?.[depth * Form.Count + form] ?? makeLabel(key, form, layout, depth, margin);
 }
 
 /** Leaves a string's closing quote to what comes next. */
@@ -85,54 +102,55 @@ function writeItem(
   out: Str,
   key: Str | null,
   item: unknown,
-  after: number,
+  after: Form,
   layout: Layout,
   depth: number,
   margin: Str,
 ): Str {
   const isText = isString(item);
-  const form = after + +isText;
-  const kept = layout.usual && labels.get(key)?.[(margin as string).length * FORMS + form];
-  spend(ITEM_COST);
-  out = glue(out, kept || makeLabel(key, form, layout, margin));
-  return isText ? glue(out, unquoted(item, layout)) : writeJson(out, item, layout, depth, margin);
+  spend(Tuning.ItemCost);
+  out = glue(out, labelOf(key, after + +isText, layout, depth, margin));
+  return isText ? glue(out, unquoted(item, layout)) : writeValue(out, item, layout, depth, margin);
 }
 
-/** Extends `out` by the value. `margin` starts each of its lines, and is empty where all is on one. */
-export function writeJson(out: Str, value: unknown, layout: Layout, depth: number, margin: Str): Str {
-  if (isString(value)) return glue(glue(glue(out, '"'), unquoted(value, layout)), '"');
+/** Extends `out` by any value but a string. */
+function writeValue(out: Str, value: unknown, layout: Layout, depth: number, margin: Str): Str {
   const isList = Array.isArray(value);
   if (!isList && !isDict(value)) return glue(out, scalarJson(value, depth));
   const deeper = descend(depth);
-  const inner = glue(margin, layout.indent);
-  let after = AFTER_NOTHING;
+  const inner = margin && glue(margin, layout.indent);
+  let after = Form.AfterNothing;
   if (isList || value instanceof Map || layout.pairs !== dictPairs) {
     for (const entry of isList ? value : layout.pairs(value as Dict)) {
       const key = isList ? null : isString(entry[0]) ? entry[0] : scalarJson(entry[0]);
       const item = isList ? entry : entry[1];
       out = writeItem(out, key, item, after, layout, deeper, inner);
-      after = isString(item) ? AFTER_STRING : AFTER_OTHER;
+      after = isString(item) ? Form.AfterString : Form.AfterOther;
     }
   } else {
     for (const key in value) {
       // biome-ignore lint/suspicious/noPrototypeBuiltins: inside `for in`, this form costs nothing, unlike Object.hasOwn
-      const item = Object.prototype.hasOwnProperty.call(value, key)
-        ? (value as Record<string, unknown>)[key]
-        : undefined;
+      if (!Object.prototype.hasOwnProperty.call(value, key)) continue;
+      const item = (value as Record<string, unknown>)[key];
       if (item === undefined) continue;
       out = writeItem(out, key, item, after, layout, deeper, inner);
-      after = isString(item) ? AFTER_STRING : AFTER_OTHER;
+      after = isString(item) ? Form.AfterString : Form.AfterOther;
     }
   }
   if (!after) return glue(out, isList ? "[]" : "{}");
-  return glue(glue(after === AFTER_STRING ? glue(out, '"') : out, margin), isList ? "]" : "}");
+  return glue(out, labelOf(null, after + (isList ? Form.BeforeListEnd : Form.BeforeDictEnd), layout, depth, margin));
+}
+
+/** `margin` starts each line, and is empty where all is on one. */
+export function writeJson(value: unknown, layout: Layout, margin: Str): Str {
+  spend(Tuning.ItemCost);
+  return isString(value) ? glue(glue('"', unquoted(value, layout)), '"') : writeValue("", value, layout, 0, margin);
 }
 
 /** `tojson` with no arguments, which is all that most modules need to carry. */
 export function defaultJson(value: unknown): Str {
-  spend(ITEM_COST);
-  const json = writeJson("", value, DEFAULT_LAYOUT, 0, "");
+  const json = writeJson(value, DEFAULT_LAYOUT, "");
   // Reading it joins its many pieces now, so that a long prompt doesn't keep them all alive for the collector to copy.
-  if (meter.limits.work - meter.work > LONG_RENDER) rawText(json).charCodeAt(0);
+  if (meter.limits.work - meter.work > Tuning.LongRender) rawText(json).charCodeAt(0);
   return json;
 }

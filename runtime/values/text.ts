@@ -68,10 +68,11 @@ export function rewrite(value: unknown, change: (text: string) => string, cost =
 export function replaceEach(text: string, pattern: RegExp, change: (...match: string[]) => string): string {
   let out = "";
   let end = 0;
-  for (const match of text.matchAll(pattern)) {
+  // `matchAll` would copy the pattern. Each caller's is its own, and matches no empty text.
+  for (let match = pattern.exec(text); match; match = pattern.exec(text)) {
     spend(16);
     out += text.slice(end, match.index) + change(...match);
-    end = match.index + match[0].length;
+    end = pattern.lastIndex;
   }
   return out + text.slice(end);
 }
