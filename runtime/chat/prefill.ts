@@ -1,7 +1,7 @@
 // `continue_final_message`, by transformers' method: render with a tag after the text, then cut at the tag.
 import { spend } from "../limits.ts";
 import { rstrip, strip } from "../methods/split.ts";
-import { dictGet, withValue } from "../values/dict.ts";
+import { getHashed, withValue } from "../values/dict.ts";
 import { type Dict, isDict, isString, type Str } from "../values/kinds.ts";
 import { cut, glue, readString } from "../values/text.ts";
 import { badRequest } from "./request.ts";
@@ -17,8 +17,8 @@ export function renderPrefill(
 ): Str {
   const refuse = (reason: string): never => badRequest(`continue_final_message: ${reason}`);
   const last = messages.at(-1) as Dict;
-  const content = isDict(last) ? dictGet(last, field) : undefined;
-  const partText = (part: unknown): unknown => (isDict(part) ? dictGet(part, "text") : undefined);
+  const content = isDict(last) ? getHashed(last, field) : undefined;
+  const partText = (part: unknown): unknown => (isDict(part) ? getHashed(part, "text") : undefined);
   const partIndex = Array.isArray(content) ? content.findLastIndex((part) => partText(part) !== undefined) : -1;
   const parts = content as Dict[];
   const text = partIndex < 0 ? content : partText(parts[partIndex]);

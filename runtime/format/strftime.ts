@@ -135,7 +135,7 @@ export function strftime(format: string, now: Date): string {
       spendText(width);
       if (code === "z") return "";
       const field = (modifier && !MODIFIED[modifier].includes(code) ? undefined : fieldOf(code, now)) ?? whole;
-      const padFlag = flags && flags.replace(/[#^]/g, "").at(-1);
+      const padFlag = flags ? flags.replace(/[#^]/g, "").at(-1) : undefined;
       if (typeof field !== "string") {
         const padding = padFlag ? (padFlag === "0" ? "0" : " ") : (field[2] ?? "0");
         return String(field[0]).padStart(Math.max(width, padFlag === "-" ? 0 : field[1]), padding);

@@ -25,12 +25,11 @@ enum Tuning {
   DeepestLabel = 16,
 }
 
-/** What a label comes after, plus what it comes before. */
+/** What a label comes after, plus what it comes before if that is a string or an end. */
 enum Form {
   AfterNothing = 0,
   AfterOther = 4,
   AfterString = 8,
-  BeforeOther = 0,
   BeforeString = 1,
   BeforeListEnd = 2,
   BeforeDictEnd = 3,

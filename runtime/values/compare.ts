@@ -1,6 +1,6 @@
 // Truth, equality, order and membership.
 import { descend, spend } from "../limits.ts";
-import { dictGet, dictHas, dictKeys } from "./dict.ts";
+import { dictGet, dictHas, dictKeys, hasHashed } from "./dict.ts";
 import { findText, haystack } from "./find-text.ts";
 import { isDict, isNumber, isString, isTuple, PyObject, reject, rejectPair } from "./kinds.ts";
 import { iterate } from "./sequence.ts";
@@ -116,7 +116,7 @@ export function isIn(needle: unknown, container: unknown): boolean {
 /** `isIn` for a literal of at most ENGINE_NEEDLE units, which needs no comparison of structures. */
 export function isTextIn(needle: string, container: unknown): boolean {
   if (isString(container)) return haystack(container).includes(needle);
-  if (isDict(container)) return dictHas(container, needle);
+  if (isDict(container)) return hasHashed(container, needle);
   if (container instanceof PyObject && container.has) return container.has(needle);
   return itemsIn(container).some((item) => descend(0) && isString(item) && readString(item) === needle);
 }

@@ -22,22 +22,29 @@ export function hashKey(key: unknown, depth = 0): unknown {
 /** V8 hashes a longer string by its length alone, and a BigInt by its lowest 64 bits. */
 export const HASHED_LENGTH = 16383;
 
-/** A key's hash for use in `map`. One that the engine may compare with every other key is paid for so. */
-function hashIn(map: HashedMap, key: unknown): unknown {
-  const hash = hashKey(key);
+/** A hash that the engine may compare with every other key of `map` is paid for so. */
+function paidHash(map: HashedMap, hash: unknown): unknown {
   const length = typeof hash === "string" ? hash.length : 0;
   if (length > HASHED_LENGTH || typeof hash === "bigint") spend(map.size * ((length >> 6) + 16));
   return hash;
 }
 
-export function dictGet(dict: Dict, key: unknown): unknown {
-  if (dict instanceof Map) return dict.get(hashIn(dict, key));
-  const hash = hashKey(key);
+/** A string or a safe integer is its own hash, so a module that looks up no other key carries no `hashKey`. */
+export function getHashed(dict: Dict, hash: unknown): unknown {
+  if (dict instanceof Map) return dict.get(paidHash(dict, hash));
   return typeof hash === "string" && Object.hasOwn(dict, hash) ? dict[hash] : undefined;
 }
 
+export function hasHashed(dict: Dict, hash: unknown): boolean {
+  return getHashed(dict, hash) !== undefined || (dict instanceof Map && !!dict.originalKeys?.has(hash));
+}
+
+export function dictGet(dict: Dict, key: unknown): unknown {
+  return getHashed(dict, hashKey(key));
+}
+
 export function dictHas(dict: Dict, key: unknown): boolean {
-  return dictGet(dict, key) !== undefined || (dict instanceof Map && !!dict.originalKeys?.has(hashKey(key)));
+  return hasHashed(dict, hashKey(key));
 }
 
 /** A key that the caller set to `undefined` is absent; one that a template set to an undefined value is not. */
@@ -54,7 +61,8 @@ export function dictKeys(dict: Dict): unknown[] {
 export function dictPairs(dict: Dict): [unknown, unknown][] {
   const keys = dictKeys(dict);
   spend(keys.length * 8);
-  return keys.map((key) => [key, dict instanceof Map ? dictGet(dict, key) : dict[key as string]]);
+  if (!(dict instanceof Map)) return keys.map((key) => [key, dict[key as string]]);
+  return [...(dict.originalKeys?.keys() ?? keys)].map((hash, index) => [keys[index], getHashed(dict, hash)]);
 }
 
 export function dictItems(dict: Dict): unknown[][] {
@@ -66,7 +74,7 @@ export function makeDict(pairs: readonly (readonly unknown[])[]): Dict {
   const originalKeys = new Map<unknown, unknown>();
   spend(48 + pairs.length * 12);
   for (const [key, value] of pairs) {
-    const hash = hashIn(dict, key);
+    const hash = paidHash(dict, hashKey(key));
     if (!originalKeys.has(hash)) originalKeys.set(hash, key);
     dict.set(hash, value);
   }

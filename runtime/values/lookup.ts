@@ -1,6 +1,6 @@
 // The one path from a value to its parts. It sees own keys and closed tables of names, never a prototype.
 import { fail } from "../errors.ts";
-import { dictGet, dictHas } from "./dict.ts";
+import { dictGet, dictHas, getHashed } from "./dict.ts";
 import { isDict, isFloat, isInteger, isNumber, isString, isTuple, PyObject, reject, type Str } from "./kinds.ts";
 import { length } from "./sequence.ts";
 import { cut, offsetOf, rawText, readString } from "./text.ts";
@@ -58,7 +58,7 @@ function requireDefined(value: unknown): void {
 
 /** The lookup for a name that no built-in type has as an attribute, where `.name` and `["name"]` agree. */
 export function field(value: unknown, name: string): unknown {
-  if (isDict(value)) return dictGet(value, name);
+  if (isDict(value)) return getHashed(value, name);
   if (isTuple(value)) return value[value.tupleFields?.indexOf(name) as number];
   requireDefined(value);
   return value instanceof PyObject ? value.attribute?.(name) : undefined;
@@ -82,7 +82,7 @@ export function attribute(value: unknown, name: string): unknown {
 /** `value[index]` for a key known to be an integer. */
 export function element(value: unknown, index: number): unknown {
   if (Array.isArray(value)) return index < 0 ? value.at(index) : index < value.length ? value[index] : undefined;
-  if (isDict(value)) return dictGet(value, index);
+  if (isDict(value)) return getHashed(value, index);
   requireDefined(value);
   if (!isString(value) && !(value instanceof PyObject && value.item)) return undefined;
   const size = length(value);
