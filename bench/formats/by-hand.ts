@@ -1,7 +1,8 @@
-// What a programmer would write in place of two templates: plain loops that trust their input.
+// What a programmer after speed would write in place of two templates: loops that trust their input and join as few
+// pieces as they can, always onto the end of the text.
 import { readFileSync } from "node:fs";
 import { OWN_CASES, readTemplate } from "../../conformance/corpus.ts";
-import { pythonJson } from "./python-json.ts";
+import { appendJson, escaped } from "./python-json.ts";
 
 export interface Chat {
   messages: { role: string; content?: string; tool_calls?: { function: { name: string; arguments: unknown } }[] }[];
@@ -16,39 +17,47 @@ export interface Format {
 }
 
 function turns({ messages, add_generation_prompt }: Chat): string {
-  let text = "<s>";
-  if (messages[0].role !== "system") text += "<|system|>\nBe useful.<|end|>\n";
-  for (const { role, content } of messages) text += "<|" + role + "|>\n" + (content ?? "").trim() + "<|end|>\n";
-  return add_generation_prompt ? text + "<|assistant|>\n" : text;
+  let text = messages[0].role === "system" ? "<s>" : "<s><|system|>\nBe useful.<|end|>\n";
+  for (let index = 0; index < messages.length; index++) {
+    const { role, content } = messages[index];
+    if (!index) text = text + "<|" + role + "|>\n";
+    else if (role === "user") text += "<|end|>\n<|user|>\n";
+    else if (role === "assistant") text += "<|end|>\n<|assistant|>\n";
+    else text += role === "tool" ? "<|end|>\n<|tool|>\n" : "<|end|>\n<|" + role + "|>\n";
+    if (content) text += content.trim();
+  }
+  return text + (add_generation_prompt ? "<|end|>\n<|assistant|>\n" : "<|end|>\n");
 }
 
+/** Each turn's end is written with the start of the next. */
 function jsonCalls({ messages, tools, add_generation_prompt }: Chat): string {
   const hasSystem = messages[0].role === "system";
-  let text = "";
-  if (hasSystem || tools?.length) {
-    text += "<|im_start|>system\n" + (hasSystem ? messages[0].content : "Be useful.");
-    if (tools?.length) {
-      text += "\n\nYou can call:";
-      for (const tool of tools) text += "\n" + pythonJson(tool);
-    }
-    text += "<|im_end|>\n";
+  let text = hasSystem ? "<|im_start|>system\n" + messages[0].content : "";
+  if (tools?.length) {
+    text += hasSystem ? "\n\nYou can call:" : "<|im_start|>system\nBe useful.\n\nYou can call:";
+    for (const tool of tools) text = appendJson(text + "\n", tool);
   }
   for (let index = hasSystem ? 1 : 0; index < messages.length; index++) {
     const { role, content, tool_calls } = messages[index];
     if (role === "tool") {
-      if (messages[index - 1]?.role !== "tool") text += "<|im_start|>results";
-      text += "\n<result>" + content + "</result>";
-      if (messages[index + 1]?.role !== "tool") text += "<|im_end|>\n";
+      if (!text) text = "<|im_start|>results\n<result>";
+      else text += messages[index - 1]?.role === "tool" ? "\n<result>" : "<|im_end|>\n<|im_start|>results\n<result>";
+      text = text + content + "</result>";
       continue;
     }
-    text += "<|im_start|>" + role + "\n" + (content ?? "");
-    for (const { function: call } of tool_calls ?? []) {
-      const args = typeof call.arguments === "string" ? call.arguments : pythonJson(call.arguments);
-      text += '\n<call>{"name": ' + JSON.stringify(call.name) + ', "arguments": ' + args + "}</call>";
+    if (!text) text = "<|im_start|>" + role + "\n";
+    else if (role === "user") text += "<|im_end|>\n<|im_start|>user\n";
+    else if (role === "assistant") text += "<|im_end|>\n<|im_start|>assistant\n";
+    else text = text + "<|im_end|>\n<|im_start|>" + role + "\n";
+    if (content) text += content;
+    if (!tool_calls) continue;
+    for (const { function: call } of tool_calls) {
+      text = text + '\n<call>{"name": "' + escaped(call.name) + '", "arguments": ';
+      text =
+        (typeof call.arguments === "string" ? text + call.arguments : appendJson(text, call.arguments)) + "}</call>";
     }
-    text += "<|im_end|>\n";
   }
-  return add_generation_prompt ? text + "<|im_start|>assistant\n" : text;
+  return text + (add_generation_prompt ? "<|im_end|>\n<|im_start|>assistant\n" : "<|im_end|>\n");
 }
 
 export const TOOL_FORMAT: Format = {

@@ -24,7 +24,7 @@ export const measure: Measure = async ({ corpus, workloads, rounds }) => {
   return {
     title: "Against hand-written code",
     method:
-      "Two formats, each as a template and as a plain function in bench/formats/ that checks nothing and has no " +
+      "Two formats, each as a template and as a tuned function in bench/formats/ that checks nothing and has no " +
       "limits. The corpus's templates are loaded in the same process.",
     table,
     findings: [`chatc takes ${mean} the time of hand-written code as a geometric mean, and ${worst} at most.`],

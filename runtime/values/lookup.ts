@@ -82,7 +82,8 @@ export function attribute(value: unknown, name: string): unknown {
 /** `value[index]` for a key known to be an integer. */
 export function element(value: unknown, index: number): unknown {
   if (Array.isArray(value)) return index < 0 ? value.at(index) : index < value.length ? value[index] : undefined;
-  if (isDict(value)) return getHashed(value, index);
+  // A request may hold a small integer as a BigInt.
+  if (isDict(value)) return getHashed(value, Number.isSafeInteger(Number(index)) ? Number(index) : index);
   requireDefined(value);
   if (!isString(value) && !(value instanceof PyObject && value.item)) return undefined;
   const size = length(value);
