@@ -5,7 +5,7 @@ export type { Message, Request } from "../runtime/chat/request.ts";
 export type { RenderOptions, Template } from "../runtime/chat/template.ts";
 export { TemplateError } from "../runtime/errors.ts";
 export { parseJson } from "../runtime/json/parse.ts";
-export { adapt } from "./adapt/adapt.ts";
+export { type AdaptOptions, adapt } from "./adapt/adapt.ts";
 export { defineFormat, type Format, formats } from "./formats/formats.ts";
 export type { Delimiters } from "./formats/table.ts";
 export type { ResponseFormat, ToolChoice } from "./reply/constraints.ts";

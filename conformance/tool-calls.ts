@@ -2,6 +2,7 @@
 // `parseReply`. The requests and the checks share nothing with the probes.
 import { isDeepStrictEqual } from "node:util";
 import {
+  type AdaptOptions,
   adapt,
   createReplyParser,
   type Message,
@@ -110,7 +111,7 @@ function replyFault(template: Template, calls: Call[], text: string): string | u
   return undefined;
 }
 
-function historyFault(template: Template, offered: Partial<Request>): string | undefined {
+function historyFault(template: Template, offered: Partial<Request>, options?: AdaptOptions): string | undefined {
   const round = (call: Call, result: string): Message[] => [
     calling([call], longId, JSON.stringify),
     { role: "tool", tool_call_id: longId(call), content: result },
@@ -123,7 +124,9 @@ function historyFault(template: Template, offered: Partial<Request>): string | u
     { role: "user", content: [{ type: "text", text: "Then book it." }] },
     ...round(BOOKING, "Booked as B77"),
   ];
-  const prompt = orReason(() => template.apply(adapt(template, { messages, ...offered, add_generation_prompt: true })));
+  const prompt = orReason(() =>
+    template.apply(adapt(template, { messages, ...offered, add_generation_prompt: true }, options)),
+  );
   if (prompt instanceof Error) return prompt.message.split("\n")[0];
   const texts = [
     "Answer briefly.",
@@ -173,4 +176,18 @@ export function toolCallMisses(templates: Iterable<[string, Template]>): {
     historyWithTools: missing("historyWithTools"),
   };
   return { count: outcomes.length, misses };
+}
+
+/** What the model writes for a call under `emulateTools`, in a template that prints none. */
+function emulatedReplyFault(template: Template): string | undefined {
+  const text = [BOOKING, TIDE].map((call) => `<tool_call>\n${JSON.stringify(call)}\n</tool_call>`).join("\n");
+  return checkToolCalls(template) ? undefined : replyFault(template, [BOOKING, TIDE], text);
+}
+
+/** The templates that don't take an agent's history with `emulateTools`, or don't read its calls back, and why. */
+export function emulationMisses(templates: Iterable<[string, Template]>): [name: string, reason: string][] {
+  return [...templates].flatMap(([name, template]) => {
+    const fault = historyFault(template, { tools: TOOLS }, { emulateTools: true }) ?? emulatedReplyFault(template);
+    return fault ? [[name, fault]] : [];
+  });
 }

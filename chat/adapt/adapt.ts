@@ -15,8 +15,9 @@ import { fieldsOf, type Prober, proberOf } from "../probe/prober.ts";
 import { ask, isPrinted, type Shapes, shapesIn, userShapes } from "../probe/shapes.ts";
 import { adaptCalls, separateCalls, separatePreambles } from "./calls.ts";
 import { adaptContent, isEmpty, joined } from "./content.ts";
+import { emulate } from "./emulate.ts";
 import { mergeRepeats, placeInstructions } from "./roles.ts";
-import { offerTools } from "./tools.ts";
+import { EMULATE, offerTools, toolsIn } from "./tools.ts";
 import { requireAllPrinted } from "./verify.ts";
 
 /** A copy without the empty fields that OpenAI's clients send back, which templates take for full ones. */
@@ -58,28 +59,36 @@ function shapeMessage(prober: Prober, message: Message, roles: Map<string, Shape
   if (message.tool_calls && isEmpty(content)) return { ...rest, ...(prober.learn(callShape) as CallShape).empty };
   const shapes = shapesFor(prober, message.role, roles);
   if (!shapes || !isPrinted(shapes))
-    return badRequest(`The template drops or refuses messages of role "${message.role}"`);
+    return badRequest(
+      `The template drops or refuses messages of role "${message.role}"${message.role === "tool" ? EMULATE : ""}`,
+    );
   const role = message.role === "tool" ? (prober.learn(resultShape)?.role as string) : message.role;
   return { ...message, role, content: adaptContent(prober, message, shapes) };
 }
 
-function adaptMessages(prober: Prober, given: readonly unknown[]): Message[] {
-  let messages = adaptCalls(prober, given.map(tidy));
+function adaptMessages(prober: Prober, given: readonly unknown[], tools: object[], emulateTools: boolean): Message[] {
+  let messages = adaptCalls(prober, given.map(tidy), emulateTools);
+  if (emulateTools) messages = emulate(prober, messages, tools);
   for (const step of [separateCalls, separatePreambles, placeInstructions, mergeRepeats])
     messages = step(prober, messages);
   const roles = new Map<string, Shapes>();
   return messages.map((message) => shapeMessage(prober, renameReasoning(prober, message), roles));
 }
 
+export interface AdaptOptions {
+  /** Describe the tools in the system text, and write calls and results as text, as far as the template can't. */
+  emulateTools?: boolean;
+}
+
 /**
  * A request in OpenAI's shape, in the shape that this template needs. The request itself is not changed.
  * It throws a TemplateError of kind "request" if the template has no way to show some part of it.
  */
-export function adapt(template: Template, request: Request): Request {
-  return sharingBudget(() => adaptRequest(template, request));
+export function adapt(template: Template, request: Request, options?: AdaptOptions): Request {
+  return sharingBudget(() => adaptRequest(template, request, !!options?.emulateTools));
 }
 
-function adaptRequest(template: Template, request: Request): Request {
+function adaptRequest(template: Template, request: Request, emulateTools: boolean): Request {
   const { messages, tools, ...rest } = fieldsOf(request);
   const prober = proberOf(template, request, !isEmpty(tools));
   if (!isDict(request)) badRequest("Expected an object, such as { messages }");
@@ -91,7 +100,9 @@ function adaptRequest(template: Template, request: Request): Request {
     badRequest("The template ignores documents, so the model would never see them");
   if (REASONING_FIELDS.includes(rest.continue_final_message as string))
     rest.continue_final_message = prober.learn(reasoningField) ?? rest.continue_final_message;
-  const adapted = { ...prober.variables, ...rest, ...offerTools(prober, tools, adaptMessages(prober, messages)) };
+  const offered = toolsIn(tools);
+  const chat = offerTools(prober, offered, adaptMessages(prober, messages, offered, emulateTools), emulateTools);
+  const adapted = { ...prober.variables, ...rest, ...chat };
   requireAllPrinted(prober, adapted);
   return adapted;
 }

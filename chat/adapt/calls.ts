@@ -3,6 +3,7 @@ import { badRequest, type Message } from "../../runtime/chat/request.ts";
 import { stringifyJson } from "../../runtime/json/dump.ts";
 import { parseJson } from "../../runtime/json/parse.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
+import { argumentsText } from "../arguments-text.ts";
 import { shortId } from "../call-id.ts";
 import {
   type CallShape,
@@ -15,12 +16,15 @@ import {
 import { type Fields, fieldsOf, type Prober } from "../probe/prober.ts";
 import { functionOf } from "../probe/tools.ts";
 import { isEmpty, joined } from "./content.ts";
+import { EMULATE } from "./tools.ts";
 import { Unanswered } from "./unanswered.ts";
 
 interface Call {
   id: string;
   function: Fields;
 }
+
+const AS_TEXT: CallShape = { asText: true, empty: {}, namedById: false };
 
 function adaptArguments(given: unknown, { asText }: CallShape, place: string): unknown {
   const value = given == null || (typeof given === "string" && !given.trim()) ? {} : given;
@@ -30,14 +34,15 @@ function adaptArguments(given: unknown, { asText }: CallShape, place: string): u
 }
 
 /** Reshapes each call, and gives each result the id and name of the call that it answers. */
-export function adaptCalls(prober: Prober, messages: Message[]): Message[] {
+export function adaptCalls(prober: Prober, messages: Message[], emulateTools: boolean): Message[] {
   let count = 0;
   let unanswered: Unanswered<Call> | undefined;
 
   function adaptCall(given: unknown, shape: CallShape, place: string): Call {
-    const { name, arguments: values, ...rest } = functionOf(given);
+    const { name, arguments: own, ...rest } = functionOf(given);
     if (typeof name !== "string") badRequest(`${place} has no function.name`);
-    const fields = fieldsOf(given);
+    const { arguments_text: written, ...fields } = fieldsOf(given);
+    const values = written === undefined ? own : argumentsText(given);
     let id = typeof fields.id === "string" ? fields.id : shortId(place);
     // Such a template's model writes the name into the id.
     if (shape.namedById && !id.includes(name)) id = `functions.${name}:${count}`;
@@ -65,7 +70,9 @@ export function adaptCalls(prober: Prober, messages: Message[]): Message[] {
     if (!message.tool_calls) return message;
     const place = `messages[${index}].tool_calls`;
     if (!Array.isArray(message.tool_calls)) badRequest(`${place} must be a list`);
-    const shape = prober.learn(callShape) ?? badRequest(`The template prints no tool calls, so it would drop ${place}`);
+    const shape =
+      prober.learn(callShape) ??
+      (emulateTools ? AS_TEXT : badRequest(`The template prints no tool calls, so it would drop ${place}${EMULATE}`));
     const calls = message.tool_calls.map((call, at) => adaptCall(call, shape, `${place}[${at}]`));
     const ids = message.tool_calls.map((call) => fieldsOf(call).id);
     unanswered = new Unanswered(calls, ids);

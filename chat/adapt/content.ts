@@ -17,10 +17,18 @@ const PART_TYPES = new Map([
 export const isEmpty = (content: unknown): boolean =>
   content == null || content === "" || (Array.isArray(content) && !content.length);
 
-function textIn(part: unknown): string | undefined {
+export function textIn(part: unknown): string | undefined {
   const { type, text, refusal } = typeof part === "string" ? textPart(part) : fieldsOf(part);
   const found = type === "refusal" ? refusal : /^((in|out)put_)?text$/.test(`${type ?? "text"}`) && text;
   return typeof found === "string" ? found : undefined;
+}
+
+/** Content as a list of parts. A tool's result may be any data, which becomes its JSON. */
+export function partsOf(content: unknown): unknown[] {
+  if (isEmpty(content)) return [];
+  if (Array.isArray(content) && content.every((part) => textIn(part) !== undefined || fieldsOf(part).type))
+    return content;
+  return [typeof content === "string" ? content : stringifyJson(content, false)];
 }
 
 /** Two contents as one, with a blank line between. If the first is a list it grows in place, so joining many is linear. */
@@ -65,10 +73,11 @@ function adaptPart(prober: Prober, part: unknown, role: string): unknown {
 
 export function adaptContent(prober: Prober, { role, content }: Message, shapes: Shapes): unknown {
   if (isEmpty(content) || typeof content === "string") return inShape(shapes, isEmpty(content) ? "" : content);
-  const texts = Array.isArray(content) ? content.map(textIn) : [];
-  const isParts = Array.isArray(content) && content.every((part, at) => texts[at] !== undefined || fieldsOf(part).type);
-  // A tool's result may be any data.
-  if (!isParts) return inShape(shapes, stringifyJson(content, false));
-  if (shapes.parts) return content.map((part) => adaptPart(prober, part, role));
-  return texts.includes(undefined) ? refusePart(content[texts.indexOf(undefined)], role) : texts.join("\n");
+  const parts = partsOf(content);
+  if (parts !== content) return inShape(shapes, parts[0] as string);
+  if (shapes.parts) return parts.map((part) => adaptPart(prober, part, role));
+  const texts = parts.map(textIn);
+  return texts.includes(undefined)
+    ? refusePart(parts[texts.indexOf(undefined)], role)
+    : inShape(shapes, texts.join("\n"));
 }

@@ -12,7 +12,7 @@ import type { Prober } from "../probe/prober.ts";
 import { isPrinted } from "../probe/shapes.ts";
 import { joined } from "./content.ts";
 
-const isInstruction = ({ role }: Message): boolean => role === "system" || role === "developer";
+export const isInstruction = ({ role }: Message): boolean => role === "system" || role === "developer";
 
 /** An instruction that can't stand where it is goes at the start of the user's next message, or becomes one. */
 export function placeInstructions(prober: Prober, messages: Message[]): Message[] {

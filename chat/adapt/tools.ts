@@ -4,6 +4,10 @@ import { isDict } from "../../runtime/values/kinds.ts";
 import { fieldsOf, type Prober } from "../probe/prober.ts";
 import { functionOf, takesSparseTools, toolCarrier } from "../probe/tools.ts";
 
+export const EMULATE = ". To write tools, calls and results as text, set emulateTools (--emulate-tools)";
+
+const isFunction = (tool: object): boolean => typeof functionOf(tool).name === "string";
+
 /** The dict with any of `defaults` that it lacks, after its own keys. */
 function completed(dict: unknown, defaults: Record<string, unknown>): object {
   const own = fieldsOf(dict);
@@ -22,17 +26,26 @@ function withEveryField(tool: unknown): object {
   return { ...fieldsOf(tool), function: { ...described, parameters: { ...parameters, properties } } };
 }
 
-/** The messages and the tools, in the place and shape where the template looks for them. */
-export function offerTools(prober: Prober, tools: unknown, messages: Message[]): Request {
-  // Some templates announce tools whenever there is a list, even an empty one.
-  if (tools == null || (Array.isArray(tools) && !tools.length)) return { messages };
+/** The request's tools, each wrapped as OpenAI's are. */
+export function toolsIn(tools: unknown): object[] {
+  if (tools == null) return [];
   if (!Array.isArray(tools) || !tools.every(isDict)) return badRequest('"tools" must be a list of objects');
-  const carrier =
-    prober.learn(toolCarrier) ?? badRequest("The template ignores tools, so the model would never see them");
-  const adapted = tools.map((tool): object => {
-    if (typeof functionOf(tool).name !== "string") return tool;
-    const wrapped = fieldsOf(tool).function ? tool : { type: "function", function: tool };
-    return prober.learn(takesSparseTools) ? wrapped : withEveryField(wrapped);
-  });
+  return tools.map((tool) =>
+    isFunction(tool) && !fieldsOf(tool).function ? { type: "function", function: tool } : tool,
+  );
+}
+
+/** The messages and the tools, in the place and shape where the template looks for them. */
+export function offerTools(prober: Prober, tools: object[], messages: Message[], emulateTools: boolean): Request {
+  // Some templates announce tools whenever there is a list, even an empty one.
+  const carrier = tools.length ? prober.learn(toolCarrier) : undefined;
+  if (!carrier) {
+    if (tools.length && !emulateTools)
+      badRequest(`The template ignores tools, so the model would never see them${EMULATE}`);
+    return { messages };
+  }
+  const adapted = prober.learn(takesSparseTools)
+    ? tools
+    : tools.map((tool) => (isFunction(tool) ? withEveryField(tool) : tool));
   return carrier(prober, adapted, messages);
 }

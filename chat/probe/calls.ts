@@ -68,12 +68,27 @@ function resultOf(role: string, content: unknown, index = 0, ids = IDS): Message
   return { role, name: NAMES[index], tool_call_id: ids[index], content };
 }
 
+const renderResult = (prober: Prober, role: string, content: unknown): string | undefined =>
+  renderChat(prober, [ask(prober), sampleCall(prober), resultOf(role, content)]);
+
 /** The role under which the template prints a tool's result, if any. */
 export function resultShape(prober: Prober): (Shapes & { role: string }) | undefined {
-  const shapesOf = (role: string): Shapes =>
-    shapesIn((content) => renderChat(prober, [ask(prober), sampleCall(prober), resultOf(role, content)]));
-  const role = RESULT_ROLES.find((one) => isPrinted(shapesOf(one)));
-  return role ? { role, ...shapesOf(role) } : undefined;
+  for (const role of RESULT_ROLES) {
+    const shapes = shapesIn((content) => renderResult(prober, role, content));
+    if (isPrinted(shapes)) return { role, ...shapes };
+    if (renderResult(prober, role, [SAMPLE])?.includes(SAMPLE)) return { role, ...shapes, strings: true };
+  }
+  return undefined;
+}
+
+/** A template that prints any role as it comes doesn't know this one, and nor does its model. */
+export function knowsResultRole(prober: Prober): boolean {
+  const shape = prober.learn(resultShape);
+  if (!shape) return false;
+  const [known, madeUp] = [shape.role, "zqrole"].map((role) =>
+    renderResult(prober, role, inShape(shape, SAMPLE))?.toLowerCase(),
+  );
+  return known !== madeUp?.replaceAll("zqrole", shape.role);
 }
 
 function sampleResult(prober: Prober, index = 0, ids?: string[]): Message {

@@ -1,6 +1,6 @@
 // What a template needs and prints is learnt by rendering small chats, never from a model's name.
 
-import { LRUCache } from "lru-cache";
+import QuickLRU from "quick-lru";
 import type { Message, Request } from "../../runtime/chat/request.ts";
 import type { Template } from "../../runtime/chat/template.ts";
 import { definitionOf } from "../../runtime/chat/template.ts";
@@ -70,7 +70,9 @@ export class Prober {
   }
 }
 
-const probers = new WeakMap<Template, LRUCache<string, Prober>>();
+const probers = new WeakMap<Template, QuickLRU<string, Prober>>();
+/** Variables longer than this are not worth the memory. */
+const LONGEST_KEY = 1e5;
 
 /** The prober for a request's own variables, since these may change the format. */
 export function proberOf(template: Template, request: object | undefined, hasTools: boolean): Prober {
@@ -82,11 +84,10 @@ export function proberOf(template: Template, request: object | undefined, hasToo
   } catch {
     return new Prober(template, variables, hasTools);
   }
-  const cache =
-    probers.get(template) ?? new LRUCache({ max: 32, maxSize: 1e6, sizeCalculation: (_, key) => key.length });
+  const cache = probers.get(template) ?? new QuickLRU({ maxSize: 16 });
   probers.set(template, cache);
   // Answers come lazily, so the prober must not see later changes to the caller's objects.
   const prober = cache.get(key) ?? new Prober(template, fieldsOf((parseJson(key) as unknown[])[0]), hasTools);
-  cache.set(key, prober);
+  if (key.length <= LONGEST_KEY) cache.set(key, prober);
   return prober;
 }

@@ -7,6 +7,8 @@ export interface Shapes {
   string: boolean;
   /** A list of text parts. */
   parts: boolean;
+  /** A list of strings, as some templates want a result. */
+  strings?: boolean;
 }
 
 export const textPart = (text: string): Fields => ({ type: "text", text });
@@ -21,9 +23,10 @@ export function shapesIn(render: (content: unknown) => string | undefined): Shap
   };
 }
 
-export const isPrinted = ({ string, parts }: Shapes): boolean => string || parts;
+export const isPrinted = ({ string, parts, strings }: Shapes): boolean => string || parts || !!strings;
 
 export function inShape(shapes: Shapes, text: string): unknown {
+  if (shapes.strings) return [text];
   return shapes.parts && !shapes.string ? [textPart(text)] : text;
 }
 

@@ -7,6 +7,7 @@ import { unlessRefused } from "../probe/outcome.ts";
 import { fieldsOf, type Prober, proberOf } from "../probe/prober.ts";
 import { PieceParser } from "./call-pieces.ts";
 import { CallReader } from "./calls.ts";
+import { replyProber } from "./emulated.ts";
 import { replyFormat } from "./format.ts";
 import type { CallPiece, ReplyMessage, ReplyParser, ReplyPiece } from "./message.ts";
 import { Parser, type State } from "./parser.ts";
@@ -16,7 +17,7 @@ import { literalText, type ReplyFormat } from "./tree.ts";
 
 export function promptOf(prober: Prober, request: Request | undefined): string {
   const prompted = { ...fieldsOf(request), add_generation_prompt: true } as Request;
-  for (const shaped of [() => prompted, () => adapt(prober.template, prompted)]) {
+  for (const shaped of [() => prompted, () => adapt(prober.template, prompted, { emulateTools: true })]) {
     const prompt = unlessRefused(() => prober.template.apply(shaped()));
     if (prompt !== undefined) return prompt;
   }
@@ -31,7 +32,7 @@ export function firstState(prober: Prober, { reasoning }: ReplyFormat, request: 
 }
 
 export function formatOf(template: Template, request?: Request): ReplyFormat {
-  return proberOf(template, request, true).learn(replyFormat);
+  return replyProber(template, request).learn(replyFormat);
 }
 
 export interface ParserOptions {
@@ -50,7 +51,7 @@ function setupFor(
 ): ConstructorParameters<typeof Parser> {
   return sharingBudget(() => {
     const prober = proberOf(template, request, true);
-    const printed = prober.learn(replyFormat);
+    const printed = formatOf(template, request);
     const { format = printed, spell } = options;
     const { tools, messages } = fieldsOf(request);
     const calls = options.calls === false || (Array.isArray(tools) && !tools.length) ? undefined : format.calls;
