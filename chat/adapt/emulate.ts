@@ -25,6 +25,9 @@ const HOW_TO_CALL = `To call a tool, reply in this format:
 </tool_call>
 If no call is needed, answer in plain text.`;
 
+/** Without it, a small model often repeats the result, tags and all. */
+const AFTER_RESULTS = "Use this to answer in plain text, or call another tool if you need to.";
+
 /** Content in which nothing reads as one of the tags. */
 function defused(content: unknown): unknown[] {
   return partsOf(content).map((part, at, parts) => {
@@ -42,9 +45,9 @@ function callsAsText({ tool_calls, ...message }: Message): Message {
 }
 
 /** The user passes on the results. */
-export function resultsAsText(results: Message[]): Message {
+export function resultsAsText(results: Message[], ...after: string[]): Message {
   const parts = results.flatMap(({ content }) => ["<tool_response>", ...defused(content), "</tool_response>"]);
-  return { role: "user", content: asContent(parts) };
+  return { role: "user", content: asContent([...parts, ...after]) };
 }
 
 /** What the user and the tools say must not pass for a call or a result. */
@@ -63,7 +66,12 @@ export function roundsAsText(messages: readonly Message[], calls: boolean, resul
     const run: Message[] = [];
     while (results && messages[index]?.role === "tool") run.push(messages[index++]);
     const placeOf = (result: Message): number => places.get(result.tool_call_id) ?? places.size;
-    const message = run.length ? resultsAsText(run.sort((a, b) => placeOf(a) - placeOf(b))) : messages[index++];
+    const message = run.length
+      ? resultsAsText(
+          run.sort((a, b) => placeOf(a) - placeOf(b)),
+          AFTER_RESULTS,
+        )
+      : messages[index++];
     if (message.tool_calls) places = new Map(message.tool_calls.map(({ id }: Fields, at: number) => [id, at]));
     written.push(calls && message.tool_calls ? callsAsText(message) : message);
   }

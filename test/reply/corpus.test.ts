@@ -13,8 +13,30 @@ test("our own templates' calls parse back, and they accept OpenAI's history", ()
 /** Every template that misses a check. A new miss fails the test, and so does a listed one that is mended. */
 const KNOWN_MISSES = {
   reply: ["gemma3-pythonic-vllm", "minimax-m3"],
-  history: [],
-  historyWithTools: ["command-a-reasoning-08-2025", "falcon3-3b-instruct", "hunyuan-a13b-vllm", "mistral-common-v2"],
+  // The first two print calls only while tools are on offer, and the last drops those of earlier turns.
+  history: ["falcon3-3b-instruct", "hunyuan-a13b-vllm", "mistral-common-v2"],
+  // All but the last ignore tools, so they need `emulateTools`.
+  historyWithTools: [
+    "c4ai-command-a-03-2025",
+    "deepseek-prover-v2",
+    "deepseek-r1",
+    "deepseek-r1-0528-qwen3",
+    "deepseek-r1-distill-llama-8b",
+    "deepseek-r1-distill-qwen-32b",
+    "deepseek-r1-distill-qwen-7b",
+    "deepseek-v2.5",
+    "deepseek-v3",
+    "deepseek-v3-671b-gguf",
+    "deepseek-v3-axolotl",
+    "deepseek-v3-trl-training",
+    "deepseek-v3.1",
+    "deepseek-v3.1-gguf",
+    "deepseek-v3.2-exp",
+    "functionary-medium-v2.2",
+    "functionary-small-v2.5",
+    "llama-cpp-deepseek-r1",
+    "mistral-common-v2",
+  ],
 };
 
 corpusTest("every template's calls parse back, and it accepts OpenAI's history, but for the known misses", () => {
