@@ -117,6 +117,7 @@ export function takesAnyIds(prober: Prober): boolean {
 
 export function takesParallelCalls(prober: Prober): boolean {
   const calls = VALUES.map((value) => ({ [KEYS[0]]: value }));
+  if (!prober.learn(resultShape)) return printsAll(prober, VALUES, [sampleCall(prober, calls)]);
   const chat = [sampleCall(prober, calls), sampleResult(prober, 0), sampleResult(prober, 1)];
   return printsAll(prober, [...VALUES, RESULT + 0, RESULT + 1], chat);
 }
