@@ -37,6 +37,8 @@ export class Openings {
     private readonly rules: Rules,
     private readonly format: ReplyFormat,
     private readonly start: Start,
+    /** Whether the prompt is known to end where the template ends it. Another engine's may stop short of that. */
+    private readonly isOwnPrompt: boolean,
   ) {}
 
   /** Models are freer with the whitespace before an opener than templates are. */
@@ -54,6 +56,11 @@ export class Openings {
   private ownOf({ own, accepted }: Opening): Sequence | undefined {
     const [text, known] = [literalText(own).trim(), accepted.options.map((option) => literalText(option).trim())];
     return known.includes(text) || (!text && !known.length) ? own : undefined;
+  }
+
+  private headersOf({ own, accepted }: Opening): readonly Sequence[] {
+    const isWhole = (option: Sequence): boolean => endsWithUnits(literalText(option), literalText(own));
+    return this.isOwnPrompt || this.start.place !== "start" ? [] : accepted.options.filter(isWhole);
   }
 
   /** Reasoning, up to and with its closer. */
@@ -85,9 +92,12 @@ export class Openings {
         thought,
         all(({ open }) => [open.afterReasoning ?? open.own]),
       );
-    return either(
-      reasoned,
-      this.start.place === "start" ? all(({ open }) => [open.afterPrompt, this.ownOf(open)]) : undefined,
+    // A call may end reasoning that the prompt opened, but text would be more of it.
+    const direct = all(({ open, afterText }) =>
+      this.start.place === "start" || afterText?.length
+        ? [open.afterPrompt, this.ownOf(open), ...this.headersOf(open)]
+        : [],
     );
+    return either(reasoned, direct);
   }
 }

@@ -2,11 +2,12 @@
 import { leadingMarker } from "../../markers.ts";
 import { STAND_IN } from "../stand-ins.ts";
 import { type Form, literalText, type Parameters, type Sequence } from "../tree.ts";
-import { type Expression, either, exactly, type Rules, sequence } from "./ebnf.ts";
-import { BARE_KEY, wordBesides } from "./free-text.ts";
+import { type Expression, either, exactly, oneOf, type Rules, sequence } from "./ebnf.ts";
+import { BARE_KEY, textWithout, wordBesides } from "./free-text.ts";
 import { type Member, membersOf } from "./members.ts";
 import type { Schema } from "./schemas.ts";
-import { bareString } from "./strings.ts";
+import type { Shape } from "./shape.ts";
+import { bareString, isFree } from "./strings.ts";
 import { ValueGrammar } from "./values.ts";
 
 /** A sequence of the tree, with this expression for its key. */
@@ -32,16 +33,29 @@ function stringForms(forms: readonly Form[]): Form[] {
 }
 
 export function parametersOf(rules: Rules, format: Parameters, root: Schema, write: SequenceWriter): Expression {
-  const forms = format.forms.options;
+  // Without a separator, a number would run into the next key.
+  const forms = format.forms.options.filter(({ next }) => literalText(next));
   const forStrings = stringForms(forms);
   const isPython = forms.some(({ spelling }) => spelling === "literal");
 
+  function textOf(shape: Shape, form: Form): Expression {
+    const isQuoted = isPython && endsInQuote(form);
+    if (!isPython || isQuoted)
+      return bareString(
+        rules,
+        shape,
+        [form.next, form.last].flatMap((ending) => delimitersOf(ending, isQuoted)),
+      );
+    // Without quotes, a comma ends the text only before a key, and a quote that comes first starts a literal.
+    return isFree(shape)
+      ? sequence(oneOf(BARE_KEY), textWithout(rules, ["=", ")"]))
+      : bareString(rules, shape, [..."=)\"'"]);
+  }
+
   function bareOf(schema: Schema, form: Form): Expression[] {
-    const delimiters = [form.next, form.last].flatMap((ending) => delimitersOf(ending, isPython && endsInQuote(form)));
-    if (isPython && !endsInQuote(form)) delimiters.push('"', "'");
     return schema.shapes.flatMap((shape) => {
       if (shape.values) return shape.values.filter((value) => typeof value === "string").map(exactly);
-      return shape.types.includes("string") ? [bareString(rules, shape, delimiters)] : [];
+      return shape.types.includes("string") ? [textOf(shape, form)] : [];
     });
   }
 

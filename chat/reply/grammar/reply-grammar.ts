@@ -36,7 +36,7 @@ class ReplyGrammar {
     private readonly start: Start,
     private readonly tokens: ReplyTokens | undefined,
   ) {
-    this.openings = new Openings(this.rules, format, start);
+    this.openings = new Openings(this.rules, format, start, tokens !== undefined);
   }
 
   private grammar(root: Expression): Format {

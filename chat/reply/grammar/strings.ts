@@ -56,7 +56,7 @@ function counted({ string, document }: Shape, spell: Speller): Expression {
   return match ? match.expression : repeated(spell(ANY_CHARACTER), least, most);
 }
 
-const isFree = ({ string: { length, pattern } }: Shape, most = Number.POSITIVE_INFINITY): boolean =>
+export const isFree = ({ string: { length, pattern } }: Shape, most = Number.POSITIVE_INFINITY): boolean =>
   pattern === undefined && length[0] === 0 && length[1] >= most;
 
 export function quotedString(rules: Rules, shape: Shape, quote: string): Expression {
