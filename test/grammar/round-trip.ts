@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import Ajv from "ajv";
 import { adapt, parseReply, replyGrammar } from "../../chat/index.ts";
 import { sharedStart } from "../../chat/markers.ts";
+import { sharedEnd } from "../../chat/reply/pattern.ts";
 import { formatOf } from "../../chat/reply/reply.ts";
 import { literalsIn } from "../../chat/reply/tree.ts";
 import { Random } from "../../conformance/differential/random.ts";
@@ -82,7 +83,7 @@ function printed(template, request, calls) {
     if (whole.messages.at(-1).tool_calls?.length !== calls.length) return undefined;
     const prompt = template.apply({ ...whole, messages: whole.messages.slice(0, -1), add_generation_prompt: true });
     const [before, after] = [prompt, template.apply(whole)].map((text) => text.split(QUESTION.content).at(-1));
-    return after.slice(sharedStart(before, after));
+    return after.slice(Math.max(sharedStart(before, after), sharedEnd(after, before)));
   } catch {
     return undefined;
   }
@@ -108,7 +109,8 @@ export async function roundTrip(template, { calls: count, walks }) {
     if (!isDeepStrictEqual(callsIn(text), calls))
       faults.printed ??= `${JSON.stringify(text)} gives ${JSON.stringify(callsIn(text))}`;
   }
-  const direct = { ...request, enable_thinking: false };
+  const unthinking = { ...request, enable_thinking: false };
+  const direct = printed(template, unthinking, generatedCalls(random).slice(1)) ? unthinking : request;
   const walker = await compiled(replyGrammar(template, direct, { toolChoice: "required" }));
   const hints = literalsIn(formatOf(template, direct).calls);
   for (let seed = 0; seed < walks; seed++) {

@@ -81,6 +81,9 @@ export class Rules {
   private count = 0;
   private depth = 0;
 
+  /** A loose grammar allows more than the schemas do, and is much quicker to compile for a large vocabulary. */
+  constructor(readonly isLoose: boolean) {}
+
   /** The name of the rule known by `key`. `write` runs only the first time, and may refer to the rule itself. */
   define(key: string, write: () => Expression): Expression {
     if (this.names.has(key)) return this.names.get(key);

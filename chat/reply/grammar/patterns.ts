@@ -38,8 +38,8 @@ export interface Match {
   most: number;
 }
 
-/** The expression for one of these characters, as a string spells them. */
-export type Speller = (characters: Characters) => Expression;
+/** The expression for so many of these characters, as a string spells them. */
+export type Speller = (characters: Characters, count: Range) => Expression;
 
 class Unsupported extends Error {}
 
@@ -98,21 +98,28 @@ function parse(source: string): AST.RegExpLiteral {
 
 /** Undefined for a pattern with a lookaround, a word boundary or a back reference, or one that doesn't parse. */
 export function matchOf(source: string, spell: Speller, [least, most]: Range): Match | undefined {
-  const classes = new Map<string, Match>();
-  const one = (characters: Characters): Match => ({ expression: spell(characters), least: 1, most: 1 });
-  const padding = times(one(ANY_CHARACTER), 0, Number.POSITIVE_INFINITY);
+  const classes = new Map<string, Characters>();
+  const run = (characters: Characters, min: number, max: number): Match => ({
+    expression: spell(characters, [min, max]),
+    least: min,
+    most: max,
+  });
+  const padding = run(ANY_CHARACTER, 0, Number.POSITIVE_INFINITY);
 
-  function convert(node: AST.Element, flags: string): Match {
-    const all = (elements: AST.Element[]): Match => joined(elements.map((element) => convert(element, flags)));
-    if (node.type === "Character") return one([[node.value, node.value]]);
-    if (node.type === "Quantifier") return times(convert(node.element, flags), node.min, node.max);
-    if (node.type === "Group" || node.type === "CapturingGroup")
-      return anyOf(node.alternatives.map(({ elements }) => all(elements)));
+  function repeat(node: AST.Element, flags: string, min: number, max: number): Match {
+    if (node.type === "Character") return run([[node.value, node.value]], min, max);
+    if (node.type === "Group" || node.type === "CapturingGroup") {
+      const options = node.alternatives.map(({ elements }) => joined(elements.map((one) => convert(one, flags))));
+      return times(anyOf(options), min, max);
+    }
     if (node.type !== "CharacterClass" && node.type !== "CharacterSet") throw new Unsupported();
-    const match = classes.get(node.raw) ?? one(charactersOf(node.raw, flags));
-    classes.set(node.raw, match);
-    return match;
+    const characters = classes.get(node.raw) ?? charactersOf(node.raw, flags);
+    classes.set(node.raw, characters);
+    return run(characters, min, max);
   }
+
+  const convert = (node: AST.Element, flags: string): Match =>
+    node.type === "Quantifier" ? repeat(node.element, flags, node.min, node.max) : repeat(node, flags, 1, 1);
 
   try {
     const { pattern, flags } = parse(source);
@@ -129,7 +136,7 @@ export function matchOf(source: string, spell: Speller, [least, most]: Range): M
         only.type === "Quantifier" &&
         only.element.type.startsWith("Character")
       )
-        return times(convert(only.element, flags.raw), Math.max(only.min, least), Math.min(only.max, most));
+        return repeat(only.element, flags.raw, Math.max(only.min, least), Math.min(only.max, most));
       const parts = inner.map((element) => convert(element, flags.raw));
       return joined([...(starts ? [] : [padding]), ...parts, ...(ends ? [] : [padding])]);
     };

@@ -20,6 +20,8 @@ import { ValueGrammar } from "./values.ts";
 export interface ReplyTokens {
   markers: readonly string[];
   ends: readonly string[];
+  /** Leaves out the counts of characters, for a caller that checks each token against the exact grammar too. */
+  isLoose?: boolean;
 }
 
 type Format = StructuralTag["format"];
@@ -27,7 +29,7 @@ type Format = StructuralTag["format"];
 const MOST_ENDINGS = 8;
 
 class ReplyGrammar {
-  private readonly rules = new Rules();
+  private readonly rules: Rules;
   private readonly openings: Openings;
 
   constructor(
@@ -36,6 +38,7 @@ class ReplyGrammar {
     private readonly start: Start,
     private readonly tokens: ReplyTokens | undefined,
   ) {
+    this.rules = new Rules(tokens?.isLoose ?? false);
     this.openings = new Openings(this.rules, format, start, tokens !== undefined);
   }
 

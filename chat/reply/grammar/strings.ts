@@ -5,6 +5,7 @@ import { STAND_IN } from "../stand-ins.ts";
 import {
   ANY_CHARACTER,
   type Characters,
+  EMPTY,
   type Expression,
   either,
   exactly,
@@ -17,10 +18,13 @@ import {
 } from "./ebnf.ts";
 import { NOT_TEXT, textWithout } from "./free-text.ts";
 import { matchOf, type Speller } from "./patterns.ts";
-import type { Shape } from "./shape.ts";
+import type { Range, Shape } from "./shape.ts";
 
 /** Counting bare text costs it a character of its delimiter, which is too high a price for a generous limit. */
 const MOST_COUNTED_UNLESS_STRICT = 256;
+
+const MOST_COUNTED_IF_LOOSE = 2;
+const LONGEST_CHAIN = 512;
 
 const CONTROLS = String.fromCharCode(...Array(0x20).keys());
 const SHORT_ESCAPES = Object.entries({ b: "\b", f: "\f", n: "\n", r: "\r", t: "\t", "\\": "\\", "/": "/", '"': '"' });
@@ -53,29 +57,46 @@ function counted({ string, document }: Shape, spell: Speller): Expression {
     );
   if (match && (match.least < least || match.most > most))
     document.cannotEnforce('a pattern or format that allows lengths beyond "minLength" or "maxLength"');
-  return match ? match.expression : repeated(spell(ANY_CHARACTER), least, most);
+  return match ? match.expression : spell(ANY_CHARACTER, string.length);
 }
 
 export const isFree = ({ string: { length, pattern } }: Shape, most = Number.POSITIVE_INFINITY): boolean =>
   pattern === undefined && length[0] === 0 && length[1] >= most;
 
+/** XGrammar goes through the whole vocabulary for each place in a count, so a loose grammar leaves long ones out. */
+function countIn({ isLoose }: Rules, [least, most]: Range): Range {
+  const isLong = least <= most && (Number.isFinite(most) ? most : least) > MOST_COUNTED_IF_LOOSE;
+  return isLoose && isLong ? [Math.min(least, 1), Number.POSITIVE_INFINITY] : [least, most];
+}
+
+/** Characters are written out in one chain of rules, since a token that spans two rules is checked at every step. */
+function escapedRun(rules: Rules, plain: Expression, escaped: Expression, [least, most]: Range): Expression {
+  const isChained = least <= most && (Number.isFinite(most) ? most : least) <= LONGEST_CHAIN;
+  if (!isChained) return repeated(rules.share(either(plain, escaped)), least, most);
+  const before = (rest: Expression): Expression[] => [sequence(plain, rest), sequence(escaped, rest)];
+  const run = repeated(plain, 0);
+  let chain = Number.isFinite(most) ? EMPTY : sequence(run, repeated(sequence(escaped, run), 0));
+  for (let left = Number.isFinite(most) ? most : least; left > 0; left--)
+    chain = rules.share(either(left > least ? EMPTY : undefined, ...before(chain)));
+  return chain;
+}
+
 export function quotedString(rules: Rules, shape: Shape, quote: string): Expression {
-  const spell: Speller = (characters) => {
+  const spell: Speller = (characters, given) => {
     const [plain, escaped] = [oneOf(plainIn(characters, quote)), escapeOf(rules, characters, quote)];
-    return escaped ? rules.share(either(plain, escaped)) : plain;
+    const count = countIn(rules, given);
+    return escaped ? escapedRun(rules, plain, escaped, count) : repeated(plain, ...count);
   };
-  const run = repeated(oneOf(plainIn(ANY_CHARACTER, quote)), 0);
-  const inner = isFree(shape)
-    ? sequence(run, repeated(sequence(escapeOf(rules, ANY_CHARACTER, quote), run), 0))
-    : counted(shape, spell);
-  return rules.share(sequence(exactly(quote), inner, exactly(quote)));
+  return rules.share(sequence(exactly(quote), counted(shape, spell), exactly(quote)));
 }
 
 export function bareString(rules: Rules, shape: Shape, delimiters: readonly string[]): Expression {
   if (isFree(shape, shape.document.isStrict ? undefined : MOST_COUNTED_UNLESS_STRICT + 1))
     return textWithout(rules, delimiters);
   const starts = delimiters.filter((one) => !one.includes(STAND_IN.start)).map((one) => [...one][0]);
-  return rules.share(counted(shape, (characters) => oneOf(without(characters, [...NOT_TEXT, ...starts]))));
+  const spell: Speller = (characters, count) =>
+    repeated(oneOf(without(characters, [...NOT_TEXT, ...starts])), ...countIn(rules, count));
+  return rules.share(counted(shape, spell));
 }
 
 /** A given string, as JSON with and without escapes beyond ASCII, and as Python if `python`. */
