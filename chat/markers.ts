@@ -38,3 +38,8 @@ export function sharedStart(a: string, b: string): number {
 export function splitAtMarkers(text: string): string[] {
   return text.split(new RegExp(`(${MARKER.source})`));
 }
+
+export const hasWord = (text: string): boolean => /\p{L}/u.test(text);
+
+/** Whether the text holds a marker or a tag, and so is hardly prose. */
+export const isTag = (text: string): boolean => hasWord(text) && (text.includes("<") || markersIn(text).length > 0);

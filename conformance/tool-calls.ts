@@ -4,7 +4,6 @@ import { isDeepStrictEqual } from "node:util";
 import {
   type AdaptOptions,
   adapt,
-  createReplyParser,
   type Message,
   parseReply,
   type Request,
@@ -12,6 +11,7 @@ import {
   TemplateError,
 } from "../chat/index.ts";
 import { sharedStart } from "../chat/markers.ts";
+import { streamFault } from "./streaming.ts";
 
 export interface ToolOutcome {
   /** Why a rendered call doesn't parse back, if it doesn't. */
@@ -26,7 +26,6 @@ interface Call {
   arguments: object;
 }
 
-const PIECE_SIZES = [1, 2, 3, 7, 50];
 const QUESTION = { role: "user", content: "Can I cross to Ouessant tonight?" };
 const TYPES = { harbour: "string", code: "string", note: "string", seats: "integer", cabin: "boolean", stops: "array" };
 const PROPERTIES = Object.entries(TYPES).map(([key, type]) => [
@@ -102,13 +101,7 @@ function replyFault(template: Template, calls: Call[], text: string): string | u
   const whole = parseReply(template, text, request);
   const parsed = whole.tool_calls?.map((call) => call.function);
   if (!isDeepStrictEqual(parsed, calls)) return `${JSON.stringify(text)} gives ${JSON.stringify(parsed) ?? "no call"}`;
-  for (const size of PIECE_SIZES) {
-    const parser = createReplyParser(template, request);
-    for (let start = 0; start < text.length; start += size) parser.push(text.slice(start, start + size));
-    parser.end();
-    if (!isDeepStrictEqual(parser.message, whole)) return `${JSON.stringify(text)} differs in pieces of ${size}`;
-  }
-  return undefined;
+  return streamFault(template, text, request);
 }
 
 function historyFault(template: Template, offered: Partial<Request>, options?: AdaptOptions): string | undefined {

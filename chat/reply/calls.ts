@@ -1,130 +1,203 @@
-// Reads a run of tool calls.
+// Reads a run of tool calls. Models leave out what their template prints around them, so what is missing must be made
+// up for: by a tool's name, and by a tag on one side or by the calls being all that is left.
 
-import { isDict } from "../../runtime/values/kinds.ts";
-import { type Fields, fieldsOf } from "../probe/prober.ts";
+import { hasWord, isTag, markersIn } from "../markers.ts";
+import type { Fields } from "../probe/prober.ts";
+import { type ParsedCall, readCall } from "./call.ts";
 import type { Cursor } from "./cursor.ts";
-import { ParameterReader } from "./parameters.ts";
-import type { Toolbox } from "./schema.ts";
-import { type Arguments, type Body, type Calls, type Dialect, literalText, type Sequence } from "./tree.ts";
-import { readValue, valueIn } from "./values.ts";
+import { MOST_ENDINGS, readEnding } from "./endings.ts";
+import { readMarker } from "./header.ts";
+import type { CallEnds } from "./parameters.ts";
+import { STAND_IN } from "./stand-ins.ts";
+import { type Call, type Calls, literalsIn, literalText, type ReplyFormat, type Sequence } from "./tree.ts";
 
-export interface ParsedCall {
-  id?: string;
-  name: string;
-  arguments: Fields;
+/** Where in a reply a run is sought. "fence" is the start of a code fence that starts the reply. */
+export type Place = "start" | "text" | "fence";
+
+export interface Run {
+  /** None where the text up to `end` only looks like calls. */
+  calls: ParsedCall[];
+  end: number;
 }
 
-/** Up to a few markers and words. */
-const HEADER_PART = /\s*(?:\x01[^\x02]+\x02|<[^<>\s]{1,64}>|\w{1,32})/y;
-const HEADER_PARTS = 6;
-
-const valueAt = (value: unknown, path: string[]): unknown =>
-  path.reduce((place, key) => (isDict(place) && Object.hasOwn(place, key) ? (place as Fields)[key] : undefined), value);
-
-export function argumentsIn(value: unknown, dialect: Dialect): Fields | undefined {
-  const parsed = typeof value === "string" ? valueIn(value, dialect) : value;
-  return isDict(parsed) ? (parsed as Fields) : undefined;
-}
+/** The body that most models know, whatever their template prints. */
+const USUAL_CALL: Call = {
+  core: [{ kind: "body", paths: { name: ["name"], arguments: ["arguments"] }, printed: [] }],
+  dialect: {},
+};
 
 export class CallReader {
+  /** The calls that were being written where the text ran out, if they are sure to count once they are whole. */
+  drafts: ParsedCall[] | undefined;
+  private readonly calls: Calls;
+  /** Whether no word of the template's stands around a call. */
+  private readonly isBare: boolean;
+  private readonly hasTokens: boolean;
+
   constructor(
-    private readonly format: Calls,
-    private readonly toolbox: Toolbox,
+    private readonly format: ReplyFormat,
+    private readonly tools: Map<string, Fields>,
     /** Whether the request is unknown, so that any name may be a tool's. */
     private readonly anyName: boolean,
-  ) {}
-
-  private readBody(cursor: Cursor, { paths }: Body): ParsedCall | undefined {
-    const { dialect } = this.format.run.item;
-    const body = cursor.atEnd() || cursor.text[cursor.at] !== "{" ? undefined : readValue(cursor, dialect);
-    const [name, id] = [valueAt(body, paths.name), paths.id && valueAt(body, paths.id)];
-    const holder = fieldsOf(valueAt(body, paths.arguments.slice(0, -1)));
-    // Models mix up the two usual keys, and leave out empty arguments.
-    const given = valueAt(body, paths.arguments) ?? holder.arguments ?? holder.parameters;
-    const values = argumentsIn(given ?? (Object.keys(holder).length === 1 ? {} : undefined), dialect);
-    if (typeof name !== "string" || !name || !values) return undefined;
-    return { name, arguments: values, ...(typeof id === "string" && { id }) };
+  ) {
+    this.calls = format.calls as Calls;
+    this.isBare = this.isUnmarked(this.calls.open.own);
+    this.hasTokens = literalsIn([this.calls.open.own, this.calls.run]).join().includes(STAND_IN.start);
   }
 
-  /** Where the template prints only an id, the name is in it. */
-  private nameIn(id = ""): string | undefined {
-    const names = this.toolbox.names.filter((name) => id.includes(name)).sort((a, b) => b.length - a.length);
-    return names[0] ?? /\.(.+):\d+$/.exec(id)?.[1];
+  private isUnmarked(opener: Sequence): boolean {
+    const { core, parameters } = this.calls.run.item;
+    return !hasWord(literalText([...opener, ...core, ...(parameters?.lead ?? [])]));
   }
 
-  private callEnds(cursor: Cursor): boolean {
-    const { run, close } = this.format;
+  private replyEnds(cursor: Cursor, place: Place): boolean {
+    return cursor.peek(
+      () => (place !== "fence" || cursor.accept("```")) && (cursor.atEnd() || readEnding(cursor, this.format.endings)),
+    );
+  }
+
+  /** Reads what there is of the closers, and gives their text. */
+  private readClosers(cursor: Cursor, inList = false): string {
+    if (inList) cursor.accept("]");
+    let text = cursor.matchSome(this.calls.close);
+    for (let count = 0; count < MOST_ENDINGS; count++) {
+      const spare = this.format.habits.closers.options.find((closer) => cursor.match(closer));
+      if (!spare) break;
+      text += literalText(spare);
+    }
+    return text;
+  }
+
+  private callEnds(cursor: Cursor, place: Place): CallEnds {
+    const { run, close } = this.calls;
     const { core, parameters } = run.item;
-    const { at, words } = cursor;
+    const { separator } = run;
     const another = (rest: Sequence = []): boolean =>
-      !!run.separator && cursor.matchAll(run.separator, [...core, ...rest]);
-    const ends = another(parameters?.lead) || cursor.match(close) || another(parameters?.empty);
-    Object.assign(cursor, { at, words });
-    return ends;
+      !!separator &&
+      cursor.peek(
+        () =>
+          cursor.matchAll(separator, [...core, ...rest]) ||
+          (isTag(cursor.matchSome(separator)) && cursor.match([...core, ...rest])),
+      );
+    return (written) =>
+      another(parameters?.lead) ||
+      another(parameters?.empty) ||
+      cursor.peek(
+        () =>
+          (written === "all" && cursor.match(close)) ||
+          (written === "value" ? readEnding(cursor, this.format.endings) : this.replyEnds(cursor, place)) ||
+          (this.readClosers(cursor) !== "" && this.replyEnds(cursor, place)),
+      ) ||
+      (hasWord(literalText(close)) && cursor.peek(() => cursor.match(close)));
   }
 
-  private readCall(cursor: Cursor): ParsedCall | undefined {
-    const { core, dialect, parameters } = this.format.run.item;
-    let found: Partial<ParsedCall> | undefined;
-    cursor.words = {};
-    const readObject = (part: Arguments | Body): boolean => {
-      found =
-        part.kind === "body"
-          ? this.readBody(cursor, part)
-          : { arguments: argumentsIn(readValue(cursor, dialect), dialect) };
-      return found?.arguments !== undefined;
-    };
-    if (!cursor.match(core, readObject)) return undefined;
-    const id = found?.id ?? cursor.words.id;
-    const name = found?.name ?? cursor.words.name ?? this.nameIn(id);
-    if (!name) return undefined;
-    const values = parameters
-      ? new ParameterReader(cursor, parameters, this.toolbox, () => this.callEnds(cursor)).read(name)
-      : found?.arguments;
-    return values && { id, name, arguments: values };
+  /** Whether a tool's name, or a body's first key, comes next. Other text needn't wait to be read as a call. */
+  private mayStart(cursor: Cursor, { core: [first] }: Call): boolean {
+    const keys = first.kind === "body" ? [...Object.values(first.paths).flat(), "parameters", "type"] : undefined;
+    return cursor.peek(() =>
+      keys
+        ? cursor.accept("{") && !!cursor.take(/\s*["']?/y) && keys.some((key) => key && cursor.accept(key))
+        : [...this.tools.keys()].some((name) => cursor.accept(name)),
+    );
   }
 
-  /** With no word of the template's around it, only a tool's name tells a call from an answer in JSON or code. */
-  private needsKnownName(opener: Sequence): boolean {
-    const { core, parameters } = this.format.run.item;
-    return !this.anyName && !/\p{L}/u.test(literalText([...opener, ...core, ...(parameters?.lead ?? [])]));
-  }
-
-  read(cursor: Cursor, opener: Sequence): ParsedCall[] | undefined {
-    const { run, close } = this.format;
-    const names = this.needsKnownName(opener) ? this.toolbox.names : undefined;
-    const after = (start: Sequence | undefined): ParsedCall | undefined =>
+  /** `isPrinted` tells that a marker stood before the call just as the template prints it. */
+  private readOne(
+    cursor: Cursor,
+    place: Place,
+    isPrinted: boolean,
+    isOpened: boolean,
+    done?: ParsedCall[],
+  ): ParsedCall | undefined {
+    const { item } = this.calls.run;
+    const callEnds = this.callEnds(cursor, place);
+    const isKnown = (name: string): boolean => this.tools.has(name) || (isOpened && !this.tools.size);
+    const read = (call: Call, isLoose: boolean): ParsedCall | undefined =>
       cursor.attempt(() => {
-        const call = start && cursor.match(start) ? this.readCall(cursor) : undefined;
-        return call && (!names || names.includes(call.name)) ? call : undefined;
+        const isFree = isPrinted && !isLoose;
+        if (!isFree && !isOpened && !this.mayStart(cursor, call)) return undefined;
+        const { hitEnd } = cursor;
+        let isRefused = false;
+        const allows = (name: string): boolean => {
+          isRefused = !isFree && !isKnown(name);
+          return !isRefused;
+        };
+        const found = readCall(cursor, call, this.tools, { isLoose, allows, callEnds });
+        // An object with another name is no call, however it goes on.
+        if (isRefused && call.core[0].kind === "body") cursor.hitEnd = hitEnd;
+        if (found && done && cursor.hitEnd) this.drafts ??= [...done, found];
+        return found?.arguments.isWhole ? found : undefined;
       });
-    if (names?.length === 0) return undefined;
-    return cursor.attempt(() => {
-      const calls: ParsedCall[] = [];
-      for (let call = after(opener); call; call = after(run.separator)) calls.push(call);
-      return calls.length && cursor.match(close) ? calls : undefined;
-    });
+    return (
+      read(item, false) ??
+      (item.core.length > 1 ? read(item, true) : undefined) ??
+      (item.core[0].kind === "body" ? undefined : read(USUAL_CALL, true))
+    );
   }
 
-  /** A call whose name stands in the turn's header. Models put the parts of such a header in other orders. */
-  readInHeader(cursor: Cursor): ParsedCall[] | undefined {
-    const { core, dialect } = this.format.run.item;
-    const address = this.format.open.accepted.options.find((opener) => /^\s*\w+=[\w.]*$/.test(literalText(opener)));
-    if (!address || core.at(-1)?.kind !== "arguments") return undefined;
-    const skipUntil = <T>(read: () => T): T | undefined => {
-      for (let count = 0; count < HEADER_PARTS; count++) {
-        const found = read();
-        if (found) return found;
-        cursor.hitEnd ||= /^\s*<[^<>\s]{0,64}$/.test(cursor.text.slice(cursor.at, cursor.at + 80));
-        if (!cursor.take(HEADER_PART)) break;
-      }
-      return undefined;
+  /** Reads what there is of an opener, and tells whether that holds a tag. */
+  private readOpener(cursor: Cursor): boolean {
+    if (this.isBare && !cursor.attempt(() => /\||tool|call/i.test(readMarker(cursor) ?? "")))
+      cursor.match(this.format.habits.announcer);
+    return isTag(cursor.matchSome(this.calls.open.own));
+  }
+
+  /** With no `opener`, it takes any part of the template's. */
+  private readRun(cursor: Cursor, place: Place, opener?: Sequence): Run | undefined {
+    const { run, close } = this.calls;
+    const start = cursor.at;
+    if (opener && !cursor.match(opener)) return undefined;
+    const isPrinted = !!opener && (this.anyName || !this.isUnmarked(opener));
+    const isOpened = opener ? isPrinted : this.readOpener(cursor);
+    const isAnnounced = this.isBare && markersIn(cursor.text.slice(start, cursor.at)).length > 0;
+    const inList = run.item.core[0].kind === "body" && cursor.accept("[");
+    const isSure = place !== "fence" && (!!opener || (this.isBare && place === "start") || isOpened);
+    const calls: ParsedCall[] = [];
+    const drafts = isSure ? calls : undefined;
+    const readClose = (): boolean => {
+      const isExact = cursor.peek(() => !inList && cursor.match(close));
+      const isClosed = isTag(this.readClosers(cursor, inList)) || (isAnnounced && !!readMarker(cursor));
+      const written = cursor.text.slice(start, cursor.at);
+      const ends = (): boolean => this.replyEnds(cursor, place);
+      if (opener && isExact && place !== "fence") return true;
+      // An echo of the markers in ordinary tokens would otherwise be a call that lacks them.
+      const isForged = this.hasTokens && place === "text" && !/\x01[^\x02]/.test(written);
+      if (place === "fence" || isForged) return !isForged && ends();
+      return (
+        isClosed ||
+        (isSure && (isExact || (inList && written.endsWith("]")))) ||
+        ((isSure || this.isBare || place === "start") && ends())
+      );
     };
-    return cursor.attempt(() => {
-      if (!skipUntil(() => cursor.match([...address, { kind: "field", holds: "name" }]))) return undefined;
-      const values = skipUntil(() => cursor.attempt(() => argumentsIn(readValue(cursor, dialect), dialect)));
-      if (values) cursor.match(this.format.close);
-      return values && [{ name: cursor.words.name ?? "", arguments: values }];
-    });
+    const readNext = (): ParsedCall | undefined =>
+      cursor.attempt(() =>
+        run.separator && cursor.match(run.separator)
+          ? this.readOne(cursor, place, isPrinted, isOpened, drafts)
+          : undefined,
+      ) ??
+      cursor.attempt(() => {
+        const isMarked = isTag(cursor.matchSome(run.separator ?? []));
+        cursor.take(/\s*[,;]/y);
+        return isMarked && !isOpened ? undefined : this.readOne(cursor, place, false, isMarked, drafts);
+      });
+    let [count, end] = [0, start];
+    for (let call = this.readOne(cursor, place, isPrinted, isOpened, drafts); call; call = readNext()) {
+      calls.push(call);
+      const closed = cursor.peek(() => readClose() && cursor.at);
+      if (closed) [count, end] = [calls.length, closed];
+      else if (!count) end = cursor.at;
+    }
+    if (calls.length && cursor.hitEnd) this.drafts ??= drafts;
+    return calls.length ? { calls: calls.slice(0, count), end } : undefined;
+  }
+
+  /** Tries each of the template's own openers, and then any part of one. */
+  read(cursor: Cursor, place: Place): Run | undefined {
+    const { open, afterText } = this.calls;
+    let found: Run | undefined;
+    for (const opener of [...(place === "text" ? afterText : open.accepted).options, undefined]) {
+      if (!found?.calls.length) found = cursor.peek(() => this.readRun(cursor, place, opener)) ?? found;
+    }
+    return found;
   }
 }

@@ -2,46 +2,58 @@ import { unitsOf } from "./pattern.ts";
 import type { Arguments, Body, Field, Sequence } from "./tree.ts";
 
 const NAME = /[\p{L}\p{N}_.:/@$+-]{1,256}/uy;
-const WORDS: Record<Field["holds"], RegExp> = {
-  name: NAME,
-  id: NAME,
-  index: /\d+/y,
-  key: /[^\n\x01<>"=(){}[\],]{1,256}/y,
-};
+const KEY = /(?!\/)[^\n\x01<>"=(){}[\],]{1,256}/y;
+const WORDS: Record<Field["holds"], RegExp> = { name: NAME, id: NAME, index: /\d+/y, key: KEY };
 const BLANK = /\s*/y;
 
 /** A marker, a word or one other character of a literal. */
 interface Unit {
   kind: "unit";
   text: string;
+  isMarker: boolean;
   /** The word "all" is not the start of "allow". */
   endsWord: boolean;
 }
 
 type Step = Unit | Field | Arguments | Body;
 
-const knownSteps = new WeakMap<Sequence, Step[]>();
+/** What a model leaves out, if at all, as a whole: a marker, a tag, a name, an object, or what stands between them. */
+type Chunk = Step[];
 
-function stepsOf(sequence: Sequence): Step[] {
-  const steps =
-    knownSteps.get(sequence) ??
-    sequence.flatMap((part): Step[] =>
-      part.kind === "literal"
-        ? unitsOf(part.text).map(({ text, end }) => ({
-            kind: "unit",
-            text,
-            endsWord: /\w\s/.test(part.text.slice(end - 1, end + 1)),
-          }))
-        : [part],
-    );
-  knownSteps.set(sequence, steps);
-  return steps;
+const knownChunks = new WeakMap<Sequence, Chunk[]>();
+
+function standsAlone(step: Step | undefined): boolean {
+  if (step?.kind === "unit") return step.isMarker;
+  return step?.kind !== "field" || step.holds === "name" || step.holds === "id";
 }
 
-/** The first thing that the sequences need, to search for. Empty if that varies. */
-export function anchorOf(...sequences: Sequence[]): string {
-  const [first] = sequences.flatMap(stepsOf);
-  return first?.kind === "unit" ? first.text : first?.kind === "body" ? "{" : "";
+function chunksOf(sequence: Sequence): Chunk[] {
+  const known = knownChunks.get(sequence);
+  if (known) return known;
+  const steps = sequence.flatMap((part): Step[] =>
+    part.kind === "literal"
+      ? unitsOf(part.text).map(({ text, end, isMarker }) => ({
+          kind: "unit",
+          text,
+          isMarker,
+          endsWord: /\w\s/.test(part.text.slice(end - 1, end + 1)),
+        }))
+      : [part],
+  );
+  const chunks: Chunk[] = [];
+  for (const [place, step] of steps.entries()) {
+    if (standsAlone(steps[place - 1]) || standsAlone(step) || spelling([step]) === "<") chunks.push([]);
+    chunks[chunks.length - 1].push(step);
+  }
+  knownChunks.set(sequence, chunks);
+  return chunks;
+}
+
+const spelling = (chunk: Chunk): string => chunk.map((step) => (step.kind === "unit" ? step.text : "")).join("");
+
+/** The first thing that each chunk of a sequence needs, to search for. Empty where that varies. */
+export function anchorsOf(sequence: Sequence): string[] {
+  return chunksOf(sequence).map(([first]) => (first.kind === "body" ? "{" : spelling([first])));
 }
 
 /** Reads a part that is an object, and tells whether it could. */
@@ -57,6 +69,7 @@ export class Cursor {
   constructor(
     readonly text: string,
     public at = 0,
+    /** Turns a part of the text that is a value into what the model wrote. */
     readonly spell = (text: string): string => text,
   ) {}
 
@@ -65,6 +78,14 @@ export class Cursor {
     const { at, words } = this;
     const result = read();
     if (result === undefined || result === false) Object.assign(this, { at, words });
+    return result;
+  }
+
+  /** Runs `read`, and goes back. */
+  peek<T>(read: () => T): T {
+    const { at, words } = this;
+    const result = read();
+    Object.assign(this, { at, words });
     return result;
   }
 
@@ -93,6 +114,19 @@ export class Cursor {
     return found;
   }
 
+  /** Tries `read` at each place from here on that a chunk of `ends` may start at, and gives the first where it can. */
+  seek<T>(ends: readonly Sequence[], read: () => T): [at: number, found: NonNullable<T>] | undefined {
+    const starts = ends.flatMap((end) => (end.length ? anchorsOf(end).map((anchor) => anchor[0]) : "\n"));
+    for (let { at } = this; at < this.text.length; at++) {
+      if (!starts.includes(this.text[at])) continue;
+      this.at = at;
+      const found = read();
+      if (found) return [at, found];
+    }
+    this.hitEnd = true;
+    return undefined;
+  }
+
   private word({ holds }: Field, next: Step | undefined): boolean {
     this.atEnd();
     const start = this.at;
@@ -105,17 +139,27 @@ export class Cursor {
     return word !== "";
   }
 
+  private readChunk(chunks: Chunk[], place: number, readObject?: ObjectReader): boolean {
+    return chunks[place].every((step, index, steps) => {
+      if (step.kind === "unit") return this.accept(step.text) && !(step.endsWord && this.take(/\w/y));
+      return step.kind === "field" ? this.word(step, steps[index + 1] ?? chunks[place + 1]?.[0]) : readObject?.(step);
+    });
+  }
+
   /** Reads a sequence, with any whitespace between its units. */
   match(sequence: Sequence, readObject?: ObjectReader): boolean {
-    const steps = stepsOf(sequence);
-    const readStep = (step: Step, place: number): boolean => {
-      if (step.kind === "unit") return this.accept(step.text) && !(step.endsWord && this.take(/\w/y));
-      return step.kind === "field" ? this.word(step, steps[place + 1]) : !!readObject?.(step);
-    };
-    return this.attempt(() => steps.every(readStep));
+    return this.attempt(() => chunksOf(sequence).every((_, place, all) => this.readChunk(all, place, readObject)));
   }
 
   matchAll(...sequences: Sequence[]): boolean {
     return this.attempt(() => sequences.every((sequence) => this.match(sequence)));
+  }
+
+  /** Reads those chunks of a sequence that are there, and gives their literal text without whitespace. */
+  matchSome(sequence: Sequence, readObject?: ObjectReader): string {
+    return chunksOf(sequence)
+      .filter((_, place, all) => this.attempt(() => this.readChunk(all, place, readObject)))
+      .map(spelling)
+      .join("");
   }
 }

@@ -5,8 +5,9 @@ import { beforeResult, renderTurn } from "../probe/calls.ts";
 import { answer } from "../probe/messages.ts";
 import type { Prober } from "../probe/prober.ts";
 import { ask } from "../probe/shapes.ts";
-import { ANSWER, FOLLOW_UP } from "../probe/words.ts";
+import { ANSWER, FOLLOW_UP, KEYS } from "../probe/words.ts";
 import { learnCalls } from "./learn-calls.ts";
+import { learnHabits } from "./learn-habits.ts";
 import { learnReasoning } from "./learn-reasoning.ts";
 import { chunksOf, endsWithUnits, fromEachMarker, sequenceOf, sharedEnd } from "./pattern.ts";
 import { type Choice, choice, literalsIn, type Opening, type ReplyFormat } from "./tree.ts";
@@ -43,7 +44,8 @@ export function replyFormat(prober: Prober): ReplyFormat {
   const firstMarker = (text: string): string => text.slice(0, leadingMarker(text));
   // Where a turn has no end token, the first marker of the next one ends it.
   const closing = literalsIn([calls?.run.item, calls?.close]).flatMap(markersIn);
-  const afterCalls = calls && markersIn(beforeResult(prober)).find((marker) => !closing.includes(marker));
+  const isClosing = (marker: string): boolean => closing.includes(marker) || marker.includes(KEYS[0]);
+  const afterCalls = calls && markersIn(beforeResult(prober)).find((marker) => !isClosing(marker));
   const textStarts = [header, earlierHeader].flatMap((one) => (prompts ? starts(one) : fromEachMarker(one)));
   const padding = header.slice(header.trimEnd().length);
   /** `printed` starts at the question, and `shared` is more that it may have in common with other parts. */
@@ -105,5 +107,6 @@ export function replyFormat(prober: Prober): ReplyFormat {
       typeof endToken === "string" ? endToken : "",
     ]),
     markers: [...new Set(markersIn(prober.source))],
+    habits: learnHabits(prober.source, calls),
   };
 }

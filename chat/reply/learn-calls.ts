@@ -1,24 +1,23 @@
 // Derives how a template writes tool calls, by rendering calls that differ in one way and comparing.
 
-import { isDict } from "../../runtime/values/kinds.ts";
+import { markersIn } from "../markers.ts";
 import { type CallShape, callMessage, callShape, renderTurn } from "../probe/calls.ts";
 import { answer } from "../probe/messages.ts";
 import type { Fields, Prober } from "../probe/prober.ts";
 import { ANSWER, IDS, KEYS, NAMES, VALUES } from "../probe/words.ts";
-import { argumentsIn } from "./calls.ts";
 import { Cursor } from "./cursor.ts";
 import { learnParameters } from "./learn-parameters.ts";
 import { ANY_HOLE, chunksOf, HOLE, sequenceOf, sharedEnd, unitsOf } from "./pattern.ts";
 import type { Body, Calls, Dialect, Parameters } from "./tree.ts";
-import { readValue } from "./values.ts";
+import { objectIn, readJson, textOf, type Value } from "./values.ts";
 
 export const ONE_ARGUMENT = { [KEYS[0]]: VALUES[0] };
 const CORE_START = new RegExp(`[${HOLE.name}${HOLE.id}${HOLE.body}${HOLE.object}]`);
 
 /** The keys that lead through objects to a value that `wanted` says yes to. */
-function pathTo(value: unknown, wanted: (value: unknown) => boolean): string[] | undefined {
+function pathTo(value: Value, wanted: (value: Value) => boolean): string[] | undefined {
   if (wanted(value)) return [];
-  for (const [key, item] of isDict(value) ? Object.entries(value) : []) {
+  for (const [key, item] of value.members ?? []) {
     const path = pathTo(item, wanted);
     if (path) return [key, ...path];
   }
@@ -48,10 +47,12 @@ export class CallSamples {
 
   private holeAt(cursor: Cursor, inBody: boolean): string | undefined {
     const start = cursor.at;
-    const value = readValue(cursor, this.dialect);
-    const isArguments = (one: unknown): boolean => argumentsIn(one, this.dialect)?.[KEYS[0]] === VALUES[0];
+    const value = readJson(cursor, this.dialect);
+    if (!value.isWhole) return undefined;
+    const isArguments = (one: Value): boolean =>
+      textOf(objectIn(one, this.dialect).members?.get(KEYS[0])) === VALUES[0];
     if (isArguments(value)) return HOLE.object;
-    const [name, id] = [NAMES, IDS].map((words) => pathTo(value, (one) => words.includes(one as string)));
+    const [name, id] = [NAMES, IDS].map((words) => pathTo(value, (one) => words.includes(textOf(one) as string)));
     const values = pathTo(value, isArguments);
     if (inBody || !name || !values) return undefined;
     const printed = sequenceOf(this.withHoles(cursor.text.slice(start, cursor.at), true));
@@ -74,7 +75,7 @@ export class CallSamples {
     const words = [NAMES, IDS, KEYS, VALUES].map((list) => new RegExp(list.join("|"), "g"));
     return [HOLE.name, HOLE.id, HOLE.key, HOLE.value]
       .reduce((pattern, hole, place) => pattern.replace(words[place], hole), this.withObjectHoles(text, inBody))
-      .replace(/(?<![\w.])\d{1,3}(?![\w.])/g, HOLE.number);
+      .replace(/(?<![\w.#])\d{1,3}(?![\w.])/g, HOLE.number);
   }
 
   /** What follows the question, for a message with these calls. */
@@ -95,10 +96,13 @@ export function openerOf(pattern: string): string {
 }
 
 /** How much of what follows the last call must be there. The token that ends the turn needn't. */
-function requiredLength(tail: string, closed: number, endings: string[]): number {
+function requiredLength(tail: string, closed: number, ending: string): number {
+  const turnEnd = markersIn(ending).length ? tail.indexOf(ending.trim()) : -1;
+  if (turnEnd >= 0) return tail.slice(0, turnEnd).trimEnd().length;
+  const endings = chunksOf(ending);
   let rest = tail.trimEnd();
-  for (const chunk of chunksOf(tail).toReversed()) {
-    if (!endings.includes(chunk)) break;
+  for (const [count, chunk] of chunksOf(tail).toReversed().entries()) {
+    if (chunk !== endings.at(-1 - count) && !markersIn(ending).includes(chunk)) break;
     rest = rest.slice(0, -chunk.length).trimEnd();
   }
   if (rest !== tail.trimEnd()) return rest.length;
@@ -129,7 +133,7 @@ export function learnCalls(prober: Prober, ending: string): LearntCalls | undefi
   const pieces = samples.render([ONE_ARGUMENT, ONE_ARGUMENT])?.split(whole);
   const gap = pieces?.length === 3 ? pieces[1] : undefined;
   const shared = gap === undefined ? 0 : sharedEnd(tail, gap);
-  const required = requiredLength(tail, shared, chunksOf(ending));
+  const required = requiredLength(tail, shared, ending);
   const withText = samples.render([ONE_ARGUMENT], answer(prober)) ?? "";
   const textEnd = openerOf(withText).indexOf(ANSWER);
   const learnt = (core: string, between: string | undefined, close: string, parameters?: Parameters): LearntCalls => ({

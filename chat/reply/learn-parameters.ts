@@ -3,7 +3,7 @@
 import type { Fields } from "../probe/prober.ts";
 import { KEYS, VALUES } from "../probe/words.ts";
 import { HOLE, sequenceOf } from "./pattern.ts";
-import { choice, type Form, type JsonType, type Parameters } from "./tree.ts";
+import { choice, type Dialect, type Form, type JsonType, type Parameters } from "./tree.ts";
 
 /** A value of a type, and what it may be printed as. */
 type Sample = [type: JsonType, value: unknown, printed: RegExp];
@@ -23,6 +23,20 @@ type Draft = Omit<Form, "before" | "next" | "last"> & Record<"lead" | "before" |
 
 interface Renderer {
   render(calls: Fields[]): string | undefined;
+}
+
+/** Where an object's members are tags with their key in both, so are a list's items, under one key. */
+function learnTags(render: (value: unknown) => string | undefined, { lead, before, last }: Draft): Dialect["tags"] {
+  const around = (value: unknown): string[] =>
+    render(value)
+      ?.slice(lead.length + 1 + before.length, -last.length)
+      .split(HOLE.value) ?? [];
+  const [[open, close], [first]] = [around({ [KEYS[1]]: VALUES[0] }), around([VALUES[0]])];
+  if (!first || !close?.includes(HOLE.key) || !open.includes(HOLE.key)) return undefined;
+  const item = first.slice(open.indexOf(HOLE.key), first.length - open.length + open.indexOf(HOLE.key) + 1);
+  return first === open.replace(HOLE.key, item)
+    ? { open: sequenceOf(open), close: sequenceOf(close), item }
+    : undefined;
 }
 
 /** `start` is all that stands before the parameters, and `end` all that follows the call. */
@@ -52,6 +66,11 @@ export function learnParameters(samples: Renderer, start: string, end: string): 
       alike.types.push(...form.types);
       alike.dialect.python ||= form.dialect.python;
     }
+  }
+  const tags = learnTags((value) => render({ [KEYS[0]]: value }), text);
+  if (tags) {
+    text.dialect.tags = tags;
+    text.types.push("array", "object");
   }
   if (byStart.size > 1 && text.types.length === 1) text.spelling = "text";
   const forms = [...byStart.values()].sort((a, b) => b.before.length - a.before.length);

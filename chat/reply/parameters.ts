@@ -1,99 +1,156 @@
 // Arguments that are written one by one: in tags, or as in a Python call.
 
-import type { Fields } from "../probe/prober.ts";
-import { anchorOf, type Cursor } from "./cursor.ts";
-import type { Toolbox } from "./schema.ts";
-import { type Field, type Form, literalText, type Parameters } from "./tree.ts";
-import { PYTHON, readValue } from "./values.ts";
+import { hasWord, isTag } from "../markers.ts";
+import type { Cursor } from "./cursor.ts";
+import type { Schema } from "./schema.ts";
+import { leafOf, readTags } from "./tags.ts";
+import { type Field, type Form, literalText, type Parameters, type Sequence } from "./tree.ts";
+import { NOTHING, PYTHON, readJson, stringOf, type Value, whole } from "./values.ts";
 
 const KEY: Field = { kind: "field", holds: "key" };
 
+type Ending = "next" | "last";
+type Parameter = [value: Value, ending: Ending];
+
+/** Whether what follows a call comes next. How much of the call's own end was there tells what else may. */
+export type CallEnds = (written: "all" | "some" | "value") => boolean;
+
 export class ParameterReader {
+  private readonly keys = new Set<string>();
+  private key = "";
+  /** The arguments so far, and as they were where the text first ran out. */
+  private json = "{";
+  private cut: Value | undefined;
+
   constructor(
     private readonly cursor: Cursor,
     private readonly format: Parameters,
-    private readonly toolbox: Toolbox,
-    /** Whether what follows a call comes next. */
-    private readonly callEnds: () => boolean,
+    private readonly schema: Schema,
+    private readonly callEnds: CallEnds,
   ) {}
 
-  private startsParameter(): boolean {
+  /** Reads a key, and what stands before its value. The last form may lack some of that. */
+  private readKey(form: Form): boolean {
     const { cursor } = this;
-    const { at, words } = cursor;
-    const found = this.format.forms.options.some(({ before }) => cursor.match([KEY, ...before]));
-    Object.assign(cursor, { at, words });
-    return found;
+    const isLoose = form === this.format.forms.options.at(-1) && hasWord(literalText(form.before));
+    return cursor.match([KEY, ...form.before]) || (isLoose && cursor.match([KEY]) && !!cursor.matchSome(form.before));
+  }
+
+  /** The key of the parameter that starts here, if one does. */
+  private nextKey(): string | undefined {
+    const { cursor } = this;
+    for (const form of this.format.forms.options) {
+      const key = cursor.peek(() => this.readKey(form) && cursor.words.key);
+      if (key) return key;
+    }
+    return undefined;
   }
 
   /** Reads what ends a value, and gives it. */
-  private readEnding({ next, last, spelling }: Form): "next" | "last" | undefined {
+  private readEnding({ next, last, spelling }: Form): Ending | undefined {
     const { cursor } = this;
+    // A closing tag that names a key names this one.
+    const closes = (sequence: Sequence): boolean => cursor.match(sequence) && cursor.words.key === this.key;
+    const hasTags = hasWord(literalText(last));
+    cursor.words = { key: this.key };
     // Models write the comma, whether or not the template does.
-    const readNext = (): boolean => cursor.match(next) || (spelling === "literal" && !cursor.atEnd());
-    if (cursor.attempt(() => readNext() && this.startsParameter())) return "next";
-    return cursor.attempt(() => cursor.match(last) && (/\p{L}/u.test(literalText(last)) || this.callEnds()))
-      ? "last"
-      : undefined;
+    if (cursor.attempt(() => (closes(next) || (spelling === "literal" && !cursor.atEnd())) && !!this.nextKey()))
+      return "next";
+    if (cursor.attempt(() => closes(last) && (hasTags || this.callEnds("all")))) return "last";
+    if (!hasTags) return undefined;
+    // Where tags are missing, more is asked of what follows: a parameter that the tool has, or the end of the call.
+    const startsNew = (key = ""): boolean => this.schema.has(key) && !this.keys.has(key);
+    if (cursor.attempt(() => isTag(cursor.matchSome(next)) && startsNew(this.nextKey()))) return "next";
+    const endsCall = (tags: string): boolean =>
+      isTag(tags) && this.callEnds(literalText(next).replace(/\s/g, "").startsWith(tags) ? "value" : "some");
+    return cursor.attempt(() => endsCall(cursor.matchSome(last))) ? "last" : undefined;
+  }
+
+  /** Where the text first runs out, notes how much of the value is certain. */
+  private noteCut(value?: Value): void {
+    if (!this.cursor.hitEnd) return;
+    const json = value ? this.with(value) : this.json;
+    this.cut ??= { json, open: value?.open };
+  }
+
+  private with({ json }: Value): string {
+    return `${this.json}${this.json === "{" ? "" : ", "}${JSON.stringify(this.key)}: ${json}`;
   }
 
   /** The text runs to the first place where all that should follow it does, so it may hold the closing tag itself. */
-  private readText(form: Form): [string, "next" | "last"] | undefined {
+  private readText(form: Form, schema: Schema): Parameter | undefined {
     const { cursor } = this;
     const { text } = cursor;
     const before = literalText(form.before);
     const padding = before.slice(before.trimEnd().length);
-    const start = cursor.at + (text.startsWith(padding, cursor.at) ? padding.length : 0);
-    const anchors = [form.next, form.last].map((pattern) => anchorOf(pattern) || "\n");
-    const places = anchors.map((anchor) => text.indexOf(anchor, start));
-    while (places.some((place) => place >= 0)) {
-      const end = Math.min(...places.filter((place) => place >= 0));
-      cursor.at = end;
-      const ending = this.readEnding(form);
-      if (ending) {
-        const [value, pattern] = [cursor.spell(text.slice(start, end)), literalText(form[ending])];
-        const margin = pattern.slice(0, pattern.length - pattern.trimStart().length);
-        return [value.endsWith(margin) ? value.slice(0, value.length - margin.length) : value, ending];
-      }
-      for (const [which, anchor] of anchors.entries())
-        if (places[which] === end) places[which] = text.indexOf(anchor, end + 1);
-    }
-    cursor.hitEnd = true;
-    return undefined;
+    const ends = [form.next, form.last];
+    const isText = form.spelling === "text";
+    cursor.hitEnd ||= cursor.at + padding.length > text.length;
+    this.noteCut();
+    cursor.at += text.startsWith(padding, cursor.at) ? padding.length : 0;
+    const { at } = cursor;
+    const found = cursor.seek(ends, () => this.readEnding(form));
+    this.noteCut({ json: "", open: { at, ends, isUnsure: !isText && !schema.isText } });
+    if (!found) return undefined;
+    const [end, ending] = found;
+    const [written, pattern] = [cursor.spell(text.slice(at, end)), literalText(form[ending])];
+    const margin = pattern.slice(0, pattern.length - pattern.trimStart().length);
+    const value = written.endsWith(margin) ? written.slice(0, written.length - margin.length) : written;
+    return [isText ? stringOf(value) : form.dialect.tags ? leafOf(value, schema) : schema.read(value), ending];
   }
 
-  private readParameter(form: Form, tool: string): [key: string, value: unknown, ending: "next" | "last"] | undefined {
-    const { cursor, toolbox } = this;
-    if (!cursor.match([KEY, ...form.before])) return undefined;
-    const key = cursor.words.key ?? "";
-    if (form.spelling !== "literal") {
-      const [text, ending] = this.readText(form) ?? [""];
-      return ending && [key, form.spelling === "text" ? text : toolbox.valueOf(tool, key, text), ending];
-    }
+  /** A value that shows by itself where it ends. `isSure` is false if the schema may yet make it text. */
+  private withEnding(form: Form, value: Value, isSure = true): Parameter | undefined {
+    const ending = value.isWhole && this.readEnding(form);
+    this.noteCut(isSure ? value : undefined);
+    return ending ? [value, ending] : undefined;
+  }
+
+  private readLiteral(form: Form, schema: Schema): Parameter | undefined {
+    const { cursor } = this;
     const start = cursor.at;
-    const literal = readValue(cursor, PYTHON);
-    const text = cursor.text.slice(start, cursor.at).trim();
-    const ending = literal === undefined ? undefined : this.readEnding(form);
+    const literal = readJson(cursor, PYTHON);
     // A template that prints no quotes around a string leaves 12345 to the schema.
     const unquoted = this.format.forms.options.some(
       (one) => one.spelling === "typed" && literalText(one.before) === literalText(form.before),
     );
-    return (
-      ending && [key, unquoted && typeof literal !== "string" ? toolbox.valueOf(tool, key, text) : literal, ending]
-    );
+    if (!unquoted || !/^[^"]/.test(literal.json) || !schema.types.includes("string"))
+      return this.withEnding(form, literal);
+    const text = cursor.spell(cursor.text.slice(start, cursor.at).trim());
+    return this.withEnding(form, literal.isWhole ? schema.read(text) : literal, false);
   }
 
-  read(tool: string): Fields | undefined {
+  private readParameter(form: Form): Parameter | undefined {
+    const { cursor } = this;
+    const starts = this.readKey(form);
+    this.noteCut();
+    if (!starts) return undefined;
+    this.key = cursor.words.key as string;
+    this.keys.add(this.key);
+    const schema = this.schema.at(this.key);
+    if (form.spelling === "literal") return this.readLiteral(form, schema);
+    const readNested = (): Parameter | undefined => {
+      const nested = form.dialect.tags && readTags(cursor, form.dialect.tags, schema);
+      return nested && this.withEnding(form, nested);
+    };
+    const { hitEnd } = cursor;
+    // Tags that ran to the end of the reply aren't read again as text.
+    return cursor.attempt(readNested) ?? (cursor.hitEnd === hitEnd ? this.readText(form, schema) : undefined);
+  }
+
+  read(): Value {
     const { cursor, format } = this;
-    if (!cursor.attempt(() => cursor.match(format.lead) && this.startsParameter())) {
-      return cursor.match(format.empty) ? {} : undefined;
+    if (!cursor.attempt(() => cursor.match(format.lead) && !!this.nextKey())) {
+      const endsLoosely = (): boolean => isTag(cursor.matchSome(format.empty)) && this.callEnds("some");
+      const isEmpty = cursor.match(format.empty) || endsLoosely();
+      return isEmpty ? { ...whole("{}"), draft: cursor.hitEnd ? NOTHING : undefined } : NOTHING;
     }
-    const pairs: [string, unknown][] = [];
     for (;;) {
-      let parameter: ReturnType<ParameterReader["readParameter"]>;
-      for (const form of format.forms.options) parameter ??= cursor.attempt(() => this.readParameter(form, tool));
-      if (!parameter) return undefined;
-      pairs.push([parameter[0], parameter[1]]);
-      if (parameter[2] === "last") return Object.fromEntries(pairs);
+      let parameter: Parameter | undefined;
+      for (const form of format.forms.options) parameter ??= cursor.attempt(() => this.readParameter(form));
+      if (!parameter) return this.cut ?? NOTHING;
+      this.json = this.with(parameter[0]);
+      if (parameter[1] === "last") return { ...whole(`${this.json}}`), draft: this.cut };
     }
   }
 }

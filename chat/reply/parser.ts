@@ -2,40 +2,73 @@
 
 import { stringifyJson } from "../../runtime/json/dump.ts";
 import { shortId } from "../call-id.ts";
-import type { CallReader, ParsedCall } from "./calls.ts";
-import { anchorOf, Cursor } from "./cursor.ts";
+import type { Fields } from "../probe/prober.ts";
+import type { ParsedCall } from "./call.ts";
+import type { CallReader } from "./calls.ts";
+import { anchorsOf, Cursor } from "./cursor.ts";
+import { MOST_ENDINGS, readEnding } from "./endings.ts";
+import { FENCE_SIGNS, readFence } from "./fences.ts";
+import { headerMarkers, readAddressed, readHeader } from "./header.ts";
 import type { ReplyMessage, ReplyParser, ReplyPiece, ToolCall } from "./message.ts";
-import { type Choice, literalText, type ReplyFormat } from "./tree.ts";
+import { literalText, type ReplyFormat, type Sequence } from "./tree.ts";
+import { dataOf } from "./values.ts";
 
 /** Where a reply starts. It is "opened" if the prompt opened its reasoning, and the others continue a message. */
 export type State = "start" | "opened" | "reasoning" | "content";
 
+export interface Setup {
+  format: ReplyFormat;
+  reader?: CallReader;
+  state: State;
+  /** Keeps the ids of this reply's calls apart from those of other turns. */
+  turn: number;
+  /** Whether the chat itself asks for a tag, which is then part of the answer. */
+  asksFor(tag: string): boolean;
+  spell?: (text: string) => string;
+}
+
 /** Held text is read again from its start, so a long run of it waits until it has grown by a share. */
 const PATIENT_LENGTH = 2048;
-const MOST_ENDINGS = 16;
 
 /** What was found in the text, and where it ends. */
-type Found = { end: number; calls?: ParsedCall[]; closes?: true; isText?: true };
+type Found = { end: number; calls?: ParsedCall[]; closes?: true; isText?: boolean; fence?: string };
+
+/** The characters that anything but text can start with. */
+function anchorsIn({ reasoning, calls, endings, habits }: ReplyFormat): Set<string> {
+  const openers = calls ? [...calls.afterText.options, calls.open.own] : [];
+  const starts = [...openers, ...(reasoning?.close.options ?? []), habits.announcer].flatMap(
+    (one) => anchorsOf(one)[0] ?? [],
+  );
+  return new Set([...starts, ...endings.first, ...FENCE_SIGNS, ..."<[{◁\x01"].map((anchor) => anchor[0]));
+}
 
 export class Parser<Extra = never> implements ReplyParser<ReplyPiece | Extra> {
   readonly message: ReplyMessage = { role: "assistant", content: "" };
+  protected pieces: (ReplyPiece | Extra)[] = [];
+  private readonly anchors: Set<string>;
+  private readonly header: string[];
+  private state: State;
   private held = "";
   private readAgainAt = 0;
-  protected pieces: (ReplyPiece | Extra)[] = [];
   private isWhole = false;
   /** Whether a marker was just passed, so that blank lines here are the template's. */
   private afterMarker = false;
   /** A call ran to the end of the reply, so none can start after it. */
   private cutOff = false;
+  /** What ends the reasoning, and any tag around the answer. */
+  private closers: readonly Sequence[];
+  private answerCloser?: Sequence;
+  private fence = "";
+  /** The character before the held text. */
+  private previous = "\n";
 
-  constructor(
-    private readonly format: ReplyFormat,
-    private readonly reader: CallReader | undefined,
-    private state: State,
-    /** Keeps the ids of this reply's calls apart from those of other turns. */
-    private readonly turn: number,
-    private readonly spell?: (text: string) => string,
-  ) {}
+  constructor(protected readonly setup: Setup) {
+    const { format } = setup;
+    this.state = setup.state;
+    this.anchors = anchorsIn(format);
+    this.header = headerMarkers(format);
+    this.closers = format.reasoning?.close.options ?? [format.habits.reasoning[0].close];
+  }
 
   push(text: string): (ReplyPiece | Extra)[] {
     this.held += text;
@@ -65,126 +98,151 @@ export class Parser<Extra = never> implements ReplyParser<ReplyPiece | Extra> {
     if (!text) return;
     this.afterMarker = false;
     this.message[field] = (this.message[field] ?? "") + text;
+    this.previous = text[text.length - 1];
     this.pieces.push({ type, text });
+  }
+
+  /** Told of the calls that are being written where `text` ends. */
+  protected draft(_calls: ParsedCall[], _text: string): void {}
+
+  /** Told of the calls that were found at a place, which may be none. */
+  protected give(calls: ParsedCall[]): void {
+    for (const { id, name, arguments: written } of calls) {
+      const values = dataOf(written) as Fields;
+      const seed = stringifyJson([this.setup.turn, this.message.tool_calls?.length ?? 0, name, values]);
+      const call: ToolCall = { id: id ?? shortId(seed), type: "function", function: { name, arguments: values } };
+      if (written.json !== stringifyJson(values, false)) call.arguments_text = written.json;
+      this.message.tool_calls ??= [];
+      this.message.tool_calls.push(call);
+      this.pieces.push({ type: "tool_call", call });
+    }
   }
 
   private pass(end: number, state: State, calls: ParsedCall[] = []): true {
     this.held = this.held.slice(end);
     this.state = state;
     this.afterMarker = true;
-    for (const { id, name, arguments: values } of calls) {
-      const seed = stringifyJson([this.turn, this.message.tool_calls?.length ?? 0, name, values]);
-      this.give({ id: id ?? shortId(seed), type: "function", function: { name, arguments: values } });
-    }
+    this.previous = "\n";
+    this.fence = "";
+    this.give(calls);
     return true;
   }
 
-  protected give(call: ToolCall): void {
-    this.message.tool_calls ??= [];
-    this.message.tool_calls.push(call);
-    this.pieces.push({ type: "tool_call", call });
+  private cursorAt(at: number): Cursor {
+    if (this.setup.reader) this.setup.reader.drafts = undefined;
+    return new Cursor(this.held, at, this.setup.spell);
+  }
+
+  /** Whether what was read may change with more text. */
+  private waits(cursor: Cursor, mayCall = true): boolean {
+    const waits = cursor.hitEnd && !this.isWhole;
+    if (waits && mayCall) this.draft(this.setup.reader?.drafts ?? [], cursor.text);
+    return waits;
   }
 
   private firstCalls(cursor: Cursor): ParsedCall[] | undefined {
-    const { reader, format } = this;
-    const read = (): ParsedCall[] | undefined => {
-      let calls: ParsedCall[] | undefined;
-      for (const opener of format.calls?.open.accepted.options ?? []) calls ??= reader?.read(cursor, opener);
-      return calls;
+    const { reader, format } = this.setup;
+    const inFence = (): Found | undefined => {
+      const run = cursor.accept("```") && cursor.take(/\w*/y) !== undefined ? reader?.read(cursor, "fence") : undefined;
+      return run && { ...run, end: cursor.text.indexOf("```", run.end) + 3 };
     };
-    // Some models announce a call with a marker that their template prints only at times.
-    const announced = (): ParsedCall[] | undefined =>
-      format.calls?.afterText.options.length === 0 && format.markers.some((marker) => cursor.accept(marker))
-        ? read()
-        : undefined;
-    return read() ?? cursor.attempt(announced);
+    const found = [reader?.read(cursor, "start"), cursor.peek(inFence)].find((run) => run?.calls?.length);
+    cursor.at = found?.end ?? cursor.at;
+    if (found || !reader || !format.calls) return found?.calls;
+    const { calls } = format;
+    return cursor.attempt(() => {
+      const call = readAddressed(cursor, calls);
+      reader.drafts ??= call && [call];
+      return call?.arguments.isWhole ? [call] : undefined;
+    });
   }
 
   /** Reads what may open a part of the reply. Each of these methods tells whether it got further. */
   private readStart(): boolean {
-    const { reasoning } = this.format;
-    const { open, padding } = this.format.text;
-    const cursor = new Cursor(this.held, 0, this.spell);
-    const matches = (choice?: Choice): boolean => !!choice?.options.some((option) => cursor.match(option));
+    const { reasoning, text, habits } = this.setup.format;
+    const cursor = this.cursorAt(0);
+    const matches = (options: readonly Sequence[] = []): boolean => options.some((option) => cursor.match(option));
     const decide = (state: State, calls?: ParsedCall[]): boolean =>
-      cursor.hitEnd && !this.isWhole ? false : this.pass(cursor.at, state, calls);
-    if (matches(reasoning?.open.accepted) || this.state === "opened") return decide("reasoning");
+      !this.waits(cursor) && this.pass(cursor.at, state, calls);
+    if (matches(reasoning?.open.accepted.options)) return decide("reasoning");
+    const thought = habits.reasoning.find(({ open }) => cursor.match(open));
+    if (thought) this.closers = [...this.closers, thought.close];
+    if (thought || this.state === "opened") return decide("reasoning");
     const calls = this.firstCalls(cursor);
     if (calls) return decide("content", calls);
-    if (matches(reasoning?.close)) return decide("start");
-    if (matches(open.accepted)) return decide("content");
-    const inHeader = this.reader?.readInHeader(cursor);
-    if (inHeader) return decide("content", inHeader);
+    if (matches(this.closers)) return decide("start");
+    if (matches(text.open.accepted.options) || readHeader(cursor, this.header)) return decide("content");
+    const wraps = (open: Sequence): boolean => cursor.match(open) && !this.setup.asksFor(literalText(open));
+    if (this.afterMarker)
+      this.answerCloser = habits.answer.find(({ open }) => cursor.attempt(() => wraps(open)))?.close;
+    if (this.answerCloser) return decide("content");
     if (reasoning && !reasoning.open.accepted.options.length && !this.afterMarker) {
-      if (reasoning.close.options.some((closer) => this.held.includes(literalText(closer)))) return decide("reasoning");
+      if (this.closers.some((closer) => this.held.includes(literalText(closer)))) return decide("reasoning");
       cursor.hitEnd = true;
     }
-    if (cursor.hitEnd && !this.isWhole) return false;
-    if (!this.afterMarker && this.held.startsWith(padding)) this.held = this.held.slice(padding.length);
+    if (this.waits(cursor)) return false;
+    if (!this.afterMarker && this.held.startsWith(text.padding)) this.held = this.held.slice(text.padding.length);
     this.state = "content";
     return true;
   }
 
-  private callsAt(cursor: Cursor): Found | undefined {
-    if (this.cutOff) return undefined;
-    let calls: ParsedCall[] | undefined;
-    for (const opener of this.format.calls?.afterText.options ?? []) calls ??= this.reader?.read(cursor, opener);
-    this.cutOff = this.isWhole && !calls && cursor.hitEnd;
-    const end = cursor.at;
-    if (!calls) return undefined;
-    return this.state !== "reasoning" || this.onlyClosersAt(cursor) ? { end, calls } : { end, isText: true };
+  private callsAt(cursor: Cursor, previous: string): Found | undefined {
+    if (this.cutOff || this.fence) return undefined;
+    const run = this.setup.reader?.read(cursor, "text");
+    this.cutOff = this.isWhole && !run && cursor.hitEnd;
+    if (!run) return undefined;
+    cursor.at = run.end;
+    const isQuoted = previous === "`" && !!cursor.take(/`/y);
+    const counts = run.calls.length && !isQuoted && (this.state !== "reasoning" || this.onlyClosersAt(cursor));
+    return { ...run, isText: !counts };
   }
 
   /** A call in reasoning is only thought of, unless the reply ends with it. */
   private onlyClosersAt(cursor: Cursor): boolean {
-    const { reasoning, markers, endings } = this.format;
+    const { markers, endings } = this.setup.format;
     const closers = [...markers, ...endings.all];
-    reasoning?.close.options.some((closer) => cursor.match(closer));
+    this.closers.some((closer) => cursor.match(closer));
     for (let count = 0; count < MOST_ENDINGS && closers.some((closer) => cursor.accept(closer)); count++);
     return cursor.atEnd();
   }
 
-  private endingAt(cursor: Cursor): boolean {
-    const { first, all } = this.format.endings;
-    return cursor.attempt(() => {
-      for (
-        let count = 0;
-        count < MOST_ENDINGS && (count ? all : first).some((chunk) => cursor.accept(chunk));
-        count++
-      ) {
-        if (cursor.atEnd()) return true;
-      }
-      return false;
-    });
-  }
-
-  private findAt(cursor: Cursor): Found | undefined {
-    const closers = this.state === "reasoning" ? this.format.reasoning?.close.options : undefined;
-    if (closers?.some((closer) => cursor.match(closer))) return { end: cursor.at, closes: true };
-    return this.callsAt(cursor) ?? (this.endingAt(cursor) ? { end: cursor.at } : undefined);
-  }
-
-  /** The characters that anything but text can start with. */
-  private anchors(): Set<string> {
-    const { reasoning, calls, endings } = this.format;
-    const openers = calls?.afterText.options.map((opener) => anchorOf(opener, calls.run.item.core)) ?? [];
-    const closers = reasoning?.close.options.map((closer) => anchorOf(closer)) ?? [];
-    return new Set([...openers, ...closers, ...endings.first].map((anchor) => anchor[0]));
+  private findAt(cursor: Cursor, previous: string): Found | undefined {
+    const { at, text } = cursor;
+    const isReasoning = this.state === "reasoning";
+    // Where each part is a message, the text's ends as that of reasoning does, and another follows.
+    const closes = (): boolean =>
+      (isReasoning || this.header.length > 0) &&
+      this.closers.some((closer) => cursor.match(closer)) &&
+      (isReasoning || cursor.peek(() => cursor.accept(this.header[0])));
+    if (cursor.attempt(closes)) return { end: cursor.at, closes: true };
+    const calls = this.callsAt(cursor, previous);
+    if (calls) return calls;
+    if ((this.answerCloser && cursor.match(this.answerCloser)) || readEnding(cursor, this.setup.format.endings))
+      return { end: cursor.at };
+    // Nothing starts inside a stand-in.
+    if (this.setup.spell && text[at] === "\x01") return { end: text.indexOf("\x02", at) + 1, isText: true };
+    if (isReasoning || !FENCE_SIGNS.includes(text[at])) return undefined;
+    const fence = readFence(cursor, this.fence, previous === "\n");
+    return { end: cursor.at, isText: true, fence };
   }
 
   private readText(): boolean {
     const { held, isWhole } = this;
-    const anchors = this.anchors();
     let at = 0;
-    for (; at < held.length; at++) {
-      if (!anchors.has(held[at])) continue;
-      const cursor = new Cursor(held, at, this.spell);
-      const found = this.findAt(cursor);
-      if (cursor.hitEnd && !isWhole) break;
-      if (found?.isText) at = found.end - 1;
-      if (!found || found.isText) continue;
-      this.say(held.slice(0, at).trimEnd());
-      return this.pass(found.end, found.closes ? "start" : this.state, found.calls);
+    /** The last character, but for spaces. */
+    let { previous } = this;
+    for (; at < held.length; previous = /[ \t]/.test(held[at]) ? previous : held[at], at++) {
+      if (!this.anchors.has(held[at])) continue;
+      const cursor = this.cursorAt(at);
+      const found = this.findAt(cursor, previous);
+      if (this.waits(cursor, this.state === "content" && held[at - 1] !== "`" && (at > 0 || previous !== "`"))) break;
+      if (found && !found.isText) {
+        this.say(held.slice(0, at).trimEnd());
+        return this.pass(found.end, found.closes ? "start" : this.state, found.calls);
+      }
+      this.give([]);
+      this.fence = found?.fence ?? this.fence;
+      at = found ? found.end - 1 : at;
     }
     // Whitespace belongs to a marker if one follows, and half a character waits for the other.
     const end = isWhole

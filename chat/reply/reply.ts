@@ -1,18 +1,20 @@
 import { badRequest, type Request } from "../../runtime/chat/request.ts";
 import type { Template } from "../../runtime/chat/template.ts";
+import { stringifyJson } from "../../runtime/json/dump.ts";
 import { adapt } from "../adapt/adapt.ts";
+import { shortId } from "../call-id.ts";
 import { sharingBudget } from "../probe/budget.ts";
 import { renderTurn } from "../probe/calls.ts";
-import { unlessRefused } from "../probe/outcome.ts";
+import { attempt, unlessRefused } from "../probe/outcome.ts";
 import { fieldsOf, type Prober, proberOf } from "../probe/prober.ts";
 import { PieceParser } from "./call-pieces.ts";
 import { CallReader } from "./calls.ts";
 import { replyProber } from "./emulated.ts";
 import { replyFormat } from "./format.ts";
 import type { CallPiece, ReplyMessage, ReplyParser, ReplyPiece } from "./message.ts";
-import { Parser, type State } from "./parser.ts";
+import { Parser, type Setup, type State } from "./parser.ts";
 import { endsWithUnits } from "./pattern.ts";
-import { Toolbox } from "./schema.ts";
+import { schemasOf } from "./schema.ts";
 import { literalText, type ReplyFormat } from "./tree.ts";
 
 export function promptOf(prober: Prober, request: Request | undefined): string {
@@ -44,19 +46,21 @@ export interface ParserOptions {
   spell?: (text: string) => string;
 }
 
-function setupFor(
-  template: Template,
-  request?: Request,
-  options: ParserOptions = {},
-): ConstructorParameters<typeof Parser> {
+function setupFor(template: Template, request?: Request, options: ParserOptions = {}): Setup {
   return sharingBudget(() => {
     const prober = proberOf(template, request, true);
     const printed = formatOf(template, request);
     const { format = printed, spell } = options;
     const { tools, messages } = fieldsOf(request);
-    const calls = options.calls === false || (Array.isArray(tools) && !tools.length) ? undefined : format.calls;
-    const reader = calls && new CallReader(calls, new Toolbox(tools), request === undefined);
-    return [format, reader, firstState(prober, printed, request), Array.isArray(messages) ? messages.length : 0, spell];
+    const readsCalls = format.calls && options.calls !== false && !(Array.isArray(tools) && !tools.length);
+    return {
+      format,
+      spell,
+      reader: readsCalls ? new CallReader(format, schemasOf(tools), request === undefined) : undefined,
+      state: firstState(prober, printed, request),
+      turn: Array.isArray(messages) ? messages.length : 0,
+      asksFor: (tag) => !format.markers.includes(tag) && promptOf(prober, request).includes(spell?.(tag) ?? tag),
+    };
   });
 }
 
@@ -66,7 +70,9 @@ export function parserFor(
   options: ParserOptions,
 ): ReplyParser<ReplyPiece | CallPiece> {
   const setup = setupFor(template, request, options);
-  return options.callPieces ? new PieceParser(...setup) : new Parser(...setup);
+  if (!options.callPieces) return new Parser(setup);
+  const last = [fieldsOf(request).messages].flat().at(-1);
+  return new PieceParser(setup, shortId(`${attempt(() => stringifyJson(last ?? null))}`));
 }
 
 /** The streaming form of `parseReply`. With `callPieces`, it also gives each call's name and arguments as they come. */
@@ -90,7 +96,7 @@ export function createReplyParser(
  */
 export function parseReply(template: Template, text: string, request?: Request): ReplyMessage {
   if (typeof text !== "string") badRequest("parseReply takes the generated text as a string");
-  const parser = new Parser(...setupFor(template, request));
+  const parser = new Parser(setupFor(template, request));
   parser.push(text);
   parser.end();
   return parser.message;

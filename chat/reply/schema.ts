@@ -2,7 +2,7 @@
 import { isDict } from "../../runtime/values/kinds.ts";
 import { type Fields, fieldsOf } from "../probe/prober.ts";
 import { functionOf } from "../probe/tools.ts";
-import { PYTHON, valueIn } from "./values.ts";
+import { dataOf, jsonIn, PYTHON, stringOf, type Value } from "./values.ts";
 
 /** Schemas made from Python functions often keep Python's names. */
 const TYPE_NAMES = new Map(
@@ -24,50 +24,64 @@ function typeOf(value: unknown): string {
 
 const listOf = (value: unknown): unknown[] => (value === undefined ? [] : [value].flat());
 
-/** The schema and those that it refers to or is made of. */
-function alternativesOf(schema: unknown, root: Fields): Fields[] {
-  const found = new Set([schema]);
-  for (const one of found) {
-    const { $ref, anyOf, oneOf, allOf } = fieldsOf(one);
-    const path = typeof $ref === "string" ? $ref.split("/").slice(1) : [];
-    const referred = path.length ? path.reduce<unknown>((place, key) => fieldsOf(place)[key], root) : undefined;
-    for (const inner of [referred, anyOf, oneOf, allOf].flatMap(listOf)) found.add(inner);
-  }
-  return [...found].map(fieldsOf);
-}
+/** What the schemas at one place in a tool's arguments allow. */
+export class Schema {
+  /** Those schemas, and those that they refer to or are made of. */
+  private readonly alternatives: Fields[];
 
-/** The tools that a request offers. */
-export class Toolbox {
-  private readonly parameters = new Map<string, Fields>();
-
-  constructor(tools: unknown) {
-    for (const { name, parameters, input_schema } of listOf(tools).filter(isDict).map(functionOf)) {
-      if (typeof name === "string") this.parameters.set(name, fieldsOf(parameters ?? input_schema));
+  constructor(
+    private readonly root: Fields,
+    given: unknown[] = [root],
+  ) {
+    const found = new Set(given);
+    for (const one of found) {
+      const { $ref, anyOf, oneOf, allOf } = fieldsOf(one);
+      const path = typeof $ref === "string" ? $ref.split("/").slice(1) : [];
+      const referred = path.length ? path.reduce<unknown>((place, key) => fieldsOf(place)[key], root) : undefined;
+      for (const inner of [referred, anyOf, oneOf, allOf].flatMap(listOf)) found.add(inner);
     }
+    this.alternatives = [...found].map(fieldsOf);
   }
 
-  get names(): string[] {
-    return [...this.parameters.keys()];
+  has(key: string): boolean {
+    return this.alternatives.some(({ properties }) => Object.hasOwn(fieldsOf(properties), key));
   }
 
-  /** The JSON types that a parameter may have; none if the schema doesn't say. */
-  private typesOf(tool: string, key: string): string[] {
-    const root = this.parameters.get(tool) ?? {};
-    const schemas = alternativesOf(root, root).flatMap(({ properties }) =>
-      alternativesOf(fieldsOf(properties)[key], root),
-    );
-    return schemas.flatMap((schema) => [
+  /** Of a property, or else of an item. */
+  at(key: string): Schema {
+    const inner = (one: Fields): unknown => fieldsOf(one.properties)[key] ?? one.items ?? one.additionalProperties;
+    return new Schema(this.root, this.alternatives.map(inner));
+  }
+
+  /** The JSON types that a value may have; none if the schema doesn't say. */
+  get types(): string[] {
+    return this.alternatives.flatMap((schema) => [
       ...listOf(schema.type).map((type) => TYPE_NAMES.get(`${type}`.toLowerCase()) ?? `${type}`.toLowerCase()),
       ...[...listOf(schema.enum), ...("const" in schema ? [schema.const] : [])].map(typeOf),
       ...(schema.nullable ? ["null"] : []),
     ]);
   }
 
-  /** A value that was written with no quotes. It stays text if it can be text and spells no other type that it may have. */
-  valueOf(tool: string, key: string, text: string): unknown {
-    const types = this.typesOf(tool, key);
-    const value = valueIn(text, PYTHON);
-    if (value === undefined || typeof value === "string") return text;
-    return types.includes("string") && !types.includes(typeOf(value)) ? text : value;
+  get isText(): boolean {
+    const { types } = this;
+    return types.length > 0 && types.every((type) => type === "string");
   }
+
+  /** A value that was written with no quotes. It stays text if it can be text and spells no other type that it may have. */
+  read(text: string): Value {
+    const { types } = this;
+    const value = jsonIn(text, PYTHON);
+    const type = value.isWhole ? typeOf(dataOf(value)) : "string";
+    return type === "string" || (types.includes("string") && !types.includes(type)) ? stringOf(text) : value;
+  }
+}
+
+/** The parameters of each tool that a request offers, by name. */
+export function schemasOf(tools: unknown): Map<string, Fields> {
+  const functions = listOf(tools).filter(isDict).map(functionOf);
+  return new Map(
+    functions.flatMap(({ name, parameters, input_schema }) =>
+      typeof name === "string" ? [[name, fieldsOf(parameters ?? input_schema)]] : [],
+    ),
+  );
 }

@@ -109,6 +109,23 @@ export interface Calls {
   close: Sequence;
 }
 
+export interface Wrapper {
+  open: Sequence;
+  close: Sequence;
+}
+
+/** What models write although their template doesn't print it. It is for the parser alone. */
+export interface Habits {
+  /** Tags around reasoning. Those that the template names come first. */
+  reasoning: Wrapper[];
+  /** Tags around the answer that follows it. */
+  answer: Wrapper[];
+  /** A word that the template asks for before a list of calls. */
+  announcer: Sequence;
+  /** The markers that close a part of a call, of which a model may write too many. */
+  closers: Choice;
+}
+
 export interface ReplyFormat {
   reasoning?: Reasoning;
   text: {
@@ -121,6 +138,7 @@ export interface ReplyFormat {
   endings: { first: string[]; all: string[] };
   /** Every marker that the template names. */
   markers: string[];
+  habits: Habits;
 }
 
 export const literal = (text: string): Literal => ({ kind: "literal", text });

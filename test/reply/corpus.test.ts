@@ -12,7 +12,7 @@ test("our own templates' calls parse back, and they accept OpenAI's history", ()
 
 /** Every template that misses a check. A new miss fails the test, and so does a listed one that is mended. */
 const KNOWN_MISSES = {
-  reply: ["gemma3-pythonic-vllm", "minimax-m3"],
+  reply: [],
   // The first two print calls only while tools are on offer, and the last drops those of earlier turns.
   history: ["falcon3-3b-instruct", "hunyuan-a13b-vllm", "mistral-common-v2"],
   // All but the last ignore tools, so they need `emulateTools`.

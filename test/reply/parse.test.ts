@@ -90,7 +90,7 @@ for (const [style, template] of Object.entries(STYLES)) {
     fc.assert(property, { seed: 1, numRuns: 150 });
   });
 
-  test(`${style}: a call cut off anywhere comes back as content`, () => {
+  test(`${style}: a call that is cut off before its arguments end comes back as content`, () => {
     const call = {
       id: "abcdefghi",
       type: "function",
@@ -101,8 +101,7 @@ for (const [style, template] of Object.entries(STYLES)) {
     for (let length = 0; length < reply.length; length++) {
       const cut = reply.slice(0, length);
       const message = parseReply(template, cut, asked);
-      // The marker that closes a run of calls may be the token that ends the turn.
-      if (message.tool_calls) assert.ok(reply.length - length <= "<|over|>".length && /named|python/.test(style), cut);
+      if (message.tool_calls) assert.equal([message.content, callsIn(message)], ["", [call.function]], cut);
       else assert.equal(message, said(cut));
     }
   });

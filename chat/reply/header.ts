@@ -1,0 +1,54 @@
+// Where a turn is several messages, each with a header, models put the parts of a header in other orders.
+import { markersIn } from "../markers.ts";
+import type { ParsedCall } from "./call.ts";
+import type { Cursor } from "./cursor.ts";
+import { type Calls, literalText, type ReplyFormat } from "./tree.ts";
+import { objectIn, readJson } from "./values.ts";
+
+const MOST_PARTS = 8;
+
+export function readMarker(cursor: Cursor): string | undefined {
+  return cursor.attempt(() => markersIn(cursor.take(/\s*(?:\x01[^\x02]+\x02|<[^<>\s]{0,64}>?)/y) ?? "")[0]);
+}
+
+/** Skips a few markers and words, until `read` gives something. */
+function skipUntil<T>(cursor: Cursor, read: () => T): T | undefined {
+  // A message may be addressed to a side of the chat. Any other address makes it a call.
+  const isAddress = (): boolean =>
+    cursor.attempt(() => cursor.accept("=") && ["assistant", "user"].some((side) => cursor.accept(side)));
+  for (let count = 0; count < MOST_PARTS; count++) {
+    const found = read();
+    if (found) return found;
+    if (!readMarker(cursor) && !cursor.take(/\s*\w{0,32}/y)?.trim() && !isAddress()) break;
+  }
+  return undefined;
+}
+
+/** The markers of a message's header. None where reasoning and text are parts of one message. */
+export function headerMarkers({ text }: ReplyFormat): string[] {
+  const header = literalText(text.open.afterReasoning ?? []).trim();
+  const markers = markersIn(header);
+  return markers.length > 1 && header.startsWith(markers[0]) ? markers : [];
+}
+
+/** Reads a header that the template doesn't print, such as that of the text before a call. */
+export function readHeader(cursor: Cursor, markers: string[]): boolean {
+  return cursor.attempt(
+    () =>
+      markers.some((marker) => cursor.accept(marker)) &&
+      !!skipUntil(cursor, () => cursor.accept(markers[markers.length - 1])),
+  );
+}
+
+/** A call whose name stands in the header. The cursor is left anywhere unless its arguments are whole. */
+export function readAddressed(cursor: Cursor, { open, run, close }: Calls): ParsedCall | undefined {
+  const { core, dialect } = run.item;
+  const address = open.accepted.options.find((opener) => /^\s*\w+=[\w.]*$/.test(literalText(opener)));
+  if (!address || core.at(-1)?.kind !== "arguments") return undefined;
+  if (!skipUntil(cursor, () => cursor.match([...address, { kind: "field", holds: "name" }]))) return undefined;
+  const name = cursor.words.name as string;
+  if (!skipUntil(cursor, () => cursor.peek(() => cursor.accept("{") || cursor.accept('"')))) return undefined;
+  const values = objectIn(readJson(cursor, dialect), dialect);
+  if (values.isWhole) cursor.match(close);
+  return { name, arguments: values };
+}
