@@ -53,7 +53,7 @@ const spelling = (chunk: Chunk): string => chunk.map((step) => (step.kind === "u
 
 /** The first thing that each chunk of a sequence needs, to search for. Empty where that varies. */
 export function anchorsOf(sequence: Sequence): string[] {
-  return chunksOf(sequence).map(([first]) => (first.kind === "body" ? "{" : spelling([first])));
+  return chunksOf(sequence).map((chunk) => spelling(chunk.slice(0, spelling(chunk)[0] === "<" ? 2 : 1)));
 }
 
 /** Reads a part that is an object, and tells whether it could. */
@@ -116,9 +116,12 @@ export class Cursor {
 
   /** Tries `read` at each place from here on that a chunk of `ends` may start at, and gives the first where it can. */
   seek<T>(ends: readonly Sequence[], read: () => T): [at: number, found: NonNullable<T>] | undefined {
-    const starts = ends.flatMap((end) => (end.length ? anchorsOf(end).map((anchor) => anchor[0]) : "\n"));
-    for (let { at } = this; at < this.text.length; at++) {
-      if (!starts.includes(this.text[at])) continue;
+    const anchors = ends.flatMap((end) => (end.length ? anchorsOf(end) : "\n"));
+    const { text } = this;
+    const starts = anchors.map((anchor) => anchor[0]);
+    for (let { at } = this; at < text.length; at++) {
+      if (!starts.includes(text[at])) continue;
+      if (!anchors.some((anchor) => anchor.startsWith(text.slice(at, at + anchor.length)))) continue;
       this.at = at;
       const found = read();
       if (found) return [at, found];

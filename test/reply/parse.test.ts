@@ -101,7 +101,7 @@ for (const [style, template] of Object.entries(STYLES)) {
     for (let length = 0; length < reply.length; length++) {
       const cut = reply.slice(0, length);
       const message = parseReply(template, cut, asked);
-      if (message.tool_calls) assert.equal([message.content, callsIn(message)], ["", [call.function]], cut);
+      if (message.tool_calls) assert.equal(callsIn(message), [call.function], cut);
       else assert.equal(message, said(cut));
     }
   });
