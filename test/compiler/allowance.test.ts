@@ -74,7 +74,13 @@ const QUADRATIC = [
   "sigjhl-gemma4-jsonschema-robustness-community",
 ];
 /** They take only lists of parts. Given a string, they try each character as a part, and print none of it. */
-const PARTS_ONLY = ["nemotron-embed-vl-vllm", "vlm2vec-phi3v-vllm", "vlm2vec-qwen2vl-vllm"];
+const PARTS_ONLY = [
+  "llama-guard-3-11b-vision",
+  "llava-next",
+  "nemotron-embed-vl-vllm",
+  "vlm2vec-phi3v-vllm",
+  "vlm2vec-qwen2vl-vllm",
+];
 
 const load = (name, limits) => compile(readTemplate(corpus, name), { specialTokens: SPECIAL_TOKENS, limits });
 

@@ -6,15 +6,15 @@ export type Expression = string | undefined;
 export type Characters = readonly (readonly [number, number])[];
 
 export const EMPTY = '""';
-const LAST_POINT = 0x10ffff;
+export const LAST_POINT = 0x10ffff;
+const MOST_LISTED = 512;
+const MOST_OVERLOOKED = 32;
 const MOST_RULES = 20_000;
 const MOST_DEPTH = 200;
 
-function escapePoint(point: number): string {
-  return point > 0xffff ? `\\U${point.toString(16).padStart(8, "0")}` : `\\u${point.toString(16).padStart(4, "0")}`;
-}
+const escapePoint = (point: number): string => `\\u${point.toString(16).padStart(4, "0")}`;
 
-export const pointOf = (character: string): number => character.codePointAt(0) ?? 0;
+const pointOf = (character: string): number => character.codePointAt(0) ?? 0;
 
 export function exactly(text: string): string {
   const escaped = (character: string): string =>
@@ -61,17 +61,36 @@ export function without(characters: Characters, excluded: Iterable<string>): Cha
 export const holds = (characters: Characters, character: string): boolean =>
   characters.some(([first, last]) => first <= pointOf(character) && pointOf(character) <= last);
 
+export const withinAscii = (characters: Characters): Characters =>
+  characters.flatMap(([first, last]): Characters => (first < 0x80 ? [[first, Math.min(last, 0x7f)]] : []));
+
+const sizeOf = (characters: Characters): number =>
+  characters.reduce((size, [first, last]) => size + last - first + 1, 0);
+const sizeBeyondAscii = (characters: Characters): number => sizeOf(characters) - sizeOf(withinAscii(characters));
+const hasNearlyAll = (characters: Characters): boolean =>
+  sizeBeyondAscii(characters) >= sizeBeyondAscii(ANY_CHARACTER) - MOST_OVERLOOKED;
+
+/**
+ * XGrammar 0.1.27 gets a class right only for ASCII (mlc-ai/xgrammar#696). Beyond it, a class has a few characters,
+ * which are listed, or all. So those few that `.` or `\S` lack there are let through.
+ */
+export const isWritable = (characters: Characters): boolean =>
+  sizeBeyondAscii(characters) <= MOST_LISTED || hasNearlyAll(characters);
+
 export function oneOf(characters: Characters): Expression {
   const spell = (point: number): string =>
     /\w/.test(String.fromCodePoint(point)) ? String.fromCodePoint(point) : escapePoint(point);
   const listed = (ranges: Characters): string =>
     ranges.map(([first, last]) => (first === last ? spell(first) : `${spell(first)}-${spell(last)}`)).join("");
-  const [start, end] = characters.at(-1) ?? [];
-  if (start === undefined) return undefined;
-  // XGrammar is quickest with a negated class, which it gets right only for ASCII.
-  if (end !== LAST_POINT || start > 0x80 || start === 0) return `[${listed(characters)}]`;
-  const gaps = characters.map(([first], place) => [place ? characters[place - 1][1] + 1 : 0, first - 1] as const);
-  return `[^${listed(gaps.filter(([first, last]) => first <= last))}]`;
+  const ascii = withinAscii(characters);
+  if (hasNearlyAll(characters)) {
+    const gaps = [...ascii, [0x80]].map(([first], place) => [place ? ascii[place - 1][1] + 1 : 0, first - 1] as const);
+    return `[^${listed(gaps.filter(([first, last]) => first <= last)) || escapePoint(0)}]`;
+  }
+  const others = characters.flatMap(([first, last]) =>
+    Array.from({ length: last - Math.max(first, 0x80) + 1 }, (_, place) => exactly(String.fromCodePoint(last - place))),
+  );
+  return either(ascii.length ? `[${listed(ascii)}]` : undefined, ...others);
 }
 
 /** A grammar in the making. Equal rules are written once, since XGrammar's time goes by the rule. */

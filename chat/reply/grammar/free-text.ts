@@ -11,6 +11,7 @@ import {
   type Rules,
   repeated,
   sequence,
+  withinAscii,
   without,
 } from "./ebnf.ts";
 
@@ -20,6 +21,8 @@ const TEXT_CHARACTERS = without(ANY_CHARACTER, NOT_TEXT);
 
 /** What every dialect lets a key without quotes hold. */
 export const BARE_KEY: Characters = without(ANY_CHARACTER, `${NOT_TEXT}\t\n\r <>"'=(){}[],:`);
+
+export const WHITESPACE = String.raw`[\u0009\u000a\u0020]`;
 
 /** Whitespace is bounded, so that a weak model still ends. */
 export const blank = (rules: Rules): Expression => rules.share(String.raw`(" " | "\n" "\n"? [\u0009\u0020]{0,24})`);
@@ -39,7 +42,9 @@ export function textWithout(rules: Rules, given: readonly string[]): Expression 
       const onward = leading
         .filter((character) => !delimiters.some((delimiter) => (state + character).endsWith(delimiter)))
         .map((character) => sequence(exactly(character), from(stateAfter(state + character))));
-      const other = oneOf(without(TEXT_CHARACTERS, leading));
+      const others = without(TEXT_CHARACTERS, leading);
+      // A class can't leave out one character beyond ASCII, so inside a delimiter it leaves out all.
+      const other = oneOf(state && leading.some((one) => one > "\x7f") ? withinAscii(others) : others);
       return state
         ? either(EMPTY, ...onward, sequence(other, from("")))
         : sequence(repeated(other, 0), either(EMPTY, ...onward));
@@ -75,5 +80,5 @@ export function textNotStarting(rules: Rules, starts: readonly string[]): Expres
       ...next.map((character) => sequence(exactly(character), after(start + character))),
     );
   };
-  return rules.share(sequence(String.raw`[\u0009\u000a\u0020]*`, after("")));
+  return rules.share(sequence(repeated(WHITESPACE, 0), after("")));
 }

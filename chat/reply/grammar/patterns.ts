@@ -1,6 +1,15 @@
 // A schema's `pattern` or `format`, as an expression over a string's characters.
 import { type AST, parseRegExpLiteral } from "@eslint-community/regexpp";
-import { ANY_CHARACTER, type Characters, type Expression, either, pointOf, repeated, sequence } from "./ebnf.ts";
+import {
+  ANY_CHARACTER,
+  type Characters,
+  type Expression,
+  either,
+  isWritable,
+  LAST_POINT,
+  repeated,
+  sequence,
+} from "./ebnf.ts";
 import type { Range } from "./shape.ts";
 
 const LEAP_YEAR = String.raw`(\d\d(0[48]|[2468][048]|[13579][26])|(0[48]|[2468][048]|[13579][26])00)`;
@@ -43,26 +52,19 @@ export type Speller = (characters: Characters, count: Range) => Expression;
 
 class Unsupported extends Error {}
 
-const SURROGATES = { first: 0xd800, last: 0xdfff };
-let everyCharacter: string | undefined;
+let basicPlane: string | undefined;
 
-/** The engine says which characters a class has, so that `\p{L}` and its like need no tables here. */
+/** The engine says which characters a class has. Those past the basic plane go together, as its last one does. */
 function charactersOf(source: string, flags: string): Characters {
-  everyCharacter ??= Array.from({ length: 0x110 }, (_, page) => {
-    const points = Array.from({ length: 0x1000 }, (_, place) => page * 0x1000 + place);
-    return String.fromCodePoint(...points.filter((point) => point < SURROGATES.first || point > SURROGATES.last));
-  }).join("");
-  const text = flags ? everyCharacter : everyCharacter.slice(0, 0x10000 - 0x800);
-  return [...text.matchAll(new RegExp(`${source}{1,65536}`, `g${flags}`))].reduce<[number, number][]>(
-    (ranges, { 0: run }) => {
-      const [first, last] = [pointOf(run), pointOf([...run.slice(-2)].at(-1) ?? run)];
-      const previous = ranges.at(-1);
-      if (previous?.[1] === first - 1) previous[1] = last;
-      else ranges.push([first, last]);
-      return ranges;
-    },
-    [],
+  // The surrogates' places hold that last character too.
+  basicPlane ??= Array.from({ length: 0x10000 }, (_, unit) =>
+    String.fromCharCode(unit >> 11 === 0x1b ? 0xffff : unit),
+  ).join("");
+  const characters = [...basicPlane.matchAll(new RegExp(`${source}+`, `g${flags}`))].map(
+    ({ 0: run, index }) => [index, index + run.length > 0xffff ? LAST_POINT : index + run.length - 1] as const,
   );
+  if (!isWritable(characters)) throw new Unsupported();
+  return characters;
 }
 
 const sum = (numbers: number[]): number => numbers.reduce((total, one) => total + one, 0);
@@ -96,7 +98,7 @@ function parse(source: string): AST.RegExpLiteral {
   throw new Unsupported();
 }
 
-/** Undefined for a pattern with a lookaround, a word boundary or a back reference, or one that doesn't parse. */
+/** Undefined for a pattern with a lookaround, a word boundary, a back reference or a wide class, or one that doesn't parse. */
 export function matchOf(source: string, spell: Speller, [least, most]: Range): Match | undefined {
   const classes = new Map<string, Characters>();
   const run = (characters: Characters, min: number, max: number): Match => ({

@@ -10,7 +10,7 @@ import { type Calls, literalText, type ReplyFormat } from "../tree.ts";
 import { type Asked, askedOf } from "./asked.ts";
 import { CallGrammar } from "./calls.ts";
 import { EMPTY, type Expression, either, exactly, optional, Rules, repeated, sequence } from "./ebnf.ts";
-import { blank, textNotStarting, textWithout } from "./free-text.ts";
+import { textNotStarting, textWithout, WHITESPACE } from "./free-text.ts";
 import { type Continuation, Openings, type Start, startOf } from "./opening.ts";
 import type { Schema } from "./schemas.ts";
 import { startsOf, triggerOf } from "./triggers.ts";
@@ -53,7 +53,7 @@ class ReplyGrammar {
   private ending(): Expression {
     const { first, all } = this.format.endings;
     if (this.tokens) return EMPTY;
-    const space = optional(blank(this.rules));
+    const space = this.rules.share(repeated(WHITESPACE, 0, 8));
     const chunkOf = (chunks: string[]): Expression => this.rules.share(sequence(either(...chunks.map(exactly)), space));
     return sequence(space, optional(sequence(chunkOf(first), repeated(chunkOf(all), 0, MOST_ENDINGS))));
   }

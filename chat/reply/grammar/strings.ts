@@ -53,7 +53,7 @@ function counted({ string, document }: Shape, spell: Speller): Expression {
   const match = string.pattern === undefined ? undefined : matchOf(string.pattern, spell, string.length);
   if (string.pattern !== undefined && !match)
     document.cannotEnforce(
-      `the pattern ${JSON.stringify(string.pattern)}, with a lookaround, a boundary or a back reference`,
+      `the pattern ${JSON.stringify(string.pattern)}, with a lookaround, a boundary, a back reference or a wide class beyond ASCII`,
     );
   if (match && (match.least < least || match.most > most))
     document.cannotEnforce('a pattern or format that allows lengths beyond "minLength" or "maxLength"');

@@ -1,0 +1,156 @@
+import { test } from "uvu";
+import * as assert from "uvu/assert";
+import { compile, replyGrammar } from "../../chat/index.ts";
+import { constraintOf } from "../../chat/reply/grammar/reply-grammar.ts";
+import { standInFor } from "../../chat/reply/stand-ins.ts";
+import { chatTemplates, readCorpus } from "../../conformance/corpus.ts";
+import { request, STYLES } from "../reply/templates.ts";
+import { errorOf } from "../support/backends.ts";
+import { corpus, corpusTest } from "../support/needs.ts";
+import { roundTrip } from "./round-trip.ts";
+import { compiled } from "./xgrammar.ts";
+
+const call = (name, values = '{"count": 1}') => `\n<call>\n{"name": "${name}", "arguments": ${values}}\n</call>`;
+const THOUGHT = "<think>\nHmm\n</think>\n\n";
+const JSON_OBJECT = { type: "json_object" };
+
+async function check(tag, taken, refused) {
+  const grammar = await compiled(tag);
+  for (const text of taken) assert.ok(grammar.accepts(text), text);
+  for (const text of refused) assert.not(grammar.accepts(text), text);
+  grammar.dispose();
+}
+
+test("under auto, text is free until a call opens", async () => {
+  await check(
+    replyGrammar(STYLES.body, request),
+    ["", "Any {text}", `Let me see.${call("look")}`, `${THOUGHT}${call("look")}${call("files.read-all", "{}")}`],
+    [call("other"), call("look", '{"count": "1"}'), call("look", '{"count": 1, "count": 2}'), "<call> is a tag"],
+  );
+});
+
+test("a call with no word around it is told from text at the start of the reply", async () => {
+  await check(
+    replyGrammar(STYLES.bare, request),
+    ['{"answer": 1}', 'As in {"name": "Ada"}', '{"name": "look", "parameters": {}}'],
+    ['{"name": "other", "parameters": {}}', '\n{"name": "look", "parameters": {"flag": 1}}'],
+  );
+});
+
+test("a required call has reasoning before it, but no text", async () => {
+  const required = { toolChoice: "required" };
+  await check(
+    replyGrammar(STYLES.body, request, required),
+    [call("look"), THOUGHT + call("look")],
+    ["", `Well${call("look")}`],
+  );
+  await check(
+    replyGrammar(STYLES.body, { ...request, enable_thinking: false }, required),
+    [call("look")],
+    [THOUGHT + call("look")],
+  );
+  await check(
+    replyGrammar(STYLES.opened, request, required),
+    [`Hmm\n</think>\n\n${call("look")}`],
+    ["Hmm\n</think>\n\nNo"],
+  );
+});
+
+test("a named function, or parallelToolCalls: false, allows one call", async () => {
+  const toolChoice = { type: "function", function: { name: "look" } };
+  await check(
+    replyGrammar(STYLES.body, request, { toolChoice }),
+    [call("look")],
+    [call("files.read-all"), call("look").repeat(2)],
+  );
+  await check(
+    replyGrammar(STYLES.body, { ...request, parallel_tool_calls: false }),
+    [call("look")],
+    [call("look").repeat(2)],
+  );
+});
+
+test("under none, no call opens", async () => {
+  await check(replyGrammar(STYLES.body, request, { toolChoice: "none" }), ["<cal> and <<b>"], [`So${call("look")}`]);
+});
+
+test("a JSON reply follows free reasoning, and tools may be called in its place", async () => {
+  const options = { responseFormat: JSON_OBJECT };
+  await check(
+    replyGrammar(STYLES.body, request, options),
+    ['{"a": 1}', `${THOUGHT}{}`, call("look")],
+    ["Sure: {}", "[]"],
+  );
+  await check(
+    replyGrammar(STYLES.opened, request, { ...options, toolChoice: "none" }),
+    ["{} then\n</think>\n\n{}"],
+    ["{}", call("look")],
+  );
+});
+
+test("without tools or a format, any text will do", async () => {
+  await check(replyGrammar(STYLES.body, { messages: request.messages }), [call("other")], []);
+});
+
+test("a marker that is a token is forced, and its spelling is mere text", async () => {
+  const tokens = { markers: ["<call>", "</call>"], ends: ["<|end|>"] };
+  const inTokens = (text) => text.replace(/<\/?call>/g, standInFor);
+  await check(
+    constraintOf(STYLES.body, request, { toolChoice: "required" }, tokens),
+    [inTokens(call("look"))],
+    [call("look")],
+  );
+  await check(constraintOf(STYLES.body, request, {}, tokens), [call("other")], [inTokens(call("other"))]);
+});
+
+test("a choice that can't be met says why", () => {
+  const reasonFor = (options, asked = request, template = STYLES.body) =>
+    errorOf(() => replyGrammar(template, asked, options)).message;
+  assert.match(reasonFor({ toolChoice: "any" }), "toolChoice must be");
+  assert.match(
+    reasonFor({ toolChoice: { type: "function", function: { name: "other" } } }),
+    "the tools are look, files.read-all",
+  );
+  assert.match(reasonFor({ toolChoice: "required" }, { messages: request.messages }), "has no tools");
+  assert.match(reasonFor({ responseFormat: { type: "yaml" } }), "responseFormat must be");
+  assert.match(reasonFor({ responseFormat: JSON_OBJECT }, { ...request, continue_final_message: true }), "continued");
+});
+
+test("a template with no syntax for calls gets that of emulated tools", async () => {
+  const plain = compile("{% for m in messages %}<|{{ m.role }}|>{{ m.content }}<|end|>{% endfor %}<|assistant|>");
+  const walked = await (await compiled(replyGrammar(plain, request, { toolChoice: "required" }))).walk(1);
+  assert.match(walked, /<tool_call>.*"name": "(look|files\.read-all)"/s);
+});
+
+test("in each of our styles, what is printed is allowed, and what is allowed is a valid call", async () => {
+  for (const [name, template] of Object.entries(STYLES))
+    assert.equal(await roundTrip(template, { calls: 12, walks: 10 }), {}, name);
+});
+
+const KNOWN_MISSES = {
+  printed: [
+    // They print a system turn after the last message, whatever it is.
+    "c4ai-command-r-v01-hfjs",
+    "command-r-v01-tool-use",
+    // It prints nothing between two arguments.
+    "gemma3-pythonic-vllm",
+  ],
+  allowed: [],
+};
+
+corpusTest("so it is for every template that prints calls, but for the known misses", async () => {
+  const [misses, reasons] = [{ printed: [], allowed: [] }, []];
+  let count = 0;
+  for (const [name, template] of chatTemplates(readCorpus(corpus))) {
+    const faults = await roundTrip(template, { calls: 9, walks: 2 });
+    if (faults) count++;
+    for (const [direction, reason] of Object.entries(faults ?? {})) {
+      misses[direction].push(name);
+      reasons.push(`${name}: ${reason}`);
+    }
+  }
+  assert.ok(count > 190);
+  assert.equal(misses, KNOWN_MISSES, reasons.join("\n"));
+});
+
+test.run();
