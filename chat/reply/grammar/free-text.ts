@@ -1,5 +1,7 @@
 // Text with no quotes or escapes, which ends where a delimiter comes.
+import { leadingMarker } from "../../markers.ts";
 import { STAND_IN } from "../stand-ins.ts";
+import { literalText, type Sequence } from "../tree.ts";
 import {
   ANY_CHARACTER,
   type Characters,
@@ -26,6 +28,12 @@ export const WHITESPACE = String.raw`[\u0009\u000a\u0020]`;
 
 /** Whitespace is bounded, so that a weak model still ends. */
 export const blank = (rules: Rules): Expression => rules.share(String.raw`(" " | "\n" "\n"? [\u0009\u0020]{0,24})`);
+
+/** What bare text before `ending` may not hold, since the parser could end it there. */
+export function delimiterOf(ending: Sequence): string {
+  const text = literalText(ending.slice(0, 1)).trim();
+  return text.slice(0, leadingMarker(text) || undefined) || "\n";
+}
 
 /** Any text that holds none of the delimiters. A rule stands for how much of one the text ends with. */
 export function textWithout(rules: Rules, given: readonly string[]): Expression {

@@ -1,13 +1,12 @@
 // Arguments that are written one by one: in tags, or as in a Python call.
-import { leadingMarker } from "../../markers.ts";
-import { STAND_IN } from "../stand-ins.ts";
 import { type Form, literalText, type Parameters, type Sequence } from "../tree.ts";
 import { type Expression, either, exactly, oneOf, type Rules, sequence } from "./ebnf.ts";
-import { BARE_KEY, textWithout, wordBesides } from "./free-text.ts";
+import { BARE_KEY, delimiterOf, textWithout, wordBesides } from "./free-text.ts";
 import { type Member, membersOf } from "./members.ts";
 import type { Schema } from "./schemas.ts";
 import type { Shape } from "./shape.ts";
 import { bareString, isFree } from "./strings.ts";
+import { TagGrammar } from "./tags.ts";
 import { ValueGrammar } from "./values.ts";
 
 /** A sequence of the tree, with this expression for its key. */
@@ -15,14 +14,10 @@ export type SequenceWriter = (parts: Sequence, key?: Expression) => Expression;
 
 const endsInQuote = (form: Form): boolean => /["']$/.test(literalText(form.before));
 
-/** What bare text may not hold, since the parser would end the value there. */
-export function delimitersOf(ending: Sequence, isQuoted = false): string[] {
-  const text = literalText(ending.slice(0, 1)).trim();
-  if (isQuoted) {
-    const after = text.slice(1).trim().slice(0, 1);
-    return [text[0] + after, `${text[0]} ${after}`];
-  }
-  return [text.startsWith(STAND_IN.start) || !leadingMarker(text) ? text || "\n" : text.slice(0, leadingMarker(text))];
+/** Inside quotes that escape nothing, a quote ends the text only before the punctuation that follows a value. */
+function quotedDelimiters(ending: Sequence): string[] {
+  const [quote, after = ""] = literalText(ending).replace(/\s/g, "");
+  return [quote + after, `${quote} ${after}`];
 }
 
 /** The forms that may write a string. Of two that start alike, the parser takes the first. */
@@ -39,13 +34,9 @@ export function parametersOf(rules: Rules, format: Parameters, root: Schema, wri
   const isPython = forms.some(({ spelling }) => spelling === "literal");
 
   function textOf(shape: Shape, form: Form): Expression {
-    const isQuoted = isPython && endsInQuote(form);
-    if (!isPython || isQuoted)
-      return bareString(
-        rules,
-        shape,
-        [form.next, form.last].flatMap((ending) => delimitersOf(ending, isQuoted)),
-      );
+    const endings = [form.next, form.last];
+    if (!isPython) return bareString(rules, shape, endings.map(delimiterOf));
+    if (endsInQuote(form)) return bareString(rules, shape, endings.flatMap(quotedDelimiters));
     // Without quotes, a comma ends the text only before a key, and a quote that comes first starts a literal.
     return isFree(shape)
       ? sequence(oneOf(BARE_KEY), textWithout(rules, ["=", ")"]))
@@ -60,6 +51,8 @@ export function parametersOf(rules: Rules, format: Parameters, root: Schema, wri
   }
 
   function valueIn(schema: Schema, form: Form): Expression {
+    const { tags, python } = form.dialect;
+    if (tags) return new TagGrammar(rules, tags, write, python).of(schema);
     const [hasStrings, isLiteral] = [forStrings.includes(form), form.spelling === "literal"];
     const types = form.types.filter((type) => type !== "string" || (hasStrings && isLiteral));
     const spelled = new ValueGrammar(rules, form.dialect, "free").of(schema, [...new Set(types)]);

@@ -79,7 +79,7 @@ export class ValueGrammar {
     return sequence(either(...spellings), this.mark(":"));
   }
 
-  private constant(value: unknown): Expression {
+  constant(value: unknown): Expression {
     const { python, quote } = this.dialect;
     const enclosed = (open: string, items: Expression[], close: string): Expression =>
       sequence(
@@ -127,7 +127,7 @@ export class ValueGrammar {
     return sequence(this.mark("{"), either(members, object.required.size ? undefined : exactly("}")));
   }
 
-  private ofType(shape: Shape, type: JsonType): Expression {
+  ofType(shape: Shape, type: JsonType): Expression {
     if (type === "null") return this.constant(null);
     return type === "boolean" ? either(this.constant(true), this.constant(false)) : this[type](shape);
   }
