@@ -20,6 +20,7 @@ const PROGRAMS = {
   cli: "cli/main.ts",
   engine: "inference/engine/process/main.ts",
   "dataset-worker": "dataset/worker.ts",
+  "grammar-worker": "inference/sampling/grammar/worker.ts",
   "serve-worker": "server/http/worker.ts",
 };
 /** Nothing imports these. Each keeps what it needs out of the compiler's chunk, which a user's bundler can then drop. */

@@ -1,5 +1,24 @@
 // What an engine is given and gives. The public types reach this file, so it must not need Node's types.
+import type { StructuralTag } from "../../chat/reply/constraints.ts";
 import type { Sampling } from "../sampling/distribution.ts";
+
+/** A vocabulary, as a grammar sees it. */
+export interface TokenTable {
+  /** Equal for two tables of one model if they are. */
+  key: string;
+  /** Every token's, in the order of their ids. A token with none is never allowed. */
+  bytes: Uint8Array;
+  /** By id, where a token's bytes end. */
+  ends: Uint32Array;
+  /** These are allowed only where the grammar may end. */
+  endTokens: number[];
+}
+
+export interface Constraint {
+  tag: StructuralTag;
+  /** A server has its own. */
+  tokens?: TokenTable;
+}
 
 export interface Job {
   prompt: number[];
@@ -10,6 +29,7 @@ export interface Job {
   limit: number;
   /** Asks for each token's log probability, and for those of this many of the likeliest. */
   topLogprobs: number | undefined;
+  constraint?: Constraint;
 }
 
 export interface ScoredToken {

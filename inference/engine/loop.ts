@@ -1,6 +1,8 @@
+import { GrammarMask } from "../sampling/grammar/grammar-mask.ts";
+import { GrammarPool } from "../sampling/grammar/grammar-pool.ts";
 import type { Logits } from "../sampling/logits.ts";
 import { Sampler } from "../sampling/sampler.ts";
-import type { Job, JobEvent } from "./job.ts";
+import type { Constraint, Job, JobEvent } from "./job.ts";
 import { PrefixCache } from "./prefix-cache.ts";
 import type { Entry, Runner } from "./runners/runner.ts";
 import { Scheduler, type Work } from "./scheduler.ts";
@@ -18,18 +20,31 @@ export interface LoopListener {
 /** A prefix that nobody has used for this long gives its memory back. */
 const KEEP_MS = 10 * 60 * 1000;
 const SWEEP_MS = 60 * 1000;
+/** How long a step waits for masks that are late. Their replies then sit out the steps until they come. */
+const MASK_GRACE_MS = 3;
 
 class Reply extends Sequence {
   readonly id: number;
   readonly job: Job;
+  readonly mask: GrammarMask | undefined;
   readonly sampler: Sampler;
 
-  constructor(id: number, job: Job) {
+  constructor(id: number, job: Job, mask: GrammarMask | undefined) {
     super(job.prompt);
     this.id = id;
     this.job = job;
-    this.sampler = new Sampler(job);
+    this.mask = mask;
+    this.sampler = new Sampler(job, mask);
   }
+}
+
+function masksOf(step: Work<Reply>[]): Promise<void> | undefined {
+  const late = step.flatMap(({ sequence: { mask } }) => (mask && !mask.hasArrived ? [mask.arrival] : []));
+  if (!late.length) return undefined;
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, MASK_GRACE_MS);
+    Promise.all(late).then(() => resolve(clearTimeout(timer)));
+  });
 }
 
 function entryOf({ sequence: { tokens, computed, blocks, sampler, remaining }, count }: Work<Reply>): Entry {
@@ -47,7 +62,10 @@ export class EngineLoop {
   readonly #listener: LoopListener;
   readonly #cache: PrefixCache;
   readonly #scheduler: Scheduler<Reply>;
+  readonly #grammars = new GrammarPool();
   readonly #replies = new Map<number, Reply>();
+  /** The logits of replies whose next token is still to be picked. */
+  readonly #computed = new Map<Reply, Logits>();
   /** They leave between steps, since a step in progress writes to their blocks. */
   #cancelled: number[] = [];
   #isRunning = false;
@@ -57,58 +75,94 @@ export class EngineLoop {
     this.#listener = listener;
     this.#cache = new PrefixCache(runner);
     this.#scheduler = new Scheduler(this.#cache, runner);
-    setInterval(() => this.#isRunning || this.#cache.expire(KEEP_MS), SWEEP_MS).unref();
+    setInterval(() => this.#isRunning || this.#expire(), SWEEP_MS).unref();
   }
 
-  start(id: number, job: Job): void {
-    const reply = new Reply(id, job);
+  start(id: number, { constraint, ...job }: Job): void {
+    const mask = constraint && new GrammarMask(this.#grammars.start(id, constraint as Required<Constraint>));
+    const reply = new Reply(id, job, mask);
     this.#replies.set(id, reply);
-    this.#scheduler.add(reply);
-    if (!this.#isRunning) this.#run().catch((error: Error) => this.#listener.onFault(error));
+    // While its grammar compiles, a reply would only keep others from the batch and the cache.
+    if (mask) mask.arrival.then(() => this.#schedule(reply));
+    else this.#schedule(reply);
   }
 
   cancel(id: number): void {
-    if (this.#replies.has(id)) this.#cancelled.push(id);
+    if (!this.#replies.has(id)) return;
+    this.#cancelled.push(id);
+    this.#wake();
+  }
+
+  #schedule(reply: Reply): void {
+    if (!this.#replies.has(reply.id)) return;
+    const failure = reply.mask?.failure;
+    if (failure) {
+      this.#listener.onStep([[reply.id, failure]]);
+      this.#cancelled.push(reply.id);
+    } else this.#scheduler.add(reply);
+    this.#wake();
+  }
+
+  #wake(): void {
+    if (!this.#isRunning) this.#run().catch((error: Error) => this.#listener.onFault(error));
+  }
+
+  #expire(): void {
+    this.#cache.expire(KEEP_MS);
+    this.#grammars.expire(KEEP_MS);
   }
 
   async #run(): Promise<void> {
     this.#isRunning = true;
     for (;;) {
+      const reports = [...this.#computed].flatMap(([reply, logits]) =>
+        this.#advance(reply, logits).map((event): Report => [reply.id, event]),
+      );
+      if (reports.length) this.#listener.onStep(reports);
       for (const id of this.#cancelled.splice(0)) this.#end(id);
-      this.#cache.expire(KEEP_MS);
+      this.#expire();
       const step = this.#scheduler.nextStep();
       if (!step.length) break;
       const logits = await this.#runner.run(step.map(entryOf));
-      const reports = step.flatMap((work, index) =>
-        this.#advance(work, logits[index]).map((event): Report => [work.sequence.id, event]),
-      );
-      if (reports.length) this.#listener.onStep(reports);
+      for (const [index, { sequence: reply, count }] of step.entries()) {
+        this.#cache.commit(reply, count);
+        if (!reply.remaining) this.#computed.set(reply, logits[index]);
+      }
+      await masksOf(step);
     }
     this.#isRunning = false;
   }
 
-  #advance({ sequence: reply, count }: Work<Reply>, logits: Logits): Report[1][] {
-    this.#cache.commit(reply, count);
-    if (reply.remaining) return [];
-    const { prompt, endTokens, limit } = reply.job;
+  #advance(reply: Reply, logits: Logits): Report[1][] {
+    const { id, mask, job } = reply;
+    if (mask && !mask.hasArrived) return [];
+    this.#computed.delete(reply);
+    const { prompt, endTokens, limit } = job;
     const events: Report[1][] =
       reply.tokens.length === prompt.length ? [{ cachedTokens: reply.cachedTokens ?? 0 }] : [];
     try {
       const generated = reply.sampler.pick(logits);
       events.push(generated);
       const length = reply.tokens.push(generated.token) - prompt.length;
-      if (length < limit && !endTokens.includes(generated.token)) return events;
+      if (length < limit && !endTokens.includes(generated.token)) {
+        mask?.expect(this.#grammars.advance(id, generated.token));
+        mask?.arrival.then(() => this.#wake());
+        return events;
+      }
       events.push("done");
     } catch (error) {
       events.push(error as Error);
     }
-    this.#end(reply.id);
+    this.#end(id);
     return events;
   }
 
   #end(id: number): void {
     const reply = this.#replies.get(id);
-    if (reply) this.#scheduler.remove(reply);
+    if (!reply) return;
+    this.#scheduler.remove(reply);
+    this.#computed.delete(reply);
+    if (reply.mask) this.#grammars.finish(id);
     this.#replies.delete(id);
   }
 }

@@ -35,7 +35,7 @@ export class Scheduler<S extends Sequence> {
     this.#cache.release(sequence);
   }
 
-  /** Empty only when there is no sequence. */
+  /** Empty only when no running sequence has a token to compute. */
   nextStep(): Work<S>[] {
     this.#makeRoom();
     this.#admit();

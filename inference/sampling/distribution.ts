@@ -53,7 +53,9 @@ export function distribution(scores: Float32Array, { temperature, topK, topP, mi
   const best = likeliest(scores);
   if (temperature === 0) return { tokens: [best], weights: [1] };
 
-  const floor = topK > 0 && topK < scores.length ? kthLargest(scores, topK) : Number.NEGATIVE_INFINITY;
+  const kth = topK > 0 && topK < scores.length ? kthLargest(scores, topK) : Number.NEGATIVE_INFINITY;
+  // A mask may leave fewer than k tokens.
+  const floor = Math.max(kth, -Number.MAX_VALUE);
   const top: Distribution = { tokens: [], weights: [] };
   for (let token = 0; token < scores.length; token++) {
     if (!(scores[token] >= floor)) continue;

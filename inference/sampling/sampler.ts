@@ -9,7 +9,6 @@ import { Penalties } from "./penalties.ts";
 export interface TokenMask {
   /** Sets the score of each token that may not come to minus infinity. */
   applyTo(scores: Float32Array): void;
-  accept(token: number): void;
 }
 
 /** Picks each token of one reply from its logits. */
@@ -18,6 +17,7 @@ export class Sampler {
   readonly candidates: number;
   readonly #sampling: Sampling;
   readonly #topLogprobs: number | undefined;
+  readonly #penalties: Penalties | undefined;
   readonly #adjustments: TokenMask[];
   readonly #seed: number | string;
   #draws = 0;
@@ -26,7 +26,8 @@ export class Sampler {
     const penalties = new Penalties(sampling, prompt);
     this.#sampling = sampling;
     this.#topLogprobs = topLogprobs;
-    this.#adjustments = [...(penalties.changeNothing ? [] : [penalties]), ...(mask ? [mask] : [])];
+    this.#penalties = penalties.changeNothing ? undefined : penalties;
+    this.#adjustments = [this.#penalties, mask].filter((adjustment) => adjustment !== undefined);
     this.#seed = seed ?? randomUUID();
     const few = sampling.temperature === 0 ? 1 : sampling.topK;
     const needsAll = !few || this.#adjustments.length > 0 || topLogprobs !== undefined;
@@ -38,7 +39,7 @@ export class Sampler {
     for (const adjustment of this.#adjustments) adjustment.applyTo(scores);
     const index = this.#draw(distribution(scores, this.#sampling));
     const token = tokens ? tokens[index] : index;
-    for (const adjustment of this.#adjustments) adjustment.accept(token);
+    this.#penalties?.accept(token);
     if (this.#topLogprobs === undefined) return { token };
     return { token, logprobs: logprobsOf(values, token, this.#topLogprobs) };
   }

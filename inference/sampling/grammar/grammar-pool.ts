@@ -1,0 +1,78 @@
+// Compiling blocks a thread for up to seconds, and the result can't leave it. So grammars in use never share a thread.
+import type { Constraint, TokenTable } from "../../engine/job.ts";
+import { GrammarThread } from "./grammar-thread.ts";
+import type { Allowed } from "./xgrammar.ts";
+
+/** Each holds a copy of the vocabulary. */
+const MOST_THREADS = 8;
+
+interface Waiting {
+  reply: number;
+  tag: string;
+  tokens: TokenTable;
+  resolve(first: Promise<Allowed>): void;
+}
+
+/** Lends threads to the replies of one model, each known by a number. */
+export class GrammarPool {
+  #threads: GrammarThread[] = [];
+  /** Oldest first, and none passes another. */
+  #waiting: Waiting[] = [];
+
+  /** The tokens that may start a reply. It never settles for one that finishes while it waits for a thread. */
+  start(reply: number, { tag, tokens }: Required<Constraint>): Promise<Allowed> {
+    return new Promise((resolve) => {
+      this.#waiting.push({ reply, tag: JSON.stringify(tag), tokens, resolve });
+      this.#admit();
+    });
+  }
+
+  /** The tokens that may follow `token`. */
+  advance(reply: number, token: number): Promise<Allowed> {
+    return (this.#threadOf(reply) as GrammarThread).advance(reply, token);
+  }
+
+  finish(reply: number): void {
+    this.#waiting = this.#waiting.filter((waiting) => waiting.reply !== reply);
+    this.#threadOf(reply)?.finish(reply);
+    this.#admit();
+  }
+
+  /** Ends the threads that nothing has used for that long. */
+  expire(milliseconds: number): void {
+    for (const thread of this.#idle()) if (performance.now() - thread.idleSince >= milliseconds) thread.stop();
+  }
+
+  #threadOf(reply: number): GrammarThread | undefined {
+    return this.#threads.find(({ replies }) => replies.has(reply));
+  }
+
+  #idle(): GrammarThread[] {
+    return this.#threads.filter(({ replies, ended }) => !replies.size && !ended);
+  }
+
+  #admit(): void {
+    while (this.#waiting.length) {
+      const [next] = this.#waiting;
+      const thread = this.#threadFor(next);
+      if (!thread) return;
+      this.#waiting.shift();
+      next.resolve(thread.start(next.reply, next.tag));
+    }
+  }
+
+  #threadFor({ tag, tokens }: Waiting): GrammarThread | undefined {
+    const fits = ({ tokensKey, ended }: GrammarThread): boolean => tokensKey === tokens.key && !ended;
+    const idle = this.#idle();
+    const ready =
+      this.#threads.find((thread) => fits(thread) && thread.tags.at(-1) === tag) ??
+      idle.find((thread) => fits(thread) && thread.tags.includes(tag)) ??
+      idle.find(fits);
+    if (ready) return ready;
+    if (this.#threads.length >= MOST_THREADS) idle[0]?.stop();
+    this.#threads = this.#threads.filter(({ replies, ended }) => replies.size || !ended);
+    if (this.#threads.length >= MOST_THREADS) return undefined;
+    this.#threads.push(new GrammarThread(tokens));
+    return this.#threads.at(-1);
+  }
+}

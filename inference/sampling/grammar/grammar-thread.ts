@@ -1,0 +1,68 @@
+import { ModelError } from "../../../sources/model-error.ts";
+import type { TokenTable } from "../../engine/job.ts";
+import { Thread } from "../../workers/thread.ts";
+import type { GrammarMethods } from "./worker.ts";
+import { type Allowed, KEPT_GRAMMARS } from "./xgrammar.ts";
+
+const ENTRY = { source: "inference/sampling/grammar/worker.ts", built: "dist/grammar-worker.js" };
+/** For a compilation or a mask. A schema can ask for work that has no practical end. */
+const PATIENCE_SECONDS = 60;
+
+/** A thread with one vocabulary. It serves one grammar at a time, to any number of replies. */
+export class GrammarThread extends Thread<GrammarMethods> {
+  readonly tokensKey: string;
+  readonly replies = new Set<number>();
+  /** The tags that it has compiled and kept. The last is the one that it serves. */
+  tags: string[] = [];
+  idleSince = 0;
+  #unsent: TokenTable | undefined;
+  #starting = 0;
+
+  constructor(tokens: TokenTable) {
+    super(ENTRY);
+    this.tokensKey = tokens.key;
+    this.#unsent = tokens;
+    this.worker.unref();
+  }
+
+  start(reply: number, tag: string): Promise<Allowed> {
+    const tokens = this.#unsent;
+    this.#unsent = undefined;
+    this.replies.add(reply);
+    this.tags = [...this.tags.filter((other) => other !== tag), tag].slice(-KEPT_GRAMMARS);
+    this.#starting++;
+    return this.#watched(this.call("start", { reply, tag, tokens })).finally(() => this.#starting--);
+  }
+
+  advance(reply: number, token: number): Promise<Allowed> {
+    return this.#watched(this.call("advance", { reply, token }));
+  }
+
+  finish(reply: number): void {
+    this.replies.delete(reply);
+    // Whoever comes next must not wait for a compilation that nobody wants.
+    if (!this.replies.size && this.#starting) this.stop();
+    else this.call("finish", reply).catch((error: Error) => this.stop(error));
+    this.idleSince = performance.now();
+  }
+
+  /** Only this gives WebAssembly's memory back. */
+  stop(reason: Error = new Error("its thread was stopped")): void {
+    this.end(reason);
+    this.worker.terminate();
+  }
+
+  async #watched(call: Promise<Allowed>): Promise<Allowed> {
+    const giveUp = (): void => this.stop(new Error(`it takes over ${PATIENCE_SECONDS} seconds`));
+    const timer = setTimeout(giveUp, PATIENCE_SECONDS * 1000);
+    try {
+      return await call;
+    } catch (error) {
+      this.stop(error as Error);
+      const reason = (error as Error).message;
+      throw new ModelError("unsupported", `The reply's grammar can't be used: ${reason}. Simplify its schemas.`);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+}

@@ -1,0 +1,38 @@
+// A thread that compiles grammars and works out their masks, while the engine's own thread computes logits.
+import type { TokenTable } from "../../engine/job.ts";
+import { answerParent } from "../../workers/thread.ts";
+import { type Allowed, createMatchers, type Matchers } from "./xgrammar.ts";
+
+export interface GrammarMethods {
+  /** Only the first call has `tokens`. */
+  start(request: { reply: number; tag: string; tokens?: TokenTable }): Promise<Allowed>;
+  advance(request: { reply: number; token: number }): Promise<Allowed>;
+  finish(reply: number): Promise<void>;
+}
+
+let matchers: Matchers;
+let last: Promise<unknown> = Promise.resolve();
+/** XGrammar prints why it fails, and then throws only an address or "Aborted". */
+let complaint: string | undefined;
+console.error = (line: unknown) => {
+  complaint ??= /^\[FATAL\] \S+ (.*)/s.exec(String(line))?.[1];
+};
+
+/** Calls run in order, and none runs after one has failed. */
+function inTurn<Result>(work: () => Result | Promise<Result>): Promise<Result> {
+  const result = last.then(work).catch((error: unknown) => {
+    throw new Error(complaint ?? (error instanceof Error ? error.message : "XGrammar gives no reason"));
+  });
+  last = result;
+  return result;
+}
+
+answerParent<GrammarMethods>({
+  start: ({ reply, tag, tokens }) =>
+    inTurn(async () => {
+      if (tokens) matchers = await createMatchers(tokens);
+      return matchers.start(reply, tag);
+    }),
+  advance: ({ reply, token }) => inTurn(() => matchers.advance(reply, token)),
+  finish: (reply) => inTurn(() => matchers.finish(reply)),
+});

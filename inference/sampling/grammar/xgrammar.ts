@@ -1,0 +1,58 @@
+// All that knows XGrammar. It needs nothing of Node, and is meant for a thread of its own: it blocks, and sets globals.
+import type * as XGrammar from "@mlc-ai/web-xgrammar";
+import { LRUCache } from "lru-cache";
+import type { TokenTable } from "../../engine/job.ts";
+
+/** One bit for each token, set if it may come next. */
+export type Allowed = Int32Array;
+
+/** Follows replies through their grammars. After a call has thrown, the WebAssembly's state can't be trusted. */
+export interface Matchers {
+  /** `tag` is a structural tag, as JSON. */
+  start(reply: number, tag: string): Promise<Allowed>;
+  advance(reply: number, token: number): Promise<Allowed>;
+  finish(reply: number): void;
+}
+
+export const KEPT_GRAMMARS = 16;
+
+/** The package is a UMD script that is marked as a module. Given a `location`, it asks for nothing of CommonJS. */
+async function loadXGrammar(): Promise<typeof XGrammar> {
+  const scope = globalThis as { location?: { href: string }; xgrammar?: typeof XGrammar };
+  scope.location ??= { href: import.meta.url };
+  await import("@mlc-ai/web-xgrammar");
+  return scope.xgrammar as typeof XGrammar;
+}
+
+export async function createMatchers({ bytes, ends, endTokens }: TokenTable): Promise<Matchers> {
+  const { GrammarCompiler, GrammarMatcher, TokenizerInfo } = await loadXGrammar();
+  // The binding takes bytes for a string, which is the only way to give it a part of a character as it is.
+  const tokens = Array.from(ends, (end, id) => bytes.subarray(ends[id - 1] ?? 0, end)) as unknown as string[];
+  const tokenizer = await TokenizerInfo.createTokenizerInfo(tokens, "raw", false, tokens.length, endTokens);
+  // Its own cache has no bound.
+  const compiler = await GrammarCompiler.createGrammarCompiler(tokenizer, false);
+  const grammars = new LRUCache<string, XGrammar.CompiledGrammar>({
+    max: KEPT_GRAMMARS,
+    dispose: (grammar) => grammar.dispose(),
+  });
+  const matchers = new Map<number, XGrammar.GrammarMatcher>();
+
+  return {
+    async start(reply, tag) {
+      const grammar = grammars.get(tag) ?? (await compiler.compileStructuralTag(tag));
+      grammars.set(tag, grammar);
+      const matcher = await GrammarMatcher.createGrammarMatcher(grammar);
+      matchers.set(reply, matcher);
+      return matcher.getNextTokenBitmask();
+    },
+    async advance(reply, token) {
+      const matcher = matchers.get(reply);
+      if (!matcher?.acceptToken(token)) throw new Error(`it allowed the token ${token}, and then refused it`);
+      return matcher.getNextTokenBitmask();
+    },
+    finish(reply) {
+      matchers.get(reply)?.dispose();
+      matchers.delete(reply);
+    },
+  };
+}
