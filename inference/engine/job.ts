@@ -18,6 +18,8 @@ export interface Constraint {
   tag: StructuralTag;
   /** A server has its own. */
   tokens?: TokenTable;
+  /** It only steadies calls that the model chooses to make, so the reply may do without it if a server refuses it. */
+  isOptional?: boolean;
 }
 
 export interface Job {
@@ -48,6 +50,8 @@ export type JobEvent = Generated | { cachedTokens: number };
 
 /** Turns a prompt's ids into a reply's ids, in a child process or on a server. */
 export interface Engine {
+  /** Set for a server, whose grammars match text. It may know all of the model's end tokens, or only one. */
+  readonly serverGrammar?: { knowsEndTokens: boolean };
   /** Ends after an end token, which it gives too, or at the limit. Leaving the loop stops the job. */
   generate(job: Job, signal?: AbortSignal): AsyncIterable<JobEvent>;
   /** Jobs in progress, and later ones, are rejected with "The model has been disposed". */

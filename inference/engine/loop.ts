@@ -2,7 +2,7 @@ import { GrammarMask } from "../sampling/grammar/grammar-mask.ts";
 import { GrammarPool } from "../sampling/grammar/grammar-pool.ts";
 import type { Logits } from "../sampling/logits.ts";
 import { Sampler } from "../sampling/sampler.ts";
-import type { Constraint, Job, JobEvent } from "./job.ts";
+import type { Job, JobEvent } from "./job.ts";
 import { PrefixCache } from "./prefix-cache.ts";
 import type { Entry, Runner } from "./runners/runner.ts";
 import { Scheduler, type Work } from "./scheduler.ts";
@@ -79,7 +79,7 @@ export class EngineLoop {
   }
 
   start(id: number, { constraint, ...job }: Job): void {
-    const mask = constraint && new GrammarMask(this.#grammars.start(id, constraint as Required<Constraint>));
+    const mask = constraint && new GrammarMask(this.#grammars.start(id, constraint));
     const reply = new Reply(id, job, mask);
     this.#replies.set(id, reply);
     // While its grammar compiles, a reply would only keep others from the batch and the cache.

@@ -65,15 +65,11 @@ test("logprobs are of the model's own logits, whatever chose the token", () => {
   assert.ok(largestGap(shares, [0.1, 0.6, 0.3]) < 1e-6);
 });
 
-test("a mask rules tokens out before top-k, and hears of each pick", () => {
-  const picked = [];
-  const mask = {
-    applyTo: (scores) => scores.fill(-Infinity, 0, picked.length + 1),
-    accept: (token) => picked.push(token),
-  };
+test("a mask rules tokens out before top-k, and none of them is drawn where it leaves fewer than k", () => {
+  const mask = { applyTo: (scores) => scores.fill(-Infinity, 0, 2) };
   const sampler = new Sampler({ sampling: sampling({ top_k: 1 }), prompt: [] }, mask);
-  for (let i = 0; i < 3; i++) sampler.pick({ values: Float32Array.of(9, 8, 7, 6) });
-  assert.equal([picked, sampler.candidates], [[1, 2, 3], Infinity]);
+  assert.equal([sampler.pick({ values: Float32Array.of(9, 8, 7, 6) }).token, sampler.candidates], [2, Infinity]);
+  assert.equal(distribution(Float32Array.of(-Infinity, 1, -Infinity, -Infinity), sampling({ top_k: 3 })).tokens, [1]);
 });
 
 test("only plain greedy and top-k sampling can do with the highest logits", () => {

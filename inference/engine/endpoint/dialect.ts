@@ -27,6 +27,8 @@ export type Outcome = "length" | "paused";
 export interface Dialect {
   /** The field of /detokenize's answer that holds the text. */
   textField: string;
+  /** Whether its grammars stop at every end token of a model, and take none of them for text. */
+  knowsEndTokens: boolean;
   /** For a server whose model cards don't tell. */
   contextLength?(served: Served, signal: AbortSignal): Promise<number | undefined>;
   /** The caller leaves the loop at an end token or the limit. `job.limit` is finite, and `job.seed` fits 31 bits. */

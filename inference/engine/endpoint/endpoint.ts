@@ -1,4 +1,5 @@
 // An engine that runs on another machine: vLLM, SGLang or llama-server.
+import { ModelError } from "../../../sources/model-error.ts";
 import type { Sampling } from "../../sampling/distribution.ts";
 import type { Engine, Job, JobEvent } from "../job.ts";
 import { Client } from "./client.ts";
@@ -55,6 +56,26 @@ async function* reply(server: Discovery, job: Job, signal: AbortSignal): AsyncGe
       await events.return("paused");
     }
     if (outcome === "paused" && tokens.length === given) throw client.error("crashed", "ended a reply with no token");
+    if (outcome === "paused" && job.constraint) {
+      // The grammar has allowed the end, and would start over in another request.
+      yield* job.endTokens.slice(0, 1).map((token) => ({ token }));
+      return;
+    }
+  }
+}
+
+/** A server that refuses a grammar does so before any token. */
+async function* constrainedIfTaken(server: Discovery, job: Job, signal: AbortSignal): AsyncGenerator<JobEvent> {
+  let hasBegun = false;
+  try {
+    for await (const event of reply(server, job, signal)) {
+      hasBegun = true;
+      yield event;
+    }
+  } catch (error) {
+    const isRefused = !hasBegun && error instanceof ModelError && error.code === "unsupported";
+    if (!isRefused || !job.constraint?.isOptional) throw error;
+    yield* reply(server, { ...job, constraint: undefined }, signal);
   }
 }
 
@@ -74,7 +95,7 @@ export async function connectEndpoint(
     signal?.addEventListener("abort", abort);
     running.add(controller);
     try {
-      yield* reply(server, job, controller.signal);
+      yield* constrainedIfTaken(server, job, controller.signal);
     } catch (error) {
       throw controller.signal.aborted ? controller.signal.reason : error;
     } finally {
@@ -88,5 +109,6 @@ export async function connectEndpoint(
     for (const controller of running) controller.abort(disposal);
   }
 
-  return { contextLength: server.contextLength, generate, dispose };
+  const serverGrammar = { knowsEndTokens: server.dialect.knowsEndTokens };
+  return { contextLength: server.contextLength, serverGrammar, generate, dispose };
 }

@@ -1,5 +1,6 @@
+import { randomInt } from "node:crypto";
 import type { Generated, Job, ScoredToken } from "../job.ts";
-import type { Dialect, Served } from "./dialect.ts";
+import type { Dialect, Outcome, Served } from "./dialect.ts";
 import { withheldRuns } from "./withheld-tokens.ts";
 
 interface Probabilities {
@@ -80,8 +81,22 @@ async function scored(served: Served, job: Job, token: number, signal: AbortSign
   }
 }
 
+/** A grammar can't start in the middle, so the whole reply is asked for again. Unstreamed, it has every id. */
+async function* restOf(served: Served, job: Job, request: object, context: number[], signal: AbortSignal): AsyncGenerator<Generated, Outcome> {
+  const given = context.slice(job.prompt.length);
+  const { tokens, stop_type } = await served.client.json<Completion>("completion", request, signal);
+  const text = (ids: number[]): string => served.vocabulary.decode(ids.slice(0, given.length), false);
+  if (text(given) !== text(tokens)) throw served.client.error("crashed", "did not repeat a reply that it left tokens out of");
+  for (const token of tokens.slice(given.length)) {
+    yield await scored(served, { ...job, prompt: context }, token, signal);
+    context.push(token);
+  }
+  return stop_type === "limit" ? "length" : "paused";
+}
+
 export const llamaServer: Dialect = {
   textField: "content",
+  knowsEndTokens: true,
 
   async contextLength({ client, card }, signal) {
     const route = `props?model=${encodeURIComponent(card.id)}`;
@@ -95,8 +110,14 @@ export const llamaServer: Dialect = {
     /** Where the stream is left so that the server can be asked about withheld tokens. */
     let gap: { count: number; tokens?: number[]; next?: Generated } | undefined;
 
-    const request = { ...requestFor(served, job), stream: true };
-    for await (const event of client.events<Completion>("completion", request, signal)) {
+    const request = {
+      ...requestFor(served, job),
+      ...(job.constraint && {
+        ...(await import("./gbnf.ts")).grammarFields(job.constraint.tag),
+        seed: job.seed ?? randomInt(2 ** 31 - 1),
+      }),
+    };
+    for await (const event of client.events<Completion>("completion", { ...request, stream: true }, signal)) {
       if (event.timings?.cache_n !== undefined) yield { cachedTokens: event.timings.cache_n };
       const unseen = event.tokens_predicted - (context.length - job.prompt.length);
       if (event.stop && unseen === 0) return event.stop_type === "limit" ? "length" : "paused";
@@ -109,7 +130,8 @@ export const llamaServer: Dialect = {
       const next = streamed(event.tokens[0], probabilities, job.topLogprobs);
       const runs = unseen === 1 ? [[]] : withheldRuns(vocabulary, probabilities.bytes, unseen - 1, next.token);
       // A greedy choice can be made again. A sampled one can't, and every run spells the same text.
-      const tokens = runs.length > 1 && job.sampling.temperature === 0 ? undefined : runs.at(0);
+      const asksAgain = runs.length > 1 && job.sampling.temperature === 0 && !job.constraint;
+      const tokens = asksAgain ? undefined : runs.at(0);
       if (!tokens || (tokens.length && job.topLogprobs !== undefined)) {
         gap = { count: unseen, tokens, next: tokens && next };
         break;
@@ -118,6 +140,7 @@ export const llamaServer: Dialect = {
       yield* [...tokens.map((token) => ({ token })), next];
     }
     if (!gap) throw client.cutShort();
+    if (job.constraint) return yield* restOf(served, job, request, context, signal);
 
     // An answer that isn't streamed has every id.
     const again = requestFor(served, { ...job, prompt: context, limit: gap.count });

@@ -26,10 +26,11 @@ async function refuseUnhonoured({ client }: Served, job: Job, signal: AbortSigna
   const { temperature, repetitionPenalty, frequencyPenalty, presencePenalty, logitBias } = job.sampling;
   const scaled = temperature !== 0 && temperature !== 1;
   const shifted = repetitionPenalty !== 1 || frequencyPenalty || presencePenalty || Object.keys(logitBias).length;
-  if (job.topLogprobs !== undefined && (scaled || shifted)) {
+  if (job.topLogprobs !== undefined && (scaled || shifted || job.constraint)) {
     throw client.error(
       "unsupported",
-      "is SGLang, which gives the model's own logprobs only at a temperature of 0 or 1, with no penalty or logitBias",
+      "is SGLang, which gives the model's own logprobs only at a temperature of 0 or 1, " +
+        "with no penalty, logitBias or constraint",
     );
   }
   if (job.seed === undefined || temperature === 0) return;
@@ -40,7 +41,8 @@ async function refuseUnhonoured({ client }: Served, job: Job, signal: AbortSigna
   }
 }
 
-function requestFor({ card }: Served, { prompt, sampling, seed, endTokens, limit, topLogprobs }: Job): object {
+function requestFor({ card }: Served, job: Job): object {
+  const { prompt, sampling, seed, endTokens, limit, topLogprobs, constraint } = job;
   // The server keeps some of the window for itself, and refuses a limit that reaches into that part.
   const fillsWindow = prompt.length + limit >= (card.max_model_len ?? 0);
   return {
@@ -60,6 +62,7 @@ function requestFor({ card }: Served, { prompt, sampling, seed, endTokens, limit
       presence_penalty: sampling.presencePenalty,
       logit_bias: Object.keys(sampling.logitBias).length ? sampling.logitBias : undefined,
       sampling_seed: seed,
+      structural_tag: constraint && JSON.stringify(constraint.tag),
     },
     return_logprob: topLogprobs !== undefined,
     top_logprobs_num: topLogprobs ?? 0,
@@ -79,6 +82,7 @@ const scoredToken = ([logprob, token]: Scored): ScoredToken => ({
 
 export const sglang: Dialect = {
   textField: "text",
+  knowsEndTokens: false,
 
   async *generate(served, job, signal) {
     const { client } = served;

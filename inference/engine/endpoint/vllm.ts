@@ -12,14 +12,17 @@ interface Chunk {
   usage?: { prompt_tokens_details?: { cached_tokens?: number } | null } | null;
 }
 
-function requestFor(model: string, { prompt, sampling, seed, endTokens, limit, topLogprobs }: Job): object {
+function requestFor(model: string, job: Job): object {
+  const { prompt, sampling, seed, endTokens, limit, topLogprobs, constraint } = job;
   return {
     model,
     prompt,
     add_special_tokens: false,
     max_tokens: limit,
     stop_token_ids: endTokens,
-    ignore_eos: true,
+    // A grammar that has taken the server's own end token can't go on.
+    ignore_eos: !constraint,
+    structured_outputs: constraint && { structural_tag: JSON.stringify(constraint.tag) },
     temperature: sampling.temperature,
     top_k: sampling.topK,
     top_p: sampling.topP,
@@ -50,6 +53,7 @@ function generatedIn({ token_ids, logprobs }: Choice, topLogprobs: number | unde
 
 export const vllm: Dialect = {
   textField: "prompt",
+  knowsEndTokens: false,
 
   async *generate({ client, card }, job, signal) {
     let last: Choice | undefined;

@@ -20,9 +20,9 @@ export class GrammarPool {
   #waiting: Waiting[] = [];
 
   /** The tokens that may start a reply. It never settles for one that finishes while it waits for a thread. */
-  start(reply: number, { tag, tokens }: Required<Constraint>): Promise<Allowed> {
+  start(reply: number, { tag, tokens }: Constraint): Promise<Allowed> {
     return new Promise((resolve) => {
-      this.#waiting.push({ reply, tag: JSON.stringify(tag), tokens, resolve });
+      this.#waiting.push({ reply, tag: JSON.stringify(tag), tokens: tokens as TokenTable, resolve });
       this.#admit();
     });
   }

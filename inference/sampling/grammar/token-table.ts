@@ -11,7 +11,7 @@ const HARMLESS = 3;
  * What a grammar sees of each token. Markers are stand-ins. So are the other special tokens, which add nothing to a
  * reply's text: they can come where text is free, and can't count towards a value.
  */
-export function tokenTableOf(vocabulary: Vocabulary, markers: readonly string[], endTokens: number[]): TokenTable {
+function buildTable(vocabulary: Vocabulary, markers: string[], endTokens: number[]): Omit<TokenTable, "key"> {
   const marked = vocabulary.added.filter(({ special, content }) => special || markers.includes(content));
   const standIns = new Map(marked.map(({ id, content }) => [id, utf8(standInFor(content))]));
   const bytes: number[] = [];
@@ -22,5 +22,17 @@ export function tokenTableOf(vocabulary: Vocabulary, markers: readonly string[],
     else for (const byte of vocabulary.bytesOf(id)) bytes.push(RESERVED.includes(byte) ? HARMLESS : byte);
     ends[id] = bytes.length;
   }
-  return { key: JSON.stringify(markers), bytes: Uint8Array.from(bytes), ends, endTokens };
+  return { bytes: Uint8Array.from(bytes), ends, endTokens };
+}
+
+const lastTables = new WeakMap<Vocabulary, TokenTable>();
+
+/** A model's markers seldom differ between requests, so its last table is kept. */
+export function tokenTableOf(vocabulary: Vocabulary, markers: string[], endTokens: number[]): TokenTable {
+  const plain = vocabulary.added.filter(({ special, content }) => !special && markers.includes(content));
+  const key = JSON.stringify([plain.map(({ id }) => id), endTokens]);
+  const last = lastTables.get(vocabulary);
+  const table = last?.key === key ? last : { key, ...buildTable(vocabulary, markers, endTokens) };
+  lastTables.set(vocabulary, table);
+  return table;
 }
