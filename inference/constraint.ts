@@ -5,6 +5,7 @@ import { constraintOf } from "../chat/reply/grammar/reply-grammar.ts";
 import type { ReplyMessage } from "../chat/reply/message.ts";
 import { formatOf } from "../chat/reply/reply.ts";
 import type { Request } from "../runtime/chat/request.ts";
+import { fields } from "../runtime/values/lookup.ts";
 import { ModelError } from "../sources/model-error.ts";
 import type { Constraint, Engine } from "./engine/job.ts";
 import { markerTokens } from "./reply-markers.ts";
@@ -80,7 +81,7 @@ export function constrainReply(
   const markers = [...markerTokens(tokenizer, formatOf(template, request)).values()];
   const tag = constraintOf(template, request, constraints, { markers, ends });
   if (!tag) return undefined;
-  const hasSpareSpace = isForced && !request.continue_final_message && dropsFirstSpace(vocabulary);
+  const hasSpareSpace = isForced && !fields(request).continue_final_message && dropsFirstSpace(vocabulary);
   const tokens = tokenTableOf(vocabulary, markers, endTokens);
   return { constraint: { tag: hasSpareSpace ? afterOptionalSpace(tag) : tag, tokens } };
 }

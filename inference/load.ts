@@ -48,6 +48,7 @@ async function loadRemote(source: string, endpoint: string, options: ModelOption
     { engine, device: "endpoint", dtype: undefined, passedOver: [], contextLength },
     tokenizer,
     settings,
+    options,
   );
 }
 
@@ -72,7 +73,7 @@ export async function loadPromptModel(source: string, options: ModelOptions): Pr
     cacheBytes: cacheMegabytes && cacheMegabytes * MEGABYTE,
     trialTokens: tokenizer.encoder.encode(TRIAL_TEXT).slice(0, Math.min(TRIAL_TOKENS, contextLength)),
   });
-  return createChatModel(placed, tokenizer, settings);
+  return createChatModel(placed, tokenizer, settings, options);
 }
 
 /** Loads a chat model from a folder or by its Hub id. */

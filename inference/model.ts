@@ -1,11 +1,14 @@
 import { adapt, type CallPiece, type ReplyMessage, type ReplyPiece } from "../chat/index.ts";
 import type { Request } from "../runtime/chat/request.ts";
+import type { Constraints } from "../chat/reply/constraints.ts";
+import { fields } from "../runtime/values/lookup.ts";
+import type { ReplyConstraint } from "./constraint.ts";
 import { checkIds } from "./check-ids.ts";
 import { type Complete, createCompleter } from "./completion.ts";
 import { roomForReply } from "./context-window.ts";
 import type { PassedOver, Provider } from "./engine/devices.ts";
 import type { Engine } from "./engine/job.ts";
-import type { GenerateOptions } from "./options.ts";
+import type { EngineOptions, GenerateOptions } from "./options.ts";
 import { planReply } from "./plan.ts";
 import { ReplyReader } from "./reply-reader.ts";
 import { optionsIn, withOptionVariables } from "./request-options.ts";
@@ -32,6 +35,9 @@ export interface Reply {
 /** With the option `logprobs`, a piece has the tokens that came since the last piece. */
 export type ReplyEvent = (ReplyPiece & Pick<Reply, "logprobs">) | ({ type: "done" } & Reply);
 
+/** What `stream` gives with the option `callPieces`. */
+export type DetailedReplyEvent = ReplyEvent | (CallPiece & Pick<Reply, "logprobs">);
+
 /** Where a model runs. */
 export interface Placement {
   readonly device: Provider | "endpoint";
@@ -47,6 +53,7 @@ export interface Placement {
 export interface ChatModel extends Placement {
   readonly tokenizer: ChatTokenizer;
   generate(request: Request, options?: GenerateOptions): Promise<Reply>;
+  stream(request: Request, options: GenerateOptions & { callPieces: boolean }): AsyncIterable<DetailedReplyEvent>;
   /** The new text and reasoning in whole characters, and each call, then one "done" event. Leaving the loop stops the reply. */
   stream(request: Request, options?: GenerateOptions): AsyncIterable<ReplyEvent>;
   /** Frees the model. Calls in progress are rejected. */
@@ -63,31 +70,47 @@ export function createChatModel(
   { engine, ...placement }: Placement & { engine: Engine },
   tokenizer: PromptTokenizer,
   settings: Settings,
+  _options: Pick<EngineOptions, "emulateTools"> = {},
 ): PromptModel {
   const endTokens = [...settings.endTokens, ...tokenizer.endTokens];
   const { contextLength } = placement;
+  const { template } = tokenizer;
+  const adapted = (request: Request): Request => adapt(template, request);
 
-  async function* stream(request: Request, options: GenerateOptions = {}): AsyncGenerator<ReplyEvent> {
-    const { template } = tokenizer;
+  async function constrain(request: Request, constraints: Constraints): Promise<ReplyConstraint | undefined> {
+    if (!fields(request).tools && !constraints.toolChoice && !constraints.responseFormat) return undefined;
+    const { constrainReply } = await import("./constraint.ts");
+    return constrainReply({ engine, tokenizer, endTokens }, request, constraints);
+  }
+
+  async function* stream(request: Request, options: GenerateOptions = {}): AsyncGenerator<DetailedReplyEvent> {
     const asked = { ...options, ...optionsIn(template, request, options) };
     const { stop, maxNewTokens, controlTokens, constraints, callPieces, ...plan } = planReply(asked, settings.defaults);
-    const turn = planTurn(withOptionVariables(template, request, options));
-    const prompt = tokenizer.promptIds(adapt(template, turn.request), contextLength, controlTokens);
+    const turn = planTurn(request);
+    const told = withOptionVariables(template, turn.request, options, adapted);
+    const prompt = tokenizer.promptIds(adapted(told), contextLength, controlTokens);
+    const { constraint, checkServerObeyed } = (await constrain(told, constraints)) ?? {};
     const job = {
       ...plan,
       prompt,
+      constraint,
       endTokens,
       limit: Math.min(maxNewTokens, roomForReply(prompt.length, contextLength)),
     };
     checkIds(job, tokenizer, settings.vocabularySize ?? tokenizer.vocabulary.size);
-    const reader = new ReplyReader(tokenizer, turn.request, { stop, before: turn.continues ? prompt : [] });
+    const reader = new ReplyReader(tokenizer, told, {
+      stop,
+      callPieces,
+      before: turn.continues ? prompt : [],
+      calls: constraints.toolChoice !== "none",
+      markersMayBeSpelled: checkServerObeyed !== undefined,
+    });
     const usage = { promptTokens: prompt.length, completionTokens: 0, cachedTokens: 0 };
     const scored: TokenLogprob[] = [];
     let shown = 0;
     let endToken: number | undefined;
 
-    function withLogprobs(given: ReplyPiece | CallPiece): ReplyEvent {
-      const piece = given as ReplyPiece;
+    function withLogprobs(piece: ReplyPiece | CallPiece): DetailedReplyEvent {
       if (plan.topLogprobs === undefined) return piece;
       const content = scored.slice(shown);
       shown = scored.length;
@@ -109,6 +132,7 @@ export function createChatModel(
     }
     yield* reader.end(endToken).map(withLogprobs);
     const { message } = reader;
+    if (endToken !== undefined && !reader.stopped) checkServerObeyed?.(message);
     const finishReason =
       endToken === undefined && !reader.stopped ? "length" : message.tool_calls ? "tool_calls" : "stop";
     const logprobs = plan.topLogprobs !== undefined && { logprobs: { content: scored } };
@@ -116,12 +140,12 @@ export function createChatModel(
   }
 
   async function generate(request: Request, options?: GenerateOptions): Promise<Reply> {
-    let last: ReplyEvent | undefined;
+    let last: DetailedReplyEvent | undefined;
     for await (last of stream(request, options));
     const { type: _, ...reply } = last as ReplyEvent & Reply;
     return reply;
   }
 
   const complete = createCompleter(engine, tokenizer, { ...settings, endTokens, contextLength });
-  return { ...placement, tokenizer, generate, stream, complete, dispose: () => engine.dispose() };
+  return { ...placement, tokenizer, generate, stream: stream as ChatModel["stream"], complete, dispose: () => engine.dispose() };
 }

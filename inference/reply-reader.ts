@@ -15,6 +15,8 @@ export interface ReaderOptions {
   calls?: boolean;
   /** Also gives each call's name and arguments as they come. */
   callPieces?: boolean;
+  /** For a reply that a server's grammar has forced, which it does by text. */
+  markersMayBeSpelled?: boolean;
 }
 
 type Piece = ReplyPiece | CallPiece;
@@ -36,10 +38,12 @@ export class ReplyReader {
   constructor(
     tokenizer: PromptTokenizer,
     request: Request,
-    { stop = [], before = [], ...options }: ReaderOptions = {},
+    { stop = [], before = [], markersMayBeSpelled, ...options }: ReaderOptions = {},
   ) {
     const { template, vocabulary } = tokenizer;
-    const { tokens, format, hidden } = replyMarkers(tokenizer, formatOf(template, request));
+    const plain = formatOf(template, request);
+    const asText = markersMayBeSpelled && { tokens: new Map<number, string>(), format: plain };
+    const { tokens, format, hidden } = { ...replyMarkers(tokenizer, plain), ...asText };
     const decode = (ids: number[]): string =>
       vocabulary.decode(
         ids.filter((id) => !hidden.has(id)),

@@ -1,5 +1,4 @@
 // Some options are also fields of a request, as in OpenAI's API, and some templates read those fields.
-import { adapt } from "../chat/adapt/adapt.ts";
 import { attempt } from "../chat/probe/outcome.ts";
 import { badRequest, type Request } from "../runtime/chat/request.ts";
 import { definitionOf, type Template } from "../runtime/chat/template.ts";
@@ -32,7 +31,7 @@ export function optionsIn(template: Template, request: Request, given: ReplyOpti
 }
 
 /** Sets the variables by which a template tells the model of these options, but for any that make it fail. */
-export function withOptionVariables(template: Template, given: Request, options: ReplyOptions): Request {
+export function withOptionVariables(template: Template, given: Request, options: ReplyOptions, adapted: (request: Request) => Request): Request {
   let request = given;
   for (const { field, option } of FIELDS) {
     const value = options[option];
@@ -40,7 +39,7 @@ export function withOptionVariables(template: Template, given: Request, options:
     // Some templates take any format for a schema to follow, and plain text is what they ask for without one.
     if (option === "responseFormat" && dictGet(value as Request, "type") === "text") continue;
     const told = withValue(request, field, value) as Request;
-    if (typeof attempt(() => template.apply(adapt(template, told))) === "string") request = told;
+    if (typeof attempt(() => template.apply(adapted(told))) === "string") request = told;
   }
   return request;
 }

@@ -1,6 +1,5 @@
 // All that knows XGrammar. It needs nothing of Node, and is meant for a thread of its own: it blocks, and sets globals.
 import type * as XGrammar from "@mlc-ai/web-xgrammar";
-import { LRUCache } from "lru-cache";
 import type { TokenTable } from "../../engine/job.ts";
 
 /** One bit for each token, set if it may come next. */
@@ -31,16 +30,18 @@ export async function createMatchers({ bytes, ends, endTokens }: TokenTable): Pr
   const tokenizer = await TokenizerInfo.createTokenizerInfo(tokens, "raw", false, tokens.length, endTokens);
   // Its own cache has no bound.
   const compiler = await GrammarCompiler.createGrammarCompiler(tokenizer, false);
-  const grammars = new LRUCache<string, XGrammar.CompiledGrammar>({
-    max: KEPT_GRAMMARS,
-    dispose: (grammar) => grammar.dispose(),
-  });
+  /** The least recently used comes first. */
+  const grammars = new Map<string, XGrammar.CompiledGrammar>();
   const matchers = new Map<number, XGrammar.GrammarMatcher>();
 
   return {
     async start(reply, tag) {
       const grammar = grammars.get(tag) ?? (await compiler.compileStructuralTag(tag));
-      grammars.set(tag, grammar);
+      grammars.delete(tag);
+      for (const [oldTag, old] of [...grammars.set(tag, grammar)].slice(0, -KEPT_GRAMMARS)) {
+        grammars.delete(oldTag);
+        old.dispose();
+      }
       const matcher = await GrammarMatcher.createGrammarMatcher(grammar);
       matchers.set(reply, matcher);
       return matcher.getNextTokenBitmask();
