@@ -1,10 +1,10 @@
 import { adapt, type CallPiece, type ReplyMessage, type ReplyPiece } from "../chat/index.ts";
-import type { Request } from "../runtime/chat/request.ts";
 import type { Constraints } from "../chat/reply/constraints.ts";
+import type { Request } from "../runtime/chat/request.ts";
 import { fields } from "../runtime/values/lookup.ts";
-import type { ReplyConstraint } from "./constraint.ts";
 import { checkIds } from "./check-ids.ts";
 import { type Complete, createCompleter } from "./completion.ts";
+import type { ReplyConstraint } from "./constraint.ts";
 import { roomForReply } from "./context-window.ts";
 import type { PassedOver, Provider } from "./engine/devices.ts";
 import type { Engine } from "./engine/job.ts";
@@ -147,5 +147,12 @@ export function createChatModel(
   }
 
   const complete = createCompleter(engine, tokenizer, { ...settings, endTokens, contextLength });
-  return { ...placement, tokenizer, generate, stream: stream as ChatModel["stream"], complete, dispose: () => engine.dispose() };
+  return {
+    ...placement,
+    tokenizer,
+    generate,
+    stream: stream as ChatModel["stream"],
+    complete,
+    dispose: () => engine.dispose(),
+  };
 }

@@ -31,7 +31,12 @@ export function optionsIn(template: Template, request: Request, given: ReplyOpti
 }
 
 /** Sets the variables by which a template tells the model of these options, but for any that make it fail. */
-export function withOptionVariables(template: Template, given: Request, options: ReplyOptions, adapted: (request: Request) => Request): Request {
+export function withOptionVariables(
+  template: Template,
+  given: Request,
+  options: ReplyOptions,
+  adapted: (request: Request) => Request,
+): Request {
   let request = given;
   for (const { field, option } of FIELDS) {
     const value = options[option];

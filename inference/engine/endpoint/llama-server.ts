@@ -82,11 +82,18 @@ async function scored(served: Served, job: Job, token: number, signal: AbortSign
 }
 
 /** A grammar can't start in the middle, so the whole reply is asked for again. Unstreamed, it has every id. */
-async function* restOf(served: Served, job: Job, request: object, context: number[], signal: AbortSignal): AsyncGenerator<Generated, Outcome> {
+async function* restOf(
+  served: Served,
+  job: Job,
+  request: object,
+  context: number[],
+  signal: AbortSignal,
+): AsyncGenerator<Generated, Outcome> {
   const given = context.slice(job.prompt.length);
   const { tokens, stop_type } = await served.client.json<Completion>("completion", request, signal);
   const text = (ids: number[]): string => served.vocabulary.decode(ids.slice(0, given.length), false);
-  if (text(given) !== text(tokens)) throw served.client.error("crashed", "did not repeat a reply that it left tokens out of");
+  if (text(given) !== text(tokens))
+    throw served.client.error("crashed", "did not repeat a reply that it left tokens out of");
   for (const token of tokens.slice(given.length)) {
     yield await scored(served, { ...job, prompt: context }, token, signal);
     context.push(token);

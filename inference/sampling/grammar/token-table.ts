@@ -3,8 +3,11 @@ import type { TokenTable } from "../../engine/job.ts";
 import { utf8 } from "../../tokenizer/utf8.ts";
 import type { Vocabulary } from "../../tokenizer/vocabulary.ts";
 
-const RESERVED: number[] = [...utf8(STAND_IN.start + STAND_IN.end)];
-/** A grammar takes this control character wherever it takes any text, and never for a part of a stand-in. */
+const STAND_IN_BYTES: number[] = [...utf8(STAND_IN.start + STAND_IN.end)];
+/** The bytes of a stand-in's ends, and those that UTF-8 never has, which XGrammar would take for a character's start. */
+const isReserved = (byte: number): boolean =>
+  STAND_IN_BYTES.includes(byte) || byte === 0xc0 || byte === 0xc1 || byte > 0xf4;
+/** Stands for each of those. A grammar takes this control character only where it takes any text. */
 const HARMLESS = 3;
 
 /**
@@ -19,7 +22,7 @@ function buildTable(vocabulary: Vocabulary, markers: string[], endTokens: number
   for (let id = 0; id < ends.length; id++) {
     const standIn = standIns.get(id);
     if (standIn) bytes.push(...standIn);
-    else for (const byte of vocabulary.bytesOf(id)) bytes.push(RESERVED.includes(byte) ? HARMLESS : byte);
+    else for (const byte of vocabulary.bytesOf(id)) bytes.push(isReserved(byte) ? HARMLESS : byte);
     ends[id] = bytes.length;
   }
   return { bytes: Uint8Array.from(bytes), ends, endTokens };

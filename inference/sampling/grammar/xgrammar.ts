@@ -1,6 +1,7 @@
 // All that knows XGrammar. It needs nothing of Node, and is meant for a thread of its own: it blocks, and sets globals.
 import type * as XGrammar from "@mlc-ai/web-xgrammar";
 import type { TokenTable } from "../../engine/job.ts";
+import { banMalformed } from "./utf8-guard.ts";
 
 /** One bit for each token, set if it may come next. */
 export type Allowed = Int32Array;
@@ -25,9 +26,12 @@ async function loadXGrammar(): Promise<typeof XGrammar> {
 
 export async function createMatchers({ bytes, ends, endTokens }: TokenTable): Promise<Matchers> {
   const { GrammarCompiler, GrammarMatcher, TokenizerInfo } = await loadXGrammar();
+  const tokens = Array.from(ends, (end, id) => bytes.subarray(ends[id - 1] ?? 0, end));
   // The binding takes bytes for a string, which is the only way to give it a part of a character as it is.
-  const tokens = Array.from(ends, (end, id) => bytes.subarray(ends[id - 1] ?? 0, end)) as unknown as string[];
-  const tokenizer = await TokenizerInfo.createTokenizerInfo(tokens, "raw", false, tokens.length, endTokens);
+  const strings = tokens as unknown as string[];
+  // A mask has whole words, whose spare bits XGrammar may set unless they are padding to it.
+  const size = Math.ceil(tokens.length / 32) * 32;
+  const tokenizer = await TokenizerInfo.createTokenizerInfo(strings, "raw", false, size, endTokens);
   // Its own cache has no bound.
   const compiler = await GrammarCompiler.createGrammarCompiler(tokenizer, false);
   /** The least recently used comes first. */
@@ -49,7 +53,9 @@ export async function createMatchers({ bytes, ends, endTokens }: TokenTable): Pr
     async advance(reply, token) {
       const matcher = matchers.get(reply);
       if (!matcher?.acceptToken(token)) throw new Error(`it allowed the token ${token}, and then refused it`);
-      return matcher.getNextTokenBitmask();
+      const allowed = await matcher.getNextTokenBitmask();
+      banMalformed(allowed, tokens, token);
+      return allowed;
     },
     finish(reply) {
       matchers.get(reply)?.dispose();

@@ -1,0 +1,59 @@
+// The default model knows none of these syntaxes, so only the grammar can make its replies right.
+import { existsSync } from "node:fs";
+import { test } from "uvu";
+import { compile } from "../../chat/index.ts";
+import { OWN_CASES, readTemplate } from "../../conformance/corpus.ts";
+import { placeModel } from "../../inference/engine/placement.ts";
+import { createChatModel } from "../../inference/model.ts";
+import { readSettings } from "../../inference/settings.ts";
+import { openTokenizer } from "../../inference/tokenizer/tokenizer.ts";
+import { findWeights } from "../../inference/weights/weight-files.ts";
+import { openFiles } from "../../sources/open.ts";
+import { DEFAULT_MODEL, modelTest } from "../support/model.ts";
+import { corpus } from "../support/needs.ts";
+import { assertIsCall, assertIsJson, FORMAT, messages, NAMED, TOOL } from "./constrained.ts";
+
+const FAMILIES = [
+  ...["qwen3-0.6b", "qwen3-coder", "llama-3.1-8b-instruct", "mistral-common-v13", "deepseek-v3.1"],
+  ...["glm-4.6", "gemma-4-31b-it", "kimi-k2-instruct", "lfm2.5-instruct", "c4ai-command-r7b-12-2024-tool-use"],
+];
+const [folder, names] = existsSync(corpus) ? [corpus, FAMILIES] : [OWN_CASES, ["json-calls", "tagged-parameters"]];
+const SEEDS = Number(process.env.CHATC_SEEDS ?? 2);
+const NO_THINKING = { enable_thinking: false, thinking: false };
+const WINDOW = 2048;
+
+modelTest(
+  "at temperature 1, each family's template gives a forced call and a JSON reply that ajv accepts",
+  async () => {
+    const files = await openFiles(DEFAULT_MODEL);
+    const settings = await readSettings(files);
+    const weights = findWeights(files, settings.config, "q8");
+    // The templates share one engine, which loads once and batches their replies.
+    const placed = await placeModel({ weights, device: "cpu", headSize: settings.headSize, contextLength: WINDOW });
+
+    async function check(name) {
+      const tokenizer = await openTokenizer(files, { template: compile(readTemplate(folder, name)) });
+      const model = createChatModel(placed, tokenizer, settings);
+      const request = { messages, ...NO_THINKING };
+      const checks = Array.from({ length: SEEDS }, async (_, seed) => {
+        const options = { temperature: 1, topK: 0, seed, maxNewTokens: 300 };
+        const forcing = seed % 2 ? { toolChoice: NAMED } : { toolChoice: "required", parallelToolCalls: false };
+        assertIsCall(
+          await model.generate({ ...request, tools: [TOOL] }, { ...options, ...forcing }),
+          `${name} ${seed}`,
+        );
+        assertIsJson(await model.generate(request, { ...options, responseFormat: FORMAT }), `${name} ${seed}`);
+      });
+      await Promise.all(checks);
+    }
+
+    try {
+      const failures = (await Promise.allSettled(names.map(check))).flatMap(({ reason }) => reason?.message ?? []);
+      if (failures.length) throw new Error(failures.join("\n"));
+    } finally {
+      await placed.engine.dispose();
+    }
+  },
+);
+
+test.run();
