@@ -14,8 +14,8 @@ import { corpus } from "../support/needs.ts";
 import { assertIsCall, assertIsJson, FORMAT, messages, NAMED, TOOL } from "./constrained.ts";
 
 const FAMILIES = [
-  ...["qwen3-0.6b", "qwen3-coder", "llama-3.1-8b-instruct", "mistral-common-v13", "deepseek-v3.1"],
-  ...["glm-4.6", "gemma-4-31b-it", "kimi-k2-instruct", "lfm2.5-instruct", "c4ai-command-r7b-12-2024-tool-use"],
+  ...["qwen3-0.6b", "minimax-m2", "apertus-8b-instruct", "mistral-common-v13", "deepseekv31-vllm"],
+  ...["glm-4.6", "gemma-4-31b-it", "kimi-k2", "lfm2.5", "gpt-oss"],
 ];
 const [folder, names] = existsSync(corpus) ? [corpus, FAMILIES] : [OWN_CASES, ["json-calls", "tagged-parameters"]];
 const SEEDS = Number(process.env.CHATC_SEEDS ?? 2);
