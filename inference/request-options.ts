@@ -2,7 +2,7 @@
 import { attempt } from "../chat/probe/outcome.ts";
 import { badRequest, type Request } from "../runtime/chat/request.ts";
 import { definitionOf, type Template } from "../runtime/chat/template.ts";
-import { dictGet, withValue } from "../runtime/values/dict.ts";
+import { dictGet, dictPairs, makeDict } from "../runtime/values/dict.ts";
 import { isDict } from "../runtime/values/kinds.ts";
 import { REPLY_OPTIONS, type ReplyOptions, specsOf } from "./options.ts";
 import { mustBe } from "./plan.ts";
@@ -43,7 +43,7 @@ export function withOptionVariables(
     if (value == null || option === "maxNewTokens" || !isDict(request) || !mentions(template, field)) continue;
     // Some templates take any format for a schema to follow, and plain text is what they ask for without one.
     if (option === "responseFormat" && dictGet(value as Request, "type") === "text") continue;
-    const told = withValue(request, field, value) as Request;
+    const told = makeDict([...dictPairs(request), [field, value]]) as Request;
     if (typeof attempt(() => template.apply(adapted(told))) === "string") request = told;
   }
   return request;
