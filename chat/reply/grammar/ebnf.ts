@@ -101,7 +101,7 @@ export class Rules {
   private depth = 0;
 
   /** A loose grammar allows more than the schemas do, and is much quicker to compile for a large vocabulary. */
-  constructor(readonly isLoose: boolean) {}
+  constructor(readonly isLoose = false) {}
 
   /** The name of the rule known by `key`. `write` runs only the first time, and may refer to the rule itself. */
   define(key: string, write: () => Expression): Expression {

@@ -2,16 +2,16 @@
 import type { Allowed } from "./xgrammar.ts";
 
 /** The first bytes after which not every continuation byte may come, and the range that may. */
-const SECOND_BYTES: Record<number, [least: number, most: number]> = {
-  0xe0: [0xa0, 0xbf],
-  0xed: [0x80, 0x9f],
-  0xf0: [0x90, 0xbf],
-  0xf4: [0x80, 0x8f],
-};
+const SECOND_BYTES = new Map<number | undefined, [least: number, most: number]>([
+  [0xe0, [0xa0, 0xbf]],
+  [0xed, [0x80, 0x9f]],
+  [0xf0, [0x90, 0xbf]],
+  [0xf4, [0x80, 0x8f]],
+]);
 
 /** Bans the tokens that would go on from `token` to such a form, unless the text there is free to hold any byte. */
 export function banMalformed(allowed: Allowed, tokens: readonly Uint8Array[], token: number): void {
-  const [least, most] = SECOND_BYTES[tokens[token].at(-1) ?? 0] ?? [];
+  const [least, most] = SECOND_BYTES.get(tokens[token].at(-1)) ?? [];
   if (least === undefined) return;
   const ids = [...tokens.keys()].filter((id) => allowed[id >> 5] & (1 << id));
   if (ids.some((id) => tokens[id][0] < 0x80)) return;
