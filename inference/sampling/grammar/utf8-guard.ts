@@ -11,8 +11,9 @@ const SECOND_BYTES = new Map<number | undefined, [least: number, most: number]>(
 
 /** Bans the tokens that would go on from `token` to such a form, unless the text there is free to hold any byte. */
 export function banMalformed(allowed: Allowed, tokens: readonly Uint8Array[], token: number): void {
-  const [least, most] = SECOND_BYTES.get(tokens[token].at(-1)) ?? [];
-  if (least === undefined) return;
+  const range = SECOND_BYTES.get(tokens[token].at(-1));
+  if (!range) return;
+  const [least, most] = range;
   const ids = [...tokens.keys()].filter((id) => allowed[id >> 5] & (1 << id));
   if (ids.some((id) => tokens[id][0] < 0x80)) return;
   for (const id of ids) if (tokens[id][0] < least || tokens[id][0] > most) allowed[id >> 5] &= ~(1 << id);
