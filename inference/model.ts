@@ -70,12 +70,12 @@ export function createChatModel(
   { engine, ...placement }: Placement & { engine: Engine },
   tokenizer: PromptTokenizer,
   settings: Settings,
-  _options: Pick<EngineOptions, "emulateTools"> = {},
+  { emulateTools }: Pick<EngineOptions, "emulateTools"> = {},
 ): PromptModel {
   const endTokens = [...settings.endTokens, ...tokenizer.endTokens];
   const { contextLength } = placement;
   const { template } = tokenizer;
-  const adapted = (request: Request): Request => adapt(template, request);
+  const adapted = (request: Request): Request => adapt(template, request, { emulateTools });
 
   async function constrain(request: Request, constraints: Constraints): Promise<ReplyConstraint | undefined> {
     if (!fields(request).tools && !constraints.toolChoice && !constraints.responseFormat) return undefined;
