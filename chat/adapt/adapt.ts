@@ -1,83 +1,122 @@
 import { badRequest, type Message, type Request } from "../../runtime/chat/request.ts";
-import type { Template } from "../../runtime/chat/template.ts";
+import type { RenderOptions, Template } from "../../runtime/chat/template.ts";
+import { TemplateError } from "../../runtime/errors.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
 import { sharingBudget } from "../probe/budget.ts";
-import {
-  type CallShape,
-  callShape,
-  REASONING_FIELDS,
-  reasoningField,
-  resultShape,
-  takesReasoningWithPreamble,
-} from "../probe/calls.ts";
-import { assistantShapes, printsDocuments, systemShapes } from "../probe/messages.ts";
-import { fieldsOf, type Prober, proberOf } from "../probe/prober.ts";
-import { ask, isPrinted, type Shapes, shapesIn, userShapes } from "../probe/shapes.ts";
-import { adaptCalls, separateCalls, separatePreambles } from "./calls.ts";
-import { adaptContent, isEmpty, joined } from "./content.ts";
+import { REASONING_FIELDS, reasoningField } from "../probe/calls.ts";
+import { printsDocuments } from "../probe/messages.ts";
+import { attempt, unlessRefused } from "../probe/outcome.ts";
+import { type Fields, fieldsOf, type Prober, proberOf } from "../probe/prober.ts";
+import { isPrinted, userShapes } from "../probe/shapes.ts";
+import { adaptCalls, BROKEN_ARGUMENTS } from "./calls.ts";
+import { isEmpty } from "./content.ts";
 import { emulate } from "./emulate.ts";
-import { mergeRepeats, placeInstructions } from "./roles.ts";
+import { mendedChats } from "./mends.ts";
+import { shapeMessages, tidy } from "./messages.ts";
+import type { Printing } from "./tags.ts";
 import { EMULATE, offerTools, toolsIn } from "./tools.ts";
-import { requireAllPrinted } from "./verify.ts";
-
-/** A copy without the empty fields that OpenAI's clients send back, which templates take for full ones. */
-function tidy(message: unknown, index: number): Message {
-  const fields = fieldsOf(message);
-  if (typeof fields.role !== "string") badRequest(`messages[${index}] must be an object with a "role"`);
-  if (isEmpty(fields.content) && typeof fields.refusal === "string") fields.content = fields.refusal;
-  const kept = Object.entries(fields).filter(
-    ([key, value]) => value !== null && !(key === "tool_calls" && isEmpty(value)),
-  );
-  // Its lists are copies too, since `joined` adds to them.
-  return Object.fromEntries(kept.map(([key, value]) => [key, Array.isArray(value) ? [...value] : value])) as Message;
-}
-
-function renameReasoning(prober: Prober, message: Message): Message {
-  const given = REASONING_FIELDS.find((field) => typeof message[field] === "string");
-  const field = given && message.role === "assistant" && prober.learn(reasoningField);
-  if (!given || !field) return message;
-  const { [given]: reasoning, ...rest } = message;
-  const renamed = (field in rest ? message : { ...rest, [field]: reasoning }) as Message;
-  const clashes = message.tool_calls && !isEmpty(message.content) && !prober.learn(takesReasoningWithPreamble);
-  return clashes && typeof message.content === "string"
-    ? { ...renamed, [field]: joined(renamed[field], message.content), content: null }
-    : renamed;
-}
-
-/** `roles` remembers the answers for roles that are not the usual ones. */
-function shapesFor(prober: Prober, role: string, roles: Map<string, Shapes>): Shapes | undefined {
-  if (role === "user" || role === "assistant") return prober.learn(role === "user" ? userShapes : assistantShapes);
-  if (role === "system" || role === "developer") return prober.learn(systemShapes);
-  if (role === "tool") return prober.learn(resultShape);
-  const inChat = (content: unknown): string | undefined =>
-    (prober.render([{ role, content }, ask(prober)]) ?? "") + (prober.render([ask(prober), { role, content }]) ?? "");
-  return roles.get(role) ?? roles.set(role, shapesIn(inChat)).get(role);
-}
-
-function shapeMessage(prober: Prober, message: Message, roles: Map<string, Shapes>): Message {
-  const { content, ...rest } = message;
-  if (message.tool_calls && isEmpty(content)) return { ...rest, ...(prober.learn(callShape) as CallShape).empty };
-  const shapes = shapesFor(prober, message.role, roles);
-  if (!shapes || !isPrinted(shapes))
-    return badRequest(
-      `The template drops or refuses messages of role "${message.role}"${message.role === "tool" ? EMULATE : ""}`,
-    );
-  const role = message.role === "tool" ? (prober.learn(resultShape)?.role as string) : message.role;
-  return { ...message, role, content: adaptContent(prober, message, shapes) };
-}
-
-function adaptMessages(prober: Prober, given: readonly unknown[], tools: object[], emulateTools: boolean): Message[] {
-  let messages = adaptCalls(prober, given.map(tidy), emulateTools);
-  if (emulateTools) messages = emulate(prober, messages, tools);
-  for (const step of [separateCalls, separatePreambles, placeInstructions, mergeRepeats])
-    messages = step(prober, messages);
-  const roles = new Map<string, Shapes>();
-  return messages.map((message) => shapeMessage(prober, renameReasoning(prober, message), roles));
-}
+import { type Verdict, verify } from "./verify.ts";
 
 export interface AdaptOptions {
   /** Describe the tools in the system text, and write calls and results as text, as far as the template can't. */
   emulateTools?: boolean;
+}
+
+export interface Verified {
+  request: Request;
+  /** What `apply` gives for it. */
+  prompt: string;
+  /** The places in `request.messages` of those whose reasoning is not in the prompt. */
+  droppedReasoning: number[];
+  /** Whether the chat needed a repair, such as an added turn, which the model never wrote. */
+  isMended: boolean;
+}
+
+interface Outcome extends Verdict {
+  request: Request;
+  prompt: string | TemplateError;
+  isMended?: boolean;
+}
+
+const SHOWN_LENGTH = 40;
+/** While an error is worded, each message says here which of the request's it came from. */
+const SOURCE = Symbol();
+
+const isDropped = ({ fault }: Printing): boolean => fault === "drops";
+const works = ({ prompt, flaws }: Outcome): boolean => typeof prompt === "string" && !flaws.some(isDropped);
+
+function adaptRequest(
+  template: Template,
+  request: Request,
+  options: AdaptOptions & RenderOptions,
+  tidied = tidy,
+): Outcome {
+  const { messages, tools, ...rest } = fieldsOf(request);
+  const prober = proberOf(template, request, !isEmpty(tools));
+  const emulateTools = !!options.emulateTools;
+  const render = (adapted: Request): Outcome["prompt"] => attempt(() => template.apply(adapted, options));
+  if (!isDict(request)) badRequest("Expected an object, such as { messages }");
+  if (!Array.isArray(messages) || !messages.length)
+    return badRequest('"messages" must be a list of one or more messages');
+  // A template that refuses the simplest chat has a shape of its own, and says itself what it wants.
+  if (!isPrinted(prober.learn(userShapes)))
+    return { request, prompt: render(request), flaws: [], droppedReasoning: [] };
+  adaptVariables(prober, rest);
+  const offered = toolsIn(tools);
+
+  const history = (): Message[] => {
+    const chat = adaptCalls(prober, messages.map(tidied), emulateTools);
+    return emulateTools ? emulate(prober, chat, offered) : chat;
+  };
+  const outcomeOf = (chat: Message[]): Outcome => {
+    const shaped = offerTools(prober, offered, shapeMessages(prober, chat), emulateTools);
+    const adapted = Object.assign({}, prober.variables, rest, shaped);
+    const prompt = render(adapted);
+    const { flaws = [], droppedReasoning = [] } = typeof prompt === "string" ? verify(prober, adapted, prompt) : {};
+    return { request: adapted, prompt, flaws, droppedReasoning };
+  };
+  const plain = outcomeOf(history());
+  if (works(plain) || (plain.prompt as TemplateError).kind === "limit") return plain;
+  for (const chat of mendedChats(history(), emulateTools)) {
+    const mended = unlessRefused(() => outcomeOf(chat.map(tidy)));
+    if (mended && works(mended)) return { ...mended, isMended: true };
+  }
+  return plain;
+}
+
+function adaptVariables(prober: Prober, variables: Fields): void {
+  if (!isEmpty(variables.documents) && !prober.learn(printsDocuments))
+    badRequest("The template ignores documents, so the model would never see them");
+  if (REASONING_FIELDS.includes(variables.continue_final_message as string))
+    variables.continue_final_message = prober.learn(reasoningField) ?? variables.continue_final_message;
+}
+
+function refuse(template: Template, request: Request, options: AdaptOptions, flaw: Printing): never {
+  const { index, kind, text, fault } = flaw;
+  const marked = (message: unknown, at: number): Message => ({ ...tidy(message, at), [SOURCE]: at });
+  const message = adaptRequest(template, request, options, marked).request.messages[index];
+  const source = Reflect.get(message, SOURCE) ?? -1;
+  const { role } = fieldsOf(fieldsOf(request).messages?.[source as never] ?? message);
+  const shown = JSON.stringify(text.trim().slice(0, SHOWN_LENGTH) + (text.length > SHOWN_LENGTH ? "…" : ""));
+  const what = kind === "call" ? `call of ${text}` : `${kind === "text" ? `${role} message` : kind} ${shown}`;
+  const field =
+    source < 0 ? "" : ` (messages[${source}]${{ text: ".content", call: ".tool_calls", reasoning: "" }[kind]})`;
+  const canEmulate = isDropped(flaw) && !options.emulateTools && (kind === "call" || role === "tool");
+  const remedy = canEmulate ? EMULATE : ". Change the chat, or use another template";
+  return badRequest(`In this chat the template ${fault?.replace(/ .*|$/, ` the ${what}$&`)}${field}${remedy}`);
+}
+
+function adaptOrRefuse(
+  template: Template,
+  request: Request,
+  options: AdaptOptions & RenderOptions,
+  isFatal: (flaw: Printing) => boolean,
+): Outcome {
+  return sharingBudget(() => {
+    const outcome = adaptRequest(template, request, options);
+    const flaw = outcome.flaws.find(isFatal);
+    return flaw ? refuse(template, request, options, flaw) : outcome;
+  });
 }
 
 /**
@@ -85,24 +124,22 @@ export interface AdaptOptions {
  * It throws a TemplateError of kind "request" if the template has no way to show some part of it.
  */
 export function adapt(template: Template, request: Request, options?: AdaptOptions): Request {
-  return sharingBudget(() => adaptRequest(template, request, !!options?.emulateTools));
+  return adaptOrRefuse(template, request, { emulateTools: options?.emulateTools }, isDropped).request;
 }
 
-function adaptRequest(template: Template, request: Request, emulateTools: boolean): Request {
-  const { messages, tools, ...rest } = fieldsOf(request);
-  const prober = proberOf(template, request, !isEmpty(tools));
-  if (!isDict(request)) badRequest("Expected an object, such as { messages }");
-  if (!Array.isArray(messages) || !messages.length)
-    return badRequest('"messages" must be a list of one or more messages');
-  // A template that refuses the simplest chat has a shape of its own, and says itself what it wants.
-  if (!isPrinted(prober.learn(userShapes))) return request;
-  if (!isEmpty(rest.documents) && !prober.learn(printsDocuments))
-    badRequest("The template ignores documents, so the model would never see them");
-  if (REASONING_FIELDS.includes(rest.continue_final_message as string))
-    rest.continue_final_message = prober.learn(reasoningField) ?? rest.continue_final_message;
-  const offered = toolsIn(tools);
-  const chat = offerTools(prober, offered, adaptMessages(prober, messages, offered, emulateTools), emulateTools);
-  const adapted = { ...prober.variables, ...rest, ...chat };
-  requireAllPrinted(prober, adapted);
-  return adapted;
+/**
+ * `adapt` and `apply` in one rendering, for training data. It also refuses a chat of which the template cuts, repeats or
+ * garbles a part, which a model can still answer but should not learn.
+ */
+export function adaptAndVerify(
+  template: Template,
+  request: Request,
+  options: AdaptOptions & RenderOptions = {},
+): Verified {
+  const outcome = adaptOrRefuse(template, request, options, () => true);
+  const { request: adapted, prompt, droppedReasoning } = outcome;
+  if (prompt instanceof TemplateError) throw prompt;
+  const isBroken = (call: Message): boolean => call.function?.arguments?.[BROKEN_ARGUMENTS] !== undefined;
+  const isMended = outcome.isMended ?? adapted.messages.some(({ tool_calls }) => tool_calls?.some(isBroken));
+  return { request: adapted, prompt, droppedReasoning, isMended };
 }

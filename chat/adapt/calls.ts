@@ -13,6 +13,7 @@ import {
   takesAnyIds,
   takesParallelCalls,
 } from "../probe/calls.ts";
+import { unlessRefused } from "../probe/outcome.ts";
 import { type Fields, fieldsOf, type Prober } from "../probe/prober.ts";
 import { functionOf } from "../probe/tools.ts";
 import { isEmpty, joined } from "./content.ts";
@@ -26,11 +27,14 @@ interface Call {
 
 const AS_TEXT: CallShape = { asText: true, empty: {}, namedById: false };
 
-function adaptArguments(given: unknown, { asText }: CallShape, place: string): unknown {
+/** Holds what a model wrote in place of a JSON object, for templates that take nothing else. */
+export const BROKEN_ARGUMENTS = "invalid_arguments";
+
+function adaptArguments(given: unknown, { asText }: CallShape): unknown {
   const value = given == null || (typeof given === "string" && !given.trim()) ? {} : given;
   if (asText) return typeof value === "string" ? value : stringifyJson(value, false);
-  const parsed = typeof value === "string" ? parseJson(value, place) : value;
-  return isDict(parsed) ? parsed : badRequest(`${place} must be an object, or the JSON text of one`);
+  const parsed = typeof value === "string" ? unlessRefused(() => parseJson(value)) : value;
+  return isDict(parsed) ? parsed : parsed === null ? {} : { [BROKEN_ARGUMENTS]: value };
 }
 
 /** Reshapes each call, and gives each result the id and name of the call that it answers. */
@@ -51,7 +55,7 @@ export function adaptCalls(prober: Prober, messages: Message[], emulateTools: bo
     const called = {
       ...(fields.function ? rest : {}),
       name,
-      arguments: adaptArguments(values, shape, `${place}.function.arguments`),
+      arguments: adaptArguments(values, shape),
     };
     const call = { id, type: "function", ...(fields.function ? fields : {}), function: called };
     call.id = id;

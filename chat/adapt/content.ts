@@ -1,5 +1,5 @@
 // A message's content as a string or as parts.
-import { badRequest, type Message } from "../../runtime/chat/request.ts";
+import { badRequest } from "../../runtime/chat/request.ts";
 import { stringifyJson } from "../../runtime/json/dump.ts";
 import { printsPart } from "../probe/messages.ts";
 import { type Fields, fieldsOf, type Prober } from "../probe/prober.ts";
@@ -71,8 +71,8 @@ function adaptPart(prober: Prober, part: unknown, role: string): unknown {
   return named ? part : refusePart(part, role);
 }
 
-export function adaptContent(prober: Prober, { role, content }: Message, shapes: Shapes): unknown {
-  if (isEmpty(content) || typeof content === "string") return inShape(shapes, isEmpty(content) ? "" : content);
+export function adaptContent(prober: Prober, role: string, content: unknown, shapes: Shapes): unknown {
+  if (isEmpty(content) || typeof content === "string") return inShape(shapes, isEmpty(content) ? "" : (content as string));
   const parts = partsOf(content);
   if (parts !== content) return inShape(shapes, parts[0] as string);
   if (shapes.parts) return parts.map((part) => adaptPart(prober, part, role));

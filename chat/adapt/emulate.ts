@@ -51,7 +51,7 @@ export function resultsAsText(results: Message[], ...after: string[]): Message {
 }
 
 /** What the user and the tools say must not pass for a call or a result. */
-function defuse(message: Message): Message {
+export function defuse(message: Message): Message {
   if (message.role === "assistant" || isInstruction(message)) return message;
   const content = defused(message.content);
   const isSame = partsOf(message.content).every((part, at) => (textIn(part) ?? part) === content[at]);

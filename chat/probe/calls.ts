@@ -158,3 +158,10 @@ export function takesReasoningWithPreamble(prober: Prober): boolean {
   const message = { ...sampleCall(prober), ...answer(prober, PREAMBLE), [field]: THOUGHT };
   return printsAll(prober, [PREAMBLE], [message, sampleResult(prober)]);
 }
+
+/** Whether reasoning is printed when it is a part of the content. */
+export function printsThinkingPart(prober: Prober): boolean {
+  const content = [{ type: "thinking", thinking: THOUGHT }, textPart(ANSWER)];
+  const text = renderTurn(prober, [{ role: "assistant", content }]) ?? "";
+  return text.includes(THOUGHT) && text.includes(ANSWER) && !/type\\?['"]\s*:/.test(text);
+}

@@ -17,7 +17,10 @@ const CHAT_KEYS = ["messages", "tools", "documents", "add_generation_prompt", "c
 
 /** A plain copy of a dict of either kind; anything else has no fields. */
 export function fieldsOf(value: unknown): Fields {
-  return isDict(value) ? Object.fromEntries(dictPairs(value)) : {};
+  if (value instanceof Map) return Object.fromEntries(dictPairs(value));
+  const fields: Fields = isDict(value) ? { ...value } : {};
+  for (const key in fields) if (fields[key] === undefined) delete fields[key];
+  return fields;
 }
 
 /** What a template that fails on the simplest chat may be waiting for. */
@@ -61,33 +64,49 @@ export class Prober {
 
   /** The answer to a question, which is worked out only once. */
   learn<T>(question: (prober: Prober) => T): T {
-    if (!this.known.has(question))
-      this.known.set(
-        question,
-        sharingBudget(() => question(this)),
-      );
-    return this.known.get(question) as T;
+    const known = this.known.get(question);
+    if (known !== undefined || this.known.has(question)) return known as T;
+    const answer = sharingBudget(() => question(this));
+    this.known.set(question, answer);
+    return answer;
   }
 }
 
-const probers = new WeakMap<Template, QuickLRU<string, Prober>>();
+interface Probers {
+  /** The words of the template that may name a variable. */
+  words: Set<string>;
+  byVariables: QuickLRU<string, Prober>;
+}
+
+const probers = new WeakMap<Template, Probers>();
 /** Variables longer than this are not worth the memory. */
 const LONGEST_KEY = 1e5;
 
-/** The prober for a request's own variables, since these may change the format. */
+function probersOf(template: Template): Probers {
+  const known = probers.get(template);
+  if (known) return known;
+  const words = definitionOf(template).sources.flatMap(({ source }) => source.match(/(?<![\w.'"])\w+/g) ?? []);
+  const made = { words: new Set([...words, "eos_token"]), byVariables: new QuickLRU<string, Prober>({ maxSize: 16 }) };
+  probers.set(template, made);
+  return made;
+}
+
+/** The prober for a request's own variables, since these may change the format. Those that the template never names can't. */
 export function proberOf(template: Template, request: object | undefined, hasTools: boolean): Prober {
-  definitionOf(template);
-  const variables = Object.fromEntries(Object.entries(fieldsOf(request)).filter(([key]) => !CHAT_KEYS.includes(key)));
-  let key: string;
+  const { words, byVariables } = probersOf(template);
+  const fields = fieldsOf(request);
+  const names = Object.keys(fields).filter((name) => !CHAT_KEYS.includes(name) && (words.has(name) || /\W/.test(name)));
+  const variables = (): Fields => Object.fromEntries(names.map((name) => [name, fields[name]]));
+  let key = hasTools ? "[{},true]" : "[{},false]";
   try {
-    key = stringifyJson([variables, hasTools], false);
+    if (names.length) key = stringifyJson([variables(), hasTools], false);
   } catch {
-    return new Prober(template, variables, hasTools);
+    return new Prober(template, variables(), hasTools);
   }
-  const cache = probers.get(template) ?? new QuickLRU({ maxSize: 16 });
-  probers.set(template, cache);
+  const known = byVariables.get(key);
+  if (known) return known;
   // Answers come lazily, so the prober must not see later changes to the caller's objects.
-  const prober = cache.get(key) ?? new Prober(template, fieldsOf((parseJson(key) as unknown[])[0]), hasTools);
-  if (key.length <= LONGEST_KEY) cache.set(key, prober);
+  const prober = new Prober(template, fieldsOf((parseJson(key) as unknown[])[0]), hasTools);
+  if (key.length <= LONGEST_KEY) byVariables.set(key, prober);
   return prober;
 }

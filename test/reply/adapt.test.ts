@@ -136,8 +136,6 @@ test("nothing is dropped silently", () => {
 
 test("bad requests are named", () => {
   const template = withCalls(AS_JSON);
-  const broken = calling(null, { function: { name: "look", arguments: '{"a": ' } });
-  assert.match(refusal(template, [user("Q"), broken]), "messages[1].tool_calls[0].function.arguments:1:7");
   assert.match(refusal(template, [user("Q"), calling(null, {})]), "messages[1].tool_calls[0] has no function.name");
   assert.match(refusal(template, ["Q"]), 'messages[0] must be an object with a "role"');
   assert.match(refusal(template, []), '"messages" must be a list');
