@@ -14,8 +14,7 @@ import {
   takesParallelCalls,
 } from "../probe/calls.ts";
 import { unlessRefused } from "../probe/outcome.ts";
-import { type Fields, fieldsOf, type Prober } from "../probe/prober.ts";
-import { functionOf } from "../probe/tools.ts";
+import { type Fields, fieldsOf, type Prober, viewOf } from "../probe/prober.ts";
 import { isEmpty, joined } from "./content.ts";
 import { EMULATE } from "./tools.ts";
 import { Unanswered } from "./unanswered.ts";
@@ -37,36 +36,35 @@ function adaptArguments(given: unknown, { asText }: CallShape): unknown {
   return isDict(parsed) ? parsed : parsed === null ? {} : { [BROKEN_ARGUMENTS]: value };
 }
 
-/** Reshapes each call, and gives each result the id and name of the call that it answers. */
+/** Reshapes each call, and gives each result the id and name of the call that it answers. It changes the messages. */
 export function adaptCalls(prober: Prober, messages: Message[], emulateTools: boolean): Message[] {
   let count = 0;
   let unanswered: Unanswered<Call> | undefined;
 
   function adaptCall(given: unknown, shape: CallShape, place: string): Call {
-    const { name, arguments: own, ...rest } = functionOf(given);
+    const fields = fieldsOf(given);
+    const { name, arguments: own } = viewOf(fields.function || fields);
     if (typeof name !== "string") badRequest(`${place} has no function.name`);
-    const { arguments_text: written, ...fields } = fieldsOf(given);
-    const values = written === undefined ? own : argumentsText(given);
+    const hasText = "arguments_text" in fields;
+    const values = adaptArguments(hasText ? argumentsText(given) : own, shape);
+    // Some templates print the whole call.
+    if (hasText) delete fields.arguments_text;
     let id = typeof fields.id === "string" ? fields.id : shortId(place);
     // Such a template's model writes the name into the id.
     if (shape.namedById && !id.includes(name)) id = `functions.${name}:${count}`;
-    else if (!/^[a-z\d]{9}$/i.test(id) && !prober.learn(takesAnyIds)) id = shortId(id);
+    else if (!prober.learn(takesAnyIds) && !/^[a-z\d]{9}$/i.test(id)) id = shortId(id);
     count++;
-    const called = {
-      ...(fields.function ? rest : {}),
-      name,
-      arguments: adaptArguments(values, shape),
-    };
-    const call = { id, type: "function", ...(fields.function ? fields : {}), function: called };
-    call.id = id;
-    return call;
+    const { name: _, arguments: __, ...rest } = fieldsOf(fields.function);
+    const called = Object.assign(rest, { name, arguments: values });
+    return Object.assign({ id, type: "function" }, fields.function ? fields : {}, { id, function: called });
   }
 
   function adaptResult(message: Message): Message {
     const call = unanswered?.take(message.tool_call_id);
     if (!call) return message;
-    const named = message.name == null && prober.learn(readsResultName) ? { name: call.function.name } : {};
-    return { ...message, tool_call_id: call.id, ...named };
+    message.tool_call_id = call.id;
+    if (message.name == null && prober.learn(readsResultName)) message.name = call.function.name;
+    return message;
   }
 
   return messages.map((message, index) => {
@@ -78,9 +76,10 @@ export function adaptCalls(prober: Prober, messages: Message[], emulateTools: bo
       prober.learn(callShape) ??
       (emulateTools ? AS_TEXT : badRequest(`The template prints no tool calls, so it would drop ${place}${EMULATE}`));
     const calls = message.tool_calls.map((call, at) => adaptCall(call, shape, `${place}[${at}]`));
-    const ids = message.tool_calls.map((call) => fieldsOf(call).id);
+    const ids = message.tool_calls.map((call) => viewOf(call).id);
     unanswered = new Unanswered(calls, ids);
-    return { ...message, tool_calls: calls };
+    message.tool_calls = calls;
+    return message;
   });
 }
 

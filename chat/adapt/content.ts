@@ -72,7 +72,8 @@ function adaptPart(prober: Prober, part: unknown, role: string): unknown {
 }
 
 export function adaptContent(prober: Prober, role: string, content: unknown, shapes: Shapes): unknown {
-  if (isEmpty(content) || typeof content === "string") return inShape(shapes, isEmpty(content) ? "" : (content as string));
+  if (isEmpty(content) || typeof content === "string")
+    return inShape(shapes, isEmpty(content) ? "" : (content as string));
   const parts = partsOf(content);
   if (parts !== content) return inShape(shapes, parts[0] as string);
   if (shapes.parts) return parts.map((part) => adaptPart(prober, part, role));

@@ -2,7 +2,7 @@
 import { badRequest, type Message } from "../../runtime/chat/request.ts";
 import { type CallShape, callShape, resultShape } from "../probe/calls.ts";
 import { assistantShapes, systemShapes } from "../probe/messages.ts";
-import { fieldsOf, type Prober } from "../probe/prober.ts";
+import { type Prober, viewOf } from "../probe/prober.ts";
 import { ask, isPrinted, type Shapes, shapesIn, userShapes } from "../probe/shapes.ts";
 import { separateCalls, separatePreambles } from "./calls.ts";
 import { adaptContent, isEmpty } from "./content.ts";
@@ -12,12 +12,12 @@ import { EMULATE } from "./tools.ts";
 
 /** A copy that later steps may change, without the empty fields of OpenAI's clients, which templates take for full ones. */
 export function tidy(message: unknown, index: number): Message {
-  const fields = fieldsOf(message);
+  const fields = { ...viewOf(message) };
   if (typeof fields.role !== "string") badRequest(`messages[${index}] must be an object with a "role"`);
   if (isEmpty(fields.content) && typeof fields.refusal === "string") fields.content = fields.refusal;
   for (const key in fields) {
     const value = fields[key];
-    if (value === null || (key === "tool_calls" && isEmpty(value))) delete fields[key];
+    if (value == null || (key === "tool_calls" && isEmpty(value))) delete fields[key];
     else if (Array.isArray(value)) fields[key] = [...value];
   }
   return fields as Message;

@@ -2,11 +2,14 @@
 
 import QuickLRU from "quick-lru";
 import type { Message, Request } from "../../runtime/chat/request.ts";
-import { fieldsOf, type Prober } from "../probe/prober.ts";
+import { type Prober, viewOf } from "../probe/prober.ts";
 import { reasoningKey } from "./reasoning.ts";
 
 /** Each key is looked for from the start of its call, so very many would take long. */
 const MOST_KEYS = 64;
+
+/** A short shape is quicker to look up. */
+const ROLES = new Map(["system", "user", "assistant", "tool"].map((role) => [role, role[0].toUpperCase()]));
 
 /** For each shape of chat that the template prints rightly, the messages whose reasoning it drops. */
 export const knownShapes = (): QuickLRU<string, number[]> => new QuickLRU({ maxSize: 1000 });
@@ -23,12 +26,13 @@ export function shapeOf(prober: Prober, request: Request): string {
   for (const message of request.messages) {
     const { role, content, tool_calls } = message;
     const key = reasoningKey(prober, message);
-    shape += `\n${role} ${kindOf(content)}`;
+    shape += ROLES.get(role) ?? `\n${role}\n`;
+    shape += kindOf(content);
     if (key) shape += key + kindOf(message[key]);
     if (Array.isArray(content)) for (const part of content) shape += `,${part.type}${kindOf(part.text ?? part)}`;
     for (const call of tool_calls ?? []) {
       shape += "(";
-      for (const value of Object.values(fieldsOf(call.function.arguments))) shape += kindOf(value);
+      for (const value of Object.values(viewOf(call.function.arguments))) shape += kindOf(value);
     }
   }
   return shape;
@@ -42,13 +46,15 @@ export function showsVerbatim(prober: Prober, { messages }: Request, prompt: str
   const finds = (kind: number, text: unknown): boolean => {
     if (typeof text !== "string") return true;
     const wanted = text.trim();
-    const at = prompt.indexOf(wanted, places[kind]);
+    // A search for a long text first builds tables, which takes longer than the whole rendering.
+    let at = prompt.indexOf(wanted.slice(0, 6), places[kind]);
+    if (at >= 0 && prompt.slice(at, at + wanted.length) !== wanted) at = prompt.indexOf(wanted, at);
     places[kind] = at + wanted.length;
     return at >= 0;
   };
   const findsCall = ({ function: { name, arguments: values } }: Message): boolean => {
     const from = places[CALL];
-    const wanted = typeof values === "string" ? [values] : Object.keys(fieldsOf(values));
+    const wanted = typeof values === "string" ? [values] : Object.keys(viewOf(values));
     return wanted.length < MOST_KEYS && finds(CALL, name) && wanted.every((text) => prompt.includes(text, from));
   };
   let droppedSoFar = 0;

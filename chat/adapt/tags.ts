@@ -21,7 +21,7 @@ export interface Printing {
 
 export type Fault = "drops" | "cuts" | "repeats" | "encodes twice" | "prints as a list";
 
-/** What a tag stands in: a text, a call's name, which may well be printed again, a key, or a part's own unread key. */
+/** What a tag stands in: a text, a call's name or key, which may well be printed again, or a key that nothing reads. */
 type Place = "text" | "name" | "key" | "unread";
 
 /** Letters and digits survive trimming, escaping and changes of case. A quote after one shows how it is encoded. */
@@ -104,7 +104,7 @@ export function printingsIn(prober: Prober, request: Request): Printing[] | unde
       ["cuts", wanted.some(({ count }) => !count)],
       ["prints as a list", own.some(({ place, count }) => place === "unread" && count)],
       ["encodes twice", own.some(({ place, isEscaped }) => place === "key" && isEscaped)],
-      ["repeats", own.some(({ place, count }) => place !== "name" && count > 1)],
+      ["repeats", own.some(({ place, count }) => place === "text" && count > 1)],
     ];
     return { ...printing, fault: faults.find(([, holds]) => holds)?.[0] };
   });

@@ -1,12 +1,12 @@
 import { badRequest, type Message, type Request } from "../../runtime/chat/request.ts";
 import { dictPairs, makeDict } from "../../runtime/values/dict.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
-import { fieldsOf, type Prober } from "../probe/prober.ts";
+import { fieldsOf, type Prober, viewOf } from "../probe/prober.ts";
 import { functionOf, takesSparseTools, toolCarrier } from "../probe/tools.ts";
 
 export const EMULATE = ". To write tools, calls and results as text, set emulateTools (--emulate-tools)";
 
-const isFunction = (tool: object): boolean => typeof functionOf(tool).name === "string";
+const isFunction = (tool: object): boolean => typeof viewOf(viewOf(tool).function || tool).name === "string";
 
 /** The dict with any of `defaults` that it lacks, after its own keys. */
 function completed(dict: unknown, defaults: Record<string, unknown>): object {
@@ -31,7 +31,7 @@ export function toolsIn(tools: unknown): object[] {
   if (tools == null) return [];
   if (!Array.isArray(tools) || !tools.every(isDict)) return badRequest('"tools" must be a list of objects');
   return tools.map((tool) =>
-    isFunction(tool) && !fieldsOf(tool).function ? { type: "function", function: tool } : tool,
+    !viewOf(tool).function && isFunction(tool) ? { type: "function", function: tool } : tool,
   );
 }
 

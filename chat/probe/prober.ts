@@ -23,6 +23,11 @@ export function fieldsOf(value: unknown): Fields {
   return fields;
 }
 
+/** `fieldsOf` for code that only reads, which saves the copy. */
+export function viewOf(value: unknown): Readonly<Fields> {
+  return isDict(value) && !(value instanceof Map) ? (value as Fields) : fieldsOf(value);
+}
+
 /** What a template that fails on the simplest chat may be waiting for. */
 const STAND_INS: Fields[] = [{}, { tools: [] }, { documents: [] }, { functions: "" }];
 
@@ -94,8 +99,10 @@ function probersOf(template: Template): Probers {
 /** The prober for a request's own variables, since these may change the format. Those that the template never names can't. */
 export function proberOf(template: Template, request: object | undefined, hasTools: boolean): Prober {
   const { words, byVariables } = probersOf(template);
-  const fields = fieldsOf(request);
-  const names = Object.keys(fields).filter((name) => !CHAT_KEYS.includes(name) && (words.has(name) || /\W/.test(name)));
+  const fields = viewOf(request);
+  const names = Object.keys(fields).filter(
+    (name) => !CHAT_KEYS.includes(name) && fields[name] !== undefined && (words.has(name) || /\W/.test(name)),
+  );
   const variables = (): Fields => Object.fromEntries(names.map((name) => [name, fields[name]]));
   let key = hasTools ? "[{},true]" : "[{},false]";
   try {
