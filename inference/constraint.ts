@@ -79,9 +79,12 @@ export function constrainReply(
   }
 
   const markers = [...markerTokens(tokenizer, formatOf(template, request)).values()];
-  const tag = constraintOf(template, request, constraints, { markers, ends });
-  if (!tag) return undefined;
   const hasSpareSpace = isForced && !fields(request).continue_final_message && dropsFirstSpace(vocabulary);
+  const [tag, exactTag] = [true, false].map((isLoose) => {
+    const own = constraintOf(template, request, constraints, { markers, ends, isLoose });
+    return own && hasSpareSpace ? afterOptionalSpace(own) : own;
+  });
+  if (!tag) return undefined;
   const tokens = tokenTableOf(vocabulary, markers, endTokens);
-  return { constraint: { tag: hasSpareSpace ? afterOptionalSpace(tag) : tag, tokens } };
+  return { constraint: JSON.stringify(tag) === JSON.stringify(exactTag) ? { tag, tokens } : { tag, exactTag, tokens } };
 }

@@ -16,6 +16,8 @@ export interface TokenTable {
 
 export interface Constraint {
   tag: StructuralTag;
+  /** Set if `tag` leaves out the lengths of strings, which are slow to compile. Each token must fit this one too. */
+  exactTag?: StructuralTag;
   /** A server has its own. */
   tokens?: TokenTable;
   /** It only steadies calls that the model chooses to make, so the reply may do without it if a server refuses it. */

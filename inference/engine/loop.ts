@@ -2,7 +2,7 @@ import { GrammarMask } from "../sampling/grammar/grammar-mask.ts";
 import { GrammarPool } from "../sampling/grammar/grammar-pool.ts";
 import type { Logits } from "../sampling/logits.ts";
 import { Sampler } from "../sampling/sampler.ts";
-import type { Job, JobEvent } from "./job.ts";
+import type { Generated, Job, JobEvent } from "./job.ts";
 import { PrefixCache } from "./prefix-cache.ts";
 import type { Entry, Runner } from "./runners/runner.ts";
 import { Scheduler, type Work } from "./scheduler.ts";
@@ -20,14 +20,16 @@ export interface LoopListener {
 /** A prefix that nobody has used for this long gives its memory back. */
 const KEEP_MS = 10 * 60 * 1000;
 const SWEEP_MS = 60 * 1000;
-/** How long a step waits for masks that are late. Their replies then sit out the steps until they come. */
-const MASK_GRACE_MS = 3;
+/** How long a step waits for grammars that are late. Their replies then sit out the steps until they have a token. */
+const PICK_GRACE_MS = 10;
 
 class Reply extends Sequence {
   readonly id: number;
   readonly job: Job;
   readonly mask: GrammarMask | undefined;
   readonly sampler: Sampler;
+  /** A reply that loses its blocks meanwhile gets the same logits again, and must not pick twice. */
+  isPicking = false;
 
   constructor(id: number, job: Job, mask: GrammarMask | undefined) {
     super(job.prompt);
@@ -38,12 +40,11 @@ class Reply extends Sequence {
   }
 }
 
-function masksOf(step: Work<Reply>[]): Promise<void> | undefined {
-  const late = step.flatMap(({ sequence: { mask } }) => (mask && !mask.hasArrived ? [mask.arrival] : []));
-  if (!late.length) return undefined;
+/** A timer comes before the messages that arrived while this thread was busy, so those get one more turn. */
+function withinGrace(picks: Promise<void>[]): Promise<void> {
   return new Promise((resolve) => {
-    const timer = setTimeout(resolve, MASK_GRACE_MS);
-    Promise.all(late).then(() => resolve(clearTimeout(timer)));
+    const timer = setTimeout(() => setImmediate(resolve), PICK_GRACE_MS);
+    Promise.all(picks).then(() => resolve(clearTimeout(timer)));
   });
 }
 
@@ -64,8 +65,8 @@ export class EngineLoop {
   readonly #scheduler: Scheduler<Reply>;
   readonly #grammars = new GrammarPool();
   readonly #replies = new Map<number, Reply>();
-  /** The logits of replies whose next token is still to be picked. */
-  readonly #computed = new Map<Reply, Logits>();
+  /** The next token of each reply that has one, or why it can't. */
+  readonly #picked = new Map<Reply, Generated | Error>();
   /** They leave between steps, since a step in progress writes to their blocks. */
   #cancelled: number[] = [];
   #isRunning = false;
@@ -79,12 +80,16 @@ export class EngineLoop {
   }
 
   start(id: number, { constraint, ...job }: Job): void {
-    const mask = constraint && new GrammarMask(this.#grammars.start(id, constraint));
+    const mask = constraint && new GrammarMask(this.#grammars, id, constraint);
     const reply = new Reply(id, job, mask);
     this.#replies.set(id, reply);
     // While its grammar compiles, a reply would only keep others from the batch and the cache.
-    if (mask) mask.arrival.then(() => this.#schedule(reply));
-    else this.#schedule(reply);
+    if (!mask) this.#schedule(reply);
+    else
+      mask.compiled().then(
+        () => this.#schedule(reply),
+        (error: Error) => this.#settle(reply, error),
+      );
   }
 
   cancel(id: number): void {
@@ -95,12 +100,24 @@ export class EngineLoop {
 
   #schedule(reply: Reply): void {
     if (!this.#replies.has(reply.id)) return;
-    const failure = reply.mask?.failure;
-    if (failure) {
-      this.#listener.onStep([[reply.id, failure]]);
-      this.#cancelled.push(reply.id);
-    } else this.#scheduler.add(reply);
+    this.#scheduler.add(reply);
     this.#wake();
+  }
+
+  #settle(reply: Reply, picked: Generated | Error): void {
+    if (!this.#replies.has(reply.id)) return;
+    this.#picked.set(reply, picked);
+    this.#wake();
+  }
+
+  async #pick(reply: Reply, logits: Logits): Promise<void> {
+    const propose = (): Generated => reply.sampler.propose(logits);
+    reply.isPicking = true;
+    try {
+      this.#settle(reply, reply.mask ? await reply.mask.choose(propose) : propose());
+    } catch (error) {
+      this.#settle(reply, error as Error);
+    }
   }
 
   #wake(): void {
@@ -115,8 +132,8 @@ export class EngineLoop {
   async #run(): Promise<void> {
     this.#isRunning = true;
     for (;;) {
-      const reports = [...this.#computed].flatMap(([reply, logits]) =>
-        this.#advance(reply, logits).map((event): Report => [reply.id, event]),
+      const reports = [...this.#picked].flatMap(([reply, picked]) =>
+        this.#advance(reply, picked).map((event): Report => [reply.id, event]),
       );
       if (reports.length) this.#listener.onStep(reports);
       for (const id of this.#cancelled.splice(0)) this.#end(id);
@@ -124,36 +141,31 @@ export class EngineLoop {
       const step = this.#scheduler.nextStep();
       if (!step.length) break;
       const logits = await this.#runner.run(step.map(entryOf));
-      for (const [index, { sequence: reply, count }] of step.entries()) {
+      const picks = step.flatMap(({ sequence: reply, count }, index) => {
         this.#cache.commit(reply, count);
-        if (!reply.remaining) this.#computed.set(reply, logits[index]);
-      }
-      await masksOf(step);
+        return reply.remaining || reply.isPicking ? [] : [this.#pick(reply, logits[index])];
+      });
+      if (step.some(({ sequence }) => sequence.mask)) await withinGrace(picks);
     }
     this.#isRunning = false;
   }
 
-  #advance(reply: Reply, logits: Logits): Report[1][] {
-    const { id, mask, job } = reply;
-    if (mask && !mask.hasArrived) return [];
-    this.#computed.delete(reply);
-    const { prompt, endTokens, limit } = job;
-    const events: Report[1][] =
-      reply.tokens.length === prompt.length ? [{ cachedTokens: reply.cachedTokens ?? 0 }] : [];
-    try {
-      const generated = reply.sampler.pick(logits);
-      events.push(generated);
-      const length = reply.tokens.push(generated.token) - prompt.length;
-      if (length < limit && !endTokens.includes(generated.token)) {
-        mask?.expect(this.#grammars.advance(id, generated.token));
-        mask?.arrival.then(() => this.#wake());
-        return events;
-      }
-      events.push("done");
-    } catch (error) {
-      events.push(error as Error);
+  #advance(reply: Reply, picked: Generated | Error): Report[1][] {
+    const { id, mask, sampler, tokens } = reply;
+    const { prompt, endTokens, limit } = reply.job;
+    this.#picked.delete(reply);
+    reply.isPicking = false;
+    if (picked instanceof Error) {
+      this.#end(id);
+      return [picked];
     }
-    this.#end(id);
+    const events = tokens.length === prompt.length ? [{ cachedTokens: reply.cachedTokens ?? 0 }, picked] : [picked];
+    if (tokens.push(picked.token) - prompt.length >= limit || endTokens.includes(picked.token)) {
+      this.#end(id);
+      return [...events, "done"];
+    }
+    sampler.accept(picked.token);
+    mask?.advance(picked.token);
     return events;
   }
 
@@ -161,8 +173,8 @@ export class EngineLoop {
     const reply = this.#replies.get(id);
     if (!reply) return;
     this.#scheduler.remove(reply);
-    this.#computed.delete(reply);
-    if (reply.mask) this.#grammars.finish(id);
+    this.#picked.delete(reply);
+    reply.mask?.finish();
     this.#replies.delete(id);
   }
 }

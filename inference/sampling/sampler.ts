@@ -34,14 +34,18 @@ export class Sampler {
     this.candidates = needsAll ? Number.POSITIVE_INFINITY : few;
   }
 
-  pick({ values, tokens }: Logits): Generated {
+  /** Draws anew at each call. Only a token given to `accept` becomes part of the reply. */
+  propose({ values, tokens }: Logits): Generated {
     const scores = this.#adjustments.length ? values.slice() : values;
     for (const adjustment of this.#adjustments) adjustment.applyTo(scores);
     const index = this.#draw(distribution(scores, this.#sampling));
     const token = tokens ? tokens[index] : index;
-    this.#penalties?.accept(token);
     if (this.#topLogprobs === undefined) return { token };
     return { token, logprobs: logprobsOf(values, token, this.#topLogprobs) };
+  }
+
+  accept(token: number): void {
+    this.#penalties?.accept(token);
   }
 
   #draw(choices: Distribution): number {

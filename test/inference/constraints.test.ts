@@ -78,6 +78,36 @@ test("a call's pieces are streamed only to who asks", async () => {
   assert.equal(await typesOf(true), ["tool_call_start", "tool_call_arguments", "tool_call", "done"]);
 });
 
+test("emulateTools gives a forced call, and takes it back, under a template that ignores tools", async () => {
+  const template = compile("{% for m in messages %}[{{ m.role }}]{{ m.content }}<|end|>{% endfor %}[assistant]");
+  const model = await loadModel(variant("llama", { "config.json": { max_position_embeddings: 2048 } }), {
+    template,
+    emulateTools: true,
+  });
+  const first = await model.generate({ messages, tools }, { toolChoice: NAMED });
+  const result = { role: "tool", tool_call_id: first.message.tool_calls[0].id, content: "Rain" };
+  const second = await model.generate({ messages: [...messages, first.message, result], tools }, { toolChoice: NAMED });
+  await model.dispose();
+  assertIsCall(first);
+  assertIsCall(second);
+  assert.ok(second.usage.cachedTokens >= first.usage.promptTokens - 16);
+});
+
+test("a string's length is exact, though the model would end it at once, or never", async () => {
+  const model = await tiny();
+  const quote = recorded("llama", "tokenizer.json").model.vocab['"'];
+  async function lengthOf(counts, bias, seed) {
+    const responseFormat = { type: "json_schema", json_schema: { schema: { type: "string", ...counts } } };
+    const options = { responseFormat, logitBias: { [quote]: bias }, topK: 0, seed };
+    return [...JSON.parse((await model.generate({ messages }, options)).message.content)].length;
+  }
+  const lengths = [1, 2, 3].flatMap((seed) => [
+    lengthOf({ maxLength: 20 }, -100, seed),
+    lengthOf({ minLength: 7, maxLength: 2000 }, 100, seed),
+  ]);
+  assert.equal(await Promise.all(lengths), [20, 7, 20, 7, 20, 7]);
+});
+
 test("a request's own fields are honoured, and options win", async () => {
   const model = await tiny();
   assertIsCall(await model.generate({ messages, tools, tool_choice: "required", parallel_tool_calls: false }));

@@ -13,7 +13,11 @@ const sampling = (config) => plan({ do_sample: true, ...config }).sampling;
 
 function createSampler(sampling, prompt, seed) {
   const sampler = new Sampler({ sampling, prompt, seed });
-  return (values) => sampler.pick({ values }).token;
+  return (values) => {
+    const { token } = sampler.propose({ values });
+    sampler.accept(token);
+    return token;
+  };
 }
 
 for (const { config, probabilities } of cases) {
@@ -59,7 +63,7 @@ test("the frequency penalty counts each use in the reply, the presence penalty o
 test("logprobs are of the model's own logits, whatever chose the token", () => {
   const { sampling, topLogprobs } = plan({}, { logitBias: { 0: 50 }, temperature: 0.1, topLogprobs: 2 });
   const values = Float32Array.of(0.1, 0.6, 0.3).map((share) => Math.log(share) + 7);
-  const { token, logprobs } = new Sampler({ sampling, topLogprobs, prompt: [] }).pick({ values });
+  const { token, logprobs } = new Sampler({ sampling, topLogprobs, prompt: [] }).propose({ values });
   assert.equal([token, ...logprobs.top.map((other) => other.token)], [0, 1, 2]);
   const shares = [logprobs, ...logprobs.top].map(({ logprob }) => Math.exp(logprob));
   assert.ok(largestGap(shares, [0.1, 0.6, 0.3]) < 1e-6);
@@ -68,7 +72,7 @@ test("logprobs are of the model's own logits, whatever chose the token", () => {
 test("a mask rules tokens out before top-k, and none of them is drawn where it leaves fewer than k", () => {
   const mask = { applyTo: (scores) => scores.fill(-Infinity, 0, 2) };
   const sampler = new Sampler({ sampling: sampling({ top_k: 1 }), prompt: [] }, mask);
-  assert.equal([sampler.pick({ values: Float32Array.of(9, 8, 7, 6) }).token, sampler.candidates], [2, Infinity]);
+  assert.equal([sampler.propose({ values: Float32Array.of(9, 8, 7, 6) }).token, sampler.candidates], [2, Infinity]);
   assert.equal(distribution(Float32Array.of(-Infinity, 1, -Infinity, -Infinity), sampling({ top_k: 3 })).tokens, [1]);
 });
 

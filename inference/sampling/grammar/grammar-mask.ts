@@ -1,5 +1,7 @@
 import { ModelError } from "../../../sources/model-error.ts";
+import type { Constraint, Generated } from "../../engine/job.ts";
 import type { TokenMask } from "../sampler.ts";
+import type { GrammarPool } from "./grammar-pool.ts";
 import type { Allowed } from "./xgrammar.ts";
 
 const BANNED = Number.NEGATIVE_INFINITY;
@@ -19,35 +21,50 @@ export function applyMask(allowed: Allowed, scores: Float32Array): void {
   throw new ModelError("unsupported", `No token can go on with the constrained reply: ${cause}`);
 }
 
-/** One reply's place in its grammar. Each mask is worked out elsewhere, and arrives when it is done. */
+/** One reply's place in its grammar. Each mask is worked out in another thread, while the model computes. */
 export class GrammarMask implements TokenMask {
-  /** Settles once `applyTo` can be called, which throws if the grammar has failed. */
-  arrival: Promise<void>;
-  #next: Allowed | Error | undefined;
+  readonly #pool: GrammarPool;
+  readonly #reply: number;
+  readonly #isLoose: boolean;
+  #next: Promise<Allowed>;
+  #allowed: Allowed = new Int32Array();
+  #isFinished = false;
 
-  constructor(first: Promise<Allowed>) {
-    this.arrival = this.#receive(first);
+  constructor(pool: GrammarPool, reply: number, constraint: Constraint) {
+    this.#pool = pool;
+    this.#reply = reply;
+    this.#isLoose = constraint.exactTag !== undefined;
+    this.#next = pool.start(reply, constraint);
   }
 
-  get hasArrived(): boolean {
-    return this.#next !== undefined;
-  }
-
-  get failure(): Error | undefined {
-    return this.#next instanceof Error ? this.#next : undefined;
-  }
-
-  expect(next: Promise<Allowed>): void {
-    this.#next = undefined;
-    this.arrival = this.#receive(next);
+  /** Rejects if the grammar can't be compiled. */
+  async compiled(): Promise<void> {
+    await this.#next;
   }
 
   applyTo(scores: Float32Array): void {
-    if (this.failure) throw this.failure;
-    applyMask(this.#next as Allowed, scores);
+    applyMask(this.#allowed, scores);
   }
 
-  async #receive(next: Promise<Allowed>): Promise<void> {
-    this.#next = await next.catch((error: Error) => error);
+  /** Calls `propose`, which applies this mask, until the grammar takes its token. */
+  async choose(propose: () => Generated): Promise<Generated> {
+    this.#allowed = await this.#next;
+    for (;;) {
+      const generated = propose();
+      const narrower = this.#isLoose && !this.#isFinished && (await this.#pool.check(this.#reply, generated.token));
+      if (!narrower) return generated;
+      this.#allowed = narrower;
+    }
+  }
+
+  advance(token: number): void {
+    this.#next = this.#pool.advance(this.#reply, token);
+    // `choose` reports a failure, but the reply may end before it is called.
+    this.#next.catch(() => {});
+  }
+
+  finish(): void {
+    this.#isFinished = true;
+    this.#pool.finish(this.#reply);
   }
 }

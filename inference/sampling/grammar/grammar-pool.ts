@@ -1,14 +1,14 @@
 // Compiling blocks a thread for up to seconds, and the result can't leave it. So grammars in use never share a thread.
 import type { Constraint, TokenTable } from "../../engine/job.ts";
-import { GrammarThread } from "./grammar-thread.ts";
-import type { Allowed } from "./xgrammar.ts";
+import { GrammarThread, keyOf } from "./grammar-thread.ts";
+import type { Allowed, Tags } from "./xgrammar.ts";
 
 /** Each holds a copy of the vocabulary. */
 const MOST_THREADS = 8;
 
 interface Waiting {
   reply: number;
-  tag: string;
+  tags: Tags;
   tokens: TokenTable;
   resolve(first: Promise<Allowed>): void;
 }
@@ -20,11 +20,17 @@ export class GrammarPool {
   #waiting: Waiting[] = [];
 
   /** The tokens that may start a reply. It never settles for one that finishes while it waits for a thread. */
-  start(reply: number, { tag, tokens }: Constraint): Promise<Allowed> {
+  start(reply: number, { tag, exactTag, tokens }: Constraint): Promise<Allowed> {
+    const tags = { tag: JSON.stringify(tag), exactTag: exactTag && JSON.stringify(exactTag) };
     return new Promise((resolve) => {
-      this.#waiting.push({ reply, tag: JSON.stringify(tag), tokens: tokens as TokenTable, resolve });
+      this.#waiting.push({ reply, tags, tokens: tokens as TokenTable, resolve });
       this.#admit();
     });
+  }
+
+  /** Undefined if the exact grammar takes `token`. Else the tokens to pick from instead. */
+  check(reply: number, token: number): Promise<Allowed | undefined> {
+    return (this.#threadOf(reply) as GrammarThread).check(reply, token);
   }
 
   /** The tokens that may follow `token`. */
@@ -57,16 +63,17 @@ export class GrammarPool {
       const thread = this.#threadFor(next);
       if (!thread) return;
       this.#waiting.shift();
-      next.resolve(thread.start(next.reply, next.tag));
+      next.resolve(thread.start(next.reply, next.tags));
     }
   }
 
-  #threadFor({ tag, tokens }: Waiting): GrammarThread | undefined {
+  #threadFor({ tags, tokens }: Waiting): GrammarThread | undefined {
+    const key = keyOf(tags);
     const fits = ({ tokensKey, ended }: GrammarThread): boolean => tokensKey === tokens.key && !ended;
     const idle = this.#idle();
     const ready =
-      this.#threads.find((thread) => fits(thread) && thread.tags.at(-1) === tag) ??
-      idle.find((thread) => fits(thread) && thread.tags.includes(tag)) ??
+      this.#threads.find((thread) => fits(thread) && thread.grammars.at(-1) === key) ??
+      idle.find((thread) => fits(thread) && thread.grammars.includes(key)) ??
       idle.find(fits);
     if (ready) return ready;
     if (this.#threads.length >= MOST_THREADS) idle[0]?.stop();

@@ -2,18 +2,20 @@ import { ModelError } from "../../../sources/model-error.ts";
 import type { TokenTable } from "../../engine/job.ts";
 import { Thread } from "../../workers/thread.ts";
 import type { GrammarMethods } from "./worker.ts";
-import { type Allowed, KEPT_GRAMMARS } from "./xgrammar.ts";
+import { type Allowed, KEPT_GRAMMARS, type Tags } from "./xgrammar.ts";
 
 const ENTRY = { source: "inference/sampling/grammar/worker.ts", built: "dist/grammar-worker.js" };
 /** For a compilation or a mask. A schema can ask for work that has no practical end. */
 const PATIENCE_SECONDS = 60;
 
+export const keyOf = ({ tag, exactTag }: Tags): string => exactTag ?? tag;
+
 /** A thread with one vocabulary. It serves one grammar at a time, to any number of replies. */
 export class GrammarThread extends Thread<GrammarMethods> {
   readonly tokensKey: string;
   readonly replies = new Set<number>();
-  /** The tags that it has compiled and kept. The last is the one that it serves. */
-  tags: string[] = [];
+  /** The keys of those that it has compiled and kept. The last is the one that it serves. */
+  grammars: string[] = [];
   idleSince = 0;
   #unsent: TokenTable | undefined;
   #starting = 0;
@@ -25,13 +27,18 @@ export class GrammarThread extends Thread<GrammarMethods> {
     this.worker.unref();
   }
 
-  start(reply: number, tag: string): Promise<Allowed> {
+  start(reply: number, tags: Tags): Promise<Allowed> {
     const tokens = this.#unsent;
     this.#unsent = undefined;
     this.replies.add(reply);
-    this.tags = [...this.tags.filter((other) => other !== tag), tag].slice(-KEPT_GRAMMARS);
+    const key = keyOf(tags);
+    this.grammars = [...this.grammars.filter((other) => other !== key), key].slice(-KEPT_GRAMMARS);
     this.#starting++;
-    return this.#watched(this.call("start", { reply, tag, tokens })).finally(() => this.#starting--);
+    return this.#watched(this.call("start", { reply, tags, tokens })).finally(() => this.#starting--);
+  }
+
+  check(reply: number, token: number): Promise<Allowed | undefined> {
+    return this.#watched(this.call("check", { reply, token }));
   }
 
   advance(reply: number, token: number): Promise<Allowed> {
@@ -52,7 +59,7 @@ export class GrammarThread extends Thread<GrammarMethods> {
     this.worker.terminate();
   }
 
-  async #watched(call: Promise<Allowed>): Promise<Allowed> {
+  async #watched<Result>(call: Promise<Result>): Promise<Result> {
     const giveUp = (): void => this.stop(new Error(`it takes over ${PATIENCE_SECONDS} seconds`));
     const timer = setTimeout(giveUp, PATIENCE_SECONDS * 1000);
     try {

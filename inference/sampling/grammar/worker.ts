@@ -1,11 +1,12 @@
 // A thread that compiles grammars and works out their masks, while the engine's own thread computes logits.
 import type { TokenTable } from "../../engine/job.ts";
 import { answerParent } from "../../workers/thread.ts";
-import { type Allowed, createMatchers, type Matchers } from "./xgrammar.ts";
+import { type Allowed, createMatchers, type Matchers, type Tags } from "./xgrammar.ts";
 
 export interface GrammarMethods {
   /** Only the first call has `tokens`. */
-  start(request: { reply: number; tag: string; tokens?: TokenTable }): Promise<Allowed>;
+  start(request: { reply: number; tags: Tags; tokens?: TokenTable }): Promise<Allowed>;
+  check(request: { reply: number; token: number }): Promise<Allowed | undefined>;
   advance(request: { reply: number; token: number }): Promise<Allowed>;
   finish(reply: number): Promise<void>;
 }
@@ -28,11 +29,12 @@ function inTurn<Result>(work: () => Result | Promise<Result>): Promise<Result> {
 }
 
 answerParent<GrammarMethods>({
-  start: ({ reply, tag, tokens }) =>
+  start: ({ reply, tags, tokens }) =>
     inTurn(async () => {
       if (tokens) matchers = await createMatchers(tokens);
-      return matchers.start(reply, tag);
+      return matchers.start(reply, tags);
     }),
+  check: ({ reply, token }) => inTurn(() => matchers.check(reply, token)),
   advance: ({ reply, token }) => inTurn(() => matchers.advance(reply, token)),
   finish: (reply) => inTurn(() => matchers.finish(reply)),
 });

@@ -1,17 +1,31 @@
-// All that knows XGrammar. It needs nothing of Node, and is meant for a thread of its own: it blocks, and sets globals.
+// All that runs XGrammar. It needs nothing of Node, and is meant for a thread of its own: it blocks, and sets globals.
 import type * as XGrammar from "@mlc-ai/web-xgrammar";
 import type { TokenTable } from "../../engine/job.ts";
+import { ExactCheck } from "./exact-check.ts";
 import { banMalformed } from "./utf8-guard.ts";
 
 /** One bit for each token, set if it may come next. */
 export type Allowed = Int32Array;
 
+/** A constraint's structural tags, as JSON. */
+export interface Tags {
+  tag: string;
+  exactTag?: string;
+}
+
 /** Follows replies through their grammars. After a call has thrown, the WebAssembly's state can't be trusted. */
 export interface Matchers {
-  /** `tag` is a structural tag, as JSON. */
-  start(reply: number, tag: string): Promise<Allowed>;
+  start(reply: number, tags: Tags): Promise<Allowed>;
+  /** Undefined if the exact grammar takes the token, which must then be given to `advance`. Else what is still allowed. */
+  check(reply: number, token: number): Allowed | undefined;
   advance(reply: number, token: number): Promise<Allowed>;
   finish(reply: number): void;
+}
+
+interface Place {
+  matcher: XGrammar.GrammarMatcher;
+  exact: ExactCheck | undefined;
+  allowed: Allowed;
 }
 
 export const KEPT_GRAMMARS = 16;
@@ -24,9 +38,12 @@ async function loadXGrammar(): Promise<typeof XGrammar> {
   return scope.xgrammar as typeof XGrammar;
 }
 
-export async function createMatchers({ bytes, ends, endTokens }: TokenTable): Promise<Matchers> {
-  const { GrammarCompiler, GrammarMatcher, TokenizerInfo } = await loadXGrammar();
-  const tokens = Array.from(ends, (end, id) => bytes.subarray(ends[id - 1] ?? 0, end));
+/** Gives a matcher for a structural tag, as JSON, and keeps the tags that it has compiled last. */
+async function compilerFor(
+  { GrammarCompiler, GrammarMatcher, TokenizerInfo }: typeof XGrammar,
+  tokens: Uint8Array[],
+  endTokens: number[],
+): Promise<(tag: string) => Promise<XGrammar.GrammarMatcher>> {
   // The binding takes bytes for a string, which is the only way to give it a part of a character as it is.
   const strings = tokens as unknown as string[];
   // A mask has whole words, whose spare bits XGrammar may set unless they are padding to it.
@@ -36,30 +53,48 @@ export async function createMatchers({ bytes, ends, endTokens }: TokenTable): Pr
   const compiler = await GrammarCompiler.createGrammarCompiler(tokenizer, false);
   /** The least recently used comes first. */
   const grammars = new Map<string, XGrammar.CompiledGrammar>();
-  const matchers = new Map<number, XGrammar.GrammarMatcher>();
+  return async (tag) => {
+    const grammar = grammars.get(tag) ?? (await compiler.compileStructuralTag(tag));
+    grammars.delete(tag);
+    for (const [oldTag, old] of [...grammars.set(tag, grammar)].slice(0, -KEPT_GRAMMARS)) {
+      grammars.delete(oldTag);
+      old.dispose();
+    }
+    return GrammarMatcher.createGrammarMatcher(grammar);
+  };
+}
+
+export async function createMatchers({ bytes, ends, endTokens }: TokenTable): Promise<Matchers> {
+  const xgrammar = await loadXGrammar();
+  const tokens = Array.from(ends, (end, id) => bytes.subarray(ends[id - 1] ?? 0, end));
+  const eachByte = Array.from({ length: ExactCheck.END + 1 }, (_, byte) => Uint8Array.of(byte));
+  const matchTokens = await compilerFor(xgrammar, tokens, endTokens);
+  const matchBytes = await compilerFor(xgrammar, eachByte, [ExactCheck.END]);
+  const places = new Map<number, Place>();
 
   return {
-    async start(reply, tag) {
-      const grammar = grammars.get(tag) ?? (await compiler.compileStructuralTag(tag));
-      grammars.delete(tag);
-      for (const [oldTag, old] of [...grammars.set(tag, grammar)].slice(0, -KEPT_GRAMMARS)) {
-        grammars.delete(oldTag);
-        old.dispose();
-      }
-      const matcher = await GrammarMatcher.createGrammarMatcher(grammar);
-      matchers.set(reply, matcher);
-      return matcher.getNextTokenBitmask();
-    },
-    async advance(reply, token) {
-      const matcher = matchers.get(reply);
-      if (!matcher?.acceptToken(token)) throw new Error(`it allowed the token ${token}, and then refused it`);
+    async start(reply, { tag, exactTag }) {
+      const matcher = await matchTokens(tag);
+      const exact = exactTag === undefined ? undefined : new ExactCheck(await matchBytes(exactTag), tokens, endTokens);
       const allowed = await matcher.getNextTokenBitmask();
-      banMalformed(allowed, tokens, token);
+      places.set(reply, { matcher, exact, allowed });
       return allowed;
     },
+    check(reply, token) {
+      const { exact, allowed } = places.get(reply) as Place;
+      return exact?.take(token, allowed) === false ? allowed : undefined;
+    },
+    async advance(reply, token) {
+      const place = places.get(reply);
+      if (!place?.matcher.acceptToken(token)) throw new Error(`it allowed the token ${token}, and then refused it`);
+      place.allowed = await place.matcher.getNextTokenBitmask();
+      banMalformed(place.allowed, tokens, token);
+      return place.allowed;
+    },
     finish(reply) {
-      matchers.get(reply)?.dispose();
-      matchers.delete(reply);
+      places.get(reply)?.matcher.dispose();
+      places.get(reply)?.exact?.dispose();
+      places.delete(reply);
     },
   };
 }
