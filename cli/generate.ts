@@ -1,17 +1,28 @@
 import type { Command } from "commander";
 import type { Request } from "../chat/index.ts";
+import { parseJson } from "../runtime/json/parse.ts";
+import { readText } from "../sources/disk.ts";
 import { describePlacement, generateOptions, type ModelFlags, modelCommand, openModel } from "./model-source.ts";
 import { ReplyPrinter } from "./reply-printer.ts";
+
+interface GenerateFlags extends ModelFlags {
+  system?: string;
+  tools?: string;
+}
 
 export function addGenerate(program: Command): void {
   modelCommand(program, "generate")
     .description("stream a model's reply to one message")
     .argument("<prompt>", "the user's message")
     .option("--system <text>", "a system message to put before it")
-    .action((model: string, content: string, { system, ...flags }: ModelFlags & { system?: string }) => {
-      const opening = system === undefined ? [] : [{ role: "system", content: system }];
-      return printReply(model, { messages: [...opening, { role: "user", content }] }, flags);
-    });
+    .option("--tools <file>", "a JSON file with a list of tools; each call is printed as a line of JSON")
+    .action(generate);
+}
+
+async function generate(source: string, content: string, { system, tools, ...flags }: GenerateFlags): Promise<void> {
+  const opening = system === undefined ? [] : [{ role: "system", content: system }];
+  const offered = tools !== undefined && { tools: parseJson(await readText(tools), tools) };
+  return printReply(source, { messages: [...opening, { role: "user", content }], ...offered } as Request, flags);
 }
 
 /** Loads a model and streams its reply to standard output. */

@@ -1,16 +1,19 @@
 import type { WriteStream } from "node:tty";
+import type { ToolCall } from "../chat/index.ts";
 import type { Reply, ReplyEvent } from "../inference/index.ts";
+import { stringifyJson } from "../runtime/json/dump.ts";
 
 export interface Outputs {
   stdout: WriteStream;
   stderr: WriteStream;
 }
 
-/** Shows one reply as it comes: its content on standard output, and its reasoning dimmed on standard error. */
+/** Shows one reply as it comes: its content and calls on standard output, and its reasoning dimmed on standard error. */
 export class ReplyPrinter {
   readonly #outputs: Outputs;
   #hasContent = false;
   #midThought = false;
+  #isAfterCall = false;
 
   constructor(outputs: Outputs) {
     this.#outputs = outputs;
@@ -22,6 +25,7 @@ export class ReplyPrinter {
     try {
       for await (const event of events) {
         if ("text" in event) this.#write(event);
+        if (event.type === "tool_call") this.#writeCall(event.call);
         if (event.type === "done") reply = event;
       }
     } finally {
@@ -45,7 +49,15 @@ export class ReplyPrinter {
     }
     this.#endThought();
     this.#hasContent ||= text !== "";
-    this.#outputs.stdout.write(text);
+    this.#outputs.stdout.write(this.#isAfterCall && !text.startsWith("\n") ? `\n${text}` : text);
+    this.#isAfterCall = false;
+  }
+
+  #writeCall({ function: called, arguments_text }: ToolCall): void {
+    const written = arguments_text?.replace(/\s*[\r\n]\s*/g, " ") ?? stringifyJson(called.arguments, false);
+    const line = `{"name": ${JSON.stringify(called.name)}, "arguments": ${written}}`;
+    this.#write({ type: "content", text: this.#hasContent ? `\n${line}` : line });
+    this.#isAfterCall = true;
   }
 
   #endThought(): void {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { loadModel } from "../../dist/inference.js";
-import { withHub } from "../support/hub.ts";
+import { folderWith, withHub } from "../support/hub.ts";
 import { root } from "../support/needs.ts";
 import { chatc, runNode } from "./chatc.ts";
 
@@ -26,6 +26,20 @@ test("generate prints the library's reply, and notes apart that it was cut off",
     stdout: `${await libraryReply({ temperature: 1.5, topK: 0, seed: 7, maxNewTokens: 8 })}\n`,
     stderr: "The reply was cut off at the token limit.\n",
   });
+});
+
+test("generate offers a file's tools, and prints a call as a line of JSON", async () => {
+  const parameters = { properties: { side: { enum: ["port"] } }, required: ["side"] };
+  const own = folderWith({
+    ...files,
+    "config.json": JSON.stringify({ ...JSON.parse(files["config.json"]), max_position_embeddings: 2048 }),
+    "tools.json": JSON.stringify([{ type: "function", function: { name: "turn", parameters } }]),
+  });
+  const args = ["generate", own, "Hi", "--tools", join(own, "tools.json"), "--tool-choice", "turn"];
+  assert.match((await chatc(args)).stderr, "--emulate-tools");
+  const { stdout, stderr } = await chatc([...args, "--emulate-tools"]);
+  assert.match(stdout, /^.+\n$/, stderr);
+  assert.equal(JSON.parse(stdout), { name: "turn", arguments: { side: "port" } });
 });
 
 test("a download shows its progress on standard error, and only once", () =>
