@@ -12,4 +12,5 @@ export type { ResponseFormat, ToolChoice } from "./reply/constraints.ts";
 export { replyGrammar } from "./reply/grammar/reply-grammar.ts";
 export type { CallPiece, ReplyMessage, ReplyParser, ReplyPiece, ToolCall } from "./reply/message.ts";
 export { createReplyParser, parseReply } from "./reply/reply.ts";
+export { type OpenAIMessage, toOpenAI } from "./to-openai.ts";
 export { type Trace, trace } from "./trace/trace.ts";
