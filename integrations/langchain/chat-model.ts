@@ -1,21 +1,30 @@
 import { randomUUID } from "node:crypto";
 import type { CallbackManagerForLLMRun } from "@langchain/core/callbacks/manager";
-import type { BaseLanguageModelInput } from "@langchain/core/language_models/base";
+import type { BaseLanguageModelInput, StructuredOutputMethodOptions } from "@langchain/core/language_models/base";
 import {
   BaseChatModel,
   type BaseChatModelCallOptions,
   type BaseChatModelParams,
   type BindToolsInput,
 } from "@langchain/core/language_models/chat_models";
-import { AIMessageChunk, type AIMessageChunkFields, type BaseMessage } from "@langchain/core/messages";
+import { convertChunksToEvents } from "@langchain/core/language_models/compat";
+import type { ChatModelStreamEvent } from "@langchain/core/language_models/event";
+import type { ModelProfile } from "@langchain/core/language_models/profile";
+import { AIMessageChunk, type BaseMessage } from "@langchain/core/messages";
 import { ChatGenerationChunk, type ChatResult } from "@langchain/core/outputs";
 import type { Runnable } from "@langchain/core/runnables";
 import { convertToOpenAITool } from "@langchain/core/utils/function_calling";
+import type { SerializableSchema } from "@langchain/core/utils/standard_schema";
+import type { InteropZodType } from "@langchain/core/utils/types";
+import type { Template } from "../../chat/index.ts";
+import type { ResponseFormat, ToolChoice } from "../../chat/reply/constraints.ts";
 import type { ModelOptions } from "../../inference/load.ts";
-import type { ChatModel, ReplyEvent } from "../../inference/model.ts";
+import type { ChatModel } from "../../inference/model.ts";
 import { type GenerateOptions, pickOptions, REPLY_OPTIONS } from "../../inference/options.ts";
-import { stringifyJson } from "../../runtime/json/dump.ts";
+import { LazyModel } from "../lazy-model.ts";
+import { asBlocks, chunksOf } from "./chunks.ts";
 import { requestOf } from "./messages.ts";
+import { structuredOutput } from "./structured-output.ts";
 
 interface ReplyOptions extends Omit<GenerateOptions, "signal" | "stop"> {
   stop?: string[];
@@ -30,50 +39,55 @@ export interface ChatcModelFields extends BaseChatModelParams, ModelOptions, Rep
 
 export interface ChatcCallOptions extends BaseChatModelCallOptions, ReplyOptions {
   tools?: BindToolsInput[];
+  /** Makes it an error if some of a bound tool's schema can't be enforced. */
+  strict?: boolean;
+  /** `responseFormat`, under the name that LangChain's agents give it. */
+  response_format?: ResponseFormat;
+  /** `parallelToolCalls`, under OpenAI's name. */
+  parallel_tool_calls?: boolean;
 }
+
+// biome-ignore lint/suspicious/noExplicitAny: as in the method that is overridden
+type Fields = Record<string, any>;
+type OutputSchema<Output> = SerializableSchema<Output> | InteropZodType<Output> | Fields;
 
 function generateOptions(given: ReplyOptions): GenerateOptions {
   return pickOptions(REPLY_OPTIONS, given);
 }
 
-function offeredTools({ tools, tool_choice: choice = "auto" }: ChatcCallOptions): BindToolsInput[] | undefined {
-  if (choice === "auto" || choice === "none") return choice === "auto" ? tools : [];
-  throw new Error(`tool_choice must be "auto" or "none": chatc can't force the model to call a tool`);
+/** LangChain's "any" is OpenAI's "required", and any other word is a tool's name. */
+function toolChoiceOf(choice: ChatcCallOptions["tool_choice"]): ToolChoice | undefined {
+  if (choice === "any") return "required";
+  const isName = typeof choice === "string" && !["auto", "none", "required"].includes(choice);
+  return isName ? { type: "function", function: { name: choice } } : (choice as ToolChoice | undefined);
 }
 
-function chunkFields(event: ReplyEvent, index: number): AIMessageChunkFields {
-  if (event.type === "tool_call") {
-    const { id, function: called } = event.call;
-    const args = stringifyJson(called.arguments, false);
-    return { content: "", tool_call_chunks: [{ type: "tool_call_chunk", index, id, name: called.name, args }] };
-  }
-  if (event.type === "done") {
-    const { promptTokens: input, completionTokens: output, cachedTokens } = event.usage;
-    const usage = { input_tokens: input, output_tokens: output, total_tokens: input + output };
-    return {
-      content: "",
-      usage_metadata: { ...usage, input_token_details: { cache_read: cachedTokens } },
-      response_metadata: { finish_reason: event.finishReason, ...(event.logprobs && { logprobs: event.logprobs }) },
-    };
-  }
-  const { type, text } = event;
-  return type === "content" ? { content: text } : { content: "", additional_kwargs: { reasoning_content: text } };
+function callOptions(given: ChatcCallOptions): GenerateOptions {
+  const { tool_choice: choice, response_format: responseFormat, parallel_tool_calls: parallelToolCalls } = given;
+  const renamed = generateOptions({ toolChoice: toolChoiceOf(choice), responseFormat, parallelToolCalls });
+  return { ...renamed, ...generateOptions(given), signal: given.signal };
 }
 
 /** A LangChain chat model over a chatc model. */
 export class ChatcModel extends BaseChatModel<ChatcCallOptions> {
   readonly #fields: ChatcModelFields;
   readonly #id = randomUUID();
-  #loading: Promise<ChatModel> | undefined;
+  readonly #model: LazyModel;
 
   constructor(fields: ChatcModelFields) {
     if (!fields?.model) throw new Error("ChatcModel needs { model }: a folder, a Hub id or a loaded model");
     super(fields);
     this.#fields = fields;
+    this.#model = new LazyModel(fields.model, fields);
   }
 
   _llmType(): string {
     return "chatc";
+  }
+
+  /** Tells `createAgent` to ask for a response format, which needs nothing of the template. */
+  override get profile(): ModelProfile {
+    return { structuredOutput: true, toolChoice: true };
   }
 
   /** LangChain's caches tell models apart by these. */
@@ -83,15 +97,32 @@ export class ChatcModel extends BaseChatModel<ChatcCallOptions> {
     const identity = isNamed
       ? { model, template, revision, dtype, specialTokens, endpoint, endpointModel }
       : { instance: this.#id };
-    return { ...identity, variables, ...generateOptions(this.#fields) };
+    return { ...identity, variables, emulateTools: this.#fields.emulateTools, ...generateOptions(this.#fields) };
   }
 
   override bindTools(
     tools: BindToolsInput[],
     options?: Partial<ChatcCallOptions>,
   ): Runnable<BaseLanguageModelInput, AIMessageChunk, ChatcCallOptions> {
+    const strict = options?.strict;
     // In OpenAI's shape they are plain data, as caches and traces need.
-    return this.withConfig({ ...options, tools: tools.map((tool) => convertToOpenAITool(tool)) });
+    const plain = tools.map((tool) => convertToOpenAITool(tool));
+    const marked = strict ? plain.map((tool) => ({ ...tool, function: { ...tool.function, strict } })) : plain;
+    return this.withConfig({ ...options, tools: marked });
+  }
+
+  override withStructuredOutput<Output extends Fields = Fields>(
+    schema: OutputSchema<Output>,
+    config?: StructuredOutputMethodOptions<false>,
+  ): Runnable<BaseLanguageModelInput, Output>;
+  override withStructuredOutput<Output extends Fields = Fields>(
+    schema: OutputSchema<Output>,
+    config?: StructuredOutputMethodOptions<true>,
+  ): Runnable<BaseLanguageModelInput, { raw: BaseMessage; parsed: Output }>;
+  override withStructuredOutput(schema: Fields, config?: StructuredOutputMethodOptions<boolean>): Runnable {
+    const template = async (signal?: AbortSignal): Promise<Template> =>
+      (await this.#model.get(signal)).tokenizer.template;
+    return structuredOutput(this, template, schema, config);
   }
 
   override async *_streamResponseChunks(
@@ -99,16 +130,22 @@ export class ChatcModel extends BaseChatModel<ChatcCallOptions> {
     options: this["ParsedCallOptions"],
     run?: CallbackManagerForLLMRun,
   ): AsyncGenerator<ChatGenerationChunk> {
-    const request = requestOf(messages, offeredTools(options), { ...this.#fields.variables, ...options.variables });
-    const chosen = { ...generateOptions(this.#fields), ...generateOptions(options), signal: options.signal };
-    let calls = 0;
-    for await (const event of (await this.#load()).stream(request, chosen)) {
-      const message = new AIMessageChunk(chunkFields(event, calls));
-      if (event.type === "tool_call") calls++;
-      const chunk = new ChatGenerationChunk({ message, text: message.text });
+    const tools = options.tool_choice === "none" ? [] : options.tools;
+    const request = requestOf(messages, tools, { ...this.#fields.variables, ...options.variables });
+    const chosen = { ...generateOptions(this.#fields), ...callOptions(options) };
+    const model = await this.#model.get(options.signal);
+    for await (const chunk of chunksOf(model.stream(request, { ...chosen, callPieces: chosen.callPieces ?? true }))) {
       await run?.handleLLMNewToken(chunk.text, undefined, undefined, undefined, undefined, { chunk });
       yield chunk;
     }
+  }
+
+  override _streamChatModelEvents(
+    messages: BaseMessage[],
+    options: this["ParsedCallOptions"],
+    run?: CallbackManagerForLLMRun,
+  ): AsyncGenerator<ChatModelStreamEvent> {
+    return convertChunksToEvents(asBlocks(this._streamResponseChunks(messages, options, run)), options);
   }
 
   async _generate(
@@ -117,25 +154,13 @@ export class ChatcModel extends BaseChatModel<ChatcCallOptions> {
     run?: CallbackManagerForLLMRun,
   ): Promise<ChatResult> {
     let whole = new ChatGenerationChunk({ message: new AIMessageChunk(""), text: "" });
-    for await (const chunk of this._streamResponseChunks(messages, options, run)) whole = whole.concat(chunk);
+    for await (const chunk of this._streamResponseChunks(messages, { ...options, callPieces: false }, run))
+      whole = whole.concat(chunk);
     return { generations: [whole] };
   }
 
   /** Frees a model that this one loaded. A model that was given stays its owner's. */
-  async dispose(): Promise<void> {
-    const loading = this.#loading;
-    this.#loading = undefined;
-    await (await loading)?.dispose();
-  }
-
-  async #load(): Promise<ChatModel> {
-    const { model } = this.#fields;
-    if (typeof model !== "string") return model;
-    this.#loading ??= import("../../inference/load.ts").then(({ loadModel }) => loadModel(model, this.#fields));
-    return this.#loading.catch((error: unknown) => {
-      // A failed download may work at the next call.
-      this.#loading = undefined;
-      throw error;
-    });
+  dispose(): Promise<void> {
+    return this.#model.dispose();
   }
 }

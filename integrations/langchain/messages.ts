@@ -3,23 +3,23 @@ import type { BindToolsInput } from "@langchain/core/language_models/chat_models
 import { AIMessage, type BaseMessage, ChatMessage, ToolMessage } from "@langchain/core/messages";
 import { convertToOpenAITool } from "@langchain/core/utils/function_calling";
 import { badRequest, type Message, type Request } from "../../runtime/chat/request.ts";
+import { assistantMessage } from "../history.ts";
 
 const ROLES: Record<string, string> = { human: "user", ai: "assistant", system: "system", tool: "tool" };
 /** Blocks that repeat a message's `tool_calls`. */
 const CALL_BLOCKS = ["tool_call", "tool_call_chunk", "invalid_tool_call", "tool_use"];
 
-function assistantFields(message: AIMessage): Partial<Message> {
+function assistantFields(message: AIMessage): Message {
   const { content, tool_calls: calls = [], additional_kwargs: extra } = message;
   const blocks = typeof content === "string" ? [] : content;
   const thoughts = blocks.filter(({ type }) => type === "reasoning");
   const said = blocks.filter(({ type }) => type !== "reasoning" && !CALL_BLOCKS.includes(type));
-  const reasoning = extra.reasoning_content ?? thoughts.map((block) => block.reasoning).join("");
-  const toolCalls = calls.map(({ id, name, args }) => ({ id, type: "function", function: { name, arguments: args } }));
-  return {
-    content: typeof content === "string" ? content : said,
-    ...(reasoning ? { reasoning_content: reasoning } : {}),
-    ...(toolCalls.length > 0 && { tool_calls: toolCalls }),
-  };
+  const texts = (extra.arguments_text ?? {}) as Record<string, unknown>;
+  return assistantMessage(
+    typeof content === "string" ? content : said,
+    extra.reasoning_content ?? thoughts.map((block) => block.reasoning).join(""),
+    calls.map(({ id, name, args }) => ({ id, name, values: args, written: id && texts[id] })),
+  );
 }
 
 function plainMessage(message: BaseMessage): Message {

@@ -21,7 +21,7 @@ function project(files) {
   mkdirSync(join(folder, "node_modules/.bin"), { recursive: true });
   symlinkSync(root, join(folder, "node_modules/chatc"), "junction");
   symlinkSync(CLI, join(folder, "node_modules/.bin/chatc"));
-  for (const name of ["esbuild", "openai", "@langchain"])
+  for (const name of ["esbuild", "openai", "@langchain", "langchain", "ai", "zod"])
     symlinkSync(join(root, "node_modules", name), join(folder, "node_modules", name), "junction");
   return folder;
 }

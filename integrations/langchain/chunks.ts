@@ -1,0 +1,72 @@
+// The events of a reply, as LangChain's chunks.
+import { AIMessageChunk, type AIMessageChunkFields, type ToolCallChunk } from "@langchain/core/messages";
+import { ChatGenerationChunk } from "@langchain/core/outputs";
+import { argumentsText } from "../../chat/arguments-text.ts";
+import type { DetailedReplyEvent, Reply } from "../../inference/model.ts";
+
+/**
+ * LangChain completes partial JSON, so it would run a call that was cut off. No JSON can go on with this, even in the
+ * middle of a string or an escape, which puts the call among the `invalid_tool_calls`.
+ */
+const UNFINISHED = "\\ unfinished \\ call";
+
+function chunkOf(fields: Partial<AIMessageChunkFields>): ChatGenerationChunk {
+  const message = new AIMessageChunk({ content: "", ...fields } as AIMessageChunkFields);
+  return new ChatGenerationChunk({ message, text: message.text });
+}
+
+const callFields = (chunk: ToolCallChunk): Partial<AIMessageChunkFields> => ({
+  tool_call_chunks: [{ type: "tool_call_chunk", ...chunk }],
+});
+
+function finalFields({ usage, finishReason, logprobs }: Reply): Partial<AIMessageChunkFields> {
+  const { promptTokens: input, completionTokens: output, cachedTokens } = usage;
+  const counts = { input_tokens: input, output_tokens: output, total_tokens: input + output };
+  return {
+    usage_metadata: { ...counts, input_token_details: { cache_read: cachedTokens } },
+    response_metadata: { finish_reason: finishReason, ...(logprobs && { logprobs }) },
+  };
+}
+
+export async function* chunksOf(events: AsyncIterable<DetailedReplyEvent>): AsyncGenerator<ChatGenerationChunk> {
+  let index = -1;
+  /** The id of the call that has started and not ended. */
+  let open: string | undefined;
+  for await (const event of events) {
+    const endsOpenCall = event.type === "tool_call" && event.call.id === open;
+    const followsOpenCall = ["tool_call_start", "tool_call", "done"].includes(event.type);
+    if (open !== undefined && followsOpenCall) {
+      if (!endsOpenCall) yield chunkOf(callFields({ index, args: UNFINISHED }));
+      open = undefined;
+    }
+    if (event.type === "tool_call_start") {
+      open = event.id;
+      yield chunkOf(callFields({ index: ++index, id: event.id, name: event.name, args: "" }));
+    } else if (event.type === "tool_call_arguments") yield chunkOf(callFields({ index, args: event.text }));
+    else if (event.type === "tool_call") {
+      const { id, function: called } = event.call;
+      const args = argumentsText(event.call);
+      const whole = endsOpenCall ? {} : callFields({ index: ++index, id, name: called.name, args });
+      yield chunkOf({ ...whole, additional_kwargs: { arguments_text: { [id]: args } } });
+    } else if (event.type === "done") yield chunkOf(finalFields(event));
+    else if (event.type === "content") yield chunkOf({ content: event.text });
+    else yield chunkOf({ additional_kwargs: { reasoning_content: event.text } });
+  }
+}
+
+/**
+ * For LangChain's stream of content blocks, which numbers text and calls in one series. As they are, the text and the
+ * first call would both be block 0, and the reasoning none.
+ */
+export async function* asBlocks(chunks: AsyncIterable<ChatGenerationChunk>): AsyncGenerator<ChatGenerationChunk> {
+  const places = new Map<unknown, number>();
+  const placeOf = (key: unknown): number => places.get(key) ?? places.set(key, places.size).size - 1;
+  for await (const chunk of chunks) {
+    const { text, tool_call_chunks: [call] = [], additional_kwargs: extra } = chunk.message as AIMessageChunk;
+    const reasoning = extra.reasoning_content as string | undefined;
+    if (call) yield chunkOf(callFields({ ...call, index: placeOf(call.index) }));
+    else if (text) yield chunkOf({ content: [{ type: "text", text, index: placeOf("text") }] });
+    else if (reasoning) yield chunkOf({ content: [{ type: "reasoning", reasoning, index: placeOf("reasoning") }] });
+    else yield chunk;
+  }
+}
