@@ -11,7 +11,7 @@ const FIELDS = specsOf(REPLY_OPTIONS).flatMap(([option, { fields = [], isReadFro
   isReadFromRequest ? fields.map((field) => ({ field, option, type })) : [],
 );
 
-function mentions(template: Template, variable: string): boolean {
+export function mentions(template: Template, variable: string): boolean {
   return definitionOf(template).sources.some(({ source }) => source.includes(variable));
 }
 

@@ -14,6 +14,7 @@ const LIBRARIES = {
   plugin: "integrations/plugin.ts",
   inference: "inference/index.ts",
   langchain: "integrations/langchain/index.ts",
+  "ai-sdk": "integrations/ai-sdk/index.ts",
 };
 /** What runs as a process or a thread. */
 const PROGRAMS = {

@@ -5,6 +5,8 @@ import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 
 const RELATIVE_IMPORT = /(?:from |import\(?\s?)"(\.[^"]+\.ts)"/g;
+/** Their types are made of those of other packages' ES modules: LangChain's classes differ by kind, and `ai` has one. */
+const ES_ONLY = ["langchain", "ai-sdk"];
 
 /** Copies the declarations of `sources` and of all that they import. The rest describe nothing that users can name. */
 function copyReachable(sources, emitted) {
@@ -31,11 +33,10 @@ export async function writeDeclarations(entryPoints) {
 
   // Both kinds of module may import CommonJS declarations, while only one may import an ES module's.
   writeFileSync("dist/types/package.json", '{ "type": "commonjs" }\n');
-  // LangChain has separate classes for each kind, and ours extend those of its ES modules.
-  writeFileSync(`dist/types/${dirname(entryPoints.langchain)}/package.json`, '{ "type": "module" }\n');
   for (const [name, source] of Object.entries(entryPoints)) {
     const text = `export * from "./types/${source.replace(/\.ts$/, ".js")}";\n`;
     writeFileSync(`dist/${name}.d.ts`, text);
-    if (name !== "langchain") writeFileSync(`dist/${name}.d.cts`, text);
+    if (!ES_ONLY.includes(name)) writeFileSync(`dist/${name}.d.cts`, text);
+    else writeFileSync(`dist/types/${dirname(source)}/package.json`, '{ "type": "module" }\n');
   }
 }

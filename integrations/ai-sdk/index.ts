@@ -1,0 +1,2 @@
+// "chatc/ai-sdk"
+export { type ChatcProvider, type ChatcSettings, chatc, createChatc } from "./provider.ts";
