@@ -9,16 +9,29 @@ import { warnOfEmptyTemplates } from "./template-source.ts";
 type ServeFlags = ModelFlags & HttpSettings & Pick<ServedOptions, "weights" | "specialTokens">;
 
 const LAST_PORT = 65535;
+const DAY_SECONDS = 86_400;
 
-function parsePort(text: string): number {
-  if (parseWhole(text) > LAST_PORT) throw new InvalidArgumentError(`It must be ${LAST_PORT} or less.`);
-  return Number(text);
+function upTo(most: number, parse: (text: string) => number): (text: string) => number {
+  return (text) => {
+    if (parse(text) > most) throw new InvalidArgumentError(`It must be ${most} or less.`);
+    return Number(text);
+  };
 }
 
 /** An unset shell variable must not open the server to everyone. */
 function parseFilled(text: string): string {
   if (!text.trim()) throw new InvalidArgumentError("It must not be empty.");
   return text.trim();
+}
+
+/** An origin as browsers send it. */
+function collectOrigin(text: string, earlier: string[] = []): string[] {
+  if (text === "*") return [...earlier, text];
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  // `origin` is "null" for schemes other than the web's, such as a browser extension's.
+  const origin = url?.host && `${url.protocol}//${url.host}`;
+  if (origin && !origin.includes("*") && [origin, `${origin}/`].includes(url.href)) return [...earlier, origin];
+  throw new InvalidArgumentError("It must be * or an origin with no path, such as http://localhost:5173.");
 }
 
 export function addServe(program: Command): void {
@@ -28,10 +41,17 @@ export function addServe(program: Command): void {
     .option("--no-weights", "serve only templates and tokenizers")
     .option("--special-tokens <name=text>", "set a special token, such as bos_token=<s> (repeatable)", collectText)
     .option("--host <address>", "where to listen", parseFilled, "127.0.0.1")
-    .option("--port <number>", "0 takes any free port", parsePort, 8080)
+    .option("--port <number>", "0 takes any free port", upTo(LAST_PORT, parseWhole), 8080)
     .addOption(new Option("--api-key <key>", "require this bearer token").env("CHATC_API_KEY").argParser(parseFilled))
     .option("--max-body-size <bytes>", "refuse larger requests", parseCount, 4e6)
     .option("--max-queue <count>", "refuse a request when this many are in progress or waiting", parseCount, 64)
+    .option(
+      "--client-timeout <seconds>",
+      "drop a client that is this slow to send or read",
+      upTo(DAY_SECONDS, parseCount),
+      60,
+    )
+    .option("--cors <origin>", "let the pages of this origin call the server; * for all (repeatable)", collectOrigin)
     .action((first: string, more: string[], flags: ServeFlags) => serve([first, ...more], flags));
 }
 
@@ -58,8 +78,8 @@ async function openAll(sources: string[], flags: ServeFlags): Promise<Served[]> 
 
 async function serve(sources: string[], flags: ServeFlags): Promise<void> {
   const { startServer } = await import("../server/server.ts");
-  const { host, port, apiKey, maxBodySize, maxQueue } = flags;
-  const settings = { host, port, apiKey, maxBodySize, maxQueue };
+  const { host, port, apiKey, maxBodySize, maxQueue, clientTimeout, cors } = flags;
+  const settings = { host, port, apiKey, maxBodySize, maxQueue, clientTimeout, cors };
   const server = await startServer(settings, () => openAll(sources, flags), {
     defaults: generateOptions(flags),
     onError: printFailure,
@@ -72,6 +92,7 @@ async function serve(sources: string[], flags: ServeFlags): Promise<void> {
   process.on("SIGINT", stop).on("SIGTERM", stop);
   if (!server.isLoopback && !apiKey)
     console.error("chatc: Warning: without --api-key, anyone on the network is served");
+  if (cors?.includes("*") && !apiKey) console.error("chatc: Warning: without --api-key, any web page is served");
   console.error(`Listening on ${server.url}`);
   await server.closed;
 }

@@ -14,17 +14,32 @@ export class ApiError extends Error {
     super(message);
   }
 
-  /** The response's body, in OpenAI's shape. */
-  get json(): string {
+  /** In OpenAI's shape. */
+  get fields(): { message: string; type: string; param: string | null; code: string | null } {
     const { code = null, param = null } = this.details;
     const type =
       this.status >= 500 ? "server_error" : this.status === 429 ? "rate_limit_error" : "invalid_request_error";
-    return JSON.stringify({ error: { message: this.message, type, param, code } });
+    return { message: this.message, type, param, code };
+  }
+
+  /** The response's body. */
+  get json(): string {
+    return JSON.stringify({ error: this.fields });
   }
 }
 
-export function badField(param: string, reason: string, code = "invalid_value"): never {
-  throw new ApiError(400, `${param} ${reason}`, { param, code });
+export class BadField extends ApiError {
+  constructor(
+    readonly field: string,
+    readonly reason: string,
+    readonly code = "invalid_value",
+  ) {
+    super(400, `${field} ${reason}`, { param: field, code });
+  }
+}
+
+export function badField(field: string, reason: string, code?: string): never {
+  throw new BadField(field, reason, code);
 }
 
 export const shuttingDown = (): ApiError => new ApiError(503, "The server is shutting down", { code: "shutting_down" });

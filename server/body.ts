@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { fieldsOf } from "../chat/probe/prober.ts";
 import { parseJson } from "../runtime/json/parse.ts";
 import { isDict } from "../runtime/values/kinds.ts";
@@ -24,4 +25,34 @@ export function readFlag(body: Body, name: string, ifAbsent = false): boolean {
 
 export function readObject(body: Body, name: string): Body {
   return body[name] == null || isDict(body[name]) ? fieldsOf(body[name]) : badField(name, "must be an object");
+}
+
+/** A body's `1.0` is kept apart from `1` for the template's sake. */
+export const unboxed = (value: unknown): unknown => (value instanceof Number ? Number(value) : value);
+
+/** A part of a body, in the values that `JSON.stringify` can write. */
+export function plainJson(value: object): object {
+  const plain = (_: string, inner: unknown): unknown =>
+    inner instanceof Map ? fieldsOf(inner) : typeof inner === "bigint" ? Number(inner) : inner;
+  return JSON.parse(JSON.stringify(value, plain));
+}
+
+export const isTokenId = (value: unknown): value is number => Number.isSafeInteger(value) && (value as number) >= 0;
+
+export function withoutNulls(fields: Body): Body {
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value != null));
+}
+
+/** A field that would change the reply. Clients often send it with a `neutral` value, which changes nothing. */
+export interface Unsupported {
+  neutral?: unknown[];
+  reason: string;
+}
+
+export function refuseUnsupported(body: Body, fields: Record<string, Unsupported>): void {
+  for (const [field, { neutral = [], reason }] of Object.entries(fields)) {
+    const value = unboxed(body[field]);
+    if (value != null && !neutral.some((one) => isDeepStrictEqual(one, value)))
+      badField(field, `is not supported: ${reason}`, "unsupported");
+  }
 }

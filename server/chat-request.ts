@@ -1,16 +1,19 @@
 // The fields of a body that reach the template.
 
 import type { Request, Template } from "../chat/index.ts";
+import type { Constraints } from "../chat/reply/constraints.ts";
 import { definitionOf } from "../runtime/chat/template.ts";
 import { badField } from "./api-error.ts";
 import { type Body, readFlag, readObject } from "./body.ts";
-import { OPTION_FIELDS } from "./options.ts";
+import { OPTION_FIELDS, readConstraints } from "./options.ts";
+import { withAllowedTools } from "./tool-choice.ts";
 
 /** Any other field is a template variable, as in every request. */
 const PROTOCOL_FIELDS = new Set([
   ...OPTION_FIELDS,
-  ...["model", "stream", "stream_options", "tool_choice", "parallel_tool_calls", "chat_template_kwargs"],
-  ...["user", "metadata", "store", "service_tier", "prediction", "safety_identifier", "prompt_cache_key"],
+  ...["model", "stream", "stream_options", "n", "chat_template_kwargs"],
+  ...["user", "metadata", "store", "service_tier", "prediction", "safety_identifier"],
+  ...["prompt_cache_key", "prompt_cache_options", "prompt_cache_retention"],
   ...["add_special", "add_special_tokens", "parse_special", "with_pieces", "return_token_strs"],
 ]);
 
@@ -25,16 +28,9 @@ function checkVariables(variables: Body, prefix: string, template: Template): vo
   }
 }
 
-function offersTools(body: Body): boolean {
-  for (const field of ["functions", "function_call"]) {
-    if (body[field] != null) badField(field, "is not supported: use tools and tool_choice", "unsupported");
-  }
-  const choice = body.tool_choice ?? "auto";
-  if (choice === "auto" || choice === "none") return choice === "auto";
-  return badField("tool_choice", `must be "auto" or "none": chatc can't force the model to call a tool`, "unsupported");
-}
-
-export function readChatRequest(body: Body, template: Template): Request {
+export function readChat(given: Body, template: Template): { request: Request; constraints: Constraints } {
+  const body = withAllowedTools(given);
+  const constraints = readConstraints(body);
   const own = Object.fromEntries(
     Object.entries(body).filter(([name, value]) => value !== null && !PROTOCOL_FIELDS.has(name)),
   );
@@ -45,8 +41,9 @@ export function readChatRequest(body: Body, template: Template): Request {
     if (name in kwargs)
       badField(`chat_template_kwargs.${name}`, `is not allowed: use the request's own ${name}`, "forbidden");
   }
-  const request = { ...own, ...kwargs };
+  // Most templates know no efforts, but have a switch.
+  const request: Body = { ...(own.reasoning_effort === "none" && { enable_thinking: false }), ...own, ...kwargs };
   readFlag(request, "add_generation_prompt");
   if (typeof request.continue_final_message !== "string") readFlag(request, "continue_final_message");
-  return (offersTools(body) ? request : { ...request, tools: [] }) as Request;
+  return { request: request as Request, constraints };
 }

@@ -1,35 +1,22 @@
-import { basename } from "node:path";
+import { setMaxListeners } from "node:events";
 import { setImmediate } from "node:timers/promises";
 import type { GenerateOptions } from "../inference/options.ts";
-import { BadOption } from "../inference/plan.ts";
-import { TemplateError } from "../runtime/errors.ts";
-import { ModelError } from "../sources/model-error.ts";
 import { ApiError, badField, serverFailed, shuttingDown, unknownModel } from "./api-error.ts";
 import { type Body, readBody } from "./body.ts";
-import { complete } from "./completions.ts";
-import { fieldOf } from "./options.ts";
+import { completeChat } from "./chat-completions.ts";
 import { applyTemplate, tokenize } from "./prompts.ts";
-import type { Answer, Job } from "./protocol.ts";
+import { type Answer, type Job, jsonAnswer } from "./protocol.ts";
+import { takePlaces } from "./queue.ts";
+import { refusalOf } from "./refusals.ts";
 import type { Served } from "./sources.ts";
 
-const jsonAnswer = (value: object): Answer => ({ status: 200, json: JSON.stringify(value) });
+const GENERATORS = {
+  "/v1/chat/completions": completeChat,
+};
 
-/** Undefined for an error that is not the client's doing. */
-function refusalOf(error: unknown): ApiError | undefined {
-  if (error instanceof ApiError) return error;
-  if (error instanceof TemplateError) {
-    // Where the server keeps its files is no business of a client's.
-    const { file = "", message, kind } = error;
-    const shown = message.startsWith(file) ? basename(file) + message.slice(file.length) : message;
-    return new ApiError(400, shown, { code: `template_${kind}` });
-  }
-  if (error instanceof ModelError && error.code === "context-length")
-    return new ApiError(400, error.message, { param: "messages", code: "context_length_exceeded" });
-  if (error instanceof BadOption) {
-    const param = fieldOf(error);
-    return new ApiError(400, `${param} ${error.reason}`, { param, code: "invalid_value" });
-  }
-  return undefined;
+function noWeights(name: string): ApiError {
+  const message = `${name} is served without weights, so it can't generate. /apply-template gives its prompt.`;
+  return new ApiError(400, message, { param: "model", code: "no_weights" });
 }
 
 /** Answers the requests that the HTTP thread hands over. */
@@ -47,6 +34,8 @@ export class Jobs {
     const { port } = job;
     const controller = new AbortController();
     const { signal } = controller;
+    // Each of a request's replies listens.
+    setMaxListeners(0, signal);
     this.running.add(controller);
     // A port hears of its closing only while it has a listener for messages.
     port.on("message", () => {}).once("close", () => controller.abort());
@@ -57,11 +46,11 @@ export class Jobs {
       signal.throwIfAborted();
       for await (const answer of this.answer(job, signal)) port.postMessage(answer);
     } catch (error) {
-      const refusal = signal.aborted ? shuttingDown() : refusalOf(error);
-      if (!refusal) this.onError(error);
-      const { status, json } = refusal ?? serverFailed();
+      const { status, json } = this.refuse(error, job, signal);
       port.postMessage({ status, json } satisfies Answer);
     } finally {
+      // Stops the other replies of a request, if one has failed.
+      controller.abort();
       this.running.delete(controller);
       port.close();
     }
@@ -71,12 +60,32 @@ export class Jobs {
     for (const controller of this.running) controller.abort();
   }
 
-  private async *answer({ route, body: bytes }: Job, signal: AbortSignal): AsyncGenerator<Answer> {
-    const body = readBody(bytes);
+  private refuse(error: unknown, { route }: Job, signal: AbortSignal): ApiError {
+    const refusal = signal.aborted ? shuttingDown() : refusalOf(error, route);
+    if (!refusal) this.onError(error);
+    return refusal ?? serverFailed();
+  }
+
+  private async *answer(job: Job, signal: AbortSignal): AsyncGenerator<Answer> {
+    const { route, queue } = job;
+    const body = readBody(job.body);
     const served = this.choose(body);
-    if (route === "/apply-template") yield jsonAnswer(applyTemplate(served, body));
-    else if (route === "/tokenize") yield jsonAnswer(tokenize(served, body, this.defaults.controlTokens));
-    else yield* complete(served, body, { ...this.defaults, signal });
+    if (route === "/apply-template") return yield jsonAnswer(applyTemplate(served, body, this.defaults));
+    if (route === "/tokenize") return yield jsonAnswer(tokenize(served, body, this.defaults));
+    const { name, model } = served;
+    if (!model) throw noWeights(name);
+    let free = (): void => {};
+    function reserve(replies: number): void {
+      const excess = `asks for ${replies} replies, but the queue holds ${queue.size} (--max-queue)`;
+      if (replies > queue.size) badField(body.n == null ? "prompt" : "n", excess);
+      free = takePlaces(queue, replies - 1);
+    }
+    const refusalOf = (error: unknown): ApiError => this.refuse(error, job, signal);
+    try {
+      yield* GENERATORS[route]({ name, model, defaults: { ...this.defaults, signal }, reserve, refusalOf }, body);
+    } finally {
+      free();
+    }
   }
 
   /** A lone model answers to any name, so that an application needs no change to use it. */

@@ -1,10 +1,11 @@
 // The fields of a body that say how to generate.
 import { fieldsOf } from "../chat/probe/prober.ts";
+import type { Constraints } from "../chat/reply/constraints.ts";
 import { type GenerateOptions, REPLY_OPTIONS, type ReplyOptions, specsOf } from "../inference/options.ts";
 import { BadOption, checkOptions } from "../inference/plan.ts";
 import { isDict } from "../runtime/values/kinds.ts";
 import { badField } from "./api-error.ts";
-import type { Body } from "./body.ts";
+import { type Body, refuseUnsupported, type Unsupported, unboxed } from "./body.ts";
 
 const FIELDS = specsOf(REPLY_OPTIONS).flatMap(([option, { fields = [] }]) =>
   fields.map((field) => [field, option] as const),
@@ -13,29 +14,36 @@ const FIELDS = specsOf(REPLY_OPTIONS).flatMap(([option, { fields = [] }]) =>
 /** Every token is checked against each. */
 const MOST_STOPS = 64;
 const SEEDS = 2n ** 53n;
-const NO_CONSTRAINTS = "chatc doesn't constrain what the model writes";
+const USE_FORMAT = "use response_format";
+const USE_TOOLS = "use tools and tool_choice";
 
-type Unsupported = [isNeutral: (value: unknown) => boolean, reason: string];
-
-const isUnset = (value: unknown): boolean => value === false || value === 0;
-const never = (): boolean => false;
-
-/** Fields that would change the reply. Clients often send them with the value that changes nothing. */
 const UNSUPPORTED: Record<string, Unsupported> = {
-  n: [(count) => count === 1, "send one request for each reply"],
-  response_format: [(format) => fieldsOf(format).type === "text", NO_CONSTRAINTS],
-  grammar: [(grammar) => grammar === "", NO_CONSTRAINTS],
-  json_schema: [never, NO_CONSTRAINTS],
-  structured_outputs: [never, NO_CONSTRAINTS],
-  echo: [isUnset, "replies hold only new text"],
-  modalities: [(kinds) => Array.isArray(kinds) && kinds.every((kind) => kind === "text"), "replies are text"],
-  audio: [never, "replies are text"],
-  web_search_options: [never, "use tools"],
+  grammar: { neutral: [""], reason: USE_FORMAT },
+  json_schema: { reason: USE_FORMAT },
+  structured_outputs: { reason: USE_FORMAT },
+  echo: { neutral: [false, 0], reason: "replies hold only new text" },
+  modalities: { neutral: [[], ["text"]], reason: "replies are text" },
+  audio: { reason: "replies are text" },
+  web_search_options: { reason: "use tools" },
+  moderation: { reason: "chatc has no classifier" },
 };
 
-export const OPTION_FIELDS: string[] = [...FIELDS.map(([field]) => field), ...Object.keys(UNSUPPORTED)];
+const UNSUPPORTED_TOOLS: Record<string, Unsupported> = {
+  functions: { neutral: [[]], reason: USE_TOOLS },
+  function_call: { neutral: ["none", "auto"], reason: USE_TOOLS },
+};
 
-const unboxed = (value: unknown): unknown => (value instanceof Number ? Number(value) : value);
+export const OPTION_FIELDS: string[] = [
+  ...FIELDS.map(([field]) => field),
+  ...Object.keys({ ...UNSUPPORTED, ...UNSUPPORTED_TOOLS }),
+];
+
+/** They may change the prompt too. */
+const CONSTRAINTS: (keyof ReplyOptions)[] = ["toolChoice", "responseFormat", "parallelToolCalls"];
+
+const isUnset = (value: unknown): boolean => value === false || value === 0;
+
+export const wrappedSeed = (seed: bigint): number => Number(seed % SEEDS);
 
 /** Clients turn these off with `false` and with 0, whichever type they have. */
 const SWITCHES: (keyof ReplyOptions)[] = ["logprobs", "topLogprobs", "frequencyPenalty", "presencePenalty"];
@@ -50,23 +58,17 @@ function optionValue(option: keyof ReplyOptions, given: unknown): unknown {
   // llama.cpp's and vLLM's clients turn an option off with -1.
   if (value === -1 && option === "topK") return 0;
   if (value === -1 && (option === "maxNewTokens" || option === "seed")) return undefined;
-  return typeof value === "bigint" && option === "seed" ? Number(value % SEEDS) : value;
+  return typeof value === "bigint" && option === "seed" ? wrappedSeed(value) : value;
 }
 
 /** The field that a client knows an option by. */
-export function fieldOf({ option }: BadOption): string {
-  return FIELDS.findLast(([, name]) => name === option)?.[0] ?? option;
+export function fieldOf(option: string): string | undefined {
+  return FIELDS.findLast(([, name]) => name === option)?.[0];
 }
 
-export function readOptions(body: Body): GenerateOptions {
-  for (const [field, [isNeutral, reason]] of Object.entries(UNSUPPORTED)) {
-    if (body[field] != null && !isNeutral(unboxed(body[field])))
-      badField(field, `is not supported: ${reason}`, "unsupported");
-  }
-  if (Array.isArray(body.stop) && body.stop.length > MOST_STOPS)
-    badField("stop", `takes at most ${MOST_STOPS} strings`);
+function readFields(body: Body, isWanted: (option: keyof ReplyOptions) => boolean): GenerateOptions {
   const options: Record<string, unknown> = {};
-  for (const [field, option] of FIELDS) {
+  for (const [field, option] of FIELDS.filter(([, name]) => isWanted(name))) {
     const value = optionValue(option, body[field]);
     if (value == null) continue;
     try {
@@ -78,4 +80,17 @@ export function readOptions(body: Body): GenerateOptions {
     options[option] = value;
   }
   return options;
+}
+
+export function readConstraints(body: Body): Constraints {
+  refuseUnsupported(body, UNSUPPORTED_TOOLS);
+  return readFields(body, (option) => CONSTRAINTS.includes(option));
+}
+
+/** All but the constraints. */
+export function readOptions(body: Body): GenerateOptions {
+  refuseUnsupported(body, UNSUPPORTED);
+  if (Array.isArray(body.stop) && body.stop.length > MOST_STOPS)
+    badField("stop", `takes at most ${MOST_STOPS} strings`);
+  return readFields(body, (option) => !CONSTRAINTS.includes(option));
 }

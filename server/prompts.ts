@@ -1,59 +1,70 @@
 // /apply-template and /tokenize
-import { adapt, type Request, type Template } from "../chat/index.ts";
+import { isUtf8 } from "node:buffer";
+import { adapt, type Request } from "../chat/index.ts";
+import type { GenerateOptions } from "../inference/options.ts";
+import { withOptionVariables } from "../inference/request-options.ts";
 import type { PromptTokenizer } from "../inference/tokenizer/chat-tokenizer.ts";
-import type { ControlTokens } from "../inference/tokenizer/control-modes.ts";
 import { withSpecialTokens } from "../inference/tokenizer/post-processor.ts";
+import type { Vocabulary } from "../inference/tokenizer/vocabulary.ts";
 import { planTurn } from "../inference/turn.ts";
 import { ApiError, badField } from "./api-error.ts";
-import { type Body, readFlag } from "./body.ts";
-import { readChatRequest } from "./chat-request.ts";
+import { type Body, isTokenId, readFlag } from "./body.ts";
+import { readChat } from "./chat-request.ts";
 import type { Served } from "./sources.ts";
 
 /** The request as the model would see it. */
-function shapedRequest(template: Template, body: Body): Request {
-  const request = readChatRequest(body, template);
+function shapedRequest({ template, emulateTools }: Served, body: Body, defaults: GenerateOptions): Request {
+  const { request, constraints } = readChat(body, template);
   // Who asks for no generation prompt wants a finished chat, as from transformers.
   if (request.add_generation_prompt === false) request.continue_final_message ??= false;
-  return adapt(template, planTurn(request).request);
+  const adapted = (told: Request): Request => adapt(template, told, { emulateTools });
+  return adapted(withOptionVariables(template, planTurn(request).request, { ...defaults, ...constraints }, adapted));
 }
 
-export function applyTemplate({ template }: Served, body: Body): object {
-  return { prompt: template.apply(shapedRequest(template, body)) };
+export function applyTemplate(served: Served, body: Body, defaults: GenerateOptions): object {
+  return { prompt: served.template.apply(shapedRequest(served, body, defaults)) };
 }
 
-/** llama.cpp's clients send `content`, and vLLM's `prompt`. Only vLLM adds special tokens unasked. */
+/** llama.cpp's clients send `content`, which may be a list of texts and ids, and vLLM's `prompt`. */
 function textIds({ encoder, vocabulary }: PromptTokenizer, body: Body): number[] {
   const field = body.content == null ? "prompt" : "content";
-  const text = body[field];
-  if (text == null) throw new ApiError(400, 'Give "messages", or plain text as "content" or "prompt"');
-  if (typeof text !== "string") badField(field, "must be a string");
-  const ids = encoder.encode(text, readFlag(body, "parse_special", true) ? undefined : () => false);
+  if (body[field] == null) throw new ApiError(400, 'Give "messages", or plain text as "content" or "prompt"');
+  if (field === "prompt" && typeof body.prompt !== "string") badField(field, "must be a string");
+  const guard = readFlag(body, "parse_special", true) ? undefined : () => false;
+  // Only vLLM adds special tokens unasked.
   const addsSpecialTokens = readFlag(body, "add_special_tokens", readFlag(body, "add_special", field === "prompt"));
-  return addsSpecialTokens ? withSpecialTokens(ids, vocabulary.postProcessor) : ids;
+  return [body[field]].flat().flatMap((part, index) => {
+    if (Array.isArray(body.content) && isTokenId(part) && part < vocabulary.size) return part;
+    if (typeof part !== "string") badField(field, "must be a string, or a list of strings and the vocabulary's ids");
+    const ids = encoder.encode(part, guard);
+    return addsSpecialTokens && index === 0 ? withSpecialTokens(ids, vocabulary.postProcessor) : ids;
+  });
 }
 
-export function tokenize(
-  { name, template, tokenizer }: Served,
-  body: Body,
-  controlTokens: ControlTokens = "escape",
-): object {
+function chatIds(served: Served, tokenizer: PromptTokenizer, body: Body, defaults: GenerateOptions): number[] {
+  const { controlTokens = "escape" } = defaults;
+  const { ids } = tokenizer.encode(shapedRequest(served, body, defaults), { controlTokens });
+  return readFlag(body, "add_special_tokens") ? withSpecialTokens(ids, tokenizer.vocabulary.postProcessor) : ids;
+}
+
+/** As llama.cpp gives it: a token that is part of a character is a list of bytes. */
+function pieceOf(vocabulary: Vocabulary, id: number): string | number[] {
+  const bytes = vocabulary.bytesOf(id);
+  return isUtf8(bytes) ? Buffer.from(bytes).toString() : [...bytes];
+}
+
+export function tokenize(served: Served, body: Body, defaults: GenerateOptions): object {
+  const { name, tokenizer, contextLength } = served;
   if (!tokenizer) {
-    throw new ApiError(
-      400,
-      `${name} is served without a tokenizer. Serve a model's folder that has a tokenizer.json.`,
-      {
-        param: "model",
-        code: "no_tokenizer",
-      },
-    );
+    const message = `${name} is served without a tokenizer. Serve a model's folder that has a tokenizer.json.`;
+    throw new ApiError(400, message, { param: "model", code: "no_tokenizer" });
   }
-  const ids =
-    body.messages == null
-      ? textIds(tokenizer, body)
-      : tokenizer.encode(shapedRequest(template, body), { controlTokens }).ids;
+  const { vocabulary } = tokenizer;
+  const ids = body.messages == null ? textIds(tokenizer, body) : chatIds(served, tokenizer, body, defaults);
   return {
-    tokens: readFlag(body, "with_pieces") ? ids.map((id) => ({ id, piece: tokenizer.decode([id]) })) : ids,
+    tokens: readFlag(body, "with_pieces") ? ids.map((id) => ({ id, piece: pieceOf(vocabulary, id) })) : ids,
     count: ids.length,
-    ...(readFlag(body, "return_token_strs") && { token_strs: ids.map((id) => tokenizer.vocabulary.tokenOf(id)) }),
+    max_model_len: Number.isFinite(contextLength) ? contextLength : null,
+    token_strs: readFlag(body, "return_token_strs") ? ids.map((id) => vocabulary.tokenOf(id)) : null,
   };
 }

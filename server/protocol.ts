@@ -1,6 +1,7 @@
 // Rendering and tokenizing are synchronous, and a large request takes seconds. So HTTP has a thread of its own, which
 // always answers, and which hands each request to the main thread as a job.
 import type { MessagePort } from "node:worker_threads";
+import type { Queue } from "./queue.ts";
 
 export interface HttpSettings {
   host: string;
@@ -8,11 +9,16 @@ export interface HttpSettings {
   apiKey?: string;
   /** In bytes. */
   maxBodySize: number;
-  /** Requests in progress or waiting, on each route. */
+  /** Replies in progress or waiting, and as many requests on each route that doesn't generate. */
   maxQueue: number;
+  /** The seconds that a client may take to send a request, and that it may keep a response waiting. */
+  clientTimeout: number;
+  /** The origins whose pages may use the server. "*" stands for all. */
+  cors?: string[];
 }
 
-export const JOB_ROUTES = ["/v1/chat/completions", "/apply-template", "/tokenize"] as const;
+export const MODEL_ROUTES = ["/v1/chat/completions"] as const;
+export const JOB_ROUTES = [...MODEL_ROUTES, "/apply-template", "/tokenize"] as const;
 export type JobRoute = (typeof JOB_ROUTES)[number];
 
 /** Either side closes `port`: the main thread after its last answer, the HTTP thread when the client leaves. */
@@ -20,10 +26,14 @@ export interface Job {
   route: JobRoute;
   body: ArrayBuffer;
   port: MessagePort;
+  /** The request has one place in it. */
+  queue: Queue;
 }
 
 /** A whole response, or one event of a stream. An error that follows events becomes the last of them. */
-export type Answer = { status: number; json: string } | { event: string };
+export type Answer = { status: number; json: string } | { event: string; name?: string };
+
+export const jsonAnswer = (value: object): Answer => ({ status: 200, json: JSON.stringify(value) });
 
 /** What the HTTP thread sends unasked. */
 export type HttpEvent = { type: "job"; job: Job } | { type: "error"; error: Error };

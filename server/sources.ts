@@ -3,7 +3,8 @@ import { existsSync, statSync } from "node:fs";
 import { basename, dirname, parse, resolve } from "node:path";
 import { compileDefinition } from "../compiler/compile.ts";
 import { loadPromptModel, type ModelOptions } from "../inference/load.ts";
-import type { ChatModel } from "../inference/model.ts";
+import type { PromptModel } from "../inference/model.ts";
+import { readSettings } from "../inference/settings.ts";
 import type { PromptTokenizer } from "../inference/tokenizer/chat-tokenizer.ts";
 import { openTokenizer } from "../inference/tokenizer/tokenizer.ts";
 import type { Definition, Template } from "../runtime/chat/template.ts";
@@ -23,7 +24,9 @@ export interface Served {
   name: string;
   template: Template;
   tokenizer?: PromptTokenizer;
-  model?: ChatModel;
+  model?: PromptModel;
+  contextLength?: number;
+  emulateTools?: boolean;
 }
 
 const WEIGHTS = /\.(?:safetensors|onnx)$/;
@@ -62,6 +65,7 @@ export async function openServed(
   source: string,
   { weights, onDefinition, ...options }: ServedOptions,
 ): Promise<Served> {
+  const { emulateTools } = options;
   const files = hasFiles(source) ? await openFiles(source, options) : undefined;
   const generates = weights && (options.endpoint || files?.list().some((file) => WEIGHTS.test(file)));
   if (files && generates) {
@@ -70,15 +74,19 @@ export async function openServed(
       await openTokenizer(files, options);
       throw new Error(`${describeFailure(cause)}\n--no-weights serves the template and tokenizer alone.`, { cause });
     });
-    return { name, template: model.tokenizer.template, tokenizer: model.tokenizer, model };
+    const { tokenizer, contextLength } = model;
+    return { name, template: tokenizer.template, tokenizer, model, contextLength, emulateTools };
   }
   if (files && hasFile(files, "tokenizer.json")) {
     const tokenizer = await openTokenizer(files, options);
-    return { name, template: tokenizer.template, tokenizer };
+    // A tokenizer is served whatever is wrong with its model's config.
+    const settings = await readSettings(files).catch(() => undefined);
+    const contextLength = options.contextLength ?? settings?.contextLength;
+    return { name, template: tokenizer.template, tokenizer, contextLength, emulateTools };
   }
   if (generates) throw new Error(`--endpoint needs a model with a tokenizer, which ${source} is not`);
   if (options.template) throw new Error(`--template needs a model with a tokenizer, which ${source} is not`);
   const definition = await loadDefinition(source, { revision: options.revision, specialTokens: options.specialTokens });
   onDefinition?.(definition);
-  return { name, template: compileDefinition(definition) };
+  return { name, template: compileDefinition(definition), emulateTools };
 }

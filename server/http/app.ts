@@ -1,10 +1,14 @@
 import type { MessagePort } from "node:worker_threads";
-import { Hono } from "hono";
+import { type Context, Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
+import { cors } from "hono/cors";
 import { ApiError, serverFailed, shuttingDown, unknownModel } from "../api-error.ts";
-import { type HttpEvent, type HttpSettings, JOB_ROUTES } from "../protocol.ts";
+import { type HttpEvent, type HttpSettings, JOB_ROUTES, MODEL_ROUTES } from "../protocol.ts";
+import { createQueue } from "../queue.ts";
+import { admit } from "./admit.ts";
+import type { Env } from "./env.ts";
 import { refuseOtherHosts, refuseOtherOrigins, requireKey } from "./guards.ts";
-import { type Env, jsonResponse, relay } from "./relay.ts";
+import { jsonResponse, relay } from "./relay.ts";
 
 export interface State {
   /** Undefined while the models load. */
@@ -13,10 +17,15 @@ export interface State {
   isClosing: boolean;
 }
 
-const HEADERS: Record<number, object> = { 401: { "www-authenticate": "Bearer" }, 429: { "retry-after": "1" } };
+const HEADERS: Record<number, object> = {
+  401: { "www-authenticate": "Bearer" },
+  408: { connection: "close" },
+  429: { "retry-after": "1" },
+};
+const PREFLIGHT_SECONDS = 600;
 
 export function createApp(settings: HttpSettings, state: State, main: MessagePort): Hono<Env> {
-  const { host, apiKey, maxBodySize, maxQueue } = settings;
+  const { host, apiKey, maxBodySize, maxQueue, clientTimeout, cors: origins = [] } = settings;
   const app = new Hono<Env>({ strict: false });
   const created = Math.floor(Date.now() / 1000);
   const card = (id: string): object => ({ id, object: "model", created, owned_by: "chatc" });
@@ -27,10 +36,17 @@ export function createApp(settings: HttpSettings, state: State, main: MessagePor
     return state.names;
   }
 
-  function refuseSize(): never {
+  function refuseSize({ env: { incoming, outgoing } }: Context<Env>): never {
+    // The stream that nobody reads would stall the connection, and fail the client's next request on it.
+    outgoing.once("finish", () => incoming.removeAllListeners("data").resume());
     throw new ApiError(413, `The request is over ${maxBodySize} bytes (--max-body-size)`, { code: "body_too_large" });
   }
 
+  // A browser's preflight has no key, and a page can read a refusal only if it has these headers too.
+  if (origins.length) {
+    const origin = origins.includes("*") ? "*" : origins;
+    app.use(cors({ origin, allowMethods: ["GET", "POST"], exposeHeaders: ["retry-after"], maxAge: PREFLIGHT_SECONDS }));
+  }
   app.get("/health", (context) => {
     requireReady();
     return context.json({ status: "ok" });
@@ -38,7 +54,7 @@ export function createApp(settings: HttpSettings, state: State, main: MessagePor
   app.use(({ req: request }, next) => {
     // No web page knows the key, so with one the server may stand behind a proxy of any name.
     if (apiKey) requireKey(request, apiKey);
-    else refuseOtherOrigins(request);
+    else refuseOtherOrigins(request, origins);
     if (!apiKey && state.isLoopback) refuseOtherHosts(request, host);
     requireReady();
     return next();
@@ -46,20 +62,25 @@ export function createApp(settings: HttpSettings, state: State, main: MessagePor
   app.get("/v1/models", (context) => context.json({ object: "list", data: requireReady().map(card) }));
   app.get("/v1/models/:name{.+}", (context) => {
     const [names, name] = [requireReady(), context.req.param("name")];
+    if (names.length === 1) return context.json(card(names[0]));
     if (!names.includes(name)) throw unknownModel(names);
     return context.json(card(name));
   });
+  const limit = bodyLimit({ maxSize: maxBodySize, onError: refuseSize });
+  const replies = createQueue(maxQueue);
   for (const route of JOB_ROUTES) {
-    app.post(route, bodyLimit({ maxSize: maxBodySize, onError: refuseSize }), relay(route, main, maxQueue));
+    const queue = MODEL_ROUTES.some((other) => other === route) ? replies : createQueue(maxQueue);
+    app.post(route, admit(queue, clientTimeout), limit, relay(route, main, queue));
   }
 
   const methods = new Map([
     ["/health", "GET"],
     ["/v1/models", "GET"],
+    ["/v1/models/{id}", "GET"],
     ...JOB_ROUTES.map((route) => [route, "POST"] as const),
   ]);
   app.notFound(({ req: { path } }) => {
-    const allow = methods.get(path);
+    const allow = methods.get(path.replace(/^(\/v1\/models\/).+/, "$1{id}"));
     if (allow) return jsonResponse(new ApiError(405, `${path} takes ${allow}`), { allow });
     return jsonResponse(new ApiError(404, `No such route. There are: ${[...methods.keys()].join(", ")}`));
   });

@@ -22,10 +22,13 @@ export function requireKey(request: HonoRequest, apiKey: string): void {
 }
 
 /** Browsers let any page post to any server, but they name the page's origin. */
-export function refuseOtherOrigins(request: HonoRequest): void {
+export function refuseOtherOrigins(request: HonoRequest, allowed: string[]): void {
   const origin = request.header("origin");
   if (origin === undefined || origin === new URL(request.url).origin) return;
-  throw new ApiError(403, "Without --api-key, requests from web pages are refused", { code: "forbidden_origin" });
+  if (allowed.includes("*") || allowed.includes(origin)) return;
+  throw new ApiError(403, "Without --api-key, requests from web pages are refused. --cors ORIGIN allows a site's.", {
+    code: "forbidden_origin",
+  });
 }
 
 /** A page could point its own site's name at this machine, and so be of the same origin. */

@@ -1,12 +1,10 @@
 import { on } from "node:events";
 import { MessageChannel, type MessagePort } from "node:worker_threads";
-import type { HttpBindings } from "@hono/node-server";
 import type { Context, Handler } from "hono";
 import { streamSSE } from "hono/streaming";
-import { ApiError } from "../api-error.ts";
 import type { Answer, HttpEvent, JobRoute } from "../protocol.ts";
-
-export type Env = { Bindings: HttpBindings };
+import type { Queue } from "../queue.ts";
+import type { Env } from "./env.ts";
 
 /** nginx's status for a client that left. Nobody receives it. */
 const CLIENT_LEFT = 499;
@@ -22,29 +20,21 @@ async function respond(context: Context<Env>, port: MessagePort): Promise<Respon
   if (!first) return new Response(null, { status: CLIENT_LEFT });
   if ("json" in first) return jsonResponse(first);
   return streamSSE(context, async (stream) => {
-    await stream.writeSSE({ data: first.event });
+    await stream.writeSSE({ data: first.event, event: first.name });
     for await (const [answer] of answers)
-      await stream.writeSSE({ data: "json" in answer ? answer.json : answer.event });
+      await stream.writeSSE("json" in answer ? { data: answer.json } : { data: answer.event, event: answer.name });
   });
 }
 
-/** Hands a route's requests to the main thread, up to `maxQueue` at a time. */
-export function relay(route: JobRoute, main: MessagePort, maxQueue: number): Handler<Env> {
-  let queued = 0;
+/** Hands a route's requests to the main thread. */
+export function relay(route: JobRoute, main: MessagePort, queue: Queue): Handler<Env> {
   return async (context) => {
-    const { outgoing } = context.env;
     const body = await context.req.arrayBuffer();
-    if (outgoing.destroyed) return new Response(null, { status: CLIENT_LEFT });
-    if (queued >= maxQueue) {
-      throw new ApiError(429, `The queue is full (--max-queue ${maxQueue}). Try again shortly.`, {
-        code: "queue_full",
-      });
-    }
+    const { over } = context.var;
+    if (over.aborted) return new Response(null, { status: CLIENT_LEFT });
     const { port1: port, port2 } = new MessageChannel();
-    queued++;
-    port.once("close", () => queued--);
-    outgoing.once("close", () => port.close());
-    main.postMessage({ type: "job", job: { route, body, port: port2 } } satisfies HttpEvent, [port2]);
+    over.addEventListener("abort", () => port.close());
+    main.postMessage({ type: "job", job: { route, body, port: port2, queue } } satisfies HttpEvent, [port2]);
     return respond(context, port);
   };
 }

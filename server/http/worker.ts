@@ -16,7 +16,14 @@ const FAREWELL_MS = 1000;
 const main = answerParent<HttpMethods>({ listen, serve, close });
 const settings: HttpSettings = workerData;
 const state: State = { names: undefined, isLoopback: true, isClosing: false };
-const server = createServer(getRequestListener(createApp(settings, state, main).fetch));
+const timeoutMs = Math.ceil(settings.clientTimeout * 1000);
+// Node refuses late headers. A late body is refused with a reason before Node's own limit, which is for all the rest.
+const limits = {
+  headersTimeout: timeoutMs,
+  requestTimeout: 3 * timeoutMs,
+  connectionsCheckingInterval: Math.ceil(timeoutMs / 2),
+};
+const server = createServer(limits, getRequestListener(createApp(settings, state, main).fetch));
 
 function refuseToListen(error: NodeJS.ErrnoException): never {
   const remedy = error.code === "EADDRINUSE" ? ". Choose another with --port, or any free one with --port 0." : "";

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import OpenAI from "openai";
+import { compile } from "../../chat/index.ts";
 import { createChatModel } from "../../inference/model.ts";
 import { readSettings } from "../../inference/settings.ts";
 import { openTokenizer } from "../../inference/tokenizer/tokenizer.ts";
@@ -10,6 +11,8 @@ import { root } from "../support/needs.ts";
 
 export const TINY = join(root, "test/fixtures/models/smollm2");
 export const JSON_CALLS = join(root, "conformance/cases/templates/json-calls.jinja");
+/** A reply that lasts for minutes. */
+export const SLOW = "slow".repeat(200);
 export const PARAMETERS = { type: "object", properties: { city: { type: "string" } }, required: ["city"] };
 export const WEATHER = { type: "function", function: { name: "weather", description: "", parameters: PARAMETERS } };
 
@@ -26,7 +29,7 @@ export async function scriptedModel(script, template = JSON_CALLS) {
     const prompt = tokenizer.decode(job.prompt);
     seen.prompts.push(prompt);
     seen.jobs.push(job);
-    const text = script(prompt);
+    const text = script(prompt, job);
     const tokens = [...tokenizer.encoder.encode(text), ...tokenizer.endTokens].slice(0, job.limit);
     seen.running++;
     try {
@@ -40,16 +43,34 @@ export async function scriptedModel(script, template = JSON_CALLS) {
   return { model, tokenizer, seen };
 }
 
+/** A template that prints reasoning, and the variable `x`. */
+export const THINKING = compile(
+  "{{ x }}{% for m in messages %}<|turn|>{{ m.role }}\n{% if m.reasoning_content %}<think>{{ m.reasoning_content }}</think>" +
+    "{% endif %}{{ m.content }}<|end|>{% endfor %}{% if add_generation_prompt %}<|turn|>assistant\n{% endif %}" +
+    "{% if enable_thinking is false %}<think></think>{% endif %}",
+);
+
+export async function all(iterable) {
+  const items = [];
+  for await (const item of iterable) items.push(item);
+  return items;
+}
+
+export const bothWays = async ({ chat: { completions } }, request) => [
+  await completions.create(request),
+  await completions.stream({ ...request, stream_options: { include_usage: true } }).finalChatCompletion(),
+];
+
 export async function post(url, body, init = {}) {
   const text = typeof body === "string" ? body : JSON.stringify(body);
   const response = await fetch(url, { method: "POST", body: text, ...init });
-  return { status: response.status, ...(await response.json()) };
+  return { ...(await response.json()), status: response.status };
 }
 
 export async function withServer(script, body, { template, onError = console.error, ...settings } = {}) {
   const { model, tokenizer, seen } = await scriptedModel(script, template);
-  const served = { name: "tiny", template: tokenizer.template, tokenizer, model };
-  const usual = { host: "127.0.0.1", port: 0, maxBodySize: 1e5, maxQueue: 64 };
+  const served = { name: "tiny", template: tokenizer.template, tokenizer, model, contextLength: model.contextLength };
+  const usual = { host: "127.0.0.1", port: 0, maxBodySize: 1e5, maxQueue: 64, clientTimeout: 60 };
   const { url, close, closed } = await startServer({ ...usual, ...settings }, async () => [served], { onError });
   try {
     await body({ url, seen, close, client: clientOf(url, settings.apiKey), chat: `${url}/v1/chat/completions` });

@@ -1,0 +1,111 @@
+// /v1/chat/completions
+import { argumentsText } from "../chat/arguments-text.ts";
+import type { TokenLogprob } from "../inference/index.ts";
+import type { DetailedReplyEvent } from "../inference/model.ts";
+import { type Body, readFlag } from "./body.ts";
+import { readChat } from "./chat-request.ts";
+import {
+  Chunks,
+  chatReply,
+  type Generation,
+  type Head,
+  headOf,
+  interleave,
+  optionsOfChoices,
+  readChoiceCount,
+  totalUsage,
+  type Usage,
+} from "./generation.ts";
+import { readOptions } from "./options.ts";
+import { type Answer, jsonAnswer } from "./protocol.ts";
+
+type Events = AsyncIterable<DetailedReplyEvent>;
+
+function logprobsOf(content: TokenLogprob[] | undefined): object | null {
+  return content ? { content, refusal: null } : null;
+}
+
+/** Made of the same pieces as a stream, so a continued message has only its new text in both. */
+async function* wholeChoice(events: Events, index: number): AsyncGenerator<{ choice: object; usage: Usage }> {
+  const said = { content: "", reasoning: "" };
+  const calls: object[] = [];
+  for await (const event of events) {
+    if (event.type === "content" || event.type === "reasoning") said[event.type] += event.text;
+    else if (event.type === "tool_call") {
+      const { id, type, function: called } = event.call;
+      calls.push({ id, type, function: { name: called.name, arguments: argumentsText(event.call) } });
+    } else if (event.type === "done") {
+      const message = {
+        role: "assistant",
+        content: said.content || (calls.length ? null : ""),
+        reasoning_content: said.reasoning || undefined,
+        tool_calls: calls.length ? calls : undefined,
+        refusal: null,
+      };
+      const logprobs = logprobsOf(event.logprobs?.content);
+      yield { choice: { index, message, logprobs, finish_reason: event.finishReason }, usage: event.usage };
+    }
+  }
+}
+
+async function* wholeAnswer(head: Head, replies: Events[]): AsyncGenerator<Answer> {
+  const choices: object[] = [];
+  const usages: Usage[] = [];
+  for await (const [index, { choice, usage }] of interleave(replies.map(wholeChoice))) {
+    choices[index] = choice;
+    usages[index] = usage;
+  }
+  yield jsonAnswer({ ...head, object: "chat.completion", choices, usage: totalUsage(usages, replies.length) });
+}
+
+/** Undefined for an event that adds nothing: a whole call has come in pieces before. */
+function deltaOf(event: DetailedReplyEvent): object | undefined {
+  switch (event.type) {
+    case "content":
+      return { content: event.text };
+    case "reasoning":
+      return { reasoning_content: event.text };
+    case "tool_call_start": {
+      const { index, id, name } = event;
+      return { tool_calls: [{ index, id, type: "function", function: { name, arguments: "" } }] };
+    }
+    case "tool_call_arguments":
+      return { tool_calls: [{ index: event.index, function: { arguments: event.text } }] };
+    default:
+      return undefined;
+  }
+}
+
+async function* streamedAnswer(chunks: Chunks, replies: Events[]): AsyncGenerator<Answer> {
+  const usages: Usage[] = [];
+  /** For each choice that has started, how many of its tokens' log probabilities are sent. */
+  const scoredSoFar: number[] = [];
+  for await (const [index, event] of interleave(replies)) {
+    const chunk = (delta: object, scored?: TokenLogprob[], finishReason: string | null = null): Answer =>
+      chunks.of([{ index, delta, logprobs: logprobsOf(scored), finish_reason: finishReason }]);
+    // Until the model has answered, the request may yet be refused with a status.
+    if (scoredSoFar[index] === undefined) yield chunk({ role: "assistant", content: "" });
+    const sent = scoredSoFar[index] ?? 0;
+    // The last event has every token, of which only those that no piece had are sent.
+    const scored = event.logprobs?.content.slice(event.type === "done" ? sent : 0);
+    scoredSoFar[index] = sent + (scored?.length ?? 0);
+    const delta = deltaOf(event);
+    if (event.type === "done") {
+      usages[index] = event.usage;
+      yield chunk({}, scored, event.finishReason);
+    } else if (delta || scored?.length) yield chunk(delta ?? {}, scored);
+  }
+  yield* chunks.end(totalUsage(usages, replies.length));
+}
+
+export function completeChat({ name, model, defaults, reserve }: Generation, body: Body): AsyncIterable<Answer> {
+  const { request, constraints } = readChat(body, model.tokenizer.template);
+  const isStreamed = readFlag(body, "stream");
+  const options = { ...defaults, ...readOptions(body), ...constraints, callPieces: isStreamed };
+  const count = readChoiceCount(body);
+  reserve(count);
+  const replies = optionsOfChoices(options, count).map((each) => chatReply(model, request, each));
+  const head = headOf("chatcmpl", name);
+  if (!isStreamed) return wholeAnswer(head, replies);
+  return streamedAnswer(new Chunks({ ...head, object: "chat.completion.chunk" }, body), replies);
+}

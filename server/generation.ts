@@ -1,0 +1,141 @@
+// What the routes that generate have in common: several replies to one request, and their usage.
+import { randomUUID } from "node:crypto";
+import { Readable } from "node:stream";
+import { setImmediate } from "node:timers/promises";
+import type { Request } from "../chat/index.ts";
+import type { CallPiece } from "../chat/reply/message.ts";
+import type { GenerateOptions, Reply } from "../inference/index.ts";
+import type { DetailedReplyEvent, PromptModel } from "../inference/model.ts";
+import { countFrom } from "../inference/option-types.ts";
+import { mustBe } from "../inference/plan.ts";
+import { type ApiError, badField } from "./api-error.ts";
+import { type Body, readFlag, readObject, unboxed } from "./body.ts";
+import { wrappedSeed } from "./options.ts";
+import type { Answer } from "./protocol.ts";
+
+export interface Generation {
+  name: string;
+  model: PromptModel;
+  /** The server's options, with the request's signal. */
+  defaults: GenerateOptions;
+  /** Counts the request as this many in the queue. */
+  reserve(replies: number): void;
+  /** What the client is told of an error. */
+  refusalOf(error: unknown): ApiError;
+}
+
+/** What every object of one answer starts with. */
+export interface Head {
+  id: string;
+  created: number;
+  model: string;
+}
+
+export type Usage = Reply["usage"];
+
+/** OpenAI's range. */
+const CHOICES = countFrom(1, 128);
+
+export const unixTime = (): number => Math.floor(Date.now() / 1000);
+
+export function headOf(prefix: string, model: string): Head {
+  return { id: `${prefix}-${randomUUID()}`, created: unixTime(), model };
+}
+
+export function readChoiceCount(body: Body): number {
+  const count = unboxed(body.n ?? 1);
+  return CHOICES.allows(count) ? (count as number) : badField("n", mustBe(CHOICES, count));
+}
+
+/** The options of each choice. With one seed for all, they would be the same reply. */
+export function optionsOfChoices<Options extends GenerateOptions>(options: Options, count: number): Options[] {
+  const { seed } = options;
+  return Array.from({ length: count }, (_, index) =>
+    seed === undefined ? options : { ...options, seed: wrappedSeed(BigInt(seed) + BigInt(index)) },
+  );
+}
+
+/** A call that is written in an unusual way escapes the grammar, but may still be read. */
+async function* withOneCall(events: AsyncIterable<DetailedReplyEvent>): AsyncGenerator<DetailedReplyEvent> {
+  let isFull = false;
+  // The pieces of later calls, which count only if the first breaks off.
+  const held: (DetailedReplyEvent & CallPiece)[] = [];
+  for await (const event of events) {
+    const isLater = "index" in event && event.index > 0;
+    if (isLater || (isFull && event.type === "tool_call")) {
+      if (isLater) held.push({ ...event, logprobs: undefined });
+      if (event.logprobs) yield { type: "content", text: "", logprobs: event.logprobs };
+      continue;
+    }
+    if (event.type === "tool_call") {
+      isFull = true;
+      const start = held.find((piece) => piece.type === "tool_call_start" && piece.id === event.call.id);
+      for (const piece of held) if (piece.index === start?.index) yield { ...piece, index: 1 };
+    }
+    yield event;
+  }
+}
+
+export function chatReply(
+  model: PromptModel,
+  request: Request,
+  options: GenerateOptions & { callPieces: boolean },
+): AsyncIterable<DetailedReplyEvent> {
+  const events = model.stream(request, options);
+  return options.parallelToolCalls === false ? withOneCall(events) : events;
+}
+
+/** Runs replies together, and gives their events as they come. The first error ends it, and the job's signal the rest. */
+export async function* interleave<Event>(replies: AsyncIterable<Event>[]): AsyncGenerator<[number, Event]> {
+  const merged = new Readable({ objectMode: true, read() {} });
+  let unfinished = replies.length;
+  async function pump(index: number): Promise<void> {
+    for await (const event of replies[index]) merged.push([index, event]);
+    if (!--unfinished) merged.push(null);
+  }
+  async function startAll(): Promise<void> {
+    for (let index = 0; index < replies.length && !merged.destroyed; index++) {
+      pump(index).catch((error) => merged.destroy(error));
+      // Each renders its prompt, so they start in turns, as requests do.
+      await setImmediate();
+    }
+  }
+  void startAll();
+  yield* merged;
+}
+
+/** `usages` has `perPrompt` replies of each prompt in a row. A prompt counts once, however many replies it has. */
+export function totalUsage(usages: Usage[], perPrompt: number): object {
+  let [prompt, cached] = [0, 0];
+  for (let first = 0; first < usages.length; first += perPrompt) {
+    prompt += usages[first].promptTokens;
+    cached += Math.min(...usages.slice(first, first + perPrompt).map(({ cachedTokens }) => cachedTokens));
+  }
+  const completion = usages.reduce((sum, { completionTokens }) => sum + completionTokens, 0);
+  return {
+    prompt_tokens: prompt,
+    completion_tokens: completion,
+    total_tokens: prompt + completion,
+    prompt_tokens_details: { cached_tokens: cached },
+  };
+}
+
+/** Writes the events of a stream of choices, in chat's form or in plain text's. */
+export class Chunks {
+  private readonly withUsage: boolean;
+
+  constructor(
+    private readonly head: Head & { object: string },
+    body: Body,
+  ) {
+    this.withUsage = readFlag(readObject(body, "stream_options"), "include_usage");
+  }
+
+  of(choices: object[], usage: object | null = null): Answer {
+    return { event: JSON.stringify({ ...this.head, choices, ...(this.withUsage && { usage }) }) };
+  }
+
+  end(usage: object): Answer[] {
+    return [...(this.withUsage ? [this.of([], usage)] : []), { event: "[DONE]" }];
+  }
+}

@@ -1,0 +1,7 @@
+import type { HttpBindings } from "@hono/node-server";
+
+export interface Env {
+  Bindings: HttpBindings;
+  /** `over` aborts when the response is sent, or the client is gone. */
+  Variables: { over: AbortSignal };
+}
