@@ -9,9 +9,11 @@ import { type Answer, type Job, jsonAnswer } from "./protocol.ts";
 import { takePlaces } from "./queue.ts";
 import { refusalOf } from "./refusals.ts";
 import type { Served } from "./sources.ts";
+import { completeText } from "./text-completions.ts";
 
 const GENERATORS = {
   "/v1/chat/completions": completeChat,
+  "/v1/completions": completeText,
 };
 
 function noWeights(name: string): ApiError {

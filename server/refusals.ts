@@ -8,6 +8,7 @@ import type { JobRoute } from "./protocol.ts";
 
 /** The fields that a route knows by another name than a chat's. */
 const RENAMED: Partial<Record<JobRoute, Record<string, string>>> = {
+  "/v1/completions": { messages: "prompt" },
 };
 
 /** Undefined for an error that is not the client's doing. */
