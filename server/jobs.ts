@@ -8,11 +8,13 @@ import { applyTemplate, tokenize } from "./prompts.ts";
 import { type Answer, type Job, jsonAnswer } from "./protocol.ts";
 import { takePlaces } from "./queue.ts";
 import { refusalOf } from "./refusals.ts";
+import { respond } from "./responses/responses.ts";
 import type { Served } from "./sources.ts";
 import { completeText } from "./text-completions.ts";
 
 const GENERATORS = {
   "/v1/chat/completions": completeChat,
+  "/v1/responses": respond,
   "/v1/completions": completeText,
 };
 

@@ -17,7 +17,7 @@ export interface HttpSettings {
   cors?: string[];
 }
 
-export const MODEL_ROUTES = ["/v1/chat/completions", "/v1/completions"] as const;
+export const MODEL_ROUTES = ["/v1/chat/completions", "/v1/responses", "/v1/completions"] as const;
 export const JOB_ROUTES = [...MODEL_ROUTES, "/apply-template", "/tokenize"] as const;
 export type JobRoute = (typeof JOB_ROUTES)[number];
 

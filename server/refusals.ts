@@ -5,9 +5,11 @@ import { ModelError } from "../sources/model-error.ts";
 import { ApiError, BadField } from "./api-error.ts";
 import { fieldOf } from "./options.ts";
 import type { JobRoute } from "./protocol.ts";
+import { RESPONSE_FIELDS } from "./responses/request.ts";
 
 /** The fields that a route knows by another name than a chat's. */
 const RENAMED: Partial<Record<JobRoute, Record<string, string>>> = {
+  "/v1/responses": RESPONSE_FIELDS,
   "/v1/completions": { messages: "prompt" },
 };
 

@@ -66,6 +66,9 @@ export function createApp(settings: HttpSettings, state: State, main: MessagePor
     if (!names.includes(name)) throw unknownModel(names);
     return context.json(card(name));
   });
+  app.all("/v1/responses/:id{.+}", () => {
+    throw new ApiError(404, "chatc stores no responses: POST /v1/responses gives each once", { code: "not_stored" });
+  });
   const limit = bodyLimit({ maxSize: maxBodySize, onError: refuseSize });
   const replies = createQueue(maxQueue);
   for (const route of JOB_ROUTES) {

@@ -1,0 +1,119 @@
+// /v1/responses
+import { fieldsOf } from "../../chat/probe/prober.ts";
+import type { GenerateOptions } from "../../inference/index.ts";
+import type { DetailedReplyEvent, PromptModel } from "../../inference/model.ts";
+import { type Body, plainJson, readFlag } from "../body.ts";
+import { readChat } from "../chat-request.ts";
+import { chatReply, type Generation, type Usage, unixTime } from "../generation.ts";
+import { readOptions } from "../options.ts";
+import { type Answer, jsonAnswer } from "../protocol.ts";
+import { Output, type StreamEvent, uniqueId } from "./output.ts";
+import { chatBodyOf } from "./request.ts";
+
+/** A response before it has any output. It repeats the request's settings. */
+function blankResponse(name: string, body: Body, options: GenerateOptions): object {
+  const { format, verbosity } = fieldsOf(body.text);
+  const { effort = null } = fieldsOf(body.reasoning);
+  const repeated = {
+    instructions: body.instructions ?? null,
+    metadata: body.metadata ?? {},
+    reasoning: { effort, summary: null },
+    text: { format: format ?? { type: "text" }, ...(verbosity != null && { verbosity }) },
+    tool_choice: body.tool_choice ?? "auto",
+    tools: body.tools ?? [],
+  };
+  return {
+    id: uniqueId("resp"),
+    object: "response",
+    created_at: unixTime(),
+    model: name,
+    status: "in_progress",
+    output: [],
+    error: null,
+    incomplete_details: null,
+    ...plainJson(repeated),
+    max_output_tokens: options.maxNewTokens ?? null,
+    parallel_tool_calls: options.parallelToolCalls ?? true,
+    temperature: options.temperature ?? null,
+    top_p: options.topP ?? null,
+    previous_response_id: null,
+    store: false,
+    truncation: "disabled",
+  };
+}
+
+function usageOf({ promptTokens, completionTokens, cachedTokens }: Usage, reasoningTokens: number): object {
+  return {
+    input_tokens: promptTokens,
+    input_tokens_details: { cached_tokens: cachedTokens, cache_write_tokens: 0 },
+    output_tokens: completionTokens,
+    output_tokens_details: { reasoning_tokens: Math.min(reasoningTokens, completionTokens) },
+    total_tokens: promptTokens + completionTokens,
+  };
+}
+
+interface Draft {
+  blank: object;
+  output: Output;
+}
+
+/** The last event has the whole response. */
+async function* eventsOf(
+  reply: AsyncIterable<DetailedReplyEvent>,
+  { blank, output }: Draft,
+  { tokenizer }: PromptModel,
+): AsyncGenerator<StreamEvent> {
+  let hasStarted = false;
+  for await (const event of reply) {
+    // Until the model has answered, the request may yet be refused with a status.
+    if (!hasStarted) yield* ["response.created", "response.in_progress"].map((type) => ({ type, response: blank }));
+    hasStarted = true;
+    yield* output.add(event);
+    if (event.type !== "done") continue;
+    const ending =
+      event.finishReason === "length"
+        ? { status: "incomplete", incomplete_details: { reason: "max_output_tokens" } }
+        : { status: "completed", completed_at: unixTime() };
+    const usage = usageOf(event.usage, tokenizer.encoder.encode(output.reasoning).length);
+    yield { type: `response.${ending.status}`, response: { ...blank, ...ending, output: output.items, usage } };
+  }
+}
+
+async function* wholeAnswer(events: AsyncIterable<StreamEvent>): AsyncGenerator<Answer> {
+  let response: unknown;
+  for await ({ response } of events);
+  yield jsonAnswer(response as object);
+}
+
+async function* streamedAnswer(
+  events: AsyncIterable<StreamEvent>,
+  { blank, output }: Draft,
+  { refusalOf }: Generation,
+): AsyncGenerator<Answer> {
+  let sent = 0;
+  const numbered = (event: StreamEvent): Answer => ({
+    name: event.type,
+    event: JSON.stringify({ ...event, sequence_number: sent++ }),
+  });
+  try {
+    for await (const event of events) yield numbered(event);
+  } catch (thrown) {
+    if (!sent) throw thrown;
+    const { fields: error } = refusalOf(thrown);
+    // The API's types have the error's fields at the top, but its client throws only if they are under `error`.
+    yield numbered({ ...error, type: "error", error });
+    const failure = { status: "failed", error: { code: "server_error", message: error.message } };
+    yield numbered({ type: "response.failed", response: { ...blank, ...failure, output: output.items } });
+  }
+}
+
+export function respond(generation: Generation, body: Body): AsyncIterable<Answer> {
+  const { name, model, defaults } = generation;
+  const chat = chatBodyOf(body);
+  const { request, constraints } = readChat(chat, model.tokenizer.template);
+  const isStreamed = readFlag(body, "stream");
+  const options = { ...defaults, ...readOptions(chat), ...constraints, callPieces: isStreamed };
+  const draft = { blank: blankResponse(name, body, options), output: new Output() };
+  const events = eventsOf(chatReply(model, request, options), draft, model);
+  return isStreamed ? streamedAnswer(events, draft, generation) : wholeAnswer(events);
+}
