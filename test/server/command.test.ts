@@ -6,7 +6,7 @@ import * as assert from "uvu/assert";
 import { CLI, chatc, startNode } from "../cli/chatc.ts";
 import { folderWith } from "../support/hub.ts";
 import { DEFAULT_MODEL, modelTest } from "../support/model.ts";
-import { ask, clientOf, JSON_CALLS, post, TINY, WEATHER } from "./support.ts";
+import { ask, bothWays, clientOf, JSON_CALLS, PARAMETERS, post, TINY, WEATHER } from "./support.ts";
 
 async function withCommand(args, body, signal = "SIGTERM") {
   const child = startNode([CLI, "serve", ...args, "--port", "0", "--device", "cpu"]);
@@ -44,23 +44,32 @@ async function healthChecksDuring(url, work) {
 
 test("templates are served by name, and say what they lack", () => {
   const file = join(folderWith({ "plain.jinja": "{{ bos_token }}{{ messages[0].content }}{{ mark }}" }), "plain.jinja");
-  const args = [file, `calls=${JSON_CALLS}`, TINY, "--no-weights", "--special-tokens", "bos_token=<s>"];
+  const args = [file, `acme/calls=${JSON_CALLS}`, TINY, "--no-weights", "--special-tokens", "bos_token=<s>"];
+  args.push("--cors", "https://Page.example:443/");
   return withCommand(
     args,
     async (url) => {
       const to = (route, model, body = ask("Hi")) => post(url + route, { ...body, model, mark: "!" });
       assert.equal(
         (await clientOf(url).models.list()).data.map(({ id }) => id),
-        ["plain", "calls", "smollm2"],
+        ["plain", "acme/calls", "smollm2"],
       );
+      assert.is((await clientOf(url).models.retrieve("acme/calls")).id, "acme/calls");
+      assert.is((await (await fetch(`${url}/v1/models/acme/calls`)).json()).id, "acme/calls");
+      assert.is((await fetch(`${url}/v1/models/acme`)).status, 404);
+      assert.is((await post(`${url}/v1/models/acme/calls`, {})).status, 405);
+      const { headers } = await fetch(`${url}/v1/models`, { headers: { origin: "https://page.example" } });
+      assert.is(headers.get("access-control-allow-origin"), "https://page.example");
       assert.is((await to("/apply-template", "plain")).prompt, "<s>Hi!");
       assert.is((await to("/apply-template", file)).status, 404);
-      assert.is((await to("/tokenize", "calls")).error.code, "no_tokenizer");
+      assert.is((await to("/tokenize", "acme/calls")).error.code, "no_tokenizer");
       assert.is((await to("/v1/chat/completions", "smollm2")).error.code, "no_weights");
       const { prompt } = await to("/apply-template", "smollm2");
       assert.is(prompt, "<|turn|>user\nHi<|end|>\n<|turn|>assistant\n");
       for (const text of [{ prompt }, { content: prompt }])
         assert.equal(await to("/tokenize", "smollm2", text), await to("/tokenize", "smollm2"));
+      const { max_position_embeddings } = JSON.parse(readFileSync(join(TINY, "config.json"), "utf8"));
+      assert.is((await to("/tokenize", "smollm2")).max_model_len, max_position_embeddings);
       const taken = await chatc(["serve", file, "--port", new URL(url).port]);
       assert.is(taken.status, 1);
       assert.match(taken.stderr, /address already in use. Choose another with --port/);
@@ -87,7 +96,20 @@ test("plain text gets the post-processor's tokens where the request asks for the
   return withCommand([folder], async (url) => {
     const { tokens } = await post(`${url}/tokenize`, { content: "Hi" });
     assert.equal((await post(`${url}/tokenize`, { prompt: "Hi" })).tokens, [1, ...tokens]);
+    const chat = await post(`${url}/tokenize`, ask("Hi"));
+    assert.equal((await post(`${url}/tokenize`, { ...ask("Hi"), add_special_tokens: true })).tokens, [
+      1,
+      ...chat.tokens,
+    ]);
+    const promptTokens = async (fields) => (await post(`${url}/v1/completions`, fields)).usage.prompt_tokens;
+    assert.is(await promptTokens({ prompt: "Hi" }), tokens.length + 1);
+    assert.is(await promptTokens({ prompt: "Hi", add_special_tokens: false }), tokens.length);
   });
+});
+
+test("--cors takes only an origin", async () => {
+  for (const text of ["localhost:5173", "https://page.example/app"])
+    assert.match((await chatc(["serve", TINY, "--cors", text])).stderr, "an origin with no path");
 });
 
 test("--no-weights is offered only where it would help", async () => {
@@ -148,6 +170,70 @@ test("logprobs, a bias and cached tokens come in OpenAI's shapes, streamed and n
       const { status, error } = await post(`${url}/v1/chat/completions`, { ...request, [field]: value });
       assert.equal([status, error.param], [400, field]);
     }
+  }));
+
+test("a completion of a chat's prompt is that chat's reply, with the same log probabilities", () =>
+  withCommand([TINY], async (url) => {
+    const { chat, completions } = clientOf(url);
+    const options = { max_tokens: 12, temperature: 1, seed: 4, logit_bias: { 0: -100, 1: -100, 2: -100 } };
+    const { prompt } = await post(`${url}/apply-template`, ask("Hi"));
+    const replies = await chat.completions.create({ ...ask("Hi"), ...options, n: 2, logprobs: true });
+    const { choices, usage } = await completions.create({ prompt, ...options, n: 2, logprobs: 2 });
+    assert.is.not(choices[0].text, choices[1].text);
+    assert.equal(
+      [usage.total_tokens, replies.usage.prompt_tokens_details.cached_tokens],
+      [replies.usage.total_tokens, 0],
+    );
+    for (const { index, text, logprobs } of choices) {
+      const { message, logprobs: scored } = replies.choices[index];
+      assert.is(text, message.content);
+      assert.equal([logprobs.text_offset[0], logprobs.tokens.length], [0, 12]);
+      for (const [at, { token, logprob }] of scored.content.entries()) {
+        assert.ok(Math.abs(logprobs.token_logprobs[at] - logprob) < 1e-3);
+        assert.ok(logprobs.tokens[at] === token && token in logprobs.top_logprobs[at]);
+      }
+    }
+  }));
+
+/** With room for a description of tools. */
+const roomyTiny = () =>
+  tinyWith("config.json", (text) => JSON.stringify({ ...JSON.parse(text), max_position_embeddings: 2048 }));
+
+test("a model of random weights gives forced calls and JSON that fit, in both APIs, with emulated tools", () =>
+  withCommand([roomyTiny(), "--emulate-tools", "--temperature", "1", "--seed", "1"], async (url) => {
+    const client = clientOf(url);
+    const cities = ["Oslo", "Bern"];
+    const schema = { ...PARAMETERS, properties: { city: { enum: cities } }, additionalProperties: false };
+    const [named, format] = [
+      { name: "weather", parameters: schema, strict: true },
+      { name: "place", schema, strict: true },
+    ];
+    const fits = (text) => assert.ok(cities.includes(JSON.parse(text).city), text);
+    const forced = { tool_choice: "required", parallel_tool_calls: false };
+    const calling = { ...ask("?"), ...forced, tools: [{ type: "function", function: named }], n: 2 };
+    for (const { choices, usage } of await bothWays(client, calling)) {
+      assert.is(usage.prompt_tokens, (await post(`${url}/tokenize`, calling)).count);
+      for (const { message, finish_reason } of choices) {
+        assert.equal([finish_reason, message.content, message.tool_calls.length], ["tool_calls", null, 1]);
+        fits(message.tool_calls[0].function.arguments);
+      }
+    }
+    const response_format = { type: "json_schema", json_schema: format };
+    for (const { choices } of await bothWays(client, { ...ask("?"), response_format }))
+      fits(choices[0].message.content);
+
+    const tools = [{ type: "function", ...named }];
+    const chosen = { input: "?", ...forced, tools, tool_choice: { type: "function", name: "weather" } };
+    const { output } = await client.responses.stream(chosen).finalResponse();
+    assert.equal([output.length, output[0].name], [1, "weather"]);
+    fits(output[0].arguments);
+    const parsed = await client.responses.parse({ input: "?", text: { format: { type: "json_schema", ...format } } });
+    assert.ok(cities.includes(parsed.output_parsed.city));
+
+    const unenforced = { type: "json_schema", ...format, schema: { type: "array", uniqueItems: true } };
+    const { status, error } = await post(`${url}/v1/responses`, { input: "?", text: { format: unenforced } });
+    assert.is(status, 400);
+    assert.match(error.message, "uniqueItems");
   }));
 
 modelTest("the openai client talks to the default model, streamed and not", () =>
