@@ -8,11 +8,13 @@ import { printsDocuments } from "../probe/messages.ts";
 import { attempt, unlessRefused } from "../probe/outcome.ts";
 import { type Fields, fieldsOf, type Prober, proberOf } from "../probe/prober.ts";
 import { isPrinted, userShapes } from "../probe/shapes.ts";
+import { functionOf } from "../probe/tools.ts";
 import { adaptCalls, BROKEN_ARGUMENTS } from "./calls.ts";
-import { isEmpty } from "./content.ts";
+import { isEmpty, partsOf, textIn } from "./content.ts";
 import { emulate } from "./emulate.ts";
 import { mendedChats } from "./mends.ts";
 import { shapeMessages, tidy } from "./messages.ts";
+import { fieldNote, SOURCE, sourceOf } from "./source.ts";
 import type { Printing } from "./tags.ts";
 import { EMULATE, offerTools, toolsIn } from "./tools.ts";
 import { type Verdict, verify } from "./verify.ts";
@@ -39,10 +41,11 @@ interface Outcome extends Verdict {
 }
 
 const SHOWN_LENGTH = 40;
-/** While an error is worded, each message says here which of the request's it came from. */
-const SOURCE = Symbol();
+const OTHER_TEMPLATE = ". Change the chat, or use another template";
+const FIELDS = { text: ".content", call: ".tool_calls", reasoning: "" };
 
 const isDropped = ({ fault }: Printing): boolean => fault === "drops";
+const marked = (message: unknown, at: number): Message => ({ ...tidy(message, at), [SOURCE]: at });
 const works = ({ prompt, flaws }: Outcome): boolean => typeof prompt === "string" && !flaws.some(isDropped);
 
 function adaptRequest(
@@ -93,16 +96,14 @@ function adaptVariables(prober: Prober, variables: Fields): void {
 
 function refuse(template: Template, request: Request, options: AdaptOptions, flaw: Printing): never {
   const { index, kind, text, fault } = flaw;
-  const marked = (message: unknown, at: number): Message => ({ ...tidy(message, at), [SOURCE]: at });
   const message = adaptRequest(template, request, options, marked).request.messages[index];
-  const source = Reflect.get(message, SOURCE) ?? -1;
-  const { role } = fieldsOf(fieldsOf(request).messages?.[source as never] ?? message);
+  const { role } = fieldsOf(fieldsOf(request).messages?.[sourceOf(message) as never] ?? message);
   const shown = JSON.stringify(text.trim().slice(0, SHOWN_LENGTH) + (text.length > SHOWN_LENGTH ? "…" : ""));
   const what = kind === "call" ? `call of ${text}` : `${kind === "text" ? `${role} message` : kind} ${shown}`;
-  const field =
-    source < 0 ? "" : ` (messages[${source}]${{ text: ".content", call: ".tool_calls", reasoning: "" }[kind]})`;
-  const canEmulate = isDropped(flaw) && !options.emulateTools && (kind === "call" || role === "tool");
-  const remedy = canEmulate ? EMULATE : ". Change the chat, or use another template";
+  const field = kind === "tool" ? " (tools)" : fieldNote(message, FIELDS[kind]);
+  const canEmulate =
+    isDropped(flaw) && !options.emulateTools && (kind === "call" || (kind === "text" && role === "tool"));
+  const remedy = canEmulate ? EMULATE : OTHER_TEMPLATE;
   return badRequest(`In this chat the template ${fault?.replace(/ .*|$/, ` the ${what}$&`)}${field}${remedy}`);
 }
 
@@ -113,7 +114,8 @@ function adaptOrRefuse(
   isFatal: (flaw: Printing) => boolean,
 ): Outcome {
   return sharingBudget(() => {
-    const outcome = adaptRequest(template, request, options);
+    const outcome =
+      unlessRefused(() => adaptRequest(template, request, options)) ?? adaptRequest(template, request, options, marked);
     const flaw = outcome.flaws.find(isFatal);
     return flaw ? refuse(template, request, options, flaw) : outcome;
   });
@@ -124,7 +126,24 @@ function adaptOrRefuse(
  * It throws a TemplateError of kind "request" if the template has no way to show some part of it.
  */
 export function adapt(template: Template, request: Request, options?: AdaptOptions): Request {
-  return adaptOrRefuse(template, request, { emulateTools: options?.emulateTools }, isDropped).request;
+  // A template may hold the tools back after a result, so that the model answers.
+  const isFatal = (flaw: Printing): boolean => isDropped(flaw) && flaw.kind !== "tool";
+  return adaptOrRefuse(template, request, { emulateTools: options?.emulateTools }, isFatal).request;
+}
+
+/** A request for a template with a shape of its own is left as it is, so all that can be asked is that its words are there. */
+function requireVerbatim(request: Request, prompt: string): void {
+  const requireAll = (field: string, texts: unknown[]): void => {
+    if (texts.some((text) => typeof text === "string" && !prompt.includes(text.trim())))
+      badRequest(`In this chat the template drops or changes ${field}${OTHER_TEMPLATE}`);
+  };
+  const namesIn = (list: unknown): unknown[] => (Array.isArray(list) ? list.map((one) => functionOf(one).name) : []);
+  const { messages, tools } = fieldsOf(request);
+  for (const [index, { content, tool_calls }] of (messages as unknown[]).map(fieldsOf).entries()) {
+    requireAll(`messages[${index}].content`, partsOf(content).map(textIn));
+    requireAll(`messages[${index}].tool_calls`, namesIn(tool_calls));
+  }
+  requireAll("tools", namesIn(tools));
 }
 
 /**
@@ -139,6 +158,10 @@ export function adaptAndVerify(
   const outcome = adaptOrRefuse(template, request, options, () => true);
   const { request: adapted, prompt, droppedReasoning } = outcome;
   if (prompt instanceof TemplateError) throw prompt;
+  if (adapted === request) {
+    requireVerbatim(request, prompt);
+    return { request, prompt, droppedReasoning, isMended: false };
+  }
   const isBroken = (call: Message): boolean => call.function?.arguments?.[BROKEN_ARGUMENTS] !== undefined;
   const isMended = outcome.isMended ?? adapted.messages.some(({ tool_calls }) => tool_calls?.some(isBroken));
   return { request: adapted, prompt, droppedReasoning, isMended };

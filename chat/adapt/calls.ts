@@ -8,6 +8,7 @@ import { shortId } from "../call-id.ts";
 import {
   type CallShape,
   callShape,
+  keepsPreambleAfterAnswer,
   preamblePlace,
   readsResultName,
   takesAnyIds,
@@ -16,6 +17,7 @@ import {
 import { unlessRefused } from "../probe/outcome.ts";
 import { type Fields, fieldsOf, type Prober, viewOf } from "../probe/prober.ts";
 import { isEmpty, joined } from "./content.ts";
+import { fieldNote } from "./source.ts";
 import { EMULATE } from "./tools.ts";
 import { Unanswered } from "./unanswered.ts";
 
@@ -110,12 +112,17 @@ export function separatePreambles(prober: Prober, messages: Message[]): Message[
   const separated: Message[] = [];
   /** Where this turn's one message of text is, for templates that allow no second. */
   let spoken: Message | undefined;
-  for (const message of messages) {
-    const needsOwnMessage = message.tool_calls && !isEmpty(message.content) && prober.learn(preamblePlace) !== "beside";
+  const lastAnswer = messages.findLastIndex(({ role, tool_calls }) => role === "assistant" && !tool_calls);
+  for (const [index, message] of messages.entries()) {
+    const needsOwnMessage =
+      message.tool_calls &&
+      !isEmpty(message.content) &&
+      (prober.learn(preamblePlace) !== "beside" || (index < lastAnswer && !prober.learn(keepsPreambleAfterAnswer)));
     if (message.role === "user") spoken = undefined;
     if (needsOwnMessage) {
       const place =
-        prober.learn(preamblePlace) ?? badRequest("The template drops the text of a message that calls a tool");
+        prober.learn(preamblePlace) ??
+        badRequest(`The template drops the text of a message that calls a tool${fieldNote(message, ".content")}`);
       const preamble = spoken ?? { role: message.role };
       preamble.content = joined(preamble.content, message.content);
       if (!spoken) separated.push(preamble);

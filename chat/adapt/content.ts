@@ -1,10 +1,11 @@
 // A message's content as a string or as parts.
-import { badRequest } from "../../runtime/chat/request.ts";
+import { badRequest, type Message } from "../../runtime/chat/request.ts";
 import { stringifyJson } from "../../runtime/json/dump.ts";
 import { printsPart } from "../probe/messages.ts";
 import { type Fields, fieldsOf, type Prober } from "../probe/prober.ts";
 import { inShape, type Shapes, textPart } from "../probe/shapes.ts";
 import { SAMPLE } from "../probe/words.ts";
+import { fieldNote } from "./source.ts";
 
 /** What templates call OpenAI's kinds of part. */
 const PART_TYPES = new Map([
@@ -51,11 +52,12 @@ function printedPartTypes(prober: Prober): string[] {
   );
 }
 
-function refusePart(part: unknown, role: string): never {
-  return badRequest(`The template can't show a part of type "${fieldsOf(part).type}" in a message of role "${role}"`);
+function refusePart(part: unknown, message: Message): never {
+  const place = `in a message of role "${message.role}"${fieldNote(message, ".content")}`;
+  return badRequest(`The template can't show a part of type "${fieldsOf(part).type}" ${place}`);
 }
 
-function adaptPart(prober: Prober, part: unknown, role: string): unknown {
+function adaptPart(prober: Prober, part: unknown, message: Message): unknown {
   const text = textIn(part);
   if (text !== undefined) return { ...fieldsOf(part), ...textPart(text) };
   const fields: Fields = fieldsOf(part);
@@ -68,17 +70,18 @@ function adaptPart(prober: Prober, part: unknown, role: string): unknown {
   if (other) return { ...fields, type: other, [other]: fields[other] ?? fieldsOf(fields[type]).url ?? fields[type] };
   // Other kinds of part, such as an assistant's "thinking", are a template's own.
   const named = prober.source.includes(`'${type}'`) || prober.source.includes(`"${type}"`);
-  return named ? part : refusePart(part, role);
+  return named ? part : refusePart(part, message);
 }
 
-export function adaptContent(prober: Prober, role: string, content: unknown, shapes: Shapes): unknown {
+export function adaptContent(prober: Prober, message: Message, shapes: Shapes): unknown {
+  const content: unknown = message.content;
   if (isEmpty(content) || typeof content === "string")
     return inShape(shapes, isEmpty(content) ? "" : (content as string));
   const parts = partsOf(content);
   if (parts !== content) return inShape(shapes, parts[0] as string);
-  if (shapes.parts) return parts.map((part) => adaptPart(prober, part, role));
+  if (shapes.parts) return parts.map((part) => adaptPart(prober, part, message));
   const texts = parts.map(textIn);
   return texts.includes(undefined)
-    ? refusePart(parts[texts.indexOf(undefined)], role)
+    ? refusePart(parts[texts.indexOf(undefined)], message)
     : inShape(shapes, texts.join("\n"));
 }

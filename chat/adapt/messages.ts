@@ -8,6 +8,7 @@ import { separateCalls, separatePreambles } from "./calls.ts";
 import { adaptContent, isEmpty } from "./content.ts";
 import { placeReasoning } from "./reasoning.ts";
 import { mergeRepeats, placeInstructions } from "./roles.ts";
+import { fieldNote } from "./source.ts";
 import { EMULATE } from "./tools.ts";
 
 /** A copy that later steps may change, without the empty fields of OpenAI's clients, which templates take for full ones. */
@@ -41,10 +42,14 @@ function shapeMessage(prober: Prober, message: Message, roles: Record<string, Sh
     return Object.assign(rest, (prober.learn(callShape) as CallShape).empty);
   }
   const shapes = shapesFor(prober, role, roles);
-  if (!shapes || !isPrinted(shapes))
-    return badRequest(`The template drops or refuses messages of role "${role}"${role === "tool" ? EMULATE : ""}`);
+  if (!shapes || !isPrinted(shapes)) {
+    const remedy = role === "tool" ? EMULATE : "";
+    return badRequest(
+      `The template drops or refuses messages of role "${role}"${fieldNote(message, ".role")}${remedy}`,
+    );
+  }
+  message.content = adaptContent(prober, message, shapes);
   if (role === "tool") message.role = prober.learn(resultShape)?.role as string;
-  message.content = adaptContent(prober, role, message.content, shapes);
   return message;
 }
 

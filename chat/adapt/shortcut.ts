@@ -2,6 +2,7 @@
 
 import QuickLRU from "quick-lru";
 import type { Message, Request } from "../../runtime/chat/request.ts";
+import { isDict } from "../../runtime/values/kinds.ts";
 import { type Prober, viewOf } from "../probe/prober.ts";
 import { reasoningKey } from "./reasoning.ts";
 
@@ -17,7 +18,14 @@ export const knownShapes = (): QuickLRU<string, number[]> => new QuickLRU({ maxS
 /** Templates tell texts apart by whether they are blank or start with a tag, and other values by their type. */
 function kindOf(value: unknown): string {
   if (typeof value === "string") return value.trim() ? (value[0] === "<" ? "<" : "s") : "b";
-  return Array.isArray(value) ? "l" : value ? (typeof value)[0] : "0";
+  return Array.isArray(value) ? "l" : value ? (typeof value)[0] : `${value}`;
+}
+
+function kindsIn(value: unknown): string {
+  if (!Array.isArray(value) && !isDict(value)) return kindOf(value);
+  let kinds = kindOf(value);
+  for (const item of Array.isArray(value) ? value : Object.values(viewOf(value))) kinds += kindsIn(item);
+  return `${kinds})`;
 }
 
 /** All of a chat but its words. */
@@ -30,10 +38,7 @@ export function shapeOf(prober: Prober, request: Request): string {
     shape += kindOf(content);
     if (key) shape += key + kindOf(message[key]);
     if (Array.isArray(content)) for (const part of content) shape += `,${part.type}${kindOf(part.text ?? part)}`;
-    for (const call of tool_calls ?? []) {
-      shape += "(";
-      for (const value of Object.values(viewOf(call.function.arguments))) shape += kindOf(value);
-    }
+    if (tool_calls) for (const call of tool_calls) shape += `(${kindsIn(call.function.arguments)}`;
   }
   return shape;
 }
@@ -43,15 +48,16 @@ export function showsVerbatim(prober: Prober, { messages }: Request, prompt: str
   /** Where the next of each kind is looked for. Templates move instructions about. */
   const places = [0, 0, 0, 0];
   const [INSTRUCTION, TEXT, REASONING, CALL] = [0, 1, 2, 3];
-  const finds = (kind: number, text: unknown): boolean => {
-    if (typeof text !== "string") return true;
-    const wanted = text.trim();
+  const findsAsIs = (kind: number, wanted: string): boolean => {
     // A search for a long text first builds tables, which takes longer than the whole rendering.
     let at = prompt.indexOf(wanted.slice(0, 6), places[kind]);
     if (at >= 0 && prompt.slice(at, at + wanted.length) !== wanted) at = prompt.indexOf(wanted, at);
-    places[kind] = at + wanted.length;
+    if (at >= 0) places[kind] = at + wanted.length;
     return at >= 0;
   };
+  // Some templates print a result as a JSON string.
+  const finds = (kind: number, text: unknown, isResult = false): boolean =>
+    typeof text !== "string" || findsAsIs(kind, text.trim()) || (isResult && findsAsIs(kind, JSON.stringify(text)));
   const findsCall = ({ function: { name, arguments: values } }: Message): boolean => {
     const from = places[CALL];
     const wanted = typeof values === "string" ? [values] : Object.keys(viewOf(values));
@@ -68,7 +74,9 @@ export function showsVerbatim(prober: Prober, { messages }: Request, prompt: str
       !(part instanceof Map) && finds(kind, part.text ?? part) && (isDropped || finds(REASONING, part.thinking));
     return (
       (!key || finds(REASONING, message[key])) &&
-      (Array.isArray(content) ? content.every(findsPart) : finds(kind, content)) &&
+      (Array.isArray(content)
+        ? content.every(findsPart)
+        : finds(kind, content, role !== "user" && role !== "assistant")) &&
       (!tool_calls || tool_calls.every(findsCall))
     );
   });

@@ -7,16 +7,19 @@ import { splitAtMarkers } from "../markers.ts";
 import { callShape } from "../probe/calls.ts";
 import { unlessRefused } from "../probe/outcome.ts";
 import { fieldsOf, type Prober } from "../probe/prober.ts";
+import { functionOf, toolCarrier } from "../probe/tools.ts";
 import { reasoningKey } from "./reasoning.ts";
+import { isFunction } from "./tools.ts";
 
-/** A text, a call or some reasoning, and what the template does with it. */
+/** A text, a call, some reasoning or a tool on offer, and what the template does with it. */
 export interface Printing {
   /** Of its message. */
   index: number;
-  kind: "text" | "call" | "reasoning";
-  /** For a call, the tool's name. */
+  kind: "text" | "call" | "reasoning" | "tool";
+  /** For a call or a tool, the name. */
   text: string;
   fault?: Fault;
+  keepsEnd?: boolean;
 }
 
 export type Fault = "drops" | "cuts" | "repeats" | "encodes twice" | "prints as a list";
@@ -39,11 +42,23 @@ function tagText(text: string, tag: () => string, once = false): string {
   return tagged === text && !once ? text + tag() : tagged;
 }
 
-/** Undefined if the template refuses the chat with the tags in it. */
-export function printingsIn(prober: Prober, request: Request): Printing[] | undefined {
+/** `prompt` is the chat's own. It decides if the template refuses the chat with the tags in it. */
+export function printingsIn(prober: Prober, request: Request, prompt: string): Printing[] {
   const tags: { place: Place; count: number; isEscaped?: boolean }[] = [];
   const spans: [Printing, from: number, to: number][] = [];
   const tag = (place: Place = "text"): string => `zq${tags.push({ place, count: 0 }) - 1}z`;
+
+  function noted<T>(index: number, kind: Printing["kind"], text: string, work: () => T): T {
+    const from = tags.length;
+    const tagged = work();
+    spans.push([{ index, kind, text }, from, tags.length]);
+    return tagged;
+  }
+
+  function tagTool(tool: object): object {
+    const { name, ...rest } = functionOf(tool);
+    return noted(0, "tool", `${name}`, () => ({ type: "function", function: { name: name + tag("name"), ...rest } }));
+  }
 
   function tagValue(value: unknown): unknown {
     if (typeof value === "string") return value.trim() && tagText(value, tag, true);
@@ -61,22 +76,16 @@ export function printingsIn(prober: Prober, request: Request): Printing[] | unde
   }
 
   function tagMessage(message: Message, index: number): Message {
-    const noted = <T>(kind: Printing["kind"], text: string, work: () => T): T => {
-      const from = tags.length;
-      const tagged = work();
-      spans.push([{ index, kind, text }, from, tags.length]);
-      return tagged;
-    };
     const tagContent = (content: unknown, kind: Printing["kind"] = "text"): unknown => {
       if (Array.isArray(content)) return content.map((part) => tagContent(part));
       if (typeof content === "string")
-        return content.trim() ? noted(kind, content, () => tagText(content, tag)) : content;
+        return content.trim() ? noted(index, kind, content, () => tagText(content, tag)) : content;
       const part = fieldsOf(content);
       const key = part.type === "thinking" ? "thinking" : "text";
       const text = part[key];
       if (typeof text !== "string" || !text.trim()) return content;
       const tagPart = (): object => ({ ...part, [key]: tagText(text, tag), [tag("unread")]: 0 });
-      return noted(key === "text" ? key : "reasoning", text, tagPart);
+      return noted(index, key === "text" ? key : "reasoning", text, tagPart);
     };
     const tagged = { ...message };
     const key = reasoningKey(prober, message);
@@ -84,15 +93,19 @@ export function printingsIn(prober: Prober, request: Request): Printing[] | unde
     if (message.content) tagged.content = tagContent(message.content);
     if (message.tool_calls)
       tagged.tool_calls = message.tool_calls.map((call: Message) =>
-        noted("call", call.function.name, () => tagCall(call)),
+        noted(index, "call", call.function.name, () => tagCall(call)),
       );
     return tagged;
   }
 
   const messages = request.messages.map(tagMessage);
-  const prompt = unlessRefused(() => prober.template.apply({ ...request, messages }));
-  if (prompt === undefined) return undefined;
-  for (const [, number, quote] of prompt.matchAll(TAG)) {
+  // A template may print a built-in tool in its own way, but it prints all the others or none.
+  const tool = request.tools?.findLast(isFunction);
+  const offer = tool && prober.learn(toolCarrier)?.(prober, [tagTool(tool)], messages);
+  const tagged = unlessRefused(() => prober.template.apply({ ...request, messages, ...offer }));
+  if (tagged === undefined)
+    return spans.map(([one]) => ({ ...one, fault: prompt.includes(one.text.trim()) ? undefined : "cuts" }));
+  for (const [, number, quote] of tagged.matchAll(TAG)) {
     const found = tags[+number];
     if (found) Object.assign(found, { count: found.count + 1, isEscaped: !!quote });
   }
@@ -106,6 +119,6 @@ export function printingsIn(prober: Prober, request: Request): Printing[] | unde
       ["encodes twice", own.some(({ place, isEscaped }) => place === "key" && isEscaped)],
       ["repeats", own.some(({ place, count }) => place === "text" && count > 1)],
     ];
-    return { ...printing, fault: faults.find(([, holds]) => holds)?.[0] };
+    return { ...printing, fault: faults.find(([, holds]) => holds)?.[0], keepsEnd: !!wanted.at(-1)?.count };
   });
 }

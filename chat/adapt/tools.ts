@@ -6,7 +6,7 @@ import { functionOf, takesSparseTools, toolCarrier } from "../probe/tools.ts";
 
 export const EMULATE = ". To write tools, calls and results as text, set emulateTools (--emulate-tools)";
 
-const isFunction = (tool: object): boolean => typeof viewOf(viewOf(tool).function || tool).name === "string";
+export const isFunction = (tool: object): boolean => typeof viewOf(viewOf(tool).function || tool).name === "string";
 
 /** The dict with any of `defaults` that it lacks, after its own keys. */
 function completed(dict: unknown, defaults: Record<string, unknown>): object {

@@ -16,17 +16,23 @@ export interface Verdict {
 /** The shapes of longer chats seldom come again. */
 const LONGEST_SHAPE = 4096;
 
-function judge(prober: Prober, request: Request): Verdict {
+/** Whether what an assistant's text lost is reasoning, which is cut off at a marker that the template names. */
+function losesOnlyReasoning(prober: Prober, { text, keepsEnd }: Printing): boolean {
+  const marker = markersIn(text).findLast((one) => prober.source.includes(one));
+  return !!marker && (keepsEnd || text.trimEnd().endsWith(marker) || text.trimStart().lastIndexOf(marker) === 0);
+}
+
+function judge(prober: Prober, request: Request, prompt: string): Verdict {
   const flaws: Printing[] = [];
   const dropped = new Set<number>();
-  for (const printing of printingsIn(prober, request) ?? []) {
+  for (const printing of printingsIn(prober, request, prompt)) {
     const { index, kind, text, fault } = printing;
     const isLost = fault === "drops" || fault === "cuts";
     // A switch such as "/no_think" is meant to vanish.
     if (!fault || (isLost && kind === "text" && /^\s*[/<[]/.test(text) && prober.source.includes(text.trim())))
       continue;
-    const holdsReasoning = kind === "text" && request.messages[index].role === "assistant" && markersIn(text).length;
-    if (isLost && (kind === "reasoning" || holdsReasoning)) dropped.add(index);
+    const isAnswer = kind === "text" && request.messages[index].role === "assistant";
+    if (isLost && (kind === "reasoning" || (isAnswer && losesOnlyReasoning(prober, printing)))) dropped.add(index);
     else flaws.push(printing);
   }
   return { flaws, droppedReasoning: [...dropped] };
@@ -41,7 +47,7 @@ export function verify(prober: Prober, request: Request, prompt: string): Verdic
   const shape = shapeOf(prober, request);
   const known = shapes.get(shape);
   if (known && showsVerbatim(prober, request, prompt, known)) return { flaws: [], droppedReasoning: [...known] };
-  const verdict = judge(prober, request);
+  const verdict = judge(prober, request, prompt);
   const { flaws, droppedReasoning } = verdict;
   if (
     !known &&

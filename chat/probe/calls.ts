@@ -139,6 +139,12 @@ export function preamblePlace(prober: Prober): "beside" | "before" | "one" | und
   return printsAll(prober, words, [preamble, call, result]) ? "one" : undefined;
 }
 
+/** Some templates take the text beside a call for reasoning, and drop it once the assistant has answered. */
+export function keepsPreambleAfterAnswer(prober: Prober): boolean {
+  const message = { ...sampleCall(prober), ...answer(prober, PREAMBLE) };
+  return printsAll(prober, [PREAMBLE], [message, sampleResult(prober), answer(prober)]);
+}
+
 /** The variables that most often switch reasoning on, for templates that print it only then. */
 export const THINKING: Fields = { enable_thinking: true, thinking: true };
 
