@@ -1,7 +1,7 @@
 // Reads a run of tool calls. Models leave out what their template prints around them, so what is missing must be made
 // up for: by a tool's name, and by a tag on one side or by the calls being all that is left.
 
-import { hasWord, isTag, markersIn } from "../markers.ts";
+import { hasWord, isTag } from "../markers.ts";
 import type { Fields } from "../probe/prober.ts";
 import { type ParsedCall, readCall } from "./call.ts";
 import type { Cursor } from "./cursor.ts";
@@ -18,6 +18,24 @@ export interface Run {
   /** None where the text up to `end` only looks like calls. */
   calls: ParsedCall[];
   end: number;
+}
+
+/** How a run was opened. */
+interface Opened {
+  at: number;
+  place: Place;
+  /** By one of the template's own openers. */
+  isExact: boolean;
+  /** By one that shows a call whatever its name. */
+  isPrinted: boolean;
+  /** By that, or by at least one of its tags. */
+  isTagged: boolean;
+  /** By a marker of the model's own, which another may close. */
+  isAnnounced: boolean;
+  /** By the bracket of a list that the template doesn't print. */
+  inList: boolean;
+  /** So that its calls count whatever follows them. */
+  isSure: boolean;
 }
 
 /** The body that most models know, whatever their template prints. */
@@ -93,29 +111,28 @@ export class CallReader {
 
   /** Whether a tool's name, or a body's first key, comes next. Other text needn't wait to be read as a call. */
   private mayStart(cursor: Cursor, { core: [first] }: Call): boolean {
-    const keys = first.kind === "body" ? [...Object.values(first.paths).flat(), "parameters", "type"] : undefined;
+    const keys =
+      first.kind === "body" ? `${literalText(first.printed)} name arguments parameters type`.match(/\w+/g) : undefined;
     return cursor.peek(() =>
       keys
-        ? cursor.accept("{") && !!cursor.take(/\s*["']?/y) && keys.some((key) => key && cursor.accept(key))
+        ? cursor.accept("{") && !!cursor.take(/\s*["']?/y) && keys.some((key) => cursor.accept(key))
         : [...this.tools.keys()].some((name) => cursor.accept(name)),
     );
   }
 
-  /** `isPrinted` tells that a marker stood before the call just as the template prints it. */
+  /** Tries the template's own syntax, then that with parts missing, and then the usual body. */
   private readOne(
     cursor: Cursor,
-    place: Place,
-    isPrinted: boolean,
-    isOpened: boolean,
-    done?: ParsedCall[],
+    { place, isPrinted, isTagged, isSure }: Opened,
+    done: ParsedCall[],
   ): ParsedCall | undefined {
     const { item } = this.calls.run;
     const callEnds = this.callEnds(cursor, place);
-    const isKnown = (name: string): boolean => this.tools.has(name) || (isOpened && !this.tools.size);
+    const isKnown = (name: string): boolean => this.tools.has(name) || (isTagged && !this.tools.size);
     const read = (call: Call, isLoose: boolean): ParsedCall | undefined =>
       cursor.attempt(() => {
         const isFree = isPrinted && !isLoose;
-        if (!isFree && !isOpened && !this.mayStart(cursor, call)) return undefined;
+        if (!isFree && !isTagged && !this.mayStart(cursor, call)) return undefined;
         const { hitEnd } = cursor;
         let isRefused = false;
         const allows = (name: string): boolean => {
@@ -125,7 +142,7 @@ export class CallReader {
         const found = readCall(cursor, call, this.tools, { isLoose, allows, callEnds });
         // An object with another name is no call, however it goes on.
         if (isRefused && call.core[0].kind === "body") cursor.hitEnd = hitEnd;
-        if (found && done && cursor.hitEnd) this.drafts ??= [...done, found];
+        if (found && isSure && cursor.hitEnd) this.drafts ??= [...done, found];
         return found?.arguments.isWhole ? found : undefined;
       });
     return (
@@ -135,60 +152,64 @@ export class CallReader {
     );
   }
 
-  /** Reads what there is of an opener, and tells whether that holds a tag. */
-  private readOpener(cursor: Cursor): boolean {
-    if (this.isBare && !cursor.attempt(() => /\||tool|call/i.test(readMarker(cursor) ?? "")))
-      cursor.match(this.format.habits.announcer);
-    return isTag(cursor.matchSome(this.calls.open.own));
+  /** With no `opener`, it takes any part of the template's. */
+  private readOpening(cursor: Cursor, place: Place, opener?: Sequence): Opened | undefined {
+    const { at } = cursor;
+    if (opener && !cursor.match(opener)) return undefined;
+    // Where the template prints nothing before a call, models write a marker or a word of their own.
+    const isAnnounced = !opener && this.isBare && cursor.attempt(() => /\||tool|call/i.test(readMarker(cursor) ?? ""));
+    if (!opener && this.isBare) cursor.match(this.format.habits.announcer);
+    const isPrinted = !!opener && (this.anyName || !this.isUnmarked(opener));
+    const isTagged = opener ? isPrinted : isTag(cursor.matchSome(this.calls.open.own));
+    const inList = cursor.attempt(() => cursor.accept("[") && cursor.peek(() => cursor.accept("{")));
+    const isSigned = isTagged || /[^\s[]/.test(literalText(opener ?? []));
+    const isSure = place !== "fence" && (isSigned || (place === "start" && (!!opener || this.isBare)));
+    return { at, place, isExact: !!opener, isPrinted, isTagged, isAnnounced, inList, isSure };
   }
 
-  /** With no `opener`, it takes any part of the template's. */
-  private readRun(cursor: Cursor, place: Place, opener?: Sequence): Run | undefined {
-    const { run, close } = this.calls;
-    const start = cursor.at;
-    if (opener && !cursor.match(opener)) return undefined;
-    const isPrinted = !!opener && (this.anyName || !this.isUnmarked(opener));
-    const isOpened = opener ? isPrinted : this.readOpener(cursor);
-    const isAnnounced = this.isBare && markersIn(cursor.text.slice(start, cursor.at)).length > 0;
-    const inList = run.item.core[0].kind === "body" && cursor.accept("[");
-    const isSure = place !== "fence" && (!!opener || (this.isBare && place === "start") || isOpened);
-    const calls: ParsedCall[] = [];
-    const drafts = isSure ? calls : undefined;
-    const readClose = (): boolean => {
-      const isExact = cursor.peek(() => !inList && cursor.match(close));
-      const isClosed = isTag(this.readClosers(cursor, inList)) || (isAnnounced && !!readMarker(cursor));
-      const written = cursor.text.slice(start, cursor.at);
-      const ends = (): boolean => this.replyEnds(cursor, place);
-      if (opener && isExact && place !== "fence") return true;
-      // An echo of the markers in ordinary tokens would otherwise be a call that lacks them.
-      const isForged = this.hasTokens && place === "text" && !/\x01[^\x02]/.test(written);
-      if (place === "fence" || isForged) return !isForged && ends();
-      return (
-        isClosed ||
-        (isSure && (isExact || (inList && written.endsWith("]")))) ||
-        ((isSure || this.isBare || place === "start") && ends())
-      );
+  /** Reads what closes a run, and tells whether the calls so far count. */
+  private readClosing(cursor: Cursor, opened: Opened): boolean {
+    const { place, inList, isSure } = opened;
+    const isExact = cursor.peek(() => (!inList || cursor.accept("]")) && cursor.match(this.calls.close));
+    const isTagged = isTag(this.readClosers(cursor, inList)) || (opened.isAnnounced && !!readMarker(cursor));
+    if (isSure && isExact && opened.isExact) return true;
+    // An echo of the markers in ordinary tokens would otherwise pass for a call that lacks them.
+    const lacksTokens = this.hasTokens && !/\x01[^\x02]/.test(cursor.text.slice(opened.at, cursor.at));
+    if (place === "fence" || lacksTokens) return place !== "text" && this.replyEnds(cursor, place);
+    const mayEndReply = isSure || this.isBare || place === "start";
+    return isTagged || (isSure && isExact) || (mayEndReply && this.replyEnds(cursor, place));
+  }
+
+  private readNext(cursor: Cursor, opened: Opened, done: ParsedCall[]): ParsedCall | undefined {
+    const { separator } = this.calls.run;
+    const afterPart = (): ParsedCall | undefined => {
+      const isTagged = isTag(cursor.matchSome(separator ?? []));
+      cursor.take(/\s*[,;]/y);
+      // A tag after a call that had none starts a run of its own.
+      if (isTagged && !opened.isTagged) return undefined;
+      return this.readOne(cursor, { ...opened, isPrinted: false, isTagged }, done);
     };
-    const readNext = (): ParsedCall | undefined =>
-      cursor.attempt(() =>
-        run.separator && cursor.match(run.separator)
-          ? this.readOne(cursor, place, isPrinted, isOpened, drafts)
-          : undefined,
-      ) ??
-      cursor.attempt(() => {
-        const isMarked = isTag(cursor.matchSome(run.separator ?? []));
-        cursor.take(/\s*[,;]/y);
-        return isMarked && !isOpened ? undefined : this.readOne(cursor, place, false, isMarked, drafts);
-      });
-    let [count, end] = [0, start];
-    for (let call = this.readOne(cursor, place, isPrinted, isOpened, drafts); call; call = readNext()) {
+    return (
+      cursor.attempt(() => (separator && cursor.match(separator) ? this.readOne(cursor, opened, done) : undefined)) ??
+      cursor.attempt(afterPart)
+    );
+  }
+
+  /** Gives the calls up to the last one after which the run may close. */
+  private readRun(cursor: Cursor, place: Place, opener?: Sequence): Run | undefined {
+    const opened = this.readOpening(cursor, place, opener);
+    if (!opened) return undefined;
+    const calls: ParsedCall[] = [];
+    let [count, end] = [0, 0];
+    for (let call = this.readOne(cursor, opened, calls); call; call = this.readNext(cursor, opened, calls)) {
       calls.push(call);
-      const closed = cursor.peek(() => readClose() && cursor.at);
+      const closed = cursor.peek(() => this.readClosing(cursor, opened) && cursor.at);
       if (closed) [count, end] = [calls.length, closed];
       else if (!count) end = cursor.at;
     }
-    if (calls.length && cursor.hitEnd) this.drafts ??= drafts;
-    return calls.length ? { calls: calls.slice(0, count), end } : undefined;
+    if (!calls.length) return undefined;
+    if (cursor.hitEnd && opened.isSure) this.drafts ??= calls;
+    return { calls: calls.slice(0, count), end };
   }
 
   /** Tries each of the template's own openers, and then any part of one. */

@@ -31,13 +31,21 @@ export function headerMarkers({ text }: ReplyFormat): string[] {
   return markers.length > 1 && header.startsWith(markers[0]) ? markers : [];
 }
 
-/** Reads a header that the template doesn't print, such as that of the text before a call. */
-export function readHeader(cursor: Cursor, markers: string[]): boolean {
-  return cursor.attempt(
-    () =>
-      markers.some((marker) => cursor.accept(marker)) &&
-      !!skipUntil(cursor, () => cursor.accept(markers[markers.length - 1])),
-  );
+/** Reads a header that the template doesn't print, such as that of the text before a call, and tells what it heads. */
+export function readHeader(cursor: Cursor, format: ReplyFormat): "reasoning" | "content" | undefined {
+  const { at } = cursor;
+  const markers = headerMarkers(format);
+  const read = (): boolean =>
+    markers.some((marker) => cursor.accept(marker)) &&
+    !!skipUntil(cursor, () => cursor.accept(markers[markers.length - 1]));
+  if (!cursor.attempt(read)) return undefined;
+  const [written, ofReasoning, ofText] = [
+    cursor.text.slice(at, cursor.at),
+    ...[format.reasoning, format.text].map((part) => literalText(part?.open.own ?? [])),
+  ].map((header): string[] => header.match(/\w+/g) ?? []);
+  const names = (own: string[], other: string[]): boolean =>
+    own.some((word) => written.includes(word) && !other.includes(word));
+  return names(ofReasoning, ofText) && !names(ofText, ofReasoning) ? "reasoning" : "content";
 }
 
 /** A call whose name stands in the header. The cursor is left anywhere unless its arguments are whole. */

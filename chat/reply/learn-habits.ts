@@ -5,7 +5,6 @@ import { sequenceOf } from "./pattern.ts";
 import { choice, type Habits, literalsIn, type Wrapper } from "./tree.ts";
 
 const REASONING = ["<think>", "[THINK]", "◁think▷"];
-const ANSWER = ["<answer>", "<response>"];
 
 function closerOf(marker: string): string {
   const ended = marker.replace(/start|begin/, "end").replace(/START|BEGIN/, "END");
@@ -23,7 +22,7 @@ export function learnHabits(source: string, calls: LearntCalls | undefined): Hab
   const closers = [...literalsIn(ends).flatMap(markersIn), ...opening.filter(isPaired).map(closerOf)];
   return {
     reasoning: [...new Set([...reasoning, ...REASONING])].map(wrapperOf),
-    answer: ANSWER.map(wrapperOf),
+    answer: ["<answer>", ...["<response>"].filter(isPaired)].map(wrapperOf),
     announcer: sequenceOf(/\b\w{1,32}(?=\[\{\\?"name)/.exec(source)?.[0] ?? ""),
     closers: choice([...new Set(closers)].flatMap((marker) => (opening.includes(marker) ? [] : [sequenceOf(marker)]))),
   };

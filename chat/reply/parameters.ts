@@ -61,9 +61,15 @@ export class ParameterReader {
     // Where tags are missing, more is asked of what follows: a parameter that the tool has, or the end of the call.
     const startsNew = (key = ""): boolean => this.schema.has(key) && !this.keys.has(key);
     if (cursor.attempt(() => isTag(cursor.matchSome(next)) && startsNew(this.nextKey()))) return "next";
-    const endsCall = (tags: string): boolean =>
-      isTag(tags) && this.callEnds(literalText(next).replace(/\s/g, "").startsWith(tags) ? "value" : "some");
-    return cursor.attempt(() => endsCall(cursor.matchSome(last))) ? "last" : undefined;
+    return this.endsLoosely(last, next) ? "last" : undefined;
+  }
+
+  /** Reads a part of `end`, if the call is over then. Tags that `more` has too don't show that it is. */
+  private endsLoosely(end: Sequence, more: Sequence): boolean {
+    return this.cursor.attempt(() => {
+      const tags = this.cursor.matchSome(end);
+      return isTag(tags) && this.callEnds(literalText(more).replace(/\s/g, "").includes(tags) ? "value" : "some");
+    });
   }
 
   /** Where the text first runs out, notes how much of the value is certain. */
@@ -75,6 +81,17 @@ export class ParameterReader {
 
   private with({ json }: Value): string {
     return `${this.json}${this.json === "{" ? "" : ", "}${JSON.stringify(this.key)}: ${json}`;
+  }
+
+  /** Passes a list or an object that is the whole value, since its strings may hold anything. */
+  private skipJson(form: Form): void {
+    const { cursor } = this;
+    cursor.attempt(
+      () =>
+        cursor.peek(() => cursor.accept("[") || cursor.accept("{")) &&
+        !!readJson(cursor, PYTHON).isWhole &&
+        !!cursor.peek(() => this.readEnding(form)),
+    );
   }
 
   /** The text runs to the first place where all that should follow it does, so it may hold the closing tag itself. */
@@ -89,6 +106,7 @@ export class ParameterReader {
     this.noteCut();
     cursor.at += text.startsWith(padding, cursor.at) ? padding.length : 0;
     const { at } = cursor;
+    if (!isText && !schema.isText) this.skipJson(form);
     const found = cursor.seek(ends, () => this.readEnding(form));
     this.noteCut({ json: "", open: { at, ends, isUnsure: !isText && !schema.isText } });
     if (!found) return undefined;
@@ -141,8 +159,7 @@ export class ParameterReader {
   read(): Value {
     const { cursor, format } = this;
     if (!cursor.attempt(() => cursor.match(format.lead) && !!this.nextKey())) {
-      const endsLoosely = (): boolean => isTag(cursor.matchSome(format.empty)) && this.callEnds("some");
-      const isEmpty = cursor.match(format.empty) || endsLoosely();
+      const isEmpty = cursor.match(format.empty) || this.endsLoosely(format.empty, format.lead);
       return isEmpty ? { ...whole("{}"), draft: cursor.hitEnd ? NOTHING : undefined } : NOTHING;
     }
     for (;;) {

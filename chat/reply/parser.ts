@@ -2,6 +2,7 @@
 
 import { stringifyJson } from "../../runtime/json/dump.ts";
 import { shortId } from "../call-id.ts";
+import { isTag } from "../markers.ts";
 import type { Fields } from "../probe/prober.ts";
 import type { ParsedCall } from "./call.ts";
 import type { CallReader } from "./calls.ts";
@@ -171,16 +172,21 @@ export class Parser<Extra = never> implements ReplyParser<ReplyPiece | Extra> {
     const calls = this.firstCalls(cursor);
     if (calls) return decide("content", calls);
     if (matches(this.closers)) return decide("start");
-    if (matches(text.open.accepted.options) || readHeader(cursor, this.header)) return decide("content");
+    if (matches(text.open.accepted.options)) return decide("content");
+    const part = readHeader(cursor, this.setup.format);
+    if (part) return decide(part);
     const wraps = (open: Sequence): boolean => cursor.match(open) && !this.setup.asksFor(literalText(open));
-    if (this.afterMarker)
-      this.answerCloser = habits.answer.find(({ open }) => cursor.attempt(() => wraps(open)))?.close;
-    if (this.answerCloser) return decide("content");
+    const wrapper =
+      (reasoning || this.afterMarker) && habits.answer.find(({ open }) => cursor.attempt(() => wraps(open)));
+    this.answerCloser = wrapper ? wrapper.close : this.answerCloser;
+    if (wrapper) return decide("start");
     if (reasoning && !reasoning.open.accepted.options.length && !this.afterMarker) {
       if (this.closers.some((closer) => this.held.includes(literalText(closer)))) return decide("reasoning");
       cursor.hitEnd = true;
     }
     if (this.waits(cursor)) return false;
+    // The rest of any other header stays in the text, where its first marker would only end the text again.
+    if (this.header[0] && cursor.accept(this.header[0])) return decide("content");
     if (!this.afterMarker && this.held.startsWith(text.padding)) this.held = this.held.slice(text.padding.length);
     this.state = "content";
     return true;
@@ -206,22 +212,28 @@ export class Parser<Extra = never> implements ReplyParser<ReplyPiece | Extra> {
     return cursor.atEnd();
   }
 
+  /** Reads what ends the reasoning, or the text where another message may follow it. Its closer may be missing. */
+  private readPartEnd(cursor: Cursor): boolean {
+    const [header] = this.header;
+    const { own } = this.setup.format.text.open;
+    const isReasoning = this.state === "reasoning";
+    if (!isReasoning && (!header || this.fence)) return false;
+    const isClosed = this.closers.some((closer) => cursor.match(closer));
+    if (isReasoning && isClosed) return true;
+    if (header && cursor.peek(() => cursor.accept(header))) return true;
+    return isReasoning && isTag(literalText(own)) && cursor.match(own);
+  }
+
   private findAt(cursor: Cursor, previous: string): Found | undefined {
     const { at, text } = cursor;
-    const isReasoning = this.state === "reasoning";
-    // Where each part is a message, the text's ends as that of reasoning does, and another follows.
-    const closes = (): boolean =>
-      (isReasoning || this.header.length > 0) &&
-      this.closers.some((closer) => cursor.match(closer)) &&
-      (isReasoning || cursor.peek(() => cursor.accept(this.header[0])));
-    if (cursor.attempt(closes)) return { end: cursor.at, closes: true };
+    if (cursor.attempt(() => this.readPartEnd(cursor))) return { end: cursor.at, closes: true };
     const calls = this.callsAt(cursor, previous);
     if (calls) return calls;
     if ((this.answerCloser && cursor.match(this.answerCloser)) || readEnding(cursor, this.setup.format.endings))
       return { end: cursor.at };
     // Nothing starts inside a stand-in.
     if (this.setup.spell && text[at] === "\x01") return { end: text.indexOf("\x02", at) + 1, isText: true };
-    if (isReasoning || !FENCE_SIGNS.includes(text[at])) return undefined;
+    if (this.state === "reasoning" || !FENCE_SIGNS.includes(text[at])) return undefined;
     const fence = readFence(cursor, this.fence, previous === "\n");
     return { end: cursor.at, isText: true, fence };
   }
@@ -232,7 +244,8 @@ export class Parser<Extra = never> implements ReplyParser<ReplyPiece | Extra> {
     /** The last character, but for spaces. */
     let { previous } = this;
     for (; at < held.length; previous = /[ \t]/.test(held[at]) ? previous : held[at], at++) {
-      if (!this.anchors.has(held[at])) continue;
+      // A call that lacks its opener may start a line with its name.
+      if (!this.anchors.has(held[at]) && !(previous === "\n" && held[at].trim())) continue;
       const cursor = this.cursorAt(at);
       const found = this.findAt(cursor, previous);
       if (this.waits(cursor, this.state === "content" && held[at - 1] !== "`" && (at > 0 || previous !== "`"))) break;

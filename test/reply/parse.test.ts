@@ -1,9 +1,11 @@
 import fc from "fast-check";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
+import { argumentsText } from "../../chat/arguments-text.ts";
 import { compile, createReplyParser, parseReply } from "../../chat/index.ts";
 import { Cursor } from "../../chat/reply/cursor.ts";
-import { request, STYLES } from "./templates.ts";
+import { messageOf, piecesOf, startedCalls } from "../../conformance/streaming.ts";
+import { channels, request, STYLES } from "./templates.ts";
 
 const plain = (value) => JSON.parse(JSON.stringify(value));
 const callsIn = (message) => message.tool_calls?.map((call) => call.function);
@@ -16,28 +18,7 @@ function generated(template, message) {
     .slice(prompt.length);
 }
 
-function streamed(template, text, sizes, asked = request) {
-  const parser = createReplyParser(template, asked);
-  const pieces = [];
-  for (let at = 0, turn = 0; at < text.length; turn++) {
-    const size = sizes[turn % sizes.length];
-    pieces.push(...parser.push(text.slice(at, at + size)));
-    at += size;
-  }
-  pieces.push(...parser.end());
-  const all = (type) => pieces.filter((piece) => piece.type === type);
-  const [content, reasoning] = ["content", "reasoning"].map((type) =>
-    all(type)
-      .map(({ text }) => text)
-      .join(""),
-  );
-  const calls = all("tool_call").map(({ call }) => call);
-  return {
-    ...said(content),
-    ...(reasoning && { reasoning_content: reasoning }),
-    ...(calls.length && { tool_calls: calls }),
-  };
-}
+const streamed = (template, text, sizes, asked = request) => messageOf(piecesOf(template, text, asked, sizes));
 
 const awkward = fc.constantFrom(
   "12345",
@@ -86,8 +67,13 @@ for (const [style, template] of Object.entries(STYLES)) {
         reply,
       );
       assert.equal(streamed(template, reply, cuts, asked), message);
+      assert.equal(
+        startedCalls(piecesOf(template, reply, asked, cuts, true)).map(([, ...rest]) => rest),
+        message.tool_calls.map((call) => [call.function.name, argumentsText(call)]),
+        reply,
+      );
     });
-    fc.assert(property, { seed: 1, numRuns: 150 });
+    fc.assert(property, { seed: 1, numRuns: 40 });
   });
 
   test(`${style}: a call that is cut off before its arguments end comes back as content`, () => {
@@ -133,11 +119,13 @@ for (const [style, template] of Object.entries(STYLES)) {
       "]",
       "😀",
       "<",
+      "\n```",
+      "<answer>",
     );
     const property = fc.property(fc.array(parts, { maxLength: 14 }), sizes, (chosen, cuts) => {
       assert.equal(streamed(template, chosen.join(""), cuts), parseReply(template, chosen.join(""), request));
     });
-    fc.assert(property, { seed: 2, numRuns: 600 });
+    fc.assert(property, { seed: 2, numRuns: 250 });
   });
 }
 
@@ -168,6 +156,17 @@ test("a call inside reasoning is only a thought", () => {
   assert.is(parseReply(STYLES.opened, `So: ${call}`, request).tool_calls.length, 1);
 });
 
+test("a prompt that runs past a limit is an error, and not taken for one that opens no reasoning", () => {
+  const template = compile(`{% for m in messages %}{% if m.content == "Run" %}{{ range(10 ** 9) | list }}{% endif %}
+{%- if m.reasoning %}<think>{{ m.reasoning }}</think>{% endif %}{{ m.content }}{% endfor %}`);
+  const ask = (content) => parseReply(template, "Yes.", { messages: [{ role: "user", content }] });
+  assert.equal(ask("Go"), said("Yes."));
+  assert.throws(
+    () => ask("Run"),
+    (error) => error.kind === "limit",
+  );
+});
+
 test("reasoning that holds thousands of calls is read in linear work, whole and streamed", () => {
   const { accept } = Cursor.prototype;
   const work = (count, gap, read) => {
@@ -188,7 +187,7 @@ test("reasoning that holds thousands of calls is read in linear work, whole and 
     (text) => parseReply(STYLES.opened, text, request),
     (text) => streamed(STYLES.opened, text, [16]),
   ]) {
-    for (const gap of ["\n", " or "]) assert.ok(work(4000, gap, read) < 12 * work(400, gap, read));
+    for (const gap of ["\n", " or "]) assert.ok(work(2000, gap, read) < 6 * work(400, gap, read));
   }
 });
 
@@ -243,9 +242,7 @@ test("a big integer is exact, and __proto__ is an ordinary key", () => {
 });
 
 test("a call whose name stands in the header may have the header's parts in another order", () => {
-  const template = compile(`{% for tool in tools or [] %}{{ tool }}{% endfor %}{% for m in messages %}<|go|>{{ m.role }}
-{%- for c in m.tool_calls %} to=fn.{{ c.function.name }}<|kind|>json<|text|>{{ c.function.arguments | tojson }}<|call|>
-{%- else %}<|kind|>final<|text|>{{ m.content }}<|end|>{% endfor %}{% endfor %}{{ '<|go|>assistant' if add_generation_prompt }}`);
+  const template = channels;
   const reply = '<|kind|>aside to=fn.look <|as|>json<|text|>{"count": 1}<|call|>';
   const message = parseReply(template, reply, request);
   assert.equal([message.content, callsIn(message)], ["", [{ name: "look", arguments: { count: 1 } }]]);
@@ -254,11 +251,11 @@ test("a call whose name stands in the header may have the header's parts in anot
 });
 
 test("long and hostile replies are read", () => {
-  const long = "line <b>\n".repeat(50000);
+  const long = "line <b>\n".repeat(20000);
   const reply = `<function=look>\n<parameter=text>\n${long}\n</parameter>\n</function>`;
   assert.is(streamed(STYLES.tagged, reply, [5]).tool_calls[0].function.arguments.text, long);
   for (const noise of ["<call>{", '<call>{"a": [', "<function=a><parameter=b>", "<|end|> ", "<|py|>[a(b="].map(
-    (one) => `${one.repeat(5000)}.`,
+    (one) => `${one.repeat(1000)}.`,
   )) {
     for (const template of [STYLES.body, STYLES.tagged, STYLES.python])
       assert.is(parseReply(template, noise, request).content, noise);

@@ -26,6 +26,16 @@ export const STYLES = {
   tagged: chat(
     `{% for c in calls %}<function={{ c.name }}>{% for k, v in c.arguments | items %}{{ '\\n<parameter=' + k + '>\\n' }}${value("v")}{{ '\\n</parameter>' }}{% endfor %}{{ '\\n</function>' }}{% endfor %}`,
   ),
+  nested: chat(
+    `{% macro xml(v) %}{% if v is mapping %}{% for k, x in v | items %}<|ns|><{{ k }}>{{ xml(x) }}<|ns|></{{ k }}>{% endfor %}
+{%- elif v is string %}{{ v }}{% elif v is iterable %}{% for x in v %}<|ns|><li>{{ xml(x) }}<|ns|></li>{% endfor %}{% else %}{{ v | tojson }}{% endif %}{% endmacro %}
+{%- for c in calls %}<|ns|><run name="{{ c.name }}">{{ xml(c.arguments) }}<|ns|></run>{% endfor %}`,
+  ),
+  quoted: chat(
+    `{% macro show(v) %}{% if v is mapping %}{{ '{' }}{% for k, x in v | items %}{{ k }}:{{ show(x) }}{{ ',' if not loop.last }}{% endfor %}}
+{%- elif v is string %}<|q|>{{ v }}<|q|>{% elif v is iterable %}[{% for x in v %}{{ show(x) }}{{ ',' if not loop.last }}{% endfor %}]{% else %}{{ v | tojson }}{% endif %}{% endmacro %}
+{%- for c in calls %}<|call>use:{{ c.name }}{{ show(c.arguments) }}<call|>{% endfor %}`,
+  ),
   python: chat(
     `<|py|>[{% for c in calls %}{{ c.name }}({% for k, v in c.arguments | items %}{{ k }}={{ ([v] | string)[1:-1] }}{{ ', ' if not loop.last }}{% endfor %}){{ ', ' if not loop.last }}{% endfor %}]<|yp|>`,
   ),
@@ -34,7 +44,15 @@ export const STYLES = {
 const TYPES = { text: "string", count: "integer", ratio: "number", flag: "boolean", items: "array", table: "object" };
 const properties = Object.fromEntries(Object.entries(TYPES).map(([key, type]) => [key, { type }]));
 properties.maybe = { anyOf: [{ $ref: "#/$defs/code" }, { type: "null" }] };
+properties.items.items = { type: ["string", "null"] };
+properties.table.properties = { inner: { type: "string" } };
 const parameters = { type: "object", properties, $defs: { code: { type: "string" } } };
 
 export const tools = ["look", "files.read-all"].map((name) => ({ type: "function", function: { name, parameters } }));
 export const request = { messages: [{ role: "user", content: "Go" }], tools, add_generation_prompt: true };
+
+/** Each part of a turn is a message with a header. */
+export const channels = compile(`{% for tool in tools or [] %}{{ tool }}{% endfor %}{% for m in messages %}
+{%- if m.thinking %}<|go|>{{ m.role }}<|kind|>musing<|text|>{{ m.thinking }}<|end|>{% endif %}<|go|>{{ m.role }}
+{%- for c in m.tool_calls %} to=fn.{{ c.function.name }}<|kind|>json<|text|>{{ c.function.arguments | tojson }}<|call|>
+{%- else %}<|kind|>final<|text|>{{ m.content }}<|end|>{% endfor %}{% endfor %}{{ '<|go|>assistant' if add_generation_prompt }}`);
