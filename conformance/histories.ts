@@ -17,7 +17,7 @@ function calling(...values: string[]): Message {
 const CALL = calling('{"port": "Oban"}');
 const RESULT = { ...say("tool", "Sails at noon."), tool_call_id: "call_0" };
 const PARAMETERS = { type: "object", properties: { port: { type: "string", description: "From" } }, required: [] };
-const TOOLS = [
+export const TOOLS = [
   { type: "function", function: { name: "find_ferry", description: "Find one.", parameters: PARAMETERS } },
 ];
 
@@ -35,6 +35,7 @@ export const HISTORIES: Record<string, Message[]> = {
   "an unanswered call": [ASK, CALL, AGAIN],
   "one of two calls unanswered": [ASK, calling('{"port": "Oban"}', '{"port": "Uig"}'), RESULT, GREETING, AGAIN],
   "text and a call in two messages": [ASK, GREETING, CALL, RESULT],
+  "text beside an answered call": [ASK, { ...CALL, content: "Let me look." }, RESULT, GREETING, AGAIN],
   "empty turns": [say("system", ""), say("user", ""), GREETING, ASK, say("assistant", ""), AGAIN],
   "an empty result": [ASK, CALL, { ...RESULT, content: "" }],
 };

@@ -40,6 +40,7 @@ const TOOLS = ["book_ferry", "get_tide"].map((name) => ({
     parameters: { type: "object", properties: Object.fromEntries(PROPERTIES), required: ["harbour"] },
   },
 }));
+const ASKING = { messages: [QUESTION], tools: TOOLS, add_generation_prompt: true };
 const BOOKING: Call = {
   name: "book_ferry",
   arguments: {
@@ -97,11 +98,10 @@ function renderCalls(template: Template, calls: Call[]): string | undefined {
 }
 
 function replyFault(template: Template, calls: Call[], text: string): string | undefined {
-  const request = { messages: [QUESTION], tools: TOOLS, add_generation_prompt: true };
-  const whole = parseReply(template, text, request);
+  const whole = parseReply(template, text, ASKING);
   const parsed = whole.tool_calls?.map((call) => call.function);
   if (!isDeepStrictEqual(parsed, calls)) return `${JSON.stringify(text)} gives ${JSON.stringify(parsed) ?? "no call"}`;
-  return streamFault(template, text, request);
+  return streamFault(template, text, ASKING);
 }
 
 function historyFault(template: Template, offered: Partial<Request>, options?: AdaptOptions): string | undefined {
@@ -174,7 +174,9 @@ export function toolCallMisses(templates: Iterable<[string, Template]>): {
 /** What the model writes for a call under `emulateTools`, in a template that prints none. */
 function emulatedReplyFault(template: Template): string | undefined {
   const text = [BOOKING, TIDE].map((call) => `<tool_call>\n${JSON.stringify(call)}\n</tool_call>`).join("\n");
-  return checkToolCalls(template) ? undefined : replyFault(template, [BOOKING, TIDE], text);
+  if (renderCalls(template, [BOOKING])?.includes("Le Conquet")) return undefined;
+  const read = parseReply(template, text, ASKING).tool_calls?.map((call) => call.function);
+  return isDeepStrictEqual(read, [BOOKING, TIDE]) ? undefined : "its calls are not read back";
 }
 
 /** The templates that don't take an agent's history with `emulateTools`, or don't read its calls back, and why. */

@@ -17,7 +17,6 @@ import {
 import { unlessRefused } from "../probe/outcome.ts";
 import { type Fields, fieldsOf, type Prober, viewOf } from "../probe/prober.ts";
 import { isEmpty, joined } from "./content.ts";
-import { fieldNote } from "./source.ts";
 import { EMULATE } from "./tools.ts";
 import { Unanswered } from "./unanswered.ts";
 
@@ -114,15 +113,9 @@ export function separatePreambles(prober: Prober, messages: Message[]): Message[
   let spoken: Message | undefined;
   const lastAnswer = messages.findLastIndex(({ role, tool_calls }) => role === "assistant" && !tool_calls);
   for (const [index, message] of messages.entries()) {
-    const needsOwnMessage =
-      message.tool_calls &&
-      !isEmpty(message.content) &&
-      (prober.learn(preamblePlace) !== "beside" || (index < lastAnswer && !prober.learn(keepsPreambleAfterAnswer)));
+    const place = message.tool_calls && !isEmpty(message.content) && prober.learn(preamblePlace);
     if (message.role === "user") spoken = undefined;
-    if (needsOwnMessage) {
-      const place =
-        prober.learn(preamblePlace) ??
-        badRequest(`The template drops the text of a message that calls a tool${fieldNote(message, ".content")}`);
+    if (place && (place !== "beside" || (index < lastAnswer && !prober.learn(keepsPreambleAfterAnswer)))) {
       const preamble = spoken ?? { role: message.role };
       preamble.content = joined(preamble.content, message.content);
       if (!spoken) separated.push(preamble);

@@ -1,6 +1,6 @@
 // Repairs for ordinary histories that a strict template refuses. None is tried until the chat has failed as it stands.
 import type { Message } from "../../runtime/chat/request.ts";
-import { partsOf, textIn } from "./content.ts";
+import { isEmpty, partsOf, textIn } from "./content.ts";
 import { defuse, resultsAsText, roundsAsText } from "./emulate.ts";
 import { isInstruction } from "./roles.ts";
 
@@ -59,6 +59,18 @@ const emptyTurns: Mend = (messages, content) =>
     return isInstruction(message) ? [] : content ? { ...message, content } : message;
   });
 
+/** For templates in which the assistant may speak or call, but only one of the two, before the user speaks again. */
+const preambles: Mend = (messages, filler) =>
+  messages.flatMap((message) => {
+    const { role, content, tool_calls } = message;
+    if (!tool_calls || isEmpty(content)) return message;
+    return [
+      { role, content },
+      { role: "user", content: filler },
+      { ...message, content: null },
+    ];
+  });
+
 /** For templates that print calls and results only since the user last spoke. */
 const earlierRounds: Mend = (messages) => {
   const turn = messages.findLastIndex(({ role }) => role === "user");
@@ -72,6 +84,7 @@ const MENDS: Mend[] = [
   emptyTurns,
   openingTurn,
   between("user", (before, after) => before.role === "assistant" && !before.tool_calls && after.role === "assistant"),
+  preambles,
   missingResults,
   orphanResults,
   between("assistant", (before, after) => before.role === "tool" && !/^(tool|assistant)$/.test(after.role)),
