@@ -17,6 +17,15 @@ export function addDataset(program: Command): void {
       "--column <name>",
       "the column that holds the chat (default: messages, conversations or conversation; with --from, text)",
     )
+    .option(
+      "--map <pairs>",
+      "read a chat from other columns: question=user,answer=assistant (repeatable)",
+      collectPairs,
+    )
+    .option("--as-is", "render as Python does: adapt nothing, and count what the template loses")
+    .addOption(
+      new Option("--emulate-tools", "write tools, calls and results as text if the template can't").conflicts("asIs"),
+    )
     .option("--from <format>", "read rows of rendered text in this format: a name such as chatml, or a JSON table")
     .option("--keep <names>", "copy these columns to the output, separated by commas (repeatable)", collectNames)
     .option("--skip-bad <file>", "set bad rows aside in this file, and go on", parseOutputPath)
@@ -72,6 +81,15 @@ function removeOnExit(path: string): void {
 
 function tokenOption(flag: string, description: string): Option {
   return new Option(flag, `${description}; implies --tokenize`).implies({ tokenize: true });
+}
+
+function collectPairs(text: string, earlier: DatasetOptions["map"] = []): DatasetOptions["map"] {
+  const pairs = collectNames(text).map((pair): [string, string] => {
+    const [column, target, ...others] = pair.split("=").map((name) => name.trim());
+    if (column && target && !others.length) return [column, target];
+    throw new InvalidArgumentError("Write each as COLUMN=ROLE, such as question=user,answer=assistant.");
+  });
+  return [...earlier, ...pairs];
 }
 
 function collectNames(text: string, earlier: string[] = []): string[] {

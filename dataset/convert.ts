@@ -3,6 +3,7 @@ import { TemplateError } from "../runtime/errors.ts";
 import { stringifyJson } from "../runtime/json/dump.ts";
 import { parseJson } from "../runtime/json/parse.ts";
 import { describeFailure } from "../sources/failure.ts";
+import { addCounts, type Counts } from "./counts.ts";
 import type { RowEncoder } from "./encoder.ts";
 import { LineWriter } from "./line-writer.ts";
 import type { BadRow, Batch, Conversion, ConvertedBatch } from "./protocol.ts";
@@ -17,6 +18,7 @@ export function convertBatch(batch: Batch, encode: RowEncoder, { options, gramma
   const bytes = Buffer.from(batch.bytes.buffer);
   const lengths: number[] = [];
   const badRows: BadRow[] = [];
+  const counts: Counts = {};
   const foundColumns = new Set<string>();
   for (let index = 0; index < spans.length; index += 3) {
     const rowBytes = bytes.subarray(spans[index], spans[index + 1]);
@@ -25,17 +27,19 @@ export function convertBatch(batch: Batch, encode: RowEncoder, { options, gramma
       const text = decode(rowBytes);
       if (!text.trim()) continue;
       const row = rowOf(parseJson(text, ROW_FILE), options.column);
+      const rowCounts: Counts = {};
       writer.json("{");
-      const length = encode(requestOf(row, options, grammar), writer);
+      const length = encode(requestOf(row, options, grammar), writer, rowCounts);
       writer.json(`${keptColumns(row, options.keep, foundColumns)}}\n`);
       lengths.push(length);
+      addCounts(counts, rowCounts);
     } catch (error) {
       writer.length = lineStart;
       badRows.push({ ...explain(error, spans[index + 2]), bytes: onOneLine(rowBytes) });
       if (!options.skipBad) break;
     }
   }
-  return { bytes: writer.take(), lengths, badRows, foundColumns };
+  return { bytes: writer.take(), lengths, badRows, counts, foundColumns };
 }
 
 function decode(bytes: Buffer): string {

@@ -4,7 +4,12 @@ import type { Definition } from "../runtime/chat/template.ts";
 /** What becomes of each row. docs/datasets.md describes these as flags. They cross threads, so none is a function. */
 export interface RowOptions extends Pick<EncodeOptions, "now" | "mask" | "controlTokens" | "maxLength"> {
   column?: string;
+  /** Pairs of a column and the role that speaks it, or the name that it takes. */
+  map?: [column: string, target: string][];
   keep?: string[];
+  /** Renders as Python does, with no adapting. */
+  asIs?: boolean;
+  emulateTools?: boolean;
   addGenerationPrompt?: boolean;
   tokenize?: boolean;
   /** The model whose tokenizer to use, in place of the source's own. */

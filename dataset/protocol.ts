@@ -1,6 +1,7 @@
 // What the main thread and the workers say to each other.
 import type { Grammar } from "../chat/formats/grammar.ts";
 import type { Definition } from "../runtime/chat/template.ts";
+import type { Counts } from "./counts.ts";
 import type { DatasetOptions } from "./options.ts";
 
 /** A worker's methods. */
@@ -39,6 +40,8 @@ export interface ConvertedBatch {
   /** Of each good row, in tokens or in UTF-16 units. */
   lengths: number[];
   badRows: BadRow[];
+  /** Over the good rows. */
+  counts: Counts;
   /** The kept columns that some row had. */
   foundColumns: Set<string>;
 }

@@ -1,3 +1,4 @@
+import { addCounts, type Counts } from "./counts.ts";
 import type { RowOptions } from "./options.ts";
 import type { ConvertedBatch } from "./protocol.ts";
 
@@ -7,6 +8,7 @@ export interface DatasetSummary {
   /** Of the rows written, in tokens or in UTF-16 units. Absent if there are none. */
   lengths?: Record<"total" | "min" | "median" | "mean" | "percentile95" | "max", number>;
   rowsAtMaxLength: number;
+  counts: Counts;
   /** The kept columns that no row had. */
   missingColumns: string[];
 }
@@ -16,6 +18,7 @@ export class Tally {
   rows = 0;
   skipped = 0;
   private total = 0;
+  private readonly counts: Counts = {};
   /** Exact percentiles, in memory that doesn't grow with the rows. */
   private readonly rowsByLength = new Map<number, number>();
   private readonly missingColumns: Set<string>;
@@ -24,9 +27,10 @@ export class Tally {
     this.missingColumns = new Set(options.keep);
   }
 
-  add({ lengths, badRows, foundColumns }: ConvertedBatch): void {
+  add({ lengths, badRows, counts, foundColumns }: ConvertedBatch): void {
     this.rows += lengths.length;
     this.skipped += badRows.length;
+    addCounts(this.counts, counts);
     for (const length of lengths) {
       this.total += length;
       this.rowsByLength.set(length, (this.rowsByLength.get(length) ?? 0) + 1);
@@ -57,6 +61,7 @@ export class Tally {
       skipped: this.skipped,
       lengths: this.lengths(),
       rowsAtMaxLength: (maxLength && this.rowsByLength.get(maxLength)) ?? 0,
+      counts: this.counts,
       missingColumns: [...this.missingColumns],
     };
   }

@@ -43,6 +43,8 @@ export interface Batch {
 }
 
 export interface ChatTokenizer {
+  /** The template that it renders with, which sees the model's special tokens. */
+  readonly template: Template;
   /** Renders a request and tokenizes the prompt. */
   encode(request: Request, options?: EncodeOptions): Encoding;
   encodeBatch(requests: readonly Request[], options?: BatchOptions): Batch;

@@ -21,6 +21,7 @@ test("convertDataset reports through its listeners and its result, and leaves si
     skipped: 1,
     lengths: { total: 16, min: 7, median: 7, mean: 8, percentile95: 9, max: 9 },
     rowsAtMaxLength: 0,
+    counts: {},
     missingColumns: ["id"],
   });
   assert.match(reports.join(), /in\.jsonl, line 2: .*No shouting/);
