@@ -12,7 +12,9 @@ import { Vocabulary } from "../../inference/tokenizer/vocabulary.ts";
 import { failureOf, folderWith } from "../support/hub.ts";
 import { root, testIf } from "../support/needs.ts";
 import { until } from "../support/until.ts";
+import { assertIsCall, assertIsJson, FORMAT, messages, NAMED, TOOL } from "./constrained.ts";
 import { json, KEY, llamaServer, standIn, stream } from "./endpoint-servers.ts";
+import { variant } from "./support.ts";
 
 const fixture = (...parts) => join(root, "test/fixtures/models", ...parts);
 const recorded = (...parts) => JSON.parse(readFileSync(fixture(...parts), "utf8"));
@@ -69,7 +71,7 @@ const connect = (url, options) => connectEndpoint(url, { apiKey: KEY, source: "a
 
 async function rejects(promise, code, pattern) {
   const error = await promise.then(() => assert.unreachable("no error"), Object);
-  assert.match(error.message, pattern);
+  assert.match(error.message, pattern, error.message);
   assert.is(error.code, code);
   assert.not.match(error.message, KEY);
 }
@@ -127,6 +129,16 @@ llamaTest("loadModel replies from an endpoint, with a source that has no weights
   const { message, usage } = await model.generate({ messages: chat.messages }, { maxNewTokens: 24 });
   assert.equal([message.content, usage.cachedTokens], [chat.text, chat.prompt.length - 1]);
   assert.match(await failureOf(loadModel(folder, { ...options, dtype: "q8" })), /dtype can't be used with an endpoint/);
+});
+
+llamaTest("llama-server follows a constraint: JSON, a forced call, and one that waits for its opener", async () => {
+  const options = { endpoint: (await llama()).server.url, endpointKey: KEY, emulateTools: true };
+  const model = await loadModel(variant("llama"), options);
+  const request = { messages, tools: [TOOL] };
+  assertIsJson(await model.generate({ messages }, { responseFormat: FORMAT, seed: 1 }));
+  assertIsCall(await model.generate(request, { toolChoice: NAMED, seed: 1 }));
+  const strict = await model.generate(request, { maxNewTokens: 4, logitBias: { [LETTER]: 100 } });
+  assert.is(strict.message.content, "aaaa");
 });
 
 llamaTest("llama-server gives PyTorch's greedy ids from a float16 file with tied embeddings", async () => {
@@ -428,6 +440,25 @@ test("what SGLang would drop or change in silence is an error", async () => {
   ]) {
     answer(stream(chunks));
     await rejects(tokensOf(engine), code, pattern);
+  }
+});
+
+test("vLLM and SGLang are sent a structural tag, and a reply that ignores it is an error", async () => {
+  const cases = [
+    ["vllm", () => vllmChunk([LETTER, END], "stop"), (body) => body.structured_outputs],
+    [
+      "sglang",
+      (body) => sglangChunk([LETTER, END], 2, "stop", { prompt_tokens: body.input_ids.length }),
+      (body) => body.sampling_params,
+    ],
+  ];
+  for (const [owner, chunkFor, holderIn] of cases) {
+    const { server, answer, sent } = await pretend(owner, [card(owner, "served", { max_model_len: 500 })]);
+    const model = await loadModel(fixture("llama"), { endpoint: server.url });
+    answer((response) => stream([chunkFor(sent())])(response));
+    const reply = model.generate({ messages }, { responseFormat: FORMAT, temperature: 0 });
+    await rejects(reply, "unsupported", /ignored the constraint/);
+    assert.match(JSON.parse(holderIn(sent()).structural_tag).format.grammar, "fahrenheit");
   }
 });
 

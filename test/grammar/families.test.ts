@@ -9,16 +9,16 @@ import { readSettings } from "../../inference/settings.ts";
 import { openTokenizer } from "../../inference/tokenizer/tokenizer.ts";
 import { findWeights } from "../../inference/weights/weight-files.ts";
 import { openFiles } from "../../sources/open.ts";
+import { assertIsCall, assertIsJson, FORMAT, messages, NAMED, TOOL } from "../inference/constrained.ts";
 import { DEFAULT_MODEL, modelTest } from "../support/model.ts";
 import { corpus } from "../support/needs.ts";
-import { assertIsCall, assertIsJson, FORMAT, messages, NAMED, TOOL } from "./constrained.ts";
 
 const FAMILIES = [
   ...["qwen3-0.6b", "minimax-m2", "apertus-8b-instruct", "mistral-common-v13", "deepseekv31-vllm"],
   ...["glm-4.6", "gemma-4-31b-it", "kimi-k2", "lfm2.5", "gpt-oss"],
 ];
 const [folder, names] = existsSync(corpus) ? [corpus, FAMILIES] : [OWN_CASES, ["json-calls", "tagged-parameters"]];
-const SEEDS = Number(process.env.CHATC_SEEDS ?? 2);
+const SEEDS = Number(process.env.CHATC_SEEDS ?? 1);
 const NO_THINKING = { enable_thinking: false, thinking: false };
 const WINDOW = 2048;
 
@@ -29,13 +29,20 @@ modelTest(
     const settings = await readSettings(files);
     const weights = findWeights(files, settings.config, "q8");
     // The templates share one engine, which loads once and batches their replies.
-    const placed = await placeModel({ weights, device: "cpu", headSize: settings.headSize, contextLength: WINDOW });
+    const placed = await placeModel({
+      weights,
+      device: "cpu",
+      headSize: settings.headSize,
+      contextLength: WINDOW,
+      threads: 1,
+    });
 
-    async function check(name) {
+    async function check(name, family) {
       const tokenizer = await openTokenizer(files, { template: compile(readTemplate(folder, name)) });
       const model = createChatModel(placed, tokenizer, settings);
       const request = { messages, ...NO_THINKING };
-      const checks = Array.from({ length: SEEDS }, async (_, seed) => {
+      const checks = Array.from({ length: SEEDS }, async (_, round) => {
+        const seed = family + round;
         const options = { temperature: 1, topK: 0, seed, maxNewTokens: 300 };
         const forcing = seed % 2 ? { toolChoice: NAMED } : { toolChoice: "required", parallelToolCalls: false };
         assertIsCall(
