@@ -36,7 +36,9 @@ export class Sampler {
 
   /** Draws anew at each call. Only a token given to `accept` becomes part of the reply. */
   propose({ values, tokens }: Logits): Generated {
-    const scores = this.#adjustments.length ? values.slice() : values;
+    // A mask alone may spoil the logits, since that of a second draw bans all that the first did.
+    const isReadAgain = this.#penalties || (this.#adjustments.length && this.#topLogprobs !== undefined);
+    const scores = isReadAgain ? values.slice() : values;
     for (const adjustment of this.#adjustments) adjustment.applyTo(scores);
     const index = this.#draw(distribution(scores, this.#sampling));
     const token = tokens ? tokens[index] : index;
