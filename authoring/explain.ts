@@ -1,6 +1,7 @@
 import { markersIn } from "../chat/markers.ts";
 import { trace } from "../chat/trace/trace.ts";
 import type { Range, Span } from "../chat/trace/tracer.ts";
+import { trainedRanges } from "../chat/trace/trained.ts";
 import type { PromptTokenizer } from "../inference/tokenizer/chat-tokenizer.ts";
 import type { Request } from "../runtime/chat/request.ts";
 import type { RenderOptions, Template } from "../runtime/chat/template.ts";
@@ -10,11 +11,14 @@ export interface Explanation {
   /** The parts that came from the request. */
   spans: Span[];
   controlTokens: Range[];
+  /** Under `mask`, what the model would be trained on. */
+  trained?: Range[];
 }
 
 export interface ExplainOptions extends RenderOptions {
   /** Without one, control tokens are guessed from their look. */
   tokenizer?: PromptTokenizer;
+  mask?: boolean;
 }
 
 function markerRanges(text: string): Range[] {
@@ -35,8 +39,10 @@ function controlTokenRanges(text: string, { encoder }: PromptTokenizer): Range[]
 }
 
 /** A request's prompt, with where each part came from and where its control tokens are. */
-export function explain(template: Template, request: Request, { tokenizer, now }: ExplainOptions): Explanation {
+export function explain(template: Template, request: Request, { tokenizer, mask, now }: ExplainOptions): Explanation {
   // The tokenizer's copy of the template has its model's special tokens.
-  const { text, spans } = trace(tokenizer?.template ?? template, request, { now });
-  return { text, spans, controlTokens: tokenizer ? controlTokenRanges(text, tokenizer) : markerRanges(text) };
+  const traced = trace(tokenizer?.template ?? template, request, { now });
+  const { text, spans } = traced;
+  const controlTokens = tokenizer ? controlTokenRanges(text, tokenizer) : markerRanges(text);
+  return { text, spans, controlTokens, trained: mask ? trainedRanges(request, traced) : undefined };
 }

@@ -30,40 +30,54 @@ export function addDataset(program: Command): void {
     .option("--keep <names>", "copy these columns to the output, separated by commas (repeatable)", collectNames)
     .option("--skip-bad <file>", "set bad rows aside in this file, and go on", parseOutputPath)
     .option("--add-generation-prompt", "end each row with the start of the assistant's turn")
+    .addOption(
+      new Option(
+        "--turns <which>",
+        "train on all the assistant's turns, the last, or each in a row of its own (default: all)",
+      ).choices(["all", "last", "each"]),
+    )
+    .option("--show <count>", "print this many rows, with what is trained marked; without -o, do no more", parseCount)
     .option("--now <time>", "the time that strftime_now sees, such as 2025-01-31T09:30", parseTime)
     .option("--tokenize", "write input_ids in place of text")
     .addOption(tokenOption("--mask", "also write assistant_masks"))
     .addOption(controlTokensOption("parse").implies({ tokenize: true }))
     .addOption(tokenOption("--max-length <count>", "cut each row to this many tokens").argParser(parseCount))
+    .option("--drop-long", "drop the rows past --max-length, in place of cutting them")
     .addOption(tokenOption("--tokenizer <source>", "a model whose tokenizer to use (default: the source's own)"))
     .option("--threads <count>", "worker threads (default: one for each core, up to 4)", parseCount)
     .action(async (source: string, input: string | undefined, flags: DatasetFlags, command: Command) => {
       const written = flags.tokenize ? ["input_ids", flags.mask && "assistant_masks"] : ["text"];
       const clash = flags.keep?.find((name) => written.includes(name));
       if (clash) command.error(`error: --keep can't take "${clash}", as the output has a column of that name`);
+      if (flags.dropLong && !flags.maxLength) command.error("error: --drop-long needs --max-length");
+      if (flags.addGenerationPrompt && (flags.turns ?? "all") !== "all")
+        command.error(
+          `error: --turns ${flags.turns} ends each row with an answer, so not with --add-generation-prompt`,
+        );
       if (flags.skipBad === "-") command.error("error: --skip-bad takes a file, not standard output");
       await runDataset(source, input ?? "-", flags);
     });
 }
 
 async function runDataset(source: string, input: string, flags: DatasetFlags): Promise<void> {
-  const [{ convertDataset }, { RowProgress }] = await Promise.all([
+  const [{ convertDataset }, { RowProgress }, shower] = await Promise.all([
     import("../dataset/run.ts"),
     import("./dataset-progress.ts"),
+    flags.show ? import("./dataset-show.ts") : undefined,
   ]);
   const progress = new RowProgress();
+  const options = { output: "-", ...flags, input };
   const summary = await convertDataset(source, await readDefinition(source, flags), {
-    output: "-",
-    ...flags,
-    input,
+    ...options,
     onReady() {
       if (input === "-" && process.stdin.isTTY) console.error("Type a row of JSON on each line, then Ctrl-D.");
     },
     onTemporaryFile: removeOnExit,
     onProgress: (rows, share) => progress.update(rows, share),
     onBadRow: (report) => progress.log(report.split("\n")[0]),
+    onShow: shower?.printRow,
   }).finally(() => progress.stop());
-  console.error(describeSummary(summary, flags));
+  console.error(describeSummary(summary, options));
 }
 
 /** Neither a signal nor `process.exit`, which a closed pipe leads to, runs `finally` blocks. */

@@ -2,10 +2,12 @@
 import type { Explanation } from "../authoring/explain.ts";
 import type { Span } from "../chat/trace/tracer.ts";
 import { describePath } from "../inference/tokenizer/guard.ts";
+import { painter } from "./colour.ts";
 
 /** Terminal styles, by their SGR codes. Each source of data takes the next colour. */
 const COLOURS = ["32", "36", "35", "33", "34"];
 const DIM = "2";
+const TRAINED = "7;32";
 const TOKEN = "1";
 const TOKEN_IN_DATA = "1;7;31";
 
@@ -14,7 +16,7 @@ const SYMBOLS: Record<string, string> = { " ": "·", "\n": "↵", "\t": "→", "
 const HIDDEN = /[\p{C}\p{Z}·↵→␍⟦⟧]/gu;
 const WIDEST_LABEL = 40;
 
-function visible(text: string): string {
+export function visible(text: string): string {
   return text.replace(HIDDEN, (character) => SYMBOLS[character] ?? `\\u{${character.codePointAt(0)?.toString(16)}}`);
 }
 
@@ -29,9 +31,17 @@ function withGaps(spans: Span[], length: number): Span[] {
   return all.filter(({ start, end }) => start < end);
 }
 
-export function layOutExplanation({ text, spans, controlTokens }: Explanation, colour: boolean): string {
-  const paint = (style: string, part: string): string =>
-    colour && style && part ? `\x1b[${style}m${part}\x1b[0m` : part;
+/** Cuts each span where `flags` changes. */
+function splitBy(spans: Span[], flags: Uint8Array): Span[] {
+  return spans.flatMap(({ start, end, path }) => {
+    const starts = [start];
+    for (let offset = start + 1; offset < end; offset++) if (flags[offset] !== flags[offset - 1]) starts.push(offset);
+    return starts.map((from, index) => ({ start: from, end: starts[index + 1] ?? end, path }));
+  });
+}
+
+export function layOutExplanation({ text, spans, controlTokens, trained }: Explanation, colour: boolean): string {
+  const paint = painter(colour);
   const inToken = new Uint8Array(text.length);
   for (const [start, end] of controlTokens) inToken.fill(1, start, end);
   const [opens, closes] = [0, 1].map((side) => new Set(controlTokens.map((range) => range[side])));
@@ -47,7 +57,9 @@ export function layOutExplanation({ text, spans, controlTokens }: Explanation, c
     return shown;
   }
 
-  const parts = withGaps(spans, text.length);
+  const isTrained = new Uint8Array(text.length);
+  for (const [start, end] of trained ?? []) isTrained.fill(1, start, end);
+  const parts = splitBy(withGaps(spans, text.length), isTrained);
   const labels = parts.map(({ path }) => (path.length ? visible(describePath(path)) : "(template)"));
   const width = labels.reduce((most, { length }) => Math.max(most, Math.min(length, WIDEST_LABEL)), 0);
   const styles = new Map<string, string>();
@@ -56,10 +68,11 @@ export function layOutExplanation({ text, spans, controlTokens }: Explanation, c
     const source = path.slice(0, 2).join();
     const style = styles.get(source) ?? (source && COLOURS[styles.size % COLOURS.length]);
     styles.set(source, style);
+    const use = !trained ? "" : isTrained[start] ? `${paint(TRAINED, "trained")}   ` : `${paint(DIM, "untrained")} `;
     let from = start;
     for (const line of text.slice(start, end).split(/(?<=\n)/)) {
       const label = (from === start ? labels[index] : "").padEnd(width);
-      output += `${paint(style || DIM, label)} ${paint(DIM, "│")} ${show(from, from + line.length, style)}\n`;
+      output += `${use}${paint(style || DIM, label)} ${paint(DIM, "│")} ${show(from, from + line.length, style)}\n`;
       from += line.length;
     }
   }

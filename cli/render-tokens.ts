@@ -3,13 +3,9 @@ import { explain } from "../authoring/explain.ts";
 import { findTokenizer } from "../inference/tokenizer/find.ts";
 import type { Request } from "../runtime/chat/request.ts";
 import type { Template } from "../runtime/chat/template.ts";
+import { wantsColour } from "./colour.ts";
 import { layOutExplanation } from "./explain.ts";
 import type { RenderFlags } from "./render.ts";
-
-function wantsColour(): boolean {
-  const { FORCE_COLOR = "0" } = process.env;
-  return process.stdout.isTTY ? process.stdout.hasColors() : !["0", "false"].includes(FORCE_COLOR);
-}
 
 export async function renderTokens(
   source: string,
@@ -19,7 +15,7 @@ export async function renderTokens(
 ): Promise<string> {
   const { specialTokens, revision, mask, controlTokens, maxLength, now } = flags;
   const tokenizer = await findTokenizer(source, { tokenizer: flags.tokenizer, template, specialTokens, revision });
-  if (flags.explain) return layOutExplanation(explain(template, request, { tokenizer, now }), wantsColour());
+  if (flags.explain) return layOutExplanation(explain(template, request, { tokenizer, mask, now }), wantsColour());
   if (!tokenizer) throw new Error(`${source} comes with no tokenizer.json. Name a model with --tokenizer.`);
   const encoding = tokenizer.encode(request, { mask, controlTokens, maxLength, now });
   return `${JSON.stringify(mask ? encoding : encoding.ids)}\n`;

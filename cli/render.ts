@@ -25,11 +25,10 @@ export function addRender(program: Command): void {
     .option("--now <time>", "the time that strftime_now sees, such as 2025-01-31T09:30", parseTime)
     .option("--watch", "render again whenever the template or the request is saved")
     .addOption(
-      new Option("--explain", "show where each part of the prompt came from").conflicts([
-        "mask",
-        "controlTokens",
-        "maxLength",
-      ]),
+      new Option(
+        "--explain",
+        "show where each part of the prompt came from; with --mask, also what is trained",
+      ).conflicts(["controlTokens", "maxLength"]),
     );
   addTokenFlags(command).action(render);
 }

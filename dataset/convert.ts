@@ -6,40 +6,69 @@ import { describeFailure } from "../sources/failure.ts";
 import { addCounts, type Counts } from "./counts.ts";
 import type { RowEncoder } from "./encoder.ts";
 import { LineWriter } from "./line-writer.ts";
+import { onlyShows } from "./options.ts";
 import type { BadRow, Batch, Conversion, ConvertedBatch } from "./protocol.ts";
-import { type Row, requestOf, rowOf } from "./rows.ts";
+import { type Row, rowOf } from "./rows.ts";
+import type { Line, Passage } from "./shapes/line.ts";
 
 const ROW_FILE = "<row>";
+/** Under `--turns each`, the lines of a chat grow with the square of its turns. */
+const MAX_MEGABYTES_FROM_ROW = 512;
 const writer = new LineWriter();
+/** A worker gets its batches in order, so the first rows of the output are among the first of each worker. */
+let shownCount = 0;
 
-/** Turns each row of a batch into a line of the output, or into a report of what is wrong with it. */
-export function convertBatch(batch: Batch, encode: RowEncoder, { options, grammar }: Conversion): ConvertedBatch {
+/** Turns each row of a batch into lines of the output, or into a report of what is wrong with it. */
+export function convertBatch(batch: Batch, encode: RowEncoder, { options }: Conversion): ConvertedBatch {
   const { spans } = batch;
   const bytes = Buffer.from(batch.bytes.buffer);
   const lengths: number[] = [];
   const badRows: BadRow[] = [];
+  const shown: Passage[][] = [];
   const counts: Counts = {};
   const foundColumns = new Set<string>();
-  for (let index = 0; index < spans.length; index += 3) {
+  const toShow = (options.show ?? 0) - shownCount;
+  const most = onlyShows(options) ? toShow : Number.POSITIVE_INFINITY;
+  for (let index = 0; index < spans.length && lengths.length < most; index += 3) {
     const rowBytes = bytes.subarray(spans[index], spans[index + 1]);
     const lineStart = writer.length;
+    const lineCount = lengths.length;
     try {
       const text = decode(rowBytes);
       if (!text.trim()) continue;
       const row = rowOf(parseJson(text, ROW_FILE), options.column);
       const rowCounts: Counts = {};
-      writer.json("{");
-      const length = encode(requestOf(row, options, grammar), writer, rowCounts);
-      writer.json(`${keptColumns(row, options.keep, foundColumns)}}\n`);
-      lengths.push(length);
+      encode(row, rowCounts, (line) => {
+        if (lengths.length >= most) return;
+        if (writer.length - lineStart > MAX_MEGABYTES_FROM_ROW * 1e6)
+          throw new Error(`The rows for this chat's turns come to over ${MAX_MEGABYTES_FROM_ROW} MB. Split the chat`);
+        writeColumns(line);
+        writer.json(`${keptColumns(row, line, options.keep, foundColumns)}}\n`);
+        if (lengths.push(line.length) <= toShow) shown.push(line.passages());
+      });
       addCounts(counts, rowCounts);
     } catch (error) {
       writer.length = lineStart;
+      lengths.length = lineCount;
+      shown.splice(lineCount);
       badRows.push({ ...explain(error, spans[index + 2]), bytes: onOneLine(rowBytes) });
       if (!options.skipBad) break;
     }
   }
-  return { bytes: writer.take(), lengths, badRows, counts, foundColumns };
+  shownCount += shown.length;
+  return { bytes: writer.take(), lengths, badRows, shown, counts, foundColumns };
+}
+
+/** Leaves the object open, for the kept columns. */
+function writeColumns({ columns }: Line): void {
+  let separator = "{";
+  for (const name in columns) {
+    const value = columns[name];
+    writer.json(`${separator}"${name}":`);
+    if (typeof value === "string") writer.string(value);
+    else writer.json(JSON.stringify(value));
+    separator = ",";
+  }
 }
 
 function decode(bytes: Buffer): string {
@@ -48,11 +77,15 @@ function decode(bytes: Buffer): string {
   return bytes.toString();
 }
 
-function keptColumns(row: Row, names: string[] = [], foundColumns: Set<string>): string {
+function keptColumns(row: Row, line: Line, names: string[] = [], foundColumns: Set<string>): string {
   let columns = "";
   for (const name of names) {
     const present = Object.hasOwn(row, name);
     if (present) foundColumns.add(name);
+    if (Object.hasOwn(line.columns, name)) {
+      if (name === "label") continue;
+      throw new Error(`--keep can't take "${name}", as the output has a column of that name`);
+    }
     columns += `,${JSON.stringify(name)}:${present ? stringifyJson(row[name], false) : "null"}`;
   }
   return columns;

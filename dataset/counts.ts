@@ -4,6 +4,20 @@
 export const COUNTS = {
   mendedRows: ["row", "Added or rewrote turns in # that the template refuses or cuts otherwise."],
   droppedReasoning: ["turn", "The template leaves out the reasoning of #."],
+  earlierReasoning: ["turn", "To train on the reasoning of # before the last of a chat, add --turns each."],
+  addedEnds: ["row", "Added the model's end token (eos_token) to #, as the template prints none after the last turn."],
+  trailingMessages: ["message", "Left out # after the last trained turn of a chat."],
+  cutRows: ["row", "Cut # to --max-length."],
+  cutEnds: ["row", "Warning: # lost the end token in the cut. To drop long rows, add --drop-long."],
+  droppedLong: ["row", "Dropped # longer than --max-length."],
+  missingEnds: [
+    "row",
+    "Warning: the last turn has no end token in #. Without --as-is, the model's is added: --special-tokens eos_token=TEXT names it.",
+  ],
+  ignoredWeights: ["row", "Warning: in #, a turn of weight 0 will be trained on. Add --mask, or --turns each."],
+  shortenedPrompts: ["row", "Warning: in #, the prompt stops short, where it differs from the whole chat."],
+  unusedAnswers: ["row", "Warning: left out completion, chosen or rejected in # with another answer. See --column."],
+  unusedPrompts: ["row", "Warning: left out the prompt column in # whose chosen and rejected start with another."],
   lossyRows: ["row", "Warning: in #, the template drops or garbles a text, a call or a tool. Run without --as-is."],
 } as const satisfies Record<string, readonly [noun: string, line: string]>;
 

@@ -1,51 +1,60 @@
 import { compileDefinition } from "../compiler/compile.ts";
-import type { ChatTokenizer } from "../inference/tokenizer/chat-tokenizer.ts";
-import type { Request } from "../runtime/chat/request.ts";
+import type { PromptTokenizer } from "../inference/tokenizer/chat-tokenizer.ts";
 import type { Template } from "../runtime/chat/template.ts";
 import { importExtensions } from "../sources/extensions.ts";
 import { describeFailure } from "../sources/failure.ts";
-import type { Counts } from "./counts.ts";
-import type { LineWriter } from "./line-writer.ts";
+import { addCounts, type Counts } from "./counts.ts";
 import type { RowOptions } from "./options.ts";
-import { prepare } from "./prepare.ts";
 import type { Conversion } from "./protocol.ts";
+import { type Row, requestOf } from "./rows.ts";
+import { exchangeIn } from "./shapes/answers.ts";
+import type { Line, LineMaker } from "./shapes/line.ts";
+import { Renderer } from "./shapes/renderer.ts";
+import { TextLines } from "./shapes/text-lines.ts";
+import { turnsOf } from "./shapes/turns.ts";
 
-/** Writes the columns that a request gives, without braces around them, and returns the row's length. */
-export type RowEncoder = (request: Request, writer: LineWriter, counts: Counts) => number;
+/** Gives `emit` each line that a row of the input becomes. */
+export type RowEncoder = (row: Row, counts: Counts, emit: (line: Line) => void) => void;
 
-async function tokenizerFor(source: string, template: Template, options: RowOptions): Promise<ChatTokenizer> {
-  const { loadTokenizer } = await import("../inference/tokenizer/tokenizer.ts");
+async function tokenizerFor(source: string, template: Template, options: RowOptions): Promise<PromptTokenizer> {
+  const { openTokenizer } = await import("../inference/tokenizer/tokenizer.ts");
+  const { openTokenizerFiles } = await import("../sources/open.ts");
   const { tokenizer, specialTokens, revision } = options;
-  if (tokenizer) return loadTokenizer(tokenizer, { template, specialTokens });
-  return loadTokenizer(source, { template, specialTokens, revision }).catch((cause: unknown) => {
+  const load = async (from: string, revision?: string): Promise<PromptTokenizer> =>
+    openTokenizer(await openTokenizerFiles(from, { revision }), { template, specialTokens });
+  if (tokenizer) return load(tokenizer);
+  return load(source, revision).catch((cause: unknown) => {
     throw new Error(`${describeFailure(cause)}\nTo take the tokenizer from elsewhere, add --tokenizer MODEL.`, {
       cause,
     });
   });
 }
 
-export async function loadEncoder({ source, definition, options }: Conversion): Promise<RowEncoder> {
-  const { now, mask, controlTokens, maxLength } = options;
+async function loadLineMaker({ source, definition, options }: Conversion): Promise<LineMaker> {
   const extensions = options.extensions ? await importExtensions(options.extensions) : {};
   const template = compileDefinition({ ...definition, ...extensions });
-  if (!options.tokenize) {
-    return (request, writer, counts) => {
-      const { text } = prepare(template, request, options, counts);
-      writer.json('"text":');
-      writer.string(text);
-      return text.length;
-    };
-  }
+  if (!options.tokenize) return new TextLines(new Renderer(template, options));
+  const { TokenLines } = await import("./shapes/token-lines.ts");
   const tokenizer = await tokenizerFor(source, template, options);
-  return (given, writer, counts) => {
-    const { request } = prepare(tokenizer.template, given, options, counts);
-    const encoded = tokenizer.encode(request, { mask, controlTokens, maxLength, now });
-    if (encoded.mask && !encoded.mask.includes(1)) {
-      const cut = encoded.ids.length === maxLength ? ` in the first ${maxLength}` : "";
-      throw new Error(`The mask is empty: the assistant has no token${cut}`);
+  return new TokenLines(new Renderer(tokenizer.template, options), tokenizer, options);
+}
+
+export async function loadEncoder(conversion: Conversion): Promise<RowEncoder> {
+  const { options, grammar } = conversion;
+  const { turns = "all" } = options;
+  const maker = await loadLineMaker(conversion);
+  return (row, counts, emit) => {
+    /** What would have become of a line that is dropped doesn't count. */
+    function add(make: (counts: Counts) => Line | undefined): void {
+      const own: Counts = {};
+      const line = make(own);
+      addCounts(counts, line ? own : { droppedLong: 1 });
+      if (line) emit(line);
     }
-    writer.json(`"input_ids":${JSON.stringify(encoded.ids)}`);
-    if (encoded.mask) writer.json(`,"assistant_masks":${JSON.stringify(encoded.mask)}`);
-    return encoded.ids.length;
+    const exchange = grammar ? undefined : exchangeIn(row, options, counts);
+    if (exchange) return add((own) => maker.exchange(exchange, own));
+    const chat = requestOf(row, options, grammar);
+    if (turns === "all") return add((own) => maker.chat(chat, own));
+    for (const turn of turnsOf(chat, turns, counts)) add((own) => maker.exchange(turn, own));
   };
 }

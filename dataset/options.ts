@@ -1,5 +1,6 @@
 import type { EncodeOptions } from "../inference/tokenizer/chat-tokenizer.ts";
 import type { Definition } from "../runtime/chat/template.ts";
+import type { Passage } from "./shapes/line.ts";
 
 /** What becomes of each row. docs/datasets.md describes these as flags. They cross threads, so none is a function. */
 export interface RowOptions extends Pick<EncodeOptions, "now" | "mask" | "controlTokens" | "maxLength"> {
@@ -11,6 +12,10 @@ export interface RowOptions extends Pick<EncodeOptions, "now" | "mask" | "contro
   asIs?: boolean;
   emulateTools?: boolean;
   addGenerationPrompt?: boolean;
+  /** Which of a chat's turns are trained. The default is "all". */
+  turns?: "all" | "last" | "each";
+  /** Drops a row past `maxLength`, in place of cutting it. */
+  dropLong?: boolean;
   tokenize?: boolean;
   /** The model whose tokenizer to use, in place of the source's own. */
   tokenizer?: string;
@@ -32,7 +37,12 @@ export interface DatasetOptions extends RowOptions {
   /** The file that takes bad rows. Without it, the first of them ends the run. */
   skipBad?: string;
   threads?: number;
+  /** How many rows go to `onShow`. */
+  show?: number;
 }
+
+/** Rows that are shown take the place of those written to standard output, so the run ends with the last of them. */
+export const onlyShows = ({ show, output }: DatasetOptions): boolean => !!show && output === "-";
 
 export interface DatasetListeners {
   /** The template and the tokenizer have loaded, and the input is about to be read. */
@@ -43,4 +53,6 @@ export interface DatasetListeners {
   onProgress?(rows: number, share?: number): void;
   /** Where a row that is set aside was, and what is wrong with it. */
   onBadRow?(report: string): void;
+  /** One of the first `show` rows of the output, numbered from 1. */
+  onShow?(number: number, passages: Passage[]): void;
 }

@@ -10,14 +10,15 @@ export interface Prepared {
   request: Request;
   /** What `apply` gives for it. */
   text: string;
+  /** The places in `request.messages` of those whose reasoning is not in the text. The caller counts them. */
+  droppedReasoning: number[];
 }
 
 /** Throws if the template would lose some of the request. Under `asIs` it changes nothing, and counts the losses. */
 export function prepare(template: Template, request: Request, options: RowOptions, counts: Counts): Prepared {
   const { now, asIs, emulateTools } = options;
-  if (asIs) return { request, text: template.apply(request, { now }) };
+  if (asIs) return { request, text: template.apply(request, { now }), droppedReasoning: [] };
   const verified = adaptAndVerify(template, request, { now, emulateTools });
-  count(counts, "droppedReasoning", verified.droppedReasoning.length);
   if (verified.isMended) count(counts, "mendedRows");
-  return { request: verified.request, text: verified.prompt };
+  return { request: verified.request, text: verified.prompt, droppedReasoning: verified.droppedReasoning };
 }

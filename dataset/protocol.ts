@@ -3,6 +3,7 @@ import type { Grammar } from "../chat/formats/grammar.ts";
 import type { Definition } from "../runtime/chat/template.ts";
 import type { Counts } from "./counts.ts";
 import type { DatasetOptions } from "./options.ts";
+import type { Passage } from "./shapes/line.ts";
 
 /** A worker's methods. */
 export interface Converter {
@@ -40,6 +41,8 @@ export interface ConvertedBatch {
   /** Of each good row, in tokens or in UTF-16 units. */
   lengths: number[];
   badRows: BadRow[];
+  /** Its first good rows, while the worker has given fewer than `show`. */
+  shown: Passage[][];
   /** Over the good rows. */
   counts: Counts;
   /** The kept columns that some row had. */

@@ -9,7 +9,7 @@ import { fromShareGpt } from "./sharegpt.ts";
 
 export type Row = Fields;
 
-const CHAT_COLUMNS = ["messages", "conversations", "conversation"];
+export const CHAT_COLUMNS = ["messages", "conversations", "conversation"];
 const LISTED_COLUMNS = 12;
 
 /** A bare list is a row with only its chat. */

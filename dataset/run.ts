@@ -2,7 +2,7 @@ import { availableParallelism } from "node:os";
 import { Readable } from "node:stream";
 import type { Definition } from "../runtime/chat/template.ts";
 import { type Input, openInput } from "./input/open.ts";
-import type { DatasetListeners, DatasetOptions } from "./options.ts";
+import { type DatasetListeners, type DatasetOptions, onlyShows } from "./options.ts";
 import { checkDistinct, type Write, withOutput } from "./output.ts";
 import { ConverterPool } from "./pool.ts";
 import type { Batch, ConvertedBatch } from "./protocol.ts";
@@ -18,9 +18,10 @@ const BATCHES_PER_THREAD = 4;
 export async function convertDataset(
   source: string,
   { sources, specialTokens, limits }: Definition,
-  { onReady, onTemporaryFile, onProgress, onBadRow, ...options }: DatasetOptions & DatasetListeners,
+  { onReady, onTemporaryFile, onProgress, onBadRow, onShow, ...options }: DatasetOptions & DatasetListeners,
 ): Promise<DatasetSummary> {
-  const { output, skipBad, from, threads = Math.min(availableParallelism(), DEFAULT_MAX_THREADS) } = options;
+  if (onlyShows(options)) options.threads = 1;
+  const { output, skipBad, from, show = 0, threads = Math.min(availableParallelism(), DEFAULT_MAX_THREADS) } = options;
   const grammar = from === undefined ? undefined : await loadGrammar(from);
   const inputs = [
     options.input,
@@ -49,7 +50,10 @@ export async function convertDataset(
       },
     );
     for await (const converted of results) {
-      await write(converted.bytes);
+      for (const [at, passages] of converted.shown.entries()) {
+        if (tally.rows + at < show) onShow?.(tally.rows + at + 1, passages);
+      }
+      if (!onlyShows(options)) await write(converted.bytes);
       for (const { line, cause, bytes } of converted.badRows) {
         const report = `${input.label}, ${input.unit} ${line}: ${cause}`;
         if (!setAside) throw new Error(`${report}\nTo set bad rows aside and go on, add --skip-bad FILE.`);
@@ -58,6 +62,7 @@ export async function convertDataset(
       }
       tally.add(converted);
       onProgress?.(tally.rows, input.shareRead?.());
+      if (onlyShows(options) && tally.rows >= show) break;
     }
   }
 

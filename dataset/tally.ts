@@ -7,7 +7,6 @@ export interface DatasetSummary {
   skipped: number;
   /** Of the rows written, in tokens or in UTF-16 units. Absent if there are none. */
   lengths?: Record<"total" | "min" | "median" | "mean" | "percentile95" | "max", number>;
-  rowsAtMaxLength: number;
   counts: Counts;
   /** The kept columns that no row had. */
   missingColumns: string[];
@@ -23,7 +22,7 @@ export class Tally {
   private readonly rowsByLength = new Map<number, number>();
   private readonly missingColumns: Set<string>;
 
-  constructor(private readonly options: RowOptions) {
+  constructor(options: RowOptions) {
     this.missingColumns = new Set(options.keep);
   }
 
@@ -55,12 +54,10 @@ export class Tally {
   }
 
   summary(): DatasetSummary {
-    const { maxLength } = this.options;
     return {
       rows: this.rows,
       skipped: this.skipped,
       lengths: this.lengths(),
-      rowsAtMaxLength: (maxLength && this.rowsByLength.get(maxLength)) ?? 0,
       counts: this.counts,
       missingColumns: [...this.missingColumns],
     };

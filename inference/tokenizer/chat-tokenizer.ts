@@ -1,11 +1,14 @@
 import { inspect } from "node:util";
-import { trace } from "../../chat/trace/trace.ts";
+import { type Trace, trace } from "../../chat/trace/trace.ts";
+import type { Range } from "../../chat/trace/tracer.ts";
+import { trainedRanges } from "../../chat/trace/trained.ts";
 import { badRequest, type Request } from "../../runtime/chat/request.ts";
 import type { RenderOptions, Template } from "../../runtime/chat/template.ts";
 import { definitionOf } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
 import { PromptTooLong } from "../context-window.ts";
+import type { Guard } from "./added-tokens.ts";
 import { CONTROL_MODES, type ControlTokens } from "./control-modes.ts";
 import { Encoder, idsOf } from "./encoder.ts";
 import { dataFinder, guardOf, rolesKnownTo } from "./guard.ts";
@@ -91,7 +94,7 @@ export class PromptTokenizer implements ChatTokenizer {
   constructor(
     readonly vocabulary: Vocabulary,
     readonly template: Template,
-    private readonly settings: TokenizerSettings,
+    readonly settings: TokenizerSettings,
   ) {
     const sources = definitionOf(template).sources.map(({ source }) => source);
     const endToken = vocabulary.idOf(settings.specialTokens.eos_token);
@@ -109,11 +112,20 @@ export class PromptTokenizer implements ChatTokenizer {
     const text = traced?.text ?? this.template.apply(request, { now });
     const fewest = Math.ceil(text.length / this.vocabulary.longestToken);
     if (fewest > contextLength) throw new PromptTooLong(`at least ${fewest}`, contextLength);
-    const guard = traced && mode !== "parse" ? guardOf(mode, dataFinder(request, traced, this.#roles)) : undefined;
+    const guard = traced && this.guardFor(request, traced, mode);
     if (!traced || !mask) return { ids: this.encoder.encode(text, guard) };
+    return this.encodeMasked(text, trainedRanges(request, traced), guard);
+  }
+
+  guardFor(request: Request, traced: Trace, mode: ControlTokens): Guard | undefined {
+    return mode === "parse" ? undefined : guardOf(mode, dataFinder(request, traced, this.#roles));
+  }
+
+  /** A rendering's ids, with a mask of those in the ranges. */
+  encodeMasked(text: string, ranges: Range[], guard?: Guard): Required<Encoding> {
     const parts = this.encoder.layOut(text, guard);
     // transformers ends a {% generation %} block at the first token of its last character.
-    return { ids: idsOf(parts), mask: maskOf(text, parts, traced.assistant, this.#tagged ? "first" : "last") };
+    return { ids: idsOf(parts), mask: maskOf(text, parts, ranges, this.#tagged ? "first" : "last") };
   }
 
   /** A text that can't fit in `contextLength` however it splits is refused unread: tokenizing it would take long. */

@@ -29,7 +29,7 @@ test("a missing tokenizer and a rejected token are bad input, and a wrong mode i
     [["--tokenize"], 1, "Name a model with --tokenizer"],
     [["--control-tokens", "reject", ...named], 1, "messages[0].content holds the control token <|end|>"],
     [["--control-tokens", "drop"], 2, "parse, escape, reject"],
-    [["--explain", "--mask"], 2, "cannot be used with"],
+    [["--explain", "--max-length", "3"], 2, "cannot be used with"],
   ] as const) {
     const result = await render([...flags]);
     assert.equal([result.status, result.stdout], [status, ""]);
@@ -54,6 +54,20 @@ messages[1].content │ <b>
   const { stdout } = await render(["--explain", ...named], { FORCE_COLOR: "1" });
   assert.match(stdout, "\x1b[1;7;31m⟦<|end|>⟧");
   assert.is(stdout.replace(/\x1b\[[\d;]+m/g, ""), expected);
+});
+
+test("--explain --mask says what is trained, which a turn of weight 0 is not", async () => {
+  const trainedIn = async (chat) => {
+    const { stdout } = await chatc(["render", "t.jinja", "--explain", "--mask"], { cwd, input: JSON.stringify(chat) });
+    assert.match(stdout, "untrained messages[0].role    │ user\n");
+    return stdout.match(/^trained.*/gm);
+  };
+  const expected = (index) => [
+    `trained   messages[${index}].content │ ⟦<b>⟧`,
+    "trained   (template)          │ ⟦<|end|>⟧",
+  ];
+  assert.equal(await trainedIn(messages), expected(1));
+  assert.equal(await trainedIn([messages[0], { ...messages[1], weight: 0 }, ...messages]), expected(3));
 });
 
 test.run();

@@ -20,7 +20,6 @@ test("convertDataset reports through its listeners and its result, and leaves si
     rows: 2,
     skipped: 1,
     lengths: { total: 16, min: 7, median: 7, mean: 8, percentile95: 9, max: 9 },
-    rowsAtMaxLength: 0,
     counts: {},
     missingColumns: ["id"],
   });
