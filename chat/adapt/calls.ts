@@ -84,6 +84,9 @@ export function adaptCalls(prober: Prober, messages: Message[], emulateTools: bo
   });
 }
 
+/** The start of a message that takes a part of this one. A turn that is not to be trained stays so in all its parts. */
+export const splitFrom = ({ role, weight }: Message): Message => (weight === undefined ? { role } : { role, weight });
+
 /** For templates that take one call in a message: each call gets its own, followed by its result. */
 export function separateCalls(prober: Prober, messages: Message[]): Message[] {
   const separated: Message[] = [];
@@ -97,7 +100,7 @@ export function separateCalls(prober: Prober, messages: Message[]): Message[] {
     while (messages[index]?.role === "tool") results.add(messages[index++]);
     const byId = new Map([...results].map((result) => [result.tool_call_id, result]));
     for (const [place, call] of (message.tool_calls as Call[]).entries()) {
-      separated.push({ ...(place ? { role: message.role } : message), tool_calls: [call] });
+      separated.push({ ...(place ? splitFrom(message) : message), tool_calls: [call] });
       const result = byId.get(call.id);
       if (result && results.delete(result)) separated.push(result);
     }
@@ -116,7 +119,7 @@ export function separatePreambles(prober: Prober, messages: Message[]): Message[
     const place = message.tool_calls && !isEmpty(message.content) && prober.learn(preamblePlace);
     if (message.role === "user") spoken = undefined;
     if (place && (place !== "beside" || (index < lastAnswer && !prober.learn(keepsPreambleAfterAnswer)))) {
-      const preamble = spoken ?? { role: message.role };
+      const preamble = spoken ?? splitFrom(message);
       preamble.content = joined(preamble.content, message.content);
       if (!spoken) separated.push(preamble);
       if (place === "one") spoken = preamble;

@@ -1,5 +1,6 @@
 // Repairs for ordinary histories that a strict template refuses. None is tried until the chat has failed as it stands.
 import type { Message } from "../../runtime/chat/request.ts";
+import { splitFrom } from "./calls.ts";
 import { isEmpty, partsOf, textIn } from "./content.ts";
 import { defuse, resultsAsText, roundsAsText } from "./emulate.ts";
 import { isInstruction } from "./roles.ts";
@@ -62,10 +63,10 @@ const emptyTurns: Mend = (messages, content) =>
 /** For templates in which the assistant may speak or call, but only one of the two, before the user speaks again. */
 const preambles: Mend = (messages, filler) =>
   messages.flatMap((message) => {
-    const { role, content, tool_calls } = message;
+    const { content, tool_calls } = message;
     if (!tool_calls || isEmpty(content)) return message;
     return [
-      { role, content },
+      { ...splitFrom(message), content },
       { role: "user", content: filler },
       { ...message, content: null },
     ];

@@ -29,7 +29,7 @@ const WEIGHTED = { messages: [user("Q"), assistant("bad", { weight: 0 }), user("
 async function convert(row, flags = {}, source = CLOSED, specialTokens: object = { eos_token: "<|end|>" }) {
   const definition = { sources: [{ name: "default", file: "t.jinja", source }], specialTokens };
   const options = { input: "-", output: "-", ...flags };
-  const conversion: any = { source: MODEL, definition, options };
+  const conversion = { source: MODEL, definition, options };
   const bytes = new TextEncoder().encode(JSON.stringify(row));
   const batch = convertBatch({ bytes, spans: [0, bytes.length, 1] }, await loadEncoder(conversion), conversion);
   const rows = rowsIn(new TextDecoder().decode(batch.bytes));
