@@ -10,9 +10,16 @@ type DatasetFlags = SourceFlags & Partial<DatasetOptions>;
 
 export function addDataset(program: Command): void {
   templateCommand(program, "dataset")
-    .description("put training data through a template, and write a JSON line for each row")
-    .argument("[input]", "a JSON Lines, JSON or Parquet file (default: standard input)")
-    .option("-o, --output <file>", "the JSON Lines file to write (default: standard output)", parseOutputPath)
+    .description("put training data through a template, and write text or token ids")
+    .argument(
+      "[inputs...]",
+      "JSON Lines, JSON, CSV, Parquet or Arrow files, or folders of them (default: standard input)",
+    )
+    .option(
+      "-o, --output <file>",
+      "the file to write: JSON Lines, .jsonl.gz or .parquet (default: standard output)",
+      parseOutputPath,
+    )
     .option(
       "--column <name>",
       "the column that holds the chat (default: messages, conversations or conversation; with --from, text)",
@@ -28,7 +35,7 @@ export function addDataset(program: Command): void {
     )
     .option("--from <format>", "read rows of rendered text in this format: a name such as chatml, or a JSON table")
     .option("--keep <names>", "copy these columns to the output, separated by commas (repeatable)", collectNames)
-    .option("--skip-bad <file>", "set bad rows aside in this file, and go on", parseOutputPath)
+    .option("--skip-bad <file>", "set bad rows aside in this file, and go on", parseBadRowsPath)
     .option("--add-generation-prompt", "end each row with the start of the assistant's turn")
     .addOption(
       new Option(
@@ -45,7 +52,7 @@ export function addDataset(program: Command): void {
     .option("--drop-long", "drop the rows past --max-length, in place of cutting them")
     .addOption(tokenOption("--tokenizer <source>", "a model whose tokenizer to use (default: the source's own)"))
     .option("--threads <count>", "worker threads (default: one for each core, up to 4)", parseCount)
-    .action(async (source: string, input: string | undefined, flags: DatasetFlags, command: Command) => {
+    .action(async (source: string, inputs: string[], flags: DatasetFlags, command: Command) => {
       const written = flags.tokenize ? ["input_ids", flags.mask && "assistant_masks"] : ["text"];
       const clash = flags.keep?.find((name) => written.includes(name));
       if (clash) command.error(`error: --keep can't take "${clash}", as the output has a column of that name`);
@@ -55,23 +62,24 @@ export function addDataset(program: Command): void {
           `error: --turns ${flags.turns} ends each row with an answer, so not with --add-generation-prompt`,
         );
       if (flags.skipBad === "-") command.error("error: --skip-bad takes a file, not standard output");
-      await runDataset(source, input ?? "-", flags);
+      await runDataset(source, inputs.length ? inputs : ["-"], flags);
     });
 }
 
-async function runDataset(source: string, input: string, flags: DatasetFlags): Promise<void> {
+async function runDataset(source: string, inputs: string[], flags: DatasetFlags): Promise<void> {
   const [{ convertDataset }, { RowProgress }, shower] = await Promise.all([
     import("../dataset/run.ts"),
     import("./dataset-progress.ts"),
     flags.show ? import("./dataset-show.ts") : undefined,
   ]);
   const progress = new RowProgress();
-  const options = { output: "-", ...flags, input };
+  const options = { output: "-", ...flags, inputs };
   const summary = await convertDataset(source, await readDefinition(source, flags), {
     ...options,
     onReady() {
-      if (input === "-" && process.stdin.isTTY) console.error("Type a row of JSON on each line, then Ctrl-D.");
+      if (inputs.includes("-") && process.stdin.isTTY) console.error("Type a row of JSON on each line, then Ctrl-D.");
     },
+    onNote: (note) => progress.log(note),
     onTemporaryFile: removeOnExit,
     onProgress: (rows, share) => progress.update(rows, share),
     onBadRow: (report) => progress.log(report.split("\n")[0]),
@@ -111,6 +119,12 @@ function collectNames(text: string, earlier: string[] = []): string[] {
 }
 
 function parseOutputPath(path: string): string {
-  if (path && !/\.(parquet|arrow|csv|gz|zst)$/i.test(path)) return path;
-  throw new InvalidArgumentError("It is written as JSON Lines: give it a name such as out.jsonl.");
+  if (path && !/\.((arrow|csv|zst)(\.gz)?|parquet\.gz)$/i.test(path)) return path;
+  throw new InvalidArgumentError("Give it a name such as out.jsonl, out.jsonl.gz or out.parquet.");
+}
+
+/** A bad row need not even be JSON, so no table can hold it. */
+function parseBadRowsPath(path: string): string {
+  if (path && !/\.(parquet|arrow|csv|zst)(\.gz)?$/i.test(path)) return path;
+  throw new InvalidArgumentError("It is written as JSON Lines: give it a name such as bad.jsonl or bad.jsonl.gz.");
 }

@@ -28,9 +28,9 @@ export interface RowOptions extends Pick<EncodeOptions, "now" | "mask" | "contro
 }
 
 export interface DatasetOptions extends RowOptions {
-  /** A file, or "-" for standard input. */
-  input: string;
-  /** A file, or "-" for standard output. */
+  /** Files, folders of shards, or "-" for standard input. */
+  inputs: string[];
+  /** A file, whose name may end in .parquet or .gz, or "-" for standard output. */
   output: string;
   /** The format of rows that hold rendered text: a built-in one's name, or a JSON file of delimiters. */
   from?: string;
@@ -47,6 +47,8 @@ export const onlyShows = ({ show, output }: DatasetOptions): boolean => !!show &
 export interface DatasetListeners {
   /** The template and the tokenizer have loaded, and the input is about to be read. */
   onReady?(): void;
+  /** Something about the inputs that the user should know, such as the files of a folder that are not read. */
+  onNote?(note: string): void;
   /** An output is being written under this name. Only a process that ends in the middle of the run leaves it behind. */
   onTemporaryFile?(path: string): void;
   /** `share` of the input runs from 0 to 1, and is absent for a stream. */

@@ -24,8 +24,10 @@ export interface Conversion {
 /** Rows as JSON in UTF-8, whatever the input's format. */
 export interface Batch {
   bytes: Uint8Array<ArrayBuffer>;
-  /** Three numbers a row: its start and end in `bytes`, and its line in the input (in Parquet, its row number). */
+  /** Three numbers a row: its start and end in `bytes`, and its line in the input (in Parquet and Arrow, its row number). */
   spans: number[];
+  /** A row after these that the reader could not put into JSON. */
+  unreadRow?: BadRow;
 }
 
 export interface BadRow {

@@ -15,7 +15,7 @@ export interface Splitter {
 }
 
 /** Bytes in a buffer of their own, which can be handed to another thread. */
-export function joinInOwnBuffer(pieces: Uint8Array[]): Uint8Array<ArrayBuffer> {
+function joinInOwnBuffer(pieces: Uint8Array[]): Uint8Array<ArrayBuffer> {
   const bytes = Buffer.allocUnsafeSlow(pieces.reduce((sum, piece) => sum + piece.length, 0));
   let length = 0;
   for (const piece of pieces) {
@@ -23,6 +23,40 @@ export function joinInOwnBuffer(pieces: Uint8Array[]): Uint8Array<ArrayBuffer> {
     length += piece.length;
   }
   return bytes;
+}
+
+export function checkRowLength(length: number, label: string, line: number): void {
+  if (length > MAX_ROW_MEGABYTES * 1e6)
+    throw new Error(`${label}, line ${line}: The row is over ${MAX_ROW_MEGABYTES} MB`);
+}
+
+/** Gathers the rows that a reader of another format has put into JSON. */
+export class BatchBuilder {
+  private readonly pieces: Buffer[] = [];
+  private readonly spans: number[] = [];
+  private length = 0;
+
+  constructor(private readonly encoding: "utf8" | "latin1") {}
+
+  get isEmpty(): boolean {
+    return !this.length;
+  }
+
+  get isFull(): boolean {
+    return this.length >= BATCH_BYTES;
+  }
+
+  add(json: string, line: number): void {
+    const piece = Buffer.from(json, this.encoding);
+    this.pieces.push(piece);
+    this.spans.push(this.length, this.length + piece.length, line);
+    this.length += piece.length;
+  }
+
+  take(): Batch {
+    this.length = 0;
+    return { bytes: joinInOwnBuffer(this.pieces.splice(0)), spans: this.spans.splice(0) };
+  }
 }
 
 /** A batch for each chunk in which a row ends, so a slow pipe gets its answers as it goes. */
@@ -48,9 +82,7 @@ export async function* batchesOf(
       heldFrom = splitter.start;
     }
     offset += chunk.length;
-    if (offset - heldFrom > MAX_ROW_MEGABYTES * 1e6) {
-      throw new Error(`${label}, line ${splitter.startLine}: The row is over ${MAX_ROW_MEGABYTES} MB`);
-    }
+    checkRowLength(offset - heldFrom, label, splitter.startLine);
   }
   const spans = splitter.end(offset);
   if (spans.length) yield batchOf(spans);

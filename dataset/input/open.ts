@@ -1,10 +1,10 @@
 import { createReadStream } from "node:fs";
-import { stat } from "node:fs/promises";
 import { pipeline, type Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
-import { reasonOf } from "../../sources/disk.ts";
+import { reasonOf, statOf } from "../../sources/disk.ts";
 import type { Batch } from "../protocol.ts";
 import { BATCH_BYTES, batchesOf } from "./batches.ts";
+import { ARROW_FILE_MARK, formatOf, isEnoughToTell, withoutMark } from "./format.ts";
 import { LineSplitter } from "./lines.ts";
 import { ValueSplitter } from "./values.ts";
 
@@ -18,29 +18,30 @@ export interface Input {
   close(): void;
 }
 
-/** A list, or an object that is spread over lines. */
-const SPREAD_OVER_LINES = /^\s*(\[|\{[ \t\r]*\n)/;
-/** Enough of the input to tell its format. */
-const ENOUGH_TO_TELL = /\S.{3}/s;
+type Chunks = AsyncGenerator<Buffer>;
+
 const MAX_HEAD_BYTES = 65536;
 
-async function* chunksOf(stream: Readable, label: string): AsyncGenerator<Buffer> {
+async function* chunksOf(stream: Readable, label: string): Chunks {
   try {
     yield* stream;
   } catch (cause) {
-    throw unreadable(label, cause as Error);
+    // zlib numbers its errors as the system does, with other meanings.
+    const { code, message } = cause as NodeJS.ErrnoException;
+    throw new Error(`Cannot read ${label}: ${code?.startsWith("Z_") ? message : reasonOf(cause)}`, { cause });
   }
 }
 
-function unreadable(label: string, cause: NodeJS.ErrnoException): Error {
-  // zlib numbers its errors as the system does, with other meanings.
-  const reason = cause.code?.startsWith("Z_") ? cause.message : reasonOf(cause);
-  return new Error(`Cannot read ${label}: ${reason}`, { cause });
+async function* rejoined(head: Buffer, rest: Chunks): Chunks {
+  yield head;
+  yield* rest;
 }
 
-async function readHead(chunks: AsyncIterator<Buffer>): Promise<Buffer> {
+const startOf = (head: Buffer): string => head.toString("latin1", 0, MAX_HEAD_BYTES);
+
+async function readHead(chunks: Chunks): Promise<Buffer> {
   let head = Buffer.alloc(0);
-  while (head.length < MAX_HEAD_BYTES && !ENOUGH_TO_TELL.test(head.toString())) {
+  while (head.length < MAX_HEAD_BYTES && !isEnoughToTell(startOf(head))) {
     const { done, value } = await chunks.next();
     if (done) break;
     head = Buffer.concat([head, value]);
@@ -48,35 +49,56 @@ async function readHead(chunks: AsyncIterator<Buffer>): Promise<Buffer> {
   return head;
 }
 
-/** Opens a file, or standard input for "-". Its first bytes tell the format, since a pipe has no name. */
+/** Opens a file, or standard input for "-". */
 export async function openInput(path: string): Promise<Input> {
   const label = path === "-" ? "standard input" : path;
+  const size = path === "-" ? 0 : (await statOf(path))?.size;
   const file = path === "-" ? undefined : createReadStream(path, { highWaterMark: BATCH_BYTES });
-  const stream = file && /\.gz$/i.test(path) ? pipeline(file, createGunzip(), () => {}) : (file ?? process.stdin);
-  const close = (): void => void stream.destroy();
-  try {
+  const streams: Readable[] = [file ?? process.stdin];
+  function close(): void {
+    for (const stream of streams) stream.destroy();
+  }
+  const common = { label, shareRead: file && size ? () => file.bytesRead / size : undefined, close };
+
+  async function read(stream: Readable): Promise<Input> {
     const chunks = chunksOf(stream, label);
     const head = await readHead(chunks);
-    const size = file ? (await stat(path)).size : 0;
-    const start = head.toString("utf8", 0, MAX_HEAD_BYTES);
-    if (start.startsWith("PAR1")) {
-      if (!size || stream !== file)
-        throw new Error(`${label} is Parquet, which can't be streamed. Name the file itself.`);
-      close();
-      return await (await import("./parquet.ts")).openParquet(path);
+    const start = startOf(head);
+    const text = head.subarray(start.length - withoutMark(start).length);
+    const format = formatOf(start, path);
+    const isPacked = streams.length > 1;
+    if (format === "gzip" && !isPacked) {
+      streams.push(pipeline(rejoined(head, chunks), createGunzip({ chunkSize: BATCH_BYTES }), () => {}));
+      return read(streams[1]);
     }
-    checkIsText(head, label);
-    const splitter = SPREAD_OVER_LINES.test(start) ? new ValueSplitter(label) : new LineSplitter();
-    const batches = batchesOf(head.subarray(start.startsWith("\ufeff") ? 3 : 0), chunks, splitter, label);
-    return { label, unit: "line", batches, shareRead: file && size ? () => file.bytesRead / size : undefined, close };
-  } catch (error) {
+    switch (format) {
+      case "json-lines":
+        return { ...common, unit: "line", batches: batchesOf(text, chunks, new LineSplitter(), label) };
+      case "json-values":
+        return { ...common, unit: "line", batches: batchesOf(text, chunks, new ValueSplitter(label), label) };
+      case "csv": {
+        const { csvBatches } = await import("./csv.ts");
+        return { ...common, unit: "line", batches: csvBatches(text, chunks, label) };
+      }
+      case "arrow": {
+        const { arrowBatches } = await import("./arrow.ts");
+        // Arrow's file format is its stream format between a mark and an index.
+        const stream = head.subarray(start.startsWith(ARROW_FILE_MARK) ? ARROW_FILE_MARK.length : 0);
+        return { ...common, unit: "row", batches: arrowBatches(rejoined(stream, chunks), label) };
+      }
+      case "parquet":
+        if (!size || isPacked) throw new Error(`${label} is Parquet, which can't be streamed. Name the file itself.`);
+        close();
+        return (await import("./parquet.ts")).openParquet(path);
+      default:
+        throw new Error(
+          `${label} is not UTF-8 text or Parquet. Save it as UTF-8, unpack it if it is compressed, or export it as CSV if it is a workbook.`,
+        );
+    }
+  }
+
+  return read(streams[0]).catch((error: unknown) => {
     close();
     throw error;
-  }
-}
-
-/** JSON has no zero byte, while UTF-16 and compressed files soon have one. */
-function checkIsText(head: Buffer, label: string): void {
-  if (!head.subarray(0, 16).includes(0)) return;
-  throw new Error(`${label} is not UTF-8 text or Parquet. Save it as UTF-8, or unpack it if it is compressed.`);
+  });
 }

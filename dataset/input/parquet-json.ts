@@ -1,25 +1,13 @@
 // Parquet's values as JSON. Only the schema knows that a 1 is the float 1.0, or that a null only fills a struct.
-import { isUtf8 } from "node:buffer";
 import type { ParquetParsers, SchemaElement, SchemaTree } from "hyparquet";
 import { DEFAULT_PARSERS } from "hyparquet/src/convert.js";
 import { isListLike, isMapLike } from "hyparquet/src/schema.js";
 import { stringifyJson } from "../../runtime/json/dump.ts";
 import { float } from "../../runtime/values/numbers.ts";
+import { bufferOf, dateOf, timestampOf, writeAny } from "./column-values.ts";
 
 type JsonWriter = (value: unknown) => string;
 type Struct = Record<string, unknown>;
-
-const bufferOf = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
-
-/** ISO 8601 in UTC, with all the digits that a Date would drop. */
-function timestamp(digits: number): (count: bigint) => string {
-  const perSecond = 10n ** BigInt(digits);
-  return (count) => {
-    const fraction = ((count % perSecond) + perSecond) % perSecond;
-    const time = new Date(Number((count - fraction) / perSecond) * 1000).toISOString().slice(0, -5);
-    return fraction ? `${time}.${String(fraction).padStart(digits, "0")}Z` : `${time}Z`;
-  };
-}
 
 /** hyparquet's settings for the values that `rowWriter` takes. */
 export const EXACT_READING: { utf8: boolean; parsers: ParquetParsers } = {
@@ -27,19 +15,12 @@ export const EXACT_READING: { utf8: boolean; parsers: ParquetParsers } = {
   parsers: {
     ...DEFAULT_PARSERS,
     jsonFromBytes: (bytes) => bytes && bufferOf(bytes).toString(),
-    dateFromDays: (days) => new Date(days * 86400000).toISOString().split("T")[0],
-    timestampFromMilliseconds: timestamp(3),
-    timestampFromMicroseconds: timestamp(6),
-    timestampFromNanoseconds: timestamp(9),
+    dateFromDays: dateOf,
+    timestampFromMilliseconds: timestampOf(3),
+    timestampFromMicroseconds: timestampOf(6),
+    timestampFromNanoseconds: timestampOf(9),
   },
 };
-
-function writeAny(value: unknown): string {
-  if (typeof value === "string") return JSON.stringify(value);
-  if (!(value instanceof Uint8Array)) return stringifyJson(value ?? null, false);
-  // Some writers don't mark their strings.
-  return JSON.stringify(bufferOf(value).toString(isUtf8(value) ? "utf8" : "base64"));
-}
 
 function writeDecimal(value: unknown, scale: number): string {
   const integer =

@@ -1,7 +1,7 @@
 import { asyncBufferFromFile, parquetMetadataAsync, parquetSchema } from "hyparquet";
 import { reasonOf } from "../../sources/disk.ts";
 import type { Batch } from "../protocol.ts";
-import { BATCH_BYTES, joinInOwnBuffer } from "./batches.ts";
+import { BatchBuilder } from "./batches.ts";
 import type { Input } from "./open.ts";
 import { rowWriter } from "./parquet-json.ts";
 import { rowsOf } from "./parquet-pages.ts";
@@ -22,17 +22,12 @@ export async function openParquet(path: string): Promise<Input> {
   let rowCount = 0;
 
   function* batchesIn(rows: unknown[]): Generator<Batch> {
-    for (let index = 0; index < rows.length; ) {
-      const pieces: Buffer[] = [];
-      const spans: number[] = [];
-      for (let length = 0; index < rows.length && length < BATCH_BYTES; index++) {
-        const piece = Buffer.from(jsonOf(rows[index]));
-        pieces.push(piece);
-        spans.push(length, length + piece.length, ++rowCount);
-        length += piece.length;
-      }
-      yield { bytes: joinInOwnBuffer(pieces), spans };
+    const builder = new BatchBuilder("utf8");
+    for (const row of rows) {
+      builder.add(jsonOf(row), ++rowCount);
+      if (builder.isFull) yield builder.take();
     }
+    if (!builder.isEmpty) yield builder.take();
   }
 
   async function* batches(): AsyncGenerator<Batch> {

@@ -111,7 +111,7 @@ test("a broken template fails before any row, and flags that can't work are bad 
   const { status, stderr } = await run([], "");
   assert.is(status, 1);
   assert.match(stderr, "t.jinja:1");
-  for (const flags of ["--keep text", "-o out.parquet", "--skip-bad -", "--threads 0"]) {
+  for (const flags of ["--keep text", "-o out.csv", "--skip-bad bad.parquet", "--skip-bad -", "--threads 0"]) {
     assert.is((await run(flags.split(" "), "")).status, 2);
   }
 });

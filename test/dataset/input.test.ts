@@ -8,23 +8,10 @@ import { LineSplitter } from "../../dataset/input/lines.ts";
 import { openInput } from "../../dataset/input/open.ts";
 import { ValueSplitter } from "../../dataset/input/values.ts";
 import { root } from "../support/needs.ts";
-import { chat, folderWith, linesOf, rowsIn } from "./support.ts";
+import { chat, folderWith, linesOf, rowsIn, spansIn } from "./support.ts";
 
 const rows = [chat('é😀 ]},{ "\\'), chat("\\\\\n\u2028"), chat("")];
 const fixture = (name) => join(root, "test/dataset/fixtures", name);
-
-async function spansIn(batches) {
-  const found = [];
-  for await (const { bytes, spans } of batches) {
-    for (let index = 0; index < spans.length; index += 3) {
-      found.push({
-        text: Buffer.from(bytes.subarray(spans[index], spans[index + 1])).toString(),
-        line: spans[index + 2],
-      });
-    }
-  }
-  return found;
-}
 
 const read = async (path) => spansIn((await openInput(path)).batches);
 const readSaved = (content, name = "in") => read(join(folderWith({ [name]: content }).cwd, name));
@@ -57,6 +44,7 @@ test("files give the same rows however they were saved", async () => {
     `\ufeff${lines.replaceAll("\n", "\r\n\r\n").trim()}`,
     `\ufeff\r\n${JSON.stringify(rows)}`,
     rows.map((row) => JSON.stringify(row, null, 2)).join("\n"),
+    Buffer.concat([gzipSync(lines.slice(0, 9)), gzipSync(lines.slice(9))]),
   ];
   for (const form of forms) assert.equal(rowsIn((await run([], form)).stdout), expected);
   assert.equal(rowsIn((await run(["in.jsonl.gz"])).stdout), expected);
@@ -69,6 +57,8 @@ test("a file that can't be read is refused with the cause", async () => {
     [array.slice(0, -1), /the array has no closing "\]"/],
     [array.slice(0, -8), /line 18: .* never ends/],
     [readFileSync(fixture("kinds.parquet")).subarray(0, 500), /damaged or cut short/],
+    [readFileSync(fixture("pages.arrow")).subarray(0, 9000), /damaged, compressed or cut short/],
+    [gzipSync(readFileSync(fixture("kinds.parquet"))), /can't be streamed/],
     [gzipSync(array).subarray(0, 40), /unexpected end of file/, "in.gz"],
   ];
   for (const [content, message, name] of refusals) {
@@ -76,14 +66,14 @@ test("a file that can't be read is refused with the cause", async () => {
   }
 });
 
-test("Parquet is read across pages and row groups", async () => {
+test("Parquet and Arrow are read across pages and row groups", async () => {
   const expected = Array.from({ length: 300 }, (_, id) => ({
     id,
     messages: Array.from({ length: 1 + (id % 5) }, (_, turn) => ({ role: "user", content: `${id}.${turn}` })),
   }));
   expected[7].messages[0].content = "x".repeat(2000);
   expected[200] = { id: 200 };
-  for (const name of ["pages-v1.parquet", "pages-v2.parquet"]) {
+  for (const name of ["pages-v1.parquet", "pages-v2.parquet", "pages.arrow"]) {
     assert.equal(
       await read(fixture(name)),
       expected.map((row, index) => ({ text: JSON.stringify(row), line: index + 1 })),
@@ -91,8 +81,9 @@ test("Parquet is read across pages and row groups", async () => {
   }
 });
 
-test("Parquet's values stay exact, and the nulls that fill its structs go", async () => {
+test("Parquet's and Arrow's values stay exact, and the nulls that fill their structs go", async () => {
   const [{ text }] = await read(fixture("kinds.parquet"));
+  assert.equal(await read(fixture("kinds.arrow")), [{ text, line: 1 }]);
   assert.is(
     text,
     '{"messages":[{"role":"user","content":"é😀"},{"role":"assistant","content":null,' +

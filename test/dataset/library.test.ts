@@ -15,7 +15,14 @@ test("convertDataset reports through its listeners and its result, and leaves si
   const [source, input, output, skipBad] = ["t.jinja", "in.jsonl", "out", "bad"].map((name) => join(cwd, name));
   const handlers = process.listenerCount("SIGINT");
   const reports = [];
-  const options = { input, output, skipBad, threads: 1, keep: ["id"], onBadRow: (report) => reports.push(report) };
+  const options = {
+    inputs: [input],
+    output,
+    skipBad,
+    threads: 1,
+    keep: ["id"],
+    onBadRow: (report) => reports.push(report),
+  };
   assert.equal(await convertDataset(source, await loadDefinition(source), options), {
     rows: 2,
     skipped: 1,

@@ -1,6 +1,6 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { chatc } from "../cli/chatc.ts";
 
 const TEMPLATE = `{% for m in messages %}{% if m.content == "!" %}{{ raise_exception("No shouting") }}{% endif -%}
@@ -13,6 +13,7 @@ process.on("exit", () => rmSync(scratch, { recursive: true }));
 export function folderWith(files = {}) {
   const cwd = mkdtempSync(join(scratch, "run-"));
   for (const [name, content] of Object.entries({ "t.jinja": TEMPLATE, ...files })) {
+    mkdirSync(dirname(join(cwd, name)), { recursive: true });
     writeFileSync(join(cwd, name), content);
   }
   return { cwd, run: (args, input?) => chatc(["dataset", "t.jinja", ...args], { cwd, input }) };
@@ -21,3 +22,17 @@ export function folderWith(files = {}) {
 export const chat = (content, others = {}) => ({ messages: [{ role: "user", content }], ...others });
 export const linesOf = (rows) => rows.map((row) => `${JSON.stringify(row)}\n`).join("");
 export const rowsIn = (text) => (text.match(/[^\n]+/g) ?? []).map((line) => JSON.parse(line));
+
+/** Each row that a reader found, with its line. */
+export async function spansIn(batches) {
+  const found = [];
+  for await (const { bytes, spans } of batches) {
+    for (let index = 0; index < spans.length; index += 3) {
+      found.push({
+        text: Buffer.from(bytes.subarray(spans[index], spans[index + 1])).toString(),
+        line: spans[index + 2],
+      });
+    }
+  }
+  return found;
+}
