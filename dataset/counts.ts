@@ -2,6 +2,10 @@
 
 /** For each count, the noun that it counts and the summary's line, in which # stands for both, as in "3 rows". */
 export const COUNTS = {
+  nullProperties: ["null", "Dropped # from the schemas of tools."],
+  nullArguments: ["null argument", "Dropped # that the tool doesn't declare."],
+  replacedSystem: ["row", "Left out the system column of # whose chat starts with a system message of its own."],
+  ignoredTokenColumns: ["row", "Ignored columns such as bos_token in #, since they could hold control tokens."],
   mendedRows: ["row", "Added or rewrote turns in # that the template refuses or cuts otherwise."],
   droppedReasoning: ["turn", "The template leaves out the reasoning of #."],
   earlierReasoning: ["turn", "To train on the reasoning of # before the last of a chat, add --turns each."],

@@ -1,11 +1,42 @@
 // Reading the fields of users' rows, with errors that name the field.
 
-import type { Message } from "../runtime/chat/request.ts";
+import type { Message, Request } from "../runtime/chat/request.ts";
 import { parseJson } from "../runtime/json/parse.ts";
 import { isDict, isNumber } from "../runtime/values/kinds.ts";
 import { describeFailure } from "../sources/failure.ts";
 
 export type Fields = Record<string, unknown>;
+
+const LISTED_COLUMNS = 12;
+
+/** The usual role for each of the words that datasets have for it, in lower case. */
+export const ROLES: Map<string, string> = new Map(
+  Object.entries({
+    system: ["system"],
+    developer: ["developer"],
+    user: ["human", "user"],
+    assistant: ["gpt", "assistant", "chatgpt", "bing", "bard", "model", "ai", "bot"],
+    tool: ["observation", "tool", "function_response", "function", "ipython"],
+  }).flatMap(([role, speakers]) => speakers.map((speaker) => [speaker, role])),
+);
+
+/** On a request whose messages the row has under another name: that of the field of a message, such as ".content". */
+export const FIELD_NAME: unique symbol = Symbol();
+export type FieldName = (index: number, field: string) => string;
+
+/** An error about a request, naming the row's own fields. `added` messages were put before those of `request`. */
+export function inRowTerms(report: string, request: Request, added: number): string {
+  const nameOf: FieldName = Reflect.get(request, FIELD_NAME) ?? ((index, field) => `messages[${index}]${field}`);
+  return report.replace(/\bmessages\[(\d+)\](\.\w+(?:\[\d+\])?)?/g, (_, index: string, field = "") =>
+    +index < added ? "system" : nameOf(+index - added, field),
+  );
+}
+
+export function describeColumns(row: Fields): string {
+  const names = Object.keys(row).filter((name) => row[name] !== null);
+  const listed = names.slice(0, LISTED_COLUMNS).map((name) => JSON.stringify(name));
+  return `It has ${listed.join(", ") || "no values"}`;
+}
 
 function kindOf(value: unknown): string {
   if (value == null) return value === null ? "null" : "missing";

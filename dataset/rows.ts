@@ -3,14 +3,22 @@ import type { Grammar } from "../chat/formats/grammar.ts";
 import { readChat } from "../chat/formats/read.ts";
 import type { Message, Request } from "../runtime/chat/request.ts";
 import { fromAlpaca } from "./alpaca.ts";
-import { expectList, expectObject, expectText, type Fields, parseIfText } from "./fields.ts";
+import {
+  describeColumns,
+  expectList,
+  expectObject,
+  expectText,
+  FIELD_NAME,
+  type FieldName,
+  type Fields,
+  parseIfText,
+} from "./fields.ts";
 import type { RowOptions } from "./options.ts";
 import { fromShareGpt } from "./sharegpt.ts";
 
 export type Row = Fields;
 
 export const CHAT_COLUMNS = ["messages", "conversations", "conversation"];
-const LISTED_COLUMNS = 12;
 
 /** A bare list is a row with only its chat. */
 export function rowOf(value: unknown, column = "messages"): Row {
@@ -41,7 +49,9 @@ export function requestOf(
   const first = expectObject(turns[0], `${column}[0]`);
   if (first.role == null && first.from != null) return fromShareGpt(variables, turns, column);
   checkRoles(turns, column);
-  return { ...variables, messages: turns };
+  if (column === "messages") return { ...variables, messages: turns };
+  const nameOf: FieldName = (index, field) => `${column}[${index}]${field}`;
+  return { ...variables, messages: turns, [FIELD_NAME]: nameOf };
 }
 
 function readRendered(row: Row, column: string, grammar: Grammar): Request {
@@ -59,13 +69,11 @@ function checkRoles(messages: unknown[], column: string): asserts messages is Me
 
 function describeMissingChat(row: Row, column?: string): string {
   if (row.role != null || row.from != null) return 'This is one message. A row is a whole chat: {"messages": [...]}';
-  const names = Object.keys(row).filter((name) => row[name] !== null);
-  const listed = names.slice(0, LISTED_COLUMNS).map((name) => JSON.stringify(name));
-  const has = `It has ${listed.join(", ") || "no values"}`;
+  const has = describeColumns(row);
   if (column !== undefined) return `The row has no column ${JSON.stringify(column)}. ${has}.`;
   const remedy =
     typeof row.text === "string"
       ? "To read rendered text, name its format with --from"
-      : "Name the chat's column with --column";
+      : "Name the chat's column with --column, or each speaker's with --map NAME=user,NAME=assistant";
   return `The row has no "messages", "conversations" or "instruction". ${has}. ${remedy}.`;
 }

@@ -1,5 +1,16 @@
 import type { Message, Request } from "../runtime/chat/request.ts";
-import { expectList, expectObject, expectText, type Fields, mustBe, parseIfText, systemMessages } from "./fields.ts";
+import {
+  expectList,
+  expectObject,
+  expectText,
+  FIELD_NAME,
+  type FieldName,
+  type Fields,
+  mustBe,
+  parseIfText,
+  ROLES,
+  systemMessages,
+} from "./fields.ts";
 
 interface ToolCall {
   id: string;
@@ -7,23 +18,21 @@ interface ToolCall {
   function: { name: string; arguments: unknown };
 }
 
-const ROLES = new Map(
-  Object.entries({
-    system: ["system"],
-    user: ["human", "user"],
-    assistant: ["gpt", "assistant", "chatgpt", "bing", "bard", "model", "function_call"],
-    tool: ["observation", "tool", "function_response"],
-  }).flatMap(([role, speakers]) => speakers.map((speaker) => [speaker, role])),
-);
+const SPEAKERS = new Map([...ROLES, ["function_call", "assistant"]]);
 
 /** The request for a ShareGPT row, with its tools and calls in the shape that transformers documents. */
 export function fromShareGpt({ system, ...variables }: Fields, turns: unknown[], column: string): Request {
   const messages = messagesOf(turns, column);
   if (messages[0].role !== "system") messages.unshift(...systemMessages(system));
+  // It stays a column, so that its loss is counted.
+  else if (system && system !== messages[0].content) variables.system = system;
+  const added = messages.length - turns.length;
+  const nameOf: FieldName = (index, field) =>
+    index < added ? "system" : `${column}[${index - added}]${field && (field === ".role" ? ".from" : ".value")}`;
   const tools = expectList(variables.tools ?? [], "tools");
   // Some templates announce tools for an empty list too.
   variables.tools = tools.length ? tools.map(toolOf) : null;
-  return { ...variables, messages };
+  return { ...variables, messages, [FIELD_NAME]: nameOf };
 }
 
 function messagesOf(turns: unknown[], column: string): Message[] {
@@ -33,8 +42,9 @@ function messagesOf(turns: unknown[], column: string): Message[] {
     const name = `${column}[${index}]`;
     const { from, value, ...others } = expectObject(turn, name);
     const speaker = expectText(from, `${name}.from`).toLowerCase();
-    const role = ROLES.get(speaker);
-    if (!role) throw new Error(`${name}.from is ${JSON.stringify(from)}, not one of ${[...ROLES.keys()].join(", ")}`);
+    const role = SPEAKERS.get(speaker);
+    if (!role)
+      throw new Error(`${name}.from is ${JSON.stringify(from)}, not one of ${[...SPEAKERS.keys()].join(", ")}`);
     if (speaker === "function_call") {
       const calls = [parseIfText(value, `${name}.value`)]
         .flat()

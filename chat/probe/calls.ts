@@ -48,8 +48,8 @@ export function callShape(prober: Prober): CallShape | undefined {
       const text = renderTurn(prober, [callMessage(shape)]) ?? "";
       shape.namedById = !text.includes(NAMES[0]);
       if (!text.includes(VALUES[0]) || (shape.namedById && !text.includes(IDS[0]))) return [];
-      // Worst is JSON encoded twice, then Python's spelling of a dict or of None.
-      const faults = 4 * +text.includes(`\\"${KEYS[0]}`) + 2 * +text.includes(`'${KEYS[0]}'`) + +text.includes("None");
+      // Worst is JSON encoded twice, then Python's spelling of a dict or of None, or HTML's of a quote.
+      const faults = 4 * +text.includes(`\\"${KEYS[0]}`) + 2 * +text.includes(`'${KEYS[0]}'`) + +/None|&#/.test(text);
       return [{ shape, faults }];
     }),
   );
