@@ -1,8 +1,10 @@
+import type { Grammar } from "../chat/formats/grammar.ts";
 import { compileDefinition } from "../compiler/compile.ts";
 import type { PromptTokenizer } from "../inference/tokenizer/chat-tokenizer.ts";
 import type { Template } from "../runtime/chat/template.ts";
 import { importExtensions } from "../sources/extensions.ts";
 import { describeFailure } from "../sources/failure.ts";
+import { mapColumns } from "./columns.ts";
 import { addCounts, type Counts } from "./counts.ts";
 import type { RowOptions } from "./options.ts";
 import type { Conversion } from "./protocol.ts";
@@ -40,10 +42,16 @@ async function loadLineMaker({ source, definition, options }: Conversion): Promi
 }
 
 export async function loadEncoder(conversion: Conversion): Promise<RowEncoder> {
-  const { options, grammar } = conversion;
+  return encoderOf(await loadLineMaker(conversion), conversion);
+}
+
+export function encoderOf(
+  maker: LineMaker,
+  { options, grammar }: { options: RowOptions; grammar?: Grammar },
+): RowEncoder {
   const { turns = "all" } = options;
-  const maker = await loadLineMaker(conversion);
-  return (row, counts, emit) => {
+  return (given, counts, emit) => {
+    const row = mapColumns(given, options.map);
     /** What would have become of a line that is dropped doesn't count. */
     function add(make: (counts: Counts) => Line | undefined): void {
       const own: Counts = {};

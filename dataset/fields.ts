@@ -9,17 +9,6 @@ export type Fields = Record<string, unknown>;
 
 const LISTED_COLUMNS = 12;
 
-/** The usual role for each of the words that datasets have for it, in lower case. */
-export const ROLES: Map<string, string> = new Map(
-  Object.entries({
-    system: ["system"],
-    developer: ["developer"],
-    user: ["human", "user"],
-    assistant: ["gpt", "assistant", "chatgpt", "bing", "bard", "model", "ai", "bot"],
-    tool: ["observation", "tool", "function_response", "function", "ipython"],
-  }).flatMap(([role, speakers]) => speakers.map((speaker) => [speaker, role])),
-);
-
 /** On a request whose messages the row has under another name: that of the field of a message, such as ".content". */
 export const FIELD_NAME: unique symbol = Symbol();
 export type FieldName = (index: number, field: string) => string;

@@ -1,3 +1,4 @@
+import { ROLES } from "../chat/role-names.ts";
 import type { Message, Request } from "../runtime/chat/request.ts";
 import {
   expectList,
@@ -8,7 +9,6 @@ import {
   type Fields,
   mustBe,
   parseIfText,
-  ROLES,
   systemMessages,
 } from "./fields.ts";
 

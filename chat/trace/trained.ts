@@ -1,15 +1,16 @@
 // Which of the assistant's turns a model is to learn.
 import { badRequest, type Message, type Request } from "../../runtime/chat/request.ts";
 import { viewOf } from "../probe/prober.ts";
+import { usualRole } from "../role-names.ts";
 import type { Trace } from "./trace.ts";
 import type { Range } from "./tracer.ts";
 
-export const isAssistant = (message: unknown): boolean => viewOf(message).role === "assistant";
+export const isAssistant = (message: unknown): boolean => usualRole(`${viewOf(message).role}`) === "assistant";
 
 /** An assistant's turn with `weight: 0`, which OpenAI's and ShareGPT's files keep as context only. */
 export function isWeightless(message: Message): boolean {
-  const { role, weight } = viewOf(message);
-  return weight != null && weight !== "" && role === "assistant" && Number(weight) === 0;
+  const { weight } = viewOf(message);
+  return weight != null && weight !== "" && isAssistant(message) && Number(weight) === 0;
 }
 
 /** `traced.assistant`, less the turns of weight 0 and those before `messages[first]`. */

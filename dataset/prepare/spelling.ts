@@ -5,9 +5,9 @@ import { answer } from "../../chat/probe/messages.ts";
 import type { Prober } from "../../chat/probe/prober.ts";
 import { ask } from "../../chat/probe/shapes.ts";
 import { SAMPLE } from "../../chat/probe/words.ts";
+import { usualRole } from "../../chat/role-names.ts";
 import type { Message, Request } from "../../runtime/chat/request.ts";
 import { type Counts, count } from "../counts.ts";
-import { ROLES } from "../fields.ts";
 import { editItems } from "./edit.ts";
 
 const USUAL_ROLES = new Set(["user", "assistant", "system", "tool", "developer"]);
@@ -34,7 +34,7 @@ function roleFor(prober: Prober, role: string): string {
   const known = prober.learn(knownSpellings);
   let spelt = known.get(role);
   if (spelt === undefined) {
-    const usual = ROLES.get(role.trim().toLowerCase());
+    const usual = usualRole(role);
     spelt = usual && !isOwnRole(prober, role, usual) ? usual : role;
     if (known.size < MOST_SPELLINGS) known.set(role, spelt);
   }

@@ -190,6 +190,12 @@ test("columns are mapped to messages, or renamed", () => {
   assert.throws(() => mapped("q=user,none=assistant"), /none must hold the assistant's text/);
 });
 
+test("the assistant's turns are known by any spelling of its role", async () => {
+  const turns = [user("a"), { role: "gpt", content: "b", weight: 0 }, user("c"), { role: "Assistant", content: "d" }];
+  const { stdout } = await folderWith().run(["--turns", "each"], linesOf([{ messages: turns }]));
+  assert.equal(rowsIn(stdout), [{ prompt: "<user>a<assistant>b<user>c<assistant>", completion: "d" }]);
+});
+
 test("the command maps columns, and its summary counts only the rows that it wrote", async () => {
   const { run } = folderWith();
   const input = linesOf([{ question: "2+2?", answer: "4" }]);
