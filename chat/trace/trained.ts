@@ -9,6 +9,8 @@ export const isAssistant = (message: unknown): boolean => usualRole(`${viewOf(me
 
 /** An assistant's turn with `weight: 0`, which OpenAI's and ShareGPT's files keep as context only. */
 export function isWeightless(message: Message): boolean {
+  // Every message of a dataset is asked, and few have a weight.
+  if (message?.weight === undefined && !(message instanceof Map)) return false;
   const { weight } = viewOf(message);
   return weight != null && weight !== "" && isAssistant(message) && Number(weight) === 0;
 }

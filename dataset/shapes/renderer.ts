@@ -56,8 +56,9 @@ export class Renderer {
   /** Some templates leave it to the next header to end a turn, so a chat's last turn has no end. */
   private lacksEnd(request: Request, text: string): boolean {
     this.ending ??= proberOf(this.template, {}, false).learn(turnEnding);
+    if (!this.ending.open) return false;
     const ends = [this.ending.marker, this.endToken, request.eos_token];
-    return this.ending.open && !ends.some((end) => end && text.trimEnd().endsWith(end));
+    return !ends.some((end) => end && text.trimEnd().endsWith(end));
   }
 
   private countReasoning(request: Request, dropped: number[], counts: Counts): void {
