@@ -58,3 +58,8 @@ export interface DatasetListeners {
   /** One of the first `show` rows of the output, numbered from 1. */
   onShow?(number: number, passages: Passage[]): void;
 }
+
+/** The columns of the input that the user has named. */
+export function flaggedColumns({ column, keep = [], map = [] }: RowOptions): string[] {
+  return [...keep, ...map.map(([name]) => name), ...(column === undefined ? [] : [column])];
+}

@@ -3,7 +3,7 @@ import { Readable } from "node:stream";
 import type { Definition } from "../runtime/chat/template.ts";
 import { type ShardBatch, ShardSequence } from "./input/sequence.ts";
 import { findShards } from "./input/shards.ts";
-import { type DatasetListeners, type DatasetOptions, onlyShows } from "./options.ts";
+import { type DatasetListeners, type DatasetOptions, flaggedColumns, onlyShows } from "./options.ts";
 import { checkDistinct } from "./output/distinct.ts";
 import { type WriteLines, withOutput } from "./output/open.ts";
 import { ConverterPool } from "./pool.ts";
@@ -38,7 +38,7 @@ export async function convertDataset(
   options.now ??= new Date();
   const pool = new ConverterPool({ source, definition: { sources, specialTokens, limits }, options, grammar }, threads);
   const tally = new Tally(options);
-  const sequence = new ShardSequence(shards);
+  const sequence = new ShardSequence(shards, flaggedColumns(options));
 
   async function convert({ batch, input }: ShardBatch): Promise<Converted> {
     const converted = await pool.convert(batch);

@@ -16,9 +16,7 @@ function delimiterIn(header: string): string {
   const names = header.replace(/"[^"]*"/g, '""');
   if (names.includes("\t")) return "\t";
   const countOf = (text: string): number => names.split(text).length;
-  const delimiter = [",", ";", "|"].reduce((best, other) => (countOf(other) > countOf(best) ? other : best));
-  // Typed by hand, as in: question, answer
-  return names.includes(delimiter) && countOf(`${delimiter} `) === countOf(delimiter) ? `${delimiter} ` : delimiter;
+  return [",", ";", "|"].reduce((best, other) => (countOf(other) > countOf(best) ? other : best));
 }
 
 function countIn(cells: string[], newline: string): number {

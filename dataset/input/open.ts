@@ -50,7 +50,7 @@ async function readHead(chunks: Chunks): Promise<Buffer> {
 }
 
 /** Opens a file, or standard input for "-". */
-export async function openInput(path: string): Promise<Input> {
+export async function openInput(path: string, flaggedColumns?: string[]): Promise<Input> {
   const label = path === "-" ? "standard input" : path;
   const size = path === "-" ? 0 : (await statOf(path))?.size;
   const file = path === "-" ? undefined : createReadStream(path, { highWaterMark: BATCH_BYTES });
@@ -78,7 +78,7 @@ export async function openInput(path: string): Promise<Input> {
         return { ...common, unit: "line", batches: batchesOf(text, chunks, new ValueSplitter(label), label) };
       case "csv": {
         const { csvBatches } = await import("./csv.ts");
-        return { ...common, unit: "line", batches: csvBatches(text, chunks, label) };
+        return { ...common, unit: "line", batches: csvBatches(text, chunks, label, flaggedColumns) };
       }
       case "arrow": {
         const { arrowBatches } = await import("./arrow.ts");

@@ -16,14 +16,17 @@ export class ShardSequence {
   /** NaN if any shard is a stream. */
   private readonly totalSize: number;
 
-  constructor(private readonly shards: Shard[]) {
+  constructor(
+    private readonly shards: Shard[],
+    private readonly flaggedColumns: string[],
+  ) {
     this.totalSize = shards.reduce((sum, { size }) => sum + (size ?? Number.NaN), 0);
   }
 
   async *batches(): AsyncGenerator<ShardBatch> {
     for (const { path, size = 0 } of this.shards) {
       if (this.closed) return;
-      const input = await openInput(path);
+      const input = await openInput(path, this.flaggedColumns);
       this.finishedSize += this.currentSize;
       [this.current, this.currentSize] = [input, size];
       try {

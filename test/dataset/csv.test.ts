@@ -49,7 +49,8 @@ test("a table gives the same rows however it was saved", async () => {
     `sep=;\r\n${saved(";", "\r\n")}`,
     `\n${saved("\t", "\n")}`,
     saved(",", "\r"),
-    saved(", ", "\n"),
+    saved(",", "\n").replace(/,(?=[io0T,])/g, ", "),
+    CSV.replace("instruction,input", " INSTRUCTION ,Input"),
     saved(",", ",,\n"),
     CSV.replace("\n", "\r\n").replace("A 5", "\ufeffinstruction,input,output\nA 5"),
   ];
@@ -66,7 +67,7 @@ test("JSON is not taken for a table, whatever its name or its first line", () =>
 test("a cell is text, except for a switch and for a chat in TRL's columns", async () => {
   const turns = [{ role: "user", content: "é" }];
   const cell = `"${JSON.stringify(turns, null, 1).replaceAll('"', '""')}"`;
-  const table = `,prompt,completion,output,label,enable_thinking\n0,${cell},[1],${cell},TRUE,False\n1,a,false,1,0,\n`;
+  const table = `,prompt,completion,output,label,enable_thinking\n0,${cell},[1],${cell},TRUE,False\n1,a,false,1,0,0\n`;
   assert.equal(await read(table), [
     {
       "Unnamed: 0": "0",
@@ -76,8 +77,13 @@ test("a cell is text, except for a switch and for a chat in TRL's columns", asyn
       label: true,
       enable_thinking: false,
     },
-    { "Unnamed: 0": "1", prompt: "a", completion: "false", output: "1", label: 0 },
+    { "Unnamed: 0": "1", prompt: "a", completion: "false", output: "1", label: "0", enable_thinking: false },
   ]);
+});
+
+test("a column keeps its capitals if a flag names it so", async () => {
+  const { stdout } = await folderWith().run(["--keep", "Label"], "Instruction,Output,Label\na,b,c\n");
+  assert.equal(rowsIn(stdout), [{ text: "<user>a<assistant>b", Label: "c" }]);
 });
 
 test("a table that can't be read is refused with the line and the cause", async () => {
@@ -92,19 +98,20 @@ test("a table that can't be read is refused with the line and the cause", async 
 });
 
 test("a row with the wrong cells is a bad row", async () => {
-  const table = `instruction,output,prompt\na,b,\nc,d,e,f\ng\né,h,\ni,j,"[{'role': 'user'}]"\nk,l,\n`;
+  const table = `instruction,output,prompt\na,b,\nc,d,e,f\ng\né,h,\ni,j,"[{'role': 'user'}]"\nm,n,"[{""role"": ""us"\nk,l,\n`;
   const { cwd, run } = folderWith({ "in.csv": Buffer.from(table, "latin1") });
   const { stdout, stderr } = await run(["in.csv", "--skip-bad", "bad.jsonl"]);
   assert.equal(rowsIn(stdout), [{ text: "<user>a<assistant>b" }, { text: "<user>k<assistant>l" }]);
   assert.match(
     stderr,
-    /line 3: .*number 4.*\n.*line 4: .*number 1.*\n.*line 5: .*UTF-8.*\n.*line 6: .*as Python prints/,
+    /line 3: .*number 4.*\n.*line 4: .*number 1.*\n.*line 5: .*UTF-8.*\n.*line 6: .*as Python prints.*\n.*line 7: .*not JSON/,
   );
   assert.equal(rowsIn(readFileSync(join(cwd, "bad.jsonl"), "latin1")), [
     ["c", "d", "e", "f"],
     ["g"],
     { instruction: "é", output: "h" },
     ["i", "j", "[{'role': 'user'}]"],
+    ["m", "n", '[{"role": "us'],
   ]);
 });
 
