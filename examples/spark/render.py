@@ -2,6 +2,7 @@
 
     spark-submit render.py INPUT OUTPUT_FOLDER SOURCE [chatc's flags...]
 
+The flags that shape rows pass through, such as --map, --emulate-tools, --turns each, --mask and --drop-long.
 Every executor needs Node and chatc on the PATH that the driver has, and must be able to read SOURCE.
 """
 
@@ -15,6 +16,10 @@ from pyspark.sql import SparkSession
 if len(sys.argv) < 4:
     sys.exit(__doc__)
 rows, output, source, *flags = sys.argv[1:]
+# Every task would write over the same file, or mix text for people into the rows.
+for flag in flags:
+    if flag.startswith(("-o", "--output", "--skip-bad", "--show")):
+        sys.exit(f"{flag} is for a run on one machine. Here each task writes its rows to OUTPUT_FOLDER.")
 
 # Spark gives each task one core. Templates that print the date get the same one in every task.
 now = datetime.now().isoformat(timespec="seconds")
