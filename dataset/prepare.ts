@@ -61,7 +61,7 @@ function verified(base: Prober, given: Request, options: RowOptions, counts: Cou
   const read = withoutUnread(base, cleaned);
   const prober = proberOf(template, read, !isEmpty(read.tools));
   const request = withReasoningPlaced(prober, read);
-  const known = cleaned === given && request === read ? givenText : undefined;
+  const known = cleaned === given && request.messages === given.messages ? givenText : undefined;
   try {
     const asGiven = verifyAsGiven(prober, request, () => known ?? template.apply(request, { now: options.now }));
     return asGiven ?? adapted(template, request, options, counts);

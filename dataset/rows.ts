@@ -49,9 +49,10 @@ export function requestOf(
   const first = expectObject(turns[0], `${column}[0]`);
   if (first.role == null && first.from != null) return fromShareGpt(variables, turns, column);
   checkRoles(turns, column);
-  if (column === "messages") return { ...variables, messages: turns };
+  variables.messages = turns;
+  if (column === "messages") return variables as Request;
   const nameOf: FieldName = (index, field) => `${column}[${index}]${field}`;
-  return { ...variables, messages: turns, [FIELD_NAME]: nameOf };
+  return Object.assign(variables as Request, { [FIELD_NAME]: nameOf });
 }
 
 function readRendered(row: Row, column: string, grammar: Grammar): Request {

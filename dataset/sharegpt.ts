@@ -32,7 +32,7 @@ export function fromShareGpt({ system, ...variables }: Fields, turns: unknown[],
   const tools = expectList(variables.tools ?? [], "tools");
   // Some templates announce tools for an empty list too.
   variables.tools = tools.length ? tools.map(toolOf) : null;
-  return { ...variables, messages, [FIELD_NAME]: nameOf };
+  return Object.assign(variables, { messages, [FIELD_NAME]: nameOf });
 }
 
 function messagesOf(turns: unknown[], column: string): Message[] {

@@ -26,6 +26,8 @@ interface PythonRun extends Run {
   mapping: number;
 }
 
+/** Each row verified, and each as Python renders it with its losses counted. */
+const FLAGS = [[], ["--as-is"]];
 const INPUT_BYTES = 200e6;
 /** A turn takes seconds, which evens out the noise by itself. */
 const MAX_ROUNDS = 3;
@@ -47,10 +49,12 @@ function* rowsOf(workloads: Workload[]): Generator<string> {
   }
 }
 
-async function runChatc(template: string, rows: string, output: string): Promise<Run> {
+async function runChatc(template: string, rows: string, output: string, flags: string[]): Promise<Run> {
   const tokens = Object.entries(SPECIAL_TOKENS).flatMap((pair) => ["--special-tokens", pair.join("=")]);
   const start = performance.now();
-  const peak = Number(runNode(["--import", PRINT_PEAK, CLI, "dataset", template, rows, "-o", output, ...tokens]));
+  const peak = Number(
+    runNode(["--import", PRINT_PEAK, CLI, "dataset", template, rows, "-o", output, ...tokens, ...flags]),
+  );
   const whole = performance.now() - start;
   const hash = createHash("sha256");
   for await (const line of createInterface(createReadStream(output))) hash.update(JSON.parse(line).text);
@@ -75,30 +79,38 @@ async function measureIn(folder: string, settings: Settings): Promise<Report> {
   const job = { source, special_tokens: SPECIAL_TOKENS, rows, processes: CORES };
   const python = settings.python && hasDatasets() ? pythonContender("dataset", job) : undefined;
 
-  const ours: Run[] = [];
+  const ours = FLAGS.map((flags) => ({
+    flags,
+    job: `\`${["chatc dataset", ...flags].join(" ")}\``,
+    runs: [] as Run[],
+  }));
   const theirs: PythonRun[] = [];
   const rounds = Math.min(settings.rounds, MAX_ROUNDS);
   for (let round = 0; round < rounds; round++) {
-    ours.push(await runChatc(templatePath(settings.corpus, name), rows, join(folder, "texts.jsonl")));
+    for (const { flags, runs } of ours)
+      runs.push(await runChatc(templatePath(settings.corpus, name), rows, join(folder, "texts.jsonl"), flags));
     if (python) theirs.push((await python.run(round, 1)).output as PythonRun);
   }
-  if (theirs.some(({ digest }) => digest !== ours[0].digest)) throw new Error("chatc and Python give different texts");
+  const digests = new Set([...ours.flatMap(({ runs }) => runs), ...theirs].map(({ digest }) => digest));
+  if (digests.size > 1) throw new Error("The jobs give different texts");
 
   const peakOf = (runs: Run[]): string => megabytes(Math.max(...runs.map(({ peak }) => peak)));
-  const time = median(ours.map(({ whole }) => whole));
-  const table = [
-    ["Job", "Time", "Peak memory of a process"],
-    ["`chatc dataset`", duration(time), peakOf(ours)],
-  ];
-  const findings = [`\`chatc dataset\` takes ${duration(time)} and ${peakOf(ours)} of memory.`];
-  if (python) {
-    const mapping = median(theirs.map((run) => run.mapping));
-    const whole = median(theirs.map((run) => run.whole));
-    table.push(["`datasets.map` alone", duration(mapping), ""]);
-    table.push(["`from_json`, `map` and `to_json`", duration(whole), peakOf(theirs)]);
+  const timeOf = (runs: Run[]): number => median(runs.map(({ whole }) => whole));
+  const table = [["Job", "Time", "Peak memory of a process"]];
+  const findings: string[] = [];
+  const mapping = python && median(theirs.map((run) => run.mapping));
+  for (const { job, runs } of ours) {
+    const time = timeOf(runs);
+    table.push([job, duration(time), peakOf(runs)]);
+    findings.push(`${job} takes ${duration(time)} and ${peakOf(runs)} of memory.`);
+    if (!mapping) continue;
     findings.push(
-      `It is ${times(mapping / time)} as fast as \`datasets.map\` alone, and ${times(whole / time)} from file to file.`,
+      `It is ${times(mapping / time)} as fast as \`datasets.map\` alone, and ${times(timeOf(theirs) / time)} from file to file.`,
     );
+  }
+  if (mapping) {
+    table.push(["`datasets.map` alone", duration(mapping), ""]);
+    table.push(["`from_json`, `map` and `to_json`", duration(timeOf(theirs)), peakOf(theirs)]);
   }
   return {
     title: "Datasets",

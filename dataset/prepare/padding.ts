@@ -1,4 +1,5 @@
 // Arrow gives each object of a column the fields of all the others, as nulls, and writes those into JSON Lines.
+import { isEmpty } from "../../chat/adapt/content.ts";
 import { viewOf } from "../../chat/probe/prober.ts";
 import type { Message, Request } from "../../runtime/chat/request.ts";
 import { type Counts, count } from "../counts.ts";
@@ -63,7 +64,20 @@ function unpaddedMessage(message: Message, tools: readonly unknown[], counts: Co
   });
 }
 
+/** Most rows have no padding, and this is much quicker than looking for it in its places. */
+function mayBePadded(value: unknown): boolean {
+  if (typeof value !== "object") return false;
+  if (value === null || value instanceof Map) return true;
+  if (Array.isArray(value)) return value.some(mayBePadded);
+  for (const key in value) {
+    const field = (value as Record<string, unknown>)[key];
+    if (typeof field === "object" && (mayBePadded(field) || (key === "tool_calls" && isEmpty(field)))) return true;
+  }
+  return false;
+}
+
 export function withoutPadding(request: Request, counts: Counts): Request {
+  if (!mayBePadded(request.messages) && !(request.tools && mayBePadded(request.tools))) return request;
   const tools = (request.tools && unpaddedSchema(request.tools, counts)) as Request["tools"];
   const offered = Array.isArray(tools) ? tools : [];
   const messages = editItems(request.messages, (message) => unpaddedMessage(message, offered, counts));

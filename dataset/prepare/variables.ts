@@ -25,7 +25,9 @@ function variablesRead({ template }: Prober): Set<string> {
 /** A template is probed afresh for each setting of its variables, so a column such as `id` must not pass for one. */
 export function withoutUnread(prober: Prober, request: Request): Request {
   const read = prober.learn(variablesRead);
-  return editFields(request, (value, name) => (read.has(name) ? value : undefined));
+  const kept: Request = { messages: request.messages };
+  for (const name in request) if (read.has(name)) kept[name] = request[name];
+  return kept;
 }
 
 /** The tokenizer trusts a variable such as `bos_token`, as the caller's own. In a row it is data. */
