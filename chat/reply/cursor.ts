@@ -1,3 +1,4 @@
+import { once } from "./once.ts";
 import { unitsOf } from "./pattern.ts";
 import type { Arguments, Body, Field, Sequence } from "./tree.ts";
 
@@ -20,16 +21,12 @@ type Step = Unit | Field | Arguments | Body;
 /** What a model leaves out, if at all, as a whole: a marker, a tag, a name, an object, or what stands between them. */
 type Chunk = Step[];
 
-const knownChunks = new WeakMap<Sequence, Chunk[]>();
-
 function standsAlone(step: Step | undefined): boolean {
   if (step?.kind === "unit") return step.isMarker;
   return step?.kind !== "field" || step.holds === "name" || step.holds === "id";
 }
 
-function chunksOf(sequence: Sequence): Chunk[] {
-  const known = knownChunks.get(sequence);
-  if (known) return known;
+const chunksOf = once((sequence: Sequence): Chunk[] => {
   const steps = sequence.flatMap((part): Step[] =>
     part.kind === "literal"
       ? unitsOf(part.text).map(({ text, end, isMarker }) => ({
@@ -45,16 +42,15 @@ function chunksOf(sequence: Sequence): Chunk[] {
     if (standsAlone(steps[place - 1]) || standsAlone(step) || spelling([step]) === "<") chunks.push([]);
     chunks[chunks.length - 1].push(step);
   }
-  knownChunks.set(sequence, chunks);
   return chunks;
-}
+});
 
 const spelling = (chunk: Chunk): string => chunk.map((step) => (step.kind === "unit" ? step.text : "")).join("");
 
 /** The first thing that each chunk of a sequence needs, to search for. Empty where that varies. */
-export function anchorsOf(sequence: Sequence): string[] {
-  return chunksOf(sequence).map((chunk) => spelling(chunk.slice(0, spelling(chunk)[0] === "<" ? 2 : 1)));
-}
+export const anchorsOf = once((sequence: Sequence): string[] =>
+  chunksOf(sequence).map((chunk) => spelling(chunk.slice(0, spelling(chunk)[0] === "<" ? 2 : 1))),
+);
 
 /** Reads a part that is an object, and tells whether it could. */
 export type ObjectReader = (part: Arguments | Body) => boolean;
@@ -77,7 +73,7 @@ export class Cursor {
   attempt<T>(read: () => T): T {
     const { at, words } = this;
     const result = read();
-    if (result === undefined || result === false) Object.assign(this, { at, words });
+    if (result === undefined || result === false) this.goBack(at, words);
     return result;
   }
 
@@ -85,8 +81,13 @@ export class Cursor {
   peek<T>(read: () => T): T {
     const { at, words } = this;
     const result = read();
-    Object.assign(this, { at, words });
+    this.goBack(at, words);
     return result;
+  }
+
+  private goBack(at: number, words: Cursor["words"]): void {
+    this.at = at;
+    this.words = words;
   }
 
   take(expression: RegExp): string | undefined {

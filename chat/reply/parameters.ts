@@ -2,12 +2,16 @@
 
 import { hasWord, isTag } from "../markers.ts";
 import type { Cursor } from "./cursor.ts";
+import { once } from "./once.ts";
 import type { Schema } from "./schema.ts";
 import { leafOf, readTags } from "./tags.ts";
-import { type Field, type Form, literalText, type Parameters, type Sequence } from "./tree.ts";
+import { type Form, literalText, type Parameters, type Sequence } from "./tree.ts";
 import { NOTHING, PYTHON, readJson, stringOf, type Value, whole } from "./values.ts";
 
-const KEY: Field = { kind: "field", holds: "key" };
+const KEY: Sequence = [{ kind: "field", holds: "key" }];
+
+/** Kept, so that a cursor splits it only once. */
+const keyAndBefore = once((form: Form): Sequence => [...KEY, ...form.before]);
 
 type Ending = "next" | "last";
 type Parameter = [value: Value, ending: Ending];
@@ -33,7 +37,7 @@ export class ParameterReader {
   private readKey(form: Form): boolean {
     const { cursor } = this;
     const isLoose = form === this.format.forms.options.at(-1) && hasWord(literalText(form.before));
-    return cursor.match([KEY, ...form.before]) || (isLoose && cursor.match([KEY]) && !!cursor.matchSome(form.before));
+    return cursor.match(keyAndBefore(form)) || (isLoose && cursor.match(KEY) && !!cursor.matchSome(form.before));
   }
 
   /** The key of the parameter that starts here, if one does. */
