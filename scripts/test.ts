@@ -1,11 +1,12 @@
 // Runs each test file in a process of its own. uvu exits 0 when a hook throws, `.run()` is forgotten,
 // no file matches or `.only` is left in, so a file passes only if it reports every test that it declares.
 import { spawn } from "node:child_process";
-import { readdirSync, readFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { stripVTControlCharacters } from "node:util";
+import { bundleTest } from "./bundle-test.ts";
 
 interface Tally {
   passed: number;
@@ -13,12 +14,17 @@ interface Tally {
   skipped: number;
 }
 
+const BUNDLES = ".test-bundles";
+/** These start first, so that no core idles at the end while another finishes one. */
+const SLOW = /webgpu|install|corpus|cases|docs|grammar/;
 const [folder = "test", ...patterns] = process.argv.slice(2);
 const files = readdirSync(folder, { recursive: true, encoding: "utf8" })
   .filter((file) => file.endsWith(".test.ts") && (!patterns.length || patterns.some((part) => file.includes(part))))
   .sort()
   .map((file) => join(folder, file));
 const tally: Tally = { passed: 0, failed: 0, skipped: 0 };
+mkdirSync(BUNDLES, { recursive: true });
+const bundles = mkdtempSync(join(BUNDLES, "run-"));
 
 function problemWith(source: string, output: string, exitCode: number | null): string | undefined {
   const count = (label: string): number => Number(new RegExp(`^ +${label}: +(\\d+)`, "m").exec(output)?.[1] ?? 0);
@@ -32,24 +38,35 @@ function problemWith(source: string, output: string, exitCode: number | null): s
   return undefined;
 }
 
-async function runFile(file: string): Promise<void> {
-  const began = performance.now();
-  const child = spawn(process.execPath, ["--import", "tsx", file], { stdio: ["ignore", "pipe", "pipe"] });
+async function run(file: string): Promise<{ output: string; problem?: string }> {
+  const bundle = join(bundles, `${files.indexOf(file)}.mjs`);
+  try {
+    await bundleTest(file, bundle);
+  } catch (error) {
+    return { output: String(error), problem: "it doesn't compile" };
+  }
+  const child = spawn(process.execPath, ["--enable-source-maps", bundle], { stdio: ["ignore", "pipe", "pipe"] });
   const exit = new Promise<number | null>((resolve) => child.on("close", resolve));
   const output = stripVTControlCharacters((await Promise.all([text(child.stdout), text(child.stderr)])).join(""));
-  const problem = problemWith(readFileSync(file, "utf8"), output, await exit);
+  return { output, problem: problemWith(readFileSync(file, "utf8"), output, await exit) };
+}
+
+async function runFile(file: string): Promise<void> {
+  const began = performance.now();
+  const { output, problem } = await run(file);
   if (problem) tally.failed++;
   const seconds = Math.round((performance.now() - began) / 1000);
   console.log(problem ? `FAIL ${file}: ${problem}\n${output}` : `ok   ${file} (${seconds} s)`);
   for (const reason of new Set(output.match(/skipped: .*/g))) console.log(`     ${reason}`);
 }
 
-const waiting = [...files];
+const waiting = files.toSorted((one, other) => Number(SLOW.test(other)) - Number(SLOW.test(one)));
 await Promise.all(
   Array.from({ length: Math.min(availableParallelism(), 4) }, async () => {
     for (let file = waiting.shift(); file; file = waiting.shift()) await runFile(file);
   }),
 );
+rmSync(bundles, { recursive: true });
 if (!files.length) console.log(`No test file matches in ${folder}`);
 console.log(`\n${tally.passed} passed, ${tally.failed} failed, ${tally.skipped} skipped`);
 process.exitCode = tally.failed || !files.length ? 1 : 0;

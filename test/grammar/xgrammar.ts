@@ -1,8 +1,8 @@
 // XGrammar over a vocabulary of single characters: whether a grammar takes a text, and random texts that it takes.
-import { createRequire } from "node:module";
 import { Random } from "../../conformance/differential/random.ts";
+import { loadXGrammar } from "../../inference/sampling/grammar/xgrammar.ts";
 
-const { TokenizerInfo, GrammarCompiler, GrammarMatcher } = createRequire(import.meta.url)("@mlc-ai/web-xgrammar");
+const { TokenizerInfo, GrammarCompiler, GrammarMatcher } = await loadXGrammar();
 
 const ASCII = Array.from({ length: 95 }, (_, place) => String.fromCharCode(32 + place));
 const VOCABULARY = ["<end of reply>", ...ASCII, ..."\n\t\x01\x02é日😀｜▁◁▷助手："];

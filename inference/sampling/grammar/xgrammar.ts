@@ -31,7 +31,7 @@ interface Place {
 export const KEPT_GRAMMARS = 16;
 
 /** The package is a UMD script that is marked as a module. Given a `location`, it asks for nothing of CommonJS. */
-async function loadXGrammar(): Promise<typeof XGrammar> {
+export async function loadXGrammar(): Promise<typeof XGrammar> {
   const scope = globalThis as { location?: { href: string }; xgrammar?: typeof XGrammar };
   scope.location ??= { href: import.meta.url };
   await import("@mlc-ai/web-xgrammar");
