@@ -91,7 +91,8 @@ const DIMENSIONS: [name: string, size: number, make: (size: number) => Contender
   ["`trace`: an agent's rounds", 300, counting(agentChat, spans)],
   [`\`trace\`: strings at depth ${DEPTH}`, 10_000, counting(deepChat, spans)],
   ["Masks: an agent's rounds", 100, counting(agentChat, turns)],
-  ["`adapt`: an agent's rounds", 300, counting(agentChat, adapted)],
+  // Both sizes lie past the shapes whose verdict is kept, so that they take the same path.
+  ["`adapt`: an agent's rounds", 1000, counting(agentChat, adapted)],
   ["`adapt`: calls in a message", 1000, counting(parallelChat, adapted)],
   ["`parseReply`: calls", 400, counting(replyWith, calls)],
 ];
