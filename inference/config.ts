@@ -18,6 +18,10 @@ export class Config {
     return new Config({ ...defaults, ...this.#values }, this.#label);
   }
 
+  with(overrides: object): Config {
+    return new Config({ ...this.#values, ...overrides }, this.#label);
+  }
+
   get(key: string): unknown {
     const value = this.#values[key];
     // A file with Python's `Infinity` in it, as hybrid models have, is read with its whole floats boxed.
@@ -30,6 +34,12 @@ export class Config {
 
   section(key: string): Config {
     return new Config(this.get(key) ?? {}, `${key} in ${this.#label}`);
+  }
+
+  number(key: string, fallback?: number): number {
+    const value = this.get(key) ?? fallback;
+    if (typeof value !== "number" || !Number.isFinite(value)) throw this.invalid(key, "a number");
+    return value;
   }
 
   positive(key: string, fallback?: number): number {

@@ -3,7 +3,8 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { GGMLFileQuantizationType, GGUFValueType } from "@huggingface/gguf";
-import { type Architecture, readArchitecture } from "../../inference/architectures/architecture.ts";
+import type { LlamaLike } from "../../inference/architectures/architecture.ts";
+import { readArchitecture } from "../../inference/architectures/read-architecture.ts";
 import { Config } from "../../inference/config.ts";
 import { Checkpoint } from "../../inference/weights/safetensors.ts";
 import { type GgufTensor, type GgufType, type Metadata, Q8_BLOCK, writeGgufFile } from "./gguf-file.ts";
@@ -23,7 +24,7 @@ interface Model {
   folder: string;
   family: "llama" | "qwen3";
   config: Config;
-  architecture: Architecture;
+  architecture: LlamaLike;
 }
 
 function readJson<Content>(folder: string, name: string): Content {
@@ -103,9 +104,9 @@ function modelMetadata(model: Model, type: GgufType): Metadata {
 
 /** What each rotary frequency is divided by, if the model scales any. */
 function ropeScaling(model: Model): GgufTensor[] {
-  const { ropeFrequencies, headSize } = model.architecture;
+  const { rope, headSize } = model.architecture;
   const base = ropeBase(model);
-  const factors = Float32Array.from(ropeFrequencies, (scaled, pair) => base ** ((-2 * pair) / headSize) / scaled);
+  const factors = Float32Array.from(rope.frequencies, (scaled, pair) => base ** ((-2 * pair) / headSize) / scaled);
   if (factors.every((factor) => Math.abs(factor - 1) < 1e-4)) return [];
   if (model.family !== "llama") throw new Error(`llama.cpp has no such rope scaling for ${model.family}`);
   return [{ name: "rope_freqs.weight", shape: [factors.length], type: "f32", values: () => [factors] }];
@@ -171,7 +172,7 @@ export async function writeGguf(modelFolder: string, outputPath: string, type: G
   const config = new Config(readJson(modelFolder, "config.json"), join(modelFolder, "config.json"));
   const family = config.get("model_type");
   if (family !== "llama" && family !== "qwen3") throw config.invalid("model_type", "llama or qwen3");
-  const model: Model = { folder: modelFolder, family, config, architecture: readArchitecture(config) };
+  const model: Model = { folder: modelFolder, family, config, architecture: readArchitecture(config) as LlamaLike };
   const metadata = { ...modelMetadata(model, type), ...tokenizerMetadata(model) };
   const partial = `${outputPath}.${process.pid}.partial`;
   try {

@@ -1,15 +1,17 @@
 import { realpathSync, statSync } from "node:fs";
 import { DATA_FILE, INDEX_FILE, openDataFile, writeDataFile } from "../onnx/data-file.ts";
+import type { Graph } from "../onnx/graph.ts";
 import { cachedFolder } from "../onnx/graph-cache.ts";
 import type { Precision } from "../weights/dtype.ts";
 import { Checkpoint } from "../weights/safetensors.ts";
 import type { Architecture } from "./architecture.ts";
 import type { CacheDesign } from "./attention/cache-design.ts";
 import { RETURNED_CACHE } from "./attention/returned.ts";
-import { TransformerBuilder } from "./transformer.ts";
+import { Layers, type Weighted } from "./layers.ts";
+import { familyOf } from "./read-architecture.ts";
 
 /** Raise this whenever the same weights would give a different data file, so that cached ones are built again. */
-const FORMAT_VERSION = 3;
+const FORMAT_VERSION = 4;
 
 export interface Conversion {
   architecture: Architecture;
@@ -29,6 +31,12 @@ function fingerprint(path: string): string {
   return [size, mtimeNs, ctimeNs].join();
 }
 
+function buildGraph(weighted: Weighted, design: CacheDesign): Graph {
+  const layers = new Layers(weighted, design);
+  layers.cache.finish(familyOf(layers.model).build(layers, layers.model));
+  return layers.graph;
+}
+
 /** Safetensors in the form that ONNX Runtime loads. The weights are written the first time; a graph is quick to make. */
 export function convert({ architecture: stated, weightFiles, precision }: Conversion): Converted {
   const tensors = new Checkpoint(weightFiles);
@@ -44,14 +52,12 @@ export function convert({ architecture: stated, weightFiles, precision }: Conver
       stated.tiedEmbeddings && !tensors.differs("lm_head.weight", "model.embed_tokens.weight", shape);
     const architecture = { ...stated, tiedEmbeddings };
     // Every design's graph has the same weights, so building any one writes them.
-    writeDataFile(partial, (data) =>
-      new TransformerBuilder({ architecture, tensors, precision, data }, RETURNED_CACHE).build(),
-    );
+    writeDataFile(partial, (data) => buildGraph({ architecture, tensors, precision, data }, RETURNED_CACHE));
   });
   const data = openDataFile(folder);
   const architecture = { ...stated, tiedEmbeddings: !data.has("lm_head") };
   return {
     folder,
-    graph: (design) => new TransformerBuilder({ architecture, tensors, precision, data }, design).build().encode(),
+    graph: (design) => buildGraph({ architecture, tensors, precision, data }, design).encode(),
   };
 }

@@ -2,6 +2,12 @@ import type { Config } from "../config.ts";
 
 const POSITIONS_PER_PIECE = 4096;
 
+/** How a layer turns its queries and keys by their positions. */
+export interface Rope {
+  /** The angle per position of each pair of a head's dimensions, rounded where PyTorch rounds. */
+  frequencies: number[];
+}
+
 type Scaling = (frequency: number) => number;
 
 /** Llama 3 slows the long waves by `factor`, keeps the short ones, and blends those between. */
@@ -34,8 +40,7 @@ function readScaling(rope: Config, config: Config): Scaling {
   }
 }
 
-/** The angle per position of each pair of a head's dimensions, rounded where PyTorch rounds. */
-export function readRopeFrequencies(config: Config, headSize: number): number[] {
+export function readRope(config: Config, headSize: number): Rope {
   // transformers 5 moved rope_theta and rope_scaling into rope_parameters.
   const rope = config.section(config.has("rope_scaling") ? "rope_scaling" : "rope_parameters");
   for (const layerType of ["full_attention", "sliding_attention"]) {
@@ -47,15 +52,16 @@ export function readRopeFrequencies(config: Config, headSize: number): number[] 
   const theta = rope.positive("rope_theta", config.positive("rope_theta", 10000));
   const scale = readScaling(rope, config);
   const { fround } = Math;
-  return Array.from({ length: headSize / 2 }, (_, pair) =>
+  const frequencies = Array.from({ length: headSize / 2 }, (_, pair) =>
     fround(scale(fround(1 / fround(theta ** fround((2 * pair) / headSize))))),
   );
+  return { frequencies };
 }
 
 /** The sines or cosines of every position's angles, a piece at a time. */
 export function* ropeTable(
   wave: (angle: number) => number,
-  frequencies: readonly number[],
+  { frequencies }: Rope,
   positions: number,
 ): Generator<Float32Array> {
   const width = frequencies.length;

@@ -29,7 +29,7 @@ const EXTERNAL = 1;
 const CONTRIB = "com.microsoft";
 
 /** A bare number is an integer attribute. */
-type Attributes = Record<string, number | number[] | { float: number } | { graph: object }>;
+export type Attributes = Record<string, number | number[] | { float: number } | { graph: object }>;
 /** A string names a dimension that varies between runs. */
 type Shape = readonly (number | string)[];
 

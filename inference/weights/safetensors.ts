@@ -2,6 +2,7 @@ import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { ModelError } from "../../sources/model-error.ts";
 import { fromBfloat16, fromFloat16 } from "../onnx/float16.ts";
+import { textModelName } from "./tensor-names.ts";
 import type { TensorSource } from "./tensor-source.ts";
 
 interface Encoding {
@@ -47,7 +48,7 @@ function readHeader(path: string): [string, StoredTensor][] {
       const [start, end] = offsets.map((offset: number) => 8 + length + offset);
       if (!Array.isArray(shape) || !(start >= 8 + length)) throw new Error(`its entry for ${name} is malformed`);
       if (end > size) throw new Error("the file is cut short");
-      return [name, { path, dtype, shape, start, end }];
+      return [textModelName(name), { path, dtype, shape, start, end }];
     });
   } catch (cause) {
     throw new ModelError("corrupt", `Can't read ${path} as safetensors: ${(cause as Error).message}`, { cause });

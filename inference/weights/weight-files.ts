@@ -1,8 +1,9 @@
 import { hasFile, labelOf, type ModelFiles, readConfig } from "../../sources/files.ts";
 import { isObject } from "../../sources/json.ts";
 import { ModelError } from "../../sources/model-error.ts";
-import { type Architecture, readArchitecture } from "../architectures/architecture.ts";
+import type { Architecture } from "../architectures/architecture.ts";
 import type { Conversion } from "../architectures/convert.ts";
+import { readArchitecture } from "../architectures/read-architecture.ts";
 import type { Config } from "../config.ts";
 import { DTYPES, type Dtype, precisionOf } from "./dtype.ts";
 

@@ -11,6 +11,7 @@ import {
   FAMILIES,
   fixture,
   gapFromPyTorch,
+  gapOfVariation,
   largestGap,
   recorded,
   variant,
@@ -23,6 +24,13 @@ for (const family of FAMILIES) {
       assert.ok(gap < 1e-3, `${cache} is off by ${gap}`);
     }
   });
+
+  for (const [name, variation] of Object.entries(recorded(family, "expected.json").variations ?? {})) {
+    test(`${family} matches PyTorch's logits with ${name}`, async () => {
+      const gap = await gapOfVariation(family, variation);
+      assert.ok(gap < 1e-3, `off by ${gap}`);
+    });
+  }
 
   test(`${family} gets smaller and stays near PyTorch at each lower precision`, async () => {
     const size = async (dtype) => statSync(await dataOf(fixture(family), dtype)).size;

@@ -1,4 +1,4 @@
-import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { convert } from "../../inference/architectures/convert.ts";
 import { EngineLoop } from "../../inference/engine/loop.ts";
@@ -15,10 +15,14 @@ import { root } from "../support/needs.ts";
 
 process.env.CHATC_CACHE = folderWith();
 
-export const FAMILIES = ["llama", "smollm2", "mistral", "qwen2", "qwen3"];
-
 export const fixture = (...parts) => join(root, "test/fixtures/models", ...parts);
 export const recorded = (...parts) => JSON.parse(readFileSync(fixture(...parts), "utf8"));
+
+/** The tiny models that scripts/record_tiny_models.py has made. */
+export const FAMILIES = readdirSync(fixture(), { withFileTypes: true })
+  .filter((entry) => entry.isDirectory())
+  .map(({ name }) => name)
+  .filter((name) => existsSync(join(root, "scripts/tiny_models", `${name}.py`)));
 
 /** A copy of a tiny model, with keys of its JSON files changed. */
 export function variant(name, changes = {}) {
@@ -104,8 +108,8 @@ export function largestGap(actual, expected) {
 }
 
 /** The largest `measure` of a model's logits against PyTorch's: in prefill, in decoding, and after the cache is cut back. */
-async function worstAgainstPyTorch(source, family, setup, measure) {
-  const { ids, steps } = recorded(family, "expected.json");
+async function worstAgainstPyTorch(source, family, setup, measure, steps = recorded(family, "expected.json").steps) {
+  const { ids } = recorded(family, "expected.json");
   const runner = await runnerOf(source, setup);
   const logitsAfter = predictorOf(runner);
   const results = [];
@@ -114,6 +118,13 @@ async function worstAgainstPyTorch(source, family, setup, measure) {
   }
   await runner.release();
   return Math.max(...results);
+}
+
+/** A copy of a tiny model with a recorded variation's config, and the gap from what PyTorch gives for that. */
+export function gapOfVariation(family, { config, steps }, setup) {
+  const folder = variant(family);
+  writeFileSync(join(folder, "config.json"), JSON.stringify(config));
+  return worstAgainstPyTorch(folder, family, setup, largestGap, steps);
 }
 
 export const gapFromPyTorch = (source, family, setup) => worstAgainstPyTorch(source, family, setup, largestGap);

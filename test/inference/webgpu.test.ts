@@ -53,7 +53,8 @@ for (const family of FAMILIES) {
   // This also shows that no optimizer has merged the layers' caches, which all start as the same zeros.
   gpuTest(`${family}, paged, gives the CPU's replies with unlike lengths, shared prefixes and eviction`, async () => {
     const expected = await clearReplies(family);
-    const bytesPerToken = family === "qwen3" ? 512 : 128;
+    const { windows, keyValueHeads, headSize } = (await weightsOf(fixture(family))).architecture;
+    const bytesPerToken = 4 * windows.length * keyValueHeads * headSize;
     const runner = await runnerOf(fixture(family), { ...PAGED, cacheBytes: 512 * bytesPerToken });
     const batchSizes = [];
     const run = runner.run.bind(runner);

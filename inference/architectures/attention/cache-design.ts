@@ -1,4 +1,4 @@
-import type { Graph } from "../../onnx/graph.ts";
+import type { Attributes, Graph } from "../../onnx/graph.ts";
 import type { Activations } from "../../weights/weight-store.ts";
 import type { Architecture } from "../architecture.ts";
 
@@ -6,17 +6,20 @@ import type { Architecture } from "../architecture.ts";
 export interface Site {
   graph: Graph;
   model: Architecture;
-  /** The rotary tables: cosines, then sines. */
-  rotary: string[];
 }
 
 /** One layer's projections for the new tokens, before rotation. */
 export interface Projections {
+  /** Its place among the layers that keep keys and values. */
   layer: number;
   /** [tokens, the queries' features, then the keys', then the values'] */
   packed: string;
   /** The weights of the norm of each query head and of each key head, in a model that has them. */
-  norms: [query: string, key: string] | undefined;
+  norms?: [query: string, key: string];
+  /** The cosines, then the sines, in a layer that rotates. */
+  rotary: string[] | undefined;
+  /** What the scores are multiplied by. */
+  scale: number;
 }
 
 /** The part of a graph that depends on where keys and values are kept: its inputs, attention and its outputs. */
@@ -55,6 +58,15 @@ export function unpack(site: Site, { packed, norms }: Projections): string[] {
 }
 
 /** The attributes that ONNX Runtime's fused attention operators share. */
-export function headAttributes({ heads, keyValueHeads, windows }: Architecture, layer: number): Record<string, number> {
-  return { num_heads: heads, kv_num_heads: keyValueHeads, local_window_size: windows[layer] ?? -1 };
+export function headAttributes(
+  { heads, keyValueHeads, windows }: Architecture,
+  { layer, rotary, scale }: Projections,
+): Attributes {
+  return {
+    num_heads: heads,
+    kv_num_heads: keyValueHeads,
+    local_window_size: windows[layer] ?? -1,
+    do_rotary: rotary ? 1 : 0,
+    scale: { float: scale },
+  };
 }

@@ -2,7 +2,7 @@
 // only, and writes into it the rows that the graph returns for the new tokens.
 // The weights push everything else out of the processor's caches, so in a small model each node of a layer costs a
 // hundredth of a step, and so do 20 inputs. Hence what is done once for all layers, or only inside a branch.
-import { type CacheDesign, headAttributes, type Site, unpack } from "./cache-design.ts";
+import { type CacheDesign, headAttributes, type Projections, type Site, unpack } from "./cache-design.ts";
 
 /** Larger blocks are slower to multiply, and smaller ones no faster. */
 export const OWNED_BLOCK_SIZE = 64;
@@ -14,28 +14,33 @@ export type Reading = (typeof READINGS)[number];
 export const poolInput = (plane: number): string => `pool.${plane}`;
 export const maskInput = (reading: Reading, window: number | null): string => `${reading}_mask.${window ?? "all"}`;
 
-interface Layer {
-  index: number;
+interface Layer extends Projections {
   /** The queries, keys and values before rotation, each [1, tokens, features]. */
   projections: string[];
   /** The pool's keys and values, each [blocks × heads × block size, head size]. */
   pool: string[];
 }
 
+/** Turns [1, tokens, any number of heads' features] by the new tokens' positions. */
+type Rotate = (part: string, rotary: Layer["rotary"]) => string;
+
 /**
  * Any number of new tokens of one sequence. Its rows are gathered for the fused operator: two copies, which cost
  * little beside a chunk of prefill, or in a short context.
  */
-function fusedAttention({ graph, model, rotary }: Site): (layer: Layer) => string {
+function fusedAttention({ graph, model }: Site): (layer: Layer) => string {
   const rows = graph.input("past_rows", "int32", [1, model.keyValueHeads, "past_length"]);
   const lengths = [graph.input("last_position", "int32", [1]), graph.input("total_length", "int32", [])];
-  return ({ index, projections, pool }) => {
+  return (layer) => {
+    const { projections, pool, rotary = [] } = layer;
     const past = pool.map((plane) => graph.apply("Gather", [plane, rows]));
     const outputs = ["attended", "present_key", "present_value"].map((hint) => graph.name(hint));
-    graph.node("com.microsoft.GroupQueryAttention", [...projections, ...past, ...lengths, ...rotary], outputs, {
-      ...headAttributes(model, index),
-      do_rotary: 1,
-    });
+    graph.node(
+      "com.microsoft.GroupQueryAttention",
+      [...projections, ...past, ...lengths, ...rotary],
+      outputs,
+      headAttributes(model, layer),
+    );
     return outputs[0];
   };
 }
@@ -46,7 +51,7 @@ function fusedAttention({ graph, model, rotary }: Site): (layer: Layer) => strin
  */
 function blockAttention(
   { graph, model }: Site,
-  rotate: (part: string) => string,
+  rotate: Rotate,
 ): (layer: Layer, readings: readonly Reading[]) => string {
   const { heads, keyValueHeads, headSize, windows } = model;
   const group = heads / keyValueHeads;
@@ -60,7 +65,6 @@ function blockAttention(
   const sharedPlaces = graph.input("shared_places", "int32", ["shared_blocks"]);
   const peaksOfRow = graph.input("row_peaks", "int32", ["rows", "peaks"]);
   const owners = graph.input("owners", "float32", ["sequences", "first_blocks"]);
-  const scoring = { transB: 1, alpha: { float: headSize ** -0.5 } };
   const alongLast = (operator: string, input: string): string => graph.apply(operator, [input, graph.integers(-1)]);
   const weigh = (score: string, peak: string): string => graph.apply("Exp", [graph.apply("Sub", [score, peak])]);
 
@@ -74,8 +78,9 @@ function blockAttention(
     },
   };
 
-  return ({ index, projections, pool }, readings) => {
-    const [query, key, value] = [rotate(projections[0]), rotate(projections[1]), projections[2]];
+  return ({ layer, projections, pool, rotary, scale }, readings) => {
+    const [query, key, value] = [rotate(projections[0], rotary), rotate(projections[1], rotary), projections[2]];
+    const scoring = { transB: 1, alpha: { float: scale } };
     const all = pool.map((plane) => graph.reshape(plane, -1, keyValueHeads, OWNED_BLOCK_SIZE, headSize));
     const blocks = readings.map((reading) =>
       reading === "first" ? all : all.map((plane) => graph.apply("Gather", [plane, sharedPlaces])),
@@ -84,7 +89,7 @@ function blockAttention(
     const scores = readings.map((reading, at) => {
       const readers = graph.apply("Gather", [queries, rows[reading]]);
       const product = graph.apply("com.microsoft.FusedMatMul", [readers, blocks[at][0]], scoring);
-      return graph.apply("Add", [product, maskInput(reading, windows[index])]);
+      return graph.apply("Add", [product, maskInput(reading, windows[layer])]);
     });
     // A token's own key and value aren't in the pool yet.
     const ownPair = [graph.reshape(query, -1, group, headSize), graph.reshape(key, -1, 1, headSize)];
@@ -109,14 +114,21 @@ function blockAttention(
   };
 }
 
+/** Neighbouring layers with the same tables, whose keys one operator can rotate. */
+function runsRotatedAlike(layers: Layer[]): Layer[][] {
+  const starts = [...layers.keys()].filter((at) => at === 0 || layers[at].rotary !== layers[at - 1].rotary);
+  return starts.map((start, run) => layers.slice(start, starts[run + 1]));
+}
+
 export const OWNED_CACHE: CacheDesign = {
   activation: "float32",
   hasBatchAxis: true,
   wire(site) {
-    const { graph, model, rotary } = site;
+    const { graph, model } = site;
     const positions = graph.input("position_ids", "int64", [1, "tokens"]);
     const [isFused, isSharing] = ["is_fused", "is_sharing"].map((name) => graph.input(name, "bool", []));
-    const rotate = (part: string): string => graph.apply("com.microsoft.RotaryEmbedding", [part, positions, ...rotary]);
+    const rotate: Rotate = (part, rotary) =>
+      rotary ? graph.apply("com.microsoft.RotaryEmbedding", [part, positions, ...rotary]) : part;
     const [fused, blockwise] = [fusedAttention(site), blockAttention(site, rotate)];
     const layers: Layer[] = [];
 
@@ -128,7 +140,7 @@ export const OWNED_CACHE: CacheDesign = {
         const pool = [0, 1].map((part) =>
           graph.input(poolInput(2 * index + part), "float32", ["pool", model.headSize]),
         );
-        const layer = { index, projections: unpack(site, projections), pool };
+        const layer = { ...projections, projections: unpack(site, projections), pool };
         layers.push(layer);
         return graph.choose(
           isFused,
@@ -143,14 +155,12 @@ export const OWNED_CACHE: CacheDesign = {
       },
       finish(logits) {
         graph.node("Squeeze", [logits, graph.integers(0)], [graph.output("logits", "float32")]);
-        const ofAllLayers = (part: number): string =>
-          graph.apply(
-            "Concat",
-            layers.map(({ projections }) => projections[part]),
-            { axis: -1 },
-          );
+        const join = (parts: string[]): string =>
+          parts.length > 1 ? graph.apply("Concat", parts, { axis: -1 }) : parts[0];
+        const partOf = (some: Layer[], part: number): string => join(some.map(({ projections }) => projections[part]));
+        const keys = join(runsRotatedAlike(layers).map((run) => rotate(partOf(run, 1), run[0].rotary)));
         // [2, tokens, layers × heads × head size]
-        graph.node("Concat", [rotate(ofAllLayers(1)), ofAllLayers(2)], [graph.output("new_rows", "float32")], {
+        graph.node("Concat", [keys, partOf(layers, 2)], [graph.output("new_rows", "float32")], {
           axis: 0,
         });
       },

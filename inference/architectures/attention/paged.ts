@@ -12,7 +12,7 @@ const HALF_BYTES = 2;
 export function pagedCache(blockCount: number, blockSize: number, zeros: (bytes: number) => Extent): CacheDesign {
   return {
     activation: "float16",
-    wire({ graph, model, rotary }) {
+    wire({ graph, model }) {
       const { keyValueHeads, headSize, vocabularySize, normEpsilon } = model;
       const shape = [blockCount, blockSize, keyValueHeads, headSize];
       const start = zeros(shape.reduce((bytes, size) => bytes * size, HALF_BYTES));
@@ -27,12 +27,13 @@ export function pagedCache(blockCount: number, blockSize: number, zeros: (bytes:
       return {
         ids: graph.input("input_ids", "int32", ["tokens"]),
         wanted: graph.input("wanted", "int32", ["sequences"]),
-        attend({ layer, packed, norms = ["", ""] }) {
+        attend(projections) {
+          const { packed, norms = ["", ""], rotary = ["", ""] } = projections;
           const cache = [graph.external("float16", shape, start), graph.external("float16", shape, start)];
           return graph.apply(
             "com.microsoft.PagedAttention",
             [packed, "", "", ...cache, ...tables, ...rotary, "", "", ...norms, "", "", bounds],
-            { ...headAttributes(model, layer), do_rotary: 1, qk_norm_epsilon: { float: normEpsilon } },
+            { ...headAttributes(model, projections), qk_norm_epsilon: { float: normEpsilon } },
           );
         },
         finish(logits) {

@@ -4,7 +4,7 @@ import { type CacheDesign, headAttributes, unpack } from "./cache-design.ts";
 export const RETURNED_CACHE: CacheDesign = {
   activation: "float32",
   wire(site) {
-    const { graph, model, rotary } = site;
+    const { graph, model } = site;
     const { heads, keyValueHeads, headSize, vocabularySize } = model;
     const ids = graph.reshape(graph.input("input_ids", "int64", [1, "sequence_length"]), -1);
     const mask = graph.input("attention_mask", "int64", [1, "total_sequence_length"]);
@@ -17,7 +17,7 @@ export const RETURNED_CACHE: CacheDesign = {
       ids,
       wanted: graph.integers(-1),
       attend(projections) {
-        const { layer } = projections;
+        const { layer, rotary = [] } = projections;
         const packed = graph.reshape(projections.packed, 1, -1, (heads + 2 * keyValueHeads) * headSize);
         const parts = [`${layer}.key`, `${layer}.value`];
         const past = parts.map((part) => graph.input(`past_key_values.${part}`, "float32", shape("past_length")));
@@ -27,7 +27,7 @@ export const RETURNED_CACHE: CacheDesign = {
           "com.microsoft.GroupQueryAttention",
           [...unpack(site, { ...projections, packed }), ...past, lastPosition, total, ...rotary],
           [attended, ...present],
-          { ...headAttributes(model, layer), do_rotary: 1 },
+          headAttributes(model, projections),
         );
         return graph.reshape(attended, -1, heads * headSize);
       },

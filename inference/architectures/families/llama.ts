@@ -1,0 +1,16 @@
+import type { LlamaLike } from "../architecture.ts";
+import { readAttentionBias, readSizes, requireSilu } from "../common-keys.ts";
+import { decoder, llamaBlocks } from "../decoder.ts";
+import type { Family } from "../family.ts";
+import { readRope } from "../rope.ts";
+
+export const llama: Family<LlamaLike> = {
+  defaults: { max_position_embeddings: 2048 },
+  read(config) {
+    requireSilu(config);
+    const sizes = readSizes(config);
+    const bias = { ...readAttentionBias(config), mlp: Boolean(config.get("mlp_bias")) };
+    return { ...sizes, rope: readRope(config, sizes.headSize), bias };
+  },
+  build: (layers, model) => decoder(layers, llamaBlocks(layers, model)),
+};

@@ -1,0 +1,15 @@
+import type { Config } from "../config.ts";
+import type { Architecture } from "./architecture.ts";
+import type { Layers } from "./layers.ts";
+
+/** One `model_type`: how its config is read, and how its layers are laid out. */
+export interface Family<Model extends Architecture = Architecture> {
+  /** What transformers assumes when config.json leaves a key out. */
+  defaults: object;
+  /** The `model_type`s of multimodal checkpoints whose `text_config` is of this family, unless it names another. */
+  textModelOf?: string[];
+  /** Refuses by name what isn't implemented. It runs before any weights are fetched. */
+  read(config: Config): Model;
+  /** Gives the logits of the wanted tokens. */
+  build(layers: Layers, model: Model): string;
+}

@@ -1,0 +1,3 @@
+/** A tensor's name as a text model has it. Multimodal checkpoints nest that model, in one of two ways. */
+export const textModelName = (stored: string): string =>
+  stored.replace(/^language_model\.(?=model\.|lm_head\.)|(?<=^model\.)language_model\.(?:model\.)?/, "");
