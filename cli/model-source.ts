@@ -23,7 +23,7 @@ export function generateOptions(flags: ModelFlags): GenerateOptions {
   return pickOptions(REPLY_OPTIONS, flags);
 }
 
-/** Loads a model, with a progress bar for its downloads. */
+/** Loads a model, with a progress bar for its downloads and its conversion. */
 export async function openModel(source: string, flags: ModelFlags): Promise<ChatModel> {
   const [{ loadModel }, { withProgress }] = await Promise.all([
     import("../inference/index.ts"),

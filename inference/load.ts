@@ -60,13 +60,14 @@ export async function loadPromptModel(source: string, options: ModelOptions): Pr
   // All that can be refused from small files comes before the download of the weights.
   const files = await openFiles(source, options);
   const settings = await readSettings(files);
-  const weights = findWeights(files, settings.config, dtype);
+  const weights = findWeights(files, settings.config, dtype, settings);
   const contextLength = chooseWindow(given.contextLength, weights.contextLength ?? settings.contextLength);
   const tokenizer = await openTokenizer(files, options);
   const placed = await placeModel({
     weights,
     device,
     threads,
+    onProgress: options.onProgress,
     headSize: settings.headSize,
     contextLength,
     needsWholeContext: given.contextLength !== undefined,

@@ -1,6 +1,7 @@
 import { labelOf, type ModelFiles, readConfig } from "../sources/files.ts";
 import { Config } from "./config.ts";
 import { type Defaults, readDefaults } from "./plan.ts";
+import type { ExportedGraphs } from "./weights/export-files.ts";
 
 /** What a model's config files say about generating from it. */
 export interface Settings {
@@ -12,6 +13,8 @@ export interface Settings {
   vocabularySize: number | undefined;
   endTokens: number[];
   defaults: Defaults;
+  /** The files that genai_config.json names. */
+  namedGraphs: Partial<ExportedGraphs>;
 }
 
 function readEndTokens(config: Config): number[] {
@@ -24,6 +27,12 @@ function readHeadSize(text: Config): number | undefined {
   const width = text.optionalCount("hidden_size");
   const heads = text.optionalCount("num_attention_heads");
   return text.optionalCount("head_dim") ?? (width && heads && Math.floor(width / heads));
+}
+
+function readFileName(graph: Config): string | undefined {
+  const name = graph.get("filename");
+  if (name !== undefined && typeof name !== "string") throw graph.invalid("filename", "a file's name");
+  return name?.replace(/^\.\//, "");
 }
 
 export async function readSettings(files: ModelFiles): Promise<Settings> {
@@ -47,5 +56,9 @@ export async function readSettings(files: ModelFiles): Promise<Settings> {
     vocabularySize: exported.optionalCount("vocab_size") ?? text.optionalCount("vocab_size"),
     endTokens: readEndTokens(ending),
     defaults: readDefaults(generation),
+    namedGraphs: {
+      decoder: readFileName(exported.section("decoder")),
+      embedding: readFileName(exported.section("embedding")),
+    },
   };
 }

@@ -6,7 +6,7 @@ import { basename, dirname, join } from "node:path";
 
 export const INCOMPLETE = ".chatc-incomplete";
 /** Random digits, then the machine and the process that write the file. Version 0.1.0 gave only the digits. */
-const TEMPORARY_ID = /^\.[0-9a-f]{8}(?:_([0-9a-f]{8})_(\d+))?$/;
+const TEMPORARY_ID = /\.[0-9a-f]{8}(?:_([0-9a-f]{8})_(\d+))?$/;
 const TOUCH_INTERVAL_MS = 60_000;
 const ABANDONED_AFTER_MS = 10 * TOUCH_INTERVAL_MS;
 const PID_NAMESPACE = "/proc/self/ns/pid";
@@ -52,10 +52,13 @@ function isRunning(pid: number): boolean {
   }
 }
 
-async function isAbandoned(temporary: string, machine: string | undefined, pid: number): Promise<boolean> {
+const idOf = (temporary: string): RegExpExecArray | null => TEMPORARY_ID.exec(temporary.slice(0, -INCOMPLETE.length));
+
+/** Whether the process that named a temporary file or folder is gone. Of another machine's, only the time tells. */
+export function isAbandoned(temporary: string, writtenAt: number): boolean {
+  const [, machine, pid] = idOf(temporary) ?? [];
   if (!machine) return true;
-  if (machine === machineId()) return !isRunning(pid);
-  return Date.now() - (await stat(temporary)).mtimeMs > ABANDONED_AFTER_MS;
+  return machine === machineId() ? !isRunning(Number(pid)) : Date.now() - writtenAt > ABANDONED_AFTER_MS;
 }
 
 /** Removes the temporary files that killed writers of `path` left. One that can't be removed is no reason to stop. */
@@ -63,10 +66,10 @@ export async function clearAbandoned(path: string): Promise<void> {
   const [folder, prefix] = [dirname(path), basename(path)];
   for (const name of await readdir(folder).catch(() => [])) {
     if (!name.startsWith(prefix) || !name.endsWith(INCOMPLETE)) continue;
-    const id = TEMPORARY_ID.exec(name.slice(prefix.length, -INCOMPLETE.length));
+    if (idOf(name)?.index !== prefix.length) continue;
     const temporary = join(folder, name);
-    if (id && (await isAbandoned(temporary, id[1], Number(id[2])).catch(() => false))) {
-      await rm(temporary).catch(() => {});
-    }
+    await stat(temporary)
+      .then(({ mtimeMs }) => (isAbandoned(temporary, mtimeMs) ? rm(temporary) : undefined))
+      .catch(() => {});
   }
 }

@@ -24,11 +24,13 @@ export interface ModelFiles extends Files {
   format?: Definition;
 }
 
-/** Bytes of one file downloaded so far. */
+/** Bytes of one file downloaded so far, or of converted weights written so far. */
 export interface Progress {
   file: string;
   loaded: number;
   total: number;
+  /** Set while weights are converted, which follows their download. */
+  converting?: true;
 }
 
 export interface OpenOptions {

@@ -103,7 +103,7 @@ async function compare(sources: Sources, rounds: number): Promise<Report> {
 export const measure: Measure = async ({ rounds }) => {
   const weights = await weightsOf(MODEL, "q8").catch((error: Error) => error);
   if (weights instanceof Error) return notMeasured(TITLE, METHOD, weights);
-  if (typeof weights === "string") return notMeasured(TITLE, METHOD, new Error(`chatc can't build ${MODEL}`));
+  if ("decoder" in weights) return notMeasured(TITLE, METHOD, new Error(`chatc can't build ${MODEL}`));
   const folder = mkdtempSync(join(tmpdir(), "chatc-bench-"));
   try {
     return await compare(await prepare(folder, weights), rounds);

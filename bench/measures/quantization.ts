@@ -39,13 +39,13 @@ async function perplexityOf(weights: Conversion, ids: number[]): Promise<number>
 export const measure: Measure = async () => {
   const weights = await weightsOf(MODEL, "fp32").catch((error: Error) => error);
   if (weights instanceof Error) return notMeasured(TITLE, METHOD, weights);
-  if (typeof weights === "string") return notMeasured(TITLE, METHOD, new Error(`chatc can't build ${MODEL}`));
+  if ("decoder" in weights) return notMeasured(TITLE, METHOD, new Error(`chatc can't build ${MODEL}`));
   const tokenizer = new Tokenizer((await readConfig(await openFiles(MODEL), "tokenizer.json")) ?? {}, {});
   const { ids } = tokenizer.encode(readFileSync(new URL("generation/passage.txt", import.meta.url), "utf8"));
 
   const rows: string[][] = [];
   let exact: number | undefined;
-  for (const dtype of DTYPES) {
+  for (const dtype of DTYPES.filter((name) => name !== "q4f16")) {
     const conversion = { ...weights, precision: precisionOf(dtype, true) };
     const perplexity = await perplexityOf(conversion, ids);
     exact ??= perplexity;

@@ -1,5 +1,5 @@
 import { realpathSync, statSync } from "node:fs";
-import { DATA_FILE, INDEX_FILE, openDataFile, writeDataFile } from "../onnx/data-file.ts";
+import { DATA_FILE, INDEX_FILE, type OnWritten, openDataFile, writeDataFile } from "../onnx/data-file.ts";
 import type { Graph } from "../onnx/graph.ts";
 import { cachedFolder } from "../onnx/graph-cache.ts";
 import type { Precision } from "../weights/dtype.ts";
@@ -38,7 +38,10 @@ function buildGraph(weighted: Weighted, design: CacheDesign): Graph {
 }
 
 /** Safetensors in the form that ONNX Runtime loads. The weights are written the first time; a graph is quick to make. */
-export function convert({ architecture: stated, weightFiles, precision }: Conversion): Converted {
+export function convert(
+  { architecture: stated, weightFiles, precision }: Conversion,
+  onWritten?: OnWritten,
+): Converted {
   const tensors = new Checkpoint(weightFiles);
   const entry = {
     slot: [weightFiles.map((path) => realpathSync(path)), precision],
@@ -52,7 +55,7 @@ export function convert({ architecture: stated, weightFiles, precision }: Conver
       stated.tiedEmbeddings && !tensors.differs("lm_head.weight", "model.embed_tokens.weight", shape);
     const architecture = { ...stated, tiedEmbeddings };
     // Every design's graph has the same weights, so building any one writes them.
-    writeDataFile(partial, (data) => buildGraph({ architecture, tensors, precision, data }, RETURNED_CACHE));
+    writeDataFile(partial, (data) => buildGraph({ architecture, tensors, precision, data }, RETURNED_CACHE), onWritten);
   });
   const data = openDataFile(folder);
   const architecture = { ...stated, tiedEmbeddings: !data.has("lm_head") };

@@ -1,5 +1,6 @@
 // Chooses a device and a runner. Each attempt has a process of its own, so a driver that crashes costs only its turn.
 import { createRequire } from "node:module";
+import type { OpenOptions } from "../../sources/files.ts";
 import { ModelError } from "../../sources/model-error.ts";
 import type { Dtype } from "../weights/dtype.ts";
 import type { WeightFiles } from "../weights/weight-files.ts";
@@ -10,7 +11,7 @@ import { EngineProcess } from "./process/engine-process.ts";
 import { LocalEngine } from "./process/local-engine.ts";
 import type { CacheKind, Setup } from "./setup.ts";
 
-export interface Wishes extends Omit<Setup, "weights" | "device" | "cache"> {
+export interface Wishes extends Omit<Setup, "weights" | "device" | "cache">, Pick<OpenOptions, "onProgress"> {
   weights: WeightFiles;
   device: Device;
   /** Some real text, on which a GPU must agree with the CPU. */
@@ -60,7 +61,7 @@ async function answerOf<T>(engine: EngineProcess, call: Promise<T>): Promise<T> 
 }
 
 async function placeOn(device: Provider, wishes: Wishes, passedOver: PassedOver[]): Promise<Placed> {
-  const { weights: files, trialTokens, ...rest } = wishes;
+  const { weights: files, trialTokens, onProgress, ...rest } = wishes;
   const onCpu = device === "cpu";
   if (!onCpu) {
     const probe = new EngineProcess();
@@ -69,10 +70,10 @@ async function placeOn(device: Provider, wishes: Wishes, passedOver: PassedOver[
   }
   const dtype = files.dtypeOn(onCpu);
   const weights = await files.fetch(dtype, onCpu);
-  const kinds = cacheKinds(device, dtype, typeof weights === "string");
+  const kinds = cacheKinds(device, dtype, "decoder" in weights);
   for (let index = 0; ; index++) {
     const setup: Setup = { ...rest, weights, device, cache: kinds[index] };
-    const engine = new EngineProcess();
+    const engine = new EngineProcess((written) => onProgress?.({ file: files.label, ...written, converting: true }));
     try {
       const capacity = await answerOf(engine, engine.call("open", { setup, trial: onCpu ? undefined : trialTokens }));
       const contextLength = Math.min(setup.contextLength, capacity);

@@ -1,11 +1,12 @@
 import { closeSync, fsyncSync, openSync, readFileSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Extent } from "./graph.ts";
+import type { Extent, Graph } from "./graph.ts";
 
 export const DATA_FILE = "model.onnx.data";
 export const INDEX_FILE = "index.json";
 // ONNX Runtime maps external data into memory, and its kernels want aligned addresses.
 const ALIGNMENT = 4096;
+const REPORT_INTERVAL_MS = 100;
 
 /** The external data of graphs. Keeping weights here avoids protobuf's limit of 2 GB. */
 export interface DataFile {
@@ -13,13 +14,25 @@ export interface DataFile {
   place(name: string, pieces: Iterable<NodeJS.ArrayBufferView>): Extent;
 }
 
-/** Writes into `folder` the tensors that `fill` places, and their index. */
-export function writeDataFile(folder: string, fill: (data: DataFile) => void): void {
+export type OnWritten = (loaded: number, total: number) => void;
+
+/** Takes no piece, so nothing is read for it. */
+const NOWHERE: DataFile = { place: () => ({ location: DATA_FILE, offset: 0, length: 0 }) };
+
+/** Writes into `folder` the tensors that `fill` places, a piece at a time, and their index. */
+export function writeDataFile(folder: string, fill: (data: DataFile) => Graph, onWritten?: OnWritten): void {
+  const total = fill(NOWHERE).externalBytes;
   const descriptor = openSync(join(folder, DATA_FILE), "wx");
   const index: Record<string, Extent> = {};
   let size = 0;
+  let reportDue = 0;
 
   function write(piece: NodeJS.ArrayBufferView): void {
+    // The padding between tensors isn't in the total.
+    if (performance.now() >= reportDue && size < total) {
+      onWritten?.(size, total);
+      reportDue = performance.now() + REPORT_INTERVAL_MS;
+    }
     writeFileSync(descriptor, piece);
     size += piece.byteLength;
   }
@@ -39,6 +52,7 @@ export function writeDataFile(folder: string, fill: (data: DataFile) => void): v
     closeSync(descriptor);
   }
   writeFileSync(join(folder, INDEX_FILE), JSON.stringify(index), { flush: true });
+  onWritten?.(total, total);
 }
 
 export function openDataFile(folder: string): DataFile & { has(name: string): boolean } {

@@ -23,6 +23,7 @@ const SCHEMA = `syntax = "proto2";
 
 export const ELEMENT = { float32: 1, uint8: 2, int32: 6, int64: 7, bool: 9, float16: 10 } as const;
 export type Element = keyof typeof ELEMENT;
+const ELEMENT_BYTES: Record<Element, number> = { float32: 4, uint8: 1, int32: 4, int64: 8, bool: 1, float16: 2 };
 
 const ATTRIBUTE = { float: 1, integer: 2, graph: 5, integers: 7 } as const;
 const EXTERNAL = 1;
@@ -69,6 +70,12 @@ export class Graph {
   readonly #inputs: object[] = [];
   readonly #outputs: object[] = [];
   #named = 0;
+  #externalBytes = 0;
+
+  /** The size of the weights that lie outside the graph. */
+  get externalBytes(): number {
+    return this.#externalBytes;
+  }
 
   name(hint: string): string {
     return `${hint}_${this.#named++}`;
@@ -98,6 +105,7 @@ export class Graph {
 
   external(element: Element, dims: readonly number[], extent: Extent): string {
     const name = this.name("weight");
+    this.#externalBytes += dims.reduce((bytes, size) => bytes * size, ELEMENT_BYTES[element]);
     const externalData = Object.entries(extent).map(([key, value]) => ({ key, value: String(value) }));
     this.#initializers.push({ name, dataType: ELEMENT[element], dims, externalData, dataLocation: EXTERNAL });
     return name;

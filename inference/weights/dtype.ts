@@ -1,6 +1,6 @@
-export const DTYPES = ["fp32", "fp16", "q8", "q4"] as const;
+export const DTYPES = ["fp32", "fp16", "q8", "q4", "q4f16"] as const;
 
-/** The precision of a model's weights. */
+/** The precision of a model's weights. `q4f16` is an export in 4 bits that computes in 16. */
 export type Dtype = (typeof DTYPES)[number];
 
 export interface Precision {
@@ -11,5 +11,6 @@ export interface Precision {
 
 /** On the CPU, larger blocks make a step a tenth faster. WebGPU's fast kernels take only blocks of 32. */
 export function precisionOf(dtype: Dtype, onCpu: boolean): Precision {
-  return { dtype, byteBlockSize: onCpu && dtype.startsWith("q") ? 64 : 32 };
+  // In a graph that is made here, the device decides the activations' type.
+  return { dtype: dtype === "q4f16" ? "q4" : dtype, byteBlockSize: onCpu && dtype.startsWith("q") ? 64 : 32 };
 }

@@ -5,10 +5,18 @@ import type { Architecture } from "../architectures/architecture.ts";
 import type { Conversion } from "../architectures/convert.ts";
 import { readArchitecture } from "../architectures/read-architecture.ts";
 import type { Config } from "../config.ts";
-import { DTYPES, type Dtype, precisionOf } from "./dtype.ts";
+import { type Dtype, precisionOf } from "./dtype.ts";
+import {
+  chooseExport,
+  type ExportedGraphs,
+  type Exports,
+  fetchExport,
+  findExports,
+  missingGraph,
+} from "./export-files.ts";
 
-/** The path of an ONNX graph, or safetensors to build one from. */
-export type Weights = string | Conversion;
+/** The paths of an ONNX export, or safetensors to build one from. */
+export type Weights = ExportedGraphs | Conversion;
 
 /** The weights that a model has to offer. None is fetched until it is asked for. */
 export interface WeightFiles {
@@ -21,13 +29,6 @@ export interface WeightFiles {
 
 const SINGLE_FILE = "model.safetensors";
 const SHARD_INDEX = "model.safetensors.index.json";
-const EXPORT_STEMS = ["onnx/model", "onnx/decoder_model_merged", "model", "decoder_model_merged"];
-const EXPORT_SUFFIXES: Record<Dtype, string[]> = {
-  fp32: [""],
-  fp16: ["_fp16"],
-  q8: ["_quantized", "_int8", "_uint8"],
-  q4: ["_q4", "_q4f16"],
-};
 
 async function shardNames(files: ModelFiles): Promise<string[]> {
   if (hasFile(files, SINGLE_FILE)) return [SINGLE_FILE];
@@ -52,26 +53,12 @@ function fromSafetensors(files: ModelFiles, architecture: Architecture, chosen: 
   };
 }
 
-function exportName(files: ModelFiles, dtype: Dtype): string | undefined {
-  const candidates = EXPORT_STEMS.flatMap((stem) => EXPORT_SUFFIXES[dtype].map((suffix) => `${stem}${suffix}.onnx`));
-  return candidates.find((name) => hasFile(files, name));
-}
-
-function fromExport(files: ModelFiles, available: Dtype[], chosen: Dtype | undefined): WeightFiles {
-  function graphOf(dtype: Dtype): string {
-    const graph = exportName(files, dtype);
-    if (graph) return graph;
-    throw new ModelError("not-found", `${files.label} has no ${dtype} ONNX file. It has: ${available.join(", ")}`);
-  }
-
+function fromExport(files: ModelFiles, exports: Exports, chosen: Dtype | undefined): WeightFiles {
+  const [preferred] = exports.keys();
   return {
-    label: labelOf(files, graphOf(chosen ?? available[0])),
-    dtypeOn: (onCpu) => chosen ?? (!onCpu && available.includes("fp16") ? "fp16" : available[0]),
-    async fetch(dtype) {
-      const graph = graphOf(dtype);
-      const data = files.list().filter((name) => name.startsWith(`${graph}_data`) || name === `${graph}.data`);
-      return (await Promise.all([graph, ...data].map((name) => files.path(name))))[0];
-    },
+    label: labelOf(files, chooseExport(files, exports, chosen ?? preferred).decoder),
+    dtypeOn: (onCpu) => chosen ?? (!onCpu && exports.has("fp16") ? "fp16" : preferred),
+    fetch: (dtype) => fetchExport(files, chooseExport(files, exports, dtype)),
   };
 }
 
@@ -89,17 +76,26 @@ function explainNoWeights(files: ModelFiles): ModelError {
   );
 }
 
+interface Extras {
+  namedGraphs?: Partial<ExportedGraphs>;
+}
+
 /** Chooses among a model's weights without fetching any. Safetensors come first, since an export may be older. */
-export function findWeights(files: ModelFiles, config: Config, dtype: Dtype | undefined): WeightFiles {
-  const exported = DTYPES.filter((candidate) => exportName(files, candidate));
+export function findWeights(
+  files: ModelFiles,
+  config: Config,
+  dtype: Dtype | undefined,
+  { namedGraphs = {} }: Extras = {},
+): WeightFiles {
+  const exported = findExports(files, namedGraphs);
   if (hasFile(files, SINGLE_FILE) || hasFile(files, SHARD_INDEX)) {
     try {
       if (!hasFile(files, "config.json")) throw new ModelError("not-found", `${files.label} has no config.json`);
       return fromSafetensors(files, readArchitecture(config), dtype);
     } catch (refusal) {
-      if (!exported.length) throw refusal;
+      if (!exported.size) throw refusal;
     }
   }
-  if (!exported.length) throw explainNoWeights(files);
+  if (!exported.size) throw namedGraphs.decoder ? missingGraph(files, namedGraphs.decoder) : explainNoWeights(files);
   return fromExport(files, exported, dtype);
 }

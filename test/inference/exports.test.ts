@@ -1,5 +1,5 @@
-import { cpSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { cpSync, rmSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { planInputs } from "../../inference/engine/runners/export-inputs.ts";
@@ -36,6 +36,79 @@ function hybridGraph() {
   return graph.encode();
 }
 
+/** Embeds an id as itself, and as its double for the layers. */
+function embeddingGraph(type, ...more) {
+  const graph = new Graph();
+  const ids = graph.reshape(graph.input("input_ids", "int64", ["batch", "sequence"]), 1, -1, 1);
+  for (const name of more) graph.input(name, type, ["image_tokens", 1]);
+  const perLayer = graph.reshape(graph.apply("Add", [ids, ids]), 1, -1, 1, 1);
+  for (const [name, value] of Object.entries({ inputs_embeds: ids, per_layer_inputs: perLayer })) {
+    graph.node("Identity", [graph.cast(value, type)], [graph.output(name, type)]);
+  }
+  return graph.encode();
+}
+
+/** The decoder of a split export. Its "logits" are all embeddings so far, then the step's other inputs. */
+function splitDecoder(type) {
+  const graph = new Graph();
+  const embedded = graph.reshape(graph.input("inputs_embeds", type, ["batch", "sequence", 1]), 1, 1, -1, 1);
+  const past = graph.input("past_key_values.0.key", type, ["batch", 1, "past_length", 1]);
+  graph.node("Concat", [past, embedded], [graph.output("present.0.key", type)], { axis: 2 });
+  const shown = [
+    "present.0.key",
+    graph.input("per_layer_inputs", type, ["batch", "sequence", 1, 1]),
+    graph.input("position_ids", "int64", [3, "batch", "sequence"]),
+  ].map((value) => graph.reshape(graph.cast(value, "float32"), 1, 1, -1));
+  graph.node("Concat", shown, [graph.output("logits", "float32")], { axis: 2 });
+  return graph.encode();
+}
+
+test("a split export's decoder gets the embedding graph's outputs in its own type, and positions in three parts", async () => {
+  const genai = { model: { decoder: { filename: "text.onnx" }, embedding: { filename: "embedding.onnx" } } };
+  for (const files of [
+    { "onnx/decoder_model_merged.onnx": splitDecoder("float32"), "onnx/embed_tokens.onnx": embeddingGraph("float32") },
+    { "decoder_model_merged_q4f16.onnx": splitDecoder("float16"), "embed_tokens.onnx": embeddingGraph("float32") },
+    { "decoder_model_merged_q4.onnx": splitDecoder("float32"), "embed_tokens_fp16.onnx": embeddingGraph("float16") },
+    {
+      "genai_config.json": JSON.stringify(genai),
+      "text.onnx": splitDecoder("float16"),
+      "embedding.onnx": embeddingGraph("float16", "image_features"),
+    },
+  ]) {
+    const runner = await runnerOf(folderWith(files));
+    const logitsAfter = predictorOf(runner);
+    assert.equal([...(await logitsAfter([5, 6]))], [5, 6, 10, 12, 0, 1, 0, 1, 0, 1]);
+    assert.equal([...(await logitsAfter([5, 6, 7, 9]))], [5, 6, 7, 9, 14, 18, 2, 3, 2, 3, 2, 3]);
+    assert.equal([...(await logitsAfter([5, 6, 7, 8]))], [5, 6, 7, 8, 16, 3, 3, 3]);
+    await runner.release();
+  }
+});
+
+test("a split export that lacks its embedding, or needs more than ids for it, is refused", async () => {
+  const decoder = { "decoder_model_merged.onnx": splitDecoder("float32") };
+  assert.match(await failureOf(runnerOf(folderWith(decoder))), /"inputs_embeds": no embed_tokens.onnx beside/);
+  const needy = folderWith({ ...decoder, "embed_tokens.onnx": embeddingGraph("float32", "pixel_values") });
+  assert.match(await failureOf(runnerOf(needy)), /input "pixel_values"/);
+});
+
+test("q4 and q4f16 each take their own files, and q4 takes the other's if it has none", async () => {
+  const names = ["decoder_model_merged", "embed_tokens"].flatMap((stem) => [`${stem}_q4.onnx`, `${stem}_q4f16.onnx`]);
+  const folder = folderWith(Object.fromEntries(names.map((name) => [name, ""])));
+  const chosen = async (dtype) => Object.values(await weightsOf(folder, dtype)).map((path) => basename(path));
+  assert.equal(await chosen("q4"), [names[0], names[2]]);
+  assert.equal(await chosen("q4f16"), [names[1], names[3]]);
+  rmSync(join(folder, names[0]));
+  assert.equal(await chosen("q4"), [names[1], names[3]]);
+});
+
+test("the graph that genai_config.json names comes first, and is missed by name", async () => {
+  const name = "tiny-cpu-int4-rtn.onnx";
+  const folder = folderWith({ "genai_config.json": JSON.stringify({ model: { decoder: { filename: name } } }) });
+  assert.match(await failureOf(weightsOf(folder)), `genai_config.json names ${name}, which is missing`);
+  for (const file of [name, "model.onnx"]) writeFileSync(join(folder, file), "");
+  for (const dtype of [undefined, "q4"]) assert.is((await weightsOf(folder, dtype)).decoder, join(folder, name));
+});
+
 for (const [dtype, tolerance] of Object.entries({ fp32: 1e-3, fp16: 0.03 })) {
   test(`optimum's export in ${dtype} matches PyTorch's logits`, async () => {
     const gap = await gapFromPyTorch(fixture("exported"), "smollm2", { dtype });
@@ -63,7 +136,7 @@ test("a hybrid's states start at zero, carry on, and all start again when the pr
 test("an export serves a model whose safetensors are refused", async () => {
   const folder = variant("smollm2", { "config.json": { model_type: "other" } });
   cpSync(fixture("exported/onnx"), join(folder, "onnx"), { recursive: true });
-  assert.is(await weightsOf(folder), join(folder, "onnx/model.onnx"));
+  assert.is((await weightsOf(folder)).decoder, join(folder, "onnx/model.onnx"));
 });
 
 test("a missing precision and missing external data are named", async () => {
@@ -83,8 +156,8 @@ const signature = (...inputs) => ({
 });
 
 test("a GPU takes an export's 16-bit file unless another is asked for", async () => {
-  assert.match(await weightsOf(fixture("exported"), undefined, false), /model_fp16.onnx$/);
-  assert.match(await weightsOf(fixture("exported"), "fp32", false), /model.onnx$/);
+  assert.match((await weightsOf(fixture("exported"), undefined, false)).decoder, /model_fp16.onnx$/);
+  assert.match((await weightsOf(fixture("exported"), "fp32", false)).decoder, /model.onnx$/);
 });
 
 test("inputs take their types and shapes from the graph", () => {

@@ -36,7 +36,8 @@ export function variant(name, changes = {}) {
 
 export async function weightsOf(source, dtype, onCpu = true) {
   const files = await openFiles(source);
-  const weights = findWeights(files, (await readSettings(files)).config, dtype);
+  const settings = await readSettings(files);
+  const weights = findWeights(files, settings.config, dtype, settings);
   return weights.fetch(weights.dtypeOn(onCpu), onCpu);
 }
 

@@ -6,7 +6,7 @@ import { Caller } from "../../workers/calls.ts";
 import { launchOf } from "../../workers/entry.ts";
 import { errorOf } from "../../workers/failure.ts";
 import type { Job, JobEvent } from "../job.ts";
-import type { Command, EngineMethods, Notice, Outcome } from "./protocol.ts";
+import type { Command, Converting, EngineMethods, Notice, Outcome } from "./protocol.ts";
 
 const ENTRY = { source: "inference/engine/process/main.ts", built: "dist/engine.js" };
 const LAST_WORDS = 1000;
@@ -33,7 +33,7 @@ export class EngineProcess extends Caller<EngineMethods> {
   readonly #jobs = new Map<number, EventEmitter>();
   #lastJob = 0;
 
-  constructor() {
+  constructor(onConverted?: (progress: Converting) => void) {
     super();
     let lastWords = "";
     const child = this.#child;
@@ -42,6 +42,10 @@ export class EngineProcess extends Caller<EngineMethods> {
     });
     child.on("message", (notice: Notice) => {
       if (Array.isArray(notice)) for (const [id, outcome] of notice) this.#jobs.get(id)?.emit("message", outcome);
+      else if ("loaded" in notice)
+        Promise.resolve(notice)
+          .then(onConverted)
+          .catch((error: Error) => this.kill(error));
       else {
         this.receive(notice);
         this.#releaseParentIfIdle();

@@ -28,7 +28,7 @@ const methods: EngineMethods = {
       import("../runners/open.ts"),
       import("../trial.ts"),
     ]);
-    const runner = await openRunner(setup);
+    const runner = await openRunner({ ...setup, onConverted: (loaded, total) => send({ loaded, total }) });
     await (trial ? compareWithCpu(runner, setup, trial) : warmUp(runner));
     loop = new EngineLoop(runner, {
       onStep: inBatches((reports) =>

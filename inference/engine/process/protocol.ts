@@ -15,4 +15,7 @@ export type Command = Call<EngineMethods> | { start: number; job: Job } | { canc
 
 export type Outcome = JobEvent | "done" | Failure;
 
-export type Notice = Return | [jobId: number, outcome: Outcome][];
+/** How many bytes of the weights are converted, while `open` runs. */
+export type Converting = { loaded: number; total: number };
+
+export type Notice = Return | Converting | [jobId: number, outcome: Outcome][];

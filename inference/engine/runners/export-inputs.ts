@@ -22,6 +22,8 @@ export interface StateInput {
 
 export interface GraphInputs {
   steps: StepInput[];
+  /** The inputs that a split export's embedding graph makes from the new tokens. */
+  embedded: { name: string; type: ElementType }[];
   states: StateInput[];
 }
 
@@ -32,6 +34,9 @@ interface Input {
 }
 
 type Signature = Pick<InferenceSession, "inputMetadata" | "outputNames">;
+
+/** A model that also reads images gives each token a time, a row and a column. In text they are equal. */
+const POSITION_PARTS = 3;
 
 function cannotFeed(name: string, reason: string): Error {
   return new ModelError("unsupported", `chatc can't feed the graph's input "${name}": ${reason}`);
@@ -47,9 +52,11 @@ function stepInput({ name, type, shape }: Input): StepInput["make"] | undefined 
       if (shape.length !== 2 || type.startsWith("float")) throw cannotFeed(name, "it isn't a row of integers");
       return (tokens, past) => integers(type, row(past + tokens.length), () => 1);
     case "position_ids":
-    case "cache_position":
-      if (shape.length > 2) throw cannotFeed(name, "it has more than one position for each token");
-      return (tokens, past) => integers(type, row(tokens.length), (i) => past + i);
+    case "cache_position": {
+      if (shape.length > 3) throw cannotFeed(name, `it has ${shape.length} axes`);
+      const parts = shape.length < 3 ? 1 : typeof shape[0] === "number" ? shape[0] : POSITION_PARTS;
+      return ({ length }, past) => integers(type, single.with(0, parts).with(-1, length), (i) => past + (i % length));
+    }
     case "use_cache_branch":
       return (_, past) => integers(type, single, () => Number(past > 0));
     case "num_logits_to_keep":
@@ -81,19 +88,40 @@ function stateInput({ name, type, shape }: Input, outputs: readonly string[], he
   return { name, output, axis: axis < 0 ? undefined : axis, bytesPerToken, empty: () => zeros(type, dims) };
 }
 
-export function planInputs(graph: Signature, headSize?: number): GraphInputs {
-  const steps: StepInput[] = [];
-  const states: StateInput[] = [];
-  for (const metadata of graph.inputMetadata) {
+function inputsOf(graph: Signature): Input[] {
+  return graph.inputMetadata.map((metadata) => {
     const { name } = metadata;
     if (!metadata.isTensor) throw cannotFeed(name, "it isn't a tensor");
     const { type, shape } = metadata;
     if (!isElementType(type)) throw cannotFeed(name, `its type is ${type}`);
-    const make = stepInput({ name, type, shape });
+    return { name, type, shape };
+  });
+}
+
+/** onnxruntime-genai's embedding graphs also take the features of images and sound, of which text has none. */
+export function planEmbeddingInputs(graph: Signature): StepInput[] {
+  return inputsOf(graph).map((input) => {
+    const { name, type, shape } = input;
+    const none = shape.map((size) => (typeof size === "number" ? size : 0));
+    const isOfMedia = name.endsWith("_features") && none.includes(0);
+    const make = name === "input_ids" ? stepInput(input) : isOfMedia && (() => zeros(type, none));
+    if (!make) throw cannotFeed(name, "an embedding graph gets only ids, and no features of images or sound");
+    return { name, make };
+  });
+}
+
+/** `embeddings` are the outputs of the embedding graph, if there is one. */
+export function planInputs(graph: Signature, headSize?: number, embeddings: readonly string[] = []): GraphInputs {
+  const { steps, embedded, states }: GraphInputs = { steps: [], embedded: [], states: [] };
+  for (const input of inputsOf(graph)) {
+    const { name } = input;
+    const make = stepInput(input);
     if (make) steps.push({ name, make });
-    else states.push(stateInput({ name, type, shape }, graph.outputNames, headSize));
+    else if (embeddings.includes(name)) embedded.push(input);
+    else if (name === "inputs_embeds") throw cannotFeed(name, "no embed_tokens.onnx beside the decoder gives it");
+    else states.push(stateInput(input, graph.outputNames, headSize));
   }
-  if (!steps.some(({ name }) => name === "input_ids"))
+  if (!embedded.length && !steps.some(({ name }) => name === "input_ids"))
     throw new ModelError("unsupported", 'the graph has no input "input_ids"');
   if (!graph.outputNames.includes("logits")) throw new ModelError("unsupported", 'the graph has no output "logits"');
   if (!states.length) {
@@ -102,5 +130,5 @@ export function planInputs(graph: Signature, headSize?: number): GraphInputs {
       "the graph has no past_key_values inputs. Export it with the task text-generation-with-past.",
     );
   }
-  return { steps, states };
+  return { steps, embedded, states };
 }

@@ -4,18 +4,19 @@ import { OWNED_BLOCK_SIZE, OWNED_CACHE } from "../../architectures/attention/own
 import { pagedCache } from "../../architectures/attention/paged.ts";
 import { RETURNED_CACHE } from "../../architectures/attention/returned.ts";
 import { type Converted, convert } from "../../architectures/convert.ts";
-import { zerosIn } from "../../onnx/data-file.ts";
+import { type OnWritten, zerosIn } from "../../onnx/data-file.ts";
 import { outputNames } from "../../onnx/graph.ts";
 import { cacheTokens } from "../resources.ts";
 import type { Setup } from "../setup.ts";
 import { CpuRunner } from "./cpu.ts";
+import { openEmbedder } from "./embedder.ts";
 import { planInputs } from "./export-inputs.ts";
 import { PagedRunner } from "./paged.ts";
 import { ReturnedCacheRunner } from "./returned.ts";
 import type { Runner } from "./runner.ts";
 import { createSession, type SessionSettings } from "./session.ts";
 
-type Settings = Setup & Pick<SessionSettings, "isBrief">;
+type Settings = Setup & Pick<SessionSettings, "isBrief"> & { onConverted?: OnWritten };
 
 /** CUDA's fastest kernel takes only multiples of 256. Smaller blocks waste less, and are shared more often. */
 const PAGED_BLOCK_SIZES = { cuda: 256, other: 32 };
@@ -27,16 +28,17 @@ function valuesPerToken({ windows, keyValueHeads, headSize }: Architecture): num
 }
 
 async function openReturned(graph: string | Uint8Array, setup: Settings, dataFolder?: string): Promise<Runner> {
-  const { device, headSize, contextLength, cacheBytes } = setup;
+  const { weights, device, headSize, contextLength, cacheBytes } = setup;
   const statesOf = (bytes: Uint8Array): string[] => outputNames(bytes).filter((name) => name.startsWith("present"));
   const residentOutputs =
     device === "webgpu" ? statesOf(typeof graph === "string" ? readFileSync(graph) : graph) : undefined;
   const session = await createSession(graph, { ...setup, dataFolder, residentOutputs });
-  const inputs = planInputs(session, headSize);
+  const embedder = "decoder" in weights && weights.embedding ? await openEmbedder(weights.embedding, setup) : undefined;
+  const inputs = planInputs(session, headSize, embedder?.outputNames);
   const bytesPerToken = inputs.states.reduce((sum, state) => sum + state.bytesPerToken, 0);
   // Such a cache grows as one piece, so each is counted at the full window.
   const fitting = Math.floor(cacheTokens(bytesPerToken, cacheBytes, device === "cpu") / contextLength) || 1;
-  return new ReturnedCacheRunner(session, inputs, device, Math.min(fitting, MOST_RETURNED_CACHES));
+  return new ReturnedCacheRunner(session, inputs, device, Math.min(fitting, MOST_RETURNED_CACHES), embedder);
 }
 
 async function openOwned({ graph, folder }: Converted, model: Architecture, setup: Settings): Promise<Runner> {
@@ -57,8 +59,8 @@ async function openPaged({ graph, folder }: Converted, model: Architecture, setu
 
 export async function openRunner(setup: Settings): Promise<Runner> {
   const { weights, cache } = setup;
-  if (typeof weights === "string") return openReturned(weights, setup);
-  const converted = convert(weights);
+  if ("decoder" in weights) return openReturned(weights.decoder, setup);
+  const converted = convert(weights, setup.onConverted);
   if (cache === "returned") return openReturned(converted.graph(RETURNED_CACHE), setup, converted.folder);
   return (cache === "paged" ? openPaged : openOwned)(converted, weights.architecture, setup);
 }

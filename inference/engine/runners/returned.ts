@@ -1,6 +1,7 @@
 import type { InferenceSession, Tensor } from "onnxruntime-node";
 import type { Logits } from "../../sampling/logits.ts";
 import type { Provider } from "../devices.ts";
+import type { Embedder } from "./embedder.ts";
 import type { GraphInputs } from "./export-inputs.ts";
 import { GpuSlicer } from "./gpu-slicer.ts";
 import type { Entry, Runner } from "./runner.ts";
@@ -23,12 +24,20 @@ export class ReturnedCacheRunner implements Runner {
   readonly chunkSize: number;
   readonly #session: InferenceSession;
   readonly #inputs: GraphInputs;
+  readonly #embedder: Embedder | undefined;
   readonly #slicer = new GpuSlicer();
   readonly #states = new Map<number, State>();
 
-  constructor(session: InferenceSession, inputs: GraphInputs, device: Provider, sequences: number) {
+  constructor(
+    session: InferenceSession,
+    inputs: GraphInputs,
+    device: Provider,
+    sequences: number,
+    embedder?: Embedder,
+  ) {
     this.#session = session;
     this.#inputs = inputs;
+    this.#embedder = embedder;
     this.blockCount = sequences;
     this.maxSequences = sequences;
     // An export may give logits for each position. From 32 tokens a run, ONNX Runtime 1.31's GroupQueryAttention gives
@@ -58,13 +67,14 @@ export class ReturnedCacheRunner implements Runner {
   async release(): Promise<void> {
     for (const block of this.#states.keys()) this.freeBlock(block);
     await this.#slicer.release();
+    await this.#embedder?.release();
     await this.#session.release();
   }
 
   async #compute({ tokens, past, blocks: [block] }: Entry): Promise<Float32Array> {
-    const { steps, states } = this.#inputs;
+    const { steps, embedded, states } = this.#inputs;
     const tensors = await this.#statesAfter(block, past);
-    const feeds: Feeds = {};
+    const feeds: Feeds = (await this.#embedder?.embed(tokens, embedded)) ?? {};
     for (const { name, make } of steps) feeds[name] = make(tokens, past);
     for (const [i, { name }] of states.entries()) feeds[name] = tensors[i];
     const outputs = await this.#session.run(feeds);

@@ -1,5 +1,5 @@
 import { Tensor } from "onnxruntime-node";
-import { fromFloat16 } from "../../onnx/float16.ts";
+import { fromFloat16, toFloat16 } from "../../onnx/float16.ts";
 
 const ARRAYS = {
   float32: Float32Array,
@@ -38,6 +38,13 @@ function halvesOf(tensor: Tensor): Uint16Array {
 export function feedable(tensor: Tensor): Tensor {
   if (tensor.type !== "float16" || tensor.location !== "cpu") return tensor;
   return Object.defineProperty(tensor, "data", { value: halvesOf(tensor) });
+}
+
+/** A tensor of 16- or 32-bit floats, as an input of either type. */
+export function floatsAs(type: ElementType, tensor: Tensor): Tensor {
+  if (tensor.type === "float16" && type === "float32") return new Tensor(fromFloat16(halvesOf(tensor)), tensor.dims);
+  const narrows = tensor.type === "float32" && type === "float16";
+  return feedable(narrows ? new Tensor(type, toFloat16(tensor.data as Float32Array), tensor.dims) : tensor);
 }
 
 export function zeros(type: ElementType, dims: readonly number[]): Tensor {
