@@ -19,7 +19,21 @@ export interface Architecture {
   tiedEmbeddings: boolean;
   /** For each layer that keeps keys and values, how many positions a token attends to, itself included; null for all. */
   windows: (number | null)[];
+  /** For each of those layers, in a model where they don't all have `keyValueHeads` heads of `headSize`. */
+  headShapes?: HeadShape[];
 }
+
+export type HeadShape = Pick<Architecture, "keyValueHeads" | "headSize">;
+
+/** `layer` is a place among the layers that keep keys and values. */
+export const headShapeOf = (model: Architecture, layer: number): HeadShape => model.headShapes?.[layer] ?? model;
+
+export const headShapesOf = (model: Architecture): HeadShape[] =>
+  model.windows.map((_, layer) => headShapeOf(model, layer));
+
+/** How many numbers a token adds to the cache. */
+export const valuesPerToken = (model: Architecture): number =>
+  headShapesOf(model).reduce((sum, { keyValueHeads, headSize }) => sum + 2 * keyValueHeads * headSize, 0);
 
 /** Which projections add a bias. */
 export interface Biases {

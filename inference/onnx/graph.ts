@@ -67,7 +67,7 @@ function describeValue(name: string, element: Element, shape?: Shape): object {
 export class Graph {
   #nodes: object[] = [];
   readonly #initializers: object[] = [];
-  readonly #inputs: object[] = [];
+  readonly #inputs = new Map<string, object>();
   readonly #outputs: object[] = [];
   #named = 0;
   #externalBytes = 0;
@@ -81,8 +81,9 @@ export class Graph {
     return `${hint}_${this.#named++}`;
   }
 
+  /** Several layers may ask for the same input. */
   input(name: string, element: Element, shape: Shape): string {
-    this.#inputs.push(describeValue(name, element, shape));
+    this.#inputs.set(name, describeValue(name, element, shape));
     return name;
   }
 
@@ -164,7 +165,7 @@ export class Graph {
           name: "decoder",
           node: this.#nodes,
           initializer: this.#initializers,
-          input: this.#inputs,
+          input: [...this.#inputs.values()],
           output: this.#outputs,
         },
       })

@@ -1,6 +1,7 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { loadModel } from "../../dist/inference.js";
+import { valuesPerToken } from "../../inference/architectures/architecture.ts";
 import { placeModel } from "../../inference/engine/placement.ts";
 import { compareWithCpu } from "../../inference/engine/trial.ts";
 import { readSettings } from "../../inference/settings.ts";
@@ -53,8 +54,7 @@ for (const family of FAMILIES) {
   // This also shows that no optimizer has merged the layers' caches, which all start as the same zeros.
   gpuTest(`${family}, paged, gives the CPU's replies with unlike lengths, shared prefixes and eviction`, async () => {
     const expected = await clearReplies(family);
-    const { windows, keyValueHeads, headSize } = (await weightsOf(fixture(family))).architecture;
-    const bytesPerToken = 4 * windows.length * keyValueHeads * headSize;
+    const bytesPerToken = 2 * valuesPerToken((await weightsOf(fixture(family))).architecture);
     const runner = await runnerOf(fixture(family), { ...PAGED, cacheBytes: 512 * bytesPerToken });
     const batchSizes = [];
     const run = runner.run.bind(runner);

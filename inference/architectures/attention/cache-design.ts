@@ -1,6 +1,6 @@
 import type { Attributes, Graph } from "../../onnx/graph.ts";
 import type { Activations } from "../../weights/weight-store.ts";
-import type { Architecture } from "../architecture.ts";
+import { type Architecture, headShapeOf } from "../architecture.ts";
 
 /** What a cache design is given to build on. */
 export interface Site {
@@ -10,7 +10,10 @@ export interface Site {
 
 /** One layer's projections for the new tokens, before rotation. */
 export interface Projections {
-  /** Its place among the layers that keep keys and values. */
+  /**
+   * Its place among the layers that keep keys and values. A layer that shares an earlier one's gives that one's place,
+   * and repeats its keys and values for the new tokens.
+   */
   layer: number;
   /** [tokens, the queries' features, then the keys', then the values'] */
   packed: string;
@@ -46,10 +49,10 @@ export function rmsNorm({ graph, model }: Site, input: string, weight: string): 
 }
 
 /** Parts [1, tokens, features] into queries, keys and values, for operators that don't norm the heads themselves. */
-export function unpack(site: Site, { packed, norms }: Projections): string[] {
+export function unpack(site: Site, { layer, packed, norms }: Projections): string[] {
   const { graph, model } = site;
-  const { heads, keyValueHeads, headSize } = model;
-  const widths = [heads, keyValueHeads, keyValueHeads].map((count) => count * headSize);
+  const { keyValueHeads, headSize } = headShapeOf(model, layer);
+  const widths = [model.heads, keyValueHeads, keyValueHeads].map((count) => count * headSize);
   return graph.split(packed, -1, ...widths).map((part, index) => {
     const weight = norms?.[index];
     if (!weight) return part;
@@ -58,14 +61,11 @@ export function unpack(site: Site, { packed, norms }: Projections): string[] {
 }
 
 /** The attributes that ONNX Runtime's fused attention operators share. */
-export function headAttributes(
-  { heads, keyValueHeads, windows }: Architecture,
-  { layer, rotary, scale }: Projections,
-): Attributes {
+export function headAttributes(model: Architecture, { layer, rotary, scale }: Projections): Attributes {
   return {
-    num_heads: heads,
-    kv_num_heads: keyValueHeads,
-    local_window_size: windows[layer] ?? -1,
+    num_heads: model.heads,
+    kv_num_heads: headShapeOf(model, layer).keyValueHeads,
+    local_window_size: model.windows[layer] ?? -1,
     do_rotary: rotary ? 1 : 0,
     scale: { float: scale },
   };

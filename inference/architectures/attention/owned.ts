@@ -2,6 +2,7 @@
 // only, and writes into it the rows that the graph returns for the new tokens.
 // The weights push everything else out of the processor's caches, so in a small model each node of a layer costs a
 // hundredth of a step, and so do 20 inputs. Hence what is done once for all layers, or only inside a branch.
+import { headShapeOf } from "../architecture.ts";
 import { type CacheDesign, headAttributes, type Projections, type Site, unpack } from "./cache-design.ts";
 
 /** Larger blocks are slower to multiply, and smaller ones no faster. */
@@ -12,6 +13,8 @@ export const READINGS = ["first", "shared"] as const;
 export type Reading = (typeof READINGS)[number];
 
 export const poolInput = (plane: number): string => `pool.${plane}`;
+/** Layers with another number of key-value heads need tables of their own, and names for their sizes. */
+export const forHeads = (name: string, keyValueHeads: number): string => `${name}.${keyValueHeads}`;
 export const maskInput = (reading: Reading, window: number | null): string => `${reading}_mask.${window ?? "all"}`;
 
 interface Layer extends Projections {
@@ -29,10 +32,11 @@ type Rotate = (part: string, rotary: Layer["rotary"]) => string;
  * little beside a chunk of prefill, or in a short context.
  */
 function fusedAttention({ graph, model }: Site): (layer: Layer) => string {
-  const rows = graph.input("past_rows", "int32", [1, model.keyValueHeads, "past_length"]);
   const lengths = [graph.input("last_position", "int32", [1]), graph.input("total_length", "int32", [])];
   return (layer) => {
     const { projections, pool, rotary = [] } = layer;
+    const { keyValueHeads } = headShapeOf(model, layer.layer);
+    const rows = graph.input(forHeads("past_rows", keyValueHeads), "int32", [1, keyValueHeads, "past_length"]);
     const past = pool.map((plane) => graph.apply("Gather", [plane, rows]));
     const outputs = ["attended", "present_key", "present_value"].map((hint) => graph.name(hint));
     graph.node(
@@ -52,18 +56,23 @@ function fusedAttention({ graph, model }: Site): (layer: Layer) => string {
 function blockAttention(
   { graph, model }: Site,
   rotate: Rotate,
-): (layer: Layer, readings: readonly Reading[]) => string {
-  const { heads, keyValueHeads, headSize, windows } = model;
+  attending: Layer,
+  readings: readonly Reading[],
+): string {
+  const { layer, projections, pool, rotary, scale } = attending;
+  const { heads, windows } = model;
+  const { keyValueHeads, headSize } = headShapeOf(model, layer);
   const group = heads / keyValueHeads;
+  const own = (name: string): string => forHeads(name, keyValueHeads);
   const rowsOf = (reading: Reading): string =>
-    graph.input(`${reading}_rows`, "int32", [`${reading}_blocks`, keyValueHeads, `${reading}_readers`]);
+    graph.input(own(`${reading}_rows`), "int32", [`${reading}_blocks`, keyValueHeads, own(`${reading}_readers`)]);
   const rows = { first: rowsOf("first"), shared: rowsOf("shared") };
-  for (const reading of READINGS) {
-    const shape = [`${reading}_blocks`, 1, reading === "first" ? 1 : "shared_readers", OWNED_BLOCK_SIZE];
-    for (const window of new Set(windows)) graph.input(maskInput(reading, window), "float32", shape);
-  }
+  const maskOf = (reading: Reading): string => {
+    const shape = [`${reading}_blocks`, 1, reading === "first" ? 1 : own("shared_readers"), OWNED_BLOCK_SIZE];
+    return graph.input(own(maskInput(reading, windows[layer])), "float32", shape);
+  };
   const sharedPlaces = graph.input("shared_places", "int32", ["shared_blocks"]);
-  const peaksOfRow = graph.input("row_peaks", "int32", ["rows", "peaks"]);
+  const peaksOfRow = graph.input(own("row_peaks"), "int32", ["rows", own("peaks")]);
   const owners = graph.input("owners", "float32", ["sequences", "first_blocks"]);
   const alongLast = (operator: string, input: string): string => graph.apply(operator, [input, graph.integers(-1)]);
   const weigh = (score: string, peak: string): string => graph.apply("Exp", [graph.apply("Sub", [score, peak])]);
@@ -78,40 +87,38 @@ function blockAttention(
     },
   };
 
-  return ({ layer, projections, pool, rotary, scale }, readings) => {
-    const [query, key, value] = [rotate(projections[0], rotary), rotate(projections[1], rotary), projections[2]];
-    const scoring = { transB: 1, alpha: { float: scale } };
-    const all = pool.map((plane) => graph.reshape(plane, -1, keyValueHeads, OWNED_BLOCK_SIZE, headSize));
-    const blocks = readings.map((reading) =>
-      reading === "first" ? all : all.map((plane) => graph.apply("Gather", [plane, sharedPlaces])),
-    );
-    const queries = graph.reshape(query, -1, headSize);
-    const scores = readings.map((reading, at) => {
-      const readers = graph.apply("Gather", [queries, rows[reading]]);
-      const product = graph.apply("com.microsoft.FusedMatMul", [readers, blocks[at][0]], scoring);
-      return graph.apply("Add", [product, maskInput(reading, windows[layer])]);
-    });
-    // A token's own key and value aren't in the pool yet.
-    const ownPair = [graph.reshape(query, -1, group, headSize), graph.reshape(key, -1, 1, headSize)];
-    const ownScore = graph.reshape(graph.apply("com.microsoft.FusedMatMul", ownPair, scoring), -1, 1);
+  const [query, key, value] = [rotate(projections[0], rotary), rotate(projections[1], rotary), projections[2]];
+  const scoring = { transB: 1, alpha: { float: scale } };
+  const all = pool.map((plane) => graph.reshape(plane, -1, keyValueHeads, OWNED_BLOCK_SIZE, headSize));
+  const blocks = readings.map((reading) =>
+    reading === "first" ? all : all.map((plane) => graph.apply("Gather", [plane, sharedPlaces])),
+  );
+  const queries = graph.reshape(query, -1, headSize);
+  const scores = readings.map((reading, at) => {
+    const readers = graph.apply("Gather", [queries, rows[reading]]);
+    const product = graph.apply("com.microsoft.FusedMatMul", [readers, blocks[at][0]], scoring);
+    return graph.apply("Add", [product, maskOf(reading)]);
+  });
+  // A token's own key and value aren't in the pool yet.
+  const ownPair = [graph.reshape(query, -1, group, headSize), graph.reshape(key, -1, 1, headSize)];
+  const ownScore = graph.reshape(graph.apply("com.microsoft.FusedMatMul", ownPair, scoring), -1, 1);
 
-    const blockPeaks = scores.map((score) => graph.reshape(alongLast("ReduceMax", score), -1, 1));
-    const peaks = graph.apply("Gather", [graph.apply("Concat", [ownScore, ...blockPeaks], { axis: 0 }), peaksOfRow]);
-    const peak = graph.apply("ReduceMax", [peaks, graph.integers(1)], { keepdims: 0 });
+  const blockPeaks = scores.map((score) => graph.reshape(alongLast("ReduceMax", score), -1, 1));
+  const peaks = graph.apply("Gather", [graph.apply("Concat", [ownScore, ...blockPeaks], { axis: 0 }), peaksOfRow]);
+  const peak = graph.apply("ReduceMax", [peaks, graph.integers(1)], { keepdims: 0 });
 
-    // The sum of a row's weights goes along with its weighted values, as one more feature.
-    const sums = readings.map((reading, at) => {
-      const weights = weigh(scores[at], graph.apply("Gather", [peak, rows[reading]]));
-      const parts = [graph.apply("MatMul", [weights, blocks[at][1]]), alongLast("ReduceSum", weights)];
-      return sumBySequence[reading](graph.apply("Concat", parts, { axis: -1 }));
-    });
-    const past = graph.reshape(sums.length > 1 ? graph.apply("Add", sums) : sums[0], -1, group, headSize + 1);
-    const [pastValues, pastWeight] = graph.split(past, -1, headSize, 1);
-    const ownWeight = graph.reshape(weigh(ownScore, peak), -1, group, 1);
-    const ownValues = graph.apply("Mul", [ownWeight, graph.reshape(value, -1, 1, headSize)]);
-    const totals = [graph.apply("Add", [pastValues, ownValues]), graph.apply("Add", [pastWeight, ownWeight])];
-    return graph.reshape(graph.apply("Div", totals), 1, -1, heads * headSize);
-  };
+  // The sum of a row's weights goes along with its weighted values, as one more feature.
+  const sums = readings.map((reading, at) => {
+    const weights = weigh(scores[at], graph.apply("Gather", [peak, rows[reading]]));
+    const parts = [graph.apply("MatMul", [weights, blocks[at][1]]), alongLast("ReduceSum", weights)];
+    return sumBySequence[reading](graph.apply("Concat", parts, { axis: -1 }));
+  });
+  const past = graph.reshape(sums.length > 1 ? graph.apply("Add", sums) : sums[0], -1, group, headSize + 1);
+  const [pastValues, pastWeight] = graph.split(past, -1, headSize, 1);
+  const ownWeight = graph.reshape(weigh(ownScore, peak), -1, group, 1);
+  const ownValues = graph.apply("Mul", [ownWeight, graph.reshape(value, -1, 1, headSize)]);
+  const totals = [graph.apply("Add", [pastValues, ownValues]), graph.apply("Add", [pastWeight, ownWeight])];
+  return graph.reshape(graph.apply("Div", totals), 1, -1, heads * headSize);
 }
 
 /** Neighbouring layers with the same tables, whose keys one operator can rotate. */
@@ -129,7 +136,7 @@ export const OWNED_CACHE: CacheDesign = {
     const [isFused, isSharing] = ["is_fused", "is_sharing"].map((name) => graph.input(name, "bool", []));
     const rotate: Rotate = (part, rotary) =>
       rotary ? graph.apply("com.microsoft.RotaryEmbedding", [part, positions, ...rotary]) : part;
-    const [fused, blockwise] = [fusedAttention(site), blockAttention(site, rotate)];
+    const fused = fusedAttention(site);
     const layers: Layer[] = [];
 
     return {
@@ -137,19 +144,20 @@ export const OWNED_CACHE: CacheDesign = {
       wanted: graph.input("wanted", "int32", ["wanted_tokens"]),
       attend(projections) {
         const index = projections.layer;
+        const { keyValueHeads, headSize } = headShapeOf(model, index);
         const pool = [0, 1].map((part) =>
-          graph.input(poolInput(2 * index + part), "float32", ["pool", model.headSize]),
+          graph.input(poolInput(2 * index + part), "float32", [forHeads("pool", keyValueHeads), headSize]),
         );
         const layer = { ...projections, projections: unpack(site, projections), pool };
-        layers.push(layer);
+        layers[index] ??= layer;
         return graph.choose(
           isFused,
           () => fused(layer),
           () =>
             graph.choose(
               isSharing,
-              () => blockwise(layer, READINGS),
-              () => blockwise(layer, ["first"]),
+              () => blockAttention(site, rotate, layer, READINGS),
+              () => blockAttention(site, rotate, layer, ["first"]),
             ),
         );
       },
@@ -159,7 +167,7 @@ export const OWNED_CACHE: CacheDesign = {
           parts.length > 1 ? graph.apply("Concat", parts, { axis: -1 }) : parts[0];
         const partOf = (some: Layer[], part: number): string => join(some.map(({ projections }) => projections[part]));
         const keys = join(runsRotatedAlike(layers).map((run) => rotate(partOf(run, 1), run[0].rotary)));
-        // [2, tokens, layers × heads × head size]
+        // [2, tokens, each layer's heads × head size]
         graph.node("Concat", [keys, partOf(layers, 2)], [graph.output("new_rows", "float32")], {
           axis: 0,
         });

@@ -1,4 +1,5 @@
 import type { Extent } from "../../onnx/graph.ts";
+import { headShapesOf } from "../architecture.ts";
 import { type CacheDesign, headAttributes } from "./cache-design.ts";
 
 /** The most values that WebGPU's TopK sorts in one dispatch. The whole vocabulary would take about 170. */
@@ -13,9 +14,12 @@ export function pagedCache(blockCount: number, blockSize: number, zeros: (bytes:
   return {
     activation: "float16",
     wire({ graph, model }) {
-      const { keyValueHeads, headSize, vocabularySize, normEpsilon } = model;
-      const shape = [blockCount, blockSize, keyValueHeads, headSize];
-      const start = zeros(shape.reduce((bytes, size) => bytes * size, HALF_BYTES));
+      const { vocabularySize, normEpsilon } = model;
+      const caches = headShapesOf(model).map(({ keyValueHeads, headSize }) => {
+        const shape = [blockCount, blockSize, keyValueHeads, headSize];
+        const start = zeros(shape.reduce((bytes, size) => bytes * size, HALF_BYTES));
+        return [graph.external("float16", shape, start), graph.external("float16", shape, start)];
+      });
       const tables = [
         graph.input("token_starts", "int32", ["sequences_and_one"]),
         graph.input("past_lengths", "int32", ["sequences"]),
@@ -29,10 +33,9 @@ export function pagedCache(blockCount: number, blockSize: number, zeros: (bytes:
         wanted: graph.input("wanted", "int32", ["sequences"]),
         attend(projections) {
           const { packed, norms = ["", ""], rotary = ["", ""] } = projections;
-          const cache = [graph.external("float16", shape, start), graph.external("float16", shape, start)];
           return graph.apply(
             "com.microsoft.PagedAttention",
-            [packed, "", "", ...cache, ...tables, ...rotary, "", "", ...norms, "", "", bounds],
+            [packed, "", "", ...caches[projections.layer], ...tables, ...rotary, "", "", ...norms, "", "", bounds],
             { ...headAttributes(model, projections), qk_norm_epsilon: { float: normEpsilon } },
           );
         },

@@ -1,3 +1,4 @@
+import { headShapeOf } from "../architecture.ts";
 import { type CacheDesign, headAttributes, unpack } from "./cache-design.ts";
 
 /** The usual shape of an export: one sequence, whose whole cache goes in and comes out again, longer. */
@@ -5,23 +6,30 @@ export const RETURNED_CACHE: CacheDesign = {
   activation: "float32",
   wire(site) {
     const { graph, model } = site;
-    const { heads, keyValueHeads, headSize, vocabularySize } = model;
+    const { heads, vocabularySize } = model;
     const ids = graph.reshape(graph.input("input_ids", "int64", [1, "sequence_length"]), -1);
     const mask = graph.input("attention_mask", "int64", [1, "total_sequence_length"]);
     const length = graph.apply("Shape", [mask], { start: 1 });
     const lastPosition = graph.cast(graph.apply("Sub", [length, graph.integers(1)]), "int32");
     const total = graph.cast(graph.apply("Squeeze", [length]), "int32");
-    const shape = (tokens: string): (string | number)[] => [1, keyValueHeads, tokens, headSize];
+    const returned = new Set<number>();
 
     return {
       ids,
       wanted: graph.integers(-1),
       attend(projections) {
         const { layer, rotary = [] } = projections;
+        const { keyValueHeads, headSize } = headShapeOf(model, layer);
+        const shape = (tokens: string): (string | number)[] => [1, keyValueHeads, tokens, headSize];
         const packed = graph.reshape(projections.packed, 1, -1, (heads + 2 * keyValueHeads) * headSize);
         const parts = [`${layer}.key`, `${layer}.value`];
         const past = parts.map((part) => graph.input(`past_key_values.${part}`, "float32", shape("past_length")));
-        const present = parts.map((part) => graph.output(`present.${part}`, "float32", shape("total_length")));
+        const present = parts.map((part) =>
+          returned.has(layer)
+            ? graph.name("repeated")
+            : graph.output(`present.${part}`, "float32", shape("total_length")),
+        );
+        returned.add(layer);
         const attended = graph.name("attended");
         graph.node(
           "com.microsoft.GroupQueryAttention",

@@ -1,3 +1,5 @@
+import type { HeadShape } from "../../architectures/architecture.ts";
+
 /** Node 20 has these, but the declarations of its edition of JavaScript don't. */
 interface ResizableBuffer extends ArrayBuffer {
   resize(bytes: number): void;
@@ -9,10 +11,8 @@ const ResizableBuffer = ArrayBuffer as unknown as new (
 
 export interface PoolShape {
   /** Each layer has a plane of keys, then one of values. */
-  planes: number;
-  heads: number;
+  layers: HeadShape[];
   blockSize: number;
-  headSize: number;
   mostBlocks: number;
 }
 
@@ -23,16 +23,18 @@ export interface PoolShape {
 export class BlockPool {
   readonly #shape: PoolShape;
   readonly #buffers: ResizableBuffer[];
-  /** The number of values of one block in one plane. */
-  readonly #span: number;
+  /** The number of values of one block in each plane. */
+  readonly #spans: number[];
   readonly #blockAt: number[] = [];
   readonly #places = new Map<number, number>();
 
   constructor(shape: PoolShape) {
     this.#shape = shape;
-    this.#span = shape.heads * shape.blockSize * shape.headSize;
-    const maxByteLength = shape.mostBlocks * this.#span * Float32Array.BYTES_PER_ELEMENT;
-    this.#buffers = Array.from({ length: shape.planes }, () => new ResizableBuffer(0, { maxByteLength }));
+    const planes = shape.layers.flatMap((layer) => [layer, layer]);
+    this.#spans = planes.map(({ keyValueHeads, headSize }) => keyValueHeads * shape.blockSize * headSize);
+    this.#buffers = this.#spans.map(
+      (span) => new ResizableBuffer(0, { maxByteLength: shape.mostBlocks * span * Float32Array.BYTES_PER_ELEMENT }),
+    );
   }
 
   get size(): number {
@@ -49,8 +51,8 @@ export class BlockPool {
   }
 
   view(plane: number, firstPlace: number, places: number): Float32Array {
-    const offset = firstPlace * this.#span * Float32Array.BYTES_PER_ELEMENT;
-    return new Float32Array(this.#buffers[plane], offset, places * this.#span);
+    const offset = firstPlace * this.#spans[plane] * Float32Array.BYTES_PER_ELEMENT;
+    return new Float32Array(this.#buffers[plane], offset, places * this.#spans[plane]);
   }
 
   copy(source: number, target: number): void {
@@ -82,17 +84,22 @@ export class BlockPool {
 
   /** `rows` is [keys or values, tokens, layers, heads, head size]. Each token goes to a position in a block. */
   write(rows: Float32Array, targets: readonly [block: number, offset: number][]): void {
-    const { planes, heads, blockSize, headSize } = this.#shape;
-    const starts = targets.map(([block, offset]) => this.placeOf(block) * this.#span + offset * headSize);
-    for (let plane = 0; plane < planes; plane++) {
-      const values = this.view(plane, 0, this.size);
-      for (let token = 0; token < starts.length; token++) {
-        const firstHead = ((((plane % 2) * starts.length + token) * planes) / 2 + (plane >> 1)) * heads;
-        for (let head = 0; head < heads; head++) {
-          const from = (firstHead + head) * headSize;
-          values.set(rows.subarray(from, from + headSize), starts[token] + head * blockSize * headSize);
+    const { layers, blockSize } = this.#shape;
+    const places = targets.map(([block]) => this.placeOf(block));
+    const rowWidth = rows.length / (2 * targets.length);
+    let column = 0;
+    for (const [layer, { keyValueHeads, headSize }] of layers.entries()) {
+      for (const part of [0, 1]) {
+        const values = this.view(2 * layer + part, 0, this.size);
+        for (let token = 0; token < targets.length; token++) {
+          for (let head = 0; head < keyValueHeads; head++) {
+            const from = (part * targets.length + token) * rowWidth + column + head * headSize;
+            const row = (places[token] * keyValueHeads + head) * blockSize + targets[token][1];
+            values.set(rows.subarray(from, from + headSize), row * headSize);
+          }
         }
       }
+      column += keyValueHeads * headSize;
     }
   }
 
@@ -102,7 +109,9 @@ export class BlockPool {
   }
 
   #fit(): void {
-    for (const buffer of this.#buffers) buffer.resize(this.size * this.#span * Float32Array.BYTES_PER_ELEMENT);
+    for (const [plane, buffer] of this.#buffers.entries()) {
+      buffer.resize(this.size * this.#spans[plane] * Float32Array.BYTES_PER_ELEMENT);
+    }
   }
 
   #move(from: number, to: number): void {
@@ -110,12 +119,12 @@ export class BlockPool {
   }
 
   #swap(one: number, other: number): void {
-    const held = new Float32Array(this.#span);
+    const held = new Float32Array(Math.max(...this.#spans));
     for (const plane of this.#buffers.keys()) {
       const [left, right] = [this.view(plane, one, 1), this.view(plane, other, 1)];
       held.set(left);
       left.set(right);
-      right.set(held);
+      right.set(held.subarray(0, right.length));
     }
     const [first, second] = [this.#blockAt[one], this.#blockAt[other]];
     this.#put(first, other);

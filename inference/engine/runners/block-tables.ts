@@ -1,7 +1,7 @@
 // The inputs that tell the CPU's graph which sequence reads which block. See attention/owned.ts for their use.
 import { Tensor } from "onnxruntime-node";
-import type { Architecture } from "../../architectures/architecture.ts";
-import { maskInput, OWNED_BLOCK_SIZE, READINGS } from "../../architectures/attention/owned.ts";
+import { type Architecture, headShapeOf } from "../../architectures/architecture.ts";
+import { forHeads, maskInput, OWNED_BLOCK_SIZE, READINGS } from "../../architectures/attention/owned.ts";
 import type { Entry } from "./runner.ts";
 import { type Feeds, integerList, integers } from "./tensors.ts";
 
@@ -33,10 +33,14 @@ function reveal(mask: Float32Array, at: number, { index }: BlockUse, past: numbe
 
 /** `uses` is in the pool's order. A shared block is scored against every sequence's rows, and the mask picks its readers. */
 export function blockTables(
-  { heads, keyValueHeads, windows }: Architecture,
+  model: Architecture,
+  keyValueHeads: number,
   entries: readonly Entry[],
   uses: BlockUse[],
 ): Feeds {
+  const { heads } = model;
+  const windows = model.windows.filter((_, layer) => headShapeOf(model, layer).keyValueHeads === keyValueHeads);
+  const own = (name: string): string => forHeads(name, keyValueHeads);
   const group = heads / keyValueHeads;
   const sharedPlaces = [...uses.keys()].filter((place) => uses[place].readers.length > 1);
   const shared = sharedPlaces.map((place) => ({ ...uses[place], readers: uses[place].readers.slice(1) }));
@@ -60,7 +64,7 @@ export function blockTables(
       rows[at] = reader * heads + (slab % keyValueHeads) * group + (column % group);
       peaks[rows[at]].push(nextPeak++);
     }
-    feeds[`${reading}_rows`] = new Tensor(rows, [blocks.length, keyValueHeads, width]);
+    feeds[own(`${reading}_rows`)] = new Tensor(rows, [blocks.length, keyValueHeads, width]);
 
     const maskRows = reading === "first" ? 1 : width;
     for (const window of new Set(windows)) {
@@ -70,12 +74,12 @@ export function blockTables(
         const reader = readerAt(use, row % maskRows);
         if (use.readers.includes(reader)) reveal(mask, row * OWNED_BLOCK_SIZE, use, entries[reader].past, window);
       }
-      feeds[maskInput(reading, window)] = new Tensor(mask, [blocks.length, 1, maskRows, OWNED_BLOCK_SIZE]);
+      feeds[own(maskInput(reading, window))] = new Tensor(mask, [blocks.length, 1, maskRows, OWNED_BLOCK_SIZE]);
     }
   }
 
   const most = Math.max(1, ...peaks.map((list) => list.length));
-  feeds.row_peaks = integers("int32", [peaks.length, most], (at) => {
+  feeds[own("row_peaks")] = integers("int32", [peaks.length, most], (at) => {
     const list = peaks[Math.floor(at / most)];
     return list[at % most] ?? list[0];
   });

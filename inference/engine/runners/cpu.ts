@@ -1,6 +1,6 @@
 import { type InferenceSession, Tensor } from "onnxruntime-node";
-import type { Architecture } from "../../architectures/architecture.ts";
-import { OWNED_BLOCK_SIZE, poolInput } from "../../architectures/attention/owned.ts";
+import { type Architecture, headShapesOf } from "../../architectures/architecture.ts";
+import { forHeads, OWNED_BLOCK_SIZE, poolInput } from "../../architectures/attention/owned.ts";
 import type { Logits } from "../../sampling/logits.ts";
 import { BlockPool } from "./block-pool.ts";
 import { type BlockUse, blockTables, blockUses } from "./block-tables.ts";
@@ -19,22 +19,24 @@ export class CpuRunner implements Runner {
   readonly #session: InferenceSession;
   readonly #model: Architecture;
   readonly #pool: BlockPool;
+  /** The numbers of key-value heads that layers have. */
+  readonly #headCounts: number[];
   /** Kept between runs, since the graph wants the inputs of the path that it doesn't take too. */
   readonly #feeds: Feeds = {};
   #shownPlaces: number | undefined;
 
   constructor(session: InferenceSession, model: Architecture, blockCount: number) {
-    const { windows, keyValueHeads, headSize, contextLength } = model;
+    const { contextLength } = model;
+    const layers = headShapesOf(model);
+    this.#headCounts = [...new Set(layers.map(({ keyValueHeads }) => keyValueHeads))];
     this.#session = session;
     this.#model = model;
     this.blockCount = blockCount;
     // RotaryEmbedding takes no more tokens in a run than its tables have positions.
     this.maxSequences = Math.min(64, contextLength);
     this.#pool = new BlockPool({
-      planes: 2 * windows.length,
-      heads: keyValueHeads,
+      layers,
       blockSize: this.blockSize,
-      headSize,
       mostBlocks: blockCount + Math.ceil(contextLength / this.blockSize) + 1,
     });
     const nothing = { tokens: [], past: 0, blocks: [], candidates: 0 };
@@ -70,14 +72,17 @@ export class CpuRunner implements Runner {
 
   #fusedFeeds({ tokens, past, blocks }: Entry): Feeds {
     const { blockSize } = this;
-    const { keyValueHeads } = this.#model;
     const places = blocks.slice(0, Math.ceil(past / blockSize)).map((block) => this.#pool.placeOf(block));
-    const rowAt = (head: number, position: number): number =>
-      (places[Math.floor(position / blockSize)] * keyValueHeads + head) * blockSize + (position % blockSize);
+    const pastRows = this.#headCounts.map((heads) => {
+      const rowAt = (head: number, position: number): number =>
+        (places[Math.floor(position / blockSize)] * heads + head) * blockSize + (position % blockSize);
+      const rows = integers("int32", [1, heads, past], (at) => rowAt(Math.floor(at / past), at % past));
+      return [forHeads("past_rows", heads), rows];
+    });
     this.#showPool(this.#pool.size);
     return {
       is_fused: integers("bool", [], () => 1),
-      past_rows: integers("int32", [1, keyValueHeads, past], (at) => rowAt(Math.floor(at / past), at % past)),
+      ...Object.fromEntries(pastRows),
       last_position: integerList([past + tokens.length - 1]),
       total_length: integers("int32", [], () => past + tokens.length),
     };
@@ -87,16 +92,18 @@ export class CpuRunner implements Runner {
     const uses = blockUses(entries);
     const inOrder = this.#pool.bringToFront([...uses.keys()]).map((block) => uses.get(block) as BlockUse);
     this.#showPool(inOrder.length);
-    return { is_fused: integers("bool", [], () => 0), ...blockTables(this.#model, entries, inOrder) };
+    const tables = this.#headCounts.map((heads) => blockTables(this.#model, heads, entries, inOrder));
+    return Object.assign({ is_fused: integers("bool", [], () => 0) }, ...tables);
   }
 
   /** Feeds views of the pool's first places. They seldom change between steps, and making them takes a twentieth of one. */
   #showPool(places: number): void {
     if (this.#shownPlaces === places) return;
-    const { windows, keyValueHeads, headSize } = this.#model;
-    const dims = [places * keyValueHeads * this.blockSize, headSize];
-    for (let plane = 0; plane < 2 * windows.length; plane++) {
-      this.#feeds[poolInput(plane)] = new Tensor(this.#pool.view(plane, 0, places), dims);
+    for (const [layer, { keyValueHeads, headSize }] of headShapesOf(this.#model).entries()) {
+      const dims = [places * keyValueHeads * this.blockSize, headSize];
+      for (const plane of [2 * layer, 2 * layer + 1]) {
+        this.#feeds[poolInput(plane)] = new Tensor(this.#pool.view(plane, 0, places), dims);
+      }
     }
     this.#shownPlaces = places;
   }

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import type { Architecture } from "../../architectures/architecture.ts";
+import { type Architecture, valuesPerToken } from "../../architectures/architecture.ts";
 import { OWNED_BLOCK_SIZE, OWNED_CACHE } from "../../architectures/attention/owned.ts";
 import { pagedCache } from "../../architectures/attention/paged.ts";
 import { RETURNED_CACHE } from "../../architectures/attention/returned.ts";
@@ -22,10 +22,6 @@ type Settings = Setup & Pick<SessionSettings, "isBrief"> & { onConverted?: OnWri
 const PAGED_BLOCK_SIZES = { cuda: 256, other: 32 };
 /** They take turns, so more would only slow each down. */
 const MOST_RETURNED_CACHES = 8;
-
-function valuesPerToken({ windows, keyValueHeads, headSize }: Architecture): number {
-  return 2 * windows.length * keyValueHeads * headSize;
-}
 
 async function openReturned(graph: string | Uint8Array, setup: Settings, dataFolder?: string): Promise<Runner> {
   const { weights, device, headSize, contextLength, cacheBytes } = setup;
