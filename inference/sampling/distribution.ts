@@ -25,11 +25,17 @@ export function totalWeight({ weights }: Distribution): number {
 
 export function likeliest(scores: Float32Array): number {
   let best = 0;
-  for (let token = 1; token < scores.length; token++) if (scores[token] > scores[best]) best = token;
-  if (Number.isFinite(scores[best])) return best;
+  let peak = scores[0];
+  for (let token = 1; token < scores.length; token++) {
+    if (scores[token] > peak) {
+      best = token;
+      peak = scores[token];
+    }
+  }
+  if (Number.isFinite(peak)) return best;
   throw new ModelError(
     "corrupt",
-    `The model's logits are ${scores[best]}. Its weights are damaged, or overflow at this dtype.`,
+    `The model's logits are ${peak}. Its weights are damaged, or overflow at this dtype.`,
   );
 }
 

@@ -1,12 +1,16 @@
 // The engine's side of a constraint: masks, the threads that work them out, and what one job's grammar does to others.
 import { test } from "uvu";
 import * as assert from "uvu/assert";
+import { EngineProcess } from "../../inference/engine/process/engine-process.ts";
+import { ExactCheck } from "../../inference/sampling/grammar/exact-check.ts";
 import { applyMask } from "../../inference/sampling/grammar/grammar-mask.ts";
 import { GrammarPool } from "../../inference/sampling/grammar/grammar-pool.ts";
 import { tokenTableOf } from "../../inference/sampling/grammar/token-table.ts";
+import { END as END_BYTE, TokenTrie } from "../../inference/sampling/grammar/token-trie.ts";
+import { banMalformed } from "../../inference/sampling/grammar/utf8-guard.ts";
 import { Vocabulary } from "../../inference/tokenizer/vocabulary.ts";
 import { failureOf } from "../support/hub.ts";
-import { fixture, jobOf, loopOf, recorded, runnerOf } from "./support.ts";
+import { fixture, jobOf, loopOf, recorded, runnerOf, weightsOf } from "./support.ts";
 
 const END = 2;
 const vocabulary = new Vocabulary(recorded("llama", "tokenizer.json"));
@@ -40,6 +44,75 @@ test("a grammar sees each token's bytes, and a stand-in for markers and special 
     Array.from(ends, (end, id) => Buffer.from(bytes.subarray(ends[id - 1] ?? 0, end)).toString("latin1")),
     ["\x03", "\xe2", " a", "\x01<call>\x02", "<b>", "\x01<s>\x02", "", ""],
   );
+});
+
+/** The last token is the end. */
+function trieOf(words) {
+  const ends = Uint32Array.from(words, (_, id) => words.slice(0, id + 1).join("").length);
+  return new TokenTrie({ key: "", bytes: Buffer.from(words.join(""), "latin1"), ends, endTokens: [words.length - 1] });
+}
+const wordsIn = (words, [bits]) => words.filter((_, id) => bits & (1 << id));
+
+test("a refused token is banned with those that fail as it does, and the fourth refusal tries two bytes of all", () => {
+  const words = ["a", "aa", "aab", "bb", "cc", "dd", "ee", 'e"', '"', "!", "</s>"];
+  let text = "";
+  const matcher = {
+    acceptToken: (byte) => {
+      const fits = byte !== END_BYTE && /^[a-z]?"?$/.test(text + String.fromCharCode(byte));
+      if (fits) text += String.fromCharCode(byte);
+      return fits;
+    },
+    rollBack: (count) => (text = text.slice(0, -count)),
+  };
+  const check = new ExactCheck(matcher, trieOf(words));
+  const allowed = Int32Array.of(-1);
+  const after = (word) => [check.take(words.indexOf(word), allowed), ...wordsIn(words, allowed)];
+  assert.equal(after("aab"), [false, "a", "bb", "cc", "dd", "ee", 'e"', '"']);
+  assert.equal(after("bb"), [false, "a", "cc", "dd", "ee", 'e"', '"']);
+  after("cc");
+  assert.equal(after("dd"), [false, "a", 'e"', '"']);
+  assert.equal([after('e"')[0], text], [true, 'e"']);
+});
+
+test("an overlong form's second byte is banned, unless the text is free", () => {
+  const words = ["x\xe0", "\x80", "\x9f\x80", "\xa0", "\xbf\x80", "</s>"];
+  const after = (token, bits) => {
+    const allowed = Int32Array.of(bits);
+    banMalformed(allowed, trieOf(words), token);
+    return wordsIn(words, allowed);
+  };
+  assert.equal(after(0, 0b11110), words.slice(3, 5));
+  assert.equal(after(0, 0b11111), words.slice(0, 5));
+  assert.equal(after(3, 0b11110), words.slice(1, 5));
+});
+
+test("the model's process is sent a table of tokens only when it changes, and each job gets its own", async () => {
+  const sent = [];
+  const engine = new (class extends EngineProcess {
+    send(command) {
+      const table = command.tokens ?? command.job?.constraint.tokens;
+      if (table) sent.push(table.key);
+      super.send(command);
+    }
+  })();
+  const [x, y] = [..."xy"].map((letter) => vocabulary.idOf(letter));
+  const swapped = {
+    ...tokens,
+    key: "swapped",
+    bytes: tokens.bytes.map((byte) => ({ 120: 121, 121: 120 })[byte] ?? byte),
+  };
+  async function firstToken(table) {
+    const job = { ...constrained('"x"'), constraint: { tag: tagOf('"x"'), tokens: table } };
+    for await (const { token } of engine.generate(job)) if (token !== undefined) return token;
+  }
+  try {
+    const weights = await weightsOf(fixture("llama"), undefined, true);
+    await engine.call("open", { setup: { weights, device: "cpu", cache: "owned", contextLength: 512, threads: 1 } });
+    assert.equal(await Promise.all([tokens, tokens, swapped, tokens].map(firstToken)), [x, x, y, x]);
+    assert.equal(sent, [tokens.key, "swapped", tokens.key]);
+  } finally {
+    await engine.kill(new Error("done"));
+  }
 });
 
 test("a bad grammar, or one that no token fits, fails only its own job", async () => {

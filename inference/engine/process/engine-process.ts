@@ -32,6 +32,7 @@ export class EngineProcess extends Caller<EngineMethods> {
   /** Each job that is waited for, by its number. */
   readonly #jobs = new Map<number, EventEmitter>();
   #lastJob = 0;
+  #sentTokensKey: string | undefined;
 
   constructor(onConverted?: (progress: Converting) => void) {
     super();
@@ -103,8 +104,18 @@ export class EngineProcess extends Caller<EngineMethods> {
       if (outcome === "done" || "failure" in outcome) this.#forget(id);
     });
     this.#jobs.set(id, listener);
-    this.send({ start: id, job });
+    this.#start(id, job);
     for await (const [outcome] of messages) yield outcome;
+  }
+
+  /** A table of tokens is sent once. The process reads only a pipeful between steps, so it would hold each job up for several. */
+  #start(id: number, { constraint, ...job }: Job): void {
+    const tokens = constraint?.tokens;
+    if (tokens && tokens.key !== this.#sentTokensKey) {
+      this.send({ tokens });
+      this.#sentTokensKey = tokens.key;
+    }
+    this.send({ start: id, job: { ...job, constraint: constraint && { ...constraint, tokens: undefined } } });
   }
 
   protected send(command: Command): void {

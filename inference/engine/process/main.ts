@@ -3,6 +3,7 @@ import { writeSync } from "node:fs";
 import { Worker } from "node:worker_threads";
 import { answer } from "../../workers/calls.ts";
 import { failureOf } from "../../workers/failure.ts";
+import type { Job, TokenTable } from "../job.ts";
 import { EngineLoop } from "../loop.ts";
 import type { Command, EngineMethods, Notice } from "./protocol.ts";
 import { inBatches } from "./report-batches.ts";
@@ -12,7 +13,9 @@ const WATCHDOG = `new (require("node:net").Socket)({ fd: 0, writable: false })
   .on("error", () => {}).on("close", () => process.kill(process.pid, "SIGKILL")).resume()`;
 
 let loop: EngineLoop | undefined;
+let tokens: TokenTable | undefined;
 
+const withTokens = (job: Job): Job => ({ ...job, constraint: job.constraint && { ...job.constraint, tokens } });
 const send = (notice: Notice): void => void process.send?.(notice);
 
 function die(error: Error): void {
@@ -44,7 +47,8 @@ new Worker(WATCHDOG, { eval: true, execArgv: [] });
 // On Windows, Ctrl-C reaches every process of the console. It is the parent's to act on.
 process.on("SIGINT", () => {});
 process.on("message", (command: Command) => {
-  if ("start" in command) loop?.start(command.start, command.job);
+  if ("start" in command) loop?.start(command.start, withTokens(command.job));
+  else if ("tokens" in command) tokens = command.tokens;
   else if ("cancel" in command) loop?.cancel(command.cancel);
   else answer(methods, command).then(send);
 });

@@ -2,7 +2,7 @@
 import type { Call, Return } from "../../workers/calls.ts";
 import type { Failure } from "../../workers/failure.ts";
 import type { Provider } from "../devices.ts";
-import type { Job, JobEvent } from "../job.ts";
+import type { Job, JobEvent, TokenTable } from "../job.ts";
 import type { Setup } from "../setup.ts";
 
 export interface EngineMethods {
@@ -11,7 +11,8 @@ export interface EngineMethods {
   open(request: { setup: Setup; trial?: number[] }): Promise<number>;
 }
 
-export type Command = Call<EngineMethods> | { start: number; job: Job } | { cancel: number };
+/** `tokens` is the table of every constraint that follows. */
+export type Command = Call<EngineMethods> | { tokens: TokenTable } | { start: number; job: Job } | { cancel: number };
 
 export type Outcome = JobEvent | "done" | Failure;
 

@@ -8,12 +8,16 @@ const BANNED = Number.NEGATIVE_INFINITY;
 
 /** Ids past the last bit are those by which a model's output is padded. */
 export function applyMask(allowed: Allowed, scores: Float32Array): void {
+  // Most masks allow few tokens, and one fill for a run of empty words is far quicker than one for each.
+  let done = 0;
   for (let word = 0; word < allowed.length; word++) {
+    if (allowed[word] === 0) continue;
     const start = word * 32;
-    if (allowed[word] === 0) scores.fill(BANNED, start, start + 32);
-    else for (let rest = ~allowed[word]; rest; rest &= rest - 1) scores[start + 31 - Math.clz32(rest & -rest)] = BANNED;
+    if (done < start) scores.fill(BANNED, done, start);
+    for (let rest = ~allowed[word]; rest; rest &= rest - 1) scores[start + 31 - Math.clz32(rest & -rest)] = BANNED;
+    done = start + 32;
   }
-  scores.fill(BANNED, allowed.length * 32);
+  scores.fill(BANNED, done);
   if (scores.some((score) => score !== BANNED)) return;
   const cause = allowed.some(Boolean)
     ? "a penalty has ruled out each one that fits. Lower repetitionPenalty."

@@ -1,4 +1,5 @@
 // XGrammar takes overlong forms and surrogates for one character. They decode to several, which may pass a maxLength.
+import type { TokenTrie } from "./token-trie.ts";
 import type { Allowed } from "./xgrammar.ts";
 
 /** The first bytes after which not every continuation byte may come, and the range that may. */
@@ -10,11 +11,11 @@ const SECOND_BYTES = new Map<number | undefined, [least: number, most: number]>(
 ]);
 
 /** Bans the tokens that would go on from `token` to such a form, unless the text there is free to hold any byte. */
-export function banMalformed(allowed: Allowed, tokens: readonly Uint8Array[], token: number): void {
-  const range = SECOND_BYTES.get(tokens[token].at(-1));
+export function banMalformed(allowed: Allowed, trie: TokenTrie, token: number): void {
+  const range = SECOND_BYTES.get(trie.spellingOf(token).at(-1));
   if (!range) return;
   const [least, most] = range;
-  const ids = [...tokens.keys()].filter((id) => allowed[id >> 5] & (1 << id));
-  if (ids.some((id) => tokens[id][0] < 0x80)) return;
-  for (const id of ids) if (tokens[id][0] < least || tokens[id][0] > most) allowed[id >> 5] &= ~(1 << id);
+  const branches = [...trie.branches];
+  if (branches.some(([byte, branch]) => byte < 0x80 && branch.hasAnyIn(allowed))) return;
+  for (const [byte, branch] of branches) if (byte < least || byte > most) branch.banFrom(allowed);
 }

@@ -2,6 +2,7 @@
 import type * as XGrammar from "@mlc-ai/web-xgrammar";
 import type { TokenTable } from "../../engine/job.ts";
 import { ExactCheck } from "./exact-check.ts";
+import { END, TokenTrie } from "./token-trie.ts";
 import { banMalformed } from "./utf8-guard.ts";
 
 /** One bit for each token, set if it may come next. */
@@ -64,18 +65,20 @@ async function compilerFor(
   };
 }
 
-export async function createMatchers({ bytes, ends, endTokens }: TokenTable): Promise<Matchers> {
+export async function createMatchers(table: TokenTable): Promise<Matchers> {
+  const { bytes, ends, endTokens } = table;
   const xgrammar = await loadXGrammar();
   const tokens = Array.from(ends, (end, id) => bytes.subarray(ends[id - 1] ?? 0, end));
-  const eachByte = Array.from({ length: ExactCheck.END + 1 }, (_, byte) => Uint8Array.of(byte));
+  const eachByte = Array.from({ length: END + 1 }, (_, byte) => Uint8Array.of(byte));
   const matchTokens = await compilerFor(xgrammar, tokens, endTokens);
-  const matchBytes = await compilerFor(xgrammar, eachByte, [ExactCheck.END]);
+  const matchBytes = await compilerFor(xgrammar, eachByte, [END]);
+  const trie = new TokenTrie(table);
   const places = new Map<number, Place>();
 
   return {
     async start(reply, { tag, exactTag }) {
       const matcher = await matchTokens(tag);
-      const exact = exactTag === undefined ? undefined : new ExactCheck(await matchBytes(exactTag), tokens, endTokens);
+      const exact = exactTag === undefined ? undefined : new ExactCheck(await matchBytes(exactTag), trie);
       const allowed = await matcher.getNextTokenBitmask();
       places.set(reply, { matcher, exact, allowed });
       return allowed;
@@ -88,7 +91,7 @@ export async function createMatchers({ bytes, ends, endTokens }: TokenTable): Pr
       const place = places.get(reply);
       if (!place?.matcher.acceptToken(token)) throw new Error(`it allowed the token ${token}, and then refused it`);
       place.allowed = await place.matcher.getNextTokenBitmask();
-      banMalformed(place.allowed, tokens, token);
+      banMalformed(place.allowed, trie, token);
       return place.allowed;
     },
     finish(reply) {
