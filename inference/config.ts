@@ -2,7 +2,7 @@ import { ModelError } from "../sources/model-error.ts";
 
 /** A model's JSON settings, with getters that name the key when its value is wrong. */
 export class Config {
-  readonly #values: Record<string, unknown>;
+  readonly values: Readonly<Record<string, unknown>>;
   readonly #label: string;
 
   /** A key set to null hides its default, as in transformers. */
@@ -10,20 +10,20 @@ export class Config {
     if (typeof values !== "object" || values === null || Array.isArray(values)) {
       throw new ModelError("corrupt", `${label} must be a JSON object`);
     }
-    this.#values = values as Record<string, unknown>;
+    this.values = values as Record<string, unknown>;
     this.#label = label;
   }
 
   withDefaults(defaults: object): Config {
-    return new Config({ ...defaults, ...this.#values }, this.#label);
+    return new Config({ ...defaults, ...this.values }, this.#label);
   }
 
   with(overrides: object): Config {
-    return new Config({ ...this.#values, ...overrides }, this.#label);
+    return new Config({ ...this.values, ...overrides }, this.#label);
   }
 
   get(key: string): unknown {
-    const value = this.#values[key];
+    const value = this.values[key];
     // A file with Python's `Infinity` in it, as hybrid models have, is read with its whole floats boxed.
     return value instanceof Number ? Number(value) : (value ?? undefined);
   }
@@ -40,6 +40,14 @@ export class Config {
     const value = this.get(key) ?? fallback;
     if (typeof value !== "number" || !Number.isFinite(value)) throw this.invalid(key, "a number");
     return value;
+  }
+
+  numbers(key: string, length: number): number[] {
+    const list = this.get(key);
+    const values = Array.isArray(list) ? list.map((value) => (value instanceof Number ? Number(value) : value)) : [];
+    if (values.length !== length || !values.every(Number.isFinite))
+      throw this.invalid(key, `a list of ${length} numbers`);
+    return values;
   }
 
   positive(key: string, fallback?: number): number {

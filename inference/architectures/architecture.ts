@@ -21,6 +21,8 @@ export interface Architecture {
   windows: (number | null)[];
   /** For each of those layers, in a model where they don't all have `keyValueHeads` heads of `headSize`. */
   headShapes?: HeadShape[];
+  /** In a model whose layers share one. The engine keeps sequences apart by its `short.length`. */
+  rope?: Rope;
 }
 
 export type HeadShape = Pick<Architecture, "keyValueHeads" | "headSize">;

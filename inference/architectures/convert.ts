@@ -43,6 +43,7 @@ export function convert(
   onWritten?: OnWritten,
 ): Converted {
   const tensors = new Checkpoint(weightFiles);
+  if (stated.tiedEmbeddings) tensors.fallBack("model.embed_tokens.weight", "lm_head.weight");
   const entry = {
     slot: [weightFiles.map((path) => realpathSync(path)), precision],
     version: [FORMAT_VERSION, stated, weightFiles.map(fingerprint)],

@@ -23,3 +23,11 @@ export function gatedFeedForward(layers: Layers, input: string, prefix: string, 
   const gated = graph.apply("Mul", [activation(graph, widen(gate)), widen(up)]);
   return layers.linear(gated, width, [[down, model.hiddenSize]], biased);
 }
+
+/** The same with SiLU, where one matrix holds the gate's rows and then the others. */
+export function fusedFeedForward(layers: Layers, input: string, gateAndUp: string, down: string): string {
+  const { graph } = layers;
+  const { hiddenSize, intermediateSize: width } = layers.model;
+  const [gate, up] = graph.split(layers.linear(input, hiddenSize, [[gateAndUp, 2 * width]]), -1, width, width);
+  return layers.linear(graph.apply("Mul", [silu(graph, gate), up]), width, [[down, hiddenSize]]);
+}

@@ -116,7 +116,7 @@ export class Layers implements Site {
       this.#rotaryTables.get(key) ??
       Object.entries({ cosines: Math.cos, sines: Math.sin }).map(([name, wave]) =>
         this.store.floats(`${name}.${this.#rotaryTables.size}`, ropeTable(wave, rope, contextLength), [
-          contextLength,
+          contextLength + (rope.short?.length ?? 0),
           rope.frequencies.length,
         ]),
       );

@@ -13,6 +13,7 @@ function refuseUnimplemented(config: Config): void {
     if (config.has(key)) throw config.unsupported(key, "unquantized weights, and quantizes them by `dtype`");
   }
   if (config.get("rope_interleaved")) throw config.unsupported("rope_interleaved", "false");
+  if (config.get("is_causal") === false) throw config.unsupported("is_causal", "true");
   if (config.has("dual_chunk_attention_config")) {
     throw config.unsupported("dual_chunk_attention_config", "full and sliding attention");
   }

@@ -65,6 +65,12 @@ export class Checkpoint implements TensorSource {
     this.#tensors = new Map(paths.flatMap(readHeader));
   }
 
+  /** If no tensor is stored as `name`, reads `other` in its place. */
+  fallBack(name: string, other: string): void {
+    const tensor = this.#tensors.get(name) ?? this.#tensors.get(other);
+    if (tensor) this.#tensors.set(name, tensor);
+  }
+
   /** Whether `name` is stored, with other values than `original`. */
   differs(name: string, original: string, shape: readonly number[]): boolean {
     if (!this.#tensors.has(name)) return false;

@@ -41,6 +41,11 @@ export interface CacheDesign extends Activations {
   wire(site: Site): CacheWiring;
 }
 
+/** An input with a number for each new token: its position, or whether its sequence is past a rope's short length. */
+export function perToken(graph: Graph, name: "position_ids" | "is_long"): string {
+  return graph.input(name, "int64", [1, "tokens"]);
+}
+
 export function rmsNorm({ graph, model }: Site, input: string, weight: string): string {
   return graph.apply("SimplifiedLayerNormalization", [input, weight], {
     axis: -1,

@@ -3,7 +3,7 @@
 // The weights push everything else out of the processor's caches, so in a small model each node of a layer costs a
 // hundredth of a step, and so do 20 inputs. Hence what is done once for all layers, or only inside a branch.
 import { headShapeOf } from "../architecture.ts";
-import { type CacheDesign, headAttributes, type Projections, type Site, unpack } from "./cache-design.ts";
+import { type CacheDesign, headAttributes, type Projections, perToken, type Site, unpack } from "./cache-design.ts";
 
 /** Larger blocks are slower to multiply, and smaller ones no faster. */
 export const OWNED_BLOCK_SIZE = 64;
@@ -132,7 +132,7 @@ export const OWNED_CACHE: CacheDesign = {
   hasBatchAxis: true,
   wire(site) {
     const { graph, model } = site;
-    const positions = graph.input("position_ids", "int64", [1, "tokens"]);
+    const positions = perToken(graph, "position_ids");
     const [isFused, isSharing] = ["is_fused", "is_sharing"].map((name) => graph.input(name, "bool", []));
     const rotate: Rotate = (part, rotary) =>
       rotary ? graph.apply("com.microsoft.RotaryEmbedding", [part, positions, ...rotary]) : part;

@@ -1,7 +1,8 @@
-import type { Biases } from "../architecture.ts";
+import { type Biases, headShapeOf } from "../architecture.ts";
 import type { Layers, Projection } from "../layers.ts";
 import type { Rope } from "../rope.ts";
 import type { Projections } from "./cache-design.ts";
+import { needsRotatingApart, rotateApart } from "./rotate.ts";
 
 /** How one layer attends. */
 export interface Attention {
@@ -33,7 +34,9 @@ export function attend(
   projections: Pick<Projections, "layer" | "packed" | "norms">,
   { rope, scale = layers.model.headSize ** -0.5 }: Attention,
 ): string {
-  return layers.cache.attend({ ...projections, scale, rotary: rope ? layers.rotaryTables(rope) : undefined });
+  const ready = { ...projections, scale, rotary: rope ? layers.rotaryTables(rope) : undefined };
+  const isApart = rope && needsRotatingApart(rope, headShapeOf(layers.model, projections.layer).headSize);
+  return layers.cache.attend(isApart ? rotateApart(layers, ready, rope) : ready);
 }
 
 /** Attention with its weights under Llama's names. */

@@ -5,7 +5,15 @@ import type { Family } from "../family.ts";
 import { readRope } from "../rope.ts";
 
 export const llama: Family<LlamaLike> = {
-  defaults: { max_position_embeddings: 2048 },
+  defaults: {
+    vocab_size: 32000,
+    hidden_size: 4096,
+    intermediate_size: 11008,
+    num_hidden_layers: 32,
+    num_attention_heads: 32,
+    max_position_embeddings: 2048,
+  },
+  textModelOf: ["llava", "llava_next"],
   read(config) {
     requireSilu(config);
     const sizes = readSizes(config);

@@ -5,7 +5,13 @@ import { llama } from "./llama.ts";
 
 /** Llama with a sliding window, and never a bias. */
 export const mistral: Family<LlamaLike> = {
-  defaults: { max_position_embeddings: 131072, num_key_value_heads: 8, sliding_window: 4096 },
+  defaults: {
+    ...llama.defaults,
+    intermediate_size: 14336,
+    max_position_embeddings: 131072,
+    num_key_value_heads: 8,
+    sliding_window: 4096,
+  },
   textModelOf: ["mistral3"],
   read: (config) => ({ ...llama.read(config), windows: readUniformWindows(config), bias: {} }),
   build: llama.build,
