@@ -48,12 +48,13 @@ function withinGrace(picks: Promise<void>[]): Promise<void> {
   });
 }
 
-function entryOf({ sequence: { tokens, computed, blocks, sampler, remaining }, count }: Work<Reply>): Entry {
+function entryOf({ sequence: { tokens, computed, blocks, sampler, remaining, isLong }, count }: Work<Reply>): Entry {
   return {
     tokens: tokens.slice(computed, computed + count),
     past: computed,
     blocks: blocks.map(({ id }) => id),
     candidates: count === remaining ? sampler.candidates : 1,
+    isLong,
   };
 }
 

@@ -25,7 +25,8 @@ const newBlock = (id: number): Block => ({ id, tokens: [], parent: undefined, ch
  */
 export class PrefixCache {
   readonly #store: BlockStore;
-  readonly #root = newBlock(-1);
+  /** Long and short sequences share nothing, so each kind has a tree. */
+  readonly #roots = { short: newBlock(-1), long: newBlock(-1) };
   /** The blocks with no user and when they lost the last, oldest first. A block always comes before its parent. */
   readonly #idle = new Map<Block, number>();
   readonly #spareIds: number[] = [];
@@ -37,7 +38,8 @@ export class PrefixCache {
 
   /** Gives a sequence blocks for all its tokens, with what is cached of them. Without room, it changes nothing. */
   admit(sequence: Sequence, isAlone: boolean): boolean {
-    const { whole, partial } = this.#match(sequence.tokens);
+    sequence.isLong = this.#isLong(sequence);
+    const { whole, partial } = this.#match(sequence);
     const needed = this.#blocksFor(sequence.tokens.length) - whole.filter(({ users }) => users > 0).length;
     if (!isAlone && needed > this.#room) return false;
     for (const block of whole) this.#hold(block);
@@ -45,6 +47,11 @@ export class PrefixCache {
     sequence.computed = whole.length * this.#store.blockSize;
     if (partial) this.#reusePart(sequence, partial.block, partial.length);
     return this.reserve(sequence, isAlone);
+  }
+
+  /** Whether a sequence has grown long since it was admitted, so that all its tokens must be computed again. */
+  isOutgrown(sequence: Sequence): boolean {
+    return sequence.isLong !== this.#isLong(sequence);
   }
 
   /** Adds the blocks that a sequence's newest tokens need. */
@@ -62,7 +69,7 @@ export class PrefixCache {
     for (const end = sequence.computed + count; sequence.computed < end; sequence.computed++) {
       const index = Math.floor(sequence.computed / blockSize);
       const block = blocks[index];
-      block.parent ??= blocks[index - 1] ?? this.#root;
+      block.parent ??= blocks[index - 1] ?? this.#rootOf(sequence);
       block.parent.children.add(block);
       if (block.tokens.push(tokens[sequence.computed]) === blockSize)
         blocks[index] = this.#deduplicated(block, block.parent);
@@ -95,17 +102,26 @@ export class PrefixCache {
     return this.#store.blockCount - this.#size + this.#idle.size;
   }
 
+  #isLong({ tokens }: Sequence): boolean {
+    return tokens.length > (this.#store.shortLength ?? Number.POSITIVE_INFINITY);
+  }
+
+  #rootOf({ isLong }: Sequence): Block {
+    return isLong ? this.#roots.long : this.#roots.short;
+  }
+
   #blocksFor(tokens: number): number {
     return Math.ceil(tokens / this.#store.blockSize);
   }
 
   /** The last token is left out: it always runs, for its logits. */
-  #match(tokens: readonly number[]): Match {
+  #match(sequence: Sequence): Match {
+    const { tokens } = sequence;
     const { blockSize } = this.#store;
     const whole: Block[] = [];
     for (;;) {
       let best: Match["partial"];
-      for (const block of (whole.at(-1) ?? this.#root).children) {
+      for (const block of (whole.at(-1) ?? this.#rootOf(sequence)).children) {
         const length = commonLength(block.tokens, tokens, whole.length * blockSize, tokens.length - 1);
         const isUsable = length === block.tokens.length || this.#store.canCut(block.id);
         if (isUsable && length > (best?.length ?? 0)) best = { block, length };

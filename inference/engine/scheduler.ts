@@ -37,6 +37,7 @@ export class Scheduler<S extends Sequence> {
 
   /** Empty only when no running sequence has a token to compute. */
   nextStep(): Work<S>[] {
+    for (const sequence of this.#running.toReversed()) if (this.#cache.isOutgrown(sequence)) this.#putBack(sequence);
     this.#makeRoom();
     this.#admit();
     const step = this.#running.filter(({ remaining }) => remaining === 1).map((sequence) => ({ sequence, count: 1 }));
@@ -56,12 +57,13 @@ export class Scheduler<S extends Sequence> {
   #makeRoom(): void {
     for (let index = 0; index < this.#running.length; ) {
       if (this.#cache.reserve(this.#running[index], this.#running.length === 1)) index++;
-      else {
-        const youngest = this.#running[this.#running.length - 1];
-        this.remove(youngest);
-        this.#waiting.unshift(youngest);
-      }
+      else this.#putBack(this.#running[this.#running.length - 1]);
     }
+  }
+
+  #putBack(sequence: S): void {
+    this.remove(sequence);
+    this.#waiting.unshift(sequence);
   }
 
   #admit(): void {

@@ -7,6 +7,8 @@ export class Sequence {
   blocks: Block[] = [];
   /** How many of its tokens have their keys and values in those blocks. */
   computed = 0;
+  /** Whether those are the keys and values of a sequence past the store's `shortLength`. */
+  isLong = false;
   /** How many of the prompt's tokens were found in the cache when it first ran. */
   cachedTokens: number | undefined;
 

@@ -1,5 +1,5 @@
 ROPE = dict(rope_type="yarn", rope_theta=5000.0, factor=8.0, original_max_position_embeddings=64, mscale=1.0,
-            mscale_all_dim=0.5, llama_4_scaling_beta=0.3)
+            mscale_all_dim=1.5, llama_4_scaling_beta=0.1)
 CONFIG = dict(
     model_type="mistral3",
     architectures=["Mistral3ForConditionalGeneration"],

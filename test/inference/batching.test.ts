@@ -1,7 +1,7 @@
 // On the CPU, a reply doesn't depend on its company.
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { FAMILIES, fixture, jobOf, largestGap, loopOf, mixedPrompts, runnerOf } from "./support.ts";
+import { FAMILIES, fixture, jobOf, largestGap, loopOf, mixedPrompts, recorded, runnerOf } from "./support.ts";
 
 const sampled = (prompt, seed) => jobOf(prompt, 70 - seed, { temperature: 1, topK: 0, seed, logprobs: true });
 
@@ -34,5 +34,20 @@ for (const family of FAMILIES) {
     await reference.release();
   });
 }
+
+test("a reply that grows past longrope's trained window goes on as PyTorch does from the whole text", async () => {
+  const { ids, steps } = recorded("phi3", "expected.json");
+  const runner = await runnerOf(fixture("phi3"));
+  const run = runner.run.bind(runner);
+  const computed = [];
+  runner.run = async (entries) => {
+    const logits = await run(entries);
+    computed.push([...logits[0].values]);
+    return logits;
+  };
+  await loopOf(runner)(jobOf(ids.slice(0, 299), 2, { logitBias: { [ids[299]]: 100 } }));
+  for (const [index, { logits }] of steps.slice(-2).entries()) assert.ok(largestGap(computed[index], logits) < 1e-3);
+  await runner.release();
+});
 
 test.run();

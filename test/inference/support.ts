@@ -59,10 +59,12 @@ export function predictorOf(runner) {
     cache.admit(sequence, true);
     const rows = [];
     while (sequence.remaining) {
-      const { computed: past } = sequence;
+      const { isLong, computed: past } = sequence;
       const tokens = ids.slice(past, past + runner.chunkSize);
       rows.push(
-        ...(await runner.run([{ tokens, past, blocks: sequence.blocks.map(({ id }) => id), candidates: Infinity }])),
+        ...(await runner.run([
+          { tokens, past, blocks: sequence.blocks.map(({ id }) => id), candidates: Infinity, isLong },
+        ])),
       );
       cache.commit(sequence, tokens.length);
     }

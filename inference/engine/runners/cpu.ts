@@ -4,6 +4,7 @@ import { forHeads, OWNED_BLOCK_SIZE, poolInput } from "../../architectures/atten
 import type { Logits } from "../../sampling/logits.ts";
 import { BlockPool } from "./block-pool.ts";
 import { type BlockUse, blockTables, blockUses } from "./block-tables.ts";
+import { positionFeeds, positionsOf } from "./position-feeds.ts";
 import { type Entry, type Runner, tokenEnds } from "./runner.ts";
 import { type Feeds, integerList, integers, rowsOf } from "./tensors.ts";
 
@@ -109,10 +110,9 @@ export class CpuRunner implements Runner {
   }
 
   async #compute(entries: readonly Entry[], attention: Feeds): Promise<Logits[]> {
-    const feeds = Object.assign(this.#feeds, attention);
-    const positions = entries.flatMap(({ tokens, past }) => tokens.map((_, index) => past + index));
+    const feeds = Object.assign(this.#feeds, attention, positionFeeds(entries));
+    const positions = positionsOf(entries);
     feeds.input_ids = integerList(entries.flatMap(({ tokens }) => tokens));
-    feeds.position_ids = integers("int64", [1, positions.length], (at) => positions[at]);
     feeds.wanted = integerList(tokenEnds(entries).map((end) => end - 1));
     const outputs = await this.#session.run(feeds);
     const owners = entries.flatMap(({ tokens, blocks }) => tokens.map(() => blocks));

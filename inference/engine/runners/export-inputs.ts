@@ -6,7 +6,7 @@ import { byteSize, type ElementType, integers, isElementType, zeros } from "./te
 /** An input that follows from the new tokens and from how many came before them. */
 export interface StepInput {
   name: string;
-  make(tokens: readonly number[], past: number): Tensor;
+  make(tokens: readonly number[], past: number, isLong?: boolean): Tensor;
 }
 
 /** An input that is one of the last run's outputs. */
@@ -57,6 +57,8 @@ function stepInput({ name, type, shape }: Input): StepInput["make"] | undefined 
       const parts = shape.length < 3 ? 1 : typeof shape[0] === "number" ? shape[0] : POSITION_PARTS;
       return ({ length }, past) => integers(type, single.with(0, parts).with(-1, length), (i) => past + (i % length));
     }
+    case "is_long":
+      return (tokens, _, isLong) => integers(type, row(tokens.length), () => Number(isLong ?? false));
     case "use_cache_branch":
       return (_, past) => integers(type, single, () => Number(past > 0));
     case "num_logits_to_keep":

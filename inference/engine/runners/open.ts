@@ -57,6 +57,9 @@ export async function openRunner(setup: Settings): Promise<Runner> {
   const { weights, cache } = setup;
   if ("decoder" in weights) return openReturned(weights.decoder, setup);
   const converted = convert(weights, setup.onConverted);
-  if (cache === "returned") return openReturned(converted.graph(RETURNED_CACHE), setup, converted.folder);
-  return (cache === "paged" ? openPaged : openOwned)(converted, weights.architecture, setup);
+  const runner =
+    cache === "returned"
+      ? await openReturned(converted.graph(RETURNED_CACHE), setup, converted.folder)
+      : await (cache === "paged" ? openPaged : openOwned)(converted, weights.architecture, setup);
+  return Object.assign(runner, { shortLength: weights.architecture.rope?.short?.length });
 }

@@ -2,6 +2,7 @@ import type { InferenceSession, Tensor } from "onnxruntime-node";
 import { LOGITS_PER_GROUP } from "../../architectures/attention/paged.ts";
 import { kthLargest } from "../../sampling/cutoffs.ts";
 import type { Logits } from "../../sampling/logits.ts";
+import { positionFeeds } from "./position-feeds.ts";
 import { type Entry, type Runner, tokenEnds } from "./runner.ts";
 import { type Feeds, integerList, integers, rowsOf } from "./tensors.ts";
 
@@ -70,6 +71,7 @@ export class PagedRunner implements Runner {
     const candidates = most((entry) => entry.candidates);
     const wantsAll = candidates > Math.min(MOST_CANDIDATES, this.#vocabularySize);
     const feeds: Feeds = {
+      ...positionFeeds(entries),
       input_ids: integerList(entries.flatMap(({ tokens }) => tokens)),
       wanted: integerList(ends.map((end) => end - 1)),
       token_starts: integerList([0, ...ends]),

@@ -71,11 +71,11 @@ export class ReturnedCacheRunner implements Runner {
     await this.#session.release();
   }
 
-  async #compute({ tokens, past, blocks: [block] }: Entry): Promise<Float32Array> {
+  async #compute({ tokens, past, isLong, blocks: [block] }: Entry): Promise<Float32Array> {
     const { steps, embedded, states } = this.#inputs;
     const tensors = await this.#statesAfter(block, past);
     const feeds: Feeds = (await this.#embedder?.embed(tokens, embedded)) ?? {};
-    for (const { name, make } of steps) feeds[name] = make(tokens, past);
+    for (const { name, make } of steps) feeds[name] = make(tokens, past, isLong);
     for (const [i, { name }] of states.entries()) feeds[name] = tensors[i];
     const outputs = await this.#session.run(feeds);
     this.#replace(block, {

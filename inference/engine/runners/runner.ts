@@ -10,6 +10,8 @@ export interface Entry {
   blocks: readonly number[];
   /** Only this many of the highest logits are needed. */
   candidates: number;
+  /** Whether the whole sequence has more tokens than the store's `shortLength`. */
+  isLong?: boolean;
 }
 
 /** Where each entry's tokens end, when all are laid in a row. */
@@ -24,6 +26,8 @@ export interface BlockStore {
   readonly blockSize: number;
   /** How many blocks the memory budget holds. */
   readonly blockCount: number;
+  /** Under longrope, a sequence with more tokens than this has other keys and values from its first token on. */
+  readonly shortLength?: number;
   /** A store without it can reuse a part of a block only by giving up the rest. */
   copyBlock?(source: number, target: number): void;
   /** Whether a block can be cut back to its first tokens. A recurrent state can't. */
