@@ -7,7 +7,9 @@ export type ModelFlags = EngineOptions & Pick<ModelOptions, "template" | "revisi
 
 /** A command whose first argument is a model, with the flags that say how to load it and how it replies. */
 export function modelCommand(program: Command, name: string): Command {
-  const command = program.command(name).argument("<model>", "a model folder or a Hub id");
+  const command = program
+    .command(name)
+    .argument("<model>", "a model folder, a .gguf file or a Hub id, which may end like :Q4_K_M");
   addTableFlags(command, REPLY_OPTIONS);
   addTableFlags(command, ENGINE_OPTIONS);
   return command

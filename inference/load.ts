@@ -1,11 +1,12 @@
 import { ModelError } from "../sources/model-error.ts";
-import { openFiles } from "../sources/open.ts";
+import { openFiles, withTokenizer } from "../sources/open.ts";
 import { placeModel, requireOnnxRuntime } from "./engine/placement.ts";
 import { type ChatModel, createChatModel, type PromptModel } from "./model.ts";
 import { ENGINE_OPTIONS, type EngineOptions } from "./options.ts";
 import { BadOption, checkOptions } from "./plan.ts";
 import { readSettings } from "./settings.ts";
 import { openTokenizer, type TokenizerOptions } from "./tokenizer/tokenizer.ts";
+import { findGgufWeights, withWeights } from "./weights/gguf/find.ts";
 import { findWeights } from "./weights/weight-files.ts";
 
 export interface ModelOptions extends TokenizerOptions, EngineOptions {}
@@ -28,7 +29,7 @@ async function loadRemote(source: string, endpoint: string, options: ModelOption
     const isSet = options[name] != null && options[name] !== ENGINE_OPTIONS[name].default;
     if (isSet) throw new BadOption(name, "can't be used with an endpoint: it is the server's to choose");
   }
-  const files = await openFiles(source, options);
+  const files = await withTokenizer(await openFiles(source, options));
   const settings = await readSettings(files);
   const tokenizer = await openTokenizer(files, options);
   const { connectEndpoint } = await import("./engine/endpoint/endpoint.ts");
@@ -58,9 +59,9 @@ export async function loadPromptModel(source: string, options: ModelOptions): Pr
   requireOnnxRuntime();
 
   // All that can be refused from small files comes before the download of the weights.
-  const files = await openFiles(source, options);
+  const files = await withWeights(await openFiles(source, options));
   const settings = await readSettings(files);
-  const weights = findWeights(files, settings.config, dtype, settings);
+  const weights = (await findGgufWeights(files, dtype)) ?? findWeights(files, settings.config, dtype, settings);
   const contextLength = chooseWindow(given.contextLength, weights.contextLength ?? settings.contextLength);
   const tokenizer = await openTokenizer(files, options);
   const placed = await placeModel({
@@ -77,7 +78,7 @@ export async function loadPromptModel(source: string, options: ModelOptions): Pr
   return createChatModel(placed, tokenizer, settings, options);
 }
 
-/** Loads a chat model from a folder or by its Hub id. */
+/** Loads a chat model from a folder, a GGUF file or by its Hub id. */
 export function loadModel(source: string, options: ModelOptions = {}): Promise<ChatModel> {
   return loadPromptModel(source, options);
 }

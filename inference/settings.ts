@@ -36,9 +36,12 @@ function readFileName(graph: Config): string | undefined {
 }
 
 export async function readSettings(files: ModelFiles): Promise<Settings> {
+  const { gguf } = files;
+  const inHeader = gguf && (await import("./gguf-settings.ts")).ggufSettings(gguf);
   const [config, generation, genai] = await Promise.all(
     ["config.json", "generation_config.json", "genai_config.json"].map(
-      async (name) => new Config((await readConfig(files, name)) ?? {}, labelOf(files, name)),
+      async (name) =>
+        new Config(inHeader?.[name] ?? (await readConfig(files, name)) ?? {}, gguf?.label ?? labelOf(files, name)),
     ),
   );
   const text = config.has("text_config") ? config.section("text_config") : config;

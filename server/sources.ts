@@ -10,8 +10,8 @@ import { openTokenizer } from "../inference/tokenizer/tokenizer.ts";
 import type { Definition, Template } from "../runtime/chat/template.ts";
 import { loadDefinition } from "../sources/definition.ts";
 import { describeFailure } from "../sources/failure.ts";
-import { hasFile } from "../sources/files.ts";
-import { openFiles } from "../sources/open.ts";
+import { GGUF_FILE } from "../sources/model-templates.ts";
+import { hasTokenizer, openFiles, withTokenizer } from "../sources/open.ts";
 
 export interface ServedOptions extends ModelOptions {
   /** False serves only the template and the tokenizer. */
@@ -29,7 +29,7 @@ export interface Served {
   emulateTools?: boolean;
 }
 
-const WEIGHTS = /\.(?:safetensors|onnx)$/;
+const WEIGHTS = /\.(?:safetensors|onnx|gguf)$/i;
 /** Files whose name says nothing of their model. */
 const USUAL_FILES = ["chat_template", "tokenizer_config"];
 
@@ -54,9 +54,9 @@ export function sourcesByName(given: string[]): Map<string, string> {
   return sources;
 }
 
-/** Whether a source is a folder or a Hub id, and so may have more than a template. */
+/** Whether a source is a folder, a GGUF file or a Hub id, and so may have more than a template. */
 function hasFiles(source: string): boolean {
-  return existsSync(source) ? statSync(source).isDirectory() : source.includes("/");
+  return existsSync(source) ? statSync(source).isDirectory() || GGUF_FILE.test(source) : /[/:]/.test(source);
 }
 
 /** Opens as much as a source has: a model, a tokenizer with its template, or a template alone. */
@@ -66,7 +66,7 @@ export async function openServed(
   { weights, onDefinition, ...options }: ServedOptions,
 ): Promise<Served> {
   const { emulateTools } = options;
-  const files = hasFiles(source) ? await openFiles(source, options) : undefined;
+  const files = hasFiles(source) ? await withTokenizer(await openFiles(source, options)) : undefined;
   const generates = weights && (options.endpoint || files?.list().some((file) => WEIGHTS.test(file)));
   if (files && generates) {
     const model = await loadPromptModel(source, options).catch(async (cause: unknown) => {
@@ -77,7 +77,7 @@ export async function openServed(
     const { tokenizer, contextLength } = model;
     return { name, template: tokenizer.template, tokenizer, model, contextLength, emulateTools };
   }
-  if (files && hasFile(files, "tokenizer.json")) {
+  if (files && hasTokenizer(files)) {
     const tokenizer = await openTokenizer(files, options);
     // A tokenizer is served whatever is wrong with its model's config.
     const settings = await readSettings(files).catch(() => undefined);

@@ -1,8 +1,6 @@
-import { basename, dirname } from "node:path";
 import type { Definition } from "../runtime/chat/template.ts";
 import { readJsonObject, readText, statOf } from "./disk.ts";
 import type { OpenOptions } from "./files.ts";
-import { filesOnDisk } from "./folder.ts";
 import { ModelError } from "./model-error.ts";
 import { GGUF_FILE, readModelTemplates, templatesIn } from "./model-templates.ts";
 import { openFiles } from "./open.ts";
@@ -31,11 +29,8 @@ async function readConfigFile(path: string): Promise<Definition> {
 
 async function readSource(source: string, options: OpenOptions): Promise<Definition> {
   const stats = await statOf(source);
-  if (!stats || stats.isDirectory()) return readModelTemplates(await openFiles(source, options));
-  if (GGUF_FILE.test(source)) {
-    const files = filesOnDisk(dirname(source), [basename(source)], async () => source);
-    return (await import("./gguf.ts")).readGguf(files, basename(source), source);
-  }
+  if (!stats || stats.isDirectory() || GGUF_FILE.test(source))
+    return readModelTemplates(await openFiles(source, options));
   if (stats.size > MAX_FILE_MEGABYTES * 1e6) {
     throw new ModelError(
       "unsupported",

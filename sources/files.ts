@@ -1,5 +1,6 @@
 // The seam between a model's files and all that reads them. Nothing here needs Node.
 import type { Definition } from "../runtime/chat/template.ts";
+import type { GgufHeader } from "./gguf-header.ts";
 import { type Config, parseJsonObject } from "./json.ts";
 import { decodeText } from "./text.ts";
 
@@ -22,6 +23,13 @@ export interface ModelFiles extends Files {
   holdsOneModel?: boolean;
   /** A built-in format is a model with a template and no files. */
   format?: Definition;
+  /** Set where the files are the parts of one GGUF model, whose header stands in for every config. */
+  gguf?: GgufModel;
+}
+
+/** The header of a model's first part. */
+export interface GgufModel extends GgufHeader {
+  label: string;
 }
 
 /** Bytes of one file downloaded so far, or of converted weights written so far. */

@@ -1,11 +1,16 @@
-import { gguf, parseGgufShardFilename } from "@huggingface/gguf";
+// Chooses one model among GGUF files, and reads its templates.
+import { basename, dirname, join } from "node:path";
 import type { Definition } from "../runtime/chat/template.ts";
-import { reasonOf } from "./disk.ts";
-import { type Files, labelOf, type ModelFiles } from "./files.ts";
+import { type GgufModel, labelOf, type ModelFiles } from "./files.ts";
+import { filesOnDisk } from "./folder.ts";
+import { readGgufHeader } from "./gguf-header.ts";
 import { ModelError } from "./model-error.ts";
 import { embeddedSource, GGUF_FILE } from "./model-templates.ts";
 
+export type GgufFiles = ModelFiles & { gguf: GgufModel };
+
 const TEMPLATE_KEY = /^tokenizer\.chat_template(?:\.(.+))?$/;
+const PART = /-(\d{5})-of-(\d{5})(?=\.gguf$)/i;
 
 /** GGUF's name for each special token. "seperator" is how the format spells it. */
 const TOKEN_KEYS = {
@@ -18,55 +23,77 @@ const TOKEN_KEYS = {
   mask_token: "mask",
 };
 
-async function readMetadata(files: Files, name: string): Promise<Record<string, unknown>> {
-  let fetched = 0;
-  // The library reads through HTTP's ranges, which the seam answers from any source.
-  const fetchRange: typeof fetch = async (_, init) => {
-    const [start, last] = (new Headers(init?.headers).get("range")?.match(/\d+/g) ?? []).map(Number);
-    const bytes = await files.read(name, [start, last + 1]);
-    if (bytes.length) fetched = start + bytes.length;
-    return new Response(new Uint8Array(bytes));
-  };
-  const { metadata, tensorInfoByteRange } = await gguf("https://gguf.invalid", { fetch: fetchRange });
-  // The library reads zeros past the end, and so would return part of a template as if it were whole.
-  if (tensorInfoByteRange[1] > fetched) throw new Error("the file is cut short. Download it again.");
-  return { ...metadata };
-}
-
-/** Reads the header only, never the weights. */
-export async function readGguf(files: Files, name: string, label = labelOf(files, name)): Promise<Definition> {
-  const metadata = await readMetadata(files, name).catch((cause: unknown) => {
-    throw cause instanceof ModelError
-      ? cause
-      : new ModelError("corrupt", `Cannot read ${label}: ${reasonOf(cause)}`, { cause });
-  });
-  const sources = Object.entries(metadata).flatMap(([key, source]) => {
-    const match = TEMPLATE_KEY.exec(key);
-    return match && typeof source === "string" ? [embeddedSource(label, match[1] ?? "default", source)] : [];
-  });
-  if (!sources.length) throw new ModelError("not-found", `${label} has no chat template (tokenizer.chat_template)`);
-
+export function ggufSpecialTokens({ metadata }: GgufModel): Record<string, string> {
   const vocabulary = metadata["tokenizer.ggml.tokens"];
   const specialTokens: Record<string, string> = {};
   for (const [name, key] of Object.entries(TOKEN_KEYS)) {
     const token = Array.isArray(vocabulary) && vocabulary[Number(metadata[`tokenizer.ggml.${key}_token_id`])];
     if (typeof token === "string") specialTokens[name] = token;
   }
-  return { sources, specialTokens };
+  return specialTokens;
 }
 
-/** A vision projector, an importance matrix and the later parts of a split file have no tokenizer. */
-function holdsTokenizer(name: string): boolean {
-  const shard = Number(parseGgufShardFilename(name)?.shard ?? 1);
-  return GGUF_FILE.test(name) && shard === 1 && !/mmproj|imatrix\.gguf$/i.test(name);
+export function ggufTemplates(gguf: GgufModel): Definition {
+  const { label, metadata } = gguf;
+  const sources = Object.entries(metadata).flatMap(([key, source]) => {
+    const match = TEMPLATE_KEY.exec(key);
+    return match && typeof source === "string" ? [embeddedSource(label, match[1] ?? "default", source)] : [];
+  });
+  if (!sources.length) throw new ModelError("not-found", `${label} has no chat template (tokenizer.chat_template)`);
+  return { sources, specialTokens: ggufSpecialTokens(gguf) };
 }
 
-/** One model's quantizations all have its template. */
-export async function readModelGguf(files: ModelFiles): Promise<Definition> {
-  const names = files.list().filter(holdsTokenizer);
-  if (!names.length || (names.length > 1 && !files.holdsOneModel)) {
-    const all = files.list().filter((name) => GGUF_FILE.test(name));
-    throw new ModelError("unsupported", `Give the path of one GGUF file. ${files.label} has: ${all.join(", ")}`);
-  }
-  return readGguf(files, names[0]);
+/** The files of a split model, given any of them. */
+function partsOf(name: string): string[] {
+  const total = PART.exec(name)?.[2];
+  if (!Number(total)) return [name];
+  const numbered = (part: number): string => name.replace(PART, `-${String(part).padStart(5, "0")}-of-${total}`);
+  return Array.from({ length: Number(total) }, (_, index) => numbered(index + 1));
+}
+
+/** The model in one GGUF file, and nothing that lies beside it. Reads the header only, never the weights. */
+async function narrow(files: ModelFiles, parts: string[], label = labelOf(files, parts[0])): Promise<GgufFiles> {
+  const gguf = { label, ...(await readGgufHeader(files, parts[0], label)) };
+  return { ...files, list: () => parts, gguf };
+}
+
+export function openGgufFile(path: string): Promise<GgufFiles> {
+  const [folder, parts] = [dirname(path), partsOf(basename(path))];
+  const files = filesOnDisk(folder, parts, async (name) => join(folder, name));
+  return narrow(files, parts, join(folder, parts[0]));
+}
+
+/** The first file of each model. A vision projector and an importance matrix are not models. */
+function modelsIn(files: ModelFiles): string[] {
+  const isModel = (name: string): boolean => GGUF_FILE.test(name) && !/mmproj|imatrix\.gguf$/i.test(name);
+  return files.list().filter((name) => isModel(name) && Number(PART.exec(name)?.[1] ?? 1) === 1);
+}
+
+/** The names that have the tag as whole words. Those that end with it come alone, so that Q6_K is not Q6_K_L. */
+function tagged(names: string[], tag: string): string[] {
+  const wordsOf = (name: string): string =>
+    `-${name.replace(PART, "").replace(GGUF_FILE, "").replace(/[./]/g, "-").toLowerCase()}-`;
+  const wanted = wordsOf(tag);
+  const ending = names.filter((name) => wordsOf(name).replaceAll("_", "-").endsWith(wanted.replaceAll("_", "-")));
+  return ending.length ? ending : names.filter((name) => wordsOf(name).includes(wanted));
+}
+
+/** The model whose name has `tag`, such as Q4_K_M, or else the only one. */
+export async function chooseGguf(files: ModelFiles, tag?: string): Promise<GgufFiles> {
+  const models = modelsIn(files);
+  const names = tag ? tagged(models, tag) : models;
+  // Of "m-Q4_K_M" and "m-UD-Q4_K_M", only the second has a longer tag to be named by.
+  const [shortest, next] = names.toSorted((left, right) => left.length - right.length);
+  if (shortest && (!next || (tag && shortest.length < next.length))) return narrow(files, partsOf(shortest));
+  const all = models.length ? models : files.list().filter((name) => GGUF_FILE.test(name));
+  const has = `${files.label} has: ${all.join(", ") || "none"}`;
+  if (tag && !shortest) throw new ModelError("not-found", `No GGUF file is named ${tag}. ${has}`);
+  const remedy = `Give the path of one GGUF file, or the end of its name as in ${files.label}:Q4_K_M.`;
+  throw new ModelError("unsupported", `${remedy} ${has}`);
+}
+
+/** One model's quantizations all have its template and its tokenizer. */
+export function anyGguf(files: ModelFiles): Promise<GgufFiles> {
+  const [first] = modelsIn(files);
+  return first && files.holdsOneModel ? narrow(files, partsOf(first)) : chooseGguf(files);
 }

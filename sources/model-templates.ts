@@ -12,6 +12,8 @@ export const NAMED_FILE = /^additional_chat_templates\/([^/]+)\.jinja$/;
 export const TOKENIZER_CONFIG = "tokenizer_config.json";
 export const PROCESSOR_TEMPLATE = "chat_template.json";
 
+export const hasGguf = (files: ModelFiles): boolean => files.list().some((name) => GGUF_FILE.test(name));
+
 /** A template inside another file. Positions in errors count from the template's start, so the label says which it is. */
 export function embeddedSource(label: string, name: string, source: string): Sources[number] {
   return { name, file: `${label}#${name === "default" ? "chat_template" : name}`, source };
@@ -56,7 +58,10 @@ export async function readModelTemplates(files: ModelFiles): Promise<Definition>
     sources = templatesIn(await readConfig(files, PROCESSOR_TEMPLATE), labelOf(files, PROCESSOR_TEMPLATE));
   }
   if (sources.length) return { sources, specialTokens: await readSpecialTokens(files, config) };
-  if (files.list().some((name) => GGUF_FILE.test(name))) return (await import("./gguf.ts")).readModelGguf(files);
+  if (hasGguf(files)) {
+    const { anyGguf, ggufTemplates } = await import("./gguf.ts");
+    return ggufTemplates(files.gguf ?? (await anyGguf(files)).gguf);
+  }
   const other = files.list().find((name) => name.endsWith(".jinja"));
   throw new ModelError(
     "not-found",

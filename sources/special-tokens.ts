@@ -31,6 +31,7 @@ export function specialTokensIn(config: Config, legacy: Config = {}): SpecialTok
 
 /** As in transformers, special_tokens_map.json counts only beside a config from before `added_tokens_decoder`. */
 export async function readSpecialTokens(files: ModelFiles, config: Config): Promise<SpecialTokens> {
+  if (files.gguf) return (await import("./gguf.ts")).ggufSpecialTokens(files.gguf);
   const legacy = "added_tokens_decoder" in config ? undefined : await readConfig(files, "special_tokens_map.json");
   return specialTokensIn(config, legacy);
 }

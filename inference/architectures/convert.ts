@@ -3,6 +3,7 @@ import { DATA_FILE, INDEX_FILE, type OnWritten, openDataFile, writeDataFile } fr
 import type { Graph } from "../onnx/graph.ts";
 import { cachedFolder } from "../onnx/graph-cache.ts";
 import type { Precision } from "../weights/dtype.ts";
+import { GgufCheckpoint, type GgufConversion } from "../weights/gguf/checkpoint.ts";
 import { Checkpoint } from "../weights/safetensors.ts";
 import type { Architecture } from "./architecture.ts";
 import type { CacheDesign } from "./attention/cache-design.ts";
@@ -17,6 +18,8 @@ export interface Conversion {
   architecture: Architecture;
   weightFiles: string[];
   precision: Precision;
+  /** Set where the files are GGUF, not safetensors. */
+  gguf?: GgufConversion;
 }
 
 export interface Converted {
@@ -37,15 +40,16 @@ function buildGraph(weighted: Weighted, design: CacheDesign): Graph {
   return layers.graph;
 }
 
-/** Safetensors in the form that ONNX Runtime loads. The weights are written the first time; a graph is quick to make. */
+/** Weights in the form that ONNX Runtime loads. The weights are written the first time; a graph is quick to make. */
 export function convert(
-  { architecture: stated, weightFiles, precision }: Conversion,
+  { architecture: stated, weightFiles, precision, gguf }: Conversion,
   onWritten?: OnWritten,
 ): Converted {
-  const tensors = new Checkpoint(weightFiles);
-  if (stated.tiedEmbeddings) tensors.fallBack("model.embed_tokens.weight", "lm_head.weight");
+  const tensors = gguf ? new GgufCheckpoint(weightFiles, gguf) : new Checkpoint(weightFiles);
+  if (stated.tiedEmbeddings && tensors instanceof Checkpoint)
+    tensors.fallBack("model.embed_tokens.weight", "lm_head.weight");
   const entry = {
-    slot: [weightFiles.map((path) => realpathSync(path)), precision],
+    slot: [weightFiles.map((path) => realpathSync(path)), precision, ...(gguf ? [gguf.keptBits] : [])],
     version: [FORMAT_VERSION, stated, weightFiles.map(fingerprint)],
     files: [DATA_FILE, INDEX_FILE],
   };
@@ -53,7 +57,8 @@ export function convert(
     // As in transformers, an output layer that was trained apart is used even if config.json says that it is tied.
     const shape = [stated.vocabularySize, stated.hiddenSize];
     const tiedEmbeddings =
-      stated.tiedEmbeddings && !tensors.differs("lm_head.weight", "model.embed_tokens.weight", shape);
+      stated.tiedEmbeddings &&
+      !(tensors instanceof Checkpoint && tensors.differs("lm_head.weight", "model.embed_tokens.weight", shape));
     const architecture = { ...stated, tiedEmbeddings };
     // Every design's graph has the same weights, so building any one writes them.
     writeDataFile(partial, (data) => buildGraph({ architecture, tensors, precision, data }, RETURNED_CACHE), onWritten);

@@ -1,7 +1,7 @@
 import type { DataFile } from "../onnx/data-file.ts";
 import { Graph } from "../onnx/graph.ts";
 import type { Dtype, Precision } from "../weights/dtype.ts";
-import type { TensorSource } from "../weights/tensor-source.ts";
+import { stack, type Tensor, type TensorSource } from "../weights/tensor-source.ts";
 import { type Matrix, WeightStore } from "../weights/weight-store.ts";
 import type { Architecture } from "./architecture.ts";
 import { type CacheDesign, type CacheWiring, rmsNorm, type Site } from "./attention/cache-design.ts";
@@ -124,8 +124,8 @@ export class Layers implements Site {
     return tables;
   }
 
-  *#stack(projections: Projection[], part: string, rowShape: number[]): Generator<Float32Array> {
-    for (const [name, rows] of projections) yield* this.tensors.read(`${name}.${part}`, [rows, ...rowShape]);
+  #stack(projections: Projection[], part: string, rowShape: number[]): Tensor {
+    return stack(projections.map(([name, rows]) => this.tensors.read(`${name}.${part}`, [rows, ...rowShape])));
   }
 
   #vocabularyMatrix(name: string): Matrix {

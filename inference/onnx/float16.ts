@@ -5,7 +5,7 @@ const SUBNORMAL_STEP = 2 ** -24;
 const INFINITY = 0x7c00;
 const NAN = 0x7e00;
 
-function halfToNumber(bits: number): number {
+export function halfToNumber(bits: number): number {
   const sign = bits & 0x8000 ? -1 : 1;
   const exponent = (bits >> 10) & 31;
   const fraction = bits & 1023;

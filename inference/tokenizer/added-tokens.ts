@@ -9,7 +9,8 @@ export interface AddedToken {
   normalized: boolean;
   single_word: boolean;
   lstrip: boolean;
-  rstrip: boolean;
+  /** llama.cpp's tokens swallow only ASCII's whitespace. */
+  rstrip: boolean | "ascii";
 }
 
 /** A token with the whitespace it swallows, or the text between two tokens. */
@@ -31,6 +32,7 @@ const WORD = "[\\p{Alphabetic}\\p{M}\\p{Nd}\\p{Pc}\\p{Join_Control}]";
 const AFTER_WORD = new RegExp(`(?<=${WORD})`, "uy");
 const BEFORE_WORD = new RegExp(WORD, "uy");
 const SPACE = /\p{White_Space}/uy;
+const ASCII_SPACE = /[\t-\r ]/y;
 
 function matchesAt(pattern: RegExp, text: string, offset: number): boolean {
   pattern.lastIndex = offset;
@@ -84,7 +86,7 @@ export class TokenFinder {
       const { single_word, lstrip, rstrip } = found.token;
       if (single_word && (matchesAt(AFTER_WORD, text, found.start) || matchesAt(BEFORE_WORD, text, from))) continue;
       while (lstrip && found.start > done && matchesAt(SPACE, text, found.start - 1)) found.start--;
-      while (rstrip && matchesAt(SPACE, text, found.end)) found.end++;
+      while (rstrip && matchesAt(rstrip === "ascii" ? ASCII_SPACE : SPACE, text, found.end)) found.end++;
       if (done < found.start) sections.push({ start: done, end: found.start, token: undefined });
       sections.push(found);
       done = found.end;

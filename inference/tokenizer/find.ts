@@ -1,7 +1,7 @@
 import { stat } from "node:fs/promises";
 import { basename } from "node:path";
-import { hasFile } from "../../sources/files.ts";
-import { openTokenizerFiles } from "../../sources/open.ts";
+import { GGUF_FILE } from "../../sources/model-templates.ts";
+import { hasTokenizer, openTokenizerFiles } from "../../sources/open.ts";
 import type { PromptTokenizer } from "./chat-tokenizer.ts";
 import { openTokenizer, type TokenizerOptions } from "./tokenizer.ts";
 
@@ -17,7 +17,7 @@ export async function findTokenizer(
 ): Promise<PromptTokenizer | undefined> {
   if (tokenizer) return openTokenizer(await openTokenizerFiles(tokenizer), options);
   const isFile = (await stat(source).catch(() => undefined))?.isDirectory() === false;
-  if (isFile && basename(source) !== "tokenizer_config.json") return undefined;
+  if (isFile && basename(source) !== "tokenizer_config.json" && !GGUF_FILE.test(source)) return undefined;
   const files = await openTokenizerFiles(source, options);
-  return hasFile(files, "tokenizer.json") ? openTokenizer(files, options) : undefined;
+  return hasTokenizer(files) ? openTokenizer(files, options) : undefined;
 }

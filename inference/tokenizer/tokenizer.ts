@@ -24,6 +24,7 @@ export interface TokenizerOptions extends OpenOptions {
 }
 
 async function readVocabulary(files: ModelFiles, controls: string[]): Promise<Vocabulary> {
+  if (files.gguf) return (await import("./gguf/vocabulary.ts")).ggufVocabulary(files.gguf, controls);
   if (!hasFile(files, TOKENIZER_FILE)) {
     throw new ModelError(
       "not-found",
@@ -74,7 +75,7 @@ export async function openTokenizer(files: ModelFiles, options: TokenizerOptions
   });
 }
 
-/** Loads a model's tokenizer and template from a folder, a tokenizer.json or a Hub id. Fetches no weights. */
+/** Loads a model's tokenizer and template from a folder, a tokenizer.json, a GGUF file or a Hub id. Fetches no weights. */
 export async function loadTokenizer(source: string, options: TokenizerOptions = {}): Promise<ChatTokenizer> {
   return openTokenizer(await openTokenizerFiles(source, options), options);
 }

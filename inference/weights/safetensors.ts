@@ -26,7 +26,7 @@ interface StoredTensor {
   end: number;
 }
 
-function readBytes(descriptor: number, position: number, length: number): ArrayBuffer {
+export function readBytes(descriptor: number, position: number, length: number): ArrayBuffer {
   const bytes = new Uint8Array(length);
   for (let filled = 0; filled < length; ) {
     const count = readSync(descriptor, bytes, filled, length - filled, position + filled);

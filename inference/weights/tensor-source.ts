@@ -1,5 +1,43 @@
+import type { Bits } from "./quantize.ts";
+
+export interface BlockLayout {
+  bits: Bits;
+  blockSize: number;
+  hasOffsets: boolean;
+}
+
+/** Whole rows as MatMulNBits takes them. A weight is (its code − 2^(bits−1)) × its block's scale + its block's offset. */
+export interface Blocks {
+  codes: Uint8Array;
+  scales: Float32Array;
+  offsets?: Float32Array;
+}
+
+/** Rows of a matrix that their file holds quantized. */
+export interface QuantizedRows {
+  layout: BlockLayout;
+  rows: number;
+  pieces: Iterable<Blocks>;
+}
+
+/** A tensor as float32, a few whole rows at a time. Nothing is read until the first piece is asked for. */
+export interface Tensor extends Iterable<Float32Array> {
+  /** The same values, all of them, for a graph to take without rounding. */
+  quantized?: QuantizedRows[];
+}
+
 /** A model's weights under transformers' names, whatever file they come from. */
 export interface TensorSource {
-  /** A tensor as float32, a few whole rows at a time. Nothing is read until the first piece is asked for. */
-  read(name: string, shape: readonly number[]): Iterable<Float32Array>;
+  read(name: string, shape: readonly number[]): Tensor;
+}
+
+export function* chain<Piece>(lists: Iterable<Piece>[]): Generator<Piece> {
+  for (const list of lists) yield* list;
+}
+
+/** Tensors of one width, each under the one before. */
+export function stack(tensors: Tensor[]): Tensor {
+  const isQuantized = tensors.every(({ quantized }) => quantized);
+  const quantized = isQuantized ? tensors.flatMap((tensor) => tensor.quantized ?? []) : undefined;
+  return Object.assign(chain(tensors), { quantized });
 }

@@ -1,8 +1,10 @@
+import { isDeepStrictEqual } from "node:util";
 import type { DataFile } from "../onnx/data-file.ts";
 import { toFloat16 } from "../onnx/float16.ts";
 import type { Graph } from "../onnx/graph.ts";
 import type { Dtype } from "./dtype.ts";
 import { type Bits, quantize } from "./quantize.ts";
+import { chain, type QuantizedRows, type Tensor } from "./tensor-source.ts";
 
 /** A stored matrix, one row an output as PyTorch has it, and the two things that a graph does with one. */
 export interface Matrix {
@@ -25,8 +27,19 @@ type Pieces = Iterable<Float32Array>;
 const INT8_COMPUTE = 4;
 const NIBBLE_BLOCK_SIZE = 32;
 
-function* mapPieces<T>(pieces: Pieces, convert: (piece: Float32Array) => T): Generator<T> {
+function* mapPieces<From, To>(pieces: Iterable<From>, convert: (piece: From) => To): Generator<To> {
   for (const piece of pieces) yield convert(piece);
+}
+
+/** Neighbours of one layout are one multiplication. */
+function joinAlike(parts: QuantizedRows[]): QuantizedRows[] {
+  const runs: QuantizedRows[] = [];
+  for (const part of parts) {
+    const last = runs.at(-1);
+    if (!last || !isDeepStrictEqual(last.layout, part.layout)) runs.push(part);
+    else runs[runs.length - 1] = { ...last, rows: last.rows + part.rows, pieces: chain([last.pieces, part.pieces]) };
+  }
+  return runs;
 }
 
 /**
@@ -38,6 +51,8 @@ export class WeightStore {
   readonly #data: DataFile;
   readonly #activation: Activation;
   readonly #product: string;
+  /** What keeps the axes before the features in a reshape. */
+  readonly #leadingAxes: number[];
   readonly #byteBlockSize: number;
 
   constructor(graph: Graph, data: DataFile, { activation, hasBatchAxis }: Activations, byteBlockSize: number) {
@@ -45,6 +60,7 @@ export class WeightStore {
     this.#data = data;
     this.#activation = activation;
     this.#product = hasBatchAxis ? "com.microsoft.FusedMatMul" : "Gemm";
+    this.#leadingAxes = hasBatchAxis ? [0, 0] : [0];
     this.#byteBlockSize = byteBlockSize;
   }
 
@@ -52,7 +68,9 @@ export class WeightStore {
     return this.#fitted(this.#graph.external("float32", shape, this.#data.place(name, pieces)), "float32");
   }
 
-  matrix(name: string, pieces: Pieces, rows: number, columns: number, dtype: Dtype): Matrix {
+  /** A tensor that comes quantized keeps its own blocks, whatever `dtype` is. */
+  matrix(name: string, pieces: Tensor, rows: number, columns: number, dtype: Dtype): Matrix {
+    if (pieces.quantized) return this.#kept(name, joinAlike(pieces.quantized), columns);
     if (dtype === "q8" || dtype === "q4") return this.#quantized(name, pieces, rows, columns, dtype === "q8" ? 8 : 4);
     const graph = this.#graph;
     const element = dtype === "fp16" ? "float16" : "float32";
@@ -69,30 +87,67 @@ export class WeightStore {
   }
 
   #quantized(name: string, pieces: Pieces, rows: number, columns: number, bits: Bits): Matrix {
-    const graph = this.#graph;
     const blockSize = bits === 8 ? this.#byteBlockSize : NIBBLE_BLOCK_SIZE;
+    const rounded = mapPieces(pieces, (piece) => quantize(piece, columns, bits, blockSize));
+    return this.#inBlocks(name, { layout: { bits, blockSize, hasOffsets: false }, rows, pieces: rounded }, columns);
+  }
+
+  #kept(name: string, runs: QuantizedRows[], columns: number): Matrix {
+    const [first, ...rest] = runs.map((run, index) => this.#inBlocks(index ? `${name}.${index}` : name, run, columns));
+    if (!rest.length) return first;
+    const products = (input: string): string[] => [first, ...rest].map((matrix) => matrix.multiply(input));
+    return { ...first, multiply: (input) => this.#graph.apply("Concat", products(input), { axis: -1 }) };
+  }
+
+  #inBlocks(name: string, { layout, rows, pieces }: QuantizedRows, columns: number): Matrix {
+    const graph = this.#graph;
+    const { bits, blockSize, hasOffsets } = layout;
     const blocks = Math.ceil(columns / blockSize);
     const scalePieces: Float32Array[] = [];
-    const codePieces = mapPieces(pieces, (piece) => {
-      const { codes, scales } = quantize(piece, columns, bits, blockSize);
+    const offsetPieces: Float32Array[] = [];
+    const codePieces = mapPieces(pieces, ({ codes, scales, offsets }) => {
       scalePieces.push(scales);
+      if (offsets) offsetPieces.push(offsets);
       return codes;
     });
     const extent = this.#data.place(name, codePieces);
     const codes = graph.external("uint8", [rows, blocks, (blockSize * bits) / 8], extent);
     const scales = this.floats(`${name}.scales`, scalePieces, [rows, blocks]);
+    const offsets = hasOffsets ? this.matrix(`${name}.offsets`, offsetPieces, rows, blocks, "fp32") : undefined;
     const accuracy_level = this.#activation === "float32" ? INT8_COMPUTE : 0;
-    const layout = { K: columns, N: rows, bits, block_size: blockSize, accuracy_level };
+    const attributes = { K: columns, N: rows, bits, block_size: blockSize, accuracy_level };
+    const byBlock = (picked: string): string => graph.reshape(picked, 0, blocks, 1);
     return {
-      multiply: (input) => graph.apply("com.microsoft.MatMulNBits", [input, codes, scales], layout),
+      multiply: (input) => {
+        const product = graph.apply("com.microsoft.MatMulNBits", [input, codes, scales], attributes);
+        if (!offsets) return product;
+        // MatMulNBits' fast kernels take no fractional zero point. But an offset only multiplies its block's sum.
+        const inBlocks = graph.reshape(input, ...this.#leadingAxes, blocks, blockSize);
+        const sums = graph.apply("ReduceSum", [inBlocks, graph.integers(-1)], { keepdims: 0 });
+        return graph.apply("Add", [product, offsets.multiply(sums)]);
+      },
       pickRows: (ids) => {
-        if (bits !== 8) throw new Error("Only a matrix of whole bytes can serve as an embedding");
-        const picked = graph.cast(graph.apply("Gather", [codes, ids]), this.#activation);
-        const centred = graph.apply("Sub", [picked, this.#fitted(graph.float(128), "float32")]);
-        const scaled = graph.apply("Mul", [centred, graph.reshape(graph.apply("Gather", [scales, ids]), 0, blocks, 1)]);
-        const padded = graph.reshape(scaled, 0, blocks * blockSize);
+        const bytes = graph.cast(graph.apply("Gather", [codes, ids]), this.#activation);
+        const picked = bits === 8 ? bytes : graph.reshape(this.#nibbles(bytes), 0, blocks, blockSize);
+        const centred = graph.apply("Sub", [picked, this.#constant(1 << (bits - 1))]);
+        const scaled = graph.apply("Mul", [centred, byBlock(graph.apply("Gather", [scales, ids]))]);
+        const moved = offsets ? graph.apply("Add", [scaled, byBlock(offsets.pickRows(ids))]) : scaled;
+        const padded = graph.reshape(moved, 0, blocks * blockSize);
         return graph.apply("Slice", [padded, graph.integers(0), graph.integers(columns), graph.integers(1)]);
       },
     };
+  }
+
+  #constant(value: number): string {
+    return this.#fitted(this.#graph.float(value), "float32");
+  }
+
+  /** Each byte's low half and then its high half, along a new last axis. */
+  #nibbles(bytes: string): string {
+    const graph = this.#graph;
+    const whole = graph.apply("Unsqueeze", [bytes, graph.integers(-1)]);
+    const high = graph.apply("Floor", [graph.apply("Mul", [whole, this.#constant(1 / 16)])]);
+    const low = graph.apply("Sub", [whole, graph.apply("Mul", [high, this.#constant(16)])]);
+    return graph.apply("Concat", [low, high], { axis: -1 });
   }
 }

@@ -8,6 +8,7 @@ import { Sequence } from "../../inference/engine/sequence.ts";
 import { DATA_FILE } from "../../inference/onnx/data-file.ts";
 import { planReply } from "../../inference/plan.ts";
 import { readSettings } from "../../inference/settings.ts";
+import { findGgufWeights } from "../../inference/weights/gguf/find.ts";
 import { findWeights } from "../../inference/weights/weight-files.ts";
 import { openFiles } from "../../sources/open.ts";
 import { folderWith } from "../support/hub.ts";
@@ -37,7 +38,7 @@ export function variant(name, changes = {}) {
 export async function weightsOf(source, dtype, onCpu = true) {
   const files = await openFiles(source);
   const settings = await readSettings(files);
-  const weights = findWeights(files, settings.config, dtype, settings);
+  const weights = (await findGgufWeights(files, dtype)) ?? findWeights(files, settings.config, dtype, settings);
   return weights.fetch(weights.dtypeOn(onCpu), onCpu);
 }
 

@@ -5,8 +5,15 @@ const hashOf = (left: number, right: number): number => Math.imul(Math.imul(left
 
 const bitOf = (id: number): number => 1 << (Math.imul(id, 0x9e3779b1) >>> 27);
 
+export interface MergeOrder {
+  /** `NO_RANK` if no merge joins the two. */
+  rankOf(left: number, right: number): number;
+  /** The token that two make, given their rank. */
+  resultOf(rank: number, left: number, right: number): number;
+}
+
 /** Finds the merge of two ids. Encoding mostly waits for this table's memory, so it is kept small. */
-export class Merges {
+export class Merges implements MergeOrder {
   readonly #triples: Int32Array;
   /** Open addressing. A slot's low bits are one more than a rank, and its high bits are the rest of the pair's hash. */
   readonly #slots: Int32Array;
@@ -52,7 +59,6 @@ export class Merges {
     }
   }
 
-  /** `NO_RANK` if no merge joins the two. */
   rankOf(left: number, right: number): number {
     const partners = this.#partners;
     if (!(partners[this.#partnersOf(left)] & bitOf(right) && partners[this.#partnersOf(right) + 1] & bitOf(left)))

@@ -1,4 +1,4 @@
-import { type Merges, NO_RANK } from "./merges.ts";
+import { type MergeOrder, NO_RANK } from "./merges.ts";
 
 const USUAL_LENGTH = 4096;
 
@@ -7,7 +7,7 @@ const least = (left: number, right: number): number => (right + ((left - right) 
 
 /** The tokens of one word while they are merged: the lowest rank first, and of equals the leftmost. */
 export class Symbols {
-  readonly #merges: Merges;
+  readonly #merges: MergeOrder;
   #ids = new Int32Array(USUAL_LENGTH);
   #next = new Int32Array(USUAL_LENGTH);
   #previous = new Int32Array(USUAL_LENGTH);
@@ -15,7 +15,7 @@ export class Symbols {
   #ranks = new Int32Array(2 * USUAL_LENGTH);
   #length = 0;
 
-  constructor(merges: Merges) {
+  constructor(merges: MergeOrder) {
     this.#merges = merges;
   }
 
@@ -85,7 +85,7 @@ export class Symbols {
       const before = previous[place];
       const gone = next[place];
       const after = next[gone];
-      const id = merges.resultOf(rank);
+      const id = merges.resultOf(rank, ids[place], ids[gone]);
       const leftRank = before < 0 ? NO_RANK : merges.rankOf(ids[before], id);
       const rightRank = after < length ? merges.rankOf(id, ids[after]) : NO_RANK;
       ids[place] = id;

@@ -1,5 +1,5 @@
 // A BPE model's `vocab` and `merges`, in the form that encoding reads.
-import { Merges } from "./merges.ts";
+import { type MergeOrder, Merges } from "./merges.ts";
 import { Spelling } from "./spelling.ts";
 import { NONE, SpellingMap } from "./spelling-map.ts";
 
@@ -43,7 +43,7 @@ export class BpeTables {
     this.#merges[at + 2] = requireId(ids, pair, 0, Math.max(split, pair.length - prefixLength));
   }
 
-  indexMerges(): Merges {
+  indexMerges(): MergeOrder {
     return new Merges(this.#merges.subarray(0, 3 * this.#count));
   }
 }

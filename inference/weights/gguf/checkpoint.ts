@@ -1,0 +1,86 @@
+// The tensors in a model's GGUF files, as transformers names and orders them.
+import { closeSync, openSync, statSync } from "node:fs";
+import { ModelError } from "../../../sources/model-error.ts";
+import { readBytes } from "../safetensors.ts";
+import type { Tensor, TensorSource } from "../tensor-source.ts";
+import { dequantize, type Encoding, unpackGroups } from "./encodings.ts";
+import type { Contents } from "./family.ts";
+import { layoutOf, repack } from "./repack.ts";
+import { byteLength, type NamedTensor, nameTensors } from "./tensor-table.ts";
+
+export interface GgufConversion {
+  contents: Contents;
+  /** Quantized matrices whose codes fit in so many bits are offered as they are. */
+  keptBits: number;
+}
+
+const VALUES_PER_PIECE = 1 << 20;
+
+function decode(encoding: Encoding, bytes: Uint8Array<ArrayBuffer>): Float32Array {
+  return "decode" in encoding ? encoding.decode(bytes.buffer) : dequantize(encoding, unpackGroups(encoding, bytes));
+}
+
+export class GgufCheckpoint implements TensorSource {
+  readonly #paths: readonly string[];
+  readonly #label: string;
+  readonly #keptBits: number;
+  readonly #tensors: Map<string, NamedTensor>;
+
+  constructor(paths: readonly string[], { contents, keptBits }: GgufConversion) {
+    this.#paths = paths;
+    this.#label = contents.label;
+    this.#keptBits = keptBits;
+    this.#tensors = nameTensors(contents);
+    const sizes = paths.map((path) => statSync(path).size);
+    for (const { part, offset, encoding, shape } of this.#tensors.values()) {
+      if (offset + byteLength(encoding, shape) <= sizes[part]) continue;
+      throw new ModelError("corrupt", `Cannot read ${paths[part]}: the file is cut short. Download it again.`);
+    }
+  }
+
+  read(name: string, shape: readonly number[]): Tensor {
+    const tensor = this.#tensors.get(name);
+    // A file may have some of the biases that transformers takes all together.
+    if (!tensor && name.endsWith(".bias")) return [new Float32Array(shape[0])];
+    if (!tensor) throw new ModelError("corrupt", `${this.#label} lacks the tensor that transformers calls ${name}`);
+    const axesOf = (sizes: readonly number[]): string => sizes.filter((size) => size !== 1).join();
+    if (axesOf(tensor.shape) !== axesOf(shape)) {
+      const fault = `${tensor.name} has shape [${tensor.shape}], but the metadata calls for [${shape}]`;
+      throw new ModelError("corrupt", `${this.#label}: ${fault}`);
+    }
+    const { encoding, restoration } = tensor;
+    const values = this.#pieces(tensor, (bytes) => {
+      const piece = decode(encoding, bytes);
+      return restoration?.originalOf ? piece.map(restoration.originalOf) : piece;
+    });
+    if ("decode" in encoding || restoration?.originalOf || layoutOf(encoding).bits > this.#keptBits) return values;
+    const pieces = this.#pieces(tensor, (bytes) => repack(encoding, unpackGroups(encoding, bytes)));
+    return Object.assign(values, { quantized: [{ layout: layoutOf(encoding), rows: shape[0], pieces }] });
+  }
+
+  *#pieces<Piece>(tensor: NamedTensor, convert: (bytes: Uint8Array<ArrayBuffer>) => Piece): Generator<Piece> {
+    const { part, offset, shape, encoding, restoration } = tensor;
+    // A vector's rows are its values.
+    const columns = shape.length > 1 || encoding.blockValues > 1 ? shape[shape.length - 1] : 1;
+    const rowBytes = byteLength(encoding, [columns]);
+    const rows = byteLength(encoding, shape) / rowBytes;
+    const rowsPerPiece = Math.ceil(VALUES_PER_PIECE / columns);
+    const descriptor = openSync(this.#paths[part], "r");
+    const readRows = (first: number, count: number): Uint8Array<ArrayBuffer> =>
+      new Uint8Array(readBytes(descriptor, offset + first * rowBytes, count * rowBytes));
+    try {
+      for (let first = 0; first < rows; first += rowsPerPiece) {
+        const count = Math.min(rowsPerPiece, rows - first);
+        if (!restoration?.rowOf) {
+          yield convert(readRows(first, count));
+          continue;
+        }
+        const bytes = new Uint8Array(count * rowBytes);
+        for (let row = 0; row < count; row++) bytes.set(readRows(restoration.rowOf(first + row), 1), row * rowBytes);
+        yield convert(bytes);
+      }
+    } finally {
+      closeSync(descriptor);
+    }
+  }
+}
