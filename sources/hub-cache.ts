@@ -1,16 +1,19 @@
 import { existsSync } from "node:fs";
-import { copyFile, readdir, readFile, rm, stat, symlink } from "node:fs/promises";
+import { readdir, readFile, realpath, rm, stat, symlink } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
-import { createAtomically, INCOMPLETE, writeAtomically } from "./atomic.ts";
+import { clearAbandoned, createAtomically, INCOMPLETE, writeAtomically } from "./atomic.ts";
+import { statOf } from "./disk.ts";
 import { listFolder } from "./folder.ts";
-import { cacheRoot } from "./hub-settings.ts";
+import { cacheRoot, isSet } from "./hub-settings.ts";
+import { linkOrCopy } from "./linked-files.ts";
 
 export interface HubFile {
   name: string;
   size: number;
   /** The hash that names its blob: SHA-256 for a large file, else git's own. */
   oid: string;
-  xet: boolean;
+  /** The hash by which Xet knows it. */
+  xetHash?: string;
 }
 
 export const COMMIT = /^[0-9a-f]{40}$/;
@@ -43,8 +46,13 @@ export class HubCache {
       .catch(() => listFolder(this.path(commit)));
   }
 
+  /** Whether `names` gives all the files of the commit, and not only those that are here. */
+  knowsAllOf(commit: string): boolean {
+    return existsSync(this.listPath(commit));
+  }
+
   async remember(revision: string, commit: string, names: readonly string[]): Promise<void> {
-    if (!existsSync(this.listPath(commit))) await writeAtomically(this.listPath(commit), JSON.stringify(names));
+    if (!this.knowsAllOf(commit)) await writeAtomically(this.listPath(commit), JSON.stringify(names));
     if ((await this.commitOf(revision)) !== commit) await writeAtomically(join(this.folder, "refs", revision), commit);
   }
 
@@ -52,18 +60,29 @@ export class HubCache {
   async add(commit: string, file: HubFile, download: () => AsyncIterable<Uint8Array>): Promise<void> {
     const blob = join(this.folder, "blobs", file.oid);
     if (!existsSync(blob)) {
+      await clearAbandoned(blob);
       await removeAbandoned(dirname(blob));
-      await writeAtomically(blob, download());
+      const shared = await sharedBlobOf(file);
+      await (shared ? createAtomically(blob, (path) => linkOrCopy(shared, path)) : writeAtomically(blob, download()));
     }
-    await createAtomically(this.path(commit, file.name), (link) =>
-      // Windows allows links only in developer mode.
-      symlink(relative(dirname(link), blob), link).catch(() => copyFile(blob, link)),
-    );
+    await createAtomically(this.path(commit, file.name), async (link) => {
+      const withoutSymlink = async (): Promise<void> => linkOrCopy(await realpath(blob), link);
+      if (isSet("HF_HUB_DISABLE_SYMLINKS")) return withoutSymlink();
+      // Windows allows them only in developer mode.
+      return symlink(relative(dirname(link), blob), link).catch(withoutSymlink);
+    });
   }
 
   private listPath(commit: string): string {
     return join(this.folder, ".chatc", `${commit}.json`);
   }
+}
+
+/** The same content in the store that Python shares between repositories. */
+async function sharedBlobOf({ xetHash = "", size }: HubFile): Promise<string | undefined> {
+  if (!/^[0-9a-f]{64}$/.test(xetHash) || isSet("HF_HUB_DISABLE_SHARED_BLOBS")) return undefined;
+  const path = join(cacheRoot(), "blobs", xetHash.slice(0, 2), xetHash);
+  return (await statOf(path))?.size === size ? path : undefined;
 }
 
 /** A killed process can't remove its partial download. A live one keeps writing to it. */

@@ -2,6 +2,8 @@ import { createHash } from "node:crypto";
 import { commit as createCommit, downloadFile, listFiles, modelInfo } from "@huggingface/hub";
 import type { ByteRange, OpenOptions } from "./files.ts";
 import { COMMIT, type HubFile } from "./hub-cache.ts";
+import { authorizedFetch, watchedFetch } from "./hub-fetch.ts";
+import { isInterruption, isPassing, PassingFailure, withRetries } from "./hub-retry.ts";
 import type { HubSettings } from "./hub-settings.ts";
 
 export interface Listing {
@@ -19,15 +21,8 @@ export interface Changes {
 
 const PARTIAL_CONTENT = 206;
 
-/** Sends the token to the endpoint alone. The library's own option refuses a mirror's token, which lacks "hf_". */
-function authorizedFetch({ hubUrl, token }: HubSettings, timeoutMs?: number): typeof fetch {
-  return (url, init) => {
-    const headers = new Headers(init?.headers);
-    if (token && new URL(String(url)).origin === new URL(hubUrl).origin)
-      headers.set("authorization", `Bearer ${token}`);
-    return fetch(url, { ...init, headers, signal: timeoutMs ? AbortSignal.timeout(timeoutMs) : init?.signal });
-  };
-}
+const downloadFetch = (settings: HubSettings): typeof fetch =>
+  watchedFetch(settings, settings.downloadTimeoutMs, "HF_HUB_DOWNLOAD_TIMEOUT");
 
 function fileUrl(id: string, commit: string, name: string, { hubUrl }: HubSettings): string {
   return `${hubUrl}/${id}/resolve/${commit}/${name.split("/").map(encodeURIComponent).join("/")}`;
@@ -42,15 +37,20 @@ export async function fetchRange(
 ): Promise<Uint8Array> {
   if (start >= file.size) return new Uint8Array();
   const headers = { range: `bytes=${start}-${Math.min(end, file.size) - 1}` };
-  const response = await authorizedFetch(settings)(fileUrl(id, commit, file.name, settings), { headers });
-  if (response.status === PARTIAL_CONTENT) return new Uint8Array(await response.arrayBuffer());
-  // A server that ignores the range would send all the weights.
-  await response.body?.cancel();
-  throw new Error(`a request for its header got status ${response.status}`);
+  async function attempt(): Promise<Uint8Array> {
+    const response = await downloadFetch(settings)(fileUrl(id, commit, file.name, settings), { headers });
+    if (response.status === PARTIAL_CONTENT) return new Uint8Array(await response.arrayBuffer());
+    // A server that ignores the range would send all the weights.
+    await response.body?.cancel();
+    throw new Error(`a request for its header got status ${response.status}`);
+  }
+  return withRetries(attempt, isInterruption, settings);
 }
 
-export async function fetchListing(id: string, revision: string, settings: HubSettings): Promise<Listing> {
-  const access = { hubUrl: settings.hubUrl, fetch: authorizedFetch(settings, settings.timeoutMs) };
+/** Asks once, for a caller that has the cache to fall back on. */
+export async function tryListing(id: string, revision: string, settings: HubSettings): Promise<Listing> {
+  const fetch = watchedFetch(settings, settings.listingTimeoutMs, "HF_HUB_ETAG_TIMEOUT");
+  const access = { hubUrl: settings.hubUrl, fetch };
   // The commit comes first, so that all files are of one version even if the branch moves meanwhile.
   const { sha: commit } = await modelInfo({ ...access, name: id, revision, additionalFields: ["sha"] });
   if (!COMMIT.test(commit)) throw new Error("its answer names no commit");
@@ -62,9 +62,72 @@ export async function fetchListing(id: string, revision: string, settings: HubSe
     if (/[\\/.]/.test(oid) || entry.path.split(/[\\/]/).includes("..")) {
       throw new Error(`it lists a file that would land outside the cache (${entry.path})`);
     }
-    files.push({ name: entry.path, size: entry.size, oid, xet: Boolean(entry.xetHash) });
+    files.push({ name: entry.path, size: entry.size, oid, xetHash: entry.xetHash });
   }
   return { commit, files };
+}
+
+export function fetchListing(id: string, revision: string, settings: HubSettings): Promise<Listing> {
+  return withRetries(() => tryListing(id, revision, settings), isPassing, settings);
+}
+
+/** What one connection brings of a file, from `start` on. */
+async function* bytesFrom(url: string, start: number, size: number, settings: HubSettings): AsyncGenerator<Uint8Array> {
+  const response = await downloadFetch(settings)(url, {
+    headers: start ? { range: `bytes=${start}-${size - 1}` } : {},
+  });
+  if (!response.ok) {
+    await response.body?.cancel();
+    throw new Error(`status ${response.status}, ${response.headers.get("x-error-message") ?? response.statusText}`);
+  }
+  // A server that ignores the range starts over.
+  let position = response.status === PARTIAL_CONTENT ? start : 0;
+  for await (const chunk of (response.body ?? []) as unknown as AsyncIterable<Uint8Array>) {
+    if (position + chunk.length > start) yield chunk.subarray(Math.max(0, start - position));
+    position += chunk.length;
+  }
+  if (position < size) throw new PassingFailure(`got ${position} of ${size} bytes`);
+}
+
+/** A file's bytes, over as many connections as it takes. It gives up only when several in a row bring nothing new. */
+async function* resumedBytes(
+  id: string,
+  commit: string,
+  file: HubFile,
+  settings: HubSettings,
+): AsyncGenerator<Uint8Array> {
+  const { name, size } = file;
+  let loaded = 0;
+  async function* counted(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+    for await (const chunk of chunks) {
+      loaded += chunk.length;
+      yield chunk;
+    }
+  }
+  if (settings.xet && file.xetHash) {
+    try {
+      const access = { hubUrl: settings.hubUrl, fetch: downloadFetch(settings) };
+      const blob = await downloadFile({ ...access, repo: id, revision: commit, path: name });
+      if (blob) yield* counted(blob.stream() as unknown as AsyncIterable<Uint8Array>);
+    } catch {
+      // Plain HTTP serves the rest, or says what is wrong.
+    }
+  }
+  async function connect(): Promise<[IteratorResult<Uint8Array>, AsyncGenerator<Uint8Array>]> {
+    const chunks = counted(bytesFrom(fileUrl(id, commit, name, settings), loaded, size, settings));
+    return [await chunks.next(), chunks];
+  }
+  while (loaded < size) {
+    const [first, rest] = await withRetries(connect, isInterruption, settings);
+    try {
+      if (!first.done) yield first.value;
+      yield* rest;
+    } catch (error) {
+      if (!isInterruption(error)) throw error;
+    } finally {
+      await rest.return(undefined);
+    }
+  }
 }
 
 /** The file's bytes. Ends in an error unless they have the size and hash that were listed. */
@@ -75,23 +138,17 @@ export async function* download(
   settings: HubSettings & OpenOptions,
 ): AsyncGenerator<Uint8Array> {
   const { name, size, oid } = file;
-  const { hubUrl, xet, onProgress } = settings;
-  const [url, fetch] = [fileUrl(id, commit, name, settings), authorizedFetch(settings)];
-  // The listing says all that a plain download needs, and some mirrors can't answer the library's own probe.
-  const downloadInfo = xet && file.xet ? undefined : { url, size, etag: oid };
-  const blob = await downloadFile({ repo: id, revision: commit, path: name, hubUrl, fetch, downloadInfo });
-  if (!blob) throw new Error("the Hub lists it but doesn't serve it");
-
+  const { onProgress } = settings;
   const hash = oid.length === 64 ? createHash("sha256") : createHash("sha1").update(`blob ${size}\0`);
   let loaded = 0;
   onProgress?.({ file: name, loaded, total: size });
-  for await (const chunk of blob.stream() as unknown as AsyncIterable<Uint8Array>) {
+  for await (const chunk of resumedBytes(id, commit, file, settings)) {
     hash.update(chunk);
     loaded += chunk.length;
+    if (loaded > size) throw new Error(`it is longer than the ${size} bytes that were listed`);
     yield chunk;
     onProgress?.({ file: name, loaded, total: size });
   }
-  if (loaded !== size) throw new Error(`got ${loaded} of ${size} bytes`);
   if (hash.digest("hex") !== oid) throw new Error("its content doesn't match its checksum");
 }
 

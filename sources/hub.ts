@@ -4,7 +4,7 @@ import type { ByteRange, ModelFiles, OpenOptions } from "./files.ts";
 import { filesOnDisk } from "./folder.ts";
 import { HubCache, type HubFile } from "./hub-cache.ts";
 import type { Listing } from "./hub-client.ts";
-import { isSet, readSettings } from "./hub-settings.ts";
+import { type HubSettings, offlineVariable, readSettings } from "./hub-settings.ts";
 import { ModelError, type ModelErrorCode } from "./model-error.ts";
 
 const ACCESS_HINT = "A private or gated model needs HF_TOKEN set to a token with access to it.";
@@ -14,43 +14,65 @@ export async function openHub(id: string, { revision = "main", onProgress }: Ope
   if (!revision || revision.includes(".."))
     throw new ModelError("not-found", `"${revision}" is not a branch, tag or commit`);
   const cache = new HubCache(id);
-  if (isSet("HF_HUB_OFFLINE")) return openCached(id, revision, cache, ["not-found", "HF_HUB_OFFLINE is set"]);
+  const cached = await cache.commitOf(revision);
+  const offline = offlineVariable();
+  if (offline) return openCached(id, cached, cache, ["not-found", `${offline} is set`]);
 
-  const settings = { ...(await readSettings()), onProgress };
-  const { download, fetchListing, fetchRange } = await import("./hub-client.ts");
-  let listing: Listing;
+  const settings = { ...(await readSettings("read")), onProgress };
+  const model = { id, revision, cache, settings };
+  // A commit never changes, so the Hub is asked only for what is missing.
+  if (cached === revision && cache.knowsAllOf(cached)) return openCommit(model, cached, await cache.names(cached));
+  const { fetchListing, tryListing } = await import("./hub-client.ts");
   try {
-    listing = await fetchListing(id, revision, settings);
+    const listing = await (cached ? tryListing : fetchListing)(id, revision, settings);
+    const names = listing.files.map((file) => file.name);
+    return openCommit(model, listing.commit, names, listing);
   } catch (error) {
-    return openCached(id, revision, cache, explain(error, settings.hubUrl, revision));
+    const { isPassing } = await import("./hub-retry.ts");
+    if (cached && isPassing(error)) return openCommit(model, cached, await cache.names(cached));
+    return openCached(id, cached, cache, explain(error, settings.hubUrl, revision));
   }
+}
 
-  const { commit, files } = listing;
-  const names = files.map((file) => file.name);
-  function find(name: string): HubFile {
-    const file = files.find((candidate) => candidate.name === name);
-    if (!file) throw new ModelError("not-found", `${id} has no file ${name}`);
-    return file;
-  }
-  function failedToFetch(name: string): (cause: unknown) => never {
-    return (cause) => {
+interface HubModel {
+  id: string;
+  revision: string;
+  cache: HubCache;
+  settings: HubSettings & OpenOptions;
+}
+
+/** Without a `listing`, one is fetched when a file is first missing from the cache. */
+function openCommit(model: HubModel, commit: string, names: string[], listing?: Listing): ModelFiles {
+  const { id, revision, cache, settings } = model;
+  let listed = listing && Promise.resolve(listing);
+  async function fromHub<T>(
+    name: string,
+    use: (client: typeof import("./hub-client.ts"), file: HubFile) => Promise<T>,
+  ): Promise<T> {
+    if (!names.includes(name)) throw new ModelError("not-found", `${id} has no file ${name}`);
+    const client = await import("./hub-client.ts");
+    try {
+      listed ??= client.fetchListing(id, commit, settings);
+      const file = (await listed).files.find((candidate) => candidate.name === name);
+      if (!file) throw new Error("the Hub doesn't list it");
+      return await use(client, file);
+    } catch (cause) {
       const hint = /restricted|gated|status 40[13]/i.test(reasonOf(cause)) ? `. ${ACCESS_HINT}` : "";
       throw new ModelError("download", `Cannot download ${name} of ${id}: ${reasonOf(cause)}${hint}`, { cause });
-    };
+    }
   }
+  const isHere = (name: string): boolean => names.includes(name) && existsSync(cache.path(commit, name));
   async function path(name: string): Promise<string> {
-    const file = find(name);
-    const local = cache.path(commit, name);
-    if (!existsSync(local))
-      await cache.add(commit, file, () => download(id, commit, file, settings)).catch(failedToFetch(name));
+    if (!isHere(name))
+      await fromHub(name, ({ download }, file) => cache.add(commit, file, () => download(id, commit, file, settings)));
     // Only now, so that a failed download leaves the last version in use. A read-only cache still serves its files.
-    await cache.remember(revision, commit, names).catch(() => {});
-    return local;
+    if (listing) await cache.remember(revision, commit, names).catch(() => {});
+    return cache.path(commit, name);
   }
   const downloaded = filesOnDisk(id, names, path);
   async function read(name: string, range?: ByteRange): Promise<Uint8Array> {
-    if (!range || existsSync(cache.path(commit, name))) return downloaded.read(name, range);
-    return fetchRange(id, commit, find(name), range, settings).catch(failedToFetch(name));
+    if (!range || isHere(name)) return downloaded.read(name, range);
+    return fromHub(name, ({ fetchRange }, file) => fetchRange(id, commit, file, range, settings));
   }
   return { ...downloaded, read, holdsOneModel: true };
 }
@@ -66,8 +88,12 @@ function explain(error: unknown, hubUrl: string, revision: string): Obstacle {
   return ["download", `${hubUrl} could not be used: ${reasonOf(error)}`];
 }
 
-async function openCached(id: string, revision: string, cache: HubCache, [code, why]: Obstacle): Promise<ModelFiles> {
-  const commit = await cache.commitOf(revision);
+async function openCached(
+  id: string,
+  commit: string | undefined,
+  cache: HubCache,
+  [code, why]: Obstacle,
+): Promise<ModelFiles> {
   if (!commit) throw new ModelError(code, `${id} is not a local path or in the Hub cache, and ${why}`);
   return filesOnDisk(id, await cache.names(commit), async (name) => {
     const local = cache.path(commit, name);

@@ -3,7 +3,7 @@ import { reasonOf } from "../../sources/disk.ts";
 import type { Files } from "../../sources/files.ts";
 import type { HubFile } from "../../sources/hub-cache.ts";
 import { commitChanges, download, fetchListing } from "../../sources/hub-client.ts";
-import { isSet, readSettings } from "../../sources/hub-settings.ts";
+import { offlineVariable, readSettings } from "../../sources/hub-settings.ts";
 import { HUB_ID } from "../../sources/open.ts";
 import type { Plan } from "./plan.ts";
 
@@ -16,8 +16,9 @@ export interface Repository extends Files {
 
 export async function openRepository(id: string): Promise<Repository> {
   if (!HUB_ID.test(id) || !id.includes("/")) throw new Error(`--push takes a Hub id such as user/model, not "${id}"`);
-  if (isSet("HF_HUB_OFFLINE")) throw new Error(`Cannot push to ${id}: HF_HUB_OFFLINE is set`);
-  const settings = await readSettings();
+  const offline = offlineVariable();
+  if (offline) throw new Error(`Cannot push to ${id}: ${offline} is set`);
+  const settings = await readSettings("write");
   if (!settings.token) throw new Error(`Cannot push to ${id}: set HF_TOKEN to a token with write access`);
 
   function fail(cause: unknown): never {

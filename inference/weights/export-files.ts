@@ -1,5 +1,6 @@
 // Which of a model's files make up its ONNX export, at each precision.
 import { hasFile, labelOf, type ModelFiles } from "../../sources/files.ts";
+import { besideItsData } from "../../sources/linked-files.ts";
 import { ModelError } from "../../sources/model-error.ts";
 import { DTYPES, type Dtype } from "./dtype.ts";
 
@@ -71,7 +72,8 @@ export function missingGraph(files: ModelFiles, name: string): ModelError {
 export async function fetchExport(files: ModelFiles, graphs: ExportedGraphs): Promise<ExportedGraphs> {
   async function fetchGraph(graph: string): Promise<string> {
     const data = files.list().filter((name) => name.startsWith(`${graph}_data`) || name === `${graph}.data`);
-    return (await Promise.all([graph, ...data].map((name) => files.path(name))))[0];
+    const [graphPath, ...dataPaths] = await Promise.all([graph, ...data].map((name) => files.path(name)));
+    return besideItsData(graphPath, dataPaths);
   }
   const [decoder, embedding] = await Promise.all([
     fetchGraph(graphs.decoder),

@@ -1,5 +1,5 @@
-import { cpSync, rmSync, writeFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import { cpSync, mkdirSync, readdirSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { planInputs } from "../../inference/engine/runners/export-inputs.ts";
@@ -177,6 +177,20 @@ test("a graph that can't be driven is refused by its input's name", () => {
   assert.throws(() => planInputs(signature(embeds, KEY), 64), /can't feed the graph's input "inputs_embeds"/);
   assert.throws(() => planInputs(signature(IDS, KEY)), /"past_key_values.0.key": the size of its axis 3/);
   assert.throws(() => planInputs(signature(IDS)), /text-generation-with-past/);
+});
+
+test("an export runs from a cache whose blobs are shared between repositories", async () => {
+  const cache = folderWith();
+  const snapshot = join(cache, "models--acme--tiny/snapshots", "a".repeat(40));
+  const names = readdirSync(fixture("exported"), { recursive: true, encoding: "utf8" });
+  for (const [index, name] of names.filter((one) => statSync(join(fixture("exported"), one)).isFile()).entries()) {
+    const blob = join(cache, "blobs", `${index}`, "hash");
+    cpSync(join(fixture("exported"), name), blob);
+    mkdirSync(dirname(join(snapshot, name)), { recursive: true });
+    symlinkSync(blob, join(snapshot, name));
+  }
+  const gap = await gapFromPyTorch(snapshot, "smollm2", { dtype: "fp32" });
+  assert.ok(gap < 1e-3, `off by ${gap}`);
 });
 
 test.run();

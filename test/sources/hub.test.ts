@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { readdirSync, readFileSync, readlinkSync, utimesSync, writeFileSync } from "node:fs";
+import { lstatSync, readdirSync, readFileSync, readlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
@@ -131,16 +131,53 @@ test("the cache serves when the Hub fails, says nothing or is gone", () =>
     assert.match(await failureOf(openFiles("acme/other")), /could not be used: connection refused/);
   }));
 
-for (const fault of ["cut", "corrupt"] as const) {
-  test(`a ${fault} download leaves nothing behind`, () =>
-    withHub(model, async (hub) => {
-      hub.fault = fault;
-      assert.match(await failureOf(fetchText(hub, WEIGHTS)), /^Cannot download onnx\/model.onnx of acme\/tiny: \w/);
-      assert.equal(readdirSync(cached(hub, ""), { recursive: true }), ["blobs"]);
-      hub.fault = undefined;
-      assert.is(await fetchText(hub, WEIGHTS), weights);
-    }));
-}
+test("a corrupt download leaves nothing behind", () =>
+  withHub(model, async (hub) => {
+    hub.fault = "corrupt";
+    assert.match(await failureOf(fetchText(hub, WEIGHTS)), /^Cannot download onnx\/model.onnx of acme\/tiny: \w/);
+    assert.equal(readdirSync(cached(hub, ""), { recursive: true }), ["blobs"]);
+    hub.fault = undefined;
+    assert.is(await fetchText(hub, WEIGHTS), weights);
+  }));
+
+test("the older variables count where the newer ones have no value", () =>
+  withHub(model, async (hub) => {
+    hub.token = "hf_older";
+    Object.assign(process.env, { HUGGING_FACE_HUB_TOKEN: hub.token, TRANSFORMERS_OFFLINE: "1" });
+    assert.match(await failureOf(openFiles(hub.id)), /TRANSFORMERS_OFFLINE is set/);
+    assert.is(hub.requests.length, 0);
+    process.env.HF_HUB_OFFLINE = "0";
+    assert.is(await fetchText(hub, WEIGHTS), weights);
+    for (const env of [{ HF_TOKEN: "hf_newer" }, { HF_TOKEN: "", HF_HUB_DISABLE_IMPLICIT_TOKEN: "1" }]) {
+      Object.assign(process.env, env);
+      assert.match(await failureOf(fetchText(hub, "chat_template.jinja")), /status 401/);
+    }
+  }));
+
+test("a cache's path may hold variables, and its files need not be symlinks", () =>
+  withHub(model, async (hub) => {
+    Object.assign(process.env, { HF_HUB_CACHE: "$HF_HOME/other", HF_HUB_DISABLE_SYMLINKS: "1" });
+    const path = await (await openFiles(hub.id)).path(WEIGHTS);
+    assert.ok(path.startsWith(join(hub.env.HF_HOME, "other")), path);
+    assert.ok(lstatSync(path).isFile());
+  }));
+
+test("a commit that is in the cache needs no request, until a file is missing", () =>
+  withHub(model, async (hub) => {
+    await loadDefinition(hub.id);
+    hub.requests.length = 0;
+    await loadDefinition(hub.id, { revision: hub.commit });
+    assert.is(hub.requests.length, 0);
+    assert.is((await (await openFiles(hub.id, { revision: hub.commit })).read(WEIGHTS)).length, weights.length);
+  }));
+
+test("a file in the store that Python shares between repositories is not downloaded again", () =>
+  withHub(model, async (hub) => {
+    const hash = createHash("sha256").update(weights).digest("hex");
+    process.env.HF_HUB_CACHE = folderWith({ [`blobs/${hash.slice(0, 2)}/${hash}`]: weights });
+    assert.is(await fetchText(hub, WEIGHTS), weights);
+    assert.equal(hub.downloads, []);
+  }));
 
 test("concurrent downloads all get the whole file", () =>
   withHub(model, async (hub) => {

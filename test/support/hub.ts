@@ -9,6 +9,9 @@ import { text } from "node:stream/consumers";
 
 export type Files = Record<string, string | Uint8Array>;
 
+const UNSET = `HUGGING_FACE_HUB_TOKEN TRANSFORMERS_OFFLINE HF_HUB_DOWNLOAD_TIMEOUT HF_HUB_DISABLE_IMPLICIT_TOKEN
+  HF_HUB_DISABLE_SYMLINKS HF_HUB_DISABLE_SHARED_BLOBS http_proxy https_proxy all_proxy no_proxy`.split(/\s+/);
+
 const scratch = mkdtempSync(join(tmpdir(), "chatc-"));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
 
@@ -45,6 +48,8 @@ export class StandInHub {
   /** Variables that point a process at this server and at an empty cache. */
   env: Record<string, string> = {};
   token?: string;
+  /** Each takes the place of the answer to one request whose address holds its text. */
+  readonly mishaps: [address: string, answer: (response: ServerResponse) => void][] = [];
   fault?: "cut" | "corrupt" | "silent" | "down" | "no ranges" | "read only" | "moved on";
   private readonly server = createServer((request, response) => this.answer(request, response));
 
@@ -74,6 +79,7 @@ export class StandInHub {
       HF_HUB_OFFLINE: "",
       HF_HUB_DISABLE_XET: "1",
       HF_HUB_ETAG_TIMEOUT: "",
+      ...Object.fromEntries(UNSET.map((name) => [name, ""])),
     };
   }
 
@@ -91,8 +97,10 @@ export class StandInHub {
     const api = `/api/models/${this.id}`;
     const content = this.files[path.replace(`/${this.id}/resolve/${this.commit}/`, "")];
 
+    const mishap = this.mishaps.findIndex(([address]) => path.includes(address));
     if (this.fault === "silent") return;
-    if (this.fault === "down") send(503, { error: "Down for repairs" });
+    if (mishap >= 0) this.mishaps.splice(mishap, 1)[0][1](response);
+    else if (this.fault === "down") send(503, { error: "Down for repairs" });
     else if (this.token && request.headers.authorization !== `Bearer ${this.token}`) send(401, { error: "No access" });
     else if (["main", "refs/pr/1", this.commit].some((revision) => path === `${api}/revision/${revision}`)) {
       send(200, { id: this.id, sha: this.commit });
