@@ -8,6 +8,8 @@ export interface Family<Model extends Architecture = Architecture> {
   defaults: object;
   /** The `model_type`s of multimodal checkpoints whose `text_config` is of this family, unless it names another. */
   textModelOf?: string[];
+  /** Keys that such a checkpoint's class treats as having these values, whatever its `text_config` says. */
+  multimodalOverrides?: object;
   /** Refuses by name what isn't implemented. It runs before any weights are fetched. */
   read(config: Config): Model;
   /** Gives the logits of the wanted tokens. */

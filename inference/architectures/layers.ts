@@ -66,6 +66,11 @@ export class Layers implements Site {
     return this.graph.cast(matrix.multiply(input), "float32");
   }
 
+  /** Reshapes a value to a row of `features` for each token, as the graph's activations have. */
+  byToken(value: string, features: number): string {
+    return this.graph.reshape(value, ...(this.design.hasBatchAxis ? [1] : []), -1, features);
+  }
+
   /** The rows of the tokens whose logits are wanted. */
   wantedRows(value: string): string {
     return this.graph.apply("Gather", [value, this.cache.wanted], { axis: -2 });

@@ -24,7 +24,10 @@ function textConfigOf(config: Config): Config {
   const type = String(config.get("model_type"));
   const usual = Object.keys(FAMILIES).find((name) => FAMILIES[name].textModelOf?.includes(type));
   if (!usual) return config;
-  const text = config.section("text_config").withDefaults({ model_type: usual });
+  const text = config
+    .section("text_config")
+    .withDefaults({ model_type: usual })
+    .with(FAMILIES[usual].multimodalOverrides ?? {});
   // Either config may be the one that says so. An output layer that is stored apart is used in any case.
   return config.get("tie_word_embeddings") === false ? text : text.with({ tie_word_embeddings: true });
 }

@@ -71,6 +71,10 @@ export class Checkpoint implements TensorSource {
     if (tensor) this.#tensors.set(name, tensor);
   }
 
+  has(name: string): boolean {
+    return this.#tensors.has(name);
+  }
+
   /** Whether `name` is stored, with other values than `original`. */
   differs(name: string, original: string, shape: readonly number[]): boolean {
     if (!this.#tensors.has(name)) return false;

@@ -28,6 +28,7 @@ export interface Tensor extends Iterable<Float32Array> {
 
 /** A model's weights under transformers' names, whatever file they come from. */
 export interface TensorSource {
+  has(name: string): boolean;
   read(name: string, shape: readonly number[]): Tensor;
 }
 

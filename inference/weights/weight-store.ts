@@ -65,7 +65,12 @@ export class WeightStore {
   }
 
   floats(name: string, pieces: Pieces, shape: readonly number[]): string {
-    return this.#fitted(this.#graph.external("float32", shape, this.#data.place(name, pieces)), "float32");
+    return this.#fitted(this.wideFloats(name, pieces, shape), "float32");
+  }
+
+  /** They stay float32, whatever the activations are. */
+  wideFloats(name: string, pieces: Pieces, shape: readonly number[]): string {
+    return this.#graph.external("float32", shape, this.#data.place(name, pieces));
   }
 
   /** A tensor that comes quantized keeps its own blocks, whatever `dtype` is. */

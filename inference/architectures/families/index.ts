@@ -2,6 +2,8 @@
 
 export { granite } from "./granite.ts";
 export { granitemoehybrid } from "./granitemoehybrid.ts";
+export { gemma3 as gemma3_text } from "./gemma3.ts";
+export { gemma4 as gemma4_text, gemma4Unified as gemma4_unified_text } from "./gemma4.ts";
 export { llama } from "./llama.ts";
 export { ministral3 } from "./ministral3.ts";
 export { mistral } from "./mistral.ts";
@@ -9,3 +11,4 @@ export { phi3 } from "./phi3.ts";
 export { qwen2 } from "./qwen2.ts";
 export { qwen3 } from "./qwen3.ts";
 export { smollm3 } from "./smollm3.ts";
+export { qwen3Moe as qwen3_moe } from "./qwen3-moe.ts";

@@ -38,6 +38,10 @@ export class GgufCheckpoint implements TensorSource {
     }
   }
 
+  has(name: string): boolean {
+    return this.#tensors.has(name);
+  }
+
   read(name: string, shape: readonly number[]): Tensor {
     const tensor = this.#tensors.get(name);
     // A file may have some of the biases that transformers takes all together.

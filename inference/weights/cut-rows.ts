@@ -1,0 +1,20 @@
+/** Cuts a matrix into several of `rowCounts` rows. It is read once, so they must be read whole and in order. */
+export function cutRows(
+  pieces: Iterable<Float32Array>,
+  columns: number,
+  rowCounts: number[],
+): Iterable<Float32Array>[] {
+  const source = pieces[Symbol.iterator]();
+  let rest: Float32Array = new Float32Array();
+  return rowCounts.map(function* (rows, part) {
+    for (let wanted = rows * columns; wanted > 0; ) {
+      if (!rest.length) rest = source.next().value;
+      const piece = rest.subarray(0, wanted);
+      rest = rest.subarray(piece.length);
+      wanted -= piece.length;
+      yield piece;
+    }
+    // This lets the source close its file.
+    if (part + 1 === rowCounts.length) source.return?.();
+  });
+}
