@@ -28,7 +28,7 @@ async function perplexityOf(weights: Conversion, ids: number[]): Promise<number>
   let total = 0;
   for (let past = 0; past < ids.length - 1; past++) {
     const [{ values }] = await runner.run([
-      { tokens: [ids[past]], past, blocks, candidates: Number.POSITIVE_INFINITY },
+      { tokens: [ids[past]], past, blocks, state: 0, candidates: Number.POSITIVE_INFINITY },
     ]);
     total += surprise(values, ids[past + 1]);
   }

@@ -16,6 +16,8 @@ export interface Architecture {
   headSize: number;
   contextLength: number;
   normEpsilon: number;
+  /** What is added to the weights of norms. Some families store them around zero. */
+  normOffset?: number;
   tiedEmbeddings: boolean;
   /** For each layer that keeps keys and values, how many positions a token attends to, itself included; null for all. */
   windows: (number | null)[];
@@ -23,6 +25,8 @@ export interface Architecture {
   headShapes?: HeadShape[];
   /** In a model whose layers share one. The engine keeps sequences apart by its `short.length`. */
   rope?: Rope;
+  /** The shape of each recurrent state that a sequence carries, by name. */
+  states?: Record<string, number[]>;
 }
 
 export type HeadShape = Pick<Architecture, "keyValueHeads" | "headSize">;

@@ -29,10 +29,8 @@ export function readSizes(config: Config): Architecture {
   };
 }
 
-export function requireSilu(config: Config): void {
-  if (!["silu", "swish"].includes(String(config.get("hidden_act") ?? "silu"))) {
-    throw config.unsupported("hidden_act", "silu");
-  }
+export function requireSilu(config: Config, key = "hidden_act"): void {
+  if (!["silu", "swish"].includes(String(config.get(key) ?? "silu"))) throw config.unsupported(key, "silu");
 }
 
 export function readAttentionBias(config: Config): Biases {
@@ -73,4 +71,20 @@ export function readWindows(
 export function readUniformWindows(config: Config): Architecture["windows"] {
   if (config.has("layer_types")) throw config.unsupported("layer_types", "one sliding_window for all layers");
   return Array(config.count("num_hidden_layers")).fill(config.optionalCount("sliding_window") ?? null);
+}
+
+/** For a model whose layers of any type but `full_attention` are recurrent, each with states of these shapes. */
+export function readHybridLayers(
+  config: Config,
+  types: readonly string[],
+  shapes: Record<string, number[]>,
+): Pick<Architecture, "windows" | "states"> & { attentionLayers: number[] } {
+  const attentionLayers = [...types.keys()].filter((layer) => types[layer] === "full_attention");
+  if (!attentionLayers.length) {
+    throw config.with({ layer_types: types }).unsupported("layer_types", "models with some full_attention");
+  }
+  const states = [...types.keys()]
+    .filter((layer) => !attentionLayers.includes(layer))
+    .flatMap((layer) => Object.entries(shapes).map(([name, shape]) => [`${name}.${layer}`, shape]));
+  return { attentionLayers, windows: attentionLayers.map(() => null), states: Object.fromEntries(states) };
 }

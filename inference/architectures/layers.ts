@@ -2,7 +2,7 @@ import type { DataFile } from "../onnx/data-file.ts";
 import { Graph } from "../onnx/graph.ts";
 import type { Dtype, Precision } from "../weights/dtype.ts";
 import { stack, type Tensor, type TensorSource } from "../weights/tensor-source.ts";
-import { type Matrix, WeightStore } from "../weights/weight-store.ts";
+import { type Matrix, mapPieces, WeightStore } from "../weights/weight-store.ts";
 import type { Architecture } from "./architecture.ts";
 import { type CacheDesign, type CacheWiring, rmsNorm, type Site } from "./attention/cache-design.ts";
 import { type Rope, ropeTable } from "./rope.ts";
@@ -88,7 +88,13 @@ export class Layers implements Site {
   }
 
   normWeight(name: string, size = this.model.hiddenSize): string {
-    return this.store.floats(name, this.tensors.read(`${name}.weight`, [size]), [size]);
+    const { normOffset = 0 } = this.model;
+    const pieces = this.tensors.read(`${name}.weight`, [size]);
+    return this.store.floats(
+      name,
+      mapPieces(pieces, (piece) => piece.map((value) => value + normOffset)),
+      [size],
+    );
   }
 
   /** An RMS norm along the last axis. */

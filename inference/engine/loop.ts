@@ -32,7 +32,7 @@ class Reply extends Sequence {
   isPicking = false;
 
   constructor(id: number, job: Job, mask: GrammarMask | undefined) {
-    super(job.prompt);
+    super(job.prompt, job.endTokens);
     this.id = id;
     this.job = job;
     this.mask = mask;
@@ -48,11 +48,13 @@ function withinGrace(picks: Promise<void>[]): Promise<void> {
   });
 }
 
-function entryOf({ sequence: { tokens, computed, blocks, sampler, remaining, isLong }, count }: Work<Reply>): Entry {
+function entryOf({ sequence, count }: Work<Reply>): Entry {
+  const { tokens, computed, blocks, state, sampler, remaining, isLong } = sequence;
   return {
     tokens: tokens.slice(computed, computed + count),
     past: computed,
     blocks: blocks.map(({ id }) => id),
+    state,
     candidates: count === remaining ? sampler.candidates : 1,
     isLong,
   };

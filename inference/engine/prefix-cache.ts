@@ -1,5 +1,6 @@
 import type { BlockStore } from "./runners/runner.ts";
 import { commonLength, type Sequence } from "./sequence.ts";
+import { type Snapshot, Snapshots } from "./snapshots.ts";
 
 /** A node of the tree of prefixes. Only a full block has children, and only a full one has several users. */
 export interface Block {
@@ -9,15 +10,28 @@ export interface Block {
   parent: Block | undefined;
   readonly children: Set<Block>;
   users: number;
+  /** Shortest first. */
+  snapshots: Snapshot[];
 }
 
-/** The longest cached start of some tokens: whole blocks, then the first tokens of one more. */
+/** A block's first tokens, and in a model with recurrent states the snapshot that follows them. */
+interface Part {
+  block: Block;
+  length: number;
+  snapshot?: Snapshot;
+}
+
+/** The longest start of some tokens that can be resumed: whole blocks, then a part or the whole of one more. */
 interface Match {
   whole: Block[];
-  partial?: { block: Block; length: number };
+  last?: Part;
+  /** How many of the tokens the blocks have, whether or not they can be resumed there. */
+  known: number;
 }
 
-const newBlock = (id: number): Block => ({ id, tokens: [], parent: undefined, children: new Set(), users: 0 });
+function newBlock(id: number): Block {
+  return { id, tokens: [], parent: undefined, children: new Set(), users: 0, snapshots: [] };
+}
 
 /**
  * Decides which block of a store holds which tokens. A block outlives its sequences, until its room is wanted: the
@@ -25,6 +39,7 @@ const newBlock = (id: number): Block => ({ id, tokens: [], parent: undefined, ch
  */
 export class PrefixCache {
   readonly #store: BlockStore;
+  readonly #snapshots: Snapshots | undefined;
   /** Long and short sequences share nothing, so each kind has a tree. */
   readonly #roots = { short: newBlock(-1), long: newBlock(-1) };
   /** The blocks with no user and when they lost the last, oldest first. A block always comes before its parent. */
@@ -34,18 +49,22 @@ export class PrefixCache {
 
   constructor(store: BlockStore) {
     this.#store = store;
+    this.#snapshots = store.states && new Snapshots(store.states, store);
   }
 
   /** Gives a sequence blocks for all its tokens, with what is cached of them. Without room, it changes nothing. */
   admit(sequence: Sequence, isAlone: boolean): boolean {
     sequence.isLong = this.#isLong(sequence);
-    const { whole, partial } = this.#match(sequence);
+    const { whole, last, known } = this.#match(sequence);
+    const isLastWhole = last?.length === this.#store.blockSize;
+    if (isLastWhole) whole.push(last.block);
     const needed = this.#blocksFor(sequence.tokens.length) - whole.filter(({ users }) => users > 0).length;
-    if (!isAlone && needed > this.#room) return false;
+    if (!isAlone && (needed > this.#room || this.#snapshots?.hasRoom === false)) return false;
+    this.#snapshots?.begin(sequence, last?.snapshot, known);
     for (const block of whole) this.#hold(block);
     sequence.blocks = whole;
     sequence.computed = whole.length * this.#store.blockSize;
-    if (partial) this.#reusePart(sequence, partial.block, partial.length);
+    if (last && !isLastWhole) this.#reusePart(sequence, last);
     return this.reserve(sequence, isAlone);
   }
 
@@ -74,9 +93,11 @@ export class PrefixCache {
       if (block.tokens.push(tokens[sequence.computed]) === blockSize)
         blocks[index] = this.#deduplicated(block, block.parent);
     }
+    this.#snapshots?.advance(sequence);
   }
 
   release(sequence: Sequence): void {
+    if (sequence.blocks.length) this.#snapshots?.end(sequence);
     for (const block of sequence.blocks.toReversed()) {
       if (--block.users > 0) continue;
       if (block.tokens.length) this.#idle.set(block, performance.now());
@@ -92,9 +113,11 @@ export class PrefixCache {
     this.#evictWhile((since) => performance.now() - since >= milliseconds);
   }
 
-  /** How many of its first `length` tokens a running sequence can lend to another. */
-  reusableOf(length: number): number {
-    return this.#store.copyBlock ? length : length - (length % this.#store.blockSize);
+  /** Whether a running sequence has yet to compute what it can lend of its first `length` tokens. If so, it will lend it. */
+  promise(sequence: Sequence, length: number): boolean {
+    const reusable = this.#store.copyBlock ? length : length - (length % this.#store.blockSize);
+    if (reusable > sequence.computed) this.#snapshots?.plan(sequence, reusable);
+    return reusable > sequence.computed;
   }
 
   /** How many blocks can be had without passing the budget. */
@@ -118,31 +141,50 @@ export class PrefixCache {
   #match(sequence: Sequence): Match {
     const { tokens } = sequence;
     const { blockSize } = this.#store;
-    const whole: Block[] = [];
-    for (;;) {
-      let best: Match["partial"];
-      for (const block of (whole.at(-1) ?? this.#rootOf(sequence)).children) {
-        const length = commonLength(block.tokens, tokens, whole.length * blockSize, tokens.length - 1);
-        const isUsable = length === block.tokens.length || this.#store.canCut(block.id);
-        if (isUsable && length > (best?.length ?? 0)) best = { block, length };
+    const path: Block[] = [];
+    let best: { last?: Part; depth: number; length: number } = { depth: 0, length: 0 };
+    let known = 0;
+    for (let depth = 0; depth === path.length; depth++) {
+      const start = depth * blockSize;
+      for (const block of (path.at(-1) ?? this.#rootOf(sequence)).children) {
+        const shared = commonLength(block.tokens, tokens, start, tokens.length - 1);
+        const part = this.#resumablePart(block, shared);
+        if (part && start + part.length > best.length) best = { last: part, depth, length: start + part.length };
+        known = Math.max(known, start + shared);
+        if (shared === blockSize) path[depth] = block;
       }
-      if (best?.length !== blockSize) return { whole, partial: best };
-      whole.push(best.block);
     }
+    return { whole: path.slice(0, best.depth), last: best.last, known };
   }
 
-  #reusePart(sequence: Sequence, source: Block, length: number): void {
-    const lost = source.tokens.length - length;
-    const isSpare = source.users === 0 && source.children.size === 0;
-    const isNextToGo = this.#size >= this.#store.blockCount && this.#idle.keys().next().value === source;
-    // Chats often start alike. Without a copy, one takes another's block only if it keeps most of it.
-    const isWorthTaking = lost === 0 || isNextToGo || (!this.#store.copyBlock && lost <= length);
+  /** The most of a block's first `shared` tokens that a new sequence can go on from. */
+  #resumablePart(block: Block, shared: number): Part | undefined {
+    const snapshot = this.#snapshots?.latestIn(block, shared);
+    const length = this.#snapshots ? (snapshot?.length ?? 0) : shared;
+    if (!length || (length < block.tokens.length && !this.#store.canCut(block.id))) return undefined;
+    const part = { block, length, snapshot };
+    return length === this.#store.blockSize || this.#store.copyBlock || this.#shouldTake(part) ? part : undefined;
+  }
+
+  /** Whether to take the block itself for a part of it, and give up the rest. */
+  #shouldTake({ block, length, snapshot }: Part): boolean {
+    if (block.users > 0 || block.children.size > 0) return false;
+    const lost = block.tokens.length - length;
+    const isNextToGo = this.#size >= this.#store.blockCount && this.#idle.keys().next().value === block;
+    // Chats often start alike. Without a copy, one takes another's block only if it keeps most of it, or a whole turn.
+    return lost === 0 || isNextToGo || (!this.#store.copyBlock && (lost <= length || snapshot?.endsTurn === true));
+  }
+
+  #reusePart(sequence: Sequence, part: Part): void {
+    const { block: source, length } = part;
     let block = source;
-    if (isSpare && isWorthTaking) this.#hold(source);
-    else if (this.#store.copyBlock) {
+    if (!this.#store.copyBlock || this.#shouldTake(part)) {
+      this.#hold(source);
+      this.#snapshots?.cut(source, length);
+    } else {
       block = this.#allocate();
       this.#store.copyBlock(source.id, block.id);
-    } else return;
+    }
     block.tokens = source.tokens.slice(0, length);
     sequence.blocks.push(block);
     sequence.computed += length;
@@ -156,6 +198,7 @@ export class PrefixCache {
     const twin = [...parent.children].find(isTwin);
     if (!twin) return block;
     this.#hold(twin);
+    this.#snapshots?.move(block, twin);
     this.#drop(block);
     return twin;
   }
@@ -182,6 +225,7 @@ export class PrefixCache {
 
   #drop(block: Block): void {
     block.parent?.children.delete(block);
+    this.#snapshots?.cut(block, 0);
     this.#idle.delete(block);
     this.#spareIds.push(block.id);
     this.#size--;

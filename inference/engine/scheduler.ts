@@ -46,7 +46,7 @@ export class Scheduler<S extends Sequence> {
     if (this.#steps++ % 2) prefilling.sort((one, other) => one.remaining - other.remaining);
     let budget = step.length ? besideReplies(this.#limits.chunkSize) : this.#limits.chunkSize;
     for (const sequence of prefilling) {
-      const count = Math.min(sequence.remaining, budget);
+      const count = Math.min(sequence.stride, budget);
       if (count) step.push({ sequence, count });
       budget -= count;
     }
@@ -69,7 +69,7 @@ export class Scheduler<S extends Sequence> {
   #admit(): void {
     for (const sequence of [...this.#waiting]) {
       if (this.#running.length >= this.#limits.maxSequences) return;
-      if (this.#running.some((other) => this.#isComputingPrefix(other, sequence))) continue;
+      if (this.#running.some((other) => this.#awaitPrefix(other, sequence))) continue;
       // None passes a sequence that lacks room, or small ones could keep a large one waiting for good.
       if (!this.#cache.admit(sequence, this.#running.length === 0)) return;
       sequence.cachedTokens ??= sequence.computed;
@@ -78,10 +78,10 @@ export class Scheduler<S extends Sequence> {
     }
   }
 
-  /** Whether `waiting` would find more in the cache after `running` has gone on with its prompt. */
-  #isComputingPrefix(running: Sequence, waiting: Sequence): boolean {
+  /** Whether `waiting` would find more in the cache after `running` has gone on with its prompt. If so, that is kept. */
+  #awaitPrefix(running: Sequence, waiting: Sequence): boolean {
     if (running.remaining === 1) return false;
     const shared = commonLength(running.tokens, waiting.tokens, 0, waiting.tokens.length - 1);
-    return this.#cache.reusableOf(shared) > running.computed;
+    return this.#cache.promise(running, shared);
   }
 }

@@ -1,5 +1,9 @@
 import type { Block } from "./prefix-cache.ts";
 
+/** What a template adds after the last turn, to start a reply, is seldom longer than the first and never than the second. */
+const USUAL_OPENING = 16;
+const LONGEST_OPENING = 32;
+
 /** A prompt and its reply so far. */
 export class Sequence {
   readonly tokens: number[];
@@ -11,9 +15,28 @@ export class Sequence {
   isLong = false;
   /** How many of the prompt's tokens were found in the cache when it first ran. */
   cachedTokens: number | undefined;
+  /** Its recurrent state while it runs, and the lengths at which a step must end for that state to be kept. */
+  state = 0;
+  readonly stops = new Set<number>();
+  /** Where the prompt's last turn ends. The chat's next prompt may rewrite what follows, such as an opened thought. */
+  readonly turnEnd: number;
+  /** The lengths that a later prompt is likeliest to share: without the last message, with it, and all that can be. */
+  readonly landmarks: number[];
 
-  constructor(prompt: readonly number[]) {
+  constructor(prompt: readonly number[], endTokens: readonly number[] = []) {
     this.tokens = [...prompt];
+    const endBefore = (limit: number): number =>
+      prompt.findLastIndex((token, index) => index + 1 < limit && endTokens.includes(token)) + 1;
+    const lastEnd = endBefore(prompt.length);
+    const isMarked = lastEnd > 0 && prompt.length - lastEnd <= LONGEST_OPENING;
+    this.turnEnd = isMarked ? lastEnd : prompt.length - USUAL_OPENING;
+    this.landmarks = [endBefore(this.turnEnd), this.turnEnd, prompt.length - 1];
+  }
+
+  /** The most tokens that its next step may take. */
+  get stride(): number {
+    const ahead = [...this.stops].filter((length) => length > this.computed);
+    return Math.min(this.tokens.length, ...ahead) - this.computed;
   }
 
   /** The tokens to compute before the next one can be picked. */

@@ -29,19 +29,20 @@ async function exercise(runner: Runner, prompts: number[][]): Promise<Logits[]> 
   let blocksUsed = 0;
   const decoding: Entry[] = [];
   const logits: Logits[] = [];
-  for (const prompt of prompts) {
+  for (const [state, prompt] of prompts.entries()) {
     const blocks = Array.from({ length: Math.ceil(prompt.length / runner.blockSize) }, () => blocksUsed++);
     const last = prompt.length - 1;
     let row: Logits[] = [];
     for (let past = 0; past < last; past += runner.chunkSize) {
       const tokens = prompt.slice(past, Math.min(past + runner.chunkSize, last));
-      row = await runner.run([{ tokens, past, blocks, candidates: ALL }]);
+      row = await runner.run([{ tokens, past, blocks, state, candidates: ALL }]);
     }
     logits.push(...row);
-    decoding.push({ tokens: [prompt[last]], past: last, blocks, candidates: ALL });
+    decoding.push({ tokens: [prompt[last]], past: last, blocks, state, candidates: ALL });
   }
   logits.push(...(await runner.run(decoding)));
   for (let block = 0; block < blocksUsed; block++) runner.freeBlock(block);
+  for (const state of prompts.keys()) runner.states?.free(state);
   return logits;
 }
 
@@ -60,9 +61,10 @@ function relativeError(actual: Float32Array, expected: Float32Array): number {
 /** Whether a runner that fetches only the highest logits finds the highest. */
 async function findsHighest(runner: Runner, tokens: number[]): Promise<boolean> {
   const peakOf = async (candidates: number): Promise<number> => {
-    const [logits] = await runner.run([{ tokens, past: 0, blocks: [0], candidates }]);
+    const [logits] = await runner.run([{ tokens, past: 0, blocks: [0], state: 0, candidates }]);
     const index = likeliest(logits.values);
     runner.freeBlock(0);
+    runner.states?.free(0);
     return logits.tokens?.[index] ?? index;
   };
   return (await peakOf(1)) === (await peakOf(ALL));

@@ -27,7 +27,7 @@ type Pieces = Iterable<Float32Array>;
 const INT8_COMPUTE = 4;
 const NIBBLE_BLOCK_SIZE = 32;
 
-function* mapPieces<From, To>(pieces: Iterable<From>, convert: (piece: From) => To): Generator<To> {
+export function* mapPieces<From, To>(pieces: Iterable<From>, convert: (piece: From) => To): Generator<To> {
   for (const piece of pieces) yield convert(piece);
 }
 

@@ -123,7 +123,7 @@ for (const [dtype, tolerance] of Object.entries({ q8: 0.3, q4: 0.5 })) {
   });
 }
 
-test("a hybrid's states start at zero, carry on, and all start again when the prompt is rewritten", async () => {
+test("a hybrid's states start at zero, carry on, and resume when the prompt is rewritten", async () => {
   const runner = await runnerOf(folderWith({ "model.onnx": hybridGraph() }));
   const logitsAfter = predictorOf(runner);
   const statesAfter = async (...ids) => [...(await logitsAfter(ids))];

@@ -8,6 +8,8 @@ import { Sequence } from "../../inference/engine/sequence.ts";
 import { jobOf, loopOf } from "./support.ts";
 
 const VOCABULARY = 3;
+/** It ends turns in prompts, and is never generated. */
+const END = 3;
 /** Depends on every token before it, so one wrong place in the cache changes a reply. */
 const nextToken = (context) => context.reduce((hash, token) => (hash * 31 + token + 1) % 1009, 7) % VOCABULARY;
 const range = (length, first = 0) => Array.from({ length }, (_, index) => first + index);
@@ -25,7 +27,15 @@ function fakeRunner({
   maxSequences = 8,
   copies = true,
   cuts = true,
+  stateCount = null,
 } = {}) {
+  // A recurrent state is all the tokens that have gone into it.
+  const carried = new Map();
+  const states = {
+    count: stateCount,
+    copy: (source, target) => carried.set(target, carried.get(source)),
+    free: (state) => carried.delete(state),
+  };
   const memory = new Map();
   const steps = [];
   async function run(entries) {
@@ -42,13 +52,19 @@ function fakeRunner({
       }
     }
     if (entries.length > 1) assert.ok(memory.size <= blockCount, "only a lone sequence may pass the budget");
-    return entries.map(({ tokens, past, blocks }) => {
+    return entries.map(({ tokens, past, blocks, state }) => {
       const context = blocks.flatMap((block) => memory.get(block) ?? []).slice(0, past + tokens.length);
+      if (stateCount !== null) {
+        carried.set(state, [...(carried.get(state) ?? []), ...tokens]);
+        assert.equal(carried.get(state), context);
+        assert.ok(carried.size <= Math.max(stateCount, 1), "the states pass their budget");
+      }
       return { values: Float32Array.from(range(VOCABULARY), (token) => Number(token === nextToken(context))) };
     });
   }
   return {
-    ...{ blockSize, blockCount, chunkSize, maxSequences, memory, steps, run },
+    ...{ blockSize, blockCount, chunkSize, maxSequences, memory, carried, steps, run },
+    ...(stateCount !== null && { states }),
     canCut: () => cuts,
     freeBlock: (block) => memory.delete(block),
     ...(copies && cuts && { copyBlock: (source, target) => memory.set(target, memory.get(source)) }),
@@ -64,10 +80,11 @@ test("under random arrivals, aborts and memory pressure, each reply is the one i
     maxSequences: fc.integer({ min: 1, max: 8 }),
     copies: fc.boolean(),
     cuts: fc.boolean(),
+    stateCount: fc.option(fc.nat(20), { freq: 2 }),
   });
   const clients = fc.record({
     shared: fc.nat(20),
-    own: fc.array(token, { minLength: 1, maxLength: 12 }),
+    own: fc.array(fc.oneof({ arbitrary: token, weight: 5 }, fc.constant(END)), { minLength: 1, maxLength: 12 }),
     limit: fc.integer({ min: 1, max: 14 }),
     arrival: fc.nat(30),
     abortAfter: fc.option(fc.integer({ min: 1, max: 5 })),
@@ -83,7 +100,7 @@ test("under random arrivals, aborts and memory pressure, each reply is the one i
         for (let turn = 0; turn < arrival; turn++) await setImmediate();
         const prompt = [...common.slice(0, shared), ...own];
         const reply = await generate(
-          jobOf(prompt, limit),
+          { ...jobOf(prompt, limit), endTokens: [END] },
           ({ tokens }, abort) => tokens.length === abortAfter && abort(),
         );
         if (!reply) return;
@@ -96,9 +113,10 @@ test("under random arrivals, aborts and memory pressure, each reply is the one i
       await generate(jobOf(last, 1));
       assert.ok(runner.memory.size <= shape.blockCount);
       if (last.length < 200) assert.ok([...runner.memory.values()].flat().every((id) => id >= 10));
+      if (last.length < 200) assert.ok([...runner.carried.values()].flat().every((id) => id >= 10));
     },
   );
-  await fc.assert(property, { seed: 11, numRuns: 600 });
+  await fc.assert(property, { seed: 11, numRuns: 900 });
 });
 
 test("replies keep flowing while a long prompt goes in, and a short prompt passes it", async () => {
@@ -116,9 +134,10 @@ test("replies keep flowing while a long prompt goes in, and a short prompt passe
   assert.equal(runner.steps[10], [1, 64]);
 });
 
-for (const copies of [true, false]) {
-  test(`a prefix that arrives many times at once is computed once, ${copies ? "with" : "without"} copies`, async () => {
-    const runner = fakeRunner({ copies });
+for (const [copies, stateCount] of [true, false].flatMap((copies) => [null, 20].map((count) => [copies, count]))) {
+  const store = `${copies ? "with" : "without"} copies${stateCount ? ", with recurrent states" : ""}`;
+  test(`a prefix that arrives many times at once is computed once, ${store}`, async () => {
+    const runner = fakeRunner({ copies, stateCount });
     const generate = loopOf(runner);
     const replies = await Promise.all(range(5).map((client) => generate(jobOf([...range(42), 100 + client, 0], 3))));
     assert.equal(
@@ -127,6 +146,45 @@ for (const copies of [true, false]) {
     );
   });
 }
+
+/** Gives a function from a prompt to how much of it was cached, and the reply. */
+function hybridOf(shape) {
+  const generate = loopOf(fakeRunner({ stateCount: 20, ...shape }));
+  return (prompt, limit = 1) => generate({ ...jobOf(prompt, limit), endTokens: [END] });
+}
+
+for (const [store, shape, expected] of [
+  ["copies blocks", {}, [22, 65]],
+  ["lends whole blocks", { copies: false }, [20, 65]],
+  ["has a block for each sequence", { copies: false, blockSize: Number.MAX_SAFE_INTEGER }, [22, 65]],
+]) {
+  test(`recurrent states resume a rewritten turn and a kept one, in a store that ${store}`, async () => {
+    const ask = hybridOf(shape);
+    const question = [...range(21, 100), END];
+    await ask([...question, 50, 51, 52], 60);
+    const rewritten = [...question, 50, 60, END, 200, END, 50];
+    const second = await ask(rewritten, 38);
+    const third = await ask([...rewritten, ...second.tokens, END, 300, END, 50]);
+    assert.equal([second.cachedTokens, third.cachedTokens], expected);
+  });
+}
+
+test("recurrent states are kept before the last message, near an unmarked end, and where two prompts have parted", async () => {
+  const ask = hybridOf();
+  const cached = async (...parts) => (await ask(parts.flat())).cachedTokens;
+  const system = [...range(9, 100), END];
+  assert.equal([await cached(system, 7, 8, END, 50), await cached(system, 9, END, 50)], [0, 10]);
+  assert.equal([await cached(range(50, 200)), await cached(range(40, 200), 7)], [0, 34]);
+  const asking = (first) => cached(range(30, 300), range(40, first));
+  assert.equal([await asking(400), await asking(500), await asking(600)], [0, 0, 30]);
+});
+
+test("when states are few, those that end a turn are the last to go", async () => {
+  const ask = hybridOf({ stateCount: 12 });
+  const chats = range(4).map((chat) => [100 + chat, END, 7, 8, END]);
+  for (const chat of chats) await ask([...chat, 50, 51, 52], 5);
+  assert.is((await ask([...chats[0], 60])).cachedTokens, 5);
+});
 
 test("the prefix that was used least recently is evicted first, from its end", async () => {
   const generate = loopOf(fakeRunner({ blockCount: 7 }));

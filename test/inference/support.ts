@@ -60,13 +60,10 @@ export function predictorOf(runner) {
     cache.admit(sequence, true);
     const rows = [];
     while (sequence.remaining) {
-      const { isLong, computed: past } = sequence;
-      const tokens = ids.slice(past, past + runner.chunkSize);
-      rows.push(
-        ...(await runner.run([
-          { tokens, past, blocks: sequence.blocks.map(({ id }) => id), candidates: Infinity, isLong },
-        ])),
-      );
+      const { computed: past, state, stride, isLong } = sequence;
+      const tokens = ids.slice(past, past + Math.min(stride, runner.chunkSize));
+      const blocks = sequence.blocks.map(({ id }) => id);
+      rows.push(...(await runner.run([{ tokens, past, blocks, state, isLong, candidates: Infinity }])));
       cache.commit(sequence, tokens.length);
     }
     cache.release(sequence);

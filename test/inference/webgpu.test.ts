@@ -1,7 +1,8 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { loadModel } from "../../dist/inference.js";
-import { valuesPerToken } from "../../inference/architectures/architecture.ts";
+import { costsOf } from "../../inference/engine/runners/open.ts";
+import { cacheCapacity } from "../../inference/engine/resources.ts";
 import { placeModel } from "../../inference/engine/placement.ts";
 import { compareWithCpu } from "../../inference/engine/trial.ts";
 import { readSettings } from "../../inference/settings.ts";
@@ -54,8 +55,9 @@ for (const family of FAMILIES) {
   // This also shows that no optimizer has merged the layers' caches, which all start as the same zeros.
   gpuTest(`${family}, paged, gives the CPU's replies with unlike lengths, shared prefixes and eviction`, async () => {
     const expected = await clearReplies(family);
-    const bytesPerToken = 2 * valuesPerToken((await weightsOf(fixture(family))).architecture);
-    const runner = await runnerOf(fixture(family), { ...PAGED, cacheBytes: 512 * bytesPerToken });
+    const costs = costsOf((await weightsOf(fixture(family))).architecture, "float16");
+    const cacheBytes = Math.ceil(512.5 / cacheCapacity(costs, 1, false).tokens);
+    const runner = await runnerOf(fixture(family), { ...PAGED, cacheBytes });
     const batchSizes = [];
     const run = runner.run.bind(runner);
     runner.run = (entries) => run(entries).finally(() => batchSizes.push(entries.length));

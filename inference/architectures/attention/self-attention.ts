@@ -15,10 +15,16 @@ export interface Attention {
 }
 
 /** Gives [tokens, the queries' features, then the keys', then the values']. */
-export function queryKeyValue(layers: Layers, input: string, prefix: string, biased?: boolean): string {
+export function queryKeyValue(
+  layers: Layers,
+  input: string,
+  prefix: string,
+  biased?: boolean,
+  queryWidth?: number,
+): string {
   const { hiddenSize, heads, keyValueHeads, headSize } = layers.model;
   const projections: Projection[] = [
-    [`${prefix}.q_proj`, heads * headSize],
+    [`${prefix}.q_proj`, queryWidth ?? heads * headSize],
     [`${prefix}.k_proj`, keyValueHeads * headSize],
     [`${prefix}.v_proj`, keyValueHeads * headSize],
   ];

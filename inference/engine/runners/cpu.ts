@@ -5,6 +5,7 @@ import type { Logits } from "../../sampling/logits.ts";
 import { BlockPool } from "./block-pool.ts";
 import { type BlockUse, blockTables, blockUses } from "./block-tables.ts";
 import { positionFeeds, positionsOf } from "./position-feeds.ts";
+import type { RecurrentStates } from "./recurrent-states.ts";
 import { type Entry, type Runner, tokenEnds } from "./runner.ts";
 import { type Feeds, integerList, integers, rowsOf } from "./tensors.ts";
 
@@ -17,6 +18,7 @@ export class CpuRunner implements Runner {
   readonly chunkSize = 512;
   readonly maxSequences: number;
   readonly blockCount: number;
+  readonly states: RecurrentStates | undefined;
   readonly #session: InferenceSession;
   readonly #model: Architecture;
   readonly #pool: BlockPool;
@@ -26,13 +28,14 @@ export class CpuRunner implements Runner {
   readonly #feeds: Feeds = {};
   #shownPlaces: number | undefined;
 
-  constructor(session: InferenceSession, model: Architecture, blockCount: number) {
+  constructor(session: InferenceSession, model: Architecture, blockCount: number, states?: RecurrentStates) {
     const { contextLength } = model;
     const layers = headShapesOf(model);
     this.#headCounts = [...new Set(layers.map(({ keyValueHeads }) => keyValueHeads))];
     this.#session = session;
     this.#model = model;
     this.blockCount = blockCount;
+    this.states = states;
     // RotaryEmbedding takes no more tokens in a run than its tables have positions.
     this.maxSequences = Math.min(64, contextLength);
     this.#pool = new BlockPool({
@@ -40,7 +43,7 @@ export class CpuRunner implements Runner {
       blockSize: this.blockSize,
       mostBlocks: blockCount + Math.ceil(contextLength / this.blockSize) + 1,
     });
-    const nothing = { tokens: [], past: 0, blocks: [], candidates: 0 };
+    const nothing = { tokens: [], past: 0, blocks: [], state: 0, candidates: 0 };
     Object.assign(this.#feeds, this.#fusedFeeds(nothing), this.#blockwiseFeeds([]));
   }
 
@@ -114,7 +117,7 @@ export class CpuRunner implements Runner {
     const positions = positionsOf(entries);
     feeds.input_ids = integerList(entries.flatMap(({ tokens }) => tokens));
     feeds.wanted = integerList(tokenEnds(entries).map((end) => end - 1));
-    const outputs = await this.#session.run(feeds);
+    const outputs = await (this.states?.run(this.#session, feeds, entries) ?? this.#session.run(feeds));
     const owners = entries.flatMap(({ tokens, blocks }) => tokens.map(() => blocks));
     this.#pool.write(
       outputs.new_rows.data as Float32Array,

@@ -17,6 +17,8 @@ export interface StateInput {
   axis: number | undefined;
   /** What each token adds to it. */
   bytesPerToken: number;
+  /** What a recurrent state takes. */
+  bytesPerState: number;
   empty(): Tensor;
 }
 
@@ -87,7 +89,15 @@ function stateInput({ name, type, shape }: Input, outputs: readonly string[], he
     throw cannotFeed(name, `the size of its axis ${index} (${size}) is unknown`);
   });
   const bytesPerToken = axis < 0 ? 0 : byteSize(type, dims.with(axis, 1));
-  return { name, output, axis: axis < 0 ? undefined : axis, bytesPerToken, empty: () => zeros(type, dims) };
+  const bytesPerState = byteSize(type, dims);
+  return {
+    name,
+    output,
+    axis: axis < 0 ? undefined : axis,
+    bytesPerToken,
+    bytesPerState,
+    empty: () => zeros(type, dims),
+  };
 }
 
 function inputsOf(graph: Signature): Input[] {

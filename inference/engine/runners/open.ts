@@ -4,17 +4,20 @@ import { OWNED_BLOCK_SIZE, OWNED_CACHE } from "../../architectures/attention/own
 import { pagedCache } from "../../architectures/attention/paged.ts";
 import { RETURNED_CACHE } from "../../architectures/attention/returned.ts";
 import { type Converted, convert } from "../../architectures/convert.ts";
+import { pastInput, presentOutput } from "../../architectures/recurrent.ts";
 import { type OnWritten, zerosIn } from "../../onnx/data-file.ts";
 import { outputNames } from "../../onnx/graph.ts";
-import { cacheTokens } from "../resources.ts";
+import { type CacheCosts, cacheCapacity } from "../resources.ts";
 import type { Setup } from "../setup.ts";
 import { CpuRunner } from "./cpu.ts";
 import { openEmbedder } from "./embedder.ts";
 import { planInputs } from "./export-inputs.ts";
 import { PagedRunner } from "./paged.ts";
+import { RecurrentStates } from "./recurrent-states.ts";
 import { ReturnedCacheRunner } from "./returned.ts";
 import type { Runner } from "./runner.ts";
 import { createSession, type SessionSettings } from "./session.ts";
+import { byteSize, zeros } from "./tensors.ts";
 
 type Settings = Setup & Pick<SessionSettings, "isBrief"> & { onConverted?: OnWritten };
 
@@ -23,34 +26,59 @@ const PAGED_BLOCK_SIZES = { cuda: 256, other: 32 };
 /** They take turns, so more would only slow each down. */
 const MOST_RETURNED_CACHES = 8;
 
+export function costsOf(model: Architecture, type: "float32" | "float16"): CacheCosts {
+  return {
+    bytesPerToken: byteSize(type, [valuesPerToken(model)]),
+    bytesPerState: Object.values(model.states ?? {}).reduce((sum, shape) => sum + byteSize("float32", shape), 0),
+  };
+}
+
+function statesOf({ states = {} }: Architecture, count: number): RecurrentStates | undefined {
+  const inputs = Object.entries(states).map(([name, shape]) => ({
+    name: pastInput(name),
+    output: presentOutput(name),
+    empty: () => zeros("float32", [1, ...shape]),
+  }));
+  return inputs.length ? new RecurrentStates(inputs, count) : undefined;
+}
+
+/** What a graph returns only to be fed again can stay in WebGPU's memory. */
+function residentOutputsOf(graph: string | Uint8Array, { device }: Setup): string[] | undefined {
+  if (device !== "webgpu") return undefined;
+  const names = outputNames(typeof graph === "string" ? readFileSync(graph) : graph);
+  const resident = names.filter((name) => name.startsWith("present"));
+  return resident.length ? resident : undefined;
+}
+
 async function openReturned(graph: string | Uint8Array, setup: Settings, dataFolder?: string): Promise<Runner> {
   const { weights, device, headSize, contextLength, cacheBytes } = setup;
-  const statesOf = (bytes: Uint8Array): string[] => outputNames(bytes).filter((name) => name.startsWith("present"));
-  const residentOutputs =
-    device === "webgpu" ? statesOf(typeof graph === "string" ? readFileSync(graph) : graph) : undefined;
+  const residentOutputs = residentOutputsOf(graph, setup);
   const session = await createSession(graph, { ...setup, dataFolder, residentOutputs });
   const embedder = "decoder" in weights && weights.embedding ? await openEmbedder(weights.embedding, setup) : undefined;
   const inputs = planInputs(session, headSize, embedder?.outputNames);
-  const bytesPerToken = inputs.states.reduce((sum, state) => sum + state.bytesPerToken, 0);
+  const total = (cost: keyof CacheCosts): number => inputs.states.reduce((sum, state) => sum + state[cost], 0);
+  const costs = { bytesPerToken: total("bytesPerToken"), bytesPerState: total("bytesPerState") };
+  const { tokens, states } = cacheCapacity(costs, cacheBytes, device === "cpu");
   // Such a cache grows as one piece, so each is counted at the full window.
-  const fitting = Math.floor(cacheTokens(bytesPerToken, cacheBytes, device === "cpu") / contextLength) || 1;
-  return new ReturnedCacheRunner(session, inputs, device, Math.min(fitting, MOST_RETURNED_CACHES), embedder);
+  const sequences = Math.min(Math.floor(tokens / contextLength) || 1, MOST_RETURNED_CACHES);
+  return new ReturnedCacheRunner(session, inputs, device, { sequences, states }, embedder);
 }
 
 async function openOwned({ graph, folder }: Converted, model: Architecture, setup: Settings): Promise<Runner> {
-  const tokens = cacheTokens(valuesPerToken(model) * Float32Array.BYTES_PER_ELEMENT, setup.cacheBytes, true);
+  const { tokens, states } = cacheCapacity(costsOf(model, "float32"), setup.cacheBytes, true);
   const session = await createSession(graph(OWNED_CACHE), { ...setup, dataFolder: folder });
-  return new CpuRunner(session, model, Math.floor(tokens / OWNED_BLOCK_SIZE));
+  return new CpuRunner(session, model, Math.floor(tokens / OWNED_BLOCK_SIZE), statesOf(model, states));
 }
 
 async function openPaged({ graph, folder }: Converted, model: Architecture, setup: Settings): Promise<Runner> {
   const blockSize = PAGED_BLOCK_SIZES[setup.device === "cuda" ? "cuda" : "other"];
-  const tokens = cacheTokens(valuesPerToken(model) * Uint16Array.BYTES_PER_ELEMENT, setup.cacheBytes, false);
+  const { tokens, states } = cacheCapacity(costsOf(model, "float16"), setup.cacheBytes, false);
   const fewest = setup.needsWholeContext ? Math.ceil(setup.contextLength / blockSize) : 1;
   const blockCount = Math.max(Math.floor(tokens / blockSize), fewest);
-  const design = pagedCache(blockCount, blockSize, (bytes) => zerosIn(folder, bytes));
-  const session = await createSession(graph(design), { ...setup, dataFolder: folder });
-  return new PagedRunner(session, model.vocabularySize, blockCount, blockSize);
+  const bytes = graph(pagedCache(blockCount, blockSize, (length) => zerosIn(folder, length)));
+  const residentOutputs = residentOutputsOf(bytes, setup);
+  const session = await createSession(bytes, { ...setup, dataFolder: folder, residentOutputs });
+  return new PagedRunner(session, model.vocabularySize, blockCount, blockSize, statesOf(model, states));
 }
 
 export async function openRunner(setup: Settings): Promise<Runner> {

@@ -3,6 +3,7 @@ import { LOGITS_PER_GROUP } from "../../architectures/attention/paged.ts";
 import { kthLargest } from "../../sampling/cutoffs.ts";
 import type { Logits } from "../../sampling/logits.ts";
 import { positionFeeds } from "./position-feeds.ts";
+import type { RecurrentStates } from "./recurrent-states.ts";
 import { type Entry, type Runner, tokenEnds } from "./runner.ts";
 import { type Feeds, integerList, integers, rowsOf } from "./tensors.ts";
 
@@ -31,13 +32,21 @@ export class PagedRunner implements Runner {
   readonly maxSequences = 128;
   readonly blockSize: number;
   readonly blockCount: number;
+  readonly states: RecurrentStates | undefined;
   readonly #session: InferenceSession;
   readonly #vocabularySize: number;
 
-  constructor(session: InferenceSession, vocabularySize: number, blockCount: number, blockSize: number) {
+  constructor(
+    session: InferenceSession,
+    vocabularySize: number,
+    blockCount: number,
+    blockSize: number,
+    states?: RecurrentStates,
+  ) {
     this.#session = session;
     this.#vocabularySize = vocabularySize;
     this.blockCount = blockCount;
+    this.states = states;
     this.blockSize = blockSize;
   }
 
@@ -51,16 +60,19 @@ export class PagedRunner implements Runner {
   async run(entries: readonly Entry[]): Promise<Logits[]> {
     // WebGPU has a kernel for decoding and one for prefill, and in a mixed run pads every sequence to the longest.
     const logits = new Map<Entry, Logits>();
-    for (const isDecoding of [true, false]) {
-      const batch = entries.filter(({ tokens }) => (tokens.length === 1) === isDecoding);
+    const decoding = entries.filter(({ tokens }) => tokens.length === 1);
+    const chunks = entries.filter(({ tokens }) => tokens.length > 1);
+    // The recurrent operators take only sequences of one length.
+    for (const batch of [decoding, ...(this.states ? chunks.map((chunk) => [chunk]) : [chunks])]) {
       if (batch.length)
         for (const [index, row] of (await this.#compute(batch)).entries()) logits.set(batch[index], row);
     }
     return entries.map((entry) => logits.get(entry) as Logits);
   }
 
-  release(): Promise<void> {
-    return this.#session.release();
+  async release(): Promise<void> {
+    await this.states?.release();
+    await this.#session.release();
   }
 
   async #compute(entries: readonly Entry[]): Promise<Logits[]> {
@@ -69,7 +81,8 @@ export class PagedRunner implements Runner {
     const longest = most(({ tokens, past }) => past + tokens.length);
     const width = Math.ceil(longest / this.blockSize);
     const candidates = most((entry) => entry.candidates);
-    const wantsAll = candidates > Math.min(MOST_CANDIDATES, this.#vocabularySize);
+    // Node's binding misnames the outputs of a run that leaves some on the device, unless it asks for all of them.
+    const wantsAll = this.states !== undefined || candidates > Math.min(MOST_CANDIDATES, this.#vocabularySize);
     const feeds: Feeds = {
       ...positionFeeds(entries),
       input_ids: integerList(entries.flatMap(({ tokens }) => tokens)),
@@ -85,7 +98,8 @@ export class PagedRunner implements Runner {
       top_count: integers("int64", [1], () => (wantsAll ? 1 : candidates)),
     };
     // An output that isn't asked for stays on the device.
-    const outputs = await this.#session.run(feeds, wantsAll ? ["logits"] : ["top_logits", "top_places"]);
+    const outputs = await (this.states?.run(this.#session, feeds, entries) ??
+      this.#session.run(feeds, wantsAll ? ["logits"] : ["top_logits", "top_places"]));
     if (wantsAll) return rowsOf(outputs.logits).map((values) => ({ values }));
     return candidatesOf(outputs.top_logits, outputs.top_places);
   }

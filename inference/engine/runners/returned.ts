@@ -2,42 +2,48 @@ import type { InferenceSession, Tensor } from "onnxruntime-node";
 import type { Logits } from "../../sampling/logits.ts";
 import type { Provider } from "../devices.ts";
 import type { Embedder } from "./embedder.ts";
-import type { GraphInputs } from "./export-inputs.ts";
+import type { GraphInputs, StateInput } from "./export-inputs.ts";
 import { GpuSlicer } from "./gpu-slicer.ts";
+import { RecurrentStates } from "./recurrent-states.ts";
 import type { Entry, Runner } from "./runner.ts";
 import { type Feeds, feedable, lastRow, truncated } from "./tensors.ts";
 
-/** The states that some tokens have left behind. */
-interface State {
+/** The keys and values that some tokens have left behind. */
+interface Cache {
   tensors: Tensor[];
   length: number;
 }
 
 /**
  * Runs a graph that takes one sequence's whole cache and returns it longer, as ONNX exports do. A block is all of one
- * sequence's states, and the sequences of a step run one after another.
+ * sequence's keys and values, and the sequences of a step run one after another.
  */
 export class ReturnedCacheRunner implements Runner {
   readonly blockSize = Number.MAX_SAFE_INTEGER;
   readonly blockCount: number;
   readonly maxSequences: number;
   readonly chunkSize: number;
+  readonly states: RecurrentStates | undefined;
   readonly #session: InferenceSession;
   readonly #inputs: GraphInputs;
   readonly #embedder: Embedder | undefined;
   readonly #slicer = new GpuSlicer();
-  readonly #states = new Map<number, State>();
+  readonly #growing: (StateInput & { axis: number })[];
+  readonly #caches = new Map<number, Cache>();
 
   constructor(
     session: InferenceSession,
     inputs: GraphInputs,
     device: Provider,
-    sequences: number,
+    { sequences, states }: { sequences: number; states: number },
     embedder?: Embedder,
   ) {
     this.#session = session;
     this.#inputs = inputs;
     this.#embedder = embedder;
+    this.#growing = inputs.states.flatMap(({ axis, ...input }) => (axis === undefined ? [] : [{ ...input, axis }]));
+    const recurrent = inputs.states.filter(({ axis }) => axis === undefined);
+    this.states = recurrent.length ? new RecurrentStates(recurrent, states) : undefined;
     this.blockCount = sequences;
     this.maxSequences = sequences;
     // An export may give logits for each position. From 32 tokens a run, ONNX Runtime 1.31's GroupQueryAttention gives
@@ -45,17 +51,14 @@ export class ReturnedCacheRunner implements Runner {
     this.chunkSize = device === "webgpu" ? 31 : 128;
   }
 
-  /** A recurrent state, or a cache that has dropped its oldest tokens, can't be cut back. */
   canCut(block: number): boolean {
-    const state = this.#states.get(block);
-    return this.#inputs.states.every(
-      ({ axis }, i) => axis !== undefined && state?.tensors[i].dims[axis] === state?.length,
-    );
+    const cache = this.#caches.get(block);
+    return this.#growing.every(({ axis }, i) => cache?.tensors[i].dims[axis] === cache?.length);
   }
 
   freeBlock(block: number): void {
-    for (const tensor of this.#states.get(block)?.tensors ?? []) tensor.dispose();
-    this.#states.delete(block);
+    for (const tensor of this.#caches.get(block)?.tensors ?? []) tensor.dispose();
+    this.#caches.delete(block);
   }
 
   async run(entries: readonly Entry[]): Promise<Logits[]> {
@@ -65,33 +68,36 @@ export class ReturnedCacheRunner implements Runner {
   }
 
   async release(): Promise<void> {
-    for (const block of this.#states.keys()) this.freeBlock(block);
+    for (const block of this.#caches.keys()) this.freeBlock(block);
+    await this.states?.release();
     await this.#slicer.release();
     await this.#embedder?.release();
     await this.#session.release();
   }
 
-  async #compute({ tokens, past, isLong, blocks: [block] }: Entry): Promise<Float32Array> {
-    const { steps, embedded, states } = this.#inputs;
-    const tensors = await this.#statesAfter(block, past);
+  async #compute(entry: Entry): Promise<Float32Array> {
+    const { tokens, past, isLong } = entry;
+    const [block] = entry.blocks;
+    const { steps, embedded } = this.#inputs;
+    const tensors = await this.#cacheAfter(block, past);
     const feeds: Feeds = (await this.#embedder?.embed(tokens, embedded)) ?? {};
     for (const { name, make } of steps) feeds[name] = make(tokens, past, isLong);
-    for (const [i, { name }] of states.entries()) feeds[name] = tensors[i];
-    const outputs = await this.#session.run(feeds);
+    for (const [i, { name }] of this.#growing.entries()) feeds[name] = tensors[i];
+    const outputs = await (this.states?.run(this.#session, feeds, [entry]) ?? this.#session.run(feeds));
     this.#replace(block, {
-      tensors: states.map(({ output }) => feedable(outputs[output])),
+      tensors: this.#growing.map(({ output }) => feedable(outputs[output])),
       length: past + tokens.length,
     });
     return lastRow(outputs.logits);
   }
 
-  async #statesAfter(block: number, length: number): Promise<Tensor[]> {
-    const state = this.#states.get(block);
-    if (state?.length === length) return state.tensors;
+  async #cacheAfter(block: number, length: number): Promise<Tensor[]> {
+    const cache = this.#caches.get(block);
+    if (cache?.length === length) return cache.tensors;
     const tensors: Tensor[] = [];
-    for (const [i, { axis, empty }] of this.#inputs.states.entries()) {
-      const whole = state?.tensors[i];
-      if (!whole || !length || axis === undefined) tensors.push(empty());
+    for (const [i, { axis, empty }] of this.#growing.entries()) {
+      const whole = cache?.tensors[i];
+      if (!whole || !length) tensors.push(empty());
       else if (whole.location === "cpu") tensors.push(truncated(whole, axis, length));
       else tensors.push(await this.#slicer.truncated(whole, axis, length));
     }
@@ -99,8 +105,8 @@ export class ReturnedCacheRunner implements Runner {
     return tensors;
   }
 
-  #replace(block: number, state: State): void {
+  #replace(block: number, cache: Cache): void {
     this.freeBlock(block);
-    this.#states.set(block, state);
+    this.#caches.set(block, cache);
   }
 }

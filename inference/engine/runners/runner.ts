@@ -8,6 +8,8 @@ export interface Entry {
   past: number;
   /** The blocks that hold the sequence, in order, with room for the new tokens. */
   blocks: readonly number[];
+  /** Its recurrent state, in a model that has them. One that the store doesn't have yet is zeros. */
+  state: number;
   /** Only this many of the highest logits are needed. */
   candidates: number;
   /** Whether the whole sequence has more tokens than the store's `shortLength`. */
@@ -21,6 +23,14 @@ export function tokenEnds(entries: readonly Entry[]): number[] {
   return ends;
 }
 
+/** Keeps numbered recurrent states: all that a sequence's convolutions and linear attention carry between tokens. */
+export interface StateStore {
+  /** How many the memory budget holds. */
+  readonly count: number;
+  copy(source: number, target: number): void;
+  free(state: number): void;
+}
+
 /** Keeps keys and values, in numbered blocks of tokens. Which block holds what is the prefix cache's business. */
 export interface BlockStore {
   readonly blockSize: number;
@@ -28,9 +38,11 @@ export interface BlockStore {
   readonly blockCount: number;
   /** Under longrope, a sequence with more tokens than this has other keys and values from its first token on. */
   readonly shortLength?: number;
+  /** For a model that has recurrent states beside its keys and values. */
+  readonly states?: StateStore;
   /** A store without it can reuse a part of a block only by giving up the rest. */
   copyBlock?(source: number, target: number): void;
-  /** Whether a block can be cut back to its first tokens. A recurrent state can't. */
+  /** Whether a block can be cut back to its first tokens. One that has dropped its oldest can't. */
   canCut(block: number): boolean;
   freeBlock(block: number): void;
 }
