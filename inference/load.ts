@@ -2,12 +2,11 @@ import { ModelError } from "../sources/model-error.ts";
 import { openFiles, withTokenizer } from "../sources/open.ts";
 import { placeModel, requireOnnxRuntime } from "./engine/placement.ts";
 import { type ChatModel, createChatModel, type PromptModel } from "./model.ts";
+import { openModel } from "./open-model.ts";
 import { ENGINE_OPTIONS, type EngineOptions } from "./options.ts";
 import { BadOption, checkOptions } from "./plan.ts";
 import { readSettings } from "./settings.ts";
 import { openTokenizer, type TokenizerOptions } from "./tokenizer/tokenizer.ts";
-import { findGgufWeights, withWeights } from "./weights/gguf/find.ts";
-import { findWeights } from "./weights/weight-files.ts";
 
 export interface ModelOptions extends TokenizerOptions, EngineOptions {}
 
@@ -25,7 +24,7 @@ function chooseWindow(asked: number | undefined, own: number): number {
 }
 
 async function loadRemote(source: string, endpoint: string, options: ModelOptions): Promise<PromptModel> {
-  for (const name of ["device", "dtype", "threads", "cacheMegabytes"] as const) {
+  for (const name of ["adapter", "device", "dtype", "threads", "cacheMegabytes"] as const) {
     const isSet = options[name] != null && options[name] !== ENGINE_OPTIONS[name].default;
     if (isSet) throw new BadOption(name, "can't be used with an endpoint: it is the server's to choose");
   }
@@ -59,9 +58,7 @@ export async function loadPromptModel(source: string, options: ModelOptions): Pr
   requireOnnxRuntime();
 
   // All that can be refused from small files comes before the download of the weights.
-  const files = await withWeights(await openFiles(source, options));
-  const settings = await readSettings(files);
-  const weights = (await findGgufWeights(files, dtype)) ?? findWeights(files, settings.config, dtype, settings);
+  const { files, settings, weights } = await openModel(source, { ...options, dtype });
   const contextLength = chooseWindow(given.contextLength, weights.contextLength ?? settings.contextLength);
   const tokenizer = await openTokenizer(files, options);
   const placed = await placeModel({

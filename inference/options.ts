@@ -20,6 +20,8 @@ import { CONTROL_MODES, type ControlTokens } from "./tokenizer/control-modes.ts"
 import { DTYPES, type Dtype } from "./weights/dtype.ts";
 
 export interface EngineOptions {
+  /** The folder or Hub id of a LoRA adapter that PEFT has saved. Its tokenizer and template come before the model's. */
+  adapter?: string;
   /** Where to run. "auto", the default, takes a GPU that gives the CPU's results in a trial, else the CPU. */
   device?: Device;
   /** The precision of the weights. The default is "fp32" on the CPU and "fp16" on a GPU, or what an export has. */
@@ -98,6 +100,7 @@ export interface OptionSpec<Value = unknown> {
 export type OptionTable<Options> = { [Name in keyof Options]-?: OptionSpec<Options[Name]> };
 
 export const ENGINE_OPTIONS: OptionTable<EngineOptions> = {
+  adapter: { type: text("source"), help: "a LoRA adapter that PEFT has saved, as a folder or a Hub id" },
   device: { type: oneOf("device", DEVICES), default: "auto", help: "where to run" },
   dtype: { type: oneOf("type", DTYPES), help: "the precision of the weights; else fp32 on the CPU and fp16 on a GPU" },
   threads: { type: countFrom(1, 1024), help: "how many threads compute; else one for each core that may be used" },

@@ -7,9 +7,11 @@ import type { PromptModel } from "../inference/model.ts";
 import { readSettings } from "../inference/settings.ts";
 import type { PromptTokenizer } from "../inference/tokenizer/chat-tokenizer.ts";
 import { openTokenizer } from "../inference/tokenizer/tokenizer.ts";
+import { openModelSource } from "../inference/weights/adapter/adapter-files.ts";
 import type { Definition, Template } from "../runtime/chat/template.ts";
 import { loadDefinition } from "../sources/definition.ts";
 import { describeFailure } from "../sources/failure.ts";
+import type { ModelFiles } from "../sources/files.ts";
 import { GGUF_FILE } from "../sources/model-templates.ts";
 import { hasTokenizer, openFiles, withTokenizer } from "../sources/open.ts";
 
@@ -59,6 +61,12 @@ function hasFiles(source: string): boolean {
   return existsSync(source) ? statSync(source).isDirectory() || GGUF_FILE.test(source) : /[/:]/.test(source);
 }
 
+/** An adapter that is served without weights of ours needs no base model. */
+async function openServedFiles(source: string, options: ModelOptions, weights?: boolean): Promise<ModelFiles> {
+  const needsBase = options.adapter || (weights && !options.endpoint);
+  return needsBase ? (await openModelSource(source, options)).files : openFiles(source, options);
+}
+
 /** Opens as much as a source has: a model, a tokenizer with its template, or a template alone. */
 export async function openServed(
   name: string,
@@ -66,7 +74,7 @@ export async function openServed(
   { weights, onDefinition, ...options }: ServedOptions,
 ): Promise<Served> {
   const { emulateTools } = options;
-  const files = hasFiles(source) ? await withTokenizer(await openFiles(source, options)) : undefined;
+  const files = hasFiles(source) ? await withTokenizer(await openServedFiles(source, options, weights)) : undefined;
   const generates = weights && (options.endpoint || files?.list().some((file) => WEIGHTS.test(file)));
   if (files && generates) {
     const model = await loadPromptModel(source, options).catch(async (cause: unknown) => {
@@ -85,6 +93,7 @@ export async function openServed(
     return { name, template: tokenizer.template, tokenizer, contextLength, emulateTools };
   }
   if (generates) throw new Error(`--endpoint needs a model with a tokenizer, which ${source} is not`);
+  if (options.adapter) throw new Error(`--adapter needs a model, which ${source} is not`);
   if (options.template) throw new Error(`--template needs a model with a tokenizer, which ${source} is not`);
   const definition = await loadDefinition(source, { revision: options.revision, specialTokens: options.specialTokens });
   onDefinition?.(definition);

@@ -21,7 +21,7 @@ export interface ModelFiles extends Files {
   path(name: string): Promise<string>;
   /** The files of a repository are one model's. A folder may hold several. */
   holdsOneModel?: boolean;
-  /** A built-in format is a model with a template and no files. */
+  /** Stands in for the files' own templates. A built-in format is a model with this and no files. */
   format?: Definition;
   /** Set where the files are the parts of one GGUF model, whose header stands in for every config. */
   gguf?: GgufModel;

@@ -1,5 +1,4 @@
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
-import { isDeepStrictEqual } from "node:util";
 import { ModelError } from "../../sources/model-error.ts";
 import { fromBfloat16, fromFloat16 } from "../onnx/float16.ts";
 import { textModelName } from "./tensor-names.ts";
@@ -75,16 +74,12 @@ export class Checkpoint implements TensorSource {
     return this.#tensors.has(name);
   }
 
-  /** Whether `name` is stored, with other values than `original`. */
-  differs(name: string, original: string, shape: readonly number[]): boolean {
-    if (!this.#tensors.has(name)) return false;
-    const pieces = this.read(name, shape);
-    try {
-      for (const piece of this.read(original, shape)) if (!isDeepStrictEqual(piece, pieces.next().value)) return true;
-      return false;
-    } finally {
-      pieces.return(undefined);
-    }
+  names(): string[] {
+    return [...this.#tensors.keys()];
+  }
+
+  shapeOf(name: string): readonly number[] {
+    return this.#tensors.get(name)?.shape ?? [];
   }
 
   *read(name: string, shape: readonly number[]): Generator<Float32Array> {

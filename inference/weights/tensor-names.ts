@@ -1,3 +1,6 @@
 /** A tensor's name as a text model has it. Multimodal checkpoints nest that model, in one of two ways. */
 export const textModelName = (stored: string): string =>
   stored.replace(/^language_model\.(?=model\.|lm_head\.)|(?<=^model\.)language_model\.(?:model\.)?/, "");
+
+export const EMBEDDING = "model.embed_tokens.weight";
+export const HEAD = "lm_head.weight";

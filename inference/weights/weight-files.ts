@@ -64,10 +64,6 @@ function fromExport(files: ModelFiles, exports: Exports, chosen: Dtype | undefin
 
 function explainNoWeights(files: ModelFiles): ModelError {
   const [label, names] = [files.label, files.list()];
-  if (names.includes("adapter_config.json")) {
-    const remedy = "Merge it into its base model (PEFT's merge_and_unload).";
-    return new ModelError("unsupported", `${label} holds an adapter, not a whole model. ${remedy}`);
-  }
   const other = names.find((name) => /\.(?:bin|gguf|onnx|pth?|safetensors)$/.test(name));
   const wanted = `${SINGLE_FILE}, ${SHARD_INDEX}, model.onnx or onnx/model.onnx`;
   return new ModelError(
@@ -78,6 +74,8 @@ function explainNoWeights(files: ModelFiles): ModelError {
 
 interface Extras {
   namedGraphs?: Partial<ExportedGraphs>;
+  /** An adapter is to be merged into the weights, which an export has no names for. */
+  isAdapted?: boolean;
 }
 
 /** Chooses among a model's weights without fetching any. Safetensors come first, since an export may be older. */
@@ -85,7 +83,7 @@ export function findWeights(
   files: ModelFiles,
   config: Config,
   dtype: Dtype | undefined,
-  { namedGraphs = {} }: Extras = {},
+  { namedGraphs = {}, isAdapted }: Extras = {},
 ): WeightFiles {
   const exported = findExports(files, namedGraphs);
   if (hasFile(files, SINGLE_FILE) || hasFile(files, SHARD_INDEX)) {
@@ -93,9 +91,13 @@ export function findWeights(
       if (!hasFile(files, "config.json")) throw new ModelError("not-found", `${files.label} has no config.json`);
       return fromSafetensors(files, readArchitecture(config), dtype);
     } catch (refusal) {
-      if (!exported.size) throw refusal;
+      if (!exported.size || isAdapted) throw refusal;
     }
   }
   if (!exported.size) throw namedGraphs.decoder ? missingGraph(files, namedGraphs.decoder) : explainNoWeights(files);
+  if (isAdapted) {
+    const remedy = "Give the model that it was exported from.";
+    throw new ModelError("unsupported", `${files.label} is an ONNX export, which can't take an adapter. ${remedy}`);
+  }
   return fromExport(files, exported, dtype);
 }

@@ -113,7 +113,6 @@ test("damaged and missing weights are explained", async () => {
   const sharded = variant("mistral");
   rmSync(join(sharded, "model-00002-of-00003.safetensors"));
   assert.match(await failureOf(dataOf(sharded)), /lists model-00002-of-00003.safetensors, which is missing/);
-  assert.match(await failureOf(dataOf(folderWith({ "adapter_config.json": "{}" }))), /merge_and_unload/);
   assert.match(await failureOf(dataOf(folderWith({ "pytorch_model.bin": "" }))), /found pytorch_model.bin/);
 });
 

@@ -6,11 +6,8 @@ import { PrefixCache } from "../../inference/engine/prefix-cache.ts";
 import { openRunner } from "../../inference/engine/runners/open.ts";
 import { Sequence } from "../../inference/engine/sequence.ts";
 import { DATA_FILE } from "../../inference/onnx/data-file.ts";
+import { openModel } from "../../inference/open-model.ts";
 import { planReply } from "../../inference/plan.ts";
-import { readSettings } from "../../inference/settings.ts";
-import { findGgufWeights } from "../../inference/weights/gguf/find.ts";
-import { findWeights } from "../../inference/weights/weight-files.ts";
-import { openFiles } from "../../sources/open.ts";
 import { folderWith } from "../support/hub.ts";
 import { root } from "../support/needs.ts";
 
@@ -35,10 +32,8 @@ export function variant(name, changes = {}) {
   return folder;
 }
 
-export async function weightsOf(source, dtype, onCpu = true) {
-  const files = await openFiles(source);
-  const settings = await readSettings(files);
-  const weights = (await findGgufWeights(files, dtype)) ?? findWeights(files, settings.config, dtype, settings);
+export async function weightsOf(source, dtype, onCpu = true, adapter = undefined) {
+  const { weights } = await openModel(source, { dtype, adapter });
   return weights.fetch(weights.dtypeOn(onCpu), onCpu);
 }
 
@@ -46,8 +41,8 @@ export async function weightsOf(source, dtype, onCpu = true) {
 export const dataOf = async (source, dtype) => join(convert(await weightsOf(source, dtype)).folder, DATA_FILE);
 
 /** A runner in this process. */
-export async function runnerOf(source, { dtype, device = "cpu", ...setup } = {}) {
-  const weights = await weightsOf(source, dtype, device === "cpu");
+export async function runnerOf(source, { dtype, adapter, device = "cpu", ...setup } = {}) {
+  const weights = await weightsOf(source, dtype, device === "cpu", adapter);
   const cache = device === "cpu" ? "owned" : "returned";
   return openRunner({ weights, device, cache, contextLength: 512, threads: 1, ...setup });
 }

@@ -1,9 +1,9 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { loadModel } from "../../dist/inference.js";
-import { costsOf } from "../../inference/engine/runners/open.ts";
-import { cacheCapacity } from "../../inference/engine/resources.ts";
 import { placeModel } from "../../inference/engine/placement.ts";
+import { cacheCapacity } from "../../inference/engine/resources.ts";
+import { costsOf } from "../../inference/engine/runners/open.ts";
 import { compareWithCpu } from "../../inference/engine/trial.ts";
 import { readSettings } from "../../inference/settings.ts";
 import { findWeights } from "../../inference/weights/weight-files.ts";

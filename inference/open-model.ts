@@ -1,0 +1,36 @@
+import type { ModelFiles, OpenOptions } from "../sources/files.ts";
+import type { EngineOptions } from "./options.ts";
+import { readSettings, type Settings } from "./settings.ts";
+import { openModelSource } from "./weights/adapter/adapter-files.ts";
+import { AdapterTensors } from "./weights/adapter/adapter-tensors.ts";
+import type { Dtype } from "./weights/dtype.ts";
+import { findGgufWeights } from "./weights/gguf/find.ts";
+import { findWeights, type WeightFiles, type Weights } from "./weights/weight-files.ts";
+
+export interface OpenedModel {
+  files: ModelFiles;
+  settings: Settings;
+  weights: WeightFiles;
+}
+
+/** Finds a model's weights, with its adapter if it has one. Of all the weights, only the adapter's are fetched. */
+export async function openModel(
+  source: string,
+  options: OpenOptions & Pick<EngineOptions, "adapter" | "dtype">,
+): Promise<OpenedModel> {
+  const { files, fetchAdapter } = await openModelSource(source, options);
+  const settings = await readSettings(files);
+  const extras = { namedGraphs: settings.namedGraphs, isAdapted: Boolean(fetchAdapter) };
+  const weights =
+    (await findGgufWeights(files, options.dtype)) ?? findWeights(files, settings.config, options.dtype, extras);
+  if (!fetchAdapter) return { files, settings, weights };
+  const adapter = await fetchAdapter();
+  const { vocabularySize } = new AdapterTensors(adapter);
+  const resized = vocabularySize ? { vocabularySize } : {};
+  async function fetch(dtype: Dtype, onCpu: boolean): Promise<Weights> {
+    const base = await weights.fetch(dtype, onCpu);
+    if ("decoder" in base) throw new Error("An export was chosen for an adapter");
+    return { ...base, architecture: { ...base.architecture, ...resized }, adapter };
+  }
+  return { files, settings: { ...settings, ...resized }, weights: { ...weights, fetch } };
+}

@@ -1,0 +1,65 @@
+import { Checkpoint } from "../safetensors.ts";
+import { EMBEDDING, HEAD, textModelName } from "../tensor-names.ts";
+import type { Adapter } from "./lora-config.ts";
+
+/** What a tensor of the adapter is to the base's tensor that it changes. */
+export type Role =
+  /** Takes its place, also in a module that is tied to it. */
+  | "original"
+  /** Takes its place in this module alone. */
+  | "copy"
+  | "a"
+  | "b"
+  | "embeddingA"
+  | "embeddingB"
+  | "magnitudes"
+  | "trainedRows"
+  | "addedBias";
+
+/** The adapter's tensors that change one of the base's, by name. `module` is the name that PEFT's patterns see. */
+export type Change = { module: string } & Partial<Record<Role, string>>;
+
+/** How the name of each kind of tensor ends. */
+const ENDINGS = Object.entries<Role>({
+  ".lora_A.weight": "a",
+  ".lora_B.weight": "b",
+  ".lora_B.bias": "addedBias",
+  ".lora_embedding_A": "embeddingA",
+  ".lora_embedding_B": "embeddingB",
+  ".lora_magnitude_vector": "magnitudes",
+  ".lora_magnitude_vector.weight": "magnitudes",
+  ".trainable_tokens_delta": "trainedRows",
+});
+const WRAPPERS = /\.(?:base_layer|original_module|modules_to_save|token_adapter)(?=\.)/g;
+const WRAPPED_ORIGINAL = /\.(?:base_layer|original_module)\./;
+/** The parts of a multimodal model that text doesn't pass through. */
+const MEDIA = /^(?:model\.)?(?:embed_)?(?:vision|visual|audio|multi_modal)/;
+
+/** The tensors in PEFT's file, sorted by the base's tensors that they change. */
+export class AdapterTensors extends Checkpoint {
+  readonly changes = new Map<string, Change>();
+
+  constructor({ file, lora }: Adapter) {
+    super([file]);
+    for (const stored of this.names()) {
+      const name = stored.replace(/^base_model\.model\./, "").replace(WRAPPERS, "");
+      if (MEDIA.test(name)) continue;
+      const [ending, part] = ENDINGS.find(([end]) => name.endsWith(end)) ?? [];
+      const module = name.slice(0, name.lastIndexOf(ending ?? "."));
+      const isCopy = !WRAPPED_ORIGINAL.test(stored) && lora.savedModules.some((end) => module.endsWith(end));
+      const target = textModelName(part ? `${module}.${part === "addedBias" ? "bias" : "weight"}` : name);
+      this.changes.set(target, {
+        module,
+        ...this.changes.get(target),
+        [part ?? (isCopy ? "copy" : "original")]: stored,
+      });
+    }
+  }
+
+  /** If the adapter brings a whole embedding or output layer, as one must that was trained with added tokens. */
+  get vocabularySize(): number | undefined {
+    const changes = [EMBEDDING, HEAD].map((name) => this.changes.get(name));
+    const whole = changes.map((change) => change?.copy ?? change?.original).find(Boolean);
+    return whole === undefined ? undefined : this.shapeOf(whole)[0];
+  }
+}
