@@ -4,7 +4,7 @@ import type { DatasetOptions } from "../dataset/options.ts";
 import { describeSummary } from "./dataset-summary.ts";
 import { parseCount, parseTime } from "./flags.ts";
 import { readDefinition, type SourceFlags, templateCommand } from "./template-source.ts";
-import { controlTokensOption } from "./token-flags.ts";
+import { autoTokenizerOption, controlTokensOption } from "./token-flags.ts";
 
 type DatasetFlags = SourceFlags & Partial<DatasetOptions>;
 
@@ -51,6 +51,7 @@ export function addDataset(program: Command): void {
     .addOption(tokenOption("--max-length <count>", "cut each row to this many tokens").argParser(parseCount))
     .option("--drop-long", "drop the rows past --max-length, in place of cutting them")
     .addOption(tokenOption("--tokenizer <source>", "a model whose tokenizer to use (default: the source's own)"))
+    .addOption(autoTokenizerOption().implies({ tokenize: true }))
     .option("--threads <count>", "worker threads (default: one for each core, up to 4)", parseCount)
     .action(async (source: string, inputs: string[], flags: DatasetFlags, command: Command) => {
       const written = flags.tokenize ? ["input_ids", flags.mask && "assistant_masks"] : ["text"];

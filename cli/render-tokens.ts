@@ -13,8 +13,14 @@ export async function renderTokens(
   request: Request,
   flags: RenderFlags,
 ): Promise<string> {
-  const { specialTokens, revision, mask, controlTokens, maxLength, now } = flags;
-  const tokenizer = await findTokenizer(source, { tokenizer: flags.tokenizer, template, specialTokens, revision });
+  const { specialTokens, revision, mask, controlTokens, maxLength, now, autoTokenizer } = flags;
+  const tokenizer = await findTokenizer(source, {
+    tokenizer: flags.tokenizer,
+    template,
+    specialTokens,
+    revision,
+    autoTokenizer,
+  });
   if (flags.explain) return layOutExplanation(explain(template, request, { tokenizer, mask, now }), wantsColour());
   if (!tokenizer) throw new Error(`${source} comes with no tokenizer.json. Name a model with --tokenizer.`);
   const encoding = tokenizer.encode(request, { mask, controlTokens, maxLength, now });

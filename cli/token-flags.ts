@@ -1,16 +1,20 @@
 import { type Command, Option } from "commander";
 import type { EncodeOptions } from "../inference/index.ts";
+import { ENGINE_OPTIONS } from "../inference/options.ts";
 import { parseCount } from "./flags.ts";
 
 export interface TokenFlags extends Omit<EncodeOptions, "now"> {
   tokenize?: true;
   tokenizer?: string;
+  autoTokenizer?: true;
 }
 
 export function controlTokensOption(defaultMode: string): Option {
   const description = `what to do with those in the request's data (default: ${defaultMode})`;
   return new Option("--control-tokens <mode>", description).choices(["parse", "escape", "reject"]);
 }
+
+export const autoTokenizerOption = (): Option => new Option("--auto-tokenizer", ENGINE_OPTIONS.autoTokenizer.help);
 
 export function addTokenFlags(command: Command): Command {
   command.option("--tokenize", "print token ids as JSON, in place of the text");
@@ -19,6 +23,7 @@ export function addTokenFlags(command: Command): Command {
     controlTokensOption("parse"),
     new Option("--max-length <count>", "cut the ids to this many").argParser(parseCount),
     new Option("--tokenizer <source>", "a model or tokenizer.json to use (default: the source's own)"),
+    autoTokenizerOption(),
   ]) {
     command.addOption(option.implies({ tokenize: true }));
   }

@@ -21,9 +21,9 @@ export type RowEncoder = (row: Row, counts: Counts, emit: (line: Line) => void) 
 async function tokenizerFor(source: string, template: Template, options: RowOptions): Promise<PromptTokenizer> {
   const { openTokenizer } = await import("../inference/tokenizer/tokenizer.ts");
   const { openTokenizerFiles } = await import("../sources/open.ts");
-  const { tokenizer, specialTokens, revision } = options;
+  const { tokenizer, specialTokens, revision, autoTokenizer } = options;
   const load = async (from: string, revision?: string): Promise<PromptTokenizer> =>
-    openTokenizer(await openTokenizerFiles(from, { revision }), { template, specialTokens });
+    openTokenizer(await openTokenizerFiles(from, { revision }), { template, specialTokens, autoTokenizer });
   if (tokenizer) return load(tokenizer);
   return load(source, revision).catch((cause: unknown) => {
     throw new Error(`${describeFailure(cause)}\nTo take the tokenizer from elsewhere, add --tokenizer MODEL.`, {

@@ -19,6 +19,7 @@ export interface RowOptions extends Pick<EncodeOptions, "now" | "mask" | "contro
   tokenize?: boolean;
   /** The model whose tokenizer to use, in place of the source's own. */
   tokenizer?: string;
+  autoTokenizer?: boolean;
   /** Of the source's tokenizer. */
   revision?: string;
   /** These win over the tokenizer's. */

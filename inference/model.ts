@@ -15,6 +15,7 @@ import { optionsIn, withOptionVariables } from "./request-options.ts";
 import type { Settings } from "./settings.ts";
 import { describeLogprobs, type TokenLogprob } from "./token-logprobs.ts";
 import type { ChatTokenizer, PromptTokenizer } from "./tokenizer/chat-tokenizer.ts";
+import { turnEndTokens } from "./tokenizer/turn-tokens.ts";
 import { planTurn } from "./turn.ts";
 import type { Dtype } from "./weights/dtype.ts";
 
@@ -72,9 +73,10 @@ export function createChatModel(
   settings: Settings,
   { emulateTools }: Pick<EngineOptions, "emulateTools"> = {},
 ): PromptModel {
-  const endTokens = [...settings.endTokens, ...tokenizer.endTokens];
   const { contextLength } = placement;
   const { template } = tokenizer;
+  const ownEndTokens = [...settings.endTokens, ...tokenizer.endTokens];
+  const endTokens = [...new Set([...ownEndTokens, ...turnEndTokens(template, tokenizer.vocabulary.added)])];
   const adapted = (request: Request): Request => adapt(template, request, { emulateTools });
 
   async function constrain(request: Request, constraints: Constraints): Promise<ReplyConstraint | undefined> {
@@ -146,7 +148,7 @@ export function createChatModel(
     return reply;
   }
 
-  const complete = createCompleter(engine, tokenizer, { ...settings, endTokens, contextLength });
+  const complete = createCompleter(engine, tokenizer, { ...settings, endTokens: ownEndTokens, contextLength });
   return {
     ...placement,
     tokenizer,

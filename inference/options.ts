@@ -40,6 +40,8 @@ export interface EngineOptions {
   endpointModel?: string;
   /** Gives tools to a template that has none, by describing them in the system text. */
   emulateTools?: boolean;
+  /** Tokenizes as transformers' AutoTokenizer does, where that differs from the model's tokenizer.json. */
+  autoTokenizer?: boolean;
 }
 
 /** An option that is left out comes from the model's generation_config.json. */
@@ -113,6 +115,7 @@ export const ENGINE_OPTIONS: OptionTable<EngineOptions> = {
     type: BOOLEAN,
     help: "give tools to a template that has none, by describing them in the system text",
   },
+  autoTokenizer: { type: BOOLEAN, help: "tokenize as transformers' AutoTokenizer does, not as tokenizer.json says" },
 };
 
 /** The defaults of sampling are transformers' own. */

@@ -1,8 +1,7 @@
 // Which of a tokenizer's tokens make the structure of a reply.
-import { markersIn } from "../chat/markers.ts";
 import { withStandIns } from "../chat/reply/stand-ins.ts";
 import { literalsIn, type ReplyFormat } from "../chat/reply/tree.ts";
-import type { AddedToken } from "./tokenizer/added-tokens.ts";
+import { type AddedToken, looksLikeMarker } from "./tokenizer/added-tokens.ts";
 import type { Vocabulary } from "./tokenizer/vocabulary.ts";
 
 export interface ReplyMarkers {
@@ -17,11 +16,6 @@ export interface ReplyMarkers {
 type HasVocabulary = { vocabulary: Vocabulary };
 
 const known = new WeakMap<Vocabulary, WeakMap<ReplyFormat, ReplyMarkers>>();
-
-/** Tokenizers also add words, whitespace and runs of punctuation, which a model may spell as it likes. */
-function looksLikeMarker({ content, special }: AddedToken): boolean {
-  return /[^\p{L}\p{N}\s_]/u.test(content) && (special || /\p{L}/u.test(content) || markersIn(content).length > 0);
-}
 
 function findMarkers({ added }: Vocabulary, format: ReplyFormat): ReplyMarkers {
   const spelled = [...literalsIn(format), ...format.endings.first, ...format.endings.all].join("\0");

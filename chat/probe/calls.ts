@@ -102,6 +102,15 @@ export function beforeResult(prober: Prober): string {
   return text.includes(RESULT) ? (text.split(RESULT)[0].split(VALUES[0]).at(-1) as string) : "";
 }
 
+export function afterResult(prober: Prober): string {
+  return (
+    renderTurn(prober, [sampleCall(prober), sampleResult(prober)])
+      ?.split(RESULT)
+      .slice(1)
+      .at(-1) ?? ""
+  );
+}
+
 /** OpenAI's results have only the call's id. */
 export function readsResultName(prober: Prober): boolean {
   const { name: _, ...nameless } = sampleResult(prober);

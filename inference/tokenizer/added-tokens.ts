@@ -1,4 +1,5 @@
 // Finds a tokenizer's added tokens in a text, by the rules of the Rust library.
+import { markersIn } from "../../chat/markers.ts";
 
 export interface AddedToken {
   id: number;
@@ -37,6 +38,11 @@ const ASCII_SPACE = /[\t-\r ]/y;
 function matchesAt(pattern: RegExp, text: string, offset: number): boolean {
   pattern.lastIndex = offset;
   return pattern.test(text);
+}
+
+/** Tokenizers also add words, whitespace and runs of punctuation, which a model may spell as it likes. */
+export function looksLikeMarker({ content, special }: AddedToken): boolean {
+  return /[^\p{L}\p{N}\s_]/u.test(content) && (special || /\p{L}/u.test(content) || markersIn(content).length > 0);
 }
 
 export class TokenFinder {

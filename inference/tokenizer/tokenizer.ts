@@ -2,17 +2,19 @@ import { compileDefinition } from "../../compiler/compile.ts";
 import type { Definition, Template } from "../../runtime/chat/template.ts";
 import { definitionOf } from "../../runtime/chat/template.ts";
 import { loadDefinition } from "../../sources/definition.ts";
-import { reasonOf } from "../../sources/disk.ts";
-import { hasFile, labelOf, type ModelFiles, type OpenOptions, readConfig } from "../../sources/files.ts";
-import { type Config, parseJsonObject } from "../../sources/json.ts";
+import { type ModelFiles, type OpenOptions, readConfig } from "../../sources/files.ts";
+import type { Config } from "../../sources/json.ts";
 import { ModelError } from "../../sources/model-error.ts";
-import { readModelTemplates } from "../../sources/model-templates.ts";
-import { openTokenizerFiles, TOKENIZER_FILE } from "../../sources/open.ts";
+import { readModelTemplates, TOKENIZER_CONFIG } from "../../sources/model-templates.ts";
+import { openTokenizerFiles } from "../../sources/open.ts";
 import { readSpecialTokens } from "../../sources/special-tokens.ts";
-import { decodeText } from "../../sources/text.ts";
-import { scanTokenizer } from "./bpe/scan.ts";
+import { looksLikeMarker } from "./added-tokens.ts";
+import { readAutoTokenizer } from "./auto-tokenizer.ts";
 import { type ChatTokenizer, PromptTokenizer } from "./chat-tokenizer.ts";
-import { Vocabulary } from "./vocabulary.ts";
+import { readDeclaredTokens, withDeclaredTokens } from "./declared-tokens.ts";
+import { readVocabulary } from "./read-vocabulary.ts";
+import { turnBoundaries } from "./turn-tokens.ts";
+import type { Vocabulary } from "./vocabulary.ts";
 
 export interface TokenizerOptions extends OpenOptions {
   /** A template, or a source that `loadTemplate` takes, in place of the model's own. */
@@ -21,25 +23,8 @@ export interface TokenizerOptions extends OpenOptions {
   specialTokens?: Record<string, string>;
   /** Added tokens that count as control tokens although the tokenizer doesn't mark them special. */
   extraControlTokens?: readonly string[];
-}
-
-async function readVocabulary(files: ModelFiles, controls: string[]): Promise<Vocabulary> {
-  if (files.gguf) return (await import("./gguf/vocabulary.ts")).ggufVocabulary(files.gguf, controls);
-  if (!hasFile(files, TOKENIZER_FILE)) {
-    throw new ModelError(
-      "not-found",
-      `${files.label} has no ${TOKENIZER_FILE}. A fast tokenizer's save_pretrained writes one.`,
-    );
-  }
-  const label = labelOf(files, TOKENIZER_FILE);
-  const bytes = await files.read(TOKENIZER_FILE);
-  const scanned = scanTokenizer(bytes);
-  const definition = scanned?.definition ?? parseJsonObject(decodeText(bytes, label), label);
-  try {
-    return new Vocabulary(definition, controls, scanned?.tables);
-  } catch (cause) {
-    throw new ModelError("corrupt", `Can't read ${label}: ${reasonOf(cause)}`, { cause });
-  }
+  /** Gives the ids and padding side of transformers' AutoTokenizer, which rebuilds some tokenizers, and not the file's. */
+  autoTokenizer?: boolean;
 }
 
 async function chooseTemplate(files: ModelFiles, template: Template | string | undefined): Promise<Definition> {
@@ -52,15 +37,54 @@ function listedSpecialTokens(config: Config): string[] {
   return lists.flat().map((token) => token?.content ?? token);
 }
 
+interface Parts {
+  vocabulary: Vocabulary;
+  /** The model's own. */
+  specialTokens: Record<string, string>;
+  /** Where `padding_side` and `truncation_side` are. */
+  sides: Config;
+}
+
+async function readParts(
+  files: ModelFiles,
+  { autoTokenizer, extraControlTokens = [] }: TokenizerOptions,
+): Promise<Parts> {
+  if (files.gguf && autoTokenizer)
+    throw new ModelError(
+      "unsupported",
+      `autoTokenizer doesn't apply to ${files.label}, whose tokenizer is llama.cpp's`,
+    );
+  const config = (await readConfig(files, TOKENIZER_CONFIG)) ?? {};
+  const own = await readSpecialTokens(files, config);
+  const listed = listedSpecialTokens(config);
+  const auto = autoTokenizer ? await readAutoTokenizer(files, config, own, listed) : undefined;
+  const specialTokens = auto?.specialTokens ?? own;
+  const special = [...Object.values(specialTokens), ...listed];
+  const controls = [...special, ...extraControlTokens];
+  let sides = config;
+  if (files.gguf) {
+    const { ggufVocabulary } = await import("./gguf/vocabulary.ts");
+    return { vocabulary: ggufVocabulary(files.gguf, controls), specialTokens, sides };
+  }
+  const declared = await readDeclaredTokens(files, config, special);
+  const vocabulary = await readVocabulary(files, controls, (definition, ids) => {
+    if (!auto) return withDeclaredTokens(definition, declared, special, ids);
+    sides = auto.sidesOf(definition);
+    return auto.rebuild(definition, declared, ids);
+  });
+  return { vocabulary, specialTokens, sides };
+}
+
 export async function openTokenizer(files: ModelFiles, options: TokenizerOptions = {}): Promise<PromptTokenizer> {
   const { extraControlTokens: extra = [] } = options;
   const definition = await chooseTemplate(files, options.template);
-  const config = (await readConfig(files, "tokenizer_config.json")) ?? {};
+  const { vocabulary, specialTokens: own, sides } = await readParts(files, options);
   // As in transformers, a template from elsewhere sees this model's special tokens.
-  const own = await readSpecialTokens(files, config);
   const specialTokens = { ...definition.specialTokens, ...own, ...options.specialTokens };
   const template = compileDefinition({ ...definition, specialTokens });
-  const vocabulary = await readVocabulary(files, [...Object.values(own), ...listedSpecialTokens(config), ...extra]);
+  if (vocabulary.added.some((token) => !token.control && looksLikeMarker(token))) {
+    for (const token of turnBoundaries(template, vocabulary.added)) token.control = true;
+  }
   for (const token of extra) {
     if (vocabulary.added.some(({ content }) => content === token)) continue;
     throw new ModelError(
@@ -70,8 +94,8 @@ export async function openTokenizer(files: ModelFiles, options: TokenizerOptions
   }
   return new PromptTokenizer(vocabulary, template, {
     specialTokens,
-    padsLeft: config.padding_side === "left",
-    cutsLeft: config.truncation_side === "left",
+    padsLeft: sides.padding_side === "left",
+    cutsLeft: sides.truncation_side === "left",
   });
 }
 

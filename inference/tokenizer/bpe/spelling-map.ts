@@ -76,6 +76,10 @@ export class SpellingMap {
     return key ? numberAt(this.#records.units, key - KEY) : NONE;
   }
 
+  get size(): number {
+    return this.#size;
+  }
+
   get(key: string): number | undefined {
     const value = this.find(this.#key.clear().append(key), 0, key.length);
     return value === NONE ? undefined : value;

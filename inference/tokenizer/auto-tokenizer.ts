@@ -1,0 +1,74 @@
+// What transformers' AutoTokenizer makes of a model's files, where that is not what its tokenizer.json says.
+import { type Files, readConfig } from "../../sources/files.ts";
+import type { Config } from "../../sources/json.ts";
+import { ModelError } from "../../sources/model-error.ts";
+import { autoClassOf } from "./auto-classes.ts";
+import { type DeclaredToken, type ModelIds, tokenWith } from "./declared-tokens.ts";
+
+export interface AutoTokenizer {
+  /** The model's own, with the defaults of its class. */
+  specialTokens: Record<string, string>;
+  /** The tokenizer.json that it would save. */
+  rebuild(definition: Config, declared: DeclaredToken[], ids: ModelIds): Config;
+  sidesOf(definition: Config): { padding_side: unknown; truncation_side: unknown };
+}
+
+/** Tokens that the vocabulary lacks get their ids in this order. */
+const STANDARD = ["bos", "eos", "unk", "sep", "pad", "cls", "mask"].map((name) => `${name}_token`);
+
+const directionOf = (setting: unknown): string | undefined =>
+  (setting as { direction?: string } | null | undefined)?.direction?.toLowerCase();
+
+/** Adds tokens as the Rust library does, which heeds no declared id: a new token takes the next one. */
+function addTokens(start: DeclaredToken[], more: DeclaredToken[], ids: ModelIds): DeclaredToken[] {
+  const tokens = new Map(start.map((token) => [token.content, token]));
+  let next = start.reduce((size, { id }) => Math.max(size, id + 1), ids.size);
+  for (const token of more) {
+    tokens.set(token.content, { ...token, id: tokens.get(token.content)?.id ?? ids.get(token.content) ?? next++ });
+  }
+  return [...tokens.values()];
+}
+
+/** `own` are the special tokens that the configs name, and `listed` those that have no name. */
+export async function readAutoTokenizer(
+  files: Files,
+  config: Config,
+  own: Record<string, string>,
+  listed: string[],
+): Promise<AutoTokenizer> {
+  const chosen = autoClassOf(config, (await readConfig(files, "config.json")) ?? {}, files.label);
+  const defaults = Object.entries(chosen.tokens).filter(([name]) => !(name in config));
+  const specialTokens = { ...Object.fromEntries(defaults), ...own };
+  const named = [...new Set([...STANDARD, ...Object.keys(own)])].flatMap((name) => specialTokens[name] ?? []);
+  const asSpecial = (content: string): DeclaredToken => tokenWith(0, content, { special: true });
+
+  function rebuild(definition: Config, declared: DeclaredToken[], ids: ModelIds): Config {
+    const parts = chosen.build?.(config, specialTokens);
+    const { vocab, merges } = definition.model as Config;
+    if (parts && !merges) throw new ModelError("unsupported", `autoTokenizer needs a BPE model in ${files.label}`);
+    const inFile = (definition.added_tokens ?? []) as DeclaredToken[];
+    // The file's own tokens count as declared only beside a config from before `added_tokens_decoder`.
+    const all = config.added_tokens_decoder ? declared : [...declared, ...inFile];
+    const wanted = [...new Map(all.map((token) => [token.id, token])).values()]
+      .sort((a, b) => a.id - b.id)
+      .map((token) => (parts && named.includes(token.content) ? { ...token, special: true } : token));
+    const start = parts ? [] : inFile;
+    const present = new Set([...start, ...wanted].map(({ content }) => content));
+    const special = [...named, ...listed].filter(
+      (content) => content && (chosen.resetsSpecial || !present.has(content)),
+    );
+    const added_tokens = addTokens(start, [...wanted, ...special.map(asSpecial)], ids);
+    return {
+      ...definition,
+      ...parts,
+      added_tokens,
+      ...(parts && { model: { type: "BPE", vocab, merges, ...parts.model } }),
+    };
+  }
+
+  const sidesOf: AutoTokenizer["sidesOf"] = ({ padding, truncation }) => ({
+    padding_side: config.padding_side ?? directionOf(padding) ?? (chosen.padsLeft && "left"),
+    truncation_side: config.truncation_side ?? directionOf(truncation),
+  });
+  return { specialTokens, rebuild, sidesOf };
+}

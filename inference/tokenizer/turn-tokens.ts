@@ -1,0 +1,91 @@
+// Which of a tokenizer's added tokens open and end a template's turns, learnt by rendering small chats.
+import { afterResult, beforeResult, renderTurn, THINKING } from "../../chat/probe/calls.ts";
+import { turnEnding } from "../../chat/probe/ending.ts";
+import { answer, instruct } from "../../chat/probe/messages.ts";
+import { type Prober, proberOf } from "../../chat/probe/prober.ts";
+import { ask } from "../../chat/probe/shapes.ts";
+import { renderChat } from "../../chat/probe/tools.ts";
+import { ANSWER, FOLLOW_UP, QUESTION, SAMPLE } from "../../chat/probe/words.ts";
+import { replyFormat } from "../../chat/reply/format.ts";
+import { literalsIn } from "../../chat/reply/tree.ts";
+import type { Template } from "../../runtime/chat/template.ts";
+import { type AddedToken, looksLikeMarker, TokenFinder } from "./added-tokens.ts";
+
+/** A header may name its role between two tokens. A longer text is an instruction, which only mentions tokens. */
+const PROSE = /\p{L}+(?:\P{L}+\p{L}+){3}/u;
+const CONTENTS = new RegExp([SAMPLE, QUESTION, ANSWER, FOLLOW_UP].join("|"), "i");
+
+class Markers {
+  readonly #finder: TokenFinder;
+
+  constructor(added: readonly AddedToken[]) {
+    this.#finder = new TokenFinder(added.filter(looksLikeMarker).map((token) => [token.content, token]));
+  }
+
+  in(text = ""): AddedToken[] {
+    return this.#finder.split(text).flatMap(({ token }) => token ?? []);
+  }
+
+  /** Those before the text's first stretch of prose, and after its last. */
+  atEdgesOf(text: string): AddedToken[] {
+    const sections = this.#finder.split(text);
+    const isProse = sections.map(({ start, end, token }) => !token && PROSE.test(text.slice(start, end)));
+    const [first, last] = [isProse.indexOf(true), isProse.lastIndexOf(true)];
+    return sections.flatMap(({ token }, index) => (token && (index < first || index > last) ? token : []));
+  }
+
+  /** Those of a part of the reply's format. */
+  inFormat(part: unknown): AddedToken[] {
+    return literalsIn(part).flatMap((text) => this.in(text));
+  }
+}
+
+/** Tools may bring another template, or another format. */
+const probersOf = (template: Template): Prober[] => [false, true].map((hasTools) => proberOf(template, {}, hasTools));
+
+function boundariesIn(prober: Prober, markers: Markers): AddedToken[] {
+  const { reasoning, calls } = prober.learn(replyFormat);
+  const chat = [ask(prober), answer(prober), ask(prober, FOLLOW_UP)];
+  const renderings = [
+    renderChat(prober, chat.slice(0, 2)),
+    ...[{}, THINKING].map((variables) => renderChat(prober, chat, { ...variables, add_generation_prompt: true })),
+    ...["system", "developer"].map((role) => renderChat(prober, [instruct(prober, SAMPLE, role), ask(prober)])),
+  ];
+  // A header may open the reasoning too, whose tokens belong in the assistant's earlier messages.
+  const ofReasoning = markers.inFormat(reasoning?.close).flatMap(({ content }) => [content, content.replace("/", "")]);
+  const afterQuestion = markers.in(renderTurn(prober, []));
+  const isOwn = (token: AddedToken): boolean => afterQuestion.includes(token) || !ofReasoning.includes(token.content);
+  const gaps = renderings.flatMap((text) => text?.split(CONTENTS) ?? []);
+  const ordinary = gaps.flatMap((gap) => markers.atEdgesOf(gap)).filter(isOwn);
+
+  // Tags around a tool's result make a turn only where no ordinary header does.
+  const headers = markers.in(renderChat(prober, [ask(prober)])?.split(QUESTION)[0]);
+  const ofCalls = markers.inFormat([calls?.run, calls?.close]);
+  const before = markers.in(beforeResult(prober)).filter((token) => !ofCalls.includes(token));
+  if (before.some((token) => headers.includes(token))) return ordinary;
+  return [...ordinary, ...before, ...markers.atEdgesOf(afterResult(prober)).filter(isOwn)];
+}
+
+/** The tokens with which a user could end a turn or open one. */
+export function turnBoundaries(template: Template, added: readonly AddedToken[]): AddedToken[] {
+  const markers = new Markers(added);
+  return [...new Set(probersOf(template).flatMap((prober) => boundariesIn(prober, markers)))];
+}
+
+function endingIn(prober: Prober, markers: Markers): AddedToken[] {
+  const { marker, open } = prober.learn(turnEnding);
+  const after = (messages: number): AddedToken[] =>
+    markers.in(renderTurn(prober, [answer(prober), ask(prober, FOLLOW_UP)].slice(0, messages))?.split(CONTENTS)[1]);
+  const ending = after(open ? 2 : 1);
+  const token = ending.find(({ content }) => content === marker) ?? ending[0];
+  const { text, reasoning, calls } = prober.learn(replyFormat);
+  // Some formats end the reasoning as they end the answer.
+  const inner = markers.inFormat([reasoning?.close, text.open.afterReasoning, calls?.open.afterReasoning, calls?.run]);
+  return token && !inner.includes(token) ? [token] : [];
+}
+
+/** The ids that end the assistant's turn, and can't stand inside one. */
+export function turnEndTokens(template: Template, added: readonly AddedToken[]): number[] {
+  const markers = new Markers(added);
+  return probersOf(template).flatMap((prober) => endingIn(prober, markers).map(({ id }) => id));
+}
