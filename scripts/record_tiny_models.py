@@ -91,10 +91,11 @@ def chat_of(folder, model):
     return dict(messages=CHAT, prompt=prompt, reply=reply, text=tokenizer.decode(reply))
 
 
-def record(name):
+def make(name, folder, changes={}):
+    """Saves a model, with `changes` over its config, and gives its spec and config."""
     spec = SimpleNamespace(**DEFAULTS | runpy.run_path(str(SPECS / f"{name}.py")))
     config = merged(dict(text_config=COMMON) if "text_config" in spec.CONFIG else COMMON, spec.CONFIG)
-    folder = ROOT / name
+    config = merged(config, dict(text_config=changes) if "text_config" in config else changes)
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
 
@@ -105,9 +106,14 @@ def record(name):
         parameter.normal_(1.0 if "norm" in key else 0.0, 0.2)
     spec.adjust(model)
     model.to(getattr(torch, spec.DTYPE)).save_pretrained(folder, max_shard_size=spec.SHARD_SIZE)
-    spec.rewrite(folder)
     write_text_files(folder, config)
+    return spec, config
 
+
+def record(name):
+    folder = ROOT / name
+    spec, config = make(name, folder)
+    spec.rewrite(folder)
     model = load(folder, config)
     ids = torch.randint(COMMON["vocab_size"], (1, 300))
     expected = dict(ids=ids[0].tolist(), steps=steps_of(model, ids, (12, 13, 299, 300)), chat=chat_of(folder, model))

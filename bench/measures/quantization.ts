@@ -1,40 +1,20 @@
 import { readFileSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { Tokenizer } from "@huggingface/tokenizers";
-import { type Conversion, convert } from "../../inference/architectures/convert.ts";
+import { convert } from "../../inference/architectures/convert.ts";
 import { DATA_FILE } from "../../inference/onnx/data-file.ts";
 import { DTYPES, precisionOf } from "../../inference/weights/dtype.ts";
 import { readConfig } from "../../sources/files.ts";
 import { openFiles } from "../../sources/open.ts";
 import type { Measure } from "../measure.ts";
 import { MODEL, notMeasured, weightsOf } from "./generation/models.ts";
+import { perplexityOf } from "./generation/perplexity.ts";
 
 const TITLE = "Quantization";
 const METHOD =
   `The perplexity of ${basename(MODEL)}, built from its safetensors, on a page of mixed prose that is fed a token at a ` +
   "time. Lower is better. On so short a text, a change of under 1% is noise.";
 const PERCENT = { style: "percent", minimumFractionDigits: 1, signDisplay: "exceptZero" } as const;
-
-function surprise(logits: Float32Array, token: number): number {
-  const top = logits.reduce((largest, logit) => Math.max(largest, logit));
-  return Math.log(logits.reduce((sum, logit) => sum + Math.exp(logit - top), 0)) + top - logits[token];
-}
-
-async function perplexityOf(weights: Conversion, ids: number[]): Promise<number> {
-  process.env.ORT_DISABLE_TELEMETRY ??= "1";
-  const { openRunner } = await import("../../inference/engine/runners/open.ts");
-  const runner = await openRunner({ weights, device: "cpu", cache: "owned", contextLength: ids.length });
-  const blocks = Array.from({ length: Math.ceil(ids.length / runner.blockSize) }, (_, block) => block);
-  let total = 0;
-  for (let past = 0; past < ids.length - 1; past++) {
-    const [{ values }] = await runner.run([
-      { tokens: [ids[past]], past, blocks, state: 0, candidates: Number.POSITIVE_INFINITY },
-    ]);
-    total += surprise(values, ids[past + 1]);
-  }
-  await runner.release();
-  return Math.exp(total / (ids.length - 1));
-}
 
 export const measure: Measure = async () => {
   const weights = await weightsOf(MODEL, "fp32").catch((error: Error) => error);
@@ -47,7 +27,7 @@ export const measure: Measure = async () => {
   let exact: number | undefined;
   for (const dtype of DTYPES.filter((name) => name !== "q4f16")) {
     const conversion = { ...weights, precision: precisionOf(dtype, true) };
-    const perplexity = await perplexityOf(conversion, ids);
+    const perplexity = await perplexityOf(conversion, [ids]);
     exact ??= perplexity;
     const loss = (perplexity / exact - 1).toLocaleString("en-US", PERCENT);
     rows.push([

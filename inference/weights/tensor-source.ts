@@ -24,6 +24,8 @@ export interface QuantizedRows {
 export interface Tensor extends Iterable<Float32Array> {
   /** The same values, all of them, for a graph to take without rounding. */
   quantized?: QuantizedRows[];
+  /** Some of its rows, still quantized. */
+  takeRows?(first: number, count: number): Tensor;
 }
 
 /** A model's weights under transformers' names, whatever file they come from. */

@@ -51,8 +51,6 @@ export class WeightStore {
   readonly #data: DataFile;
   readonly #activation: Activation;
   readonly #product: string;
-  /** What keeps the axes before the features in a reshape. */
-  readonly #leadingAxes: number[];
   readonly #byteBlockSize: number;
 
   constructor(graph: Graph, data: DataFile, { activation, hasBatchAxis }: Activations, byteBlockSize: number) {
@@ -60,7 +58,6 @@ export class WeightStore {
     this.#data = data;
     this.#activation = activation;
     this.#product = hasBatchAxis ? "com.microsoft.FusedMatMul" : "Gemm";
-    this.#leadingAxes = hasBatchAxis ? [0, 0] : [0];
     this.#byteBlockSize = byteBlockSize;
   }
 
@@ -127,7 +124,8 @@ export class WeightStore {
         const product = graph.apply("com.microsoft.MatMulNBits", [input, codes, scales], attributes);
         if (!offsets) return product;
         // MatMulNBits' fast kernels take no fractional zero point. But an offset only multiplies its block's sum.
-        const inBlocks = graph.reshape(input, ...this.#leadingAxes, blocks, blockSize);
+        const shape = [graph.apply("Shape", [input], { end: -1 }), graph.integers(blocks, blockSize)];
+        const inBlocks = graph.apply("Reshape", [input, graph.apply("Concat", shape, { axis: 0 })]);
         const sums = graph.apply("ReduceSum", [inBlocks, graph.integers(-1)], { keepdims: 0 });
         return graph.apply("Add", [product, offsets.multiply(sums)]);
       },

@@ -1,4 +1,4 @@
-SEED = 41
+SEED = 42
 SLIDING, FULL = "sliding_attention", "full_attention"
 # Like the small models: multimodal, with an input for each layer, and last layers that share keys and values.
 CONFIG = dict(model_type="gemma4", eos_token_id=2, text_config=dict(

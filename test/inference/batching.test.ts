@@ -3,7 +3,13 @@ import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { FAMILIES, fixture, jobOf, largestGap, loopOf, mixedPrompts, recorded, runnerOf } from "./support.ts";
 
-const sampled = (prompt, seed) => jobOf(prompt, 70 - seed, { temperature: 1, topK: 0, seed, logprobs: true });
+const sampled = (prompt, seed) => jobOf(prompt, 70 - seed, { temperature: 1, topK: 2, seed, topLogprobs: 3 });
+
+/** Cuts a job before the first place where its likeliest tokens are so close that rounding may reorder them. */
+function untilTie(job, { logprobs }) {
+  const tie = logprobs.findIndex(({ top }) => top.slice(1).some(({ logprob }, i) => top[i].logprob - logprob < 2e-5));
+  return tie < 0 ? job : { ...job, limit: tie };
+}
 
 for (const family of FAMILIES) {
   test(`${family} gives the same tokens alone, in a batch, from the cache and when memory is short`, async () => {
@@ -11,7 +17,11 @@ for (const family of FAMILIES) {
     // The reference is the other graph, with fused attention throughout and nothing kept between replies.
     const reference = await runnerOf(fixture(family), { cache: "returned" });
     const alone = [];
-    for (const job of jobs) alone.push(await loopOf(reference)(job));
+    for (const [index, job] of jobs.entries()) {
+      const { tokens, logprobs } = await loopOf(reference)(job);
+      jobs[index] = untilTie(job, { logprobs });
+      alone.push({ tokens: tokens.slice(0, jobs[index].limit), logprobs: logprobs.slice(0, jobs[index].limit) });
+    }
 
     for (const cacheBytes of [undefined, 150_000]) {
       const runner = await runnerOf(fixture(family), { cacheBytes });

@@ -19,7 +19,7 @@ test("a build that is killed halfway doesn't break the next run", async () => {
   const hook = folderWith({ "die.cjs": 'require("node:fs").fsyncSync = () => process.kill(process.pid, "SIGKILL");' });
   const NODE_OPTIONS = `--require ${JSON.stringify(join(hook, "die.cjs"))}`;
   assert.is((await chatc(generate(fixture("smollm2")), { env: { ...env, NODE_OPTIONS } })).stdout, "");
-  assert.match(namesUnder(env.CHATC_CACHE), /partial-.*model\.onnx\.data/);
+  assert.match(namesUnder(env.CHATC_CACHE), /incomplete.model\.onnx\.data/);
   assert.is((await chatc(generate(fixture("smollm2")), { env })).stdout, `${text}\n`);
 });
 

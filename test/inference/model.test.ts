@@ -197,7 +197,7 @@ test("bad requests, options and files are explained", async () => {
   assert.match(await failureOf(model.generate("hello")), /Expected an object/);
   assert.match(
     await failureOf(loadModel(fixture("llama"), { dtype: "int3" })),
-    /one of fp32, fp16, q8, q4, not "int3"/,
+    /one of fp32, fp16, q8, q4, q4f16, not "int3"/,
   );
   const foreign = process.platform === "win32" ? "coreml" : "dml";
   assert.match(await failureOf(loadModel(fixture("llama"), { device: foreign })), /Can't run .*\n.* needs/s);

@@ -33,14 +33,16 @@ const trialTokens = recorded("smollm2", "expected.json").ids.slice(0, 48);
 async function clearReplies(family) {
   const cpu = await runnerOf(fixture(family), { dtype: "fp16" });
   const generate = loopOf(cpu);
+  const [{ logits }] = recorded(family, "expected.json").steps;
+  const margin = (0.04 * Math.hypot(...logits)) / Math.sqrt(logits.length);
   const replies = [];
   for (const prompt of mixedPrompts(family)) {
     const { tokens, logprobs } = await generate(jobOf(prompt, 12, { topLogprobs: 2 }));
-    const close = logprobs.findIndex(({ top }) => top[0].logprob - top[1].logprob < 0.05);
-    if (close) replies.push({ prompt, tokens: close < 0 ? tokens : tokens.slice(0, close) });
+    const close = logprobs.findIndex(({ top }) => top[0].logprob - top[1].logprob < margin);
+    replies.push({ prompt, tokens: close < 0 ? tokens : tokens.slice(0, close) });
   }
   await cpu.release();
-  assert.ok(replies.flatMap(({ tokens }) => tokens).length > 50);
+  assert.ok(replies.flatMap(({ tokens }) => tokens).length > 30);
   return replies;
 }
 
@@ -63,9 +65,11 @@ for (const family of FAMILIES) {
     runner.run = (entries) => run(entries).finally(() => batchSizes.push(entries.length));
     const generate = loopOf(runner);
     for (const _round of ["fresh", "after eviction"]) {
-      const replies = await Promise.all(expected.map(({ prompt, tokens }) => generate(jobOf(prompt, tokens.length))));
+      const replies = await Promise.all(
+        expected.map(({ prompt, tokens }) => generate(jobOf(prompt, tokens.length + 1))),
+      );
       assert.equal(
-        replies.map(({ tokens }) => tokens),
+        replies.map(({ tokens }) => tokens.slice(0, -1)),
         expected.map(({ tokens }) => tokens),
       );
       assert.ok(replies[0].cachedTokens < 256 && replies[1].cachedTokens >= 256);

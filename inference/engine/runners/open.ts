@@ -15,7 +15,7 @@ import { planInputs } from "./export-inputs.ts";
 import { PagedRunner } from "./paged.ts";
 import { RecurrentStates } from "./recurrent-states.ts";
 import { ReturnedCacheRunner } from "./returned.ts";
-import type { Runner } from "./runner.ts";
+import { type Runner, SAFE_WEBGPU_CHUNK } from "./runner.ts";
 import { createSession, type SessionSettings } from "./session.ts";
 import { byteSize, zeros } from "./tensors.ts";
 
@@ -23,6 +23,7 @@ type Settings = Setup & Pick<SessionSettings, "isBrief"> & { onConverted?: OnWri
 
 /** CUDA's fastest kernel takes only multiples of 256. Smaller blocks waste less, and are shared more often. */
 const PAGED_BLOCK_SIZES = { cuda: 256, other: 32 };
+const PAGED_CHUNK = 2048;
 /** They take turns, so more would only slow each down. */
 const MOST_RETURNED_CACHES = 8;
 
@@ -78,7 +79,8 @@ async function openPaged({ graph, folder }: Converted, model: Architecture, setu
   const bytes = graph(pagedCache(blockCount, blockSize, (length) => zerosIn(folder, length)));
   const residentOutputs = residentOutputsOf(bytes, setup);
   const session = await createSession(bytes, { ...setup, dataFolder: folder, residentOutputs });
-  return new PagedRunner(session, model.vocabularySize, blockCount, blockSize, statesOf(model, states));
+  const chunkSize = setup.device === "webgpu" && model.windows.some(Boolean) ? SAFE_WEBGPU_CHUNK : PAGED_CHUNK;
+  return new PagedRunner(session, model.vocabularySize, { blockCount, blockSize, chunkSize }, statesOf(model, states));
 }
 
 export async function openRunner(setup: Settings): Promise<Runner> {

@@ -28,7 +28,7 @@ function candidatesOf(logits: Tensor, places: Tensor): Logits[] {
 
 /** Runs chatc's own graph on a GPU. The cache is inside the graph, and a block there can't be copied. */
 export class PagedRunner implements Runner {
-  readonly chunkSize = 2048;
+  readonly chunkSize: number;
   readonly maxSequences = 128;
   readonly blockSize: number;
   readonly blockCount: number;
@@ -39,15 +39,15 @@ export class PagedRunner implements Runner {
   constructor(
     session: InferenceSession,
     vocabularySize: number,
-    blockCount: number,
-    blockSize: number,
+    { blockCount, blockSize, chunkSize }: Pick<Runner, "blockCount" | "blockSize" | "chunkSize">,
     states?: RecurrentStates,
   ) {
     this.#session = session;
     this.#vocabularySize = vocabularySize;
     this.blockCount = blockCount;
-    this.states = states;
     this.blockSize = blockSize;
+    this.chunkSize = chunkSize;
+    this.states = states;
   }
 
   canCut(): boolean {

@@ -5,7 +5,7 @@ import type { Embedder } from "./embedder.ts";
 import type { GraphInputs, StateInput } from "./export-inputs.ts";
 import { GpuSlicer } from "./gpu-slicer.ts";
 import { RecurrentStates } from "./recurrent-states.ts";
-import type { Entry, Runner } from "./runner.ts";
+import { type Entry, type Runner, SAFE_WEBGPU_CHUNK } from "./runner.ts";
 import { type Feeds, feedable, lastRow, truncated } from "./tensors.ts";
 
 /** The keys and values that some tokens have left behind. */
@@ -46,9 +46,8 @@ export class ReturnedCacheRunner implements Runner {
     this.states = recurrent.length ? new RecurrentStates(recurrent, states) : undefined;
     this.blockCount = sequences;
     this.maxSequences = sequences;
-    // An export may give logits for each position. From 32 tokens a run, ONNX Runtime 1.31's GroupQueryAttention gives
-    // wrong results on some WebGPU drivers, such as lavapipe.
-    this.chunkSize = device === "webgpu" ? 31 : 128;
+    // An export may give logits for each position.
+    this.chunkSize = device === "webgpu" ? SAFE_WEBGPU_CHUNK : 128;
   }
 
   canCut(block: number): boolean {

@@ -59,3 +59,9 @@ export interface Runner extends BlockStore, BatchLimits {
   run(entries: readonly Entry[]): Promise<Logits[]>;
   release(): Promise<void>;
 }
+
+/**
+ * From 32 tokens a run, ONNX Runtime 1.31 takes a general shader for attention that gives wrong results on some WebGPU
+ * drivers, such as lavapipe. GroupQueryAttention always does, and PagedAttention in a layer that has a window.
+ */
+export const SAFE_WEBGPU_CHUNK = 31;

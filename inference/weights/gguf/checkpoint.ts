@@ -6,7 +6,7 @@ import type { Tensor, TensorSource } from "../tensor-source.ts";
 import { dequantize, type Encoding, unpackGroups } from "./encodings.ts";
 import type { Contents } from "./family.ts";
 import { layoutOf, repack } from "./repack.ts";
-import { byteLength, type NamedTensor, nameTensors } from "./tensor-table.ts";
+import { byteLength, type NamedTensor, nameTensors, rowsOf } from "./tensor-table.ts";
 
 export interface GgufConversion {
   contents: Contents;
@@ -18,6 +18,18 @@ const VALUES_PER_PIECE = 1 << 20;
 
 function decode(encoding: Encoding, bytes: Uint8Array<ArrayBuffer>): Float32Array {
   return "decode" in encoding ? encoding.decode(bytes.buffer) : dequantize(encoding, unpackGroups(encoding, bytes));
+}
+
+/** Rows of `width` elements, with each row's groups taken from the given places. */
+function regroup<Rows extends Uint8Array | Float32Array>(rows: Rows, width: number, places?: number[]): Rows {
+  if (!places) return rows;
+  const [ordered, size] = [rows.slice() as Rows, width / places.length];
+  for (let start = 0; start < rows.length; start += width) {
+    for (const [group, place] of places.entries()) {
+      ordered.set(rows.subarray(start + place * size, start + (place + 1) * size), start + group * size);
+    }
+  }
+  return ordered;
 }
 
 export class GgufCheckpoint implements TensorSource {
@@ -52,14 +64,30 @@ export class GgufCheckpoint implements TensorSource {
       const fault = `${tensor.name} has shape [${tensor.shape}], but the metadata calls for [${shape}]`;
       throw new ModelError("corrupt", `${this.#label}: ${fault}`);
     }
-    const { encoding, restoration } = tensor;
+    return this.#open(tensor);
+  }
+
+  #open(tensor: NamedTensor): Tensor {
+    const { encoding, shape, restoration: { originalOf, columnGroups } = {} } = tensor;
+    const columns = shape[shape.length - 1];
     const values = this.#pieces(tensor, (bytes) => {
-      const piece = decode(encoding, bytes);
-      return restoration?.originalOf ? piece.map(restoration.originalOf) : piece;
+      const piece = regroup(decode(encoding, bytes), columns, columnGroups);
+      return originalOf ? piece.map(originalOf) : piece;
     });
-    if ("decode" in encoding || restoration?.originalOf || layoutOf(encoding).bits > this.#keptBits) return values;
-    const pieces = this.#pieces(tensor, (bytes) => repack(encoding, unpackGroups(encoding, bytes)));
-    return Object.assign(values, { quantized: [{ layout: layoutOf(encoding), rows: shape[0], pieces }] });
+    if ("decode" in encoding || originalOf) return values;
+    const layout = layoutOf(encoding);
+    if (layout.bits > this.#keptBits || (columns / (columnGroups?.length ?? 1)) % layout.blockSize) return values;
+    const pieces = this.#pieces(tensor, (bytes) => {
+      const { codes, scales, offsets } = repack(encoding, unpackGroups(encoding, bytes));
+      const blocks = columns / layout.blockSize;
+      return {
+        codes: regroup(codes, (columns * layout.bits) / 8, columnGroups),
+        scales: regroup(scales, blocks, columnGroups),
+        offsets: offsets && regroup(offsets, blocks, columnGroups),
+      };
+    });
+    const takeRows = (first: number, count: number): Tensor => this.#open(rowsOf(tensor, first, count));
+    return Object.assign(values, { quantized: [{ layout, rows: shape[0], pieces }], takeRows });
   }
 
   *#pieces<Piece>(tensor: NamedTensor, convert: (bytes: Uint8Array<ArrayBuffer>) => Piece): Generator<Piece> {

@@ -1,10 +1,8 @@
 // A GGUF file's metadata as the config.json that it was made from.
-import type { Keys } from "./family.ts";
+import type { Json, Keys } from "./family.ts";
 
 /** The small tensors that say what each rotary frequency is divided by. */
 export const ROPE_TENSORS = ["rope_freqs.weight", "rope_factors_short.weight", "rope_factors_long.weight"];
-
-type Json = Record<string, unknown>;
 
 function yarn(keys: Keys, factor: number): Json {
   const scaling = (key: string): unknown => keys.get(`rope.scaling.${key}`);
@@ -17,7 +15,7 @@ function yarn(keys: Keys, factor: number): Json {
     attention_factor: keys.number("rope.scaling.yarn_attn_factor", usual) * keys.number("rope.scaling.attn_factor", 1),
     beta_fast: scaling("yarn_beta_fast"),
     beta_slow: scaling("yarn_beta_slow"),
-    truncate: scaling("yarn_truncate"),
+    truncate: scaling("yarn_truncate") ?? true,
   };
 }
 
@@ -40,7 +38,7 @@ function ropeScaling(keys: Keys, [divisors, short = divisors, long = divisors]: 
 }
 
 /** `ropeFactors` has the values of those of `ROPE_TENSORS` that the model has. */
-export function sharedConfig(keys: Keys, ropeFactors: (number[] | undefined)[]): Json {
+export function sharedConfig(keys: Keys, ropeFactors: (number[] | undefined)[]): Json & { rope_parameters: Json } {
   if (keys.get("attention.causal") === false) throw keys.unsupported("attention.causal", "causal language models");
   const { headSize } = keys;
   const heads = keys.count("attention.head_count");
@@ -49,7 +47,7 @@ export function sharedConfig(keys: Keys, ropeFactors: (number[] | undefined)[]):
     vocab_size: keys.tensor(/^token_embd\.weight$/)?.shape[0],
     hidden_size: keys.count("embedding_length"),
     intermediate_size: keys.byLayer("feed_forward_length")[0],
-    num_hidden_layers: keys.count("block_count"),
+    num_hidden_layers: keys.layerCount,
     num_attention_heads: heads,
     num_key_value_heads: keys.byLayer("attention.head_count_kv", heads).find(Boolean),
     head_dim: headSize,

@@ -2,6 +2,8 @@ import type { TensorEntry } from "../../../sources/gguf-header.ts";
 import { ModelError } from "../../../sources/model-error.ts";
 import { Config } from "../../config.ts";
 
+export type Json = Record<string, unknown>;
+
 /** A tensor in one of a model's files. */
 export interface StoredTensor extends TensorEntry {
   part: number;
@@ -19,16 +21,19 @@ export interface Contents {
 export interface Restoration {
   /** Where each of transformers' rows is stored. */
   rowOf?(row: number): number;
+  /** Where each of some equal groups of transformers' columns is stored. */
+  columnGroups?: number[];
   originalOf?(stored: number): number;
 }
 
 /** One `general.architecture`, in transformers' terms. */
 export interface GgufFamily {
-  /** The keys of config.json beyond those that all families share. */
-  config(keys: Keys): Record<string, unknown>;
-  /** transformers' names for the modules outside the layers and in each, by GGUF's. A file with others is refused. */
+  /** The keys of config.json beyond those that all families share, of which `rope` is `rope_parameters`. */
+  config(keys: Keys, rope: Json): Json;
+  /** transformers' names for the modules outside the layers, or for whole tensors, by GGUF's. A file with others is refused. */
   modules: Record<string, string>;
-  layerModules: Record<string, string>;
+  /** Those in each layer. A list names the parts of each expert in a stack of them, with `*` for its number. */
+  layerModules: Record<string, string | string[]>;
   restore?(module: string, keys: Keys): Restoration | undefined;
 }
 
@@ -59,7 +64,12 @@ export class Keys {
   /** A count for each layer. A file gives one number if they are all alike. */
   byLayer(key: string, fallback?: number): number[] {
     const value = this.get(key);
-    return Array.isArray(value) ? value : Array(this.count("block_count")).fill(this.count(key, fallback));
+    return Array.isArray(value) ? value : Array(this.layerCount).fill(this.count(key, fallback));
+  }
+
+  /** Without the layers that guess further tokens. */
+  get layerCount(): number {
+    return this.count("block_count") - this.number("nextn_predict_layers", 0);
   }
 
   get headSize(): number {

@@ -2,7 +2,7 @@
 import { ModelError } from "../../../sources/model-error.ts";
 import { ROPE_TENSORS } from "./config.ts";
 import { ENCODINGS, type Encoding } from "./encodings.ts";
-import { GGUF_FAMILIES } from "./families.ts";
+import * as families from "./families/index.ts";
 import { type Contents, type GgufFamily, Keys, type Restoration, type StoredTensor } from "./family.ts";
 
 export interface NamedTensor extends StoredTensor {
@@ -10,7 +10,10 @@ export interface NamedTensor extends StoredTensor {
   restoration?: Restoration;
 }
 
-const TENSOR_NAME = /^(?:blk\.(\d+)\.)?(\w+)(\.weight|\.bias)?$/;
+const GGUF_FAMILIES: Record<string, GgufFamily> = families;
+/** No model comes near. It bounds the work that a damaged header can ask for. */
+const MOST_EXPERTS = 4096;
+const TENSOR_NAME = /^(?:blk\.(\d+)\.)?(.+?)(\.weight|\.bias)?$/;
 
 /** GGML's other types, by number. */
 const UNREAD_TYPES: Record<number, string> = {
@@ -50,6 +53,20 @@ export function encodingOf({ name, type, shape }: StoredTensor, label: string): 
   throw new ModelError("corrupt", `${label}: the rows of ${name} aren't whole blocks of ${encoding.name}`);
 }
 
+/** Some of a matrix's rows, as a tensor of their own. */
+export function rowsOf(tensor: NamedTensor, first: number, count: number): NamedTensor {
+  const columns = tensor.shape[tensor.shape.length - 1];
+  return { ...tensor, shape: [count, columns], offset: tensor.offset + byteLength(tensor.encoding, [first, columns]) };
+}
+
+function* unstack(experts: NamedTensor, parts: string[]): Generator<[string, NamedTensor]> {
+  const [count, rows] = [Math.min(experts.shape[0], MOST_EXPERTS), experts.shape[1] / parts.length];
+  for (let index = 0; index < count * parts.length; index++) {
+    const name = parts[index % parts.length].replace("*", String(Math.floor(index / parts.length)));
+    yield [name, rowsOf(experts, index * rows, rows)];
+  }
+}
+
 export function nameTensors(contents: Contents): Map<string, NamedTensor> {
   const { label, tensors } = contents;
   const family = ggufFamilyOf(contents);
@@ -59,15 +76,21 @@ export function nameTensors(contents: Contents): Map<string, NamedTensor> {
     const encoding = encodingOf(tensor, label);
     if (ROPE_TENSORS.includes(tensor.name)) continue;
     const [, layer, module = "", suffix = ""] = TENSOR_NAME.exec(tensor.name) ?? [];
+    if (Number(layer) >= keys.layerCount) continue;
     const modules = layer ? family.layerModules : family.modules;
-    if (!Object.hasOwn(modules, module)) {
+    const key = [module + suffix, module].find((name) => Object.hasOwn(modules, name));
+    if (!key) {
       throw new ModelError(
         "unsupported",
         `${label}: the tensor ${tensor.name} is not supported in ${keys.architecture}`,
       );
     }
-    const name = `${layer ? `model.layers.${layer}.` : ""}${modules[module]}${suffix}`;
-    named.set(name, { ...tensor, encoding, restoration: family.restore?.(module, keys) });
+    const nameOf = (own: string): string =>
+      (layer ? `model.layers.${layer}.` : "") + own + (key === module ? suffix : "");
+    const whole = { ...tensor, encoding, restoration: family.restore?.(module, keys) };
+    const target = modules[key];
+    if (typeof target === "string") named.set(nameOf(target), whole);
+    else for (const [name, part] of unstack(whole, target)) named.set(nameOf(name), part);
   }
   return named;
 }

@@ -57,7 +57,8 @@ export async function ggufWeights(files: GgufFiles, chosen: Dtype | undefined): 
   const own = prevailingDtype(nameTensors(contents).values());
   const keys = new Keys(contents);
   const ropeFactors = await Promise.all(ROPE_TENSORS.map((name) => readFactors(files, contents, name)));
-  const config = { ...sharedConfig(keys, ropeFactors), ...ggufFamilyOf(contents).config(keys) };
+  const shared = sharedConfig(keys, ropeFactors);
+  const config = { ...shared, ...ggufFamilyOf(contents).config(keys, shared.rope_parameters) };
   const architecture = readArchitecture(new Config(config, contents.label));
   const floatsOn = (onCpu: boolean): Dtype => (onCpu ? "fp32" : "fp16");
   return {
