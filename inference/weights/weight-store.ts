@@ -124,9 +124,8 @@ export class WeightStore {
         const product = graph.apply("com.microsoft.MatMulNBits", [input, codes, scales], attributes);
         if (!offsets) return product;
         // MatMulNBits' fast kernels take no fractional zero point. But an offset only multiplies its block's sum.
-        const shape = [graph.apply("Shape", [input], { end: -1 }), graph.integers(blocks, blockSize)];
-        const inBlocks = graph.apply("Reshape", [input, graph.apply("Concat", shape, { axis: 0 })]);
-        const sums = graph.apply("ReduceSum", [inBlocks, graph.integers(-1)], { keepdims: 0 });
+        const inBlocks = graph.reshape(input, -1, blocks, blockSize);
+        const sums = graph.apply("ReduceSum", [inBlocks, graph.integers(2)], { keepdims: 0 });
         return graph.apply("Add", [product, offsets.multiply(sums)]);
       },
       pickRows: (ids) => {

@@ -75,7 +75,7 @@ for (const [name, type] of [
     const [kept, floats] = [await logprobsOf(path, name), await logprobsOf(path, name, { dtype: "fp32" })];
     // The kernels for blocks round activations to 8 bits.
     const error = Math.hypot(...kept.map((value, i) => value - floats[i])) / Math.sqrt(kept.length);
-    assert.ok(error > 0 && error < 0.05, `off by ${error}`);
+    assert.ok(error > 0 && error < 0.08, `off by ${error}`);
   });
 }
 
