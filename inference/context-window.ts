@@ -17,3 +17,8 @@ export function roomForReply(promptTokens: number, contextLength: number): numbe
   if (promptTokens >= contextLength) throw new PromptTooLong(promptTokens, contextLength);
   return contextLength - promptTokens;
 }
+
+export function chooseWindow(asked: number | undefined, own: number): number {
+  if (asked === undefined || asked <= own) return asked ?? own;
+  throw new ModelError("context-length", `contextLength is ${asked}, but the model's window is only ${own} tokens`);
+}

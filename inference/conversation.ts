@@ -1,9 +1,15 @@
-import type { Message } from "../chat/index.ts";
+import type { Message, Request } from "../chat/index.ts";
 import type { ChatModel, ReplyEvent } from "./model.ts";
 import type { GenerateOptions } from "./options.ts";
 
+/** Of the window, what is left for a reply; and of the rest, what a chat keeps when it is cut. */
+const REPLY_SHARE = 1 / 4;
+const KEPT_SHARE = 3 / 4;
+
 /** A chat that keeps its own history, one turn at a time. */
 export class Conversation {
+  /** How many of the oldest messages the last turn left out, to fit the window. */
+  dropped = 0;
   readonly #model: ChatModel;
   readonly #opening: Message[];
   #history: Message[];
@@ -19,7 +25,7 @@ export class Conversation {
    * reply is left out, since many templates insist that the roles alternate.
    */
   async *ask(text: string, options: GenerateOptions): AsyncGenerator<ReplyEvent> {
-    const messages = [...this.#history, { role: "user", content: text }];
+    const { messages } = this.#fitted([...this.#history, { role: "user", content: text }], options);
     let content = "";
     try {
       for await (const event of this.#model.stream({ messages }, options)) {
@@ -31,6 +37,23 @@ export class Conversation {
       if (options.signal?.aborted && content) this.#history = [...messages, { role: "assistant", content }];
       throw error;
     }
+  }
+
+  /** A chat that nears the window's end loses its oldest turns, and enough of them that the next ones find the cache. */
+  #fitted(messages: Message[], { maxNewTokens = Number.POSITIVE_INFINITY, controlTokens }: GenerateOptions): Request {
+    const { tokenizer, contextLength } = this.#model;
+    const options = { adapt: true, controlTokens };
+    const room = contextLength - Math.min(maxNewTokens, Math.ceil(contextLength * REPLY_SHARE));
+    const count = (chat: Message[]): number => tokenizer.encode({ messages: chat }, options).ids.length;
+    this.dropped = 0;
+    if (!Number.isFinite(room) || count(messages) <= room) return { messages };
+    const fewest = count([...this.#opening, ...messages.slice(-1)]);
+    // The model says what is wrong with a message that is too long by itself.
+    if (fewest >= contextLength) return { messages: [...this.#opening, ...messages.slice(-1)] };
+    const maxTokens = Math.max(Math.floor(room * KEPT_SHARE), fewest);
+    const { request, dropped } = tokenizer.fit({ messages }, { ...options, maxTokens });
+    this.dropped = dropped;
+    return request;
   }
 
   clear(): void {

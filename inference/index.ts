@@ -6,5 +6,7 @@ export type { ChatModel, Reply, ReplyEvent } from "./model.ts";
 export type { GenerateOptions } from "./options.ts";
 export type { TokenLogprob } from "./token-logprobs.ts";
 export type { Batch, BatchOptions, ChatTokenizer, EncodeOptions, Encoding } from "./tokenizer/chat-tokenizer.ts";
-export { loadTokenizer, type TokenizerOptions } from "./tokenizer/tokenizer.ts";
+export type { FitOptions, Fitted } from "./tokenizer/fit.ts";
+export type { TokenizerOptions } from "./tokenizer/from-files.ts";
+export { loadTokenizer } from "./tokenizer/tokenizer.ts";
 export type { Dtype } from "./weights/dtype.ts";

@@ -1,29 +1,20 @@
-import { ModelError } from "../sources/model-error.ts";
-import { openFiles, withTokenizer } from "../sources/open.ts";
-import { placeModel, requireOnnxRuntime } from "./engine/placement.ts";
+import { loadDefinition } from "../sources/definition.ts";
+import type { Source } from "../sources/files.ts";
+import { openFiles } from "../sources/open.ts";
+import { withTokenizer } from "../sources/tokenizer-files.ts";
+import { chooseWindow } from "./context-window.ts";
+import { NODE_ENGINES } from "./engine/node-engines.ts";
+import { loadLocal } from "./load-local.ts";
 import { type ChatModel, createChatModel, type PromptModel } from "./model.ts";
-import { openModel } from "./open-model.ts";
 import { ENGINE_OPTIONS, type EngineOptions } from "./options.ts";
 import { BadOption, checkOptions } from "./plan.ts";
 import { readSettings } from "./settings.ts";
-import { openTokenizer, type TokenizerOptions } from "./tokenizer/tokenizer.ts";
+import type { TokenizerOptions } from "./tokenizer/from-files.ts";
+import { openTokenizer } from "./tokenizer/tokenizer.ts";
 
 export interface ModelOptions extends TokenizerOptions, EngineOptions {}
 
-const MEGABYTE = 1e6;
-/** Long enough to reach the kernels for prefill, which start at 32 tokens. */
-const TRIAL_TOKENS = 48;
-const TRIAL_TEXT =
-  "The river rises in the hills, runs through three old towns and a wide valley, and reaches the sea after two hundred " +
-  "miles. In spring it carries melted snow, and in late summer it is low enough for children to wade across. Boats once " +
-  "brought grain and timber down it, but today they mostly carry people on holiday.";
-
-function chooseWindow(asked: number | undefined, own: number): number {
-  if (asked === undefined || asked <= own) return asked ?? own;
-  throw new ModelError("context-length", `contextLength is ${asked}, but the model's window is only ${own} tokens`);
-}
-
-async function loadRemote(source: string, endpoint: string, options: ModelOptions): Promise<PromptModel> {
+async function loadRemote(source: Source, endpoint: string, options: ModelOptions): Promise<PromptModel> {
   for (const name of ["adapter", "device", "dtype", "threads", "cacheMegabytes"] as const) {
     const isSet = options[name] != null && options[name] !== ENGINE_OPTIONS[name].default;
     if (isSet) throw new BadOption(name, "can't be used with an endpoint: it is the server's to choose");
@@ -33,7 +24,7 @@ async function loadRemote(source: string, endpoint: string, options: ModelOption
   const tokenizer = await openTokenizer(files, options);
   const { connectEndpoint } = await import("./engine/endpoint/endpoint.ts");
   const wanted = {
-    source,
+    source: String(source),
     apiKey: options.endpointKey,
     model: options.endpointModel,
     vocabulary: tokenizer.vocabulary,
@@ -52,30 +43,13 @@ async function loadRemote(source: string, endpoint: string, options: ModelOption
   );
 }
 
-export async function loadPromptModel(source: string, options: ModelOptions): Promise<PromptModel> {
-  const { device = "auto", dtype, threads, cacheMegabytes, endpoint, ...given } = checkOptions(ENGINE_OPTIONS, options);
+export async function loadPromptModel(source: Source, options: ModelOptions): Promise<PromptModel> {
+  const { endpoint } = checkOptions(ENGINE_OPTIONS, options);
   if (endpoint) return loadRemote(source, endpoint, options);
-  requireOnnxRuntime();
-
-  // All that can be refused from small files comes before the download of the weights.
-  const { files, settings, weights } = await openModel(source, { ...options, dtype });
-  const contextLength = chooseWindow(given.contextLength, weights.contextLength ?? settings.contextLength);
-  const tokenizer = await openTokenizer(files, options);
-  const placed = await placeModel({
-    weights,
-    device,
-    threads,
-    onProgress: options.onProgress,
-    headSize: settings.headSize,
-    contextLength,
-    needsWholeContext: given.contextLength !== undefined,
-    cacheBytes: cacheMegabytes && cacheMegabytes * MEGABYTE,
-    trialTokens: tokenizer.encoder.encode(TRIAL_TEXT).slice(0, Math.min(TRIAL_TOKENS, contextLength)),
-  });
-  return createChatModel(placed, tokenizer, settings, options);
+  return loadLocal(source, options, { openFiles, loadDefinition, engines: NODE_ENGINES });
 }
 
-/** Loads a chat model from a folder, a GGUF file or by its Hub id. */
-export function loadModel(source: string, options: ModelOptions = {}): Promise<ChatModel> {
+/** Loads a chat model from a folder, a GGUF file or by its Hub id. In a browser, also from a URL or picked files. */
+export function loadModel(source: Source, options: ModelOptions = {}): Promise<ChatModel> {
   return loadPromptModel(source, options);
 }

@@ -1,8 +1,7 @@
-import type { ModelFiles, OpenOptions } from "../sources/files.ts";
+import type { ModelFiles, OpenFiles, OpenOptions, Source } from "../sources/files.ts";
 import type { EngineOptions } from "./options.ts";
 import { readSettings, type Settings } from "./settings.ts";
 import { openModelSource } from "./weights/adapter/adapter-files.ts";
-import { AdapterTensors } from "./weights/adapter/adapter-tensors.ts";
 import type { Dtype } from "./weights/dtype.ts";
 import { findGgufWeights } from "./weights/gguf/find.ts";
 import { findWeights, type WeightFiles, type Weights } from "./weights/weight-files.ts";
@@ -15,17 +14,17 @@ export interface OpenedModel {
 
 /** Finds a model's weights, with its adapter if it has one. Of all the weights, only the adapter's are fetched. */
 export async function openModel(
-  source: string,
+  source: Source,
   options: OpenOptions & Pick<EngineOptions, "adapter" | "dtype">,
+  openFiles: OpenFiles,
 ): Promise<OpenedModel> {
-  const { files, fetchAdapter } = await openModelSource(source, options);
+  const { files, fetchAdapter } = await openModelSource(source, options, openFiles);
   const settings = await readSettings(files);
   const extras = { namedGraphs: settings.namedGraphs, isAdapted: Boolean(fetchAdapter) };
   const weights =
     (await findGgufWeights(files, options.dtype)) ?? findWeights(files, settings.config, options.dtype, extras);
   if (!fetchAdapter) return { files, settings, weights };
-  const adapter = await fetchAdapter();
-  const { vocabularySize } = new AdapterTensors(adapter);
+  const { adapter, vocabularySize } = await fetchAdapter();
   const resized = vocabularySize ? { vocabularySize } : {};
   async function fetch(dtype: Dtype, onCpu: boolean): Promise<Weights> {
     const base = await weights.fetch(dtype, onCpu);

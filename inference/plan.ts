@@ -1,7 +1,7 @@
 // From a call's options and a model's config to what one reply is to be.
-import { inspect } from "node:util";
 import type { Constraints } from "../chat/reply/constraints.ts";
 import type { Config } from "./config.ts";
+import { describeValue } from "./describe-value.ts";
 import type { OptionType } from "./option-types.ts";
 import {
   defaultsOf,
@@ -48,7 +48,7 @@ export class BadOption extends Error {
 }
 
 export function mustBe({ expected }: OptionType, value: unknown): string {
-  return `must be ${expected}, not ${typeof value === "string" ? JSON.stringify(value) : inspect(value)}`;
+  return `must be ${expected}, not ${describeValue(value)}`;
 }
 
 export function checkOptions<Options>(table: OptionTable<Options>, options: NoInfer<Options>): Options {

@@ -3,6 +3,7 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { buildBrowserWorkers } from "./build/browser-workers.mjs";
 import { writeDeclarations } from "./build/declarations.mjs";
 import { licencesOf } from "./build/licences.mjs";
 import { requireBuiltins } from "./build/require-builtins.mjs";
@@ -13,9 +14,12 @@ const LIBRARIES = {
   node: "sources/index.ts",
   plugin: "integrations/plugin.ts",
   inference: "inference/index.ts",
+  tokenizer: "inference/tokenizer/index.ts",
   langchain: "integrations/langchain/index.ts",
   "ai-sdk": "integrations/ai-sdk/index.ts",
 };
+/** What package.json exports to browsers instead. */
+const BROWSER = { "inference.browser": "inference/browser/index.ts" };
 /** What runs as a process or a thread. */
 const PROGRAMS = {
   cli: "cli/main.ts",
@@ -35,9 +39,11 @@ process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
 rmSync("dist", { recursive: true, force: true });
-const [{ metafile }] = await Promise.all([
+const external = Object.keys({ ...dependencies, ...peerDependencies });
+const builds = await Promise.all([
+  buildBrowserWorkers(external),
   build({
-    entryPoints: { ...LIBRARIES, ...PROGRAMS, ...BOUNDARIES },
+    entryPoints: { ...LIBRARIES, ...BROWSER, ...PROGRAMS, ...BOUNDARIES },
     outdir: "dist",
     chunkNames: "chunks/[name]-[hash]",
     bundle: true,
@@ -46,7 +52,7 @@ const [{ metafile }] = await Promise.all([
     platform: "node",
     target: "node20",
     mainFields: ["module", "main"],
-    external: Object.keys({ ...dependencies, ...peerDependencies }),
+    external,
     // "chatc" must load in a browser as it is, and the build for Node imports node:diagnostics_channel.
     alias: { "lru-cache": "./node_modules/lru-cache/dist/esm/browser/index.min.js" },
     plugins: [requireBuiltins],
@@ -57,4 +63,4 @@ const [{ metafile }] = await Promise.all([
   }),
   writeDeclarations(LIBRARIES),
 ]);
-writeFileSync("dist/BUNDLED-LICENSES.txt", licencesOf(metafile));
+writeFileSync("dist/BUNDLED-LICENSES.txt", licencesOf(builds.flatMap((result) => result?.metafile ?? [])));

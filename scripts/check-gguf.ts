@@ -1,5 +1,6 @@
 // Compares token ids and perplexity with llama.cpp's on real GGUF files. Its programs must be on the path.
 //   node --import tsx scripts/check-gguf.ts TEXT_FILE MODEL.gguf...
+
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { basename } from "node:path";
@@ -7,6 +8,7 @@ import { perplexityOf } from "../bench/measures/generation/perplexity.ts";
 import { openModel } from "../inference/open-model.ts";
 import { withSpecialTokens } from "../inference/tokenizer/post-processor.ts";
 import { openTokenizer } from "../inference/tokenizer/tokenizer.ts";
+import { openFiles } from "../sources/open.ts";
 
 const [textFile, ...models] = process.argv.slice(2);
 const WINDOW = 512;
@@ -15,7 +17,7 @@ const WINDOWS = 4;
 for (const model of models) {
   const llama = (program: string, ...flags: unknown[]): { stdout: string; stderr: string } =>
     spawnSync(program, ["-m", model, "-f", textFile, "--no-escape", ...flags.map(String)], { encoding: "utf8" });
-  const { files, weights } = await openModel(model, {});
+  const { files, weights } = await openModel(model, {}, openFiles);
   const { encoder, vocabulary } = await openTokenizer(files);
   const ids = withSpecialTokens(encoder.encode(readFileSync(textFile, "utf8")), vocabulary.postProcessor);
   const sameIds = String(JSON.parse(llama("llama-tokenize", "--ids", "--log-disable").stdout)) === String(ids);

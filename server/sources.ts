@@ -13,7 +13,8 @@ import { loadDefinition } from "../sources/definition.ts";
 import { describeFailure } from "../sources/failure.ts";
 import type { ModelFiles } from "../sources/files.ts";
 import { GGUF_FILE } from "../sources/model-templates.ts";
-import { hasTokenizer, openFiles, withTokenizer } from "../sources/open.ts";
+import { openFiles } from "../sources/open.ts";
+import { hasTokenizer, withTokenizer } from "../sources/tokenizer-files.ts";
 
 export interface ServedOptions extends ModelOptions {
   /** False serves only the template and the tokenizer. */
@@ -64,7 +65,7 @@ function hasFiles(source: string): boolean {
 /** An adapter that is served without weights of ours needs no base model. */
 async function openServedFiles(source: string, options: ModelOptions, weights?: boolean): Promise<ModelFiles> {
   const needsBase = options.adapter || (weights && !options.endpoint);
-  return needsBase ? (await openModelSource(source, options)).files : openFiles(source, options);
+  return needsBase ? (await openModelSource(source, options, openFiles)).files : openFiles(source, options);
 }
 
 /** Opens as much as a source has: a model, a tokenizer with its template, or a template alone. */

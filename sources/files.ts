@@ -17,8 +17,10 @@ export interface Files {
 }
 
 export interface ModelFiles extends Files {
-  /** For native code, which opens a file itself. Links stay unresolved: ONNX Runtime finds external data beside them. */
+  /** For the engine, which opens a file itself: a path on the disk, or in a browser the URL of a blob. */
   path(name: string): Promise<string>;
+  /** A path of an ONNX graph from which the engine can open its external data too. */
+  graphPath(name: string, data: string[]): Promise<string>;
   /** The files of a repository are one model's. A folder may hold several. */
   holdsOneModel?: boolean;
   /** Stands in for the files' own templates. A built-in format is a model with this and no files. */
@@ -44,8 +46,20 @@ export interface Progress {
 export interface OpenOptions {
   /** A branch, tag or commit on the Hub; "main" by default. */
   revision?: string;
+  /** A mirror of the Hub. In Node the default is `HF_ENDPOINT`. */
+  hubUrl?: string;
+  /** For a private or gated model. In Node the default is `HF_TOKEN`. */
+  hubToken?: string;
   onProgress?: (progress: Progress) => void;
 }
+
+/** What a page gets from a file input or a drop. */
+export type PickedFiles = ArrayLike<{ readonly name: string; readonly size: number }>;
+
+/** What a user names. Only a browser takes picked files. */
+export type Source = string | PickedFiles;
+
+export type OpenFiles = (source: Source, options: OpenOptions) => Promise<ModelFiles>;
 
 export const hasFile = (files: Files, name: string): boolean => files.list().includes(name);
 

@@ -31,6 +31,11 @@ export function filesOnDisk(label: string, names: readonly string[], path: Model
     list: () => names,
     read: async (name, range) => readBytes(await path(name), labelOf({ label }, name), range),
     path,
+    async graphPath(name, data) {
+      const { besideItsData } = await import("./linked-files.ts");
+      const [graph, ...rest] = await Promise.all([name, ...data].map(path));
+      return besideItsData(graph, rest);
+    },
   };
 }
 

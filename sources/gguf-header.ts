@@ -1,6 +1,5 @@
 // The start of a GGUF file: its metadata and its table of tensors. @huggingface/gguf would drop the U+FEFF that some
 // tokens begin with, and takes seconds over a large vocabulary.
-import { reasonOf } from "./disk.ts";
 import type { Files } from "./files.ts";
 import { ModelError } from "./model-error.ts";
 
@@ -27,28 +26,31 @@ const STRING = 8;
 const ARRAY = 9;
 
 /** By GGUF's number for a type of value. */
-const SCALARS: Record<number, [size: number, read: (bytes: Buffer, at: number) => number | boolean]> = {
-  0: [1, (bytes, at) => bytes.readUInt8(at)],
-  1: [1, (bytes, at) => bytes.readInt8(at)],
-  2: [2, (bytes, at) => bytes.readUInt16LE(at)],
-  3: [2, (bytes, at) => bytes.readInt16LE(at)],
-  4: [4, (bytes, at) => bytes.readUInt32LE(at)],
-  5: [4, (bytes, at) => bytes.readInt32LE(at)],
-  6: [4, (bytes, at) => bytes.readFloatLE(at)],
-  7: [1, (bytes, at) => bytes[at] !== 0],
-  10: [8, (bytes, at) => Number(bytes.readBigUInt64LE(at))],
-  11: [8, (bytes, at) => Number(bytes.readBigInt64LE(at))],
-  12: [8, (bytes, at) => bytes.readDoubleLE(at)],
+const SCALARS: Record<number, [size: number, read: (view: DataView, at: number) => number | boolean]> = {
+  0: [1, (view, at) => view.getUint8(at)],
+  1: [1, (view, at) => view.getInt8(at)],
+  2: [2, (view, at) => view.getUint16(at, true)],
+  3: [2, (view, at) => view.getInt16(at, true)],
+  4: [4, (view, at) => view.getUint32(at, true)],
+  5: [4, (view, at) => view.getInt32(at, true)],
+  6: [4, (view, at) => view.getFloat32(at, true)],
+  7: [1, (view, at) => view.getUint8(at) !== 0],
+  10: [8, (view, at) => Number(view.getBigUint64(at, true))],
+  11: [8, (view, at) => Number(view.getBigInt64(at, true))],
+  12: [8, (view, at) => view.getFloat64(at, true)],
 };
+const UTF8 = new TextDecoder("utf-8", { ignoreBOM: true });
 
 class NeedsMoreBytes extends Error {}
 
 class Cursor {
   position = 0;
-  readonly #bytes: Buffer;
+  readonly #bytes: Uint8Array;
+  readonly #view: DataView;
 
-  constructor(bytes: Buffer) {
+  constructor(bytes: Uint8Array) {
     this.#bytes = bytes;
+    this.#view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   }
 
   #require(length: number): void {
@@ -64,7 +66,7 @@ class Cursor {
   }
 
   uint32(): number {
-    return this.#bytes.readUInt32LE(this.#take(4));
+    return this.#view.getUint32(this.#take(4), true);
   }
 
   uint64(): number {
@@ -72,7 +74,7 @@ class Cursor {
   }
 
   text(length = this.uint64()): string {
-    return this.#bytes.toString("utf8", this.#take(length), this.position);
+    return UTF8.decode(this.#bytes.subarray(this.#take(length), this.position));
   }
 
   list<Item>(length: number, read: () => Item): Item[] {
@@ -90,7 +92,7 @@ class Cursor {
     }
     if (!SCALARS[type]) throw new Error(`its header has a value of the unknown type ${type}`);
     const [size, read] = SCALARS[type];
-    return read(this.#bytes, this.#take(size));
+    return read(this.#view, this.#take(size));
   }
 }
 
@@ -102,10 +104,10 @@ function readEntry(cursor: Cursor): TensorEntry {
   return { name, shape, type: cursor.uint32(), offset: cursor.uint64() };
 }
 
-function parseHeader(bytes: Buffer, label: string): GgufHeader {
+function parseHeader(bytes: Uint8Array, label: string): GgufHeader {
   const cursor = new Cursor(bytes);
   if (cursor.text(4) !== "GGUF") {
-    const isPointer = bytes.toString("utf8", 0, 64).startsWith("version https://git-lfs");
+    const isPointer = UTF8.decode(bytes.subarray(0, 64)).startsWith("version https://git-lfs");
     throw new Error(isPointer ? 'it is only a Git LFS pointer. Run "git lfs pull".' : "not a valid gguf file");
   }
   const version = cursor.uint32();
@@ -124,15 +126,19 @@ function parseHeader(bytes: Buffer, label: string): GgufHeader {
 
 /** Nothing says how long a header is, so twice as much is read until it is whole. */
 export async function readGgufHeader(files: Files, name: string, label: string): Promise<GgufHeader> {
-  let bytes = Buffer.alloc(0);
+  let bytes = new Uint8Array();
   for (let wanted = FIRST_READ; ; wanted *= 2) {
-    bytes = Buffer.concat([bytes, await files.read(name, [bytes.length, wanted])]);
+    const [start, more] = [bytes, await files.read(name, [bytes.length, wanted])];
+    bytes = new Uint8Array(start.length + more.length);
+    bytes.set(start);
+    bytes.set(more, start.length);
     try {
       return parseHeader(bytes, label);
     } catch (cause) {
       if (cause instanceof ModelError) throw cause;
       if (cause instanceof NeedsMoreBytes && bytes.length === wanted) continue;
-      const reason = cause instanceof NeedsMoreBytes ? "the file is cut short. Download it again." : reasonOf(cause);
+      const reason =
+        cause instanceof NeedsMoreBytes ? "the file is cut short. Download it again." : (cause as Error).message;
       throw new ModelError("corrupt", `Cannot read ${label}: ${reason}`, { cause });
     }
   }

@@ -1,8 +1,6 @@
 // Chooses one model among GGUF files, and reads its templates.
-import { basename, dirname, join } from "node:path";
 import type { Definition } from "../runtime/chat/template.ts";
 import { type GgufModel, labelOf, type ModelFiles } from "./files.ts";
-import { filesOnDisk } from "./folder.ts";
 import { readGgufHeader } from "./gguf-header.ts";
 import { ModelError } from "./model-error.ts";
 import { embeddedSource, GGUF_FILE } from "./model-templates.ts";
@@ -44,7 +42,7 @@ export function ggufTemplates(gguf: GgufModel): Definition {
 }
 
 /** The files of a split model, given any of them. */
-function partsOf(name: string): string[] {
+export function partsOf(name: string): string[] {
   const total = PART.exec(name)?.[2];
   if (!Number(total)) return [name];
   const numbered = (part: number): string => name.replace(PART, `-${String(part).padStart(5, "0")}-of-${total}`);
@@ -52,15 +50,13 @@ function partsOf(name: string): string[] {
 }
 
 /** The model in one GGUF file, and nothing that lies beside it. Reads the header only, never the weights. */
-async function narrow(files: ModelFiles, parts: string[], label = labelOf(files, parts[0])): Promise<GgufFiles> {
+export async function narrowToGguf(
+  files: ModelFiles,
+  parts: string[],
+  label = labelOf(files, parts[0]),
+): Promise<GgufFiles> {
   const gguf = { label, ...(await readGgufHeader(files, parts[0], label)) };
   return { ...files, list: () => parts, gguf };
-}
-
-export function openGgufFile(path: string): Promise<GgufFiles> {
-  const [folder, parts] = [dirname(path), partsOf(basename(path))];
-  const files = filesOnDisk(folder, parts, async (name) => join(folder, name));
-  return narrow(files, parts, join(folder, parts[0]));
 }
 
 /** The first file of each model. A vision projector and an importance matrix are not models. */
@@ -84,7 +80,7 @@ export async function chooseGguf(files: ModelFiles, tag?: string): Promise<GgufF
   const names = tag ? tagged(models, tag) : models;
   // Of "m-Q4_K_M" and "m-UD-Q4_K_M", only the second has a longer tag to be named by.
   const [shortest, next] = names.toSorted((left, right) => left.length - right.length);
-  if (shortest && (!next || (tag && shortest.length < next.length))) return narrow(files, partsOf(shortest));
+  if (shortest && (!next || (tag && shortest.length < next.length))) return narrowToGguf(files, partsOf(shortest));
   const all = models.length ? models : files.list().filter((name) => GGUF_FILE.test(name));
   const has = `${files.label} has: ${all.join(", ") || "none"}`;
   if (tag && !shortest) throw new ModelError("not-found", `No GGUF file is named ${tag}. ${has}`);
@@ -95,5 +91,5 @@ export async function chooseGguf(files: ModelFiles, tag?: string): Promise<GgufF
 /** One model's quantizations all have its template and its tokenizer. */
 export function anyGguf(files: ModelFiles): Promise<GgufFiles> {
   const [first] = modelsIn(files);
-  return first && files.holdsOneModel ? narrow(files, partsOf(first)) : chooseGguf(files);
+  return first && files.holdsOneModel ? narrowToGguf(files, partsOf(first)) : chooseGguf(files);
 }

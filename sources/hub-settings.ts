@@ -3,6 +3,7 @@
 import { readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
+import type { OpenOptions } from "./files.ts";
 import { ModelError } from "./model-error.ts";
 
 export interface HubSettings {
@@ -43,9 +44,9 @@ export function cacheRoot(): string {
 }
 
 /** A variable's token, or else the one that `hf auth login` saved. */
-async function readToken(): Promise<string> {
+async function readToken(chosen: string | undefined): Promise<string> {
   const { HF_TOKEN, HUGGING_FACE_HUB_TOKEN, HF_TOKEN_PATH } = process.env;
-  const given = (HF_TOKEN || HUGGING_FACE_HUB_TOKEN)?.trim();
+  const given = (chosen || HF_TOKEN || HUGGING_FACE_HUB_TOKEN)?.trim();
   const token = given || (await readFile(pathOf(HF_TOKEN_PATH, "token"), "utf8").catch(() => "")).trim();
   // Left to `fetch`, the error would print the token.
   if (/[^!-~]/.test(token))
@@ -58,10 +59,13 @@ function timeoutOf(variable: string): number {
   return Math.min(Math.ceil((seconds > 0 ? seconds : DEFAULT_TIMEOUT_SECONDS) * 1000), MAX_TIMER_MS);
 }
 
-export async function readSettings(purpose: "read" | "write"): Promise<HubSettings> {
+export async function readSettings(
+  purpose: "read" | "write",
+  { hubUrl, hubToken }: OpenOptions = {},
+): Promise<HubSettings> {
   return {
-    hubUrl: (process.env.HF_ENDPOINT || "https://huggingface.co").replace(/\/+$/, ""),
-    token: purpose === "read" && isSet("HF_HUB_DISABLE_IMPLICIT_TOKEN") ? "" : await readToken(),
+    hubUrl: (hubUrl || process.env.HF_ENDPOINT || "https://huggingface.co").replace(/\/+$/, ""),
+    token: purpose === "read" && !hubToken && isSet("HF_HUB_DISABLE_IMPLICIT_TOKEN") ? "" : await readToken(hubToken),
     xet: !isSet("HF_HUB_DISABLE_XET"),
     listingTimeoutMs: timeoutOf("HF_HUB_ETAG_TIMEOUT"),
     downloadTimeoutMs: timeoutOf("HF_HUB_DOWNLOAD_TIMEOUT"),

@@ -10,7 +10,8 @@ import { ModelError, type ModelErrorCode } from "./model-error.ts";
 const ACCESS_HINT = "A private or gated model needs HF_TOKEN set to a token with access to it.";
 
 /** A model on the Hub, or what the cache has of it when the Hub can't be asked. */
-export async function openHub(id: string, { revision = "main", onProgress }: OpenOptions): Promise<ModelFiles> {
+export async function openHub(id: string, options: OpenOptions): Promise<ModelFiles> {
+  const { revision = "main", onProgress } = options;
   if (!revision || revision.includes(".."))
     throw new ModelError("not-found", `"${revision}" is not a branch, tag or commit`);
   const cache = new HubCache(id);
@@ -18,7 +19,7 @@ export async function openHub(id: string, { revision = "main", onProgress }: Ope
   const offline = offlineVariable();
   if (offline) return openCached(id, cached, cache, ["not-found", `${offline} is set`]);
 
-  const settings = { ...(await readSettings("read")), onProgress };
+  const settings = { ...(await readSettings("read", options)), onProgress };
   const model = { id, revision, cache, settings };
   // A commit never changes, so the Hub is asked only for what is missing.
   if (cached === revision && cache.knowsAllOf(cached)) return openCommit(model, cached, await cache.names(cached));

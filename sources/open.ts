@@ -1,22 +1,27 @@
 // From what a user names to its files.
 import { basename, dirname, join } from "node:path";
 import { statOf } from "./disk.ts";
-import { hasFile, type ModelFiles, type OpenOptions } from "./files.ts";
+import type { ModelFiles, OpenOptions, Source } from "./files.ts";
 import { filesOnDisk, listFolder, openFolder, TEMPLATE_DEPTH } from "./folder.ts";
 import { ModelError } from "./model-error.ts";
-import { GGUF_FILE, hasGguf, TOKENIZER_CONFIG } from "./model-templates.ts";
+import { GGUF_FILE, TOKENIZER_CONFIG } from "./model-templates.ts";
+import { FILE_NAME, HUB_ID, TAGGED } from "./names.ts";
+import { TOKENIZER_FILE, withTokenizer } from "./tokenizer-files.ts";
 
-export const HUB_ID = /^(?!.*(?:--|\.\.))(?:\w[\w.-]*\/)?\w[\w.-]*$/;
-export const TOKENIZER_FILE = "tokenizer.json";
-const FILE_NAME = /\.(?:jinja2?|j2|json|gguf|onnx|txt)$/i;
-/** One GGUF file among a model's, as in `user/model:Q4_K_M`. A single letter before the colon is a drive. */
-const TAGGED = /^(.{2,}):([\w.-]+)$/;
+async function openGgufFile(path: string): Promise<ModelFiles> {
+  const { narrowToGguf, partsOf } = await import("./gguf.ts");
+  const [folder, parts] = [dirname(path), partsOf(basename(path))];
+  const files = filesOnDisk(folder, parts, async (name) => join(folder, name));
+  return narrowToGguf(files, parts, join(folder, parts[0]));
+}
 
 /** Opens a folder, a GGUF file or, where nothing local has that name, a built-in format or a model on the Hub. */
-export async function openFiles(source: string, options: OpenOptions = {}): Promise<ModelFiles> {
+export async function openFiles(source: Source, options: OpenOptions = {}): Promise<ModelFiles> {
+  if (typeof source !== "string")
+    throw new ModelError("unsupported", "In Node, a source is a path or a Hub id, as a string");
   const stats = await statOf(source);
   if (stats?.isDirectory()) return openFolder(source);
-  if (stats && GGUF_FILE.test(source)) return (await import("./gguf.ts")).openGgufFile(source);
+  if (stats && GGUF_FILE.test(source)) return openGgufFile(source);
   if (stats)
     throw new ModelError("unsupported", `${source} is a file. Give a model's folder, its Hub id or a .gguf file.`);
   const [, whole, tag] = TAGGED.exec(source) ?? [];
@@ -33,16 +38,9 @@ export async function openFiles(source: string, options: OpenOptions = {}): Prom
   });
 }
 
-export const hasTokenizer = (files: ModelFiles): boolean => hasFile(files, TOKENIZER_FILE) || Boolean(files.gguf);
-
-/** The files themselves, or the GGUF model among them if only that has a tokenizer. */
-export async function withTokenizer(files: ModelFiles): Promise<ModelFiles> {
-  return hasTokenizer(files) || !hasGguf(files) ? files : (await import("./gguf.ts")).anyGguf(files);
-}
-
 /** A tokenizer's file, whatever its name, comes with the files beside it. */
-export async function openTokenizerFiles(source: string, options: OpenOptions = {}): Promise<ModelFiles> {
-  if (GGUF_FILE.test(source) || !(await statOf(source))?.isFile())
+export async function openTokenizerFiles(source: Source, options: OpenOptions = {}): Promise<ModelFiles> {
+  if (typeof source !== "string" || GGUF_FILE.test(source) || !(await statOf(source))?.isFile())
     return withTokenizer(await openFiles(source, options));
   if (!/\.json$/i.test(source)) {
     const remedy = `Give a ${TOKENIZER_FILE}, a .gguf file, a model's folder or its Hub id.`;

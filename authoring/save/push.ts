@@ -4,7 +4,7 @@ import type { Files } from "../../sources/files.ts";
 import type { HubFile } from "../../sources/hub-cache.ts";
 import { commitChanges, download, fetchListing } from "../../sources/hub-client.ts";
 import { offlineVariable, readSettings } from "../../sources/hub-settings.ts";
-import { HUB_ID } from "../../sources/open.ts";
+import { HUB_ID } from "../../sources/names.ts";
 import type { Plan } from "./plan.ts";
 
 export interface Repository extends Files {

@@ -18,6 +18,8 @@ async function printAnswer(
   const start = performance.now();
   try {
     const { finishReason, usage } = await printer.print(conversation.ask(text, options));
+    if (conversation.dropped)
+      printer.note(`[the ${conversation.dropped} oldest messages were dropped, to fit the context window]`);
     const speed = (1000 * usage.completionTokens) / (performance.now() - start);
     const cut = finishReason === "length" ? ", cut off at the token limit" : "";
     printer.note(`[${usage.completionTokens} tokens, ${speed.toFixed(1)} tokens/s${cut}]`);

@@ -1,4 +1,3 @@
-import { realpathSync, statSync } from "node:fs";
 import { DATA_FILE, INDEX_FILE, type OnWritten, openDataFile, writeDataFile } from "../onnx/data-file.ts";
 import type { Graph } from "../onnx/graph.ts";
 import { cachedFolder } from "../onnx/graph-cache.ts";
@@ -7,6 +6,7 @@ import type { Adapter } from "../weights/adapter/lora-config.ts";
 import type { Precision } from "../weights/dtype.ts";
 import { GgufCheckpoint, type GgufConversion } from "../weights/gguf/checkpoint.ts";
 import { Checkpoint } from "../weights/safetensors.ts";
+import { fingerprint, identityOf } from "../weights/stored-file.ts";
 import { EMBEDDING, HEAD } from "../weights/tensor-names.ts";
 import { areEqual } from "../weights/tensor-source.ts";
 import type { Architecture } from "./architecture.ts";
@@ -33,12 +33,6 @@ export interface Converted {
   graph(design: CacheDesign): Uint8Array;
 }
 
-// Hashing gigabytes would slow every start. The change time catches a copy that keeps size and modification time.
-function fingerprint(path: string): string {
-  const { size, mtimeNs, ctimeNs } = statSync(path, { bigint: true });
-  return [size, mtimeNs, ctimeNs].join();
-}
-
 function buildGraph(weighted: Weighted, design: CacheDesign): Graph {
   const layers = new Layers(weighted, design);
   layers.cache.finish(familyOf(layers.model).build(layers, layers.model));
@@ -54,7 +48,7 @@ export function convert(
   if (stated.tiedEmbeddings && base instanceof Checkpoint) base.fallBack(EMBEDDING, HEAD);
   const paths = adapter ? [...weightFiles, adapter.file] : weightFiles;
   const entry = {
-    slot: [paths.map((path) => realpathSync(path)), precision, gguf?.keptBits],
+    slot: [paths.map(identityOf), precision, gguf?.keptBits],
     version: [FORMAT_VERSION, stated, paths.map(fingerprint), adapter?.lora],
     files: [DATA_FILE, INDEX_FILE],
   };

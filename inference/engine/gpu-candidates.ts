@@ -1,11 +1,5 @@
 import { existsSync, readdirSync } from "node:fs";
-import type { Provider } from "./devices.ts";
-
-/** A provider that "auto" considers, and what rules it out here, if something does. */
-export interface Candidate {
-  device: Provider;
-  obstacle?: string;
-}
+import type { Candidate } from "./devices.ts";
 
 function linuxCandidates(): Candidate[] {
   const hasNvidia = existsSync("/dev/nvidiactl");

@@ -2,6 +2,7 @@ import { GrammarMask } from "../sampling/grammar/grammar-mask.ts";
 import { GrammarPool } from "../sampling/grammar/grammar-pool.ts";
 import type { Logits } from "../sampling/logits.ts";
 import { Sampler } from "../sampling/sampler.ts";
+import { nextTurn } from "../workers/next-turn.ts";
 import type { Generated, Job, JobEvent } from "./job.ts";
 import { PrefixCache } from "./prefix-cache.ts";
 import type { Entry, Runner } from "./runners/runner.ts";
@@ -15,6 +16,8 @@ export interface LoopListener {
   onStep(reports: Report[]): void;
   /** The runner has thrown, and its cache can't be trusted. */
   onFault(error: Error): void;
+  /** Lets commands in between steps, where running one never gives the thread up. */
+  pause?(): Promise<void>;
 }
 
 /** A prefix that nobody has used for this long gives its memory back. */
@@ -43,7 +46,7 @@ class Reply extends Sequence {
 /** A timer comes before the messages that arrived while this thread was busy, so those get one more turn. */
 function withinGrace(picks: Promise<void>[]): Promise<void> {
   return new Promise((resolve) => {
-    const timer = setTimeout(() => setImmediate(resolve), PICK_GRACE_MS);
+    const timer = setTimeout(() => resolve(nextTurn()), PICK_GRACE_MS);
     Promise.all(picks).then(() => resolve(clearTimeout(timer)));
   });
 }
@@ -79,7 +82,7 @@ export class EngineLoop {
     this.#listener = listener;
     this.#cache = new PrefixCache(runner);
     this.#scheduler = new Scheduler(this.#cache, runner);
-    setInterval(() => this.#isRunning || this.#expire(), SWEEP_MS).unref();
+    setInterval(() => this.#isRunning || this.#expire(), SWEEP_MS).unref?.();
   }
 
   start(id: number, { constraint, ...job }: Job): void {
@@ -149,6 +152,7 @@ export class EngineLoop {
         return reply.remaining || reply.isPicking ? [] : [this.#pick(reply, logits[index])];
       });
       if (step.some(({ sequence }) => sequence.mask)) await withinGrace(picks);
+      await this.#listener.pause?.();
     }
     this.#isRunning = false;
   }

@@ -1,5 +1,6 @@
-import { createHash, randomUUID } from "node:crypto";
+import { sha256 } from "@noble/hashes/sha2.js";
 import type { Generated, Job } from "../engine/job.ts";
+import { utf8 } from "../tokenizer/utf8.ts";
 import { type Distribution, distribution, type Sampling, totalWeight } from "./distribution.ts";
 import type { Logits } from "./logits.ts";
 import { logprobsOf } from "./logprobs.ts";
@@ -28,7 +29,7 @@ export class Sampler {
     this.#topLogprobs = topLogprobs;
     this.#penalties = penalties.changeNothing ? undefined : penalties;
     this.#adjustments = [this.#penalties, mask].filter((adjustment) => adjustment !== undefined);
-    this.#seed = seed ?? randomUUID();
+    this.#seed = seed ?? crypto.getRandomValues(new Uint32Array(4)).join();
     const few = sampling.temperature === 0 ? 1 : sampling.topK;
     const needsAll = !few || this.#adjustments.length > 0 || topLogprobs !== undefined;
     this.candidates = needsAll ? Number.POSITIVE_INFINITY : few;
@@ -54,7 +55,8 @@ export class Sampler {
     const draw = this.#draws++;
     if (choices.tokens.length === 1) return choices.tokens[0];
     // Math.random takes no seed. A hash of a counter is uniform, and the same on every platform.
-    const random = createHash("sha256").update(`${this.#seed}:${draw}`).digest().readUIntBE(0, 6) / 2 ** 48;
+    const digits = sha256(utf8(`${this.#seed}:${draw}`)).subarray(0, 6);
+    const random = digits.reduce((number, byte) => number * 256 + byte, 0) / 2 ** 48;
     let remaining = random * totalWeight(choices);
     let index = 0;
     while (index < choices.tokens.length - 1 && remaining >= choices.weights[index]) {

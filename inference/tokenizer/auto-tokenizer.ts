@@ -1,9 +1,8 @@
 // What transformers' AutoTokenizer makes of a model's files, where that is not what its tokenizer.json says.
-import { type Files, readConfig } from "../../sources/files.ts";
 import type { Config } from "../../sources/json.ts";
 import { ModelError } from "../../sources/model-error.ts";
 import { autoClassOf } from "./auto-classes.ts";
-import { type DeclaredToken, type ModelIds, tokenWith } from "./declared-tokens.ts";
+import { type Configs, type DeclaredToken, type ModelIds, tokenWith } from "./declared-tokens.ts";
 
 export interface AutoTokenizer {
   /** The model's own, with the defaults of its class. */
@@ -29,14 +28,12 @@ function addTokens(start: DeclaredToken[], more: DeclaredToken[], ids: ModelIds)
   return [...tokens.values()];
 }
 
-/** `own` are the special tokens that the configs name, and `listed` those that have no name. */
-export async function readAutoTokenizer(
-  files: Files,
-  config: Config,
-  own: Record<string, string>,
+/** `listed` are the special tokens that have no name. */
+export function autoTokenizerOf(
+  { config, specialTokens: own, model = {}, label }: Configs,
   listed: string[],
-): Promise<AutoTokenizer> {
-  const chosen = autoClassOf(config, (await readConfig(files, "config.json")) ?? {}, files.label);
+): AutoTokenizer {
+  const chosen = autoClassOf(config, model, label);
   const defaults = Object.entries(chosen.tokens).filter(([name]) => !(name in config));
   const specialTokens = { ...Object.fromEntries(defaults), ...own };
   const named = [...new Set([...STANDARD, ...Object.keys(own)])].flatMap((name) => specialTokens[name] ?? []);
@@ -45,7 +42,7 @@ export async function readAutoTokenizer(
   function rebuild(definition: Config, declared: DeclaredToken[], ids: ModelIds): Config {
     const parts = chosen.build?.(config, specialTokens);
     const { vocab, merges } = definition.model as Config;
-    if (parts && !merges) throw new ModelError("unsupported", `autoTokenizer needs a BPE model in ${files.label}`);
+    if (parts && !merges) throw new ModelError("unsupported", `autoTokenizer needs a BPE model in ${label}`);
     const inFile = (definition.added_tokens ?? []) as DeclaredToken[];
     // The file's own tokens count as declared only beside a config from before `added_tokens_decoder`.
     const all = config.added_tokens_decoder ? declared : [...declared, ...inFile];

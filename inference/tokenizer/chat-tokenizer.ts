@@ -1,4 +1,4 @@
-import { inspect } from "node:util";
+import { adapt } from "../../chat/adapt/adapt.ts";
 import { type Trace, trace } from "../../chat/trace/trace.ts";
 import type { Range } from "../../chat/trace/tracer.ts";
 import { trainedRanges } from "../../chat/trace/trained.ts";
@@ -8,15 +8,23 @@ import { definitionOf } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
 import { PromptTooLong } from "../context-window.ts";
+import { describeValue } from "../describe-value.ts";
+import { planTurn } from "../turn.ts";
 import type { Guard } from "./added-tokens.ts";
 import { CONTROL_MODES, type ControlTokens } from "./control-modes.ts";
 import { Encoder, idsOf } from "./encoder.ts";
+import { type FitOptions, type Fitted, fit } from "./fit.ts";
 import { dataFinder, guardOf, rolesKnownTo } from "./guard.ts";
 import { maskOf } from "./mask.ts";
 import type { Vocabulary } from "./vocabulary.ts";
 
 export interface EncodeOptions extends RenderOptions {
-  /** What becomes of control tokens in request data. The default is "parse", as in transformers. */
+  /**
+   * Takes an OpenAI-shaped request, and prepares it as `generate` does: `adapt`, with these options if any, and a
+   * generation prompt unless `mask` is set.
+   */
+  adapt?: boolean | { emulateTools?: boolean };
+  /** What becomes of control tokens in request data. The default is "parse", as in transformers, or with `adapt` "escape". */
   controlTokens?: ControlTokens;
   /** Also returns `mask`. */
   mask?: boolean;
@@ -51,6 +59,10 @@ export interface ChatTokenizer {
   /** Renders a request and tokenizes the prompt. */
   encode(request: Request, options?: EncodeOptions): Encoding;
   encodeBatch(requests: readonly Request[], options?: BatchOptions): Batch;
+  /** Tokenizes text as it is, with no template, and adds no token. */
+  encodeText(text: string, options?: Pick<EncodeOptions, "controlTokens">): number[];
+  /** Drops the oldest turns until the prompt has at most `maxTokens`. */
+  fit(request: Request, options: FitOptions): Fitted;
   decode(ids: ArrayLike<number | bigint>, options?: { skipSpecialTokens?: boolean }): string;
 }
 
@@ -64,12 +76,14 @@ export interface TokenizerSettings {
 type Rule = [expected: string, allows: (value: unknown) => boolean];
 
 const oneOf = (...choices: unknown[]): Rule => [`one of ${choices.join(", ")}`, (value) => choices.includes(value)];
-const ENCODE_RULES: Record<string, Rule> = {
-  controlTokens: oneOf(...CONTROL_MODES),
-  mask: oneOf(true, false),
-  maxLength: ["a whole number, 1 or more", (value) => Number.isSafeInteger(value) && (value as number) >= 1],
+const COUNT: Rule = ["a whole number, 1 or more", (value) => Number.isSafeInteger(value) && (value as number) >= 1];
+const TEXT_RULES = { controlTokens: oneOf(...CONTROL_MODES) };
+const PROMPT_RULES: Record<string, Rule> = {
+  ...TEXT_RULES,
+  adapt: ["true, false or adapt's options", (value) => typeof value === "boolean" || isDict(value)],
   now: ["a Date", (value) => value instanceof Date],
 };
+const ENCODE_RULES = { ...PROMPT_RULES, mask: oneOf(true, false), maxLength: COUNT };
 const BATCH_RULES = { ...ENCODE_RULES, padding: oneOf("longest", "maxLength"), paddingSide: oneOf("left", "right") };
 const GENERATION_TAG = /\{%[-+]?\s*generation\b/;
 
@@ -79,7 +93,7 @@ function checkOptions(options: object, rules: Record<string, Rule>): void {
     if (value == null) continue;
     if (!Object.hasOwn(rules, name)) badRequest(`Unknown option ${name}. There are ${Object.keys(rules).join(", ")}.`);
     const [expected, allows] = rules[name];
-    if (!allows(value)) badRequest(`${name} must be ${expected}, not ${inspect(value)}`);
+    if (!allows(value)) badRequest(`${name} must be ${expected}, not ${describeValue(value)}`);
   }
 }
 
@@ -133,10 +147,32 @@ export class PromptTokenizer implements ChatTokenizer {
     return this.#tokenize(request, { controlTokens }, contextLength).ids;
   }
 
+  #prepared(request: Request, { adapt: adapting, mask }: EncodeOptions): Request {
+    if (!adapting) return request;
+    return adapt(this.template, mask ? request : planTurn(request).request, adapting === true ? {} : adapting);
+  }
+
+  encodeText(text: string, options: Pick<EncodeOptions, "controlTokens"> = {}): number[] {
+    checkOptions(options, TEXT_RULES);
+    if (typeof text !== "string") badRequest(`encodeText takes a string, not ${describeValue(text)}`);
+    const mode = options.controlTokens ?? "parse";
+    return this.encoder.encode(
+      text,
+      mode === "parse" ? undefined : guardOf(mode, () => ({ start: 0, end: text.length, path: ["text"] })),
+    );
+  }
+
+  fit(request: Request, options: FitOptions): Fitted {
+    const { maxTokens = badRequest("fit needs the option maxTokens"), ...each } = options ?? {};
+    checkOptions(options, { ...PROMPT_RULES, maxTokens: COUNT });
+    return fit(request, maxTokens, (shorter) => this.encode(shorter, each).ids.length);
+  }
+
   encode(request: Request, options: EncodeOptions = {}): Encoding {
     checkOptions(options, ENCODE_RULES);
     const { cutsLeft } = this.settings;
-    const whole = this.#tokenize(request, options);
+    const controlTokens = options.controlTokens ?? (options.adapt ? "escape" : "parse");
+    const whole = this.#tokenize(this.#prepared(request, options), { ...options, controlTokens });
     const excess = whole.ids.length - (options.maxLength ?? whole.ids.length);
     const cut = (row: number[]): number[] => (excess <= 0 ? row : cutsLeft ? row.slice(excess) : row.slice(0, -excess));
     if (!whole.mask) return { ids: cut(whole.ids) };

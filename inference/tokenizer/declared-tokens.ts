@@ -1,10 +1,24 @@
 // The added tokens that a model's configs declare, beside those of its tokenizer.json.
 import { markersIn } from "../../chat/markers.ts";
-import { type Files, labelOf, readConfig } from "../../sources/files.ts";
+import { labelOf } from "../../sources/files.ts";
 import { type Config, isObject } from "../../sources/json.ts";
 import { ModelError } from "../../sources/model-error.ts";
 import { TOKENIZER_CONFIG } from "../../sources/model-templates.ts";
 import type { AddedToken } from "./added-tokens.ts";
+
+/** The small files beside a tokenizer.json. */
+export interface Configs {
+  /** What messages call their folder. */
+  label: string;
+  /** tokenizer_config.json */
+  config: Config;
+  /** Those that the configs name. */
+  specialTokens: Record<string, string>;
+  /** added_tokens.json */
+  addedTokens?: Config;
+  /** config.json, which only `autoTokenizer` reads. */
+  model?: Config;
+}
 
 export type DeclaredToken = Omit<AddedToken, "control">;
 
@@ -31,20 +45,20 @@ export function tokenWith(id: number, content: string, flags: Config): DeclaredT
 }
 
 /** Those of `added_tokens_decoder`, or else of the older added_tokens.json, by id. */
-export async function readDeclaredTokens(files: Files, config: Config, special: string[]): Promise<DeclaredToken[]> {
+export function declaredTokensIn({ config, addedTokens = {}, label }: Configs, special: string[]): DeclaredToken[] {
   const decoder = config.added_tokens_decoder;
   const name = isObject(decoder) ? TOKENIZER_CONFIG : "added_tokens.json";
   const entries = isObject(decoder)
     ? Object.entries(decoder)
-    : Object.entries((await readConfig(files, name)) ?? {}).map(([content, id]) => [
-        id,
-        { content, special: special.includes(content) },
-      ]);
+    : Object.entries(addedTokens).map(([content, id]) => [id, { content, special: special.includes(content) }]);
   const tokens = entries.map(([id, token]) => {
     const isId = /^\d+$/.test(`${id}`) && Number(id) < MAX_ID;
     if (isId && isObject(token) && typeof token.content === "string")
       return tokenWith(Number(id), token.content, token);
-    throw new ModelError("corrupt", `${labelOf(files, name)}: the added token ${id} needs a token's id and a content`);
+    throw new ModelError(
+      "corrupt",
+      `${labelOf({ label }, name)}: the added token ${id} needs a token's id and a content`,
+    );
   });
   return tokens.filter(({ content }) => content).sort((a, b) => a.id - b.id);
 }

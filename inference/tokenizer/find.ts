@@ -1,9 +1,11 @@
 import { stat } from "node:fs/promises";
 import { basename } from "node:path";
 import { GGUF_FILE } from "../../sources/model-templates.ts";
-import { hasTokenizer, openTokenizerFiles } from "../../sources/open.ts";
+import { openTokenizerFiles } from "../../sources/open.ts";
+import { hasTokenizer } from "../../sources/tokenizer-files.ts";
 import type { PromptTokenizer } from "./chat-tokenizer.ts";
-import { openTokenizer, type TokenizerOptions } from "./tokenizer.ts";
+import type { TokenizerOptions } from "./from-files.ts";
+import { openTokenizer } from "./tokenizer.ts";
 
 export interface FindOptions extends TokenizerOptions {
   /** A model or a tokenizer.json to use in place of the source's own. `revision` doesn't apply to it. */

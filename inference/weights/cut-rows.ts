@@ -12,7 +12,7 @@ export function cutRows(pieces: Tensor, columns: number, rowCounts: number[]): T
   }
   const source = pieces[Symbol.iterator]();
   let rest: Float32Array = new Float32Array();
-  return rowCounts.map(function* (rows, part) {
+  return rowCounts.map(function* (rows) {
     for (let wanted = rows * columns; wanted > 0; ) {
       if (!rest.length) rest = source.next().value;
       const piece = rest.subarray(0, wanted);
@@ -20,7 +20,5 @@ export function cutRows(pieces: Tensor, columns: number, rowCounts: number[]): T
       wanted -= piece.length;
       yield piece;
     }
-    // This lets the source close its file.
-    if (part + 1 === rowCounts.length) source.return?.();
   });
 }

@@ -1,6 +1,5 @@
 // Which of a model's files make up its ONNX export, at each precision.
 import { hasFile, labelOf, type ModelFiles } from "../../sources/files.ts";
-import { besideItsData } from "../../sources/linked-files.ts";
 import { ModelError } from "../../sources/model-error.ts";
 import { DTYPES, type Dtype } from "./dtype.ts";
 
@@ -70,10 +69,9 @@ export function missingGraph(files: ModelFiles, name: string): ModelError {
 
 /** Fetches the graphs with their external data, and gives their paths. */
 export async function fetchExport(files: ModelFiles, graphs: ExportedGraphs): Promise<ExportedGraphs> {
-  async function fetchGraph(graph: string): Promise<string> {
+  function fetchGraph(graph: string): Promise<string> {
     const data = files.list().filter((name) => name.startsWith(`${graph}_data`) || name === `${graph}.data`);
-    const [graphPath, ...dataPaths] = await Promise.all([graph, ...data].map((name) => files.path(name)));
-    return besideItsData(graphPath, dataPaths);
+    return files.graphPath(graph, data);
   }
   const [decoder, embedding] = await Promise.all([
     fetchGraph(graphs.decoder),

@@ -1,7 +1,7 @@
-import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { ModelError } from "../../sources/model-error.ts";
 import { fromBfloat16, fromFloat16 } from "../onnx/float16.ts";
-import { textModelName } from "./tensor-names.ts";
+import { headerEnd, LENGTH_BYTES, notSafetensors, parseHeader, type TensorPlace } from "./safetensors-header.ts";
+import { readBytes, sizeOf } from "./stored-file.ts";
 import type { TensorSource } from "./tensor-source.ts";
 
 interface Encoding {
@@ -14,45 +14,20 @@ const ENCODINGS = new Map<string, Encoding>([
   ["F16", { bytes: 2, decode: (buffer) => fromFloat16(new Uint16Array(buffer)) }],
   ["BF16", { bytes: 2, decode: (buffer) => fromBfloat16(new Uint16Array(buffer)) }],
 ]);
-const MAX_HEADER_BYTES = 100_000_000;
 const VALUES_PER_PIECE = 1 << 20;
 
-interface StoredTensor {
+interface StoredTensor extends TensorPlace {
   path: string;
-  dtype: string;
-  shape: number[];
-  start: number;
-  end: number;
-}
-
-export function readBytes(descriptor: number, position: number, length: number): ArrayBuffer {
-  const bytes = new Uint8Array(length);
-  for (let filled = 0; filled < length; ) {
-    const count = readSync(descriptor, bytes, filled, length - filled, position + filled);
-    if (count === 0) throw new Error("the file is cut short");
-    filled += count;
-  }
-  return bytes.buffer;
 }
 
 function readHeader(path: string): [string, StoredTensor][] {
-  const descriptor = openSync(path, "r");
+  const read = (start: number, end: number): Uint8Array => new Uint8Array(readBytes(path, start, end - start));
   try {
-    const length = Number(new DataView(readBytes(descriptor, 0, 8)).getBigUint64(0, true));
-    if (length > MAX_HEADER_BYTES) throw new Error("it has no header (if it is a Git LFS pointer, run `git lfs pull`)");
-    const { __metadata__, ...header } = JSON.parse(Buffer.from(readBytes(descriptor, 8, length)).toString());
-    const { size } = fstatSync(descriptor);
-    return Object.keys(header).map((name) => {
-      const { dtype, shape, data_offsets: offsets } = header[name];
-      const [start, end] = offsets.map((offset: number) => 8 + length + offset);
-      if (!Array.isArray(shape) || !(start >= 8 + length)) throw new Error(`its entry for ${name} is malformed`);
-      if (end > size) throw new Error("the file is cut short");
-      return [textModelName(name), { path, dtype, shape, start, end }];
-    });
+    const [tensors, size] = [parseHeader(read(LENGTH_BYTES, headerEnd(read(0, LENGTH_BYTES)))), sizeOf(path)];
+    if (tensors.some(([, { end }]) => end > size)) throw new Error("the file is cut short");
+    return tensors.map(([name, place]) => [name, { ...place, path }]);
   } catch (cause) {
-    throw new ModelError("corrupt", `Can't read ${path} as safetensors: ${(cause as Error).message}`, { cause });
-  } finally {
-    closeSync(descriptor);
+    throw notSafetensors(path, cause);
   }
 }
 
@@ -105,13 +80,8 @@ export class Checkpoint implements TensorSource {
     }
     const columns = shape[shape.length - 1];
     const pieceBytes = Math.ceil(VALUES_PER_PIECE / columns) * columns * encoding.bytes;
-    const descriptor = openSync(tensor.path, "r");
-    try {
-      for (let position = tensor.start; position < tensor.end; position += pieceBytes) {
-        yield encoding.decode(readBytes(descriptor, position, Math.min(pieceBytes, tensor.end - position)));
-      }
-    } finally {
-      closeSync(descriptor);
+    for (let position = tensor.start; position < tensor.end; position += pieceBytes) {
+      yield encoding.decode(readBytes(tensor.path, position, Math.min(pieceBytes, tensor.end - position)));
     }
   }
 }

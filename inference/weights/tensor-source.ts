@@ -48,13 +48,9 @@ export function stack(tensors: Tensor[]): Tensor {
 /** Whether two tensors come in the same pieces. */
 export function areEqual(one: Tensor, other: Tensor): boolean {
   const pieces = other[Symbol.iterator]();
-  try {
-    for (const piece of one) {
-      const twin = pieces.next().value;
-      if (piece.length !== twin?.length || piece.some((value, i) => !Object.is(value, twin[i]))) return false;
-    }
-    return Boolean(pieces.next().done);
-  } finally {
-    pieces.return?.();
+  for (const piece of one) {
+    const twin = pieces.next().value;
+    if (piece.length !== twin?.length || piece.some((value, i) => !Object.is(value, twin[i]))) return false;
   }
+  return Boolean(pieces.next().done);
 }

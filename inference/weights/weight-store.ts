@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util";
 import type { DataFile } from "../onnx/data-file.ts";
 import { toFloat16 } from "../onnx/float16.ts";
 import type { Graph } from "../onnx/graph.ts";
@@ -36,7 +35,7 @@ function joinAlike(parts: QuantizedRows[]): QuantizedRows[] {
   const runs: QuantizedRows[] = [];
   for (const part of parts) {
     const last = runs.at(-1);
-    if (!last || !isDeepStrictEqual(last.layout, part.layout)) runs.push(part);
+    if (!last || JSON.stringify(last.layout) !== JSON.stringify(part.layout)) runs.push(part);
     else runs[runs.length - 1] = { ...last, rows: last.rows + part.rows, pieces: chain([last.pieces, part.pieces]) };
   }
   return runs;

@@ -11,8 +11,10 @@ function licenceIn(folder) {
 }
 
 /** The licence of each package that has code in esbuild's output. */
-export function licencesOf({ outputs }) {
-  const inputs = Object.values(outputs).flatMap((output) => Object.keys(output.inputs));
+export function licencesOf(metafiles) {
+  const inputs = metafiles
+    .flatMap(({ outputs }) => Object.values(outputs))
+    .flatMap((output) => Object.keys(output.inputs));
   const folders = new Set(inputs.flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []));
   return [...folders].sort().map(licenceIn).join("\n\n");
 }

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { test } from "uvu";
 import { compile } from "../../chat/index.ts";
 import { OWN_CASES, readTemplate } from "../../conformance/corpus.ts";
+import { NODE_ENGINES } from "../../inference/engine/node-engines.ts";
 import { placeModel } from "../../inference/engine/placement.ts";
 import { createChatModel } from "../../inference/model.ts";
 import { readSettings } from "../../inference/settings.ts";
@@ -29,13 +30,16 @@ modelTest(
     const settings = await readSettings(files);
     const weights = findWeights(files, settings.config, "q8");
     // The templates share one engine, which loads once and batches their replies.
-    const placed = await placeModel({
-      weights,
-      device: "cpu",
-      headSize: settings.headSize,
-      contextLength: WINDOW,
-      threads: 1,
-    });
+    const placed = await placeModel(
+      {
+        weights,
+        device: "cpu",
+        headSize: settings.headSize,
+        contextLength: WINDOW,
+        threads: 1,
+      },
+      NODE_ENGINES,
+    );
 
     async function check(name, family) {
       const tokenizer = await openTokenizer(files, { template: compile(readTemplate(folder, name)) });

@@ -8,6 +8,7 @@ import { openDataFile } from "../../inference/onnx/data-file.ts";
 import { openModel } from "../../inference/open-model.ts";
 import { openTokenizer } from "../../inference/tokenizer/tokenizer.ts";
 import { openServed } from "../../server/sources.ts";
+import { openFiles } from "../../sources/open.ts";
 import { failureOf, folderWith, withHub } from "../support/hub.ts";
 import { fixture, largestGap, predictorOf, recorded, runnerOf, variant, weightsOf } from "./support.ts";
 
@@ -83,7 +84,7 @@ test("an adapter's template and tokenizer come before its base's", async () => {
   writeFileSync(join(base, "special_tokens_map.json"), '{"eos_token": "<|end|>"}');
   const request = { messages: [{ role: "user", content: "hello" }] };
   const tokenizerWith = async (files) =>
-    openTokenizer((await openModel(base, { adapter: adapterWith("plain", {}, files) })).files);
+    openTokenizer((await openModel(base, { adapter: adapterWith("plain", {}, files) }, openFiles)).files);
   const promptWith = async (files) => (await tokenizerWith(files)).template.apply(request);
   const config = (keys) => ({ "tokenizer_config.json": JSON.stringify({ eos_token: "<|pad|>", ...keys }) });
   for (const files of [{}, config()]) assert.is(await promptWith(files), "<|turn|>user\nhello<|end|>\n");

@@ -6,7 +6,7 @@ import { createInterface } from "node:readline";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { loadModel, ModelError } from "../../dist/inference.js";
-import { cpuQuota } from "../../inference/engine/resources.ts";
+import { cpuQuota } from "../../inference/engine/machine.ts";
 import { runNode, startNode } from "../cli/chatc.ts";
 import { folderWith } from "../support/hub.ts";
 import { root, testIf } from "../support/needs.ts";

@@ -18,7 +18,7 @@ import {
 } from "./support.ts";
 
 /** With random weights, these magnify rounding most: one norms what its heads recall, and one every update. */
-const SENSITIVE = { qwen3_5: { q8: 0.15, q4: 0.8 }, gemma4: { q4: 0.6 } };
+const SENSITIVE = { qwen3_5: { q8: 0.15, q4: 0.8 }, gemma4: { q8: 0.08, q4: 0.6 } };
 
 for (const family of FAMILIES) {
   test(`${family} matches PyTorch's logits, with a cache that is owned and one that is returned`, async () => {

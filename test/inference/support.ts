@@ -8,6 +8,7 @@ import { Sequence } from "../../inference/engine/sequence.ts";
 import { DATA_FILE } from "../../inference/onnx/data-file.ts";
 import { openModel } from "../../inference/open-model.ts";
 import { planReply } from "../../inference/plan.ts";
+import { openFiles } from "../../sources/open.ts";
 import { folderWith } from "../support/hub.ts";
 import { root } from "../support/needs.ts";
 
@@ -33,7 +34,7 @@ export function variant(name, changes = {}) {
 }
 
 export async function weightsOf(source, dtype, onCpu = true, adapter = undefined) {
-  const { weights } = await openModel(source, { dtype, adapter });
+  const { weights } = await openModel(source, { dtype, adapter }, openFiles);
   return weights.fetch(weights.dtypeOn(onCpu), onCpu);
 }
 

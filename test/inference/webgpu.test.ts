@@ -1,6 +1,7 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { loadModel } from "../../dist/inference.js";
+import { NODE_ENGINES } from "../../inference/engine/node-engines.ts";
 import { placeModel } from "../../inference/engine/placement.ts";
 import { cacheCapacity } from "../../inference/engine/resources.ts";
 import { costsOf } from "../../inference/engine/runners/open.ts";
@@ -154,7 +155,7 @@ async function place(candidates, wishes = {}) {
   const weights = findWeights(files, (await readSettings(files)).config, undefined);
   const { engine, ...placed } = await placeModel(
     { weights, device: "auto", contextLength: 512, trialTokens, ...wishes },
-    candidates,
+    { ...NODE_ENGINES, candidates: async () => candidates },
   );
   await engine.dispose();
   return placed;

@@ -2,23 +2,15 @@
 import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { delimiter, join } from "node:path";
-import { chromium } from "playwright-core";
+import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { bundle } from "../../compiler/bundle/bundle.ts";
 import { OWN_CASES, readCorpus } from "../../conformance/corpus.ts";
 import { agrees } from "../../conformance/outcome.ts";
 import { stringifyJson } from "../../runtime/json/dump.ts";
-import { corpus, root, testIf } from "../support/needs.ts";
-
-const executablePath = [
-  process.env.CHATC_CHROMIUM,
-  ...process.env.PATH.split(delimiter).flatMap((folder) =>
-    ["chromium", "chromium-browser", "google-chrome"].map((name) => join(folder, name)),
-  ),
-].find((path) => path && existsSync(path));
-const browserTest = testIf(executablePath, "Chromium on the PATH, or named in CHATC_CHROMIUM");
+import { browserTest, launch } from "../support/browser.ts";
+import { corpus, root } from "../support/needs.ts";
 
 const PAGE_SCRIPT = `
 import { compile, parseJson, parseReply, trace } from "/dist/index.js";
@@ -82,10 +74,7 @@ async function runInBrowser(files) {
     response.end(body);
   }).listen(0, "127.0.0.1");
   await once(server, "listening");
-  const browser = await chromium.launch({
-    executablePath,
-    args: ["--disable-background-networking", "--disable-quic"],
-  });
+  const browser = await launch();
   try {
     const page = await browser.newPage();
     const crash = once(page, "pageerror").then(([error]) => Promise.reject(error));

@@ -16,6 +16,7 @@ const LAYERS = [
   "authoring",
   "server",
   "integrations",
+  "playground",
   "cli",
 ];
 const IMPORT = /(?:^|\s)from "([^"]+)";$|^import "([^"]+)";$|\bimport\("([^"]+)"\)/gm;

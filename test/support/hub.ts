@@ -90,6 +90,7 @@ export class StandInHub {
 
   private answer(request: IncomingMessage, response: ServerResponse): void {
     this.requests.push(request);
+    response.setHeader("access-control-allow-origin", "*");
     const send = (status: number, body: unknown): void => {
       response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
     };
@@ -103,7 +104,11 @@ export class StandInHub {
     else if (this.fault === "down") send(503, { error: "Down for repairs" });
     else if (this.token && request.headers.authorization !== `Bearer ${this.token}`) send(401, { error: "No access" });
     else if (["main", "refs/pr/1", this.commit].some((revision) => path === `${api}/revision/${revision}`)) {
-      send(200, { id: this.id, sha: this.commit });
+      send(200, {
+        id: this.id,
+        sha: this.commit,
+        siblings: Object.keys(this.files).map((rfilename) => ({ rfilename })),
+      });
     } else if (path === `${api}/tree/${this.commit}`) send(200, this.tree);
     else if (path === `${api}/preupload/main` || path === `${api}/commit/main`) {
       void text(request).then((body) => send(...this.receive(path, body)));

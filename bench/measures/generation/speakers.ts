@@ -1,7 +1,7 @@
 // chatc and @huggingface/transformers behind one interface, each used as its manual says.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { defaultThreads } from "../../../inference/engine/resources.ts";
+import { defaultThreads } from "../../../inference/engine/machine.ts";
 import type { Dtype } from "../../../inference/weights/dtype.ts";
 
 export type Chat = { role: string; content: string }[];

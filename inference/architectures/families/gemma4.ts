@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util";
 import type { Config } from "../../config.ts";
 import { cutRows } from "../../weights/cut-rows.ts";
 import type { Dtype } from "../../weights/dtype.ts";
@@ -62,7 +61,11 @@ function readHeadShapes(config: Config, layerTypes: LayerType[]): HeadShape[] {
     const { keyValueHeads, headSize } = readSizes(config.with(own));
     return { keyValueHeads, headSize };
   });
-  if (shapes.some((shape, layer) => !isDeepStrictEqual(shape, shapes[layerTypes.indexOf(layerTypes[layer])]))) {
+  if (
+    shapes.some(
+      (shape, layer) => JSON.stringify(shape) !== JSON.stringify(shapes[layerTypes.indexOf(layerTypes[layer])]),
+    )
+  ) {
     throw config.unsupported("per_layer_config", "one shape of heads for each layer type");
   }
   return shapes;

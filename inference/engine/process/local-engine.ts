@@ -1,7 +1,7 @@
 import { ModelError } from "../../../sources/model-error.ts";
 import type { Engine, Job, JobEvent } from "../job.ts";
 import type { Setup } from "../setup.ts";
-import { EngineProcess } from "./engine-process.ts";
+import type { EngineClient, StartEngine } from "./engine-client.ts";
 
 /** Settles as `promise` does, or sooner with the signal's reason. */
 function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
@@ -13,17 +13,19 @@ function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal | undefined):
 }
 
 /**
- * Generates in a child process. ONNX Runtime blocks its thread, a fault in it ends its process, and two versions of it
+ * Generates in a child process, or in a browser a worker. ONNX Runtime blocks its thread, a fault in it ends its process, and two versions of it
  * can't share one. After a crash, the next call starts the process again.
  */
 export class LocalEngine implements Engine {
   readonly #setup: Setup;
-  #process: EngineProcess;
+  readonly #startEngine: StartEngine;
+  #process: EngineClient;
   #opening: Promise<unknown> = Promise.resolve();
   #disposed: Error | undefined;
 
   /** `opened` has `setup` open. */
-  constructor(opened: EngineProcess, setup: Setup) {
+  constructor(opened: EngineClient, setup: Setup, startEngine: StartEngine) {
+    this.#startEngine = startEngine;
     this.#process = opened;
     this.#setup = setup;
   }
@@ -46,7 +48,7 @@ export class LocalEngine implements Engine {
   }
 
   #restart(): void {
-    const engine = new EngineProcess();
+    const engine = this.#startEngine();
     this.#process = engine;
     this.#opening = engine.call("open", { setup: this.#setup }).catch(async (cause: Error) => {
       await engine.kill(cause);

@@ -1,6 +1,7 @@
 import type { InferenceSession } from "onnxruntime-node";
 import { type GraphInputs, planEmbeddingInputs } from "./export-inputs.ts";
-import { createSession, type SessionSettings } from "./session.ts";
+import { createSession } from "./session.ts";
+import type { SessionSettings } from "./session-options.ts";
 import { type Feeds, floatsAs } from "./tensors.ts";
 
 /** The first graph of a split export. Its outputs are the decoder's inputs of the same names. */

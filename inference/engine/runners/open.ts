@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { type Architecture, valuesPerToken } from "../../architectures/architecture.ts";
 import { OWNED_BLOCK_SIZE, OWNED_CACHE } from "../../architectures/attention/owned.ts";
 import { pagedCache } from "../../architectures/attention/paged.ts";
@@ -7,6 +6,7 @@ import { type Converted, convert } from "../../architectures/convert.ts";
 import { pastInput, presentOutput } from "../../architectures/recurrent.ts";
 import { type OnWritten, zerosIn } from "../../onnx/data-file.ts";
 import { outputNames } from "../../onnx/graph.ts";
+import { readWhole } from "../../weights/stored-file.ts";
 import { type CacheCosts, cacheCapacity } from "../resources.ts";
 import type { Setup } from "../setup.ts";
 import { CpuRunner } from "./cpu.ts";
@@ -16,7 +16,8 @@ import { PagedRunner } from "./paged.ts";
 import { RecurrentStates } from "./recurrent-states.ts";
 import { ReturnedCacheRunner } from "./returned.ts";
 import { type Runner, SAFE_WEBGPU_CHUNK } from "./runner.ts";
-import { createSession, type SessionSettings } from "./session.ts";
+import { createSession } from "./session.ts";
+import type { SessionSettings } from "./session-options.ts";
 import { byteSize, zeros } from "./tensors.ts";
 
 type Settings = Setup & Pick<SessionSettings, "isBrief"> & { onConverted?: OnWritten };
@@ -44,16 +45,16 @@ function statesOf({ states = {} }: Architecture, count: number): RecurrentStates
 }
 
 /** What a graph returns only to be fed again can stay in WebGPU's memory. */
-function residentOutputsOf(graph: string | Uint8Array, { device }: Setup): string[] | undefined {
+async function residentOutputsOf(graph: string | Uint8Array, { device }: Setup): Promise<string[] | undefined> {
   if (device !== "webgpu") return undefined;
-  const names = outputNames(typeof graph === "string" ? readFileSync(graph) : graph);
+  const names = outputNames(typeof graph === "string" ? await readWhole(graph) : graph);
   const resident = names.filter((name) => name.startsWith("present"));
   return resident.length ? resident : undefined;
 }
 
 async function openReturned(graph: string | Uint8Array, setup: Settings, dataFolder?: string): Promise<Runner> {
   const { weights, device, headSize, contextLength, cacheBytes } = setup;
-  const residentOutputs = residentOutputsOf(graph, setup);
+  const residentOutputs = await residentOutputsOf(graph, setup);
   const session = await createSession(graph, { ...setup, dataFolder, residentOutputs });
   const embedder = "decoder" in weights && weights.embedding ? await openEmbedder(weights.embedding, setup) : undefined;
   const inputs = planInputs(session, headSize, embedder?.outputNames);
@@ -77,7 +78,7 @@ async function openPaged({ graph, folder }: Converted, model: Architecture, setu
   const fewest = setup.needsWholeContext ? Math.ceil(setup.contextLength / blockSize) : 1;
   const blockCount = Math.max(Math.floor(tokens / blockSize), fewest);
   const bytes = graph(pagedCache(blockCount, blockSize, (length) => zerosIn(folder, length)));
-  const residentOutputs = residentOutputsOf(bytes, setup);
+  const residentOutputs = await residentOutputsOf(bytes, setup);
   const session = await createSession(bytes, { ...setup, dataFolder: folder, residentOutputs });
   const chunkSize = setup.device === "webgpu" && model.windows.some(Boolean) ? SAFE_WEBGPU_CHUNK : PAGED_CHUNK;
   return new PagedRunner(session, model.vocabularySize, { blockCount, blockSize, chunkSize }, statesOf(model, states));

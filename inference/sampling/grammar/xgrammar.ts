@@ -35,8 +35,9 @@ export const KEPT_GRAMMARS = 16;
 export async function loadXGrammar(): Promise<typeof XGrammar> {
   const scope = globalThis as { location?: { href: string }; xgrammar?: typeof XGrammar };
   scope.location ??= { href: import.meta.url };
-  await import("@mlc-ai/web-xgrammar");
-  return scope.xgrammar as typeof XGrammar;
+  const loaded = (await import("@mlc-ai/web-xgrammar")) as typeof XGrammar & { default?: typeof XGrammar };
+  // A bundler may have made a CommonJS module of it.
+  return scope.xgrammar ?? loaded.default ?? loaded;
 }
 
 /** Gives a matcher for a structural tag, as JSON, and keeps the tags that it has compiled last. */

@@ -1,5 +1,4 @@
 // A GGUF file's tokenizer, as the tokenizer.json that gives llama.cpp's ids.
-import { reasonOf } from "../../../sources/disk.ts";
 import type { GgufModel } from "../../../sources/files.ts";
 import type { Config } from "../../../sources/json.ts";
 import { ModelError } from "../../../sources/model-error.ts";
@@ -103,6 +102,8 @@ export function ggufVocabulary(gguf: GgufModel, controls: readonly string[]): Vo
     return new Vocabulary(definition, controls, tables);
   } catch (cause) {
     if (cause instanceof ModelError) throw cause;
-    throw new ModelError("corrupt", `Can't read the tokenizer in ${gguf.label}: ${reasonOf(cause)}`, { cause });
+    throw new ModelError("corrupt", `Can't read the tokenizer in ${gguf.label}: ${(cause as Error).message}`, {
+      cause,
+    });
   }
 }

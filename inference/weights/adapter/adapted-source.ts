@@ -1,7 +1,8 @@
 import { ModelError } from "../../../sources/model-error.ts";
+import { Checkpoint } from "../safetensors.ts";
 import { EMBEDDING, HEAD } from "../tensor-names.ts";
 import { areEqual, type Tensor, type TensorSource } from "../tensor-source.ts";
-import { AdapterTensors, type Change } from "./adapter-tensors.ts";
+import { type Change, changesIn } from "./adapter-tensors.ts";
 import { type Adapter, valueFor } from "./lora-config.ts";
 import { addProduct, editRows, type Rows, setColumnLengths, setRowLengths, transposed } from "./merge.ts";
 
@@ -12,7 +13,8 @@ export class AdaptedSource implements TensorSource {
   readonly #base: TensorSource;
   readonly #isTied: boolean;
   readonly #adapter: Adapter;
-  readonly #tensors: AdapterTensors;
+  readonly #tensors: Checkpoint;
+  readonly #changes: Map<string, Change>;
   readonly #unread: Set<string>;
 
   /** `isTied` says that the base's output layer is its embedding. */
@@ -20,14 +22,15 @@ export class AdaptedSource implements TensorSource {
     this.#base = base;
     this.#isTied = isTied;
     this.#adapter = adapter;
-    this.#tensors = new AdapterTensors(adapter);
-    this.#unread = new Set(this.#tensors.changes.keys());
+    this.#tensors = new Checkpoint([adapter.file]);
+    this.#changes = changesIn(this.#tensors.names(), adapter.lora);
+    this.#unread = new Set(this.#changes.keys());
     if (!this.#unread.size) throw new ModelError("corrupt", `${adapter.file} has no tensors for a text model`);
   }
 
   /** Whether the adapter gives the embedding and the output layer different values. */
   untiesEmbedding(shape: Shape): boolean {
-    const isChanged = [EMBEDDING, HEAD].some((name) => this.#tensors.changes.has(name));
+    const isChanged = [EMBEDDING, HEAD].some((name) => this.#changes.has(name));
     return isChanged && !areEqual(this.read(EMBEDDING, shape), this.read(HEAD, shape));
   }
 
@@ -46,7 +49,7 @@ export class AdaptedSource implements TensorSource {
   /** Once a model has read all its weights, fails if some of the adapter has had no effect. */
   checkAllRead(): void {
     for (const name of this.#unread) {
-      const { module, b, addedBias, copy, original } = this.#tensors.changes.get(name) ?? {};
+      const { module, b, addedBias, copy, original } = this.#changes.get(name) ?? {};
       if (addedBias && !original) {
         const reason = `lora_bias is not supported on a layer that has no bias, such as ${module}`;
         throw new ModelError("unsupported", `${this.#adapter.label}: ${reason}`);
@@ -59,7 +62,7 @@ export class AdaptedSource implements TensorSource {
 
   /** As in PEFT, tied layers share their original and its trained rows, but neither a copy nor a LoRA. */
   #changeOf(name: string): Change | undefined {
-    const { changes } = this.#tensors;
+    const changes = this.#changes;
     const own = changes.get(name);
     const isShared = this.#isTied && (name === EMBEDDING || name === HEAD);
     const twin = isShared ? changes.get(name === HEAD ? EMBEDDING : HEAD) : undefined;

@@ -1,5 +1,13 @@
 // From what a user names to a base model's files, and an adapter's over them.
-import { hasFile, labelOf, type ModelFiles, type OpenOptions, readConfig } from "../../../sources/files.ts";
+import {
+  hasFile,
+  labelOf,
+  type ModelFiles,
+  type OpenFiles,
+  type OpenOptions,
+  readConfig,
+  type Source,
+} from "../../../sources/files.ts";
 import { ModelError } from "../../../sources/model-error.ts";
 import {
   DEFAULT_FILE,
@@ -8,8 +16,10 @@ import {
   readModelTemplates,
   TOKENIZER_CONFIG,
 } from "../../../sources/model-templates.ts";
-import { openFiles, TOKENIZER_FILE } from "../../../sources/open.ts";
+import { TOKENIZER_FILE } from "../../../sources/tokenizer-files.ts";
 import { withWeights } from "../gguf/find.ts";
+import { headerEnd, LENGTH_BYTES, notSafetensors, parseHeader } from "../safetensors-header.ts";
+import { vocabularySizeOf } from "./adapter-tensors.ts";
 import { ADAPTER_CONFIG, type Adapter, MERGE, readAdapterConfig } from "./lora-config.ts";
 
 const ADAPTER_WEIGHTS = "adapter_model.safetensors";
@@ -21,7 +31,7 @@ const OWN_FILES = [TOKENIZER_FILE, TOKENIZER_CONFIG, SPECIAL_TOKENS, "generation
 export interface ModelSource {
   /** The base model's files, with an adapter's tokenizer and template in place of its own. */
   files: ModelFiles;
-  fetchAdapter?(): Promise<Adapter>;
+  fetchAdapter?(): Promise<{ adapter: Adapter; vocabularySize: number | undefined }>;
 }
 
 /** A folder that also has a whole model is taken to have the adapter merged into it. */
@@ -51,11 +61,15 @@ async function overlay(base: ModelFiles, adapter: ModelFiles): Promise<ModelFile
   };
 }
 
-async function openBase(adapter: ModelFiles, name: string | undefined, options: OpenOptions): Promise<ModelFiles> {
+async function openBase(
+  adapter: ModelFiles,
+  name: string | undefined,
+  open: (name: string) => Promise<ModelFiles>,
+): Promise<ModelFiles> {
   const label = labelOf(adapter, ADAPTER_CONFIG);
   const remedy = `Load the base model, and give ${adapter.label} as its adapter.`;
   if (!name) throw new ModelError("not-found", `${label} has no base_model_name_or_path. ${remedy}`);
-  return openFiles(name, options).catch((cause: unknown) => {
+  return open(name).catch((cause: unknown) => {
     if (!(cause instanceof ModelError)) throw cause;
     throw new ModelError(cause.code, `Can't open the base model that ${label} names. ${remedy}\n${cause.message}`, {
       cause,
@@ -65,13 +79,14 @@ async function openBase(adapter: ModelFiles, name: string | undefined, options: 
 
 /** Opens a model with the adapter that is given for it, or the base model of a source that is only an adapter. */
 export async function openModelSource(
-  source: string,
+  source: Source,
   options: OpenOptions & { adapter?: string },
+  openFiles: OpenFiles,
 ): Promise<ModelSource> {
-  const { adapter: given, onProgress } = options;
+  const given = options.adapter;
   const named = await withWeights(await openFiles(source, options));
   if (!given && !isOnlyAdapter(named)) return { files: named };
-  const files = given ? await openFiles(given, { onProgress }) : named;
+  const files = given ? await openFiles(given, { ...options, revision: undefined }) : named;
   const { lora, base: baseName, revision } = await readAdapterConfig(files);
   if (!hasFile(files, ADAPTER_WEIGHTS)) {
     const isPickled = hasFile(files, "adapter_model.bin");
@@ -80,12 +95,21 @@ export async function openModelSource(
       : "";
     throw new ModelError(isPickled ? "unsupported" : "not-found", `${files.label} has no ${ADAPTER_WEIGHTS}${remedy}`);
   }
-  const base = given ? named : await openBase(files, baseName, { revision, onProgress });
+  const base = given ? named : await openBase(files, baseName, (name) => openFiles(name, { ...options, revision }));
   if (isOnlyAdapter(base)) {
     throw new ModelError("unsupported", `${base.label} is an adapter itself, and can't take another. ${MERGE}`);
   }
   return {
     files: await overlay(base, files),
-    fetchAdapter: async () => ({ label: files.label, file: await files.path(ADAPTER_WEIGHTS), lora }),
+    async fetchAdapter() {
+      const adapter = { label: files.label, file: await files.path(ADAPTER_WEIGHTS), lora };
+      try {
+        const end = headerEnd(await files.read(ADAPTER_WEIGHTS, [0, LENGTH_BYTES]));
+        const tensors = new Map(parseHeader(await files.read(ADAPTER_WEIGHTS, [LENGTH_BYTES, end])));
+        return { adapter, vocabularySize: vocabularySizeOf(tensors, lora) };
+      } catch (cause) {
+        throw notSafetensors(labelOf(files, ADAPTER_WEIGHTS), cause);
+      }
+    },
   };
 }

@@ -1,4 +1,3 @@
-import { Checkpoint } from "../safetensors.ts";
 import { EMBEDDING, HEAD, textModelName } from "../tensor-names.ts";
 import type { Adapter } from "./lora-config.ts";
 
@@ -36,30 +35,23 @@ const WRAPPED_ORIGINAL = /\.(?:base_layer|original_module)\./;
 const MEDIA = /^(?:model\.)?(?:embed_)?(?:vision|visual|audio|multi_modal)/;
 
 /** The tensors in PEFT's file, sorted by the base's tensors that they change. */
-export class AdapterTensors extends Checkpoint {
-  readonly changes = new Map<string, Change>();
-
-  constructor({ file, lora }: Adapter) {
-    super([file]);
-    for (const stored of this.names()) {
-      const name = stored.replace(/^base_model\.model\./, "").replace(WRAPPERS, "");
-      if (MEDIA.test(name)) continue;
-      const [ending, part] = ENDINGS.find(([end]) => name.endsWith(end)) ?? [];
-      const module = name.slice(0, name.lastIndexOf(ending ?? "."));
-      const isCopy = !WRAPPED_ORIGINAL.test(stored) && lora.savedModules.some((end) => module.endsWith(end));
-      const target = textModelName(part ? `${module}.${part === "addedBias" ? "bias" : "weight"}` : name);
-      this.changes.set(target, {
-        module,
-        ...this.changes.get(target),
-        [part ?? (isCopy ? "copy" : "original")]: stored,
-      });
-    }
+export function changesIn(names: string[], lora: Adapter["lora"]): Map<string, Change> {
+  const changes = new Map<string, Change>();
+  for (const stored of names) {
+    const name = stored.replace(/^base_model\.model\./, "").replace(WRAPPERS, "");
+    if (MEDIA.test(name)) continue;
+    const [ending, part] = ENDINGS.find(([end]) => name.endsWith(end)) ?? [];
+    const module = name.slice(0, name.lastIndexOf(ending ?? "."));
+    const isCopy = !WRAPPED_ORIGINAL.test(stored) && lora.savedModules.some((end) => module.endsWith(end));
+    const target = textModelName(part ? `${module}.${part === "addedBias" ? "bias" : "weight"}` : name);
+    changes.set(target, { module, ...changes.get(target), [part ?? (isCopy ? "copy" : "original")]: stored });
   }
+  return changes;
+}
 
-  /** If the adapter brings a whole embedding or output layer, as one must that was trained with added tokens. */
-  get vocabularySize(): number | undefined {
-    const changes = [EMBEDDING, HEAD].map((name) => this.changes.get(name));
-    const whole = changes.map((change) => change?.copy ?? change?.original).find(Boolean);
-    return whole === undefined ? undefined : this.shapeOf(whole)[0];
-  }
+/** Set if the adapter brings a whole embedding or output layer, as one must that was trained with added tokens. */
+export function vocabularySizeOf(tensors: Map<string, { shape: number[] }>, lora: Adapter["lora"]): number | undefined {
+  const changes = changesIn([...tensors.keys()], lora);
+  const whole = [EMBEDDING, HEAD].map((name) => changes.get(name)?.copy ?? changes.get(name)?.original).find(Boolean);
+  return whole === undefined ? undefined : tensors.get(whole)?.shape[0];
 }

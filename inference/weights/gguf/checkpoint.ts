@@ -1,7 +1,6 @@
 // The tensors in a model's GGUF files, as transformers names and orders them.
-import { closeSync, openSync, statSync } from "node:fs";
 import { ModelError } from "../../../sources/model-error.ts";
-import { readBytes } from "../safetensors.ts";
+import { readBytes, sizeOf } from "../stored-file.ts";
 import type { Tensor, TensorSource } from "../tensor-source.ts";
 import { dequantize, type Encoding, unpackGroups } from "./encodings.ts";
 import type { Contents } from "./family.ts";
@@ -43,7 +42,7 @@ export class GgufCheckpoint implements TensorSource {
     this.#label = contents.label;
     this.#keptBits = keptBits;
     this.#tensors = nameTensors(contents);
-    const sizes = paths.map((path) => statSync(path).size);
+    const sizes = paths.map(sizeOf);
     for (const { part, offset, encoding, shape } of this.#tensors.values()) {
       if (offset + byteLength(encoding, shape) <= sizes[part]) continue;
       throw new ModelError("corrupt", `Cannot read ${paths[part]}: the file is cut short. Download it again.`);
@@ -97,22 +96,23 @@ export class GgufCheckpoint implements TensorSource {
     const rowBytes = byteLength(encoding, [columns]);
     const rows = byteLength(encoding, shape) / rowBytes;
     const rowsPerPiece = Math.ceil(VALUES_PER_PIECE / columns);
-    const descriptor = openSync(this.#paths[part], "r");
     const readRows = (first: number, count: number): Uint8Array<ArrayBuffer> =>
-      new Uint8Array(readBytes(descriptor, offset + first * rowBytes, count * rowBytes));
-    try {
-      for (let first = 0; first < rows; first += rowsPerPiece) {
-        const count = Math.min(rowsPerPiece, rows - first);
-        if (!restoration?.rowOf) {
-          yield convert(readRows(first, count));
-          continue;
-        }
-        const bytes = new Uint8Array(count * rowBytes);
-        for (let row = 0; row < count; row++) bytes.set(readRows(restoration.rowOf(first + row), 1), row * rowBytes);
-        yield convert(bytes);
+      new Uint8Array(readBytes(this.#paths[part], offset + first * rowBytes, count * rowBytes));
+    for (let first = 0; first < rows; first += rowsPerPiece) {
+      const count = Math.min(rowsPerPiece, rows - first);
+      if (!restoration?.rowOf) {
+        yield convert(readRows(first, count));
+        continue;
       }
-    } finally {
-      closeSync(descriptor);
+      // A piece's rows lie near each other, and one read of them all is quicker than one for each.
+      const places = Array.from({ length: count }, (_, row) => restoration.rowOf?.(first + row) as number);
+      const lowest = places.reduce((least, place) => Math.min(least, place));
+      const stored = readRows(lowest, places.reduce((most, place) => Math.max(most, place)) + 1 - lowest);
+      const bytes = new Uint8Array(count * rowBytes);
+      for (const [row, place] of places.entries()) {
+        bytes.set(stored.subarray((place - lowest) * rowBytes, (place + 1 - lowest) * rowBytes), row * rowBytes);
+      }
+      yield convert(bytes);
     }
   }
 }

@@ -1,0 +1,56 @@
+import { ModelError } from "../../sources/model-error.ts";
+import type { EngineHost } from "../engine/placement.ts";
+import { EngineClient, type OnConverted } from "../engine/process/engine-client.ts";
+import type { Command } from "../engine/process/protocol.ts";
+
+class EngineWorker extends EngineClient {
+  // Bundlers find a worker by exactly this form.
+  readonly #worker = new Worker(new URL("./browser-engine.js", import.meta.url), { type: "module" });
+
+  constructor(onConverted?: OnConverted) {
+    super(onConverted);
+    this.#worker.onmessage = ({ data }) => this.take(data);
+    this.#worker.onerror = (event) => {
+      event.preventDefault();
+      const unloaded = "can't be loaded. Install onnxruntime-web, and see docs/browser.md for what your bundler needs";
+      this.kill(
+        new ModelError("crashed", `The model's worker ${event.message ? `failed: ${event.message}` : unloaded}`),
+      );
+    };
+  }
+
+  async kill(reason: Error): Promise<void> {
+    this.end(reason);
+    this.#worker.terminate();
+  }
+
+  protected send(command: Command): void {
+    this.#worker.postMessage(command);
+  }
+}
+
+type Gpu = { requestAdapter(): Promise<{ info: { isFallbackAdapter?: boolean } } | null> };
+
+async function gpuObstacle(): Promise<string | undefined> {
+  const adapter = await (navigator as { gpu?: Gpu }).gpu?.requestAdapter().catch(() => null);
+  if (!adapter) return "the browser offers no GPU";
+  return adapter.info.isFallbackAdapter
+    ? "the browser has only a software driver, which is slower than the CPU"
+    : undefined;
+}
+
+export const BROWSER_ENGINES: EngineHost = {
+  start: (onConverted) => new EngineWorker(onConverted),
+  candidates: async () => [{ device: "webgpu", obstacle: await gpuObstacle() }],
+  async requireRuntime() {
+    const probe = new EngineWorker();
+    try {
+      await probe.call("probe", "cpu");
+    } catch (cause) {
+      throw new ModelError("device", (cause as Error).message, { cause });
+    } finally {
+      await probe.kill(new Error("The probe is over"));
+    }
+  },
+  requirements: { webgpu: "WebGPU needs a browser that has it turned on, and a page from https: or localhost." },
+};

@@ -1,0 +1,31 @@
+import { createRequire } from "node:module";
+import { ModelError } from "../../sources/model-error.ts";
+import { gpuCandidates } from "./gpu-candidates.ts";
+import type { EngineHost } from "./placement.ts";
+import { EngineProcess } from "./process/engine-process.ts";
+
+export const NODE_ENGINES: EngineHost = {
+  start: (onConverted) => new EngineProcess(onConverted),
+  candidates: async () => gpuCandidates(),
+  async requireRuntime() {
+    try {
+      createRequire(import.meta.url).resolve("onnxruntime-node");
+    } catch (cause) {
+      throw new ModelError(
+        "device",
+        "Generating needs ONNX Runtime. Install it with `npm install onnxruntime-node` " +
+          "(set ONNXRUNTIME_NODE_INSTALL=skip to leave out its CUDA download).",
+        { cause },
+      );
+    }
+  },
+  requirements: {
+    cuda:
+      "CUDA needs Linux x64, an NVIDIA driver, the CUDA and cuDNN libraries, and ONNX Runtime's CUDA provider, which " +
+      "`ONNXRUNTIME_NODE_INSTALL=cuda12 node node_modules/onnxruntime-node/script/install` downloads.",
+    webgpu:
+      "WebGPU needs Windows, Apple Silicon, or Linux x64 with the Vulkan loader (libvulkan1) and a Vulkan driver.",
+    dml: "DirectML needs Windows and a DirectX 12 driver.",
+    coreml: "Core ML needs macOS on Apple Silicon.",
+  },
+};

@@ -1,0 +1,40 @@
+import type { InferenceSession } from "onnxruntime-node";
+import type { Provider } from "../devices.ts";
+import { defaultThreads } from "../machine.ts";
+
+const FATAL_ONLY = 4;
+
+export interface SessionSettings {
+  device: Provider;
+  threads?: number;
+  /** Where the external data is of a graph that is given as bytes. */
+  dataFolder?: string;
+  /** Outputs that stay in WebGPU's memory. JavaScript can't read them: trying aborts the process. */
+  residentOutputs?: string[];
+  /** For a few runs: the weights stay in their file, neither widened nor repacked. */
+  isBrief?: boolean;
+}
+
+export function sessionOptions(settings: SessionSettings): InferenceSession.SessionOptions {
+  const { device, threads = defaultThreads(), dataFolder, residentOutputs, isBrief } = settings;
+  // By default WebGPU adds up a product of 16-bit matrices in 16 bits.
+  const provider = device === "webgpu" ? { name: device, enableMatmulFp32Accumulation: true } : device;
+  return {
+    executionProviders: [provider],
+    logSeverityLevel: FATAL_ONLY,
+    intraOpNumThreads: threads,
+    // The arena never shrinks after a long prompt, and a pattern is kept for each shape, which changes at every step.
+    enableCpuMemArena: false,
+    enableMemPattern: false,
+    graphOptimizationLevel: isBrief ? "disabled" : "all",
+    extra: {
+      session: {
+        disable_prepacking: isBrief ? "1" : "0",
+        ...(dataFolder && { model_external_initializers_file_folder_path: dataFolder }),
+      },
+    },
+    ...(residentOutputs && {
+      preferredOutputLocation: Object.fromEntries(residentOutputs.map((name) => [name, "gpu-buffer"] as const)),
+    }),
+  };
+}

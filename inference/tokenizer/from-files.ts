@@ -1,0 +1,51 @@
+import { type Definition, definitionOf, type Template } from "../../runtime/chat/template.ts";
+import { hasFile, labelOf, type ModelFiles, type OpenOptions, readConfig } from "../../sources/files.ts";
+import { ModelError } from "../../sources/model-error.ts";
+import { readModelTemplates, TOKENIZER_CONFIG } from "../../sources/model-templates.ts";
+import { readSpecialTokens } from "../../sources/special-tokens.ts";
+import { TOKENIZER_FILE } from "../../sources/tokenizer-files.ts";
+import { type BuildOptions, buildTokenizer, type Parts, partsOf } from "./build.ts";
+import type { PromptTokenizer } from "./chat-tokenizer.ts";
+
+export interface TokenizerOptions extends OpenOptions, BuildOptions {
+  /** A template, or a source that `loadTemplate` takes, in place of the model's own. */
+  template?: Template | string;
+}
+
+export async function readParts(files: ModelFiles, options: BuildOptions): Promise<Parts> {
+  const { label, gguf } = files;
+  const config = (await readConfig(files, TOKENIZER_CONFIG)) ?? {};
+  const specialTokens = await readSpecialTokens(files, config);
+  if (gguf) {
+    if (options.autoTokenizer) {
+      throw new ModelError("unsupported", `autoTokenizer doesn't apply to ${label}, whose tokenizer is llama.cpp's`);
+    }
+    const { ggufVocabulary } = await import("./gguf/vocabulary.ts");
+    return { label, vocabulary: ggufVocabulary(gguf, Object.values(specialTokens)), specialTokens, sides: config };
+  }
+  if (!hasFile(files, TOKENIZER_FILE)) {
+    throw new ModelError(
+      "not-found",
+      `${label} has no ${TOKENIZER_FILE}. A fast tokenizer's save_pretrained writes one.`,
+    );
+  }
+  const addedTokens = config.added_tokens_decoder ? undefined : await readConfig(files, "added_tokens.json");
+  const model = options.autoTokenizer ? await readConfig(files, "config.json") : undefined;
+  const configs = { label, config, specialTokens, addedTokens, model };
+  return partsOf(await files.read(TOKENIZER_FILE), labelOf(files, TOKENIZER_FILE), configs, options);
+}
+
+export async function readTokenizer(
+  files: ModelFiles,
+  options: TokenizerOptions,
+  loadDefinition: (source: string, options: OpenOptions) => Promise<Definition>,
+): Promise<PromptTokenizer> {
+  const { template, hubUrl, hubToken } = options;
+  const definition =
+    typeof template === "string"
+      ? await loadDefinition(template, { hubUrl, hubToken })
+      : template === undefined
+        ? await readModelTemplates(files)
+        : definitionOf(template);
+  return buildTokenizer(await readParts(files, options), definition, options);
+}

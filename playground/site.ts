@@ -1,0 +1,73 @@
+// The playground as a flat folder of static files: the built page, and the two packages that its workers load.
+import { readFile } from "node:fs/promises";
+import { createRequire } from "node:module";
+import { extname, posix } from "node:path";
+import { packagePath } from "../compiler/bundle/package-path.ts";
+
+export interface SiteFile {
+  type: string;
+  bytes: Uint8Array<ArrayBuffer>;
+}
+
+/** These let WebAssembly use threads. */
+export const ISOLATION = {
+  "cross-origin-opener-policy": "same-origin",
+  "cross-origin-embedder-policy": "require-corp",
+};
+
+const TYPES: Record<string, string> = {
+  ".html": "text/html; charset=utf-8",
+  ".css": "text/css; charset=utf-8",
+  ".js": "text/javascript; charset=utf-8",
+  ".wasm": "application/wasm",
+  ".txt": "text/plain; charset=utf-8",
+};
+const ROOTS = ["inference.browser.js"];
+/** A worker has no import map, so each package is given a file's name, and has the files that it loads itself. */
+const PACKAGES: Record<string, { name: string; file: string; beside: string[] }> = {
+  "@mlc-ai/web-xgrammar": { name: "xgrammar.js", file: "index.js", beside: [] },
+  "onnxruntime-web/wasm": {
+    name: "ort-cpu.js",
+    file: "ort.wasm.bundle.min.mjs",
+    beside: ["ort-wasm-simd-threaded.wasm"],
+  },
+  "onnxruntime-web/webgpu": {
+    name: "ort-gpu.js",
+    file: "ort.webgpu.bundle.min.mjs",
+    beside: ["ort-wasm-simd-threaded.asyncify.wasm"],
+  },
+};
+const REFERENCE = /(?:\bfrom ?|\bimport ?\(?|new URL\()"([^"\n]+)"/g;
+
+function folderOf(specifier: string): string | undefined {
+  try {
+    return createRequire(import.meta.url)
+      .resolve(specifier)
+      .replace(/[^\\/]*$/, "");
+  } catch {
+    return undefined;
+  }
+}
+
+/** By path. A package that isn't installed is left out, and the page says what to install when it needs it. */
+export async function readSite(): Promise<Map<string, SiteFile>> {
+  const site = new Map<string, SiteFile>();
+  const add = (name: string, bytes: Uint8Array<ArrayBuffer>): unknown =>
+    site.set(name, { type: TYPES[extname(name)], bytes });
+  const reached = new Set(ROOTS);
+  for (const name of reached) {
+    const text = await readFile(packagePath(`dist/${name}`), "utf8");
+    const linked = text.replace(REFERENCE, (reference, target: string) => {
+      if (/^\.\.?\/[\w./-]+\.js$/.test(target)) reached.add(posix.join(posix.dirname(name), target));
+      return Object.hasOwn(PACKAGES, target) ? reference.replace(target, `./${PACKAGES[target].name}`) : reference;
+    });
+    add(name, new TextEncoder().encode(linked));
+  }
+  for (const [specifier, { name, file, beside }] of Object.entries(PACKAGES)) {
+    const folder = folderOf(specifier);
+    if (!folder) continue;
+    add(name, await readFile(folder + file));
+    for (const other of beside) add(other, await readFile(folder + other));
+  }
+  return site;
+}
