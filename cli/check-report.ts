@@ -3,6 +3,8 @@ import type { Report } from "../authoring/check/check.ts";
 import type { Finding } from "../authoring/check/finding.ts";
 import type { FixResult } from "../authoring/check/fix.ts";
 
+import { stringifyJson } from "../runtime/json/dump.ts";
+
 const FEATURES: Record<keyof Support, string> = {
   system: "system role",
   tools: "tools",
@@ -50,7 +52,8 @@ export function asLines(reports: Report[]): string {
     .flatMap((report) => [
       ...facts(report).map((fact) => `${report.file}:1:1: note: ${fact}\n`),
       ...foldRepeats(report.findings).map(
-        (one) => `${one.file}:${one.line}:${one.column}: ${one.severity}: ${one.message}\n`,
+        (one) =>
+          `${one.file}:${one.line}:${one.column}: ${one.severity}: ${one.message} [${one.rule}]\n${one.request ? `  with ${stringifyJson(one.request, false)}\n` : ""}`,
       ),
     ])
     .join("");

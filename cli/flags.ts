@@ -44,3 +44,12 @@ export function collectLimit(text: string, earlier?: Record<string, number>): Re
   if (!Object.hasOwn(DEFAULT_LIMITS, name)) mustBe(`one of ${Object.keys(DEFAULT_LIMITS).join(", ")}`);
   return { ...earlier, [name]: parseCount(value) };
 }
+
+export function upTo(most: number, parse: (text: string) => number): (text: string) => number {
+  return (text) => {
+    if (parse(text) > most) throw new InvalidArgumentError(`It must be ${most} or less.`);
+    return Number(text);
+  };
+}
+
+export const parsePort = upTo(65535, parseWhole);

@@ -5,7 +5,10 @@ import { addChat } from "./chat.ts";
 import { addCheck } from "./check.ts";
 import { addCompile } from "./compile.ts";
 import { addDataset } from "./dataset.ts";
+import { addDiff } from "./diff.ts";
+import { addFormat } from "./format.ts";
 import { addGenerate } from "./generate.ts";
+import { addPlayground } from "./playground.ts";
 import { printFailure } from "./print-failure.ts";
 import { addRender } from "./render.ts";
 import { addSave } from "./save.ts";
@@ -26,7 +29,19 @@ const program = new Command("chatc")
   .version(metadata.version)
   .showHelpAfterError("(add --help for usage)")
   .exitOverride();
-for (const addCommand of [addCompile, addRender, addSave, addCheck, addDataset, addGenerate, addChat, addServe])
+for (const addCommand of [
+  addCompile,
+  addRender,
+  addSave,
+  addCheck,
+  addDiff,
+  addFormat,
+  addDataset,
+  addGenerate,
+  addChat,
+  addServe,
+  addPlayground,
+])
   addCommand(program);
 
 try {

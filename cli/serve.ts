@@ -1,22 +1,14 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { HttpSettings } from "../server/protocol.ts";
 import type { Served, ServedOptions } from "../server/sources.ts";
-import { collectText, parseCount, parseWhole } from "./flags.ts";
+import { collectText, parseCount, parsePort, parseWhole, upTo } from "./flags.ts";
 import { describePlacement, generateOptions, type ModelFlags, modelCommand, modelOptions } from "./model-source.ts";
 import { printFailure } from "./print-failure.ts";
 import { warnOfEmptyTemplates } from "./template-source.ts";
 
 type ServeFlags = ModelFlags & HttpSettings & Pick<ServedOptions, "weights" | "specialTokens">;
 
-const LAST_PORT = 65535;
 const DAY_SECONDS = 86_400;
-
-function upTo(most: number, parse: (text: string) => number): (text: string) => number {
-  return (text) => {
-    if (parse(text) > most) throw new InvalidArgumentError(`It must be ${most} or less.`);
-    return Number(text);
-  };
-}
 
 /** An unset shell variable must not open the server to everyone. */
 function parseFilled(text: string): string {
@@ -41,7 +33,7 @@ export function addServe(program: Command): void {
     .option("--no-weights", "serve only templates and tokenizers")
     .option("--special-tokens <name=text>", "set a special token, such as bos_token=<s> (repeatable)", collectText)
     .option("--host <address>", "where to listen", parseFilled, "127.0.0.1")
-    .option("--port <number>", "0 takes any free port", upTo(LAST_PORT, parseWhole), 8080)
+    .option("--port <number>", "0 takes any free port", parsePort, 8080)
     .addOption(new Option("--api-key <key>", "require this bearer token").env("CHATC_API_KEY").argParser(parseFilled))
     .option("--max-body-size <bytes>", "refuse larger requests", parseCount, 4e6)
     .option("--max-queue <count>", "refuse a request when this many are in progress or waiting", parseCount, 64)

@@ -25,9 +25,12 @@ export function sourceCommand(program: Command, name: string): Command {
     .option("--revision <revision>", "a branch, tag or commit on the Hub");
 }
 
-/** A `sourceCommand` that runs its template, with the flags that say how. */
-export function templateCommand(program: Command, name: string): Command {
-  return sourceCommand(program, name)
+/** A `sourceCommand` that runs its template. */
+export const templateCommand = (program: Command, name: string): Command => withRunFlags(sourceCommand(program, name));
+
+/** Adds the flags that say how a template is run. */
+export function withRunFlags(command: Command): Command {
+  return command
     .option("--special-tokens <name=text>", "set a special token, such as bos_token=<s> (repeatable)", collectText)
     .option("--limits <name=count>", "change a limit, such as work=1e9 (repeatable)", collectLimit)
     .option("--extensions <file>", "a module whose exports `filters` and `globals` are added");

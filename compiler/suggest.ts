@@ -1,5 +1,5 @@
 /** Edits between two words, where swapping neighbours counts as one. */
-function distance(a: string, b: string): number {
+export function distance(a: string, b: string): number {
   const rows: number[][] = [];
   for (let i = 0; i <= a.length; i++) {
     rows.push([i]);

@@ -14,10 +14,10 @@ export class Conversation {
   readonly #opening: Message[];
   #history: Message[];
 
-  constructor(model: ChatModel, system?: string) {
+  constructor(model: ChatModel, system?: string, earlier: Message[] = []) {
     this.#model = model;
     this.#opening = system === undefined ? [] : [{ role: "system", content: system }];
-    this.#history = this.#opening;
+    this.#history = [...this.#opening, ...earlier];
   }
 
   /**

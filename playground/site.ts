@@ -1,7 +1,7 @@
 // The playground as a flat folder of static files: the built page, and the two packages that its workers load.
-import { readFile } from "node:fs/promises";
+import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { createRequire } from "node:module";
-import { extname, posix } from "node:path";
+import { dirname, extname, join, posix } from "node:path";
 import { packagePath } from "../compiler/bundle/package-path.ts";
 
 export interface SiteFile {
@@ -19,10 +19,19 @@ const TYPES: Record<string, string> = {
   ".html": "text/html; charset=utf-8",
   ".css": "text/css; charset=utf-8",
   ".js": "text/javascript; charset=utf-8",
+  ".json": "application/json",
   ".wasm": "application/wasm",
   ".txt": "text/plain; charset=utf-8",
 };
-const ROOTS = ["inference.browser.js"];
+const ROOTS = [
+  "index.html",
+  "playground.css",
+  "playground.js",
+  "playground-worker.js",
+  "playground-runtime.js",
+  "inference.browser.js",
+  "BUNDLED-LICENSES.txt",
+];
 /** A worker has no import map, so each package is given a file's name, and has the files that it loads itself. */
 const PACKAGES: Record<string, { name: string; file: string; beside: string[] }> = {
   "@mlc-ai/web-xgrammar": { name: "xgrammar.js", file: "index.js", beside: [] },
@@ -54,6 +63,7 @@ export async function readSite(): Promise<Map<string, SiteFile>> {
   const site = new Map<string, SiteFile>();
   const add = (name: string, bytes: Uint8Array<ArrayBuffer>): unknown =>
     site.set(name, { type: TYPES[extname(name)], bytes });
+  add("start.json", new TextEncoder().encode("{}"));
   const reached = new Set(ROOTS);
   for (const name of reached) {
     const text = await readFile(packagePath(`dist/${name}`), "utf8");
@@ -70,4 +80,11 @@ export async function readSite(): Promise<Map<string, SiteFile>> {
     for (const other of beside) add(other, await readFile(folder + other));
   }
   return site;
+}
+
+export async function writeSite(folder: string): Promise<void> {
+  for (const [name, { bytes }] of await readSite()) {
+    await mkdir(dirname(join(folder, name)), { recursive: true });
+    await writeFile(join(folder, name), bytes);
+  }
 }

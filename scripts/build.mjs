@@ -4,8 +4,10 @@ import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { buildBrowserWorkers } from "./build/browser-workers.mjs";
+import { compact } from "./build/compact.mjs";
 import { writeDeclarations } from "./build/declarations.mjs";
 import { licencesOf } from "./build/licences.mjs";
+import { buildPage } from "./build/page.mjs";
 import { requireBuiltins } from "./build/require-builtins.mjs";
 
 /** What package.json exports. */
@@ -15,11 +17,12 @@ const LIBRARIES = {
   plugin: "integrations/plugin.ts",
   inference: "inference/index.ts",
   tokenizer: "inference/tokenizer/index.ts",
+  check: "authoring/check/index.ts",
   langchain: "integrations/langchain/index.ts",
   "ai-sdk": "integrations/ai-sdk/index.ts",
 };
-/** What package.json exports to browsers instead. */
-const BROWSER = { "inference.browser": "inference/browser/index.ts" };
+/** What runs only in browsers. */
+const BROWSER = { "inference.browser": "inference/browser/index.ts", "playground-worker": "playground/worker/main.ts" };
 /** What runs as a process or a thread. */
 const PROGRAMS = {
   cli: "cli/main.ts",
@@ -40,8 +43,7 @@ const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json
 
 rmSync("dist", { recursive: true, force: true });
 const external = Object.keys({ ...dependencies, ...peerDependencies });
-const builds = await Promise.all([
-  buildBrowserWorkers(external),
+const [main, ...others] = await Promise.all([
   build({
     entryPoints: { ...LIBRARIES, ...BROWSER, ...PROGRAMS, ...BOUNDARIES },
     outdir: "dist",
@@ -56,11 +58,16 @@ const builds = await Promise.all([
     // "chatc" must load in a browser as it is, and the build for Node imports node:diagnostics_channel.
     alias: { "lru-cache": "./node_modules/lru-cache/dist/esm/browser/index.min.js" },
     plugins: [requireBuiltins],
-    // Minifying whitespace would remove the annotations by which a user's bundler drops unused calls.
     minifySyntax: true,
     metafile: true,
     logLevel: "warning",
   }),
+  buildBrowserWorkers(external),
+  buildPage(),
   writeDeclarations(LIBRARIES),
 ]);
-writeFileSync("dist/BUNDLED-LICENSES.txt", licencesOf(builds.flatMap((result) => result?.metafile ?? [])));
+writeFileSync(
+  "dist/BUNDLED-LICENSES.txt",
+  licencesOf([main, ...others.flat()].flatMap((result) => result?.metafile ?? [])),
+);
+await compact(main.metafile, ["dist/index.js", "dist/tokenizer.js"]);

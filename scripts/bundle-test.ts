@@ -18,7 +18,7 @@ const inPlace: Plugin = {
         loader: "ts",
         sourcefile: path,
         sourcemap: "inline",
-        tsconfigRaw: tsconfig,
+        tsconfigRaw: JSON.stringify(tsconfig),
         define: { "import.meta.url": JSON.stringify(pathToFileURL(path).href) },
       });
       return { contents: code };

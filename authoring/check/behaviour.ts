@@ -88,15 +88,6 @@ function rewrittenHistory(prober: Prober, { reasoning }: Support): Diagnostic[] 
   return [{ ...diagnostic, severity: "warning", message: `Rewrites earlier turns. ${cost}` }];
 }
 
-/** Jinja prints a misspelt key as nothing, so this is often the only sign of one. */
-function droppedContent(prober: Prober): Diagnostic[] {
-  const chats = [[ask(prober)], [instruct(prober), ask(prober)], [ask(prober), answer(prober)]];
-  const prompts = chats.map((chat) => prober.render(chat, { add_generation_prompt: true }));
-  if (prompts.every((text) => text === undefined) || prompts.some((text) => text?.toLowerCase().includes(QUESTION)))
-    return [];
-  return [{ at: 0, severity: "warning", rule: "drops-content", message: "The user's text never reaches the prompt" }];
-}
-
 export function behaviourDiagnostics(
   prober: Prober,
   outline: Outline,
@@ -104,7 +95,6 @@ export function behaviourDiagnostics(
   tokenizerAddsBos: boolean,
 ): Diagnostic[] {
   return [
-    ...droppedContent(prober),
     ...generationPrompt(prober, outline),
     ...doubledBos(prober, outline, tokenizerAddsBos),
     ...rewrittenHistory(prober, support),

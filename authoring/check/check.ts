@@ -1,18 +1,29 @@
 import { sharingBudget } from "../../chat/probe/budget.ts";
 import { attempt } from "../../chat/probe/outcome.ts";
-import { proberOf } from "../../chat/probe/prober.ts";
+import { fieldsOf } from "../../chat/probe/prober.ts";
 import { compileDefinition } from "../../compiler/compile.ts";
-import type { Definition, NamedSource, Template } from "../../runtime/chat/template.ts";
+import type { PromptTokenizer } from "../../inference/tokenizer/chat-tokenizer.ts";
+import type { Request } from "../../runtime/chat/request.ts";
+import type { Definition, NamedSource } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";
 import { behaviourDiagnostics, type Support, supportOf } from "./behaviour.ts";
 import { failureDiagnostics } from "./failures.ts";
-import { type Diagnostic, type Finding, locateDiagnostics, type Severity } from "./finding.ts";
+import { type Diagnostic, type Finding, locateDiagnostics, reasonIn, type Severity } from "./finding.ts";
+import { checkRuleNames, withoutIgnored } from "./ignore.ts";
 import { whitespaceDiagnostics } from "./leaks.ts";
-import { type Outline, outlineOf } from "./outline.ts";
+import { lossDiagnostics } from "./losses.ts";
+import { lostSetDiagnostics } from "./lost-sets.ts";
+import { nearMissDiagnostics } from "./near-misses.ts";
+import { outlineOf } from "./outline.ts";
+import { RequestTrial } from "./own-requests.ts";
 import { portabilityDiagnostics } from "./portability.ts";
 import { printedValueDiagnostics } from "./printed-values.ts";
-import { ordinaryRequests, unusualRequests } from "./samples.ts";
-import { isolateTemplate, outcomeOf } from "./trial.ts";
+import { readBackDiagnostics } from "./read-back.ts";
+import { unusualRequests } from "./samples.ts";
+import { Subject } from "./subject.ts";
+import { tokenDiagnostics } from "./tokens.ts";
+import { isolateTemplate } from "./trial.ts";
+import { endTokenDiagnostics, generationPromptDiagnostics } from "./turns.ts";
 
 export interface Report {
   name: string;
@@ -24,44 +35,52 @@ export interface Report {
   findings: Finding[];
 }
 
-export interface CheckOptions {
+export interface CheckSettings {
   /** Whether the model's tokenizer puts a BOS token before any text. */
   tokenizerAddsBos?: boolean;
+  tokenizer?: PromptTokenizer;
+  requests?: Iterable<Request>;
+  ignore?: readonly string[];
 }
 
 function findingOf(error: TemplateError, { file }: NamedSource, severity: Severity, rule: string, lead = ""): Finding {
   const { line = 1, column = 1 } = error;
-  const reason = error.line ? error.report.slice(`${error.file}:${line}:${column}: `.length) : error.report;
-  return { file, line, column, severity, rule, message: lead + reason.split("\n")[0], fixable: false };
+  return { file, line, column, severity, rule, message: lead + reasonIn(error), fixable: false };
 }
 
 /** What only rendering shows. */
 function renderingDiagnostics(
-  isolated: Definition,
-  template: Template,
-  outline: Outline,
+  subject: Subject,
   report: Report,
-  options: CheckOptions,
+  { tokenizer, tokenizerAddsBos }: CheckSettings,
 ): Diagnostic[] {
-  const prober = proberOf(template, undefined, false);
-  const ordinary = ordinaryRequests(prober);
-  const outcomes = ordinary.map((request) => outcomeOf(template, request));
+  const { definition, prober, outline, samples } = subject;
+  const slips = nearMissDiagnostics(subject, (text) => tokenizer?.vocabulary.idOf(text) !== undefined);
+  const outcomes = samples.map((request) => subject.outcome(request));
   if (outcomes.every((outcome) => outcome instanceof TemplateError)) {
     // It may be waiting for a variable that no sample has, so this is no error.
     report.findings.push(
-      findingOf(outcomes[0], isolated.sources[0], "warning", "fails", "Fails on every sample chat: "),
+      findingOf(outcomes[0], definition.sources[0], "warning", "fails", "Fails on every sample chat: "),
     );
-    return whitespaceDiagnostics(isolated, outline, []);
+    return [...whitespaceDiagnostics(definition, outline, []), ...slips];
   }
   report.supports = supportOf(prober);
+  const unknownTokens = tokenizer ? tokenDiagnostics(subject, tokenizer) : [];
   return [
-    ...whitespaceDiagnostics(isolated, outline, [...ordinary, ...unusualRequests(prober, outline.variables)]),
-    ...printedValueDiagnostics(isolated, outline, ordinary),
-    ...behaviourDiagnostics(prober, outline, report.supports, options.tokenizerAddsBos ?? false),
+    ...whitespaceDiagnostics(definition, outline, [...samples, ...unusualRequests(prober, outline.variables)]),
+    ...printedValueDiagnostics(definition, outline, samples),
+    ...behaviourDiagnostics(prober, outline, report.supports, tokenizerAddsBos ?? false),
+    ...slips.filter((slip) => !unknownTokens.some(({ at }) => at === slip.at)),
+    ...unknownTokens,
+    ...lossDiagnostics(subject),
+    ...generationPromptDiagnostics(subject),
+    ...endTokenDiagnostics(subject, tokenizer),
+    ...lostSetDiagnostics(subject),
+    ...readBackDiagnostics(subject),
   ];
 }
 
-function checkTemplate(isolated: Definition, options: CheckOptions): Report {
+function checkTemplate(isolated: Definition, options: CheckSettings, serves: (request: Request) => boolean): Report {
   const [named] = isolated.sources;
   const report: Report = {
     name: named.name,
@@ -81,8 +100,16 @@ function checkTemplate(isolated: Definition, options: CheckOptions): Report {
     ];
     if (template instanceof TemplateError) throw template;
     diagnostics = diagnostics.concat(
-      sharingBudget(() => renderingDiagnostics(isolated, template, outline, report, options)),
+      sharingBudget(() => renderingDiagnostics(new Subject(isolated, template, outline), report, options)),
     );
+    if (!options.requests) return;
+    const trial = new RequestTrial(isolated, template, outline);
+    let number = 0;
+    for (const request of options.requests) {
+      number++;
+      if (serves(request)) trial.add(request, number);
+    }
+    diagnostics = diagnostics.concat(trial.diagnostics());
   });
   if (stop instanceof TemplateError && stop.kind === "request") throw stop;
   if (stop instanceof TemplateError) report.findings.push(findingOf(stop, named, "error", stop.kind));
@@ -90,13 +117,25 @@ function checkTemplate(isolated: Definition, options: CheckOptions): Report {
   // A failure that a rule has already named needs no second line.
   const isNew = ({ line, column }: Finding): boolean =>
     !located.some((other) => other.severity === "error" && other.line === line && other.column === column);
-  report.findings = [...report.findings.filter(isNew), ...located].sort(
-    (a, b) => a.line - b.line || a.column - b.column,
-  );
+  report.findings = withoutIgnored(
+    [...report.findings.filter(isNew), ...located],
+    named.source,
+    options.ignore ?? [],
+  ).sort((a, b) => a.line - b.line || a.column - b.column);
   return report;
 }
 
 /** A report for each of the definition's templates. */
-export function check(definition: Definition, options: CheckOptions = {}): Report[] {
-  return definition.sources.map((_, index) => checkTemplate(isolateTemplate(definition, index), options));
+export function check(definition: Definition, options: CheckSettings = {}): Report[] {
+  checkRuleNames(options.ignore ?? []);
+  const names = definition.sources.map(({ name }) => name);
+  const nameFor = (request: Request): string =>
+    fieldsOf(request).tools != null && names.includes("tool_use") ? "tool_use" : "default";
+  return names.map((name, index) =>
+    checkTemplate(
+      isolateTemplate(definition, index),
+      options,
+      (request) => names.length === 1 || nameFor(request) === name,
+    ),
+  );
 }

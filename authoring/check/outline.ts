@@ -40,6 +40,7 @@ export interface TextInContext {
 
 export interface Outline extends Overrides {
   source: string;
+  statements: Statement[];
   /** Every expression, each before its parts. */
   expressions: ExpressionInContext[];
   texts: TextInContext[];
@@ -158,6 +159,7 @@ export function outlineOf({ sources: [named], limits: given, filters = {}, globa
     return {
       ...overrides,
       source: named.source,
+      statements,
       expressions: walker.expressions,
       texts: walker.texts,
       assigned: new Set([...scopes.assignments.values()].flatMap((names) => [...names])),

@@ -8,7 +8,7 @@ import type { Definition, Template } from "../../runtime/chat/template.ts";
 import type { TemplateError } from "../../runtime/errors.ts";
 
 /** For a template file that comes without its model. */
-const STAND_IN_TOKENS = { bos_token: "<s>", eos_token: "</s>" };
+export const STAND_IN_TOKENS = { bos_token: "<s>", eos_token: "</s>" };
 
 /** One of a definition's templates, as a definition of its own. */
 export function isolateTemplate(definition: Definition, index: number): Definition {

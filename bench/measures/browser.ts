@@ -43,7 +43,9 @@ const SCRIPTS = {
     Object.assign(env, { allowLocalModels: true, allowRemoteModels: false, localModelPath: "/files/", useBrowserCache: false });
     const runtime = location.origin + "/files/peer/node_modules/onnxruntime-web/dist/ort-wasm-simd-threaded.asyncify";
     Object.assign(env.backends.onnx.wasm, { numThreads: 2, wasmPaths: { mjs: runtime + ".mjs", wasm: runtime + ".wasm" } });
-    const generate = await pipeline("text-generation", "export", { device: "wasm", dtype: "${dtype}" });
+    const use_external_data_format = ${dtype !== "q8"};
+    const generate = await pipeline("text-generation", "export", { device: "wasm", dtype: "${dtype}", use_external_data_format });
+    generate.tokenizer.chat_template ??= await (await fetch("/files/export/chat_template.jinja")).text();
     window.reply = async (messages) => {
       const times = [];
       const token_callback_function = () => times.push(performance.now());

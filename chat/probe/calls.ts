@@ -16,7 +16,7 @@ export interface CallShape {
   namedById: boolean;
 }
 
-const RESULT_ROLES = ["tool", "ipython", "function", "observation", "tool_response"];
+export const RESULT_ROLES = ["tool", "ipython", "function", "observation", "tool_response"];
 export const REASONING_FIELDS = ["reasoning_content", "reasoning", "thinking", "thought", "tool_plan"];
 const ONE_CALL = [{ [KEYS[0]]: VALUES[0] }];
 
@@ -56,7 +56,7 @@ export function callShape(prober: Prober): CallShape | undefined {
   return candidates.sort((a, b) => a.faults - b.faults)[0]?.shape;
 }
 
-function sampleCall(prober: Prober, calls?: Fields[], ids?: string[]): Message {
+export function sampleCall(prober: Prober, calls?: Fields[], ids?: string[]): Message {
   return callMessage(
     prober.learn(callShape) ?? { asText: false, empty: { content: "" }, namedById: false },
     calls,
@@ -91,7 +91,7 @@ export function knowsResultRole(prober: Prober): boolean {
   return known !== madeUp?.replaceAll("zqrole", shape.role);
 }
 
-function sampleResult(prober: Prober, index = 0, ids?: string[]): Message {
+export function sampleResult(prober: Prober, index = 0, ids?: string[]): Message {
   const shape = prober.learn(resultShape) ?? { role: "tool", string: true, parts: false };
   return resultOf(shape.role, inShape(shape, RESULT + index), index, ids);
 }

@@ -30,7 +30,7 @@ const CARRIERS: Carrier[] = [
   (_, tools, messages) => ({ messages, tools, functions: asText(tools) }),
 ];
 
-function sampleTools(): object[] {
+export function sampleTools(): object[] {
   const properties = Object.fromEntries(KEYS.map((key) => [key, { type: "string", description: "A value" }]));
   const parameters = { type: "object", properties, required: [KEYS[0]] };
   return NAMES.map((name) => ({ type: "function", function: { name, description: "A tool", parameters } }));
@@ -58,10 +58,14 @@ export function takesSparseTools(prober: Prober): boolean {
   return shows(prober, prober.learn(toolCarrier) ?? CARRIERS[0], tools, NAMES);
 }
 
-/** Renders a chat as the request would be: with tools on offer if it has any. */
-export function renderChat(prober: Prober, messages: Message[], rest: Partial<Request> = {}): string | undefined {
+/** A chat as the request would be: with tools on offer if it has any. */
+export function chatRequest(prober: Prober, messages: Message[]): Request {
   const carrier = prober.hasTools ? prober.learn(toolCarrier) : undefined;
-  const request = carrier?.(prober, sampleTools(), messages) ?? { messages };
+  return carrier?.(prober, sampleTools(), messages) ?? { messages };
+}
+
+export function renderChat(prober: Prober, messages: Message[], rest: Partial<Request> = {}): string | undefined {
+  const request = chatRequest(prober, messages);
   return prober.render(request.messages, { ...request, ...rest });
 }
 

@@ -1,10 +1,9 @@
 import { build, transform } from "esbuild";
 import type { Definition } from "../../runtime/chat/template.ts";
 import type { Extensions } from "../../runtime/environment.ts";
-import { translate } from "../compile.ts";
-import { type Code, type Data, joinCode, js, quote } from "../emit/code.ts";
-import { emitJavaScript } from "../emit/javascript.ts";
+import { type Code, js, quote } from "../emit/code.ts";
 import { declarationsFor } from "./declarations.ts";
+import { moduleCode } from "./module-code.ts";
 import { packagePath } from "./package-path.ts";
 
 /** The caller's filters and globals, with the module that a bundle takes them from. */
@@ -37,29 +36,10 @@ export async function bundle(
   { minify = false, extensions }: BundleOptions = {},
 ): Promise<Bundle> {
   const added: Extensions = { filters: extensions?.filters, globals: extensions?.globals };
-  const { sources, specialTokens, limits } = definition;
-  // The sources stay in the module for error excerpts, and for `trace` and its kin.
-  const stored = quote({ sources, specialTokens, limits } as unknown as Data);
-  const parts = sources.map((source, index) =>
-    translate({ sources, limits, ...added }, source, (program) => ({
-      ...program,
-      ...emitJavaScript(program, js`sites${index}`),
-    })),
-  );
-  const variables = parts.flatMap((part) => part.variables);
-  const helpers = new Map(parts.flatMap((part) => [...part.helpers]));
-  const contents = js`import { createTemplate, ${joinCode([...helpers.values()])} } from "./runtime/helpers.ts";
+  const { imports, code: own, variables } = moduleCode({ ...definition, ...added });
+  const contents = js`import { ${imports} } from "./runtime/helpers.ts";
 ${extensions ? importStatement(extensions) : js``}
-${joinCode(
-  parts.map(({ code }, index) => js`const render${index} = ${code};\n`),
-  js``,
-)}
-${joinCode(
-  parts.map(({ sites }, index) => js`const sites${index} = ${quote(sites)};\n`),
-  js``,
-)}
-const definition = ${extensions ? js`{ ...${stored}, filters: extensions.filters, globals: extensions.globals }` : stored};
-export default createTemplate(definition, [${joinCode(parts.map((_, index) => js`render${index}`))}]);`;
+${own}`;
   const { outputFiles } = await build({
     stdin: { contents: contents.toString(), resolveDir: packagePath("."), sourcefile: "template" },
     absWorkingDir: packagePath("."),

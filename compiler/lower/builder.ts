@@ -78,15 +78,17 @@ export class Builder {
   /** Joins values that are known to be strings, and none of them Markup. Regrouping them keeps their order. */
   join(pieces: Value[]): Value {
     const operands: Value[] = [];
+    let joins = pieces.length - 1;
     for (const piece of pieces.flatMap((one) =>
       one.op === "operator" && one.operator === "+" ? one.operands : [one],
     )) {
       const last = operands.at(-1);
-      if (last?.op === "literal" && piece.op === "literal")
+      if (last?.op === "literal" && piece.op === "literal") {
         operands[operands.length - 1] = literal(`${last.value}${piece.value}`);
-      else operands.push(piece);
+        joins--;
+      } else operands.push(piece);
     }
-    this.cost += JOIN_COST * (pieces.length - 1);
+    this.cost += JOIN_COST * Math.max(joins, 0);
     if (operands.length < 2) return operands[0] ?? literal("");
     if (operands.every((operand) => hasType(operand, STRING)))
       return { op: "operator", operator: "+", operands, type: STRING };

@@ -1,7 +1,7 @@
 import { blockOutput } from "../../runtime/values/print.ts";
 import { BOOLEAN } from "../analyze/types.ts";
 import { refuse } from "../refusal.ts";
-import type { Statement, StatementOf } from "../syntax/ast.ts";
+import { literalText, type Statement, type StatementOf } from "../syntax/ast.ts";
 import { assignTo, checkNamespaces, lowerSet } from "./assignments.ts";
 import type { Context } from "./context.ts";
 import { lowerCondition, lowerExpression, lowerText } from "./expressions.ts";
@@ -75,7 +75,9 @@ function lowerStatement(cx: Context, node: Statement): void {
 
 const LOWERERS: Lowerers = {
   text: (cx, { text }) => cx.write(literal(text)),
-  print: (cx, { value }) => cx.write(lowerText(cx, value)),
+  // A printed string costs what text does, so that formatting a template doesn't change its code.
+  print: (cx, { value }) =>
+    cx.write(literalText(value) === undefined ? lowerText(cx, value) : literal(literalText(value))),
   if: (cx, node) => cx.within({ underCondition: true }, () => lowerIf(cx, node)),
   for: lowerFor,
   break: lowerJump,

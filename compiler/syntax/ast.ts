@@ -132,3 +132,10 @@ export function raisesException(node: Statement): boolean {
   const callee = node.kind === "print" && node.value.kind === "call" ? node.value.callee : undefined;
   return callee?.kind === "name" && callee.name === "raise_exception";
 }
+
+/** The lists of statements that a statement holds. */
+export function bodiesOf(node: Statement): Statement[][] {
+  if (node.kind === "if") return [...node.branches.map(({ body }) => body), node.otherwise];
+  if (node.kind === "for") return [node.body, node.otherwise];
+  return "body" in node ? [node.body] : [];
+}

@@ -1,4 +1,4 @@
-import { Lexer } from "chevrotain";
+import { type IToken, Lexer } from "chevrotain";
 import type { Limits } from "../../runtime/limits.ts";
 import { checkLimit, refuse } from "../refusal.ts";
 import type { Statement } from "./ast.ts";
@@ -12,7 +12,8 @@ function build(): NonNullable<typeof machinery> {
   return { lexer: new Lexer({ modes: MODES, defaultMode: "text" }, options), parser: new TemplateParser() };
 }
 
-export function parse(source: string, limits: Limits): Statement[] {
+/** Comments are left out: they are what lies between tokens, outside tags. */
+export function tokenize(source: string, limits: Limits): IToken[] {
   checkLimit(limits, "sourceLength", source.length, 0);
   machinery ??= build();
   const finalNewline = source.endsWith("\r\n") ? 2 : Number(source.endsWith("\n") || source.endsWith("\r"));
@@ -22,5 +23,10 @@ export function parse(source: string, limits: Limits): Statement[] {
     const [character] = source.slice(offset, offset + 2);
     refuse(`"'`.includes(character) ? "This string is never closed" : `Unexpected "${character}"`, offset);
   }
-  return machinery.parser.parse(tokens, limits);
+  return tokens;
+}
+
+export function parse(source: string, limits: Limits): Statement[] {
+  machinery ??= build();
+  return machinery.parser.parse(tokenize(source, limits), limits);
 }

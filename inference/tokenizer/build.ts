@@ -27,6 +27,7 @@ export interface Parts {
   specialTokens: Record<string, string>;
   /** Where `padding_side` and `truncation_side` are. */
   sides: Config;
+  endTokens?: number[];
 }
 
 function listedSpecialTokens(config: Config): string[] {
@@ -68,6 +69,7 @@ export function buildTokenizer(parts: Parts, definition: Definition, options: Bu
   }
   return new PromptTokenizer(vocabulary, template, {
     specialTokens,
+    endTokens: parts.endTokens ?? [],
     padsLeft: sides.padding_side === "left",
     cutsLeft: sides.truncation_side === "left",
   });

@@ -69,6 +69,8 @@ export interface ChatTokenizer {
 /** What tokenizer_config.json adds to a vocabulary. */
 export interface TokenizerSettings {
   specialTokens: Record<string, string>;
+  /** Those of generation_config.json. */
+  endTokens: number[];
   padsLeft: boolean;
   cutsLeft: boolean;
 }
@@ -116,6 +118,11 @@ export class PromptTokenizer implements ChatTokenizer {
     this.endTokens = endToken === undefined ? [] : [endToken];
     this.#roles = rolesKnownTo(sources);
     this.#tagged = sources.some((source) => GENERATION_TAG.test(source));
+  }
+
+  /** All that the model's files say it stops at. */
+  get statedEndTokens(): number[] {
+    return [...new Set([...this.settings.endTokens, ...this.endTokens])];
   }
 
   #tokenize(request: Request, options: EncodeOptions, contextLength = Number.POSITIVE_INFINITY): Encoding {

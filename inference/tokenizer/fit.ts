@@ -1,8 +1,9 @@
 // Drops a chat's oldest turns until its prompt is short enough.
 import { attempt } from "../../chat/probe/outcome.ts";
+import { fieldsOf } from "../../chat/probe/prober.ts";
 import { badRequest, type Request } from "../../runtime/chat/request.ts";
 import { TemplateError } from "../../runtime/errors.ts";
-import { dictGet, dictPairs, makeDict } from "../../runtime/values/dict.ts";
+import { dictGet } from "../../runtime/values/dict.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
 import { ModelError } from "../../sources/model-error.ts";
 import type { EncodeOptions } from "./chat-tokenizer.ts";
@@ -71,7 +72,7 @@ export function fit(request: Request, maxTokens: number, count: (request: Reques
   function cutAt(index: number): Fitted {
     const dropped = cuts[index] - opening;
     const kept = (messages as unknown[]).toSpliced(opening, dropped);
-    const shorter = dropped ? (makeDict([...dictPairs(request), ["messages", kept]]) as Request) : request;
+    const shorter = dropped ? ({ ...fieldsOf(request), messages: kept } as Request) : request;
     return { request: shorter, dropped, tokens: count(shorter) };
   }
 

@@ -21,7 +21,9 @@ export async function readParts(files: ModelFiles, options: BuildOptions): Promi
       throw new ModelError("unsupported", `autoTokenizer doesn't apply to ${label}, whose tokenizer is llama.cpp's`);
     }
     const { ggufVocabulary } = await import("./gguf/vocabulary.ts");
-    return { label, vocabulary: ggufVocabulary(gguf, Object.values(specialTokens)), specialTokens, sides: config };
+    const { endTokensOf } = await import("./gguf/token-kinds.ts");
+    const vocabulary = ggufVocabulary(gguf, Object.values(specialTokens));
+    return { label, vocabulary, specialTokens, sides: config, endTokens: endTokensOf(gguf) };
   }
   if (!hasFile(files, TOKENIZER_FILE)) {
     throw new ModelError(
@@ -32,7 +34,10 @@ export async function readParts(files: ModelFiles, options: BuildOptions): Promi
   const addedTokens = config.added_tokens_decoder ? undefined : await readConfig(files, "added_tokens.json");
   const model = options.autoTokenizer ? await readConfig(files, "config.json") : undefined;
   const configs = { label, config, specialTokens, addedTokens, model };
-  return partsOf(await files.read(TOKENIZER_FILE), labelOf(files, TOKENIZER_FILE), configs, options);
+  // Only `check` reads these, so a file that is broken or not in the cache is no obstacle.
+  const generation = await readConfig(files, "generation_config.json").catch(() => undefined);
+  const endTokens = [generation?.eos_token_id].flat().filter((id): id is number => Number.isInteger(id));
+  return { ...partsOf(await files.read(TOKENIZER_FILE), labelOf(files, TOKENIZER_FILE), configs, options), endTokens };
 }
 
 export async function readTokenizer(

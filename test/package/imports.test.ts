@@ -24,7 +24,7 @@ const IMPORT = /(?:^|\s)from "([^"]+)";$|^import "([^"]+)";$|\bimport\("([^"]+)"
 /** Each import of the product's sources, types included, as [file, package or file]. */
 const imports = LAYERS.flatMap((layer) =>
   readdirSync(join(root, layer), { recursive: true })
-    .filter((name) => /(?<!\.d)\.(ts|mjs)$/.test(name))
+    .filter((name) => /(?<!\.d)\.(tsx?|mjs)$/.test(name))
     .map((name) => `${layer}/${name.replaceAll("\\", "/")}`)
     .flatMap((file) =>
       [...readFileSync(join(root, file), "utf8").matchAll(IMPORT)].map((match) => {

@@ -1,0 +1,77 @@
+import { probing } from "../../chat/probe/budget.ts";
+import { unlessRefused } from "../../chat/probe/outcome.ts";
+import { type Prober, proberOf } from "../../chat/probe/prober.ts";
+import { chatRequest } from "../../chat/probe/tools.ts";
+import * as WORDS from "../../chat/probe/words.ts";
+import type { Message, Request } from "../../runtime/chat/request.ts";
+import type { Definition, Template } from "../../runtime/chat/template.ts";
+import type { TemplateError } from "../../runtime/errors.ts";
+import { mapToSource } from "../source-map.ts";
+import type { Outline } from "./outline.ts";
+import { ordinaryRequests } from "./samples.ts";
+import { shrink } from "./shrink.ts";
+import { outcomeOf } from "./trial.ts";
+import { type Word, wordsIn } from "./words.ts";
+
+const PLAIN_WORDS = new Map([
+  [WORDS.QUESTION, "Hi"],
+  [WORDS.FOLLOW_UP, "Thanks"],
+  [WORDS.ANSWER, "Hello"],
+  [WORDS.PREAMBLE, "One moment"],
+  [WORDS.RESULT, "Result "],
+  [WORDS.SAMPLE, "Be brief"],
+  ...[WORDS.NAMES, WORDS.IDS, WORDS.KEYS, WORDS.VALUES].flat().map((word, index): [string, string] => {
+    return [word, ["get_weather", "get_tide", "call00001", "call00002", "city", "unit", "Oslo", "Lima"][index]];
+  }),
+]);
+
+/** A probe's request, in words that a person would write. */
+export const inPlainWords = (request: Request): Request =>
+  JSON.parse(JSON.stringify(request).replace(/zq[a-z]+/g, (word) => PLAIN_WORDS.get(word) ?? word));
+
+/** A template under check that renders chats, with what all rules ask of it. */
+export class Subject {
+  readonly prober: Prober;
+  readonly withTools: Prober;
+  readonly words: Word[];
+  readonly samples: Request[];
+
+  constructor(
+    readonly definition: Definition,
+    readonly template: Template,
+    readonly outline: Outline,
+  ) {
+    this.prober = proberOf(template, undefined, false);
+    this.withTools = proberOf(template, undefined, true);
+    this.words = wordsIn(outline);
+    this.samples = ordinaryRequests(this.prober);
+  }
+
+  /** Where the template first names one of these. */
+  mention(...texts: string[]): number | undefined {
+    return this.words.find(({ text }) => texts.includes(text))?.at;
+  }
+
+  request(messages: Message[], rest: Partial<Request> = {}, prober = this.prober): Request {
+    return { ...prober.variables, ...chatRequest(prober, messages), ...rest };
+  }
+
+  outcome(request: Request): string | TemplateError {
+    return outcomeOf(this.template, request);
+  }
+
+  /** What in the source printed the character that `find` points at in a request's prompt. */
+  placeOf(request: Request, find: (prompt: string) => number): number | undefined {
+    const mapped = unlessRefused(() =>
+      probing(this.template, (options) => mapToSource(this.definition, request, options)),
+    );
+    const offset = mapped ? find(mapped.text) : -1;
+    return mapped?.places.find(({ start, end }) => start <= offset && offset < end)?.at;
+  }
+
+  /** The smallest sample of which `shows` holds, made smaller for as long as it does. */
+  proof(shows: (request: Request) => boolean): Request | undefined {
+    const sample = this.samples.find(shows);
+    return sample && shrink(sample, shows);
+  }
+}

@@ -1,0 +1,116 @@
+// How two templates behave differently. A cause is a set of changes that a smallest request shows together.
+import { sharingBudget } from "../../chat/probe/budget.ts";
+import { attempt } from "../../chat/probe/outcome.ts";
+import { compileDefinition } from "../../compiler/compile.ts";
+import type { Request } from "../../runtime/chat/request.ts";
+import type { Definition, Template } from "../../runtime/chat/template.ts";
+import type { TemplateError } from "../../runtime/errors.ts";
+import { dictPairs } from "../../runtime/values/dict.ts";
+import { isDict } from "../../runtime/values/kinds.ts";
+import { reasonIn } from "../check/finding.ts";
+import { shrink } from "../check/shrink.ts";
+import { outcomeOf, STAND_IN_TOKENS } from "../check/trial.ts";
+import { type Change, changesBetween } from "./changes.ts";
+import { generatedRequests } from "./requests.ts";
+
+export type Outcome = { text: string } | { error: string };
+
+export interface Cause {
+  /** The smallest request that shows it. */
+  request: Request;
+  a: Outcome;
+  b: Outcome;
+  /** Where both give a prompt. */
+  changes?: Change[];
+  /** How many of the requests show it. */
+  count: number;
+}
+
+export interface Difference {
+  /** How many requests were rendered, and how many of them had different outcomes. */
+  requests: number;
+  differing: number;
+  causes: Cause[];
+}
+
+/** Templates that differ in more ways than this have little in common. */
+const MOST_CAUSES = 20;
+const NOW = new Date(2025, 0, 1);
+
+function wordsOf(value: unknown, words = new Set<string>()): Set<string> {
+  if (Array.isArray(value)) for (const item of value) wordsOf(item, words);
+  else if (isDict(value)) wordsOf(dictPairs(value), words);
+  else for (const word of String(value).match(/[\p{L}\p{N}_]+/gu) ?? []) words.add(word);
+  return words;
+}
+
+const describe = (outcome: string | TemplateError): Outcome =>
+  typeof outcome === "string" ? { text: outcome } : { error: reasonIn(outcome) };
+
+class Comparison {
+  readonly causes: Cause[] = [];
+  requests = 0;
+  differing = 0;
+  readonly #bySign = new Map<string, Cause>();
+
+  constructor(private readonly templates: Template[]) {}
+
+  add(request: Request): void {
+    this.requests++;
+    const signs = this.#signsOf(request);
+    if (!signs.length) return;
+    this.differing++;
+    const isNew = (sign: string): boolean => !this.#bySign.has(sign);
+    for (let sign = signs.find(isNew); sign && this.causes.length < MOST_CAUSES; sign = signs.find(isNew)) {
+      const wanted = sign;
+      const least = shrink(request, (other) => this.#signsOf(other).includes(wanted));
+      const known = this.causes.find((cause) => JSON.stringify(cause.request) === JSON.stringify(least));
+      const cause = known ?? { request: least, ...this.#outcomesOf(least), count: 0 };
+      if (!known) this.causes.push(cause);
+      for (const own of this.#signsOf(least).filter(isNew)) this.#bySign.set(own, cause);
+    }
+    for (const cause of new Set(signs.flatMap((sign) => this.#bySign.get(sign) ?? []))) cause.count++;
+  }
+
+  #outcomesOf(request: Request): Pick<Cause, "a" | "b" | "changes"> {
+    const [a, b] = this.templates.map((template) => describe(attempt(() => template.apply(request, { now: NOW }))));
+    return {
+      a,
+      b,
+      ...("text" in a && "text" in b && a.text !== b.text && { changes: changesBetween(a.text, b.text) }),
+    };
+  }
+
+  /** What differs, in terms that don't depend on the request's own words. Two failures count as alike. */
+  #signsOf(request: Request): string[] {
+    const { a, b, changes } = this.#outcomesOf(request);
+    if ("error" in a !== "error" in b)
+      return [JSON.stringify(["error" in a, Object(a).error ?? Object(b).error]).replace(/\d+/g, "")];
+    const data = changes && wordsOf(request);
+    return (changes ?? []).flatMap(({ in: side, text }) => {
+      if (side === "both") return [];
+      // A change may fall a little earlier or later among like characters, so each unit is a sign of its own.
+      const markers = text.match(/<[^<>\s]{1,64}>/g) ?? [];
+      const words = text.replace(/<[^<>\s]{1,64}>/g, " ").match(/[\p{L}\p{N}_]+/gu) ?? [];
+      const named = [...markers, ...words.map((word) => (data?.has(word) ? "data" : word))];
+      return [...new Set(named.length ? named : text)].map((unit) => `${side} ${unit}`);
+    });
+  }
+}
+
+/** A template that comes without its model is given the other's special tokens. */
+export function diff(a: Definition, b: Definition, requests: Iterable<Request> = []): Difference {
+  const definitions = [a, b].map((own, index) => {
+    const hasTokens = Object.keys(own.specialTokens ?? {}).length > 0;
+    const other = [b, a][index].specialTokens;
+    return hasTokens ? own : { ...own, specialTokens: Object.keys(other ?? {}).length ? other : STAND_IN_TOKENS };
+  });
+  const templates = definitions.map((definition) => compileDefinition(definition));
+  const generated = sharingBudget(() => generatedRequests(definitions));
+  // A template too slow to learn from is refused here, and not rendered thousands of times.
+  for (const template of templates) sharingBudget(() => generated.map((request) => outcomeOf(template, request)));
+  const comparison = new Comparison(templates);
+  for (const list of [generated, requests]) for (const request of list) comparison.add(request);
+  const { requests: count, differing, causes } = comparison;
+  return { requests: count, differing, causes };
+}

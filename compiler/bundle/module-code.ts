@@ -1,0 +1,37 @@
+import type { Definition } from "../../runtime/chat/template.ts";
+import { translate } from "../compile.ts";
+import { type Code, type Data, joinCode, js, quote } from "../emit/code.ts";
+import { emitJavaScript } from "../emit/javascript.ts";
+
+export interface ModuleCode {
+  /** What it needs of runtime/helpers.ts, between commas. With filters or globals, it also needs `extensions`. */
+  imports: Code;
+  code: Code;
+  variables: string[];
+}
+
+/** A compiled module, but for its imports. */
+export function moduleCode(definition: Definition): ModuleCode {
+  const { sources, specialTokens, limits, filters, globals } = definition;
+  // The sources stay in the module for error excerpts, and for `trace` and its kin.
+  const stored = quote({ sources, specialTokens, limits } as unknown as Data);
+  const parts = sources.map((source, index) =>
+    translate({ sources, limits, filters, globals }, source, (program) => ({
+      ...program,
+      ...emitJavaScript(program, js`sites${index}`),
+    })),
+  );
+  const variables = parts.flatMap((part) => part.variables);
+  const helpers = new Map(parts.flatMap((part) => [...part.helpers]));
+  const code = js`${joinCode(
+    parts.map(({ code }, index) => js`const render${index} = ${code};\n`),
+    js``,
+  )}
+${joinCode(
+  parts.map(({ sites }, index) => js`const sites${index} = ${quote(sites)};\n`),
+  js``,
+)}
+const definition = ${filters || globals ? js`{ ...${stored}, filters: extensions.filters, globals: extensions.globals }` : stored};
+export default createTemplate(definition, [${joinCode(parts.map((_, index) => js`render${index}`))}]);`;
+  return { imports: js`createTemplate, ${joinCode([...helpers.values()])}`, code, variables };
+}
