@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { HttpSettings } from "../server/protocol.ts";
 import type { Served, ServedOptions } from "../server/sources.ts";
-import { collectText, parseCount, parsePort, parseWhole, upTo } from "./flags.ts";
+import { collectText, parseCount, parsePort, upTo } from "./flags.ts";
 import { describePlacement, generateOptions, type ModelFlags, modelCommand, modelOptions } from "./model-source.ts";
 import { printFailure } from "./print-failure.ts";
 import { warnOfEmptyTemplates } from "./template-source.ts";

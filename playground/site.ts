@@ -1,4 +1,4 @@
-// The playground as a flat folder of static files: the built page, and the two packages that its workers load.
+// The playground as static files: the built page, and the two packages that its workers load.
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { dirname, extname, join, posix } from "node:path";
@@ -32,7 +32,7 @@ const ROOTS = [
   "inference.browser.js",
   "BUNDLED-LICENSES.txt",
 ];
-/** A worker has no import map, so each package is given a file's name, and has the files that it loads itself. */
+/** A worker has no import map, so each package is given a name beside the workers, and has the files that it loads itself. */
 const PACKAGES: Record<string, { name: string; file: string; beside: string[] }> = {
   "@mlc-ai/web-xgrammar": { name: "xgrammar.js", file: "index.js", beside: [] },
   "onnxruntime-web/wasm": {
@@ -76,8 +76,8 @@ export async function readSite(): Promise<Map<string, SiteFile>> {
   for (const [specifier, { name, file, beside }] of Object.entries(PACKAGES)) {
     const folder = folderOf(specifier);
     if (!folder) continue;
-    add(name, await readFile(folder + file));
-    for (const other of beside) add(other, await readFile(folder + other));
+    add(`chunks/${name}`, await readFile(folder + file));
+    for (const other of beside) add(`chunks/${other}`, await readFile(folder + other));
   }
   return site;
 }

@@ -25,7 +25,8 @@ const browserTwins = {
 export function buildBrowserWorkers(external) {
   return build({
     entryPoints: WORKERS,
-    outdir: "dist",
+    // Beside the chunk that starts them.
+    outdir: "dist/chunks",
     bundle: true,
     format: "esm",
     platform: "browser",
