@@ -53,7 +53,7 @@ export function asLines(reports: Report[]): string {
       ...facts(report).map((fact) => `${report.file}:1:1: note: ${fact}\n`),
       ...foldRepeats(report.findings).map(
         (one) =>
-          `${one.file}:${one.line}:${one.column}: ${one.severity}: ${one.message} [${one.rule}]\n${one.request ? `  with ${stringifyJson(one.request, false)}\n` : ""}`,
+          `${one.file}:${one.line}:${one.column}: ${one.severity}: ${one.message}\n${one.request ? `  ${one.rule}, with ${stringifyJson(one.request, false)}\n` : ""}`,
       ),
     ])
     .join("");

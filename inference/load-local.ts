@@ -29,7 +29,11 @@ export async function loadLocal(source: Source, options: ModelOptions, host: Hos
   await host.engines.requireRuntime();
 
   // All that can be refused from small files comes before the download of the weights.
-  const { files, settings, weights } = await openModel(source, { ...options, dtype }, host.openFiles);
+  const { files, settings, weights } = await openModel(
+    source,
+    { ...options, dtype, mostWidened: host.engines.mostWidened },
+    host.openFiles,
+  );
   const contextLength = chooseWindow(given.contextLength, weights.contextLength ?? settings.contextLength);
   const tokenizer = await readTokenizer(files, options, host.loadDefinition);
   const placed = await placeModel(

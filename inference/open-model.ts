@@ -15,14 +15,15 @@ export interface OpenedModel {
 /** Finds a model's weights, with its adapter if it has one. Of all the weights, only the adapter's are fetched. */
 export async function openModel(
   source: Source,
-  options: OpenOptions & Pick<EngineOptions, "adapter" | "dtype">,
+  options: OpenOptions & Pick<EngineOptions, "adapter" | "dtype"> & { mostWidened?: number },
   openFiles: OpenFiles,
 ): Promise<OpenedModel> {
   const { files, fetchAdapter } = await openModelSource(source, options, openFiles);
   const settings = await readSettings(files);
   const extras = { namedGraphs: settings.namedGraphs, isAdapted: Boolean(fetchAdapter) };
   const weights =
-    (await findGgufWeights(files, options.dtype)) ?? findWeights(files, settings.config, options.dtype, extras);
+    (await findGgufWeights(files, options.dtype, options.mostWidened)) ??
+    findWeights(files, settings.config, options.dtype, extras);
   if (!fetchAdapter) return { files, settings, weights };
   const { adapter, vocabularySize } = await fetchAdapter();
   const resized = vocabularySize ? { vocabularySize } : {};

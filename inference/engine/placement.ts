@@ -23,6 +23,8 @@ export interface EngineHost {
   requireRuntime(): Promise<void>;
   /** The GPUs that "auto" considers, best first. */
   candidates(): Promise<Candidate[]>;
+  /** Where the CPU is slow on quantized weights, the most that are worth widening to floats. */
+  mostWidened?: number;
   /** What each needs, for the message when it fails. */
   requirements: Partial<Record<Provider, string>>;
 }

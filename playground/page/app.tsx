@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { ChatView } from "./chat-view.tsx";
 import { CodeView } from "./code-view.tsx";
 import { CompareView } from "./compare-view.tsx";
@@ -20,9 +20,13 @@ const SAVING_PAUSE_MS = 150;
 
 /** Keeps the address in step with the state, and gives the function that does so at once. */
 function useAddress(state: State): () => void {
-  const save = (): void => history.replaceState(null, "", linkTo(state));
-  useEffect(() => {
-    const timer = setTimeout(save, SAVING_PAUSE_MS);
+  const savedAt = useRef(0);
+  function save(): void {
+    savedAt.current = Date.now();
+    history.replaceState(null, "", linkTo(state));
+  }
+  useLayoutEffect(() => {
+    const timer = setTimeout(save, savedAt.current + SAVING_PAUSE_MS - Date.now());
     return () => clearTimeout(timer);
   }, [state]);
   return save;

@@ -10,7 +10,11 @@ export async function withWeights(files: ModelFiles): Promise<ModelFiles> {
   return (await import("../../../sources/gguf.ts")).chooseGguf(files);
 }
 
-export async function findGgufWeights(files: ModelFiles, dtype: Dtype | undefined): Promise<WeightFiles | undefined> {
+export async function findGgufWeights(
+  files: ModelFiles,
+  dtype: Dtype | undefined,
+  mostWidened = 0,
+): Promise<WeightFiles | undefined> {
   const { gguf } = files;
-  return gguf && (await import("./weights.ts")).ggufWeights({ ...files, gguf }, dtype);
+  return gguf && (await import("./weights.ts")).ggufWeights({ ...files, gguf }, dtype, mostWidened);
 }

@@ -52,7 +52,12 @@ function prevailingDtype(tensors: Iterable<NamedTensor>): Dtype | undefined {
   return [...counts].sort(([, left], [, right]) => right - left)[0]?.[0];
 }
 
-export async function ggufWeights(files: GgufFiles, chosen: Dtype | undefined): Promise<WeightFiles> {
+/** On the CPU, a model of up to `mostWidened` weights runs as floats unless a dtype is `asked` for. */
+export async function ggufWeights(
+  files: GgufFiles,
+  asked: Dtype | undefined,
+  mostWidened: number,
+): Promise<WeightFiles> {
   const contents = await readContents(files);
   const own = prevailingDtype(nameTensors(contents).values());
   const keys = new Keys(contents);
@@ -60,14 +65,17 @@ export async function ggufWeights(files: GgufFiles, chosen: Dtype | undefined): 
   const shared = sharedConfig(keys, ropeFactors);
   const config = { ...shared, ...ggufFamilyOf(contents).config(keys, shared.rope_parameters) };
   const architecture = readArchitecture(new Config(config, contents.label));
+  const count = contents.tensors.reduce((sum, { shape }) => sum + shape.reduce((all, size) => all * size, 1), 0);
+  const chosenOn = (onCpu: boolean): Dtype | undefined => asked ?? (onCpu && count <= mostWidened ? "fp32" : undefined);
   const floatsOn = (onCpu: boolean): Dtype => (onCpu ? "fp32" : "fp16");
   return {
     label: contents.label,
     contextLength: architecture.contextLength,
-    dtypeOn: (onCpu) => chosen ?? own ?? floatsOn(onCpu),
+    dtypeOn: (onCpu) => chosenOn(onCpu) ?? own ?? floatsOn(onCpu),
     async fetch(_, onCpu) {
       const weightFiles = await Promise.all(files.list().map((name) => files.path(name)));
-      // Unless a dtype is asked for, blocks stay blocks and floats stay floats.
+      const chosen = chosenOn(onCpu);
+      // Otherwise blocks stay blocks and floats stay floats.
       const precision = precisionOf(chosen ?? floatsOn(onCpu), onCpu);
       const keptBits = chosen ? Number(/^q(\d)/.exec(chosen)?.[1] ?? 0) : 8;
       return { architecture, weightFiles, precision, gguf: { contents, keptBits } };
