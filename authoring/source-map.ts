@@ -24,6 +24,7 @@ export interface SourceMap {
 
 /** Gives `at` as the origin of all of a string that has none yet. */
 function marked(at: number, value: unknown): unknown {
+  if (value === null) return fromRequest("None", [MARK, at]);
   if (!isString(value) || (value instanceof RichText && !(value instanceof TracedText))) return value;
   let [whole, start]: [Str, number] = ["", 0];
   for (const { end, origin } of piecesOf(value)) {

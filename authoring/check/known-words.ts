@@ -22,3 +22,8 @@ export const LOOP_KEYS = list(
 export const NEIGHBOURS = list(`context contents comment consent roles rule rules names same game types typed texts test
   next python function_calls item message document tool_call tool_call_ids tool_response tool_result tool_responses images videos audios
   argument parameter titles lost list past fast indent required_ requires enums strings objects numbers descriptions`);
+
+/** What control tokens are commonly put together from. */
+export const MARKER_WORDS =
+  list(`begin start end header turn text sentence tool call output response result think channel
+  message image vision system user assistant endoftext startoftext`);

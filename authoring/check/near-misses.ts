@@ -8,7 +8,7 @@ import { TemplateError } from "../../runtime/errors.ts";
 import { GLOBALS } from "../../runtime/globals.ts";
 import { applyEdits } from "./edits.ts";
 import type { Diagnostic } from "./finding.ts";
-import { KNOWN_WORDS, LOOP_KEYS, NEIGHBOURS } from "./known-words.ts";
+import { KNOWN_WORDS, LOOP_KEYS, MARKER_WORDS, NEIGHBOURS } from "./known-words.ts";
 import type { Outline } from "./outline.ts";
 import type { Subject } from "./subject.ts";
 import { outcomeOf, withSource } from "./trial.ts";
@@ -100,26 +100,31 @@ function slipsInNames(outline: Outline, words: Word[], given: string[]): Slip[] 
       ofLoop ||
       (counts.get(other) ?? 0) > (counts.get(text) as number);
     const near = dictionaries[ofLoop ? "loop" : kind].near(text).filter(isSurer);
-    // A template that takes both spellings side by side knows of both.
-    const takesBoth = (other: string): boolean =>
-      kind !== "variable" &&
-      words.some(
-        (word) =>
-          word.text === other &&
-          word.kind === kind &&
-          /^\W+(?:or\b[^%}]*)?$/.test(between(outline.source, word, { at, text })),
-      );
     const isPlural = (other: string): boolean =>
       kind !== "role" && !KNOWN_WORDS[kind].includes(other) && (`${other}s` === text || `${text}s` === other);
-    const meant = near.find((other) => !takesBoth(other) && !isPlural(other));
+    const meant = near.find((other) => !isPlural(other));
     return meant ? [{ at, what: kind, text, meant }] : [];
   });
 }
 
-function between(source: string, one: Pick<Word, "at" | "text">, other: Pick<Word, "at" | "text">): string {
-  const [first, second] = one.at < other.at ? [one, other] : [other, one];
-  return second.at - first.at > 80 ? "" : source.slice(first.at + first.text.length, second.at);
+/** A variable that is set and never read, beside one that is read. */
+function slipsInTargets({ statements }: Outline, words: Word[]): Slip[] {
+  const read = new Set(words.filter(({ kind }) => kind === "variable").map(({ text }) => text));
+  const known = new Dictionary(read);
+  const targetsIn = (body: Statement[]): Target[] =>
+    body.flatMap((node) => (node.kind === "set" ? node.target : bodiesOf(node).flatMap(targetsIn)));
+  return targetsIn(statements).flatMap((target): Slip[] => {
+    if (target.kind !== "name" || read.has(target.name) || NO_SLIPS.has(target.name)) return [];
+    const [text, meant] = [
+      target.name,
+      known.near(target.name).find((other) => !isKin(target.name, other) && !isSeries(target.name, other)),
+    ];
+    return meant ? [{ at: target.at, what: "variable", text, meant }] : [];
+  });
 }
+
+const isKin = (one: string, other: string): boolean =>
+  one.replace(/s(?![a-z])/gi, "") === other.replace(/s(?![a-z])/gi, "");
 
 /** A marker that the template spells nearly as it spells another, and a role's name in a header. */
 function slipsInText(outline: Outline, isToken: (text: string) => boolean): Slip[] {
@@ -135,16 +140,23 @@ function slipsInText(outline: Outline, isToken: (text: string) => boolean): Slip
     if (meant) slips.push({ at: Math.max(outline.source.indexOf(text, from), from), what, text, meant });
   };
   const usesOf = (marker: string): number => (counts.get(marker) ?? 0) + Number(closers.includes(marker));
-  const isKin = (one: string, other: string): boolean =>
-    one.replace(/s(?![a-z])/gi, "") === other.replace(/s(?![a-z])/gi, "");
   for (const { text, at } of markers.slice(0, 1000)) {
     if (text.length < 7 || isToken(text) || usesOf(text) > 1) continue;
     add(
       "marker",
       text,
       at,
-      known.near(text).find((other) => !isKin(text, other) && !(other.length === text.length && isSeries(text, other))),
+      known.near(text).find((other) => !isKin(text, other) && !isSeries(text, other)),
     );
+  }
+  const parts = new Dictionary(MARKER_WORDS);
+  for (const { text, at } of markers.slice(0, 1000)) {
+    if (isToken(text) || slips.some((slip) => slip.text === text)) continue;
+    for (const [word] of text.matchAll(/(?<![a-zA-Z])[a-z]{4,}/g)) {
+      const meant = parts.near(word).find((other) => !isKin(word, other) && !isSeries(word, other));
+      if (meant && !MARKER_WORDS.includes(word) && !NO_SLIPS.has(word))
+        add("marker", text, at, text.replace(word, meant));
+    }
   }
   for (const { text, at } of literals) {
     for (const [word] of text.matchAll(/(?<=^|[|>[#]|# |\n)\p{L}{4,10}(?=\s*$|[|<\]:\n])/gu)) {
@@ -158,7 +170,7 @@ function slipsInText(outline: Outline, isToken: (text: string) => boolean): Slip
 
 /** Tokens such as <|eot_id|> and <|eom_id|> differ by one letter on purpose. A slip drops, doubles or swaps letters. */
 const isSeries = (one: string, other: string): boolean =>
-  [...one].filter((letter, index) => letter !== other[index]).length === 1;
+  one.length === other.length && [...one].filter((letter, index) => letter !== other[index]).length === 1;
 
 /** A request whose outcome changes when the slip is mended. */
 function proofOf(subject: Subject, { at, text, meant }: Slip): Request | undefined {
@@ -173,7 +185,11 @@ function proofOf(subject: Subject, { at, text, meant }: Slip): Request | undefin
 export function nearMissDiagnostics(subject: Subject, isToken: (text: string) => boolean): Diagnostic[] {
   const { outline, words, definition } = subject;
   const given = Object.keys({ ...definition.specialTokens, ...definition.globals });
-  return [...slipsInNames(outline, words, given), ...slipsInText(outline, isToken)].map((slip, index) => ({
+  return [
+    ...slipsInNames(outline, words, given),
+    ...slipsInTargets(outline, words),
+    ...slipsInText(outline, isToken),
+  ].map((slip, index) => ({
     at: slip.at,
     severity: "warning",
     rule: "near-miss",

@@ -18,10 +18,11 @@ import { linkExport, MODEL, notMeasured } from "./generation/models.ts";
 
 const TITLE = "In a browser";
 const REPLY_TOKENS = 32;
+const MOST_TURNS = 3;
 const METHOD =
   `${basename(MODEL)} replies greedily in Chromium, on WebAssembly with two threads, each library in a page of its own ` +
   "and on its own version of ONNX Runtime. chatc converts the safetensors, and `@huggingface/transformers` runs optimum's " +
-  `export. The figure is the time of a token after the first, in replies of ${REPLY_TOKENS}. A † marks a reply that is ` +
+  `export. The figure is the time of a token after the first, in ${MOST_TURNS} replies of ${REPLY_TOKENS}. A † marks a reply that is ` +
   "not chatc's: each quantization rounds in its own way.";
 const PEER = fileURLToPath(new URL("../../node_modules/@huggingface/transformers/", import.meta.url));
 const PROMPTS = { "a short prompt": "", "500 tokens": "The sea was calm, and the wind was low. ".repeat(46) };
@@ -103,7 +104,7 @@ export const measure: Measure = async ({ rounds }) => {
     symlinkSync(dirname(weights), join(folder, "model"));
     symlinkSync(PEER, join(folder, "peer"));
     const table = [["Decoding", ...Object.keys(SCRIPTS), "Speed"]];
-    const ratios: number[] = [];
+    const findings: string[] = [];
     for (const dtype of dtypes) {
       const pages: [string, Page][] = [];
       for (const [name, script] of Object.entries(SCRIPTS)) {
@@ -112,18 +113,18 @@ export const measure: Measure = async ({ rounds }) => {
         await page.evaluate(`(async () => {${script(dtype)}})()`);
         pages.push([name, page]);
       }
-      for (const [context, opening] of Object.entries(PROMPTS)) {
+      for (const [context, opening] of Object.entries(PROMPTS).slice(0, dtype === "fp32" ? undefined : 1)) {
         const timings = await race(
           pages.map(([name, page]) => contenderOf(name, page, opening)),
-          rounds,
+          Math.min(rounds, MOST_TURNS),
         );
-        ratios.push(timings[1].milliseconds / timings[0].milliseconds);
-        table.push([`${dtype}, after ${context}`, ...timings.map(cellOf), times(ratios.at(-1) as number)]);
+        const ratio = times(timings[1].milliseconds / timings[0].milliseconds);
+        findings.push(`In ${dtype}, after ${context}, chatc decodes at ${ratio} the peer's speed.`);
+        table.push([`${dtype}, after ${context}`, ...timings.map(cellOf), ratio]);
       }
       for (const [, page] of pages) await page.close();
     }
-    const range = `${times(Math.min(...ratios))} to ${times(Math.max(...ratios))}`;
-    return { title: TITLE, method: METHOD, table, findings: [`chatc decodes at ${range} the peer's speed.`] };
+    return { title: TITLE, method: METHOD, table, findings };
   } finally {
     await browser.close();
     server.close();

@@ -29,10 +29,14 @@ class EngineWorker extends EngineClient {
   }
 }
 
-type Gpu = { requestAdapter(): Promise<{ info: { isFallbackAdapter?: boolean } } | null> };
+type Adapter = { info: { isFallbackAdapter?: boolean }; features: ReadonlySet<string> };
+type Gpu = { requestAdapter(): Promise<Adapter | null> };
+
+const findAdapter = async (): Promise<Adapter | null | undefined> =>
+  (navigator as { gpu?: Gpu }).gpu?.requestAdapter().catch(() => null);
 
 async function gpuObstacle(): Promise<string | undefined> {
-  const adapter = await (navigator as { gpu?: Gpu }).gpu?.requestAdapter().catch(() => null);
+  const adapter = await findAdapter();
   if (!adapter) return "the browser offers no GPU";
   return adapter.info.isFallbackAdapter
     ? "the browser has only a software driver, which is slower than the CPU"
@@ -42,6 +46,7 @@ async function gpuObstacle(): Promise<string | undefined> {
 export const BROWSER_ENGINES: EngineHost = {
   start: (onConverted) => new EngineWorker(onConverted),
   candidates: async () => [{ device: "webgpu", obstacle: await gpuObstacle() }],
+  lacksHalves: async () => !(await findAdapter())?.features.has("shader-f16"),
   async requireRuntime() {
     const probe = new EngineWorker();
     try {

@@ -23,6 +23,8 @@ export interface EngineHost {
   requireRuntime(): Promise<void>;
   /** The GPUs that "auto" considers, best first. */
   candidates(): Promise<Candidate[]>;
+  /** Whether its GPU has no 16-bit floats, if that can be told beforehand. */
+  lacksHalves?(): Promise<boolean>;
   /** Where the CPU is slow on quantized weights, the most that are worth widening to floats. */
   mostWidened?: number;
   /** What each needs, for the message when it fails. */
@@ -41,10 +43,10 @@ export interface Placed {
 class Refusal extends Error {}
 
 /** Best first. Paged attention exists on two providers, and only for 16-bit activations. */
-function cacheKinds(device: Provider, dtype: Dtype, isExport: boolean): CacheKind[] {
+function cacheKinds(device: Provider, takesHalves: boolean, isExport: boolean): CacheKind[] {
   if (isExport) return ["returned"];
   if (device === "cpu") return ["owned"];
-  return (device === "cuda" || device === "webgpu") && dtype !== "fp32" ? ["paged", "returned"] : ["returned"];
+  return (device === "cuda" || device === "webgpu") && takesHalves ? ["paged", "returned"] : ["returned"];
 }
 
 /** The process stays alive only if it has answered. */
@@ -59,7 +61,7 @@ async function answerOf<T>(engine: EngineClient, call: Promise<T>): Promise<T> {
 }
 
 async function placeOn(
-  { start }: EngineHost,
+  { start, lacksHalves }: EngineHost,
   device: Provider,
   wishes: Wishes,
   passedOver: PassedOver[],
@@ -71,9 +73,10 @@ async function placeOn(
     await answerOf(probe, probe.call("probe", device));
     await probe.kill(new Error("The probe is over"));
   }
-  const dtype = files.dtypeOn(onCpu);
-  const weights = await files.fetch(dtype, onCpu);
-  const kinds = cacheKinds(device, dtype, "decoder" in weights);
+  const needsFloats = onCpu || Boolean(await lacksHalves?.());
+  const dtype = files.dtypeOn(needsFloats);
+  const weights = await files.fetch(dtype, needsFloats);
+  const kinds = cacheKinds(device, !needsFloats && dtype !== "fp32", "decoder" in weights);
   for (let index = 0; ; index++) {
     const setup: Setup = { ...rest, weights, device, cache: kinds[index] };
     const engine = start((written) => onProgress?.({ file: files.label, ...written, converting: true }));

@@ -26,7 +26,7 @@ function useAddress(state: State): () => void {
     history.replaceState(null, "", linkTo(state));
   }
   useLayoutEffect(() => {
-    const timer = setTimeout(save, savedAt.current + SAVING_PAUSE_MS - Date.now());
+    const timer = setTimeout(save, Math.max(savedAt.current + SAVING_PAUSE_MS - Date.now(), 0));
     return () => clearTimeout(timer);
   }, [state]);
   return save;

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { FilePicker, Hint, StatusLine } from "./parts.tsx";
 import type { State, Update } from "./state.ts";
 import type { Model } from "./use-model.ts";
@@ -10,6 +10,8 @@ export function ChatView({ state, model, update }: { state: State; model: Model;
   const [question, setQuestion] = useState("");
   const { phase } = model;
   const isBusy = phase === "loading" || phase === "writing";
+  const list = useRef<HTMLOListElement>(null);
+  useEffect(() => void list.current?.scrollTo(0, list.current.scrollHeight), [state.chat]);
 
   function load(event: Event): void {
     event.preventDefault();
@@ -48,7 +50,7 @@ export function ChatView({ state, model, update }: { state: State; model: Model;
         <Hint>Load a model to chat. It is downloaded once, and runs in this page with its own template.</Hint>
       )}
       {phase === "ready" && !state.chat.length && <Hint>Write a message below.</Hint>}
-      <ol class="chat" aria-label="Messages">
+      <ol ref={list} class="chat" aria-label="Messages">
         {state.chat.map((text, index) => (
           <li key={index} class={roleAt(index)}>
             {text || "…"}

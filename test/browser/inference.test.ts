@@ -50,7 +50,7 @@ let built = null;
 const closers = [];
 
 async function pageOn(server) {
-  browser ??= await launch();
+  browser ??= await launch(["--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader"]);
   const page = await (await browser.newContext()).newPage();
   await page.goto(server.resolvedUrls.local[0]);
   await page.waitForFunction("window.reply");
@@ -103,6 +103,11 @@ for (const [what, url, path, options = GREEDY, adapter] of [
     await page.close();
   });
 }
+
+browserTest("on Chromium's software driver, WebGPU passes its trial and gives those ids too", async () => {
+  const { ids, device } = await replyIn(await builtPage(), "/smollm2", { device: "webgpu" }, { messages }, GREEDY);
+  assert.equal([device, ids], ["webgpu", await idsInNode(fixture("smollm2"), {}, { messages }, GREEDY)]);
+});
 
 browserTest("a picked folder runs, and a reply can be stopped while another goes on", async () => {
   const page = await builtPage();

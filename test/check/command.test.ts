@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { chatc } from "../cli/chatc.ts";
+import { recorded } from "../inference/support.ts";
 import { folderWith } from "../support/hub.ts";
 import { CHATML } from "./checked.ts";
 
@@ -37,7 +38,13 @@ test("a tokenizer that adds the BOS token too is noted", async () => {
   const post_processor = { processors: [{ single: [{ SpecialToken: { id: "<b>" } }, { Sequence: {} }] }] };
   const results = await Promise.all([
     check({ "tokenizer_config.json": config({ add_bos_token: true }) }, "tokenizer_config.json"),
-    check({ "tokenizer_config.json": config({}), "tokenizer.json": JSON.stringify({ post_processor }) }, "."),
+    check(
+      {
+        "tokenizer_config.json": config({}),
+        "tokenizer.json": JSON.stringify({ ...recorded("smollm2", "tokenizer.json"), post_processor }),
+      },
+      ".",
+    ),
     check({ "tokenizer_config.json": config({}) }, "."),
   ]);
   assert.equal(

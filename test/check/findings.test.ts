@@ -120,12 +120,12 @@ test("ignoring add_generation_prompt is a warning unless the format needs none",
   assert.match(messageOf(turns, "generation-prompt"), /never opens/);
   assert.match(messageOf(`${turns}<|assistant|>`, "generation-prompt"), /even after the assistant's last/);
   const inst =
-    "{% for m in messages %}{{ '[INST]' + m.content + '[/INST]' if m.role == 'user' else m.content }}{% endfor %}";
+    "{% for m in messages %}{{ '[INST]' + m.content + '[/INST]' if m.role == 'user' else m.content + '</s>' }}{% endfor %}";
   assert.equal(places(inst), ["1:1 note generation-prompt"]);
 });
 
 test("a template that loses the user's text is warned of", () => {
-  assert.equal(places(CHATML.replace("m.content", "m.contnt | trim")), ["1:1 warning drops-content"]);
+  assert.equal(places(CHATML.replace("m.content", "m.body | trim")), ["1:1 warning drops-content"]);
 });
 
 test("a doubled BOS token is found", () => {

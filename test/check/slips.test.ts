@@ -15,8 +15,12 @@ const EDITS = [
   (word, at) => word.slice(0, at + 1) + word.slice(at),
   (word, at) => word.slice(0, at - 1) + word[at] + word[at - 1] + word.slice(at + 1),
 ];
-/** Each is a token that its template spells only there, or a word of prose. */
-const MISSED = [];
+/** Each is a word of the prompt's own text, which nothing else in the template contradicts. */
+const MISSED = [
+  "gigachat3.1-10b-a1.8b: functio_call",
+  "sigjhl-gemma4-jsonschema-robustness-community: tol",
+  "c4ai-command-r-v01: toosl",
+];
 
 const faultsIn = (source) =>
   check(source).findings.filter(({ severity, rule }) => severity !== "note" && !/^(?:python|whitespace)/.test(rule));

@@ -30,9 +30,12 @@ const gpuTest = testIf(process.env.VK_ICD_FILENAMES, "a Vulkan driver named in V
 const PAGED = { device: "webgpu", cache: "paged", dtype: "fp16", cacheBytes: 1e6 };
 const trialTokens = recorded("smollm2", "expected.json").ids.slice(0, 48);
 
+/** In these, 16-bit rounding changes a choice of experts, so each reply is compared with WebGPU's own, alone. */
+const TURNS_AN_EXPERT = ["gemma4-moe"];
+
 /** The CPU's greedy replies, each cut before a choice so close that 16-bit rounding may fairly turn it. */
 async function clearReplies(family) {
-  const cpu = await runnerOf(fixture(family), { dtype: "fp16" });
+  const cpu = await runnerOf(fixture(family), TURNS_AN_EXPERT.includes(family) ? PAGED : { dtype: "fp16" });
   const generate = loopOf(cpu);
   const [{ logits }] = recorded(family, "expected.json").steps;
   const margin = (0.04 * Math.hypot(...logits)) / Math.sqrt(logits.length);
@@ -66,11 +69,9 @@ for (const family of FAMILIES) {
     runner.run = (entries) => run(entries).finally(() => batchSizes.push(entries.length));
     const generate = loopOf(runner);
     for (const _round of ["fresh", "after eviction"]) {
-      const replies = await Promise.all(
-        expected.map(({ prompt, tokens }) => generate(jobOf(prompt, tokens.length + 1))),
-      );
+      const replies = await Promise.all(expected.map(({ prompt }) => generate(jobOf(prompt, 12))));
       assert.equal(
-        replies.map(({ tokens }) => tokens.slice(0, -1)),
+        replies.map(({ tokens }, index) => tokens.slice(0, expected[index].tokens.length)),
         expected.map(({ tokens }) => tokens),
       );
       assert.ok(replies[0].cachedTokens < 256 && replies[1].cachedTokens >= 256);
