@@ -1,5 +1,4 @@
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
-import { jinja } from "@codemirror/lang-jinja";
 import { json } from "@codemirror/lang-json";
 import { syntaxHighlighting } from "@codemirror/language";
 import { type Diagnostic, lintGutter, setDiagnostics } from "@codemirror/lint";
@@ -8,6 +7,7 @@ import { Decoration, type DecorationSet, EditorView, keymap, lineNumbers } from 
 import { classHighlighter } from "@lezer/highlight";
 import type { JSX } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import { jinja } from "./jinja-mode.ts";
 
 export interface Remark {
   line?: number;
@@ -62,7 +62,7 @@ export function Editor({ label, language, value, onChange, remarks, line }: Prop
       doc: value,
       extensions: [
         [lineNumbers(), lintGutter(), history(), keymap.of([...defaultKeymap, ...historyKeymap]), pointed, onUpdate],
-        [language === "json" ? json() : jinja(), syntaxHighlighting(classHighlighter), EditorView.lineWrapping],
+        [language === "json" ? json() : jinja, syntaxHighlighting(classHighlighter), EditorView.lineWrapping],
         EditorView.contentAttributes.of({ "aria-label": label }),
       ],
     });
