@@ -9,11 +9,13 @@ const ENTRY = { source: "inference/engine/process/main.ts", built: "dist/engine.
 const LAST_WORDS = 1000;
 /** Huge pages for the weights, and cheaper small allocations, make a small model's step about 7% faster with glibc. */
 const ALLOCATOR = "glibc.malloc.hugetlb=1:glibc.malloc.tcache_count=64:glibc.malloc.mxfast=0";
+/** From Node 24, a busy process's young generation goes on doubling, to 80 MB and more of garbage. */
+const YOUNG_GENERATION = "--max-semi-space-size=16";
 
 function spawnEngine(): ChildProcess {
   const { file, argv, execArgv } = launchOf(ENTRY);
   return fork(file, argv, {
-    execArgv,
+    execArgv: [...execArgv, YOUNG_GENERATION],
     env: { ORT_DISABLE_TELEMETRY: "1", GLIBC_TUNABLES: ALLOCATOR, ...process.env },
     serialization: "advanced",
     stdio: ["pipe", "ignore", "pipe", "ipc"],
