@@ -35,7 +35,9 @@ test("all of a model's templates are checked, and a syntax error is JSON too", a
 
 test("a tokenizer that adds the BOS token too is noted", async () => {
   const config = (more) => JSON.stringify({ chat_template: `{{ bos_token }}${CHATML}`, bos_token: "<b>", ...more });
-  const post_processor = { processors: [{ single: [{ SpecialToken: { id: "<b>" } }, { Sequence: {} }] }] };
+  const single = [{ SpecialToken: { id: "<b>" } }, { Sequence: { id: "A" } }];
+  const processors = [{ type: "TemplateProcessing", single, special_tokens: { "<b>": { ids: [0] } } }];
+  const post_processor = { type: "Sequence", processors };
   const results = await Promise.all([
     check({ "tokenizer_config.json": config({ add_bos_token: true }) }, "tokenizer_config.json"),
     check(
