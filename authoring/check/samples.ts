@@ -4,12 +4,13 @@ import { printsPart } from "../../chat/probe/messages.ts";
 import type { Fields, Prober } from "../../chat/probe/prober.ts";
 import { inShape, textPart, userShapes } from "../../chat/probe/shapes.ts";
 import { toolCarrier } from "../../chat/probe/tools.ts";
-import { IDS } from "../../chat/probe/words.ts";
 import type { Message, Request } from "../../runtime/chat/request.ts";
 
 export const IMAGE: Fields = { type: "image", image: "a.png", url: "a.png" };
 export const IMAGE_URL: Fields = { type: "image_url", image_url: { url: "a.png" } };
 const MAX_VARIABLES = 24;
+/** Mistral's templates take only nine letters or digits. */
+const IDS = ["call00001", "call00002"];
 
 const ARGUMENTS = { city: " Oslo ", days: 3, exact: true, fields: ["wind", "rain"], near: { km: 5 } };
 const PROPERTIES = {

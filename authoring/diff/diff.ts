@@ -47,6 +47,12 @@ function wordsOf(value: unknown, words = new Set<string>()): Set<string> {
 const describe = (outcome: string | TemplateError): Outcome =>
   typeof outcome === "string" ? { text: outcome } : { error: reasonIn(outcome) };
 
+/** The same request, or the same changes amid other text. */
+function isAlike(one: Cause, other: Cause): boolean {
+  const changed = ({ changes, request }: Cause): unknown => changes?.filter((run) => run.in !== "both") ?? request;
+  return JSON.stringify(changed(one)) === JSON.stringify(changed(other));
+}
+
 class Comparison {
   readonly causes: Cause[] = [];
   requests = 0;
@@ -64,35 +70,37 @@ class Comparison {
     for (let sign = signs.find(isNew); sign && this.causes.length < MOST_CAUSES; sign = signs.find(isNew)) {
       const wanted = sign;
       const least = shrink(request, (other) => this.#signsOf(other).includes(wanted));
-      const known = this.causes.find((cause) => JSON.stringify(cause.request) === JSON.stringify(least));
-      const cause = known ?? { request: least, ...this.#outcomesOf(least), count: 0 };
+      const found = this.#causeIn(least);
+      const known = this.causes.find((cause) => isAlike(cause, found));
+      const cause = known ?? found;
       if (!known) this.causes.push(cause);
       for (const own of this.#signsOf(least).filter(isNew)) this.#bySign.set(own, cause);
     }
     for (const cause of new Set(signs.flatMap((sign) => this.#bySign.get(sign) ?? []))) cause.count++;
   }
 
-  #outcomesOf(request: Request): Pick<Cause, "a" | "b" | "changes"> {
-    const [a, b] = this.templates.map((template) => describe(attempt(() => template.apply(request, { now: NOW }))));
-    return {
-      a,
-      b,
-      ...("text" in a && "text" in b && a.text !== b.text && { changes: changesBetween(a.text, b.text) }),
-    };
+  #outcomesOf(request: Request): Outcome[] {
+    return this.templates.map((template) => describe(attempt(() => template.apply(request, { now: NOW }))));
+  }
+
+  #causeIn(request: Request): Cause {
+    const [a, b] = this.#outcomesOf(request);
+    return { request, a, b, ...("text" in a && "text" in b && { changes: changesBetween(a.text, b.text) }), count: 0 };
   }
 
   /** What differs, in terms that don't depend on the request's own words. Two failures count as alike. */
   #signsOf(request: Request): string[] {
-    const { a, b, changes } = this.#outcomesOf(request);
+    const [a, b] = this.#outcomesOf(request);
     if ("error" in a !== "error" in b)
       return [JSON.stringify(["error" in a, Object(a).error ?? Object(b).error]).replace(/\d+/g, "")];
-    const data = changes && wordsOf(request);
-    return (changes ?? []).flatMap(({ in: side, text }) => {
+    if ("error" in a || "error" in b || a.text === b.text) return [];
+    const data = wordsOf(request);
+    return changesBetween(a.text, b.text).flatMap(({ in: side, text }) => {
       if (side === "both") return [];
       // A change may fall a little earlier or later among like characters, so each unit is a sign of its own.
       const markers = text.match(/<[^<>\s]{1,64}>/g) ?? [];
       const words = text.replace(/<[^<>\s]{1,64}>/g, " ").match(/[\p{L}\p{N}_]+/gu) ?? [];
-      const named = [...markers, ...words.map((word) => (data?.has(word) ? "data" : word))];
+      const named = [...markers, ...words.map((word) => (data.has(word) ? "data" : word))];
       return [...new Set(named.length ? named : text)].map((unit) => `${side} ${unit}`);
     });
   }

@@ -1,5 +1,7 @@
+import fc from "fast-check";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
+import { changesBetween } from "../../authoring/diff/changes.ts";
 import { diff } from "../../authoring/diff/diff.ts";
 import { format } from "../../authoring/format/format.ts";
 import { definitionOf, OWN_CASES, readTemplate } from "../../conformance/corpus.ts";
@@ -23,6 +25,32 @@ test("each cause comes once, with its smallest request", () => {
     ["user", true, { in: "b", text: "<think>" }],
   );
   assert.equal([rolesIn(system), system.b, others], ["system", { error: "No system" }, []]);
+});
+
+test("a default system message is one cause, whatever follows it", () => {
+  const lead = "{% if messages[0].role != 'system' %}<|im_start|>system\nYou are an assistant<|im_end|>\n{% endif %}";
+  assert.equal(causesOf(CHATML, lead + CHATML).map(rolesIn), ["user"]);
+});
+
+test("a cause's texts are as short as they can be", () => {
+  const [{ request }] = causesOf(CHATML, `${CHATML}{{ '!' if tools }}`);
+  assert.equal([request.messages[0].content, request.tools[0].function.description], ["Hi", "Hi"]);
+});
+
+test("spaces that two sentences share by chance don't part their difference", () => {
+  assert.equal(changesBetween("<s>one two three</s>", "<s>four five six</s>"), [
+    { in: "both", text: "<s>" },
+    { in: "a", text: "one two three" },
+    { in: "b", text: "four five six" },
+    { in: "both", text: "</s>" },
+  ]);
+});
+
+test("the changes spell both prompts", () => {
+  const prompt = fc.string({ unit: fc.constantFrom("a", "word", " ", "\n", "<s>", "<", ">", "😀"), maxLength: 30 });
+  const spelt = (changes, side) => changes.flatMap((run) => (["both", side].includes(run.in) ? run.text : [])).join("");
+  const holds = (a, b) => spelt(changesBetween(a, b), "a") === a && spelt(changesBetween(a, b), "b") === b;
+  fc.assert(fc.property(prompt, prompt, holds), { seed: 1, numRuns: 500 });
 });
 
 for (const [condition, shows] of [
