@@ -16,7 +16,7 @@ import {
 } from "./export-files.ts";
 
 /** The paths of an ONNX export, or safetensors to build one from. */
-export type Weights = ExportedGraphs | Conversion;
+export type Weights = (ExportedGraphs & { isInt8: boolean }) | Conversion;
 
 /** The weights that a model has to offer. None is fetched until it is asked for. */
 export interface WeightFiles {
@@ -58,7 +58,10 @@ function fromExport(files: ModelFiles, exports: Exports, chosen: Dtype | undefin
   return {
     label: labelOf(files, chooseExport(files, exports, chosen ?? preferred).decoder),
     dtypeOn: (onCpu) => chosen ?? (!onCpu && exports.has("fp16") ? "fp16" : preferred),
-    fetch: (dtype) => fetchExport(files, chooseExport(files, exports, dtype)),
+    fetch: async (dtype) => ({
+      ...(await fetchExport(files, chooseExport(files, exports, dtype))),
+      isInt8: dtype === "q8",
+    }),
   };
 }
 

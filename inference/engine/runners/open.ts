@@ -55,7 +55,9 @@ async function residentOutputsOf(graph: string | Uint8Array, { device }: Setup):
 async function openReturned(graph: string | Uint8Array, setup: Settings, dataFolder?: string): Promise<Runner> {
   const { weights, device, headSize, contextLength, cacheBytes } = setup;
   const residentOutputs = await residentOutputsOf(graph, setup);
-  const session = await createSession(graph, { ...setup, dataFolder, residentOutputs });
+  // Such an export widens a tied output layer at every step, and fresh pages for that cost a third of its time.
+  const hasArena = "decoder" in weights && weights.isInt8;
+  const session = await createSession(graph, { ...setup, dataFolder, residentOutputs, hasArena });
   const embedder = "decoder" in weights && weights.embedding ? await openEmbedder(weights.embedding, setup) : undefined;
   const inputs = planInputs(session, headSize, embedder?.outputNames);
   const total = (cost: keyof CacheCosts): number => inputs.states.reduce((sum, state) => sum + state[cost], 0);

@@ -13,18 +13,20 @@ export interface SessionSettings {
   residentOutputs?: string[];
   /** For a few runs: the weights stay in their file, neither widened nor repacked. */
   isBrief?: boolean;
+  /** Keeps the memory of one run for the next, and never gives it back. */
+  hasArena?: boolean;
 }
 
 export function sessionOptions(settings: SessionSettings): InferenceSession.SessionOptions {
-  const { device, threads = defaultThreads(), dataFolder, residentOutputs, isBrief } = settings;
+  const { device, threads = defaultThreads(), dataFolder, residentOutputs, isBrief, hasArena = false } = settings;
   // By default WebGPU adds up a product of 16-bit matrices in 16 bits.
   const provider = device === "webgpu" ? { name: device, enableMatmulFp32Accumulation: true } : device;
   return {
     executionProviders: [provider],
     logSeverityLevel: FATAL_ONLY,
     intraOpNumThreads: threads,
-    // The arena never shrinks after a long prompt, and a pattern is kept for each shape, which changes at every step.
-    enableCpuMemArena: false,
+    enableCpuMemArena: hasArena,
+    // A pattern is kept for each shape, which changes at every step.
     enableMemPattern: false,
     graphOptimizationLevel: isBrief ? "disabled" : "all",
     extra: {
