@@ -94,7 +94,10 @@ test("a split export that lacks its embedding, or needs more than ids for it, is
 test("q4 and q4f16 each take their own files, and q4 takes the other's if it has none", async () => {
   const names = ["decoder_model_merged", "embed_tokens"].flatMap((stem) => [`${stem}_q4.onnx`, `${stem}_q4f16.onnx`]);
   const folder = folderWith(Object.fromEntries(names.map((name) => [name, ""])));
-  const chosen = async (dtype) => Object.values(await weightsOf(folder, dtype)).map((path) => basename(path));
+  async function chosen(dtype) {
+    const { decoder, embedding } = await weightsOf(folder, dtype);
+    return [basename(decoder), basename(embedding)];
+  }
   assert.equal(await chosen("q4"), [names[0], names[2]]);
   assert.equal(await chosen("q4f16"), [names[1], names[3]]);
   rmSync(join(folder, names[0]));
