@@ -1,8 +1,8 @@
 import type { DataFile } from "../onnx/data-file.ts";
 import { Graph } from "../onnx/graph.ts";
 import type { Dtype, Precision } from "../weights/dtype.ts";
-import { stack, type Tensor, type TensorSource } from "../weights/tensor-source.ts";
-import { type Matrix, mapPieces, WeightStore } from "../weights/weight-store.ts";
+import { mapPieces, stack, type Tensor, type TensorSource } from "../weights/tensor-source.ts";
+import { type Matrix, WeightStore } from "../weights/weight-store.ts";
 import type { Architecture } from "./architecture.ts";
 import { type CacheDesign, type CacheWiring, rmsNorm, type Site } from "./attention/cache-design.ts";
 import { type Rope, ropeTable } from "./rope.ts";
@@ -42,12 +42,12 @@ export class Layers implements Site {
   readonly #rotaryTables = new Map<string, string[]>();
 
   constructor({ architecture, tensors, precision, data }: Weighted, design: CacheDesign) {
-    const { dtype, byteBlockSize } = precision;
+    const { dtype } = precision;
     this.model = architecture;
     this.tensors = tensors;
     this.dtype = dtype;
     this.finerDtype = dtype === "q4" ? "q8" : dtype;
-    this.store = new WeightStore(this.graph, data, design, byteBlockSize);
+    this.store = new WeightStore(this.graph, data, design, precision);
     this.design = design;
     this.cache = design.wire(this);
     this.#embedding = this.#vocabularyMatrix("model.embed_tokens");

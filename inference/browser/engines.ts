@@ -57,7 +57,8 @@ export const BROWSER_ENGINES: EngineHost = {
       await probe.kill(new Error("The probe is over"));
     }
   },
-  // WebAssembly has no kernel for blocks, and unpacks them at each step. More floats than this don't fit its memory.
+  lacksBlockKernel: true,
+  // More floats than this don't fit WebAssembly's memory.
   mostWidened: 4e8,
   requirements: { webgpu: "WebGPU needs a browser that has it turned on, and a page from https: or localhost." },
 };

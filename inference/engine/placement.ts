@@ -25,7 +25,9 @@ export interface EngineHost {
   candidates(): Promise<Candidate[]>;
   /** Whether its GPU has no 16-bit floats, if that can be told beforehand. */
   lacksHalves?(): Promise<boolean>;
-  /** Where the CPU is slow on quantized weights, the most that are worth widening to floats. */
+  /** Its CPU multiplies by quantized blocks only as plain integers. */
+  lacksBlockKernel?: true;
+  /** Where the CPU is slower on quantized weights than on floats, the most that are worth widening. */
   mostWidened?: number;
   /** What each needs, for the message when it fails. */
   requirements: Partial<Record<Provider, string>>;
@@ -61,7 +63,7 @@ async function answerOf<T>(engine: EngineClient, call: Promise<T>): Promise<T> {
 }
 
 async function placeOn(
-  { start, lacksHalves }: EngineHost,
+  { start, lacksHalves, lacksBlockKernel }: EngineHost,
   device: Provider,
   wishes: Wishes,
   passedOver: PassedOver[],
@@ -76,6 +78,7 @@ async function placeOn(
   const needsFloats = onCpu || Boolean(await lacksHalves?.());
   const dtype = files.dtypeOn(needsFloats);
   const weights = await files.fetch(dtype, needsFloats);
+  if (onCpu && lacksBlockKernel && dtype.startsWith("q") && "precision" in weights) weights.precision.isBytewise = true;
   const kinds = cacheKinds(device, !needsFloats && dtype !== "fp32", "decoder" in weights);
   for (let index = 0; ; index++) {
     const setup: Setup = { ...rest, weights, device, cache: kinds[index] };

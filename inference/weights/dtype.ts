@@ -7,6 +7,8 @@ export interface Precision {
   dtype: Dtype;
   /** How many 8-bit weights share a scale. */
   byteBlockSize: number;
+  /** For a CPU with no kernel for blocks. Every code then takes a byte. */
+  isBytewise?: boolean;
 }
 
 /** On the CPU, larger blocks make a step a tenth faster. WebGPU's fast kernels take only blocks of 32. */

@@ -38,6 +38,10 @@ export function* chain<Piece>(lists: Iterable<Piece>[]): Generator<Piece> {
   for (const list of lists) yield* list;
 }
 
+export function* mapPieces<From, To>(pieces: Iterable<From>, convert: (piece: From) => To): Generator<To> {
+  for (const piece of pieces) yield convert(piece);
+}
+
 /** Tensors of one width, each under the one before. */
 export function stack(tensors: Tensor[]): Tensor {
   const isQuantized = tensors.every(({ quantized }) => quantized);

@@ -1,17 +1,18 @@
 import type { DataFile } from "../onnx/data-file.ts";
 import { toFloat16 } from "../onnx/float16.ts";
 import type { Graph } from "../onnx/graph.ts";
-import type { Dtype } from "./dtype.ts";
+import type { Activation, BlockForm } from "./blocks/block-form.ts";
+import { bytewiseBlocks } from "./blocks/bytewise.ts";
+import { packedBlocks } from "./blocks/packed.ts";
+import type { Dtype, Precision } from "./dtype.ts";
 import { type Bits, quantize } from "./quantize.ts";
-import { chain, type QuantizedRows, type Tensor } from "./tensor-source.ts";
+import { chain, mapPieces, type QuantizedRows, type Tensor } from "./tensor-source.ts";
 
 /** A stored matrix, one row an output as PyTorch has it, and the two things that a graph does with one. */
 export interface Matrix {
   multiply(input: string): string;
   pickRows(ids: string): string;
 }
-
-type Activation = "float32" | "float16";
 
 export interface Activations {
   activation: Activation;
@@ -22,13 +23,7 @@ export interface Activations {
 /** Read only if the data file doesn't have the tensor yet. */
 type Pieces = Iterable<Float32Array>;
 
-// Lets MatMulNBits round its input to 8 bits too, which its fast kernels for the CPU need.
-const INT8_COMPUTE = 4;
 const NIBBLE_BLOCK_SIZE = 32;
-
-export function* mapPieces<From, To>(pieces: Iterable<From>, convert: (piece: From) => To): Generator<To> {
-  for (const piece of pieces) yield convert(piece);
-}
 
 /** Neighbours of one layout are one multiplication. */
 function joinAlike(parts: QuantizedRows[]): QuantizedRows[] {
@@ -51,13 +46,15 @@ export class WeightStore {
   readonly #activation: Activation;
   readonly #product: string;
   readonly #byteBlockSize: number;
+  readonly #blockForm: BlockForm;
 
-  constructor(graph: Graph, data: DataFile, { activation, hasBatchAxis }: Activations, byteBlockSize: number) {
+  constructor(graph: Graph, data: DataFile, { activation, hasBatchAxis }: Activations, precision: Precision) {
     this.#graph = graph;
     this.#data = data;
     this.#activation = activation;
     this.#product = hasBatchAxis ? "com.microsoft.FusedMatMul" : "Gemm";
-    this.#byteBlockSize = byteBlockSize;
+    this.#byteBlockSize = precision.byteBlockSize;
+    this.#blockForm = precision.isBytewise ? bytewiseBlocks : packedBlocks;
   }
 
   floats(name: string, pieces: Pieces, shape: readonly number[]): string {
@@ -102,53 +99,34 @@ export class WeightStore {
 
   #inBlocks(name: string, { layout, rows, pieces }: QuantizedRows, columns: number): Matrix {
     const graph = this.#graph;
-    const { bits, blockSize, hasOffsets } = layout;
+    const { blockSize, hasOffsets } = layout;
     const blocks = Math.ceil(columns / blockSize);
-    const scalePieces: Float32Array[] = [];
     const offsetPieces: Float32Array[] = [];
-    const codePieces = mapPieces(pieces, ({ codes, scales, offsets }) => {
-      scalePieces.push(scales);
-      if (offsets) offsetPieces.push(offsets);
-      return codes;
+    const watched = mapPieces(pieces, (piece) => {
+      if (piece.offsets) offsetPieces.push(piece.offsets);
+      return piece;
     });
-    const extent = this.#data.place(name, codePieces);
-    const codes = graph.external("uint8", [rows, blocks, (blockSize * bits) / 8], extent);
-    const scales = this.floats(`${name}.scales`, scalePieces, [rows, blocks]);
+    const fitted = (value: string): string => this.#fitted(value, "float32");
+    const destination = { graph, data: this.#data, activation: this.#activation, fitted };
+    const codes = this.#blockForm(destination, name, { layout, rows, pieces: watched }, columns);
     const offsets = hasOffsets ? this.matrix(`${name}.offsets`, offsetPieces, rows, blocks, "fp32") : undefined;
-    const accuracy_level = this.#activation === "float32" ? INT8_COMPUTE : 0;
-    const attributes = { K: columns, N: rows, bits, block_size: blockSize, accuracy_level };
-    const byBlock = (picked: string): string => graph.reshape(picked, 0, blocks, 1);
     return {
       multiply: (input) => {
-        const product = graph.apply("com.microsoft.MatMulNBits", [input, codes, scales], attributes);
+        const product = codes.multiply(input);
         if (!offsets) return product;
-        // MatMulNBits' fast kernels take no fractional zero point. But an offset only multiplies its block's sum.
+        // The fast kernels take no fractional zero point. But an offset only multiplies its block's sum.
         const inBlocks = graph.reshape(input, -1, blocks, blockSize);
         const sums = graph.apply("ReduceSum", [inBlocks, graph.integers(2)], { keepdims: 0 });
         return graph.apply("Add", [product, offsets.multiply(sums)]);
       },
       pickRows: (ids) => {
-        const bytes = graph.cast(graph.apply("Gather", [codes, ids]), this.#activation);
-        const picked = bits === 8 ? bytes : graph.reshape(this.#nibbles(bytes), 0, blocks, blockSize);
-        const centred = graph.apply("Sub", [picked, this.#constant(1 << (bits - 1))]);
-        const scaled = graph.apply("Mul", [centred, byBlock(graph.apply("Gather", [scales, ids]))]);
-        const moved = offsets ? graph.apply("Add", [scaled, byBlock(offsets.pickRows(ids))]) : scaled;
+        const scaled = codes.pickBlocks(ids);
+        const moved = offsets
+          ? graph.apply("Add", [scaled, graph.reshape(offsets.pickRows(ids), 0, blocks, 1)])
+          : scaled;
         const padded = graph.reshape(moved, 0, blocks * blockSize);
         return graph.apply("Slice", [padded, graph.integers(0), graph.integers(columns), graph.integers(1)]);
       },
     };
-  }
-
-  #constant(value: number): string {
-    return this.#fitted(this.#graph.float(value), "float32");
-  }
-
-  /** Each byte's low half and then its high half, along a new last axis. */
-  #nibbles(bytes: string): string {
-    const graph = this.#graph;
-    const whole = graph.apply("Unsqueeze", [bytes, graph.integers(-1)]);
-    const high = graph.apply("Floor", [graph.apply("Mul", [whole, this.#constant(1 / 16)])]);
-    const low = graph.apply("Sub", [whole, graph.apply("Mul", [high, this.#constant(16)])]);
-    return graph.apply("Concat", [low, high], { axis: -1 });
   }
 }

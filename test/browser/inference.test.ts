@@ -5,7 +5,7 @@ import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { build, createServer, preview } from "vite";
 import { loadModel } from "../../dist/inference.js";
-import { fixture, recorded } from "../inference/support.ts";
+import { fixture, largestGap, recorded } from "../inference/support.ts";
 import { browserTest, launch } from "../support/browser.ts";
 import { folderWith, withHub } from "../support/hub.ts";
 import { root } from "../support/needs.ts";
@@ -23,7 +23,8 @@ async function reply(source, loadOptions, request, options) {
   const model = await inference.loadModel(source, { ...loadOptions, onProgress: (step) => progress.push(step) });
   const { message, logprobs } = await model.generate(request, { ...options, logprobs: true });
   await model.dispose();
-  return { text: message.content, ids: logprobs.content.map(({ id }) => id), device: model.device, progress };
+  const ids = logprobs.content.map(({ id }) => id);
+  return { text: message.content, ids, first: logprobs.content[0], device: model.device, progress };
 }
 Object.assign(window, inference, { adapt, createTokenizer, reply });`;
 
@@ -38,7 +39,7 @@ function appWith(packages) {
   for (const name of ["dist", "package.json"]) copy(join(root, name), `node_modules/chatc/${name}`);
   const isNeeded = (path) => !/\.map$|\.js(ep|pi)\.|\.(all|webgl)\./.test(path);
   for (const name of packages) copy(join(root, "node_modules", name), `node_modules/${name}`, isNeeded);
-  for (const name of ["smollm2", "exported", "qwen3_5", "qwen2"]) copy(fixture(name), `public/${name}`);
+  for (const name of ["smollm2", "exported", "qwen3_5", "qwen2", "qwen3-moe"]) copy(fixture(name), `public/${name}`);
   copy(ADAPTER, "public/adapter");
   return app;
 }
@@ -74,11 +75,13 @@ const replyIn = (page, ...args) => page.evaluate((args) => window.reply(...args)
 const failureIn = (page, ...args) =>
   page.evaluate((args) => window.reply(...args).catch(({ code, message }) => `${code}: ${message}`), args);
 
-async function idsInNode(source, loadOptions, request, options) {
+async function tokensInNode(source, loadOptions, request, options) {
   const model = await loadModel(source, { device: "cpu", ...loadOptions });
   const { logprobs } = await model.generate(request, { ...options, logprobs: true }).finally(() => model.dispose());
-  return logprobs.content.map(({ id }) => id);
+  return logprobs.content;
 }
+
+const idsInNode = async (...args) => (await tokensInNode(...args)).map(({ id }) => id);
 
 const GREEDY = { maxNewTokens: 24 };
 const SCHEMA = { type: "object", properties: { ok: { type: "boolean" } }, required: ["ok"] };
@@ -101,6 +104,19 @@ for (const [what, url, path, options = GREEDY, adapter] of [
     const { ids, device } = await replyIn(page, url, { adapter: adapter && "/adapter" }, { messages }, options);
     assert.equal([device, ids], ["cpu", await idsInNode(path, { adapter }, { messages }, options)]);
     await page.close();
+  });
+}
+
+for (const [name, dtype] of [
+  ["smollm2", "q8"],
+  ["qwen3-moe", "q4"],
+]) {
+  browserTest(`${name} in ${dtype} gives Node's probabilities, up to the rounding of activations`, async () => {
+    const args = [{ dtype }, { messages }, { maxNewTokens: 2, topLogprobs: 5 }];
+    const { first } = await replyIn(await builtPage(), `/${name}`, ...args);
+    const [expected] = await tokensInNode(fixture(name), ...args);
+    const gap = largestGap(...[first, expected].map((token) => token.top_logprobs.map(({ logprob }) => logprob)));
+    assert.ok(gap < 0.1, `off by ${gap}`);
   });
 }
 

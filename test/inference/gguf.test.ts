@@ -72,10 +72,13 @@ for (const [name, type] of [
     const path = join(folderWith(), "model.gguf");
     const quantize = join(dirname(CHATC_LLAMA_SERVER), "llama-quantize");
     execFileSync(quantize, ["--pure", gguf(`${name}.gguf`), path, type, "1"], { stdio: "ignore" });
-    const [kept, floats] = [await logprobsOf(path, name), await logprobsOf(path, name, { dtype: "fp32" })];
-    // The kernels for blocks round activations to 8 bits.
-    const error = Math.hypot(...kept.map((value, i) => value - floats[i])) / Math.sqrt(kept.length);
-    assert.ok(error > 0 && error < 0.08, `off by ${error}`);
+    const floats = await logprobsOf(path, name, { dtype: "fp32" });
+    for (const isBytewise of [false, true]) {
+      const kept = await logprobsOf(path, name, { isBytewise });
+      // The kernels for blocks round activations to 8 bits.
+      const error = Math.hypot(...kept.map((value, i) => value - floats[i])) / Math.sqrt(kept.length);
+      assert.ok(error > 0 && error < 0.08, `${isBytewise ? "bytewise" : "packed"} blocks are off by ${error}`);
+    }
   });
 }
 

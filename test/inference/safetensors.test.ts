@@ -21,6 +21,8 @@ import {
 const SENSITIVE = { qwen3_5: { q8: 0.15, q4: 0.8 }, gemma4: { q8: 0.08, q4: 0.6 } };
 
 for (const family of FAMILIES) {
+  const quantized = { q8: 0.06, q4: 0.5, ...SENSITIVE[family] };
+
   test(`${family} matches PyTorch's logits, with a cache that is owned and one that is returned`, async () => {
     for (const cache of ["owned", "returned"]) {
       const gap = await gapFromPyTorch(fixture(family), family, { cache });
@@ -37,10 +39,17 @@ for (const family of FAMILIES) {
 
   test(`${family} gets smaller and stays near PyTorch at each lower precision`, async () => {
     const size = async (dtype) => statSync(await dataOf(fixture(family), dtype)).size;
-    for (const [dtype, tolerance] of Object.entries({ fp16: 0.003, q8: 0.06, q4: 0.5, ...SENSITIVE[family] })) {
+    for (const [dtype, tolerance] of Object.entries({ fp16: 0.003, ...quantized })) {
       const error = await errorFromPyTorch(fixture(family), family, { dtype });
       assert.ok(error < tolerance, `${dtype} has a relative error of ${error}`);
       if (family === "qwen3") assert.ok((await size(dtype)) < (await size("fp32")), dtype);
+    }
+  });
+
+  test(`${family} stays as near in the bytewise blocks that WebAssembly runs`, async () => {
+    for (const [dtype, tolerance] of Object.entries(quantized)) {
+      const error = await errorFromPyTorch(fixture(family), family, { dtype, isBytewise: true });
+      assert.ok(error < tolerance, `${dtype} has a relative error of ${error}`);
     }
   });
 }

@@ -42,8 +42,9 @@ export async function weightsOf(source, dtype, onCpu = true, adapter = undefined
 export const dataOf = async (source, dtype) => join(convert(await weightsOf(source, dtype)).folder, DATA_FILE);
 
 /** A runner in this process. */
-export async function runnerOf(source, { dtype, adapter, device = "cpu", ...setup } = {}) {
+export async function runnerOf(source, { dtype, adapter, isBytewise, device = "cpu", ...setup } = {}) {
   const weights = await weightsOf(source, dtype, device === "cpu", adapter);
+  if (isBytewise) weights.precision.isBytewise = true;
   const cache = device === "cpu" ? "owned" : "returned";
   return openRunner({ weights, device, cache, contextLength: 512, threads: 1, ...setup });
 }

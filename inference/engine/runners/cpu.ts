@@ -6,7 +6,7 @@ import { BlockPool } from "./block-pool.ts";
 import { type BlockUse, blockTables, blockUses } from "./block-tables.ts";
 import { positionFeeds, positionsOf } from "./position-feeds.ts";
 import type { RecurrentStates } from "./recurrent-states.ts";
-import { type Entry, type Runner, tokenEnds } from "./runner.ts";
+import { type BatchLimits, type Entry, type Runner, tokenEnds } from "./runner.ts";
 import { type Feeds, integerList, integers, rowsOf } from "./tensors.ts";
 
 /** Up to this length, copying a lone sequence's cache costs less than the many small operators that avoid the copy. */
@@ -15,7 +15,7 @@ const SHORT_CONTEXT = 192;
 /** Runs chatc's own graph on the CPU. A step is one run for all that decode, and one for each chunk of a prompt. */
 export class CpuRunner implements Runner {
   readonly blockSize = OWNED_BLOCK_SIZE;
-  readonly chunkSize = 512;
+  readonly chunkSize: number;
   readonly maxSequences: number;
   readonly blockCount: number;
   readonly states: RecurrentStates | undefined;
@@ -28,16 +28,22 @@ export class CpuRunner implements Runner {
   readonly #feeds: Feeds = {};
   #shownPlaces: number | undefined;
 
-  constructor(session: InferenceSession, model: Architecture, blockCount: number, states?: RecurrentStates) {
+  constructor(
+    session: InferenceSession,
+    model: Architecture,
+    { blockCount, chunkSize, maxSequences }: BatchLimits & { blockCount: number },
+    states?: RecurrentStates,
+  ) {
     const { contextLength } = model;
     const layers = headShapesOf(model);
     this.#headCounts = [...new Set(layers.map(({ keyValueHeads }) => keyValueHeads))];
     this.#session = session;
     this.#model = model;
     this.blockCount = blockCount;
+    this.chunkSize = chunkSize;
     this.states = states;
     // RotaryEmbedding takes no more tokens in a run than its tables have positions.
-    this.maxSequences = Math.min(64, contextLength);
+    this.maxSequences = Math.min(maxSequences, contextLength);
     this.#pool = new BlockPool({
       layers,
       blockSize: this.blockSize,

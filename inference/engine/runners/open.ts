@@ -15,7 +15,7 @@ import { planInputs } from "./export-inputs.ts";
 import { PagedRunner } from "./paged.ts";
 import { RecurrentStates } from "./recurrent-states.ts";
 import { ReturnedCacheRunner } from "./returned.ts";
-import { type Runner, SAFE_WEBGPU_CHUNK } from "./runner.ts";
+import { type BatchLimits, type Runner, SAFE_WEBGPU_CHUNK } from "./runner.ts";
 import { createSession } from "./session.ts";
 import type { SessionSettings } from "./session-options.ts";
 import { byteSize, zeros } from "./tensors.ts";
@@ -25,6 +25,9 @@ type Settings = Setup & Pick<SessionSettings, "isBrief"> & { onConverted?: OnWri
 /** CUDA's fastest kernel takes only multiples of 256. Smaller blocks waste less, and are shared more often. */
 const PAGED_BLOCK_SIZES = { cuda: 256, other: 32 };
 const PAGED_CHUNK = 2048;
+const CPU_BATCH: BatchLimits = { chunkSize: 512, maxSequences: 64 };
+/** A bytewise product holds an output for each block until they are added up, and a vocabulary's is large. */
+const BYTEWISE_BATCH: BatchLimits = { chunkSize: 32, maxSequences: 4 };
 /** They take turns, so more would only slow each down. */
 const MOST_RETURNED_CACHES = 8;
 
@@ -71,7 +74,13 @@ async function openReturned(graph: string | Uint8Array, setup: Settings, dataFol
 async function openOwned({ graph, folder }: Converted, model: Architecture, setup: Settings): Promise<Runner> {
   const { tokens, states } = cacheCapacity(costsOf(model, "float32"), setup.cacheBytes, true);
   const session = await createSession(graph(OWNED_CACHE), { ...setup, dataFolder: folder });
-  return new CpuRunner(session, model, Math.floor(tokens / OWNED_BLOCK_SIZE), statesOf(model, states));
+  const batch = "precision" in setup.weights && setup.weights.precision.isBytewise ? BYTEWISE_BATCH : CPU_BATCH;
+  return new CpuRunner(
+    session,
+    model,
+    { ...batch, blockCount: Math.floor(tokens / OWNED_BLOCK_SIZE) },
+    statesOf(model, states),
+  );
 }
 
 async function openPaged({ graph, folder }: Converted, model: Architecture, setup: Settings): Promise<Runner> {
