@@ -23,7 +23,7 @@ const METHOD =
   `${basename(MODEL)} replies greedily in Chromium, on WebAssembly with two threads, each library in a page of its own ` +
   "and on its own version of ONNX Runtime. chatc converts the safetensors, and `@huggingface/transformers` runs optimum's " +
   `export. The figure is the time of a token after the first, in ${MOST_TURNS} replies of ${REPLY_TOKENS}. A † marks a reply that is ` +
-  "not chatc's: each quantization rounds in its own way.";
+  "not chatc's: each quantization rounds in its own way. The peer's q8 has one scale for a whole matrix, and chatc's one for 64 weights.";
 const PEER = fileURLToPath(new URL("../../node_modules/@huggingface/transformers/", import.meta.url));
 const PROMPTS = { "a short prompt": "", "500 tokens": "The sea was calm, and the wind was low. ".repeat(46) };
 
