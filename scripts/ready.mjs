@@ -9,5 +9,6 @@ const installed = Object.keys({ ...dependencies, ...devDependencies }).every((na
   existsSync(`node_modules/${name}/package.json`),
 );
 
-if (!installed) execSync("npm ci --include=dev --ignore-scripts", { stdio: ["ignore", 2, 2] });
+// The newest AI SDK, which only the tests use, would have npm warn on Node 20.
+if (!installed) execSync("npm ci --include=dev --ignore-scripts --loglevel=error", { stdio: ["ignore", 2, 2] });
 await import("./build.mjs");
