@@ -26,7 +26,7 @@ export type Projection = [name: string, rows: number];
 
 /**
  * The layers that have weights, from which a family lays out its graph. Matrices keep PyTorch's row order, so that they
- * stream from the checkpoint to the data file without being transposed.
+ * stream from the checkpoint to the data file without being transposed. Only bytewise blocks are.
  */
 export class Layers implements Site {
   readonly graph = new Graph();

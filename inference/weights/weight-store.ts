@@ -101,14 +101,16 @@ export class WeightStore {
     const graph = this.#graph;
     const { blockSize, hasOffsets } = layout;
     const blocks = Math.ceil(columns / blockSize);
+    const scalePieces: Float32Array[] = [];
     const offsetPieces: Float32Array[] = [];
-    const watched = mapPieces(pieces, (piece) => {
-      if (piece.offsets) offsetPieces.push(piece.offsets);
-      return piece;
+    const codePieces = mapPieces(pieces, ({ codes, scales, offsets }) => {
+      scalePieces.push(scales);
+      if (offsets) offsetPieces.push(offsets);
+      return codes;
     });
     const fitted = (value: string): string => this.#fitted(value, "float32");
     const destination = { graph, data: this.#data, activation: this.#activation, fitted };
-    const codes = this.#blockForm(destination, name, { layout, rows, pieces: watched }, columns);
+    const codes = this.#blockForm(destination, name, { layout, rows, columns, blocks, codePieces, scalePieces });
     const offsets = hasOffsets ? this.matrix(`${name}.offsets`, offsetPieces, rows, blocks, "fp32") : undefined;
     return {
       multiply: (input) => {

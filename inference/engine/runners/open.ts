@@ -2,7 +2,7 @@ import { type Architecture, valuesPerToken } from "../../architectures/architect
 import { OWNED_BLOCK_SIZE, OWNED_CACHE } from "../../architectures/attention/owned.ts";
 import { pagedCache } from "../../architectures/attention/paged.ts";
 import { RETURNED_CACHE } from "../../architectures/attention/returned.ts";
-import { type Converted, convert } from "../../architectures/convert.ts";
+import { type Conversion, type Converted, convert } from "../../architectures/convert.ts";
 import { pastInput, presentOutput } from "../../architectures/recurrent.ts";
 import { type OnWritten, zerosIn } from "../../onnx/data-file.ts";
 import { outputNames } from "../../onnx/graph.ts";
@@ -71,10 +71,14 @@ async function openReturned(graph: string | Uint8Array, setup: Settings, dataFol
   return new ReturnedCacheRunner(session, inputs, device, { sequences, states }, embedder);
 }
 
-async function openOwned({ graph, folder }: Converted, model: Architecture, setup: Settings): Promise<Runner> {
+async function openOwned(
+  { graph, folder }: Converted,
+  { architecture: model, precision }: Conversion,
+  setup: Settings,
+): Promise<Runner> {
   const { tokens, states } = cacheCapacity(costsOf(model, "float32"), setup.cacheBytes, true);
   const session = await createSession(graph(OWNED_CACHE), { ...setup, dataFolder: folder });
-  const batch = "precision" in setup.weights && setup.weights.precision.isBytewise ? BYTEWISE_BATCH : CPU_BATCH;
+  const batch = precision.isBytewise ? BYTEWISE_BATCH : CPU_BATCH;
   return new CpuRunner(
     session,
     model,
@@ -83,7 +87,11 @@ async function openOwned({ graph, folder }: Converted, model: Architecture, setu
   );
 }
 
-async function openPaged({ graph, folder }: Converted, model: Architecture, setup: Settings): Promise<Runner> {
+async function openPaged(
+  { graph, folder }: Converted,
+  { architecture: model }: Conversion,
+  setup: Settings,
+): Promise<Runner> {
   const blockSize = PAGED_BLOCK_SIZES[setup.device === "cuda" ? "cuda" : "other"];
   const { tokens, states } = cacheCapacity(costsOf(model, "float16"), setup.cacheBytes, false);
   const fewest = setup.needsWholeContext ? Math.ceil(setup.contextLength / blockSize) : 1;
@@ -102,6 +110,6 @@ export async function openRunner(setup: Settings): Promise<Runner> {
   const runner =
     cache === "returned"
       ? await openReturned(converted.graph(RETURNED_CACHE), setup, converted.folder)
-      : await (cache === "paged" ? openPaged : openOwned)(converted, weights.architecture, setup);
+      : await (cache === "paged" ? openPaged : openOwned)(converted, weights, setup);
   return Object.assign(runner, { shortLength: weights.architecture.rope?.short?.length });
 }

@@ -1,6 +1,6 @@
 import type { DataFile } from "../../onnx/data-file.ts";
 import type { Graph } from "../../onnx/graph.ts";
-import type { QuantizedRows } from "../tensor-source.ts";
+import type { BlockLayout } from "../tensor-source.ts";
 
 export type Activation = "float32" | "float16";
 
@@ -20,5 +20,16 @@ export interface ScaledCodes {
   pickBlocks(ids: string): string;
 }
 
+/** Its pieces are whole rows, as in `Blocks`. The scales are there only once the codes have been read. */
+export interface BlockMatrix {
+  layout: BlockLayout;
+  rows: number;
+  columns: number;
+  /** In a row. */
+  blocks: number;
+  codePieces: Iterable<Uint8Array>;
+  scalePieces: Iterable<Float32Array>;
+}
+
 /** One way to store blocks and to multiply by them. It reads the pieces once, unless the data file has the matrix. */
-export type BlockForm = (to: Destination, name: string, matrix: QuantizedRows, columns: number) => ScaledCodes;
+export type BlockForm = (to: Destination, name: string, matrix: BlockMatrix) => ScaledCodes;

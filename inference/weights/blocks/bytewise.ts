@@ -2,8 +2,8 @@
 // bytes for an integer product, and the products are added up. The input is rounded as MatMulNBits does it: to 8 bits,
 // with a scale for each block of each token. Activations are float32.
 import type { Graph } from "../../onnx/graph.ts";
-import { mapPieces, type QuantizedRows } from "../tensor-source.ts";
-import type { BlockForm } from "./block-form.ts";
+import { mapPieces } from "../tensor-source.ts";
+import type { BlockForm, BlockMatrix } from "./block-form.ts";
 
 /** The byte that stands for 0. */
 const ZERO = 128;
@@ -39,8 +39,7 @@ function nibblesAsBytes(packed: Uint8Array): Uint8Array {
 }
 
 /** The input's bytes, [blocks, tokens, a block's values], and their scales. */
-function rounded(graph: Graph, input: string, { blockSize }: QuantizedRows["layout"], columns: number): string[] {
-  const blocks = Math.ceil(columns / blockSize);
+function rounded(graph: Graph, input: string, { layout: { blockSize }, columns, blocks }: BlockMatrix): string[] {
   const padding = blocks * blockSize - columns;
   const padded = padding ? graph.apply("Pad", [input, graph.integers(0, padding), "", graph.integers(-1)]) : input;
   const values = graph.apply("Transpose", [graph.reshape(padded, -1, blocks, blockSize)], { perm: [1, 0, 2] });
@@ -51,21 +50,17 @@ function rounded(graph: Graph, input: string, { blockSize }: QuantizedRows["layo
   return [graph.cast(steps, "uint8"), scales];
 }
 
-export const bytewiseBlocks: BlockForm = ({ graph, data }, name, { layout, rows, pieces }, columns) => {
+export const bytewiseBlocks: BlockForm = ({ graph, data }, name, matrix) => {
+  const { layout, rows, blocks, codePieces, scalePieces } = matrix;
   const { bits, blockSize } = layout;
-  const blocks = Math.ceil(columns / blockSize);
-  const scalePieces: Float32Array[] = [];
-  const codePieces = mapPieces(pieces, ({ codes, scales }) => {
-    scalePieces.push(scales);
-    return bits === 8 ? codes : nibblesAsBytes(codes);
-  });
-  const allCodes = transposed(codePieces, rows, () => new Uint8Array(blocks * blockSize * rows));
+  const bytePieces = bits === 8 ? codePieces : mapPieces(codePieces, nibblesAsBytes);
+  const allCodes = transposed(bytePieces, rows, () => new Uint8Array(blocks * blockSize * rows));
   const codes = graph.external("uint8", [blocks, blockSize, rows], data.place(name, allCodes));
   const allScales = transposed(scalePieces, rows, () => new Float32Array(blocks * rows));
   const scales = graph.external("float32", [blocks, 1, rows], data.place(`${name}.scales`, allScales));
   return {
     multiply(input) {
-      const [bytes, inputScales] = rounded(graph, input, layout, columns);
+      const [bytes, inputScales] = rounded(graph, input, matrix);
       const zero = graph.cast(graph.float(ZERO), "uint8");
       const operands = [bytes, codes, graph.float(1), scales, zero, zero];
       const products = graph.apply("Mul", [graph.apply("com.microsoft.MatMulIntegerToFloat", operands), inputScales]);

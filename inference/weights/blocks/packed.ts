@@ -1,5 +1,4 @@
 // Blocks as MatMulNBits takes them: row by row, and two 4-bit codes to a byte.
-import { mapPieces } from "../tensor-source.ts";
 import type { BlockForm, Destination } from "./block-form.ts";
 
 // Lets MatMulNBits round its input to 8 bits too, which its fast kernels for the CPU need.
@@ -13,14 +12,9 @@ function nibbles({ graph, fitted }: Destination, bytes: string): string {
   return graph.apply("Concat", [low, high], { axis: -1 });
 }
 
-export const packedBlocks: BlockForm = (to, name, { layout: { bits, blockSize }, rows, pieces }, columns) => {
+export const packedBlocks: BlockForm = (to, name, { layout, rows, columns, blocks, codePieces, scalePieces }) => {
   const { graph, data, activation, fitted } = to;
-  const blocks = Math.ceil(columns / blockSize);
-  const scalePieces: Float32Array[] = [];
-  const codePieces = mapPieces(pieces, ({ codes, scales }) => {
-    scalePieces.push(scales);
-    return codes;
-  });
+  const { bits, blockSize } = layout;
   const codes = graph.external("uint8", [rows, blocks, (blockSize * bits) / 8], data.place(name, codePieces));
   const scales = fitted(graph.external("float32", [rows, blocks], data.place(`${name}.scales`, scalePieces)));
   const accuracy_level = activation === "float32" ? INT8_COMPUTE : 0;
