@@ -6,7 +6,7 @@ import { describePlacement, generateOptions, type ModelFlags, modelCommand, mode
 import { printFailure } from "./print-failure.ts";
 import { warnOfEmptyTemplates } from "./template-source.ts";
 
-type ServeFlags = ModelFlags & HttpSettings & Pick<ServedOptions, "weights" | "specialTokens">;
+type ServeFlags = ModelFlags & HttpSettings & Pick<ServedOptions, "weights" | "specialTokens"> & { apiKey?: string[] };
 
 const DAY_SECONDS = 86_400;
 
@@ -15,6 +15,8 @@ function parseFilled(text: string): string {
   if (!text.trim()) throw new InvalidArgumentError("It must not be empty.");
   return text.trim();
 }
+
+const collectKey = (text: string, earlier: string[] = []): string[] => [...earlier, parseFilled(text)];
 
 /** An origin as browsers send it. */
 function collectOrigin(text: string, earlier: string[] = []): string[] {
@@ -34,7 +36,11 @@ export function addServe(program: Command): void {
     .option("--special-tokens <name=text>", "set a special token, such as bos_token=<s> (repeatable)", collectText)
     .option("--host <address>", "where to listen", parseFilled, "127.0.0.1")
     .option("--port <number>", "0 takes any free port", parsePort, 8080)
-    .addOption(new Option("--api-key <key>", "require this bearer token").env("CHATC_API_KEY").argParser(parseFilled))
+    .addOption(
+      new Option("--api-key <key>", "require this bearer token, or any of several (repeatable)")
+        .env("CHATC_API_KEY")
+        .argParser(collectKey),
+    )
     .option("--max-body-size <bytes>", "refuse larger requests", parseCount, 4e6)
     .option("--max-queue <count>", "refuse a request when this many are in progress or waiting", parseCount, 64)
     .option(
@@ -71,7 +77,7 @@ async function openAll(sources: string[], flags: ServeFlags): Promise<Served[]> 
 async function serve(sources: string[], flags: ServeFlags): Promise<void> {
   const { startServer } = await import("../server/server.ts");
   const { host, port, apiKey, maxBodySize, maxQueue, clientTimeout, cors } = flags;
-  const settings = { host, port, apiKey, maxBodySize, maxQueue, clientTimeout, cors };
+  const settings = { host, port, apiKeys: apiKey, maxBodySize, maxQueue, clientTimeout, cors };
   const server = await startServer(settings, () => openAll(sources, flags), {
     defaults: generateOptions(flags),
     onError: printFailure,

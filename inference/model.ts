@@ -90,7 +90,9 @@ export function createChatModel(
     const { stop, maxNewTokens, controlTokens, constraints, callPieces, ...plan } = planReply(asked, settings.defaults);
     const turn = planTurn(request);
     const told = withOptionVariables(template, turn.request, options, adapted);
-    const prompt = tokenizer.promptIds(adapted(told), contextLength, controlTokens);
+    const prompt = tokenizer.encoder.withSalt(plan.cacheSalt, () =>
+      tokenizer.promptIds(adapted(told), contextLength, controlTokens),
+    );
     const { constraint, checkServerObeyed } = (await constrain(told, constraints)) ?? {};
     const job = {
       ...plan,

@@ -41,6 +41,15 @@ export function text(placeholder: string): OptionType {
   return { kind: "text", placeholder, expected: "a non-empty string", allows: isFilled };
 }
 
+/** Caches keep their salts, so a salt's length is bounded. */
+const LONGEST_SALT = 1024;
+
+export const SALT: OptionType = {
+  ...text("salt"),
+  expected: `a string of 1 to ${LONGEST_SALT} characters`,
+  allows: (value) => isFilled(value) && (value as string).length <= LONGEST_SALT,
+};
+
 export const POSITIVE: OptionType = numeric("number", "a positive number", (value) => value > 0);
 export const WHOLE: OptionType = numeric("number", "a whole number", Number.isSafeInteger);
 

@@ -11,6 +11,7 @@ import {
   oneOf,
   POSITIVE,
   RESPONSE_FORMAT,
+  SALT,
   TEXTS,
   TOOL_CHOICE,
   text,
@@ -76,6 +77,8 @@ export interface GenerateOptions extends Constraints {
   controlTokens?: ControlTokens;
   /** `stream` also gives each call in pieces, as it is written. */
   callPieces?: boolean;
+  /** Calls share cached prefixes, words and grammars only if they have the same salt, or none. */
+  cacheSalt?: string;
   /** Aborting rejects the call with the signal's reason. */
   signal?: AbortSignal;
 }
@@ -95,7 +98,7 @@ export interface OptionSpec<Value = unknown> {
   isReadFromRequest?: true;
   /** The variable of the environment that stands in for its flag. */
   variable?: string;
-  /** The commands print only text, so an option that adds to a reply's data has no flag. */
+  /** The commands print only text, for one caller, so an option that adds to a reply's data or tells callers apart has no flag. */
   hasNoFlag?: true;
 }
 
@@ -215,6 +218,13 @@ export const REPLY_OPTIONS: OptionTable<ReplyOptions> = {
     help: "false allows one call at most",
   },
   callPieces: { type: BOOLEAN, hasNoFlag: true, help: "also stream each call in pieces" },
+  cacheSalt: {
+    type: SALT,
+    fields: ["cache_salt"],
+    isReadFromRequest: true,
+    hasNoFlag: true,
+    help: "share caches only with calls that have this salt",
+  },
 };
 
 export function specsOf<Options>(table: OptionTable<Options>): [name: keyof Options & string, spec: OptionSpec][] {

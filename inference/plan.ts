@@ -30,6 +30,7 @@ export interface Plan {
   controlTokens: ControlTokens;
   constraints: Constraints;
   callPieces: boolean;
+  cacheSalt: string | undefined;
 }
 
 /** Options of which those that have a default are filled in. */
@@ -78,7 +79,7 @@ export function planReply(options: GenerateOptions, defaults: Defaults): Plan {
   }
   const given = checkOptions(REPLY_OPTIONS, options);
   const chosen = { ...defaultsOf(REPLY_OPTIONS), ...defaults.choices, ...given } as Chosen;
-  const { toolChoice, responseFormat, parallelToolCalls, callPieces = false, ...free } = chosen;
+  const { toolChoice, responseFormat, parallelToolCalls, callPieces = false, cacheSalt, ...free } = chosen;
   const { maxNewTokens, seed, stop, controlTokens, topLogprobs = 0, logprobs = topLogprobs > 0, ...sampling } = free;
   // An option that only sampling reads asks for sampling.
   const sample = defaults.sample || (given.temperature ?? given.topK ?? given.topP ?? given.minP) !== undefined;
@@ -91,5 +92,6 @@ export function planReply(options: GenerateOptions, defaults: Defaults): Plan {
     controlTokens,
     constraints: { toolChoice, responseFormat, parallelToolCalls },
     callPieces,
+    cacheSalt,
   };
 }

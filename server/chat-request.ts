@@ -37,7 +37,7 @@ export function readChat(given: Body, template: Template): { request: Request; c
   const kwargs = readObject(body, "chat_template_kwargs");
   checkVariables(own, "", template);
   checkVariables(kwargs, "chat_template_kwargs.", template);
-  for (const name of ["messages", "tools"]) {
+  for (const name of ["messages", "tools", "cache_salt"]) {
     if (name in kwargs)
       badField(`chat_template_kwargs.${name}`, `is not allowed: use the request's own ${name}`, "forbidden");
   }

@@ -16,7 +16,7 @@ import type { Answer } from "./protocol.ts";
 export interface Generation {
   name: string;
   model: PromptModel;
-  /** The server's options, with the request's signal. */
+  /** The server's options, with the request's salt and signal. */
   defaults: GenerateOptions;
   /** Counts the request as this many in the queue. */
   reserve(replies: number): void;

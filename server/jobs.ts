@@ -3,6 +3,7 @@ import { setImmediate } from "node:timers/promises";
 import type { GenerateOptions } from "../inference/options.ts";
 import { ApiError, badField, serverFailed, shuttingDown, unknownModel } from "./api-error.ts";
 import { type Body, readBody } from "./body.ts";
+import { cacheSaltOf } from "./cache-salt.ts";
 import { completeChat } from "./chat-completions.ts";
 import { applyTemplate, tokenize } from "./prompts.ts";
 import { type Answer, type Job, jsonAnswer } from "./protocol.ts";
@@ -74,8 +75,11 @@ export class Jobs {
     const { route, queue } = job;
     const body = readBody(job.body);
     const served = this.choose(body);
-    if (route === "/apply-template") return yield jsonAnswer(applyTemplate(served, body, this.defaults));
-    if (route === "/tokenize") return yield jsonAnswer(tokenize(served, body, this.defaults));
+    const cacheSalt = cacheSaltOf(job.credentials, body);
+    if (route === "/apply-template" || route === "/tokenize") {
+      const work = (): object => (route === "/tokenize" ? tokenize : applyTemplate)(served, body, this.defaults);
+      return yield jsonAnswer(served.tokenizer ? served.tokenizer.encoder.withSalt(cacheSalt, work) : work());
+    }
     const { name, model } = served;
     if (!model) throw noWeights(name);
     let free = (): void => {};
@@ -86,7 +90,10 @@ export class Jobs {
     }
     const refusalOf = (error: unknown): ApiError => this.refuse(error, job, signal);
     try {
-      yield* GENERATORS[route]({ name, model, defaults: { ...this.defaults, signal }, reserve, refusalOf }, body);
+      yield* GENERATORS[route](
+        { name, model, defaults: { ...this.defaults, cacheSalt, signal }, reserve, refusalOf },
+        body,
+      );
     } finally {
       free();
     }

@@ -87,10 +87,14 @@ export function readConstraints(body: Body): Constraints {
   return readFields(body, (option) => CONSTRAINTS.includes(option));
 }
 
-/** All but the constraints. */
+export function readCacheSalt(body: Body): string | undefined {
+  return readFields(body, (option) => option === "cacheSalt").cacheSalt;
+}
+
+/** All but the constraints, and the salt, which counts only together with the caller's credentials. */
 export function readOptions(body: Body): GenerateOptions {
   refuseUnsupported(body, UNSUPPORTED);
   if (Array.isArray(body.stop) && body.stop.length > MOST_STOPS)
     badField("stop", `takes at most ${MOST_STOPS} strings`);
-  return readFields(body, (option) => !CONSTRAINTS.includes(option));
+  return readFields(body, (option) => !CONSTRAINTS.includes(option) && option !== "cacheSalt");
 }

@@ -6,7 +6,8 @@ import type { Queue } from "./queue.ts";
 export interface HttpSettings {
   host: string;
   port: number;
-  apiKey?: string;
+  /** A request must have one of these, if there are any. */
+  apiKeys?: string[];
   /** In bytes. */
   maxBodySize: number;
   /** Replies in progress or waiting, and as many requests on each route that doesn't generate. */
@@ -25,6 +26,8 @@ export type JobRoute = (typeof JOB_ROUTES)[number];
 export interface Job {
   route: JobRoute;
   body: ArrayBuffer;
+  /** Those that the caller sent, checked or not. */
+  credentials: string[];
   port: MessagePort;
   /** The request has one place in it. */
   queue: Queue;

@@ -136,7 +136,7 @@ export function completeText({ name, model, defaults, reserve }: Generation, bod
     badField("echo", "can't be used with logprobs: a prompt's tokens are not scored", "unsupported");
   reserve(prompts.length * perPrompt);
   const replies = prompts.flatMap((prompt) => {
-    const ids = idsOf(prompt, model, body);
+    const ids = model.tokenizer.encoder.withSalt(options.cacheSalt, () => idsOf(prompt, model, body));
     const choices = optionsOfChoices(options, perPrompt).map((each) => model.complete(ids, each));
     if (!echoes) return choices;
     const text = typeof prompt === "string" ? prompt : model.tokenizer.decode(prompt);

@@ -34,6 +34,8 @@ export interface Job {
   /** Asks for each token's log probability, and for those of this many of the likeliest. */
   topLogprobs: number | undefined;
   constraint?: Constraint;
+  /** Nothing that is cached for a job serves one with another salt. */
+  cacheSalt?: string;
 }
 
 export interface ScoredToken {

@@ -35,7 +35,7 @@ class Reply extends Sequence {
   isPicking = false;
 
   constructor(id: number, job: Job, mask: GrammarMask | undefined) {
-    super(job.prompt, job.endTokens);
+    super(job.prompt, job.endTokens, job.cacheSalt);
     this.id = id;
     this.job = job;
     this.mask = mask;
@@ -86,7 +86,7 @@ export class EngineLoop {
   }
 
   start(id: number, { constraint, ...job }: Job): void {
-    const mask = constraint && new GrammarMask(this.#grammars, id, constraint);
+    const mask = constraint && new GrammarMask(this.#grammars, id, constraint, job.cacheSalt);
     const reply = new Reply(id, job, mask);
     this.#replies.set(id, reply);
     // While its grammar compiles, a reply would only keep others from the batch and the cache.

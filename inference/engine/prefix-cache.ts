@@ -12,6 +12,8 @@ export interface Block {
   users: number;
   /** Shortest first. */
   snapshots: Snapshot[];
+  /** Only a root has one: the key of its tree. */
+  tree?: string;
 }
 
 /** A block's first tokens, and in a model with recurrent states the snapshot that follows them. */
@@ -33,6 +35,9 @@ function newBlock(id: number): Block {
   return { id, tokens: [], parent: undefined, children: new Set(), users: 0, snapshots: [] };
 }
 
+/** Sequences share nothing unless they have the same salt, and are both long or both short. */
+const treeOf = ({ isLong, salt }: Sequence): string => `${isLong} ${salt}`;
+
 /**
  * Decides which block of a store holds which tokens. A block outlives its sequences, until its room is wanted: the
  * least recently used goes first. A sequence that runs alone may pass the budget, which holds again once it ends.
@@ -40,8 +45,8 @@ function newBlock(id: number): Block {
 export class PrefixCache {
   readonly #store: BlockStore;
   readonly #snapshots: Snapshots | undefined;
-  /** Long and short sequences share nothing, so each kind has a tree. */
-  readonly #roots = { short: newBlock(-1), long: newBlock(-1) };
+  /** A root goes with its last child, so there are never more trees than blocks. */
+  readonly #roots = new Map<string, Block>();
   /** The blocks with no user and when they lost the last, oldest first. A block always comes before its parent. */
   readonly #idle = new Map<Block, number>();
   readonly #spareIds: number[] = [];
@@ -129,8 +134,11 @@ export class PrefixCache {
     return tokens.length > (this.#store.shortLength ?? Number.POSITIVE_INFINITY);
   }
 
-  #rootOf({ isLong }: Sequence): Block {
-    return isLong ? this.#roots.long : this.#roots.short;
+  #rootOf(sequence: Sequence): Block {
+    const tree = treeOf(sequence);
+    const root = this.#roots.get(tree) ?? { ...newBlock(-1), tree };
+    this.#roots.set(tree, root);
+    return root;
   }
 
   #blocksFor(tokens: number): number {
@@ -146,7 +154,7 @@ export class PrefixCache {
     let known = 0;
     for (let depth = 0; depth === path.length; depth++) {
       const start = depth * blockSize;
-      for (const block of (path.at(-1) ?? this.#rootOf(sequence)).children) {
+      for (const block of (path.at(-1) ?? this.#roots.get(treeOf(sequence)))?.children ?? []) {
         const shared = commonLength(block.tokens, tokens, start, tokens.length - 1);
         const part = this.#resumablePart(block, shared);
         if (part && start + part.length > best.length) best = { last: part, depth, length: start + part.length };
@@ -224,7 +232,9 @@ export class PrefixCache {
   }
 
   #drop(block: Block): void {
-    block.parent?.children.delete(block);
+    const { parent } = block;
+    parent?.children.delete(block);
+    if (parent?.tree && !parent.children.size) this.#roots.delete(parent.tree);
     this.#snapshots?.cut(block, 0);
     this.#idle.delete(block);
     this.#spareIds.push(block.id);

@@ -80,7 +80,7 @@ export class Scheduler<S extends Sequence> {
 
   /** Whether `waiting` would find more in the cache after `running` has gone on with its prompt. If so, that is kept. */
   #awaitPrefix(running: Sequence, waiting: Sequence): boolean {
-    if (running.remaining === 1) return false;
+    if (running.remaining === 1 || running.salt !== waiting.salt) return false;
     const shared = commonLength(running.tokens, waiting.tokens, 0, waiting.tokens.length - 1);
     return this.#cache.promise(running, shared);
   }

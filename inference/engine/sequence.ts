@@ -22,8 +22,11 @@ export class Sequence {
   readonly turnEnd: number;
   /** The lengths that a later prompt is likeliest to share: without the last message, with it, and all that can be. */
   readonly landmarks: number[];
+  /** It shares a prefix only with sequences that have the same. */
+  readonly salt: string;
 
-  constructor(prompt: readonly number[], endTokens: readonly number[] = []) {
+  constructor(prompt: readonly number[], endTokens: readonly number[] = [], salt = "") {
+    this.salt = salt;
     this.tokens = [...prompt];
     const endBefore = (limit: number): number =>
       prompt.findLastIndex((token, index) => index + 1 < limit && endTokens.includes(token)) + 1;

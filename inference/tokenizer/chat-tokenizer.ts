@@ -9,6 +9,7 @@ import { TemplateError } from "../../runtime/errors.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
 import { PromptTooLong } from "../context-window.ts";
 import { describeValue } from "../describe-value.ts";
+import { SALT } from "../option-types.ts";
 import { planTurn } from "../turn.ts";
 import type { Guard } from "./added-tokens.ts";
 import { CONTROL_MODES, type ControlTokens } from "./control-modes.ts";
@@ -26,6 +27,8 @@ export interface EncodeOptions extends RenderOptions {
   adapt?: boolean | { emulateTools?: boolean };
   /** What becomes of control tokens in request data. The default is "parse", as in transformers, or with `adapt` "escape". */
   controlTokens?: ControlTokens;
+  /** Calls share the tokenizer's caches only if they have the same salt, or none. */
+  cacheSalt?: string;
   /** Also returns `mask`. */
   mask?: boolean;
   /** Cuts the result to this many tokens. */
@@ -83,6 +86,7 @@ const TEXT_RULES = { controlTokens: oneOf(...CONTROL_MODES) };
 const PROMPT_RULES: Record<string, Rule> = {
   ...TEXT_RULES,
   adapt: ["true, false or adapt's options", (value) => typeof value === "boolean" || isDict(value)],
+  cacheSalt: [SALT.expected, SALT.allows],
   now: ["a Date", (value) => value instanceof Date],
 };
 const ENCODE_RULES = { ...PROMPT_RULES, mask: oneOf(true, false), maxLength: COUNT };
@@ -179,7 +183,9 @@ export class PromptTokenizer implements ChatTokenizer {
     checkOptions(options, ENCODE_RULES);
     const { cutsLeft } = this.settings;
     const controlTokens = options.controlTokens ?? (options.adapt ? "escape" : "parse");
-    const whole = this.#tokenize(this.#prepared(request, options), { ...options, controlTokens });
+    const whole = this.encoder.withSalt(options.cacheSalt, () =>
+      this.#tokenize(this.#prepared(request, options), { ...options, controlTokens }),
+    );
     const excess = whole.ids.length - (options.maxLength ?? whole.ids.length);
     const cut = (row: number[]): number[] => (excess <= 0 ? row : cutsLeft ? row.slice(excess) : row.slice(0, -excess));
     if (!whole.mask) return { ids: cut(whole.ids) };

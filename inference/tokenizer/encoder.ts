@@ -26,6 +26,7 @@ interface Stretch {
 
 const CACHE_BYTES = 16e6;
 const ENTRY_BYTES = 200;
+const MOST_SALTS = 4096;
 
 /** A slice keeps the whole of its source alive, which a cache's key must not. Joining copies it. */
 const detached = (text: string): string => ` ${text}`.slice(1);
@@ -51,6 +52,8 @@ export class Encoder {
     maxSize: CACHE_BYTES,
     sizeCalculation: ({ ids }, text) => ENTRY_BYTES + 2 * text.length + 8 * ids.length,
   });
+  /** The number that stands for each salt in the keys of both caches. No salt is 0. */
+  readonly #owners = new Map<string, number>();
 
   constructor(vocabulary: Vocabulary) {
     const { added, size } = vocabulary;
@@ -85,19 +88,44 @@ export class Encoder {
       );
   }
 
+  /**
+   * Runs synchronous work, which finds in the caches only what was encoded under the same salt. A hit is quicker than a
+   * miss, so a shared cache would tell one caller what another has written. Without a salt, any outer one holds.
+   */
+  withSalt<Result>(salt: string | undefined, work: () => Result): Result {
+    if (!salt) return work();
+    const { words } = this.#vocabulary;
+    const outer = words.owner;
+    words.owner = this.#ownerOf(salt);
+    try {
+      return work();
+    } finally {
+      words.owner = outer;
+    }
+  }
+
   emptyCaches(): void {
     this.#stretches.clear();
-    this.#vocabulary.forgetWords();
+    this.#vocabulary.words.clear();
+    this.#owners.clear();
+  }
+
+  #ownerOf(salt: string): number {
+    const known = this.#owners.get(salt);
+    if (known) return known;
+    if (this.#owners.size >= MOST_SALTS) this.emptyCaches();
+    return this.#owners.set(detached(salt), this.#owners.size + 1).size;
   }
 
   #stretchOf(text: string, section: Section): Stretch {
-    const key = text.slice(section.start, section.end);
+    const raw = text.slice(section.start, section.end);
+    const key = `${this.#vocabulary.words.owner} ${raw}`;
     // Metaspace may prefix only the start of the prompt.
     const first = section.start === 0;
     let stretch = this.#stretches.get(key);
     if (stretch?.first === first) return stretch;
     const ids: number[] = [];
-    const normal = this.#vocabulary.normalize(key);
+    const normal = this.#vocabulary.normalize(raw);
     for (const { start, end, token } of this.#normalizedTokens.split(normal)) {
       if (token) ids.push(token.id);
       else this.#vocabulary.appendIds(normal.slice(start, end), first && start === 0, ids);

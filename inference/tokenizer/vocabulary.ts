@@ -60,7 +60,7 @@ export class Vocabulary {
   readonly #preTokenizer: PreTokenizer;
   readonly #endOfPiece: PieceFinder;
   readonly #decoder: Decoder | null;
-  readonly #words = new WordCache((word, ids) =>
+  readonly words: WordCache = new WordCache((word, ids) =>
     this.#model(this.#preTokenizer.byteLevel ? byteSpellingOf(word) : word, ids),
   );
 
@@ -135,7 +135,7 @@ export class Vocabulary {
     for (const word of this.#preTokenizer.split(text, first)) {
       for (let start = 0, end = 0; start < word.length; start = end) {
         end = this.#endOfPiece(word, start);
-        this.#words.appendIds(word, start, end, ids);
+        this.words.appendIds(word, start, end, ids);
       }
     }
   }
@@ -149,7 +149,7 @@ export class Vocabulary {
 
   encodeWord(word: string): number[] {
     const ids: number[] = [];
-    this.#words.appendIds(word, 0, word.length, ids);
+    this.words.appendIds(word, 0, word.length, ids);
     return ids;
   }
 
@@ -174,9 +174,5 @@ export class Vocabulary {
     const kept = skipSpecialTokens ? ids.filter((id) => !this.#addedById.get(id)?.special) : ids;
     const tokens = kept.map((id) => this.tokenOf(id)).filter((token) => token !== undefined);
     return this.#decoder ? this.#decoder.decode(tokens) : tokens.join(" ");
-  }
-
-  forgetWords(): void {
-    this.#words.clear();
   }
 }

@@ -9,6 +9,8 @@ export type WordEncoder = (word: Spelling, ids: number[]) => void;
 
 /** Remembers the ids of short words. It starts afresh when it is full. */
 export class WordCache {
+  /** A word is found only by the owner that it was remembered for. This 16-bit number ends each key. */
+  owner = 0;
   readonly #encode: WordEncoder;
   readonly #word = new Spelling();
   #places = new SpellingMap();
@@ -28,6 +30,7 @@ export class WordCache {
       this.#word.clear();
       return;
     }
+    word.push(this.owner);
     const found = this.#places.find(word, 0, word.length);
     const place = found === NONE ? this.#remember(word) : found;
     const records = this.#records;
@@ -38,7 +41,9 @@ export class WordCache {
     if (this.#size >= MOST_WORDS) this.clear();
     const records = this.#records;
     const place = records.push(0) - 1;
+    word.length--;
     this.#encode(word, records);
+    word.push(this.owner);
     records[place] = records.length - place - 1;
     this.#places.set(word, place);
     this.#size++;

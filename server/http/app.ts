@@ -25,7 +25,7 @@ const HEADERS: Record<number, object> = {
 const PREFLIGHT_SECONDS = 600;
 
 export function createApp(settings: HttpSettings, state: State, main: MessagePort): Hono<Env> {
-  const { host, apiKey, maxBodySize, maxQueue, clientTimeout, cors: origins = [] } = settings;
+  const { host, apiKeys = [], maxBodySize, maxQueue, clientTimeout, cors: origins = [] } = settings;
   const app = new Hono<Env>({ strict: false });
   const created = Math.floor(Date.now() / 1000);
   const card = (id: string): object => ({ id, object: "model", created, owned_by: "chatc" });
@@ -53,9 +53,9 @@ export function createApp(settings: HttpSettings, state: State, main: MessagePor
   });
   app.use(({ req: request }, next) => {
     // No web page knows the key, so with one the server may stand behind a proxy of any name.
-    if (apiKey) requireKey(request, apiKey);
+    if (apiKeys.length) requireKey(request, apiKeys);
     else refuseOtherOrigins(request, origins);
-    if (!apiKey && state.isLoopback) refuseOtherHosts(request, host);
+    if (!apiKeys.length && state.isLoopback) refuseOtherHosts(request, host);
     requireReady();
     return next();
   });

@@ -13,9 +13,22 @@ export function isLoopback(address: string): boolean {
 
 const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
 
-export function requireKey(request: HonoRequest, apiKey: string): void {
-  const given = /^Bearer +(.*)$/i.exec(request.header("authorization") ?? "")?.[1] ?? "";
-  if (timingSafeEqual(digest(given), digest(apiKey))) return;
+const bearerOf = (request: HonoRequest): string | undefined =>
+  /^Bearer +(.*)$/i.exec(request.header("authorization") ?? "")?.[1];
+
+/** As OpenAI's, Anthropic's and Azure's clients send them. A gateway may add its own key to its caller's, so all count. */
+export function credentialsOf(request: HonoRequest): string[] {
+  const sent = [
+    bearerOf(request) ?? request.header("authorization"),
+    request.header("x-api-key"),
+    request.header("api-key"),
+  ];
+  return [...new Set(sent.flatMap((credential) => credential || []))];
+}
+
+export function requireKey(request: HonoRequest, apiKeys: string[]): void {
+  const given = digest(bearerOf(request) ?? "");
+  if (apiKeys.some((key) => timingSafeEqual(given, digest(key)))) return;
   throw new ApiError(401, 'The API key is missing or wrong. Send it as "Authorization: Bearer KEY".', {
     code: "invalid_api_key",
   });

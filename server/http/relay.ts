@@ -5,6 +5,7 @@ import { streamSSE } from "hono/streaming";
 import type { Answer, HttpEvent, JobRoute } from "../protocol.ts";
 import type { Queue } from "../queue.ts";
 import type { Env } from "./env.ts";
+import { credentialsOf } from "./guards.ts";
 
 /** nginx's status for a client that left. Nobody receives it. */
 const CLIENT_LEFT = 499;
@@ -34,7 +35,8 @@ export function relay(route: JobRoute, main: MessagePort, queue: Queue): Handler
     if (over.aborted) return new Response(null, { status: CLIENT_LEFT });
     const { port1: port, port2 } = new MessageChannel();
     over.addEventListener("abort", () => port.close());
-    main.postMessage({ type: "job", job: { route, body, port: port2, queue } } satisfies HttpEvent, [port2]);
+    const job = { route, body, credentials: credentialsOf(context.req), port: port2, queue };
+    main.postMessage({ type: "job", job } satisfies HttpEvent, [port2]);
     return respond(context, port);
   };
 }

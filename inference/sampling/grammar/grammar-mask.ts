@@ -34,11 +34,11 @@ export class GrammarMask implements TokenMask {
   #allowed: Allowed = new Int32Array();
   #isFinished = false;
 
-  constructor(pool: GrammarPool, reply: number, constraint: Constraint) {
+  constructor(pool: GrammarPool, reply: number, constraint: Constraint, salt?: string) {
     this.#pool = pool;
     this.#reply = reply;
     this.#isLoose = constraint.exactTag !== undefined;
-    this.#next = pool.start(reply, constraint);
+    this.#next = pool.start(reply, constraint, salt);
   }
 
   /** Rejects if the grammar can't be compiled. */

@@ -20,8 +20,8 @@ export class GrammarPool {
   #waiting: Waiting[] = [];
 
   /** The tokens that may start a reply. It never settles for one that finishes while it waits for a thread. */
-  start(reply: number, { tag, exactTag, tokens }: Constraint): Promise<Allowed> {
-    const tags = { tag: JSON.stringify(tag), exactTag: exactTag && JSON.stringify(exactTag) };
+  start(reply: number, { tag, exactTag, tokens }: Constraint, salt = ""): Promise<Allowed> {
+    const tags = { tag: JSON.stringify(tag), exactTag: exactTag && JSON.stringify(exactTag), salt };
     return new Promise((resolve) => {
       this.#waiting.push({ reply, tags, tokens: tokens as TokenTable, resolve });
       this.#admit();

@@ -2,13 +2,13 @@ import { ModelError } from "../../../sources/model-error.ts";
 import type { TokenTable } from "../../engine/job.ts";
 import { Thread } from "../../workers/thread.ts";
 import type { GrammarMethods } from "./worker.ts";
-import { type Allowed, KEPT_GRAMMARS, type Tags } from "./xgrammar.ts";
+import { type Allowed, grammarKey, KEPT_GRAMMARS, type Tags } from "./xgrammar.ts";
 
 const ENTRY = { source: "inference/sampling/grammar/worker.ts", built: "dist/grammar-worker.js" };
 /** For a compilation or a mask. A schema can ask for work that has no practical end. */
 const PATIENCE_SECONDS = 60;
 
-export const keyOf = ({ tag, exactTag }: Tags): string => exactTag ?? tag;
+export const keyOf = ({ tag, exactTag, salt }: Tags): string => grammarKey(exactTag ?? tag, salt);
 
 /** A thread with one vocabulary. It serves one grammar at a time, to any number of replies. */
 export class GrammarThread extends Thread<GrammarMethods> {

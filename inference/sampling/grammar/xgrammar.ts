@@ -12,7 +12,12 @@ export type Allowed = Int32Array;
 export interface Tags {
   tag: string;
   exactTag?: string;
+  /** A compiled grammar starts sooner, which would tell one caller of another's schemas, so each salt has its own. */
+  salt?: string;
 }
+
+/** JSON has no line break of its own. */
+export const grammarKey = (tag: string, salt = ""): string => `${tag}\n${salt}`;
 
 /** Follows replies through their grammars. After a call has thrown, the WebAssembly's state can't be trusted. */
 export interface Matchers {
@@ -45,7 +50,7 @@ async function compilerFor(
   { GrammarCompiler, GrammarMatcher, TokenizerInfo }: typeof XGrammar,
   tokens: Uint8Array[],
   endTokens: number[],
-): Promise<(tag: string) => Promise<XGrammar.GrammarMatcher>> {
+): Promise<(tag: string, salt?: string) => Promise<XGrammar.GrammarMatcher>> {
   // The binding takes bytes for a string, which is the only way to give it a part of a character as it is.
   const strings = tokens as unknown as string[];
   // A mask has whole words, whose spare bits XGrammar may set unless they are padding to it.
@@ -55,11 +60,12 @@ async function compilerFor(
   const compiler = await GrammarCompiler.createGrammarCompiler(tokenizer, false);
   /** The least recently used comes first. */
   const grammars = new Map<string, XGrammar.CompiledGrammar>();
-  return async (tag) => {
-    const grammar = grammars.get(tag) ?? (await compiler.compileStructuralTag(tag));
-    grammars.delete(tag);
-    for (const [oldTag, old] of [...grammars.set(tag, grammar)].slice(0, -KEPT_GRAMMARS)) {
-      grammars.delete(oldTag);
+  return async (tag, salt) => {
+    const key = grammarKey(tag, salt);
+    const grammar = grammars.get(key) ?? (await compiler.compileStructuralTag(tag));
+    grammars.delete(key);
+    for (const [oldKey, old] of [...grammars.set(key, grammar)].slice(0, -KEPT_GRAMMARS)) {
+      grammars.delete(oldKey);
       old.dispose();
     }
     return GrammarMatcher.createGrammarMatcher(grammar);
@@ -77,9 +83,9 @@ export async function createMatchers(table: TokenTable): Promise<Matchers> {
   const places = new Map<number, Place>();
 
   return {
-    async start(reply, { tag, exactTag }) {
-      const matcher = await matchTokens(tag);
-      const exact = exactTag === undefined ? undefined : new ExactCheck(await matchBytes(exactTag), trie);
+    async start(reply, { tag, exactTag, salt }) {
+      const matcher = await matchTokens(tag, salt);
+      const exact = exactTag === undefined ? undefined : new ExactCheck(await matchBytes(exactTag, salt), trie);
       const allowed = await matcher.getNextTokenBitmask();
       places.set(reply, { matcher, exact, allowed });
       return allowed;
