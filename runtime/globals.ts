@@ -6,6 +6,7 @@ import { invoke, type Table } from "./signature.ts";
 import { dictPairs, makeDict } from "./values/dict.ts";
 import { makeRange, type Range } from "./values/iterables.ts";
 import { type Dict, isDict, type Kwargs, PyObject, reject, type Str, tuple } from "./values/kinds.ts";
+import { BoundMethod } from "./values/lookup.ts";
 import { Namespace } from "./values/namespace.ts";
 import { str } from "./values/print.ts";
 import { iterate, unpack } from "./values/sequence.ts";
@@ -25,14 +26,19 @@ export function range(args: unknown[], kwargs: Kwargs): Range {
   return args.length === 1 ? makeRange(0, args[0], 1) : makeRange(args[0], args[1], args.length > 2 ? args[2] : 1);
 }
 
-export function dict(args: unknown[], kwargs: Kwargs): Dict {
+function dictFrom(args: unknown[], kwargs: Kwargs): Dict {
   if (args.length > 1) fail("Expected at most one positional argument");
   const [first = args.length ? reject("Expected a dict or pairs", undefined) : []] = args;
   return makeDict([...(isDict(first) ? dictPairs(first) : iterate(first).map((pair) => unpack(pair, 2))), ...kwargs]);
 }
 
+/** transformers' `dict` is an object's method, so Python has already bound `self`. */
+export function dict(args: unknown[], kwargs: Kwargs): Dict {
+  return kwargs.has("self") ? fail("dict can't take a keyword named self") : dictFrom(args, kwargs);
+}
+
 export function namespace(args: unknown[], kwargs: Kwargs): Namespace {
-  return new Namespace(dict(args, kwargs));
+  return new Namespace(dictFrom(args, kwargs));
 }
 
 function withoutArguments(name: string, run: () => unknown): Callable {
@@ -87,7 +93,11 @@ export const GLOBALS: Table = {
   lipsum: { run: lipsum, variadic: true },
 };
 
+/** transformers' `dict` is not the type, and has only this of its methods. */
+const dictAttribute = (name: string): unknown => (name === "fromkeys" ? new BoundMethod({}, name) : undefined);
+
 /** A global that is used as a value, or called in a way that the compiler can't bind. */
 export function builtinGlobal(name: string): Callable {
-  return new Callable((args, kwargs) => invoke(name, GLOBALS[name], [], args, kwargs));
+  const global = new Callable((args, kwargs) => invoke(name, GLOBALS[name], [], args, kwargs));
+  return name === "dict" ? Object.assign(global, { attribute: dictAttribute }) : global;
 }

@@ -4,6 +4,7 @@ import { badRequest, type Request } from "../../runtime/chat/request.ts";
 import {
   createTemplate,
   definitionOf,
+  NORMALIZES,
   type Renderer,
   type RenderOptions,
   type Template,
@@ -80,7 +81,7 @@ export class Tracer {
         return render(given, defaults, where);
       };
     });
-    this.traced = createTemplate(definition, renderers);
+    this.traced = createTemplate(definition, renderers, NORMALIZES in template ? undefined : (messages) => messages);
   }
 
   prepare(request: Request): Prepared {

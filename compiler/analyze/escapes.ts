@@ -36,7 +36,7 @@ export function soleMacro(variable: Variable, traits: Traits): StatementOf<"macr
 
 /**
  * The attributes of a namespace that can be a set of locals: nothing else refers to it, so a new one may overwrite it.
- * `isConstructor` recognises the built-in `namespace`.
+ * `isConstructor` recognises the built-in `namespace`. Names that start with `_` are left to the object, which refuses them.
  */
 export function namespaceFields(
   variable: Variable,
@@ -46,7 +46,8 @@ export function namespaceFields(
   const isAlwaysConstructed = variable.stores.every((store) => {
     if (store.kind !== "set" || store.target.kind !== "name" || store.value.kind !== "call") return false;
     const { callee, args } = store.value;
-    return isConstructor(callee) && !args.positional.length && !hasSpread(args);
+    const isRefused = args.keywords.some(([name]) => name.startsWith("_"));
+    return isConstructor(callee) && !args.positional.length && !hasSpread(args) && !isRefused;
   });
   const names = isAlwaysConstructed ? attributesUsed(variable) : undefined;
   return names && [...names].some((name) => name.startsWith("_")) ? undefined : names;

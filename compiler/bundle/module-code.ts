@@ -14,7 +14,11 @@ export interface ModuleCode {
 export function moduleCode(definition: Definition): ModuleCode {
   const { sources, specialTokens, limits, filters, globals } = definition;
   // The sources stay in the module for error excerpts, and for `trace` and its kin.
-  const stored = quote({ sources, specialTokens, limits } as unknown as Data);
+  const stored = quote({
+    sources,
+    ...(specialTokens && { specialTokens }),
+    ...(limits && { limits }),
+  } as unknown as Data);
   const parts = sources.map((source, index) =>
     translate({ sources, limits, filters, globals }, source, (program) => ({
       ...program,

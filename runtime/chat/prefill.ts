@@ -3,10 +3,17 @@ import { spend } from "../limits.ts";
 import { rstrip, strip } from "../methods/split.ts";
 import { getHashed, withValue } from "../values/dict.ts";
 import { type Dict, isDict, isString, type Str } from "../values/kinds.ts";
-import { cut, glue, readString } from "../values/text.ts";
+import { cut, glue, readString, unwrapRich } from "../values/text.ts";
+import { REASONING_NAMES } from "./messages.ts";
 import { badRequest } from "./request.ts";
 
 const TAG = "CONTINUE_FINAL_MESSAGE_TAG";
+
+/** Python stops at the last part for which `"text" in part` holds or fails, and goes on only if that is a dict. */
+function endsSearch(part: unknown): boolean {
+  if (isDict(part)) return getHashed(part, "text") !== undefined;
+  return isString(part) ? readString(part).includes("text") : !Array.isArray(part);
+}
 
 /** Renders so that the prompt ends where the last message's `field` does. */
 export function renderPrefill(
@@ -17,17 +24,28 @@ export function renderPrefill(
 ): Str {
   const refuse = (reason: string): never => badRequest(`continue_final_message: ${reason}`);
   const last = messages.at(-1) as Dict;
-  const content = isDict(last) ? getHashed(last, field) : undefined;
-  const partText = (part: unknown): unknown => (isDict(part) ? getHashed(part, "text") : undefined);
-  const partIndex = Array.isArray(content) ? content.findLastIndex((part) => partText(part) !== undefined) : -1;
+  const content = getHashed(last, field);
+  const partIndex = Array.isArray(content) ? content.findLastIndex(endsSearch) : -1;
   const parts = content as Dict[];
-  const text = partIndex < 0 ? content : partText(parts[partIndex]);
+  const text = partIndex < 0 ? content : isDict(parts[partIndex]) && getHashed(parts[partIndex], "text");
   if (!isString(text)) return refuse(`the last message has no text in "${field}"`);
-  if (!source.includes(field)) refuse(`the template never reads "${field}"`);
+  // The template may read reasoning under any name that holds the same.
+  const names = REASONING_NAMES.includes(field)
+    ? REASONING_NAMES.filter((name) => unwrapRich(getHashed(last, name)) === unwrapRich(content))
+    : [field];
+  if (!names.some((name) => source.includes(name))) refuse(`the template never reads "${field}"`);
 
-  const tagged = glue(text, TAG + " ");
-  const value = partIndex < 0 ? tagged : parts.with(partIndex, withValue(parts[partIndex], "text", tagged));
-  const prompt = render(messages.with(-1, withValue(last, field, value)));
+  let tagged = last;
+  for (const name of names) {
+    // Each name keeps its own text, which under `trace` knows its own origin.
+    const value = glue((partIndex < 0 ? getHashed(last, name) : text) as Str, TAG + " ");
+    tagged = withValue(
+      tagged,
+      name,
+      partIndex < 0 ? value : parts.with(partIndex, withValue(parts[partIndex], "text", value)),
+    );
+  }
+  const prompt = render(messages.with(-1, tagged));
   const printed = readString(prompt);
   const end = printed.lastIndexOf(TAG);
   const kept = rstrip(cut(prompt, 0, end), null);

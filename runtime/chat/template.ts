@@ -7,6 +7,7 @@ import { type Dict, isDict, isString, type Str } from "../values/kinds.ts";
 import { checkPrototype, fields } from "../values/lookup.ts";
 import { rawText } from "../values/text.ts";
 import { allowanceFor } from "./allowance.ts";
+import { BAD_MESSAGES, normalizeMessages } from "./messages.ts";
 import { renderPrefill } from "./prefill.ts";
 import { badRequest, type Request } from "./request.ts";
 
@@ -43,6 +44,9 @@ export interface Definition extends Extensions {
 /** Where a template keeps its definition for `trace` and its kin. The number is the stored format's version. */
 export const DEFINITION: unique symbol = /* @__PURE__ */ Symbol.for("chatc.definition.1");
 
+/** Marks a template whose `apply` normalizes messages. A stored module that lacks it prints them as they are given. */
+export const NORMALIZES: unique symbol = /* @__PURE__ */ Symbol.for("chatc.normalizes");
+
 /** What a template was made from. A compiled module keeps it too. */
 export function definitionOf(template: (Template & { [DEFINITION]?: Definition }) | undefined): Definition {
   return template?.[DEFINITION] ?? badRequest("Expected a template from compile, loadTemplate or a compiled module");
@@ -69,7 +73,11 @@ function ownOnly(values: object): Record<string, unknown> {
 }
 
 /** Under `trace`, the renderers and so `apply` and `render` give traced text in place of a string. */
-export function createTemplate(definition: Definition, renderers: Renderer[]): Template {
+export function createTemplate(
+  definition: Definition,
+  renderers: Renderer[],
+  normalize: typeof normalizeMessages = normalizeMessages,
+): Template {
   const { sources, specialTokens } = definition;
   const limits = { ...DEFAULT_LIMITS, ...definition.limits };
   const plainDefaults = ownOnly({ ...specialTokens });
@@ -82,21 +90,20 @@ export function createTemplate(definition: Definition, renderers: Renderer[]): T
 
   function renderChat(request: Dict): Str {
     const { messages, tools, documents, add_generation_prompt, continue_final_message: field } = fields(request);
-    if (!Array.isArray(messages) || !messages.length || Array.isArray(messages[0])) {
-      badRequest('"messages" must be a list of one or more messages');
-    }
+    if (!Array.isArray(messages) || !messages.length) badRequest(BAD_MESSAGES);
     checkDicts("tools", tools);
     checkDicts("documents", documents);
     const index = chooseSource(sources, tools);
-    if (field === undefined) return renderers[index](request, chatDefaults, sources[index]);
+    const normal = normalize(messages);
+    if (field === undefined && normal === messages) return renderers[index](request, chatDefaults, sources[index]);
     // Python's templates never see this argument.
-    const rest = withValue(request, "continue_final_message", undefined);
+    const rest = field === undefined ? request : withValue(request, "continue_final_message", undefined);
     const render = (chat: unknown[]): Str =>
       renderers[index](withValue(rest, "messages", chat), chatDefaults, sources[index]);
-    if (!truthy(field)) return render(messages);
+    if (!truthy(field)) return render(normal);
     if (truthy(add_generation_prompt))
       badRequest("continue_final_message and add_generation_prompt exclude each other");
-    return renderPrefill(messages, isString(field) ? rawText(field) : "content", sources[index].source, render);
+    return renderPrefill(normal, isString(field) ? rawText(field) : "content", sources[index].source, render);
   }
 
   function run(render: (input: Dict) => Str, input: unknown, options?: MeteredOptions): string {
@@ -132,5 +139,6 @@ export function createTemplate(definition: Definition, renderers: Renderer[]): T
     apply: (request, options) => run(renderChat, request, options),
     render: (variables = {}, options) => run(renderPlain, variables, options),
     [DEFINITION]: definition,
+    [NORMALIZES]: true,
   } as Template;
 }

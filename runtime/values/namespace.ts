@@ -1,8 +1,14 @@
+import { fail } from "../errors.ts";
 import { descend } from "../limits.ts";
-import { dictGet, dictHas, dictPairs, makeDict } from "./dict.ts";
-import { type Dict, PyObject, reject, type Str } from "./kinds.ts";
+import { dictGet, dictHas, dictKeys, dictPairs, makeDict } from "./dict.ts";
+import { type Dict, isString, PyObject, reject, type Str } from "./kinds.ts";
 import { repr } from "./print.ts";
-import { glueAll } from "./text.ts";
+import { glueAll, rawText } from "./text.ts";
+
+function checkName(name: unknown): void {
+  if (isString(name) && rawText(name).startsWith("_"))
+    fail(`A namespace's attribute can't start with an underscore: rename ${rawText(name)}`);
+}
 
 /** The only value that a template can change. */
 export class Namespace extends PyObject {
@@ -11,15 +17,17 @@ export class Namespace extends PyObject {
 
   constructor(private values: Dict) {
     super();
+    dictKeys(values).forEach(checkName);
   }
 
   assign(name: string, value: unknown): void {
+    checkName(name);
     if (dictHas(this.values, name)) (this.values as Map<string, unknown>).set(name, value);
     else this.values = makeDict([...dictPairs(this.values), [name, value]]);
   }
 
   override attribute(name: string): unknown {
-    return name.startsWith("_") ? undefined : dictGet(this.values, name);
+    return dictGet(this.values, name);
   }
 
   override repr(depth: number): Str {

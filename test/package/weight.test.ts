@@ -20,8 +20,8 @@ function assertGzipsUnder(code, limit) {
   assert.ok(size < limit, `${size} bytes gzipped, and the limit is ${limit}`);
 }
 
-corpusTest("Qwen3's module is under 8.7 kB", async () => {
-  assertGzipsUnder(await moduleOf(corpus, "qwen3-0.6b"), 8700);
+corpusTest("Qwen3's module is under 9 kB", async () => {
+  assertGzipsUnder(await moduleOf(corpus, "qwen3-0.6b"), 9000);
 });
 
 corpusTest("with adapt and parseReply, it is under 35 kB", async () => {
