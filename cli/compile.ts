@@ -1,7 +1,8 @@
 import { resolve } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
+import { describeUnsetTokens } from "../sources/bare-template.ts";
 import { importExtensions } from "../sources/extensions.ts";
-import { readDefinition, type SourceFlags, templateCommand } from "./template-source.ts";
+import { readWithUnsetTokens, type SourceFlags, templateCommand } from "./template-source.ts";
 
 interface CompileFlags extends SourceFlags {
   output?: string;
@@ -26,7 +27,8 @@ async function compile(source: string, flags: CompileFlags): Promise<void> {
   if (output && [source, flags.extensions].some((input) => input && resolve(input) === resolve(output))) {
     throw new Error(`${output} is an input. Choose another name for the output.`);
   }
-  const definition = await readDefinition(source, flags);
+  const { definition, unset } = await readWithUnsetTokens(source, flags);
+  if (unset.length) console.error(`chatc: Warning: ${describeUnsetTokens(source, unset)}`);
   const { bundle } = await import("../compiler/bundle/bundle.ts");
   const extensions = flags.extensions ? await importExtensions(flags.extensions) : undefined;
   const compiled = await bundle(definition, { minify, extensions });

@@ -1,9 +1,10 @@
 import { rmSync } from "node:fs";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { DatasetOptions } from "../dataset/options.ts";
+import { describeUnsetTokens } from "../sources/bare-template.ts";
 import { describeSummary } from "./dataset-summary.ts";
 import { parseCount, parseTime } from "./flags.ts";
-import { readDefinition, type SourceFlags, templateCommand } from "./template-source.ts";
+import { readWithUnsetTokens, type SourceFlags, templateCommand } from "./template-source.ts";
 import { autoTokenizerOption, controlTokensOption } from "./token-flags.ts";
 
 type DatasetFlags = SourceFlags & Partial<DatasetOptions>;
@@ -73,11 +74,14 @@ async function runDataset(source: string, inputs: string[], flags: DatasetFlags)
     import("./dataset-progress.ts"),
     flags.show ? import("./dataset-show.ts") : undefined,
   ]);
+  const { definition, unset } = await readWithUnsetTokens(source, flags);
   const progress = new RowProgress();
   const options = { output: "-", ...flags, inputs };
-  const summary = await convertDataset(source, await readDefinition(source, flags), {
+  const summary = await convertDataset(source, definition, {
     ...options,
     onReady() {
+      // A missing tokenizer is reported first, since the model that has one has the tokens too.
+      if (unset.length) throw new Error(describeUnsetTokens(source, unset));
       if (inputs.includes("-") && process.stdin.isTTY) console.error("Type a row of JSON on each line, then Ctrl-D.");
     },
     onNote: (note) => progress.log(note),

@@ -1,11 +1,13 @@
 import { buffer } from "node:stream/consumers";
 import { type Command, Option } from "commander";
 import type { Request } from "../runtime/chat/request.ts";
+import { fields } from "../runtime/values/lookup.ts";
+import { describeUnsetTokens } from "../sources/bare-template.ts";
 import { readText } from "../sources/disk.ts";
 import { parseRequest } from "../sources/request.ts";
 import { decodeText } from "../sources/text.ts";
 import { parseTime } from "./flags.ts";
-import { readDefinition, type SourceFlags, templateCommand } from "./template-source.ts";
+import { readWithUnsetTokens, type SourceFlags, templateCommand } from "./template-source.ts";
 import { addTokenFlags, type TokenFlags } from "./token-flags.ts";
 
 export interface RenderFlags extends SourceFlags, TokenFlags {
@@ -14,6 +16,8 @@ export interface RenderFlags extends SourceFlags, TokenFlags {
   addGenerationPrompt?: true;
   now?: Date;
 }
+
+export type Warn = (warning: string) => void;
 
 const STANDARD_INPUT = "standard input";
 
@@ -44,10 +48,18 @@ async function readRequest(file: string, flags: RenderFlags): Promise<Request> {
   return parseRequest(await readText(file), file, overrides);
 }
 
-async function outputOf(source: string, getRequest: () => Promise<Request>, flags: RenderFlags): Promise<string> {
+async function outputOf(
+  source: string,
+  getRequest: () => Promise<Request>,
+  flags: RenderFlags,
+  warn: Warn,
+): Promise<string> {
   const { compileDefinition } = await import("../compiler/compile.ts");
-  const template = compileDefinition(await readDefinition(source, flags));
+  const { definition, unset } = await readWithUnsetTokens(source, flags);
+  const template = compileDefinition(definition);
   const request = await getRequest();
+  const lacking = unset.filter((name) => fields(request)[name] === undefined);
+  if (lacking.length) warn(describeUnsetTokens(source, lacking));
   if (!flags.explain && !flags.tokenize) return template.apply(request, { now: flags.now });
   const { renderTokens } = await import("./render-tokens.ts");
   return renderTokens(source, template, request, flags);
@@ -57,11 +69,12 @@ async function render(source: string, requestFile: string | undefined, flags: Re
   const file = requestFile ?? "-";
   // Standard input can be read only once.
   const piped = flags.watch && file === "-" ? await readRequest(file, flags) : undefined;
-  const output = (): Promise<string> => outputOf(source, async () => piped ?? readRequest(file, flags), flags);
+  const output = (warn: Warn): Promise<string> =>
+    outputOf(source, async () => piped ?? readRequest(file, flags), flags, warn);
   if (flags.watch) {
     const { printOnChange } = await import("./render-watch.ts");
     await printOnChange(piped ? [source] : [source, file], output);
   } else {
-    process.stdout.write(await output());
+    process.stdout.write(await output((warning) => console.error(`chatc: Warning: ${warning}`)));
   }
 }

@@ -1,7 +1,8 @@
 import type { Command } from "commander";
 import type { Definition } from "../runtime/chat/template.ts";
 import type { Extensions } from "../runtime/environment.ts";
-import { loadDefinition } from "../sources/definition.ts";
+import { type LoadedSource, loadWithUnsetTokens } from "../sources/bare-template.ts";
+import { type LoadOptions, loadDefinition } from "../sources/definition.ts";
 import { checkExtensions, importExtensions } from "../sources/extensions.ts";
 import { collectLimit, collectText } from "./flags.ts";
 
@@ -47,10 +48,22 @@ async function readExtensions(file: string): Promise<Extensions> {
   return { filters, globals };
 }
 
+async function loadOptionsOf({ name, revision, specialTokens, limits, extensions }: SourceFlags): Promise<LoadOptions> {
+  return { name, revision, specialTokens, limits, ...(extensions && (await readExtensions(extensions))) };
+}
+
 export async function readDefinition(source: string, flags: SourceFlags): Promise<Definition> {
-  const { name, revision, specialTokens, limits, extensions } = flags;
-  const added = extensions ? await readExtensions(extensions) : {};
-  const definition = await loadDefinition(source, { name, revision, specialTokens, limits, ...added });
+  const definition = await loadDefinition(source, await loadOptionsOf(flags));
   warnOfEmptyTemplates(definition);
   return definition;
+}
+
+/** `readDefinition`, for the commands whose prompts go to a model. */
+export async function readWithUnsetTokens(
+  source: string,
+  flags: SourceFlags & { tokenizer?: string },
+): Promise<LoadedSource> {
+  const loaded = await loadWithUnsetTokens(source, { ...(await loadOptionsOf(flags)), tokenizer: flags.tokenizer });
+  warnOfEmptyTemplates(loaded.definition);
+  return loaded;
 }

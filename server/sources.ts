@@ -9,7 +9,7 @@ import type { PromptTokenizer } from "../inference/tokenizer/chat-tokenizer.ts";
 import { openTokenizer } from "../inference/tokenizer/tokenizer.ts";
 import { openModelSource } from "../inference/weights/adapter/adapter-files.ts";
 import type { Definition, Template } from "../runtime/chat/template.ts";
-import { loadDefinition } from "../sources/definition.ts";
+import { describeUnsetTokens, loadWithUnsetTokens } from "../sources/bare-template.ts";
 import { describeFailure } from "../sources/failure.ts";
 import type { ModelFiles } from "../sources/files.ts";
 import { GGUF_FILE } from "../sources/model-templates.ts";
@@ -96,7 +96,9 @@ export async function openServed(
   if (generates) throw new Error(`--endpoint needs a model with a tokenizer, which ${source} is not`);
   if (options.adapter) throw new Error(`--adapter needs a model, which ${source} is not`);
   if (options.template) throw new Error(`--template needs a model with a tokenizer, which ${source} is not`);
-  const definition = await loadDefinition(source, { revision: options.revision, specialTokens: options.specialTokens });
+  const { revision, specialTokens } = options;
+  const { definition, unset } = await loadWithUnsetTokens(source, { revision, specialTokens });
+  if (unset.length) throw new Error(describeUnsetTokens(source, unset));
   onDefinition?.(definition);
   return { name, template: compileDefinition(definition), emulateTools };
 }

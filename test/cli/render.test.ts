@@ -8,7 +8,8 @@ import { CLI, chatc, printed, runNode, startNode } from "./chatc.ts";
 const messages = [{ role: "user", content: "Hé" }];
 const chat = JSON.stringify(messages);
 const template =
-  "{{ bos_token }}{% for m in messages %}\n{{ m.role }}: {{ m.content }}\n{% endfor %}{{ '>' if add_generation_prompt }}";
+  "{% for m in messages %}\n{{ m.role }}: {{ m.content }}\n{% endfor %}{{ '>' if add_generation_prompt }}";
+const withStart = `{{ bos_token }}${template}`;
 
 function render(source: string, input: string | Uint8Array, ...flags: string[]) {
   return chatc(["render", "t.jinja", ...flags], { cwd: folderWith({ "t.jinja": source }), input });
@@ -30,9 +31,9 @@ test("a request's numbers and key order are Python's", async () => {
 
 test("flags set the generation prompt and special tokens, and the request's own token wins", async () => {
   const flags = ["--add-generation-prompt", "--special-tokens", "bos_token=<a=b>", "--special-tokens", "x="];
-  assert.equal(await render(template, chat, ...flags), printed("<a=b>user: Hé\n>"));
+  assert.equal(await render(withStart, chat, ...flags), printed("<a=b>user: Hé\n>"));
   const request = JSON.stringify({ messages, add_generation_prompt: false, bos_token: "^" });
-  assert.equal(await render(template, request, ...flags), printed("^user: Hé\n>"));
+  assert.equal(await render(withStart, request, ...flags), printed("^user: Hé\n>"));
 });
 
 test("--now is local time unless it names a zone", async () => {
@@ -71,7 +72,7 @@ test("--limits changes a limit", async () => {
 });
 
 test("a model on the Hub renders with its own tokens", () =>
-  withHub({ "tokenizer_config.json": JSON.stringify({ chat_template: template, bos_token: "<s>" }) }, async (hub) => {
+  withHub({ "tokenizer_config.json": JSON.stringify({ chat_template: withStart, bos_token: "<s>" }) }, async (hub) => {
     assert.equal(await chatc(["render", hub.id], { input: chat, env: hub.env }), printed("<s>user: Hé\n"));
   }));
 
