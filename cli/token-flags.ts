@@ -20,7 +20,7 @@ export function addTokenFlags(command: Command): Command {
   command.option("--tokenize", "print token ids as JSON, in place of the text");
   for (const option of [
     new Option("--mask", "also print which tokens the assistant generates"),
-    controlTokensOption("parse"),
+    controlTokensOption("escape"),
     new Option("--max-length <count>", "cut the ids to this many").argParser(parseCount),
     new Option("--tokenizer <source>", "a model or tokenizer.json to use (default: the source's own)"),
     autoTokenizerOption(),

@@ -3,18 +3,18 @@ import { compileDefinition } from "../../compiler/compile.ts";
 import type { Definition } from "../../runtime/chat/template.ts";
 import type { Config } from "../../sources/json.ts";
 import { ModelError } from "../../sources/model-error.ts";
-import { looksLikeMarker } from "./added-tokens.ts";
 import { autoTokenizerOf } from "./auto-tokenizer.ts";
 import { PromptTokenizer } from "./chat-tokenizer.ts";
 import { type Configs, declaredTokensIn, withDeclaredTokens } from "./declared-tokens.ts";
 import { readVocabulary } from "./read-vocabulary.ts";
-import { turnBoundaries } from "./turn-tokens.ts";
+import { ControlTokenRules } from "./control-tokens.ts";
+import { PromptGuard } from "./guard.ts";
 import type { Vocabulary } from "./vocabulary.ts";
 
 export interface BuildOptions {
   /** Variables such as `bos_token` or `pad_token`, in place of the model's own. */
   specialTokens?: Record<string, string>;
-  /** Added tokens that count as control tokens although the tokenizer doesn't mark them special. */
+  /** Added tokens that no data may write, although the tokenizer doesn't mark them special. */
   extraControlTokens?: readonly string[];
   /** Gives the ids and padding side of transformers' AutoTokenizer, which rebuilds some tokenizers, and not the file's. */
   autoTokenizer?: boolean;
@@ -28,11 +28,19 @@ export interface Parts {
   /** Where `padding_side` and `truncation_side` are. */
   sides: Config;
   endTokens?: number[];
+  /** The config's `chat_control_tokens`. */
+  chatControlTokens?: string[];
 }
 
 function listedSpecialTokens(config: Config): string[] {
   const lists = [config.additional_special_tokens, config.extra_special_tokens].filter(Array.isArray);
   return lists.flat().map((token) => token?.content ?? token);
+}
+
+function chatControlTokensIn({ config, label }: Configs): string[] | undefined {
+  const listed = config.chat_control_tokens ?? undefined;
+  if (listed === undefined || (Array.isArray(listed) && listed.every((text) => typeof text === "string"))) return listed;
+  throw new ModelError("corrupt", `The chat_control_tokens of ${label} must be a list of strings`);
 }
 
 export function partsOf(file: Uint8Array | Config, fileLabel: string, configs: Configs, options: BuildOptions): Parts {
@@ -47,7 +55,7 @@ export function partsOf(file: Uint8Array | Config, fileLabel: string, configs: C
     sides = auto.sidesOf(definition);
     return auto.rebuild(definition, declared, ids);
   });
-  return { label: configs.label, vocabulary, specialTokens, sides };
+  return { label: configs.label, vocabulary, specialTokens, sides, chatControlTokens: chatControlTokensIn(configs) };
 }
 
 export function buildTokenizer(parts: Parts, definition: Definition, options: BuildOptions): PromptTokenizer {
@@ -55,19 +63,12 @@ export function buildTokenizer(parts: Parts, definition: Definition, options: Bu
   // As in transformers, a template from elsewhere sees this model's special tokens.
   const specialTokens = { ...definition.specialTokens, ...parts.specialTokens, ...options.specialTokens };
   const template = compileDefinition({ ...definition, specialTokens });
-  if (vocabulary.added.some((token) => !token.control && looksLikeMarker(token))) {
-    for (const token of turnBoundaries(template, vocabulary.added)) token.control = true;
-  }
-  for (const text of options.extraControlTokens ?? []) {
-    const token = vocabulary.added.find(({ content }) => content === text);
-    if (!token)
-      throw new ModelError(
-        "not-found",
-        `extraControlTokens: ${JSON.stringify(text)} is not an added token of ${label}`,
-      );
-    token.control = true;
-  }
-  return new PromptTokenizer(vocabulary, template, {
+  const reserved = options.extraControlTokens;
+  const unknown = reserved?.find((text) => !vocabulary.added.some(({ content }) => content === text));
+  if (unknown !== undefined)
+    throw new ModelError("not-found", `extraControlTokens: ${JSON.stringify(unknown)} is not an added token of ${label}`);
+  const rules = new ControlTokenRules(template, vocabulary.added, { listed: parts.chatControlTokens, reserved });
+  return new PromptTokenizer(vocabulary, template, new PromptGuard(template, rules), {
     specialTokens,
     endTokens: parts.endTokens ?? [],
     padsLeft: sides.padding_side === "left",

@@ -4,7 +4,6 @@ import type { Range } from "../../chat/trace/tracer.ts";
 import { trainedRanges } from "../../chat/trace/trained.ts";
 import { badRequest, type Request } from "../../runtime/chat/request.ts";
 import type { RenderOptions, Template } from "../../runtime/chat/template.ts";
-import { definitionOf } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
 import { PromptTooLong } from "../context-window.ts";
@@ -15,7 +14,7 @@ import type { Guard } from "./added-tokens.ts";
 import { CONTROL_MODES, type ControlTokens } from "./control-modes.ts";
 import { Encoder, idsOf } from "./encoder.ts";
 import { type FitOptions, type Fitted, fit } from "./fit.ts";
-import { dataFinder, guardOf, rolesKnownTo } from "./guard.ts";
+import { type CountingGuard, guardOf, type PromptGuard } from "./guard.ts";
 import { maskOf } from "./mask.ts";
 import type { Vocabulary } from "./vocabulary.ts";
 
@@ -25,7 +24,7 @@ export interface EncodeOptions extends RenderOptions {
    * generation prompt unless `mask` is set.
    */
   adapt?: boolean | { emulateTools?: boolean };
-  /** What becomes of control tokens in request data. The default is "parse", as in transformers, or with `adapt` "escape". */
+  /** What becomes of control tokens in request data. The default is "escape"; "parse" gives the ids of transformers. */
   controlTokens?: ControlTokens;
   /** Calls share the tokenizer's caches only if they have the same salt, or none. */
   cacheSalt?: string;
@@ -62,7 +61,7 @@ export interface ChatTokenizer {
   /** Renders a request and tokenizes the prompt. */
   encode(request: Request, options?: EncodeOptions): Encoding;
   encodeBatch(requests: readonly Request[], options?: BatchOptions): Batch;
-  /** Tokenizes text as it is, with no template, and adds no token. */
+  /** Tokenizes text as it is, with no template, and adds no token. It takes a finished prompt, so the default is "parse". */
   encodeText(text: string, options?: Pick<EncodeOptions, "controlTokens">): number[];
   /** Drops the oldest turns until the prompt has at most `maxTokens`. */
   fit(request: Request, options: FitOptions): Fitted;
@@ -91,7 +90,6 @@ const PROMPT_RULES: Record<string, Rule> = {
 };
 const ENCODE_RULES = { ...PROMPT_RULES, mask: oneOf(true, false), maxLength: COUNT };
 const BATCH_RULES = { ...ENCODE_RULES, padding: oneOf("longest", "maxLength"), paddingSide: oneOf("left", "right") };
-const GENERATION_TAG = /\{%[-+]?\s*generation\b/;
 
 /** A misspelled `controlTokens` would otherwise let tokens through. */
 function checkOptions(options: object, rules: Record<string, Rule>): void {
@@ -108,20 +106,16 @@ export class PromptTokenizer implements ChatTokenizer {
   readonly encoder: Encoder;
   /** The id of the tokenizer's own `eos_token`, if it has one. */
   readonly endTokens: number[];
-  readonly #roles: Set<string>;
-  readonly #tagged: boolean;
 
   constructor(
     readonly vocabulary: Vocabulary,
     readonly template: Template,
+    readonly guard: PromptGuard,
     readonly settings: TokenizerSettings,
   ) {
-    const sources = definitionOf(template).sources.map(({ source }) => source);
     const endToken = vocabulary.idOf(settings.specialTokens.eos_token);
     this.encoder = new Encoder(vocabulary);
     this.endTokens = endToken === undefined ? [] : [endToken];
-    this.#roles = rolesKnownTo(sources);
-    this.#tagged = sources.some((source) => GENERATION_TAG.test(source));
   }
 
   /** All that the model's files say it stops at. */
@@ -130,27 +124,32 @@ export class PromptTokenizer implements ChatTokenizer {
   }
 
   #tokenize(request: Request, options: EncodeOptions, contextLength = Number.POSITIVE_INFINITY): Encoding {
-    const { mask, now } = options;
-    const mode = options.controlTokens ?? "parse";
+    const { mask, now, controlTokens: mode = "escape" } = options;
     // `apply` says what is wrong with a request that is no object.
-    const traced = (mask || mode !== "parse") && isDict(request) ? trace(this.template, request, { now }) : undefined;
-    const text = traced?.text ?? this.template.apply(request, { now });
+    if (mask && isDict(request)) {
+      const traced = this.traceFor(request, mode, { now });
+      return this.encodeMasked(traced.text, trainedRanges(request, traced), this.guardFor(request, traced, mode));
+    }
+    const guarded = mode !== "parse" && isDict(request) ? this.guard.render(request, { now }) : undefined;
+    const text = guarded?.text ?? this.template.apply(request, { now });
     const fewest = Math.ceil(text.length / this.vocabulary.longestToken);
     if (fewest > contextLength) throw new PromptTooLong(`at least ${fewest}`, contextLength);
-    const guard = traced && this.guardFor(request, traced, mode);
-    if (!traced || !mask) return { ids: this.encoder.encode(text, guard) };
-    return this.encodeMasked(text, trainedRanges(request, traced), guard);
+    return { ids: this.encoder.encode(text, guarded && guardOf(mode, guarded.findForger)) };
   }
 
-  guardFor(request: Request, traced: Trace, mode: ControlTokens): Guard | undefined {
-    return mode === "parse" ? undefined : guardOf(mode, dataFinder(request, traced, this.#roles));
+  /** The trace to tokenize. Its text is `apply`'s, unless the template would have taken some data for structure. */
+  traceFor(request: Request, mode: ControlTokens, options?: RenderOptions): Trace {
+    return mode === "parse" ? trace(this.template, request, options) : this.guard.trace(request, options);
+  }
+
+  guardFor(request: Request, traced: Trace, mode: ControlTokens): CountingGuard | undefined {
+    return mode === "parse" ? undefined : guardOf(mode, this.guard.forgerFinder(request, traced));
   }
 
   /** A rendering's ids, with a mask of those in the ranges. */
   encodeMasked(text: string, ranges: Range[], guard?: Guard): Required<Encoding> {
     const parts = this.encoder.layOut(text, guard);
-    // transformers ends a {% generation %} block at the first token of its last character.
-    return { ids: idsOf(parts), mask: maskOf(text, parts, ranges, this.#tagged ? "first" : "last") };
+    return { ids: idsOf(parts), mask: maskOf(parts, ranges) };
   }
 
   /** A text that can't fit in `contextLength` however it splits is refused unread: tokenizing it would take long. */
@@ -169,7 +168,7 @@ export class PromptTokenizer implements ChatTokenizer {
     const mode = options.controlTokens ?? "parse";
     return this.encoder.encode(
       text,
-      mode === "parse" ? undefined : guardOf(mode, () => ({ start: 0, end: text.length, path: ["text"] })),
+      mode === "parse" ? undefined : guardOf(mode, () => ({ field: () => ["text"], isWhole: true })),
     );
   }
 
@@ -182,7 +181,7 @@ export class PromptTokenizer implements ChatTokenizer {
   encode(request: Request, options: EncodeOptions = {}): Encoding {
     checkOptions(options, ENCODE_RULES);
     const { cutsLeft } = this.settings;
-    const controlTokens = options.controlTokens ?? (options.adapt ? "escape" : "parse");
+    const controlTokens = options.controlTokens ?? "escape";
     const whole = this.encoder.withSalt(options.cacheSalt, () =>
       this.#tokenize(this.#prepared(request, options), { ...options, controlTokens }),
     );

@@ -1,20 +1,28 @@
-// Decides which control tokens in a prompt are the template's own.
-import type { Trace } from "../../chat/trace/trace.ts";
+// Decides which control tokens in a prompt are there by right: the template's own, and those that their author may write.
+import { attempt } from "../../chat/probe/outcome.ts";
+import { type Trace, trace } from "../../chat/trace/trace.ts";
 import type { Span } from "../../chat/trace/tracer.ts";
 import { badRequest, type Request } from "../../runtime/chat/request.ts";
-import { dictGet } from "../../runtime/values/dict.ts";
-import { isDict } from "../../runtime/values/kinds.ts";
+import { definitionOf, type RenderOptions, type Template } from "../../runtime/chat/template.ts";
 import type { Path } from "../../runtime/values/origin.ts";
-import type { Guard } from "./added-tokens.ts";
+import { type Guard, TokenFinder } from "./added-tokens.ts";
+import type { ControlTokens } from "./control-modes.ts";
+import { type ControlTokenRules, PART_TYPES, USUAL_ROLES } from "./control-tokens.ts";
+import { breakerFor, mapStrings, someString, withoutBreakers } from "./cues.ts";
+import { textOf } from "./template-text.ts";
+import { valueAt, type Writer, writersIn } from "./writers.ts";
 
-// Templates build tokens around these, as in '<|' + role + '|>'. Any other name could spell any token.
-const ROLES = "system developer user assistant tool function ipython observation environment human model bot chatbot";
-const PART_TYPES = new Set("text image audio video file document image_url audio_url video_url input_audio".split(" "));
+/** Data that has a part in a token which it may not write. */
+export interface Forger extends Pick<Writer, "field"> {
+  /** Whether the whole token is from this one field. */
+  isWhole: boolean;
+}
 
-/** The usual roles, and the words that a template quotes, among which are the roles of its own. */
-export function rolesKnownTo(sources: string[]): Set<string> {
-  const quoted = sources.flatMap((source) => source.match(/(?<=["'])[\w-]+(?=["'])/g) ?? []);
-  return new Set([...ROLES.split(" "), ...quoted].map((role) => role.toLowerCase()));
+export type ForgerFinder = (start: number, end: number, token: string) => Forger | undefined;
+
+export interface GuardedText {
+  text: string;
+  findForger: ForgerFinder;
 }
 
 export function describePath([name, ...steps]: Path): string {
@@ -23,47 +31,164 @@ export function describePath([name, ...steps]: Path): string {
   return name + steps.map(step).join("");
 }
 
-function valueAt(request: Request, path: Path): unknown {
-  let value: unknown = request;
-  for (const key of path) value = isDict(value) ? dictGet(value, key) : (value as unknown[] | undefined)?.[Number(key)];
-  return value;
-}
+const isTokenVariable = (path: Path): boolean => path.length === 1 && `${path[0]}`.endsWith("_token");
+const escapeForPattern = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 
-/** Finds the request data that a token from `start` to `end` is partly made of, if any. */
-export function dataFinder(
-  request: Request,
-  { text, spans }: Pick<Trace, "text" | "spans">,
-  roles: Set<string>,
-): (start: number, end: number) => Span | undefined {
-  function isTrusted({ start, end, path }: Span): boolean {
-    const isToken = path.length === 1 && `${path[0]}`.endsWith("_token");
+export class PromptGuard {
+  readonly #template: Template;
+  readonly #rules: ControlTokenRules;
+  /** Finds the guarded tokens as they are spelled. */
+  readonly finder: TokenFinder;
+  readonly #guarded: Set<string>;
+  /** The usual roles, and the words that the template quotes, among which are the roles of its own. */
+  readonly #roles: Set<string>;
+  /** Each character with which a token starts, in either case, and the escape with which JSON can spell any. */
+  readonly #openers: string[];
+  readonly #cues: RegExp | undefined;
+  readonly #printedWhole = new Map<string, boolean>();
+
+  constructor(template: Template, rules: ControlTokenRules) {
+    const { literals, cues } = textOf(template);
+    const words = literals.filter((text) => /^[\w-]+$/.test(text));
+    const firsts = rules.tokens.flatMap(({ content: [first] }) => [first, first.toLowerCase(), first.toUpperCase()]);
+    const longestFirst = cues.toSorted((a, b) => b.length - a.length);
+    this.#template = template;
+    this.#rules = rules;
+    this.finder = new TokenFinder(rules.tokens.map((token) => [token.content, token]));
+    this.#guarded = new Set(rules.tokens.map(({ content }) => content));
+    this.#roles = new Set([...USUAL_ROLES, ...words].map((role) => role.toLowerCase()));
+    this.#openers = [...new Set(firsts), "\\u"];
+    this.#cues = cues.length ? new RegExp(longestFirst.map(escapeForPattern).join("|"), "gi") : undefined;
+  }
+
+  /**
+   * The prompt, and the means to check its tokens. Tracing takes several times as long as rendering, so it waits until
+   * a token turns up that data could have had a part in. Most requests have none.
+   */
+  render(request: Request, options: RenderOptions = {}): GuardedText {
+    const clock = { now: options.now ?? new Date() };
+    const hidden = this.#traceWithoutCues(request, clock);
+    if (hidden) return { text: hidden.text, findForger: this.forgerFinder(request, hidden) };
+    const text = this.#template.apply(request, clock);
+    const hasOpener = someString(request, (string) => this.#openers.some((opener) => string.includes(opener)));
+    let traced: ForgerFinder | undefined;
+    const findForger: ForgerFinder = (start, end, token) => {
+      if (!hasOpener && text.startsWith(token, start) && this.#isPrintedWhole(token)) return undefined;
+      traced ??= this.forgerFinder(request, trace(this.#template, request, clock));
+      return traced(start, end, token);
+    };
+    return { text, findForger };
+  }
+
+  /** `trace`, in which the template can't take a marker in the data for structure. */
+  trace(request: Request, options: RenderOptions = {}): Trace {
+    const clock = { now: options.now ?? new Date() };
+    return this.#traceWithoutCues(request, clock) ?? trace(this.#template, request, clock);
+  }
+
+  /** Whether the template leaves data no way to finish this token, as it does with `'<|' + role` or `'<|%s|>' % role`. */
+  #isPrintedWhole(token: string): boolean {
+    let isWhole = this.#printedWhole.get(token);
+    if (isWhole !== undefined) return isWhole;
+    const { literals, editsLiterals } = textOf(this.#template);
+    const starts = Array.from({ length: token.length - 1 }, (_, index) => escapeForPattern(token.slice(0, index + 1)));
+    const unfinished = new RegExp(`(?:${starts.join("|")})(?:\\s*$|[%{])`, "i");
+    const texts = [...literals, ...Object.values(definitionOf(this.#template).specialTokens ?? {})];
+    isWhole = !editsLiterals && !texts.some((text) => unfinished.test(text));
+    this.#printedWhole.set(token, isWhole);
+    return isWhole;
+  }
+
+  /** Undefined if the request holds no cue that has to be hidden. */
+  #traceWithoutCues(request: Request, clock: RenderOptions): Trace | undefined {
+    const cues = this.#cues;
+    if (!cues || !someString(request, (text) => text.search(cues) >= 0)) return undefined;
+    const breaker = breakerFor(request);
+    const writersOf = writersIn(request);
+    let hidesToken = false;
+    const broken = mapStrings(request, (text, path) => {
+      if (isTokenVariable(path) || text.search(cues) < 0) return text;
+      const writerAt = writersOf(path);
+      return text.replace(cues, (cue: string, start: number) => {
+        const { author } = writerAt(start, start + cue.length);
+        const isGuarded = this.#guarded.has(cue);
+        // Other variables are settings, which a template is meant to read.
+        const isSetting = !isGuarded && !["messages", "tools", "documents"].includes(path[0] as string);
+        if (isSetting || (isGuarded ? this.#rules.mayWrite(author, cue) : author !== "data")) return cue;
+        hidesToken ||= isGuarded;
+        return cue[0] + breaker + cue.slice(1);
+      });
+    });
+    if (broken === request) return undefined;
+    const hidden = withoutBreakers(trace(this.#template, broken, clock), breaker);
+    // What a template makes of a cue that is no token stays as in Python, unless it changes the prompt's tokens.
+    return hidesToken || !this.#rendersTokensOf(hidden.text, request, clock) ? hidden : undefined;
+  }
+
+  #rendersTokensOf(text: string, request: Request, clock: RenderOptions): boolean {
+    const tokensIn = (prompt: string): string =>
+      this.finder
+        .split(prompt)
+        .flatMap(({ token }) => token?.content ?? [])
+        .join();
+    const plain = attempt(() => this.#template.apply(request, clock));
+    return typeof plain === "string" && (plain === text || tokensIn(plain) === tokensIn(text));
+  }
+
+  /** Whether a span is a name that the caller chose for the template to build a token around, or a token's variable. */
+  #isTrusted(request: Request, printed: string, path: Path): boolean {
     const inMessage = path[0] === "messages";
     const isRole = inMessage && path.length === 3 && path[2] === "role";
     const isType = inMessage && path.length === 5 && path[2] === "content" && path[4] === "type";
-    const value = (isToken || isRole || isType) && valueAt(request, path);
+    const value = (isTokenVariable(path) || isRole || isType) && valueAt(request, path);
     if (typeof value !== "string") return false;
     const name = value.toLowerCase();
     // A span may hold more than its value: the key before it, or text that a filter mixed it with.
-    if (!name.includes(text.slice(start, end).toLowerCase())) return false;
-    return isToken || (isRole ? roles : PART_TYPES).has(name.trim());
+    if (!name.includes(printed.toLowerCase())) return false;
+    return isRole ? this.#roles.has(name.trim()) : !isType || PART_TYPES.includes(name.trim());
   }
 
-  let next = 0;
-  return (start, end) => {
-    while (next > 0 && spans[next - 1].end > start) next--;
-    while (next < spans.length && spans[next].end <= start) next++;
-    for (let index = next; index < spans.length && spans[index].start < end; index++) {
-      if (!isTrusted(spans[index])) return spans[index];
-    }
-    return undefined;
-  };
+  forgerFinder(request: Request, { text, spans }: Pick<Trace, "text" | "spans">): ForgerFinder {
+    const writersOf = writersIn(request);
+    /** The writer of a range of the prompt within this span. Undefined for a span that is trusted. */
+    const writersInSpan = ({ start, end, path }: Span): ((from: number, to: number) => Writer) | undefined => {
+      const printed = text.slice(start, end);
+      if (this.#isTrusted(request, printed, path)) return undefined;
+      const value = valueAt(request, path);
+      const offset = typeof value === "string" ? value.indexOf(printed) : -1;
+      const isPlaced = offset >= 0 && !(value as string).includes(printed, offset + 1);
+      const writerAt = writersOf(path);
+      return (from, to) => (isPlaced ? writerAt(offset + from - start, offset + to - start) : writerAt(-1, -1));
+    };
+    const known = new Map<Span, ReturnType<typeof writersInSpan>>();
+    let next = 0;
+    return (start, end, token) => {
+      while (next > 0 && spans[next - 1].end > start) next--;
+      while (next < spans.length && spans[next].end <= start) next++;
+      for (let index = next; index < spans.length && spans[index].start < end; index++) {
+        const span = spans[index];
+        if (!known.has(span)) known.set(span, writersInSpan(span));
+        const writer = known.get(span)?.(Math.max(start, span.start), Math.min(end, span.end));
+        if (writer && !this.#rules.mayWrite(writer.author, token))
+          return { field: writer.field, isWhole: span.start <= start && end <= span.end };
+      }
+      return undefined;
+    };
+  }
 }
 
-export function guardOf(mode: "escape" | "reject", findData: ReturnType<typeof dataFinder>): Guard {
-  return (start, end, token) => {
-    const span = findData(start, end);
-    if (!span || mode === "escape") return !span;
-    const whole = span.start <= start && end <= span.end;
-    return badRequest(`${describePath(span.path)} holds ${whole ? "" : "part of "}the control token ${token}`);
+/** A guard, for the modes that have one, that also tells whether it has turned a token into text. */
+export type CountingGuard = Guard & { hasEscaped: boolean };
+
+export function guardOf(mode: ControlTokens, findForger: ForgerFinder): CountingGuard {
+  const guard: CountingGuard = (start, end, token) => {
+    const forger = findForger(start, end, token);
+    if (!forger) return true;
+    if (mode === "reject")
+      badRequest(`${describePath(forger.field())} holds ${forger.isWhole ? "" : "part of "}the control token ${token}`);
+    guard.hasEscaped = true;
+    return false;
   };
+  guard.hasEscaped = false;
+  return guard;
 }

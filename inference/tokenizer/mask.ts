@@ -1,11 +1,8 @@
 import type { Range } from "../../chat/trace/tracer.ts";
 import type { Part } from "./encoder.ts";
 
-/**
- * 1 for each token with a character in one of the ranges, which are in order. A range's last character may take
- * several tokens: `lastByte` says up to which of them the range reaches.
- */
-export function maskOf(text: string, parts: Part[], ranges: Range[], lastByte: "first" | "last"): number[] {
+/** 1 for each token that overlaps one of the ranges, which are in order. A character may take several tokens. */
+export function maskOf(parts: Part[], ranges: Range[]): number[] {
   const mask: number[] = [];
   let next = 0;
   for (const part of parts) {
@@ -14,10 +11,8 @@ export function maskOf(text: string, parts: Part[], ranges: Range[], lastByte: "
     while (next < ranges.length && ranges[next][1] <= part.start) next++;
     for (let index = next; index < ranges.length && ranges[index][0] < part.end; index++) {
       const [start, end] = ranges[index];
-      const isPair = (text.codePointAt(end - 2) ?? 0) > 0xffff;
-      const last = end - (isPair && lastByte === "first" ? 2 : 1);
       const from = start <= part.start ? base : base + part.tokenAt(start, "first");
-      mask.fill(1, from, end > part.end ? mask.length : base + part.tokenAt(last, lastByte) + 1);
+      mask.fill(1, from, end > part.end ? mask.length : base + part.tokenAt(end - 1, "last") + 1);
     }
   }
   return mask;

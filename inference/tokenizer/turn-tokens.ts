@@ -15,7 +15,7 @@ import { type AddedToken, looksLikeMarker, TokenFinder } from "./added-tokens.ts
 const PROSE = /\p{L}+(?:\P{L}+\p{L}+){3}/u;
 const CONTENTS = new RegExp([SAMPLE, QUESTION, ANSWER, FOLLOW_UP].join("|"), "i");
 
-class Markers {
+export class Markers {
   readonly #finder: TokenFinder;
 
   constructor(added: readonly AddedToken[]) {
@@ -24,6 +24,10 @@ class Markers {
 
   in(text = ""): AddedToken[] {
     return this.#finder.split(text).flatMap(({ token }) => token ?? []);
+  }
+
+  hasProse(text: string): boolean {
+    return this.#finder.split(text).some(({ start, end, token }) => !token && PROSE.test(text.slice(start, end)));
   }
 
   /** Those before the text's first stretch of prose, and after its last. */
@@ -41,10 +45,10 @@ class Markers {
 }
 
 /** Tools may bring another template, or another format. */
-const probersOf = (template: Template): Prober[] => [false, true].map((hasTools) => proberOf(template, {}, hasTools));
+export const probersOf = (template: Template): Prober[] => [false, true].map((hasTools) => proberOf(template, {}, hasTools));
 
 function boundariesIn(prober: Prober, markers: Markers): AddedToken[] {
-  const { reasoning, calls } = prober.learn(replyFormat);
+  const { reasoning, calls, habits } = prober.learn(replyFormat);
   const chat = [ask(prober), answer(prober), ask(prober, FOLLOW_UP)];
   const renderings = [
     renderChat(prober, chat.slice(0, 2)),
@@ -54,13 +58,18 @@ function boundariesIn(prober: Prober, markers: Markers): AddedToken[] {
   // A header may open the reasoning too, whose tokens belong in the assistant's earlier messages.
   const ofReasoning = markers.inFormat(reasoning?.close).flatMap(({ content }) => [content, content.replace("/", "")]);
   const afterQuestion = markers.in(renderTurn(prober, []));
-  const isOwn = (token: AddedToken): boolean => afterQuestion.includes(token) || !ofReasoning.includes(token.content);
-  const gaps = renderings.flatMap((text) => text?.split(CONTENTS) ?? []);
-  const ordinary = gaps.flatMap((gap) => markers.atEdgesOf(gap)).filter(isOwn);
+  const thinking = markers.inFormat(habits.reasoning);
+  const isOwn = (token: AddedToken): boolean =>
+    !thinking.includes(token) && (afterQuestion.includes(token) || !ofReasoning.includes(token.content));
+  const ofCalls = markers.inFormat([calls?.run, calls?.close]);
+  // An instruction may end with the markers that it teaches. One that makes a turn also stands where no prose does.
+  const taught = [...ofCalls, ...markers.inFormat(calls?.open.own), ...markers.in(afterResult(prober))];
+  const structureIn = (gap: string): AddedToken[] =>
+    markers.atEdgesOf(gap).filter((token) => !taught.includes(token) || !markers.hasProse(gap));
+  const ordinary = renderings.flatMap((text) => text?.split(CONTENTS).flatMap(structureIn) ?? []).filter(isOwn);
 
   // Tags around a tool's result make a turn only where no ordinary header does.
   const headers = markers.in(renderChat(prober, [ask(prober)])?.split(QUESTION)[0]);
-  const ofCalls = markers.inFormat([calls?.run, calls?.close]);
   const before = markers.in(beforeResult(prober)).filter((token) => !ofCalls.includes(token));
   if (before.some((token) => headers.includes(token))) return ordinary;
   return [...ordinary, ...before, ...markers.atEdgesOf(afterResult(prober)).filter(isOwn)];
