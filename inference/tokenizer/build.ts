@@ -5,10 +5,10 @@ import type { Config } from "../../sources/json.ts";
 import { ModelError } from "../../sources/model-error.ts";
 import { autoTokenizerOf } from "./auto-tokenizer.ts";
 import { PromptTokenizer } from "./chat-tokenizer.ts";
-import { type Configs, declaredTokensIn, withDeclaredTokens } from "./declared-tokens.ts";
-import { readVocabulary } from "./read-vocabulary.ts";
 import { ControlTokenRules } from "./control-tokens.ts";
+import { type Configs, declaredTokensIn, withDeclaredTokens } from "./declared-tokens.ts";
 import { PromptGuard } from "./guard.ts";
+import { readVocabulary } from "./read-vocabulary.ts";
 import type { Vocabulary } from "./vocabulary.ts";
 
 export interface BuildOptions {
@@ -39,7 +39,8 @@ function listedSpecialTokens(config: Config): string[] {
 
 function chatControlTokensIn({ config, label }: Configs): string[] | undefined {
   const listed = config.chat_control_tokens ?? undefined;
-  if (listed === undefined || (Array.isArray(listed) && listed.every((text) => typeof text === "string"))) return listed;
+  if (listed === undefined || (Array.isArray(listed) && listed.every((text) => typeof text === "string")))
+    return listed;
   throw new ModelError("corrupt", `The chat_control_tokens of ${label} must be a list of strings`);
 }
 
@@ -66,7 +67,10 @@ export function buildTokenizer(parts: Parts, definition: Definition, options: Bu
   const reserved = options.extraControlTokens;
   const unknown = reserved?.find((text) => !vocabulary.added.some(({ content }) => content === text));
   if (unknown !== undefined)
-    throw new ModelError("not-found", `extraControlTokens: ${JSON.stringify(unknown)} is not an added token of ${label}`);
+    throw new ModelError(
+      "not-found",
+      `extraControlTokens: ${JSON.stringify(unknown)} is not an added token of ${label}`,
+    );
   const rules = new ControlTokenRules(template, vocabulary.added, { listed: parts.chatControlTokens, reserved });
   return new PromptTokenizer(vocabulary, template, new PromptGuard(template, rules), {
     specialTokens,

@@ -45,7 +45,8 @@ export class Markers {
 }
 
 /** Tools may bring another template, or another format. */
-export const probersOf = (template: Template): Prober[] => [false, true].map((hasTools) => proberOf(template, {}, hasTools));
+export const probersOf = (template: Template): Prober[] =>
+  [false, true].map((hasTools) => proberOf(template, {}, hasTools));
 
 function boundariesIn(prober: Prober, markers: Markers): AddedToken[] {
   const { reasoning, calls, habits } = prober.learn(replyFormat);
