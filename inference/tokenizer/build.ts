@@ -46,7 +46,7 @@ function chatControlTokensIn({ config, label }: Configs): string[] | undefined {
 
 export function partsOf(file: Uint8Array | Config, fileLabel: string, configs: Configs, options: BuildOptions): Parts {
   const listed = listedSpecialTokens(configs.config);
-  const auto = options.autoTokenizer ? autoTokenizerOf(configs, listed) : undefined;
+  const auto = options.autoTokenizer ? autoTokenizerOf(file, configs, listed) : undefined;
   const { specialTokens } = auto ?? configs;
   const special = [...Object.values(specialTokens), ...listed];
   const declared = declaredTokensIn(configs, special);
