@@ -263,4 +263,38 @@ test("an abort in the server's queue, and disposal, close the connection", async
 });
 
 test.after(killServers);
+test("a salt is passed on, and beside other salts only a server that heeds it has its count reported", async () => {
+  const counted = (events) => events.find((event) => "cachedTokens" in event)?.cachedTokens;
+  const vllm = await pretend("vllm");
+  vllm.answer(
+    stream([vllmChunk([END], "stop"), { choices: [], usage: { prompt_tokens_details: { cached_tokens: 16 } } }]),
+  );
+  for (const cacheSalt of ["a", "b", undefined]) {
+    assert.is(counted(await eventsOf(vllm.engine, { cacheSalt })), 16);
+    assert.is(vllm.sent().cache_salt, cacheSalt);
+  }
+  for (const [version, count] of [["0.5.9"], [undefined], ["0.5.18", 16], ["1.0.0", 16]]) {
+    const { server, engine, answer, sent } = await pretend("sglang");
+    if (version) server.routes["/get_server_info"] = json({ version });
+    answer(stream([sglangChunk([END], 1, "stop")]));
+    assert.is(counted(await eventsOf(engine, { cacheSalt: "a" })), 16);
+    assert.equal([sent().cache_salt, sent().extra_key], ["a", "a"]);
+    assert.is(counted(await eventsOf(engine, {})), count, version);
+  }
+});
+
+test("llama-server, which takes no salt, is told to reuse nothing once there are two", async () => {
+  const { server, engine, sent } = await pretend("llamacpp");
+  server.routes["/completion"] = stream([{ tokens: [], tokens_predicted: 0, stop: true, stop_type: "limit" }]);
+  for (const [cacheSalt, reuses] of [
+    ["a", true],
+    ["a", true],
+    [undefined, false],
+    ["a", false],
+  ]) {
+    await eventsOf(engine, { cacheSalt });
+    assert.is(sent().cache_prompt, reuses);
+  }
+});
+
 test.run();

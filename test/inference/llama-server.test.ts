@@ -234,4 +234,14 @@ test("withheld tokens are found from their bytes, in either kind of vocabulary",
 });
 
 test.after(killServers);
+llamaTest("prefixes are reused for one salt, and not once there is another", async () => {
+  const { engine } = await serve("llama", "f32");
+  async function reused(cacheSalt) {
+    const events = await eventsOf(engine, { cacheSalt, limit: 1 });
+    return events.find((event) => "cachedTokens" in event)?.cachedTokens ?? 0;
+  }
+  assert.equal([await reused("a"), await reused("a")], [0, chat.prompt.length - 1]);
+  assert.equal([await reused(undefined), await reused("a")], [0, 0]);
+});
+
 test.run();

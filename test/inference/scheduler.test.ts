@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { PrefixCache } from "../../inference/engine/prefix-cache.ts";
-import { Sequence } from "../../inference/engine/sequence.ts";
+import { commonLength, Sequence } from "../../inference/engine/sequence.ts";
 import { jobOf, loopOf } from "./support.ts";
 
 const VOCABULARY = 3;
@@ -87,6 +87,7 @@ test("under random arrivals, aborts and memory pressure, each reply is the one i
     own: fc.array(fc.oneof({ arbitrary: token, weight: 5 }, fc.constant(END)), { minLength: 1, maxLength: 12 }),
     limit: fc.integer({ min: 1, max: 14 }),
     arrival: fc.nat(30),
+    cacheSalt: fc.constantFrom(undefined, undefined, "a", "b"),
     abortAfter: fc.option(fc.integer({ min: 1, max: 5 })),
   });
   const common = replyAlone([0], 20);
@@ -96,16 +97,22 @@ test("under random arrivals, aborts and memory pressure, each reply is the one i
     async (shape, all) => {
       const runner = fakeRunner(shape);
       const generate = loopOf(runner);
-      async function visit({ shared, own, limit, arrival, abortAfter }) {
+      const sent = [];
+      async function visit({ shared, own, limit, arrival, abortAfter, cacheSalt }) {
         for (let turn = 0; turn < arrival; turn++) await setImmediate();
         const prompt = [...common.slice(0, shared), ...own];
+        const mine = { cacheSalt, tokens: [...prompt, ...replyAlone(prompt, limit)] };
+        sent.push(mine);
         const reply = await generate(
-          { ...jobOf(prompt, limit), endTokens: [END] },
+          { ...jobOf(prompt, limit), endTokens: [END], cacheSalt },
           ({ tokens }, abort) => tokens.length === abortAfter && abort(),
         );
         if (!reply) return;
         assert.equal(reply.tokens, replyAlone(prompt, limit));
         assert.ok(reply.cachedTokens < prompt.length);
+        const lenders = sent.filter((other) => other !== mine && other.cacheSalt === cacheSalt);
+        const lent = lenders.map(({ tokens }) => commonLength(tokens, prompt, 0, prompt.length));
+        assert.ok(reply.cachedTokens <= Math.max(0, ...lent), "a prefix came from another salt");
       }
       await Promise.all(all.map(visit));
       // No block is still held: a sequence as large as the budget evicts all others, and fits within it.
@@ -117,6 +124,18 @@ test("under random arrivals, aborts and memory pressure, each reply is the one i
     },
   );
   await fc.assert(property, { seed: 11, numRuns: 900 });
+});
+
+test("a prompt waits for the same one in progress only if they have the same salt", async () => {
+  async function stepsWith(cacheSalt) {
+    const runner = fakeRunner({ chunkSize: 64 });
+    const generate = loopOf(runner);
+    const job = jobOf(range(20, 10), 1);
+    await Promise.all([generate(jobOf([1], 1)), generate({ ...job, cacheSalt: "a" }), generate({ ...job, cacheSalt })]);
+    return runner.steps.slice(1);
+  }
+  assert.equal(await stepsWith("a"), [[20], [1]]);
+  assert.equal(await stepsWith("b"), [[20, 20]]);
 });
 
 test("replies keep flowing while a long prompt goes in, and a short prompt passes it", async () => {

@@ -243,7 +243,7 @@ test("web pages are refused, and a key is needed everywhere but /health", async 
       assert.is((await fetch(`${url}/health`)).status, 200);
       assert.is((await client.models.list()).data[0].id, "tiny");
     },
-    { apiKey: "sesame" },
+    { apiKeys: ["sesame"] },
   );
 });
 
@@ -271,7 +271,7 @@ test("the pages of an allowed origin may call, and can read refusals too", async
       assert.is(preflight.headers.get("access-control-allow-headers"), "authorization");
       assert.equal(allowedOf(await send(chat, origin)), [401, "*"]);
     },
-    { cors: ["*"], apiKey: "sesame" },
+    { cors: ["*"], apiKeys: ["sesame"] },
   );
 });
 

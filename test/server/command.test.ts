@@ -250,4 +250,11 @@ modelTest("the openai client talks to the default model, streamed and not", () =
   }),
 );
 
+test("--api-key can be repeated", () =>
+  withCommand([JSON_CALLS, "--api-key", "one", "--api-key", "two"], async (url) => {
+    const statusWith = async (key) =>
+      (await fetch(`${url}/v1/models`, { headers: { authorization: `Bearer ${key}` } })).status;
+    assert.equal(await Promise.all(["one", "two", "three", ""].map(statusWith)), [200, 200, 401, 401]);
+  }));
+
 test.run();

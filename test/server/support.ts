@@ -73,7 +73,14 @@ export async function withServer(script, body, { template, onError = console.err
   const usual = { host: "127.0.0.1", port: 0, maxBodySize: 1e5, maxQueue: 64, clientTimeout: 60 };
   const { url, close, closed } = await startServer({ ...usual, ...settings }, async () => [served], { onError });
   try {
-    await body({ url, seen, close, client: clientOf(url, settings.apiKey), chat: `${url}/v1/chat/completions` });
+    await body({
+      url,
+      seen,
+      tokenizer,
+      close,
+      client: clientOf(url, settings.apiKeys?.[0]),
+      chat: `${url}/v1/chat/completions`,
+    });
   } finally {
     close();
     await closed;

@@ -18,6 +18,8 @@ export interface Served {
   client: Client;
   card: ModelCard;
   vocabulary: Vocabulary;
+  /** Whether the jobs so far, counting those with no salt, have had more than one salt. */
+  hasSeveralSalts?: boolean;
 }
 
 /** "length" if the server has no room for more, and "paused" if the reply can go on in another request. */
@@ -29,6 +31,8 @@ export interface Dialect {
   textField: string;
   /** Whether its grammars stop at every end token of a model, and take none of them for text. */
   knowsEndTokens: boolean;
+  /** Whether the server is known to keep the prefixes of different salts apart. */
+  heedsSalt(served: Served, signal: AbortSignal): boolean | Promise<boolean>;
   /** For a server whose model cards don't tell. */
   contextLength?(served: Served, signal: AbortSignal): Promise<number | undefined>;
   /** The caller leaves the loop at an end token or the limit. `job.limit` is finite, and `job.seed` fits 31 bits. */

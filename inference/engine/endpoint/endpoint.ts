@@ -86,16 +86,29 @@ export async function connectEndpoint(
   const server = await discover(new Client(url, options.apiKey), options);
   const running = new Set<AbortController>();
   let disposal: Error | undefined;
+  let firstSalt: string | undefined;
+  let heedsSalt = false;
+
+  /** Whether a count of cached tokens can only be of the job's own salt's prefixes. */
+  async function isCountPrivate(signal: AbortSignal): Promise<boolean> {
+    if (!server.hasSeveralSalts) return true;
+    heedsSalt ||= await server.dialect.heedsSalt(server, signal);
+    return heedsSalt;
+  }
 
   async function* generate(job: Job, signal?: AbortSignal): AsyncGenerator<JobEvent> {
     if (disposal) throw disposal;
     signal?.throwIfAborted();
+    firstSalt ??= job.cacheSalt ?? "";
+    server.hasSeveralSalts ||= (job.cacheSalt ?? "") !== firstSalt;
     const controller = new AbortController();
     const abort = (): void => controller.abort(signal?.reason);
     signal?.addEventListener("abort", abort);
     running.add(controller);
     try {
-      yield* constrainedIfTaken(server, job, controller.signal);
+      for await (const event of constrainedIfTaken(server, job, controller.signal)) {
+        if ("token" in event || (await isCountPrivate(controller.signal))) yield event;
+      }
     } catch (error) {
       throw controller.signal.aborted ? controller.signal.reason : error;
     } finally {

@@ -24,13 +24,14 @@ const FORCING_BIAS = 10_000;
 /** Older builds parse even this route's text as a chat message, and fail on a broken character. This reads nothing. */
 export const IDLE_PARSER = JSON.stringify({ parsers: [{ type: "epsilon" }], rules: {}, root: 0 });
 
-function requestFor({ card }: Served, { prompt, sampling, seed, limit, topLogprobs }: Job): object {
+function requestFor({ card, hasSeveralSalts }: Served, { prompt, sampling, seed, limit, topLogprobs }: Job): object {
   const penalizes = sampling.repetitionPenalty !== 1 || sampling.frequencyPenalty || sampling.presencePenalty;
   return {
     model: card.id,
     prompt,
     n_predict: limit,
-    cache_prompt: true,
+    // It takes no salt, and the time to a first token would show how much of another caller's prompt it has reused.
+    cache_prompt: !hasSeveralSalts,
     ignore_eos: false,
     samplers: ["penalties", "temperature", "top_k", "top_p", "min_p"],
     mirostat: 0,
@@ -104,6 +105,7 @@ async function* restOf(
 export const llamaServer: Dialect = {
   textField: "content",
   knowsEndTokens: true,
+  heedsSalt: () => false,
 
   async contextLength({ client, card }, signal) {
     const route = `props?model=${encodeURIComponent(card.id)}`;

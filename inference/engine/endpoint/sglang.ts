@@ -1,3 +1,4 @@
+import { ModelError } from "../../../sources/model-error.ts";
 import type { Job, ScoredToken } from "../job.ts";
 import type { Dialect, Served } from "./dialect.ts";
 
@@ -20,6 +21,9 @@ interface ServerInfo {
   speculative_algorithm?: string | null;
   enable_deterministic_inference?: boolean;
 }
+
+/** Some earlier releases take a salt, and drop it before it reaches the cache. */
+const HEEDS_SALT_SINCE = "0.5.18";
 
 /** SGLang would accept these, and answer as if it had been asked for something else. */
 async function refuseUnhonoured({ client }: Served, job: Job, signal: AbortSignal): Promise<void> {
@@ -48,6 +52,9 @@ function requestFor({ card }: Served, job: Job): object {
   return {
     input_ids: prompt,
     lora_path: card.parent ? card.id : undefined,
+    // Earlier releases know only `extra_key`.
+    cache_salt: job.cacheSalt,
+    extra_key: job.cacheSalt,
     sampling_params: {
       max_new_tokens: fillsWindow ? null : limit,
       stop_token_ids: endTokens,
@@ -83,6 +90,17 @@ const scoredToken = ([logprob, token]: Scored): ScoredToken => ({
 export const sglang: Dialect = {
   textField: "text",
   knowsEndTokens: false,
+
+  async heedsSalt({ client }, signal) {
+    try {
+      const { version = "0" } = await client.json<ServerInfo>("get_server_info", undefined, signal);
+      return /^\d/.test(version) && version.localeCompare(HEEDS_SALT_SINCE, "en", { numeric: true }) >= 0;
+    } catch (error) {
+      // A gateway may hide the route.
+      if (error instanceof ModelError) return false;
+      throw error;
+    }
+  },
 
   async *generate(served, job, signal) {
     const { client } = served;

@@ -32,6 +32,7 @@ function requestFor(model: string, job: Job): object {
     presence_penalty: sampling.presencePenalty,
     logit_bias: Object.keys(sampling.logitBias).length ? sampling.logitBias : undefined,
     seed,
+    cache_salt: job.cacheSalt,
     logprobs: topLogprobs,
     return_token_ids: true,
     return_tokens_as_token_ids: true,
@@ -54,6 +55,8 @@ function generatedIn({ token_ids, logprobs }: Choice, topLogprobs: number | unde
 export const vllm: Dialect = {
   textField: "prompt",
   knowsEndTokens: false,
+  // Every release that gives token ids is later than `cache_salt`.
+  heedsSalt: () => true,
 
   async *generate({ client, card }, job, signal) {
     let last: Choice | undefined;
