@@ -1,7 +1,7 @@
 // /v1/responses
 import { fieldsOf } from "../../chat/probe/prober.ts";
 import type { GenerateOptions } from "../../inference/index.ts";
-import type { DetailedReplyEvent, PromptModel } from "../../inference/model.ts";
+import type { DetailedReplyEvent } from "../../inference/model.ts";
 import { type Body, plainJson, readFlag } from "../body.ts";
 import { readChat } from "../chat-request.ts";
 import { chatReply, type Generation, type Usage, unixTime } from "../generation.ts";
@@ -61,8 +61,9 @@ interface Draft {
 async function* eventsOf(
   reply: AsyncIterable<DetailedReplyEvent>,
   { blank, output }: Draft,
-  { tokenizer }: PromptModel,
+  { model, defaults }: Generation,
 ): AsyncGenerator<StreamEvent> {
+  const { encoder } = model.tokenizer;
   let hasStarted = false;
   for await (const event of reply) {
     // Until the model has answered, the request may yet be refused with a status.
@@ -74,7 +75,8 @@ async function* eventsOf(
       event.finishReason === "length"
         ? { status: "incomplete", incomplete_details: { reason: "max_output_tokens" } }
         : { status: "completed", completed_at: unixTime() };
-    const usage = usageOf(event.usage, tokenizer.encoder.encode(output.reasoning).length);
+    const reasoning = encoder.withSalt(defaults.cacheSalt, () => encoder.encode(output.reasoning));
+    const usage = usageOf(event.usage, reasoning.length);
     yield { type: `response.${ending.status}`, response: { ...blank, ...ending, output: output.items, usage } };
   }
 }
@@ -114,6 +116,6 @@ export function respond(generation: Generation, body: Body): AsyncIterable<Answe
   const isStreamed = readFlag(body, "stream");
   const options = { ...defaults, ...readOptions(chat), ...constraints, callPieces: isStreamed };
   const draft = { blank: blankResponse(name, body, options), output: new Output() };
-  const events = eventsOf(chatReply(model, request, options), draft, model);
+  const events = eventsOf(chatReply(model, request, options), draft, generation);
   return isStreamed ? streamedAnswer(events, draft, generation) : wholeAnswer(events);
 }

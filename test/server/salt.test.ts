@@ -3,7 +3,7 @@ import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { startServer } from "../../server/server.ts";
 import { openServed } from "../../server/sources.ts";
-import { ask, post, TINY, withServer } from "./support.ts";
+import { ask, post, THINKING, TINY, withServer } from "./support.ts";
 
 const bearer = (key) => ({ authorization: `Bearer ${key}` });
 
@@ -113,6 +113,22 @@ test("every route tokenizes again what only another caller has sent", () =>
         assert.equal(counts, [1, 0, 1, 1, 0], route);
       }
     },
+  ));
+
+test("counting a response's reasoning leaves it in its caller's caches alone", () =>
+  withServer(
+    () => "<think>Hm</think>Yes",
+    async ({ url, tokenizer: { vocabulary } }) => {
+      const appendIds = vocabulary.appendIds.bind(vocabulary);
+      const owners = [];
+      vocabulary.appendIds = (text, ...rest) => {
+        if (text === "Hm") owners.push(vocabulary.words.owner);
+        appendIds(text, ...rest);
+      };
+      for (const key of ["alice", "eve"]) await post(`${url}/v1/responses`, { input: "?" }, { headers: bearer(key) });
+      assert.equal(owners.filter(Boolean), [1, 2]);
+    },
+    { template: THINKING },
   ));
 
 test.run();
