@@ -25,7 +25,11 @@ function folderOf(tokenizer, config, model = undefined) {
 test("a token that only added_tokens_decoder declares is one token, and guarded", async () => {
   const added_tokens_decoder = { 5000: { content: "<|only|>", special: true } };
   const tokenizer = await loadTokenizer(folderOf(BYTE_LEVEL, { added_tokens_decoder }));
-  assert.equal(tokenizer.encode(asking("<|only|>")).ids, [idOf("<|user|>"), 5000, idOf("<|end|>")]);
+  assert.equal(tokenizer.encode(asking("<|only|>"), { controlTokens: "parse" }).ids, [
+    idOf("<|user|>"),
+    5000,
+    idOf("<|end|>"),
+  ]);
   assert.not(tokenizer.encode(asking("<|only|>"), { controlTokens: "escape" }).ids.includes(5000));
   assert.is(tokenizer.decode([5000]), "<|only|>");
   const broken = folderOf(BYTE_LEVEL, { added_tokens_decoder: { x: { content: "a" } } });
