@@ -48,13 +48,15 @@ export function addDataset(program: Command): void {
     .option("--now <time>", "the time that strftime_now sees, such as 2025-01-31T09:30", parseTime)
     .option("--tokenize", "write input_ids in place of text")
     .addOption(tokenOption("--mask", "also write assistant_masks"))
-    .addOption(controlTokensOption("parse").implies({ tokenize: true }))
+    .addOption(controlTokensOption("escape in ids, reject in text, and parse with --as-is"))
     .addOption(tokenOption("--max-length <count>", "cut each row to this many tokens").argParser(parseCount))
     .option("--drop-long", "drop the rows past --max-length, in place of cutting them")
     .addOption(tokenOption("--tokenizer <source>", "a model whose tokenizer to use (default: the source's own)"))
     .addOption(autoTokenizerOption().implies({ tokenize: true }))
     .option("--threads <count>", "worker threads (default: one for each core, up to 4)", parseCount)
     .action(async (source: string, inputs: string[], flags: DatasetFlags, command: Command) => {
+      // Text can't be escaped, and rejects unasked, so either mode asks for ids.
+      if (flags.controlTokens && flags.controlTokens !== "parse") flags.tokenize = true;
       const written = flags.tokenize ? ["input_ids", flags.mask && "assistant_masks"] : ["text"];
       const clash = flags.keep?.find((name) => written.includes(name));
       if (clash) command.error(`error: --keep can't take "${clash}", as the output has a column of that name`);

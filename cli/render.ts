@@ -1,6 +1,9 @@
 import { buffer } from "node:stream/consumers";
 import { type Command, Option } from "commander";
+import { attempt } from "../chat/probe/outcome.ts";
 import type { Request } from "../runtime/chat/request.ts";
+import type { Template } from "../runtime/chat/template.ts";
+import { TemplateError } from "../runtime/errors.ts";
 import { fields } from "../runtime/values/lookup.ts";
 import { describeUnsetTokens } from "../sources/bare-template.ts";
 import { readText } from "../sources/disk.ts";
@@ -48,6 +51,16 @@ async function readRequest(file: string, flags: RenderFlags): Promise<Request> {
   return parseRequest(await readText(file), file, overrides);
 }
 
+async function warnOfForgery(template: Template, request: Request, warn: Warn): Promise<void> {
+  const [{ findForgery }, { describeForgery }] = await Promise.all([
+    import("../inference/tokenizer/forged.ts"),
+    import("../inference/tokenizer/refuse-forgery.ts"),
+  ]);
+  // A template that is too slow to probe or trace still renders.
+  const forgery = attempt(() => findForgery(template, request));
+  if (forgery && !(forgery instanceof TemplateError)) warn(`${describeForgery(forgery)}. --tokenize escapes it.`);
+}
+
 async function outputOf(
   source: string,
   getRequest: () => Promise<Request>,
@@ -60,7 +73,11 @@ async function outputOf(
   const request = await getRequest();
   const lacking = unset.filter((name) => fields(request)[name] === undefined);
   if (lacking.length) warn(describeUnsetTokens(source, lacking));
-  if (!flags.explain && !flags.tokenize) return template.apply(request, { now: flags.now });
+  if (!flags.explain && !flags.tokenize) {
+    const text = template.apply(request, { now: flags.now });
+    await warnOfForgery(template, request, warn);
+    return text;
+  }
   const { renderTokens } = await import("./render-tokens.ts");
   return renderTokens(source, template, request, flags);
 }

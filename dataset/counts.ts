@@ -6,6 +6,7 @@ export const COUNTS = {
   nullArguments: ["null argument", "Dropped # that the tool doesn't declare."],
   replacedSystem: ["row", "Left out the system column of # whose chat starts with a system message of its own."],
   ignoredTokenColumns: ["row", "Ignored columns such as bos_token in #, since they could hold control tokens."],
+  escapedRows: ["row", "Escaped control tokens in the data of #. To keep them as tokens, add --control-tokens parse."],
   mendedRows: ["row", "Added or rewrote turns in # that the template refuses or cuts otherwise."],
   droppedReasoning: ["turn", "The template leaves out the reasoning of #."],
   earlierReasoning: ["turn", "To train on the reasoning of # before the last of a chat, add --turns each."],

@@ -1,14 +1,16 @@
 import type { Grammar } from "../chat/formats/grammar.ts";
 import { compileDefinition } from "../compiler/compile.ts";
 import type { PromptTokenizer } from "../inference/tokenizer/chat-tokenizer.ts";
+import { tokenizerOrTemplate } from "../inference/tokenizer/refuse-forgery.ts";
 import type { Template } from "../runtime/chat/template.ts";
 import { importExtensions } from "../sources/extensions.ts";
 import { describeFailure } from "../sources/failure.ts";
 import { mapColumns } from "./columns.ts";
 import { addCounts, type Counts } from "./counts.ts";
-import type { RowOptions } from "./options.ts";
+import { controlModeOf, type RowOptions } from "./options.ts";
 import type { Conversion } from "./protocol.ts";
 import { type Row, requestOf } from "./rows.ts";
+import { screenOf } from "./screen.ts";
 import { exchangeIn } from "./shapes/answers.ts";
 import type { Line, LineMaker } from "./shapes/line.ts";
 import { Renderer } from "./shapes/renderer.ts";
@@ -17,6 +19,8 @@ import { turnsOf } from "./shapes/turns.ts";
 
 /** Gives `emit` each line that a row of the input becomes. */
 export type RowEncoder = (row: Row, counts: Counts, emit: (line: Line) => void) => void;
+
+type Note = (note: string) => void;
 
 async function tokenizerFor(source: string, template: Template, options: RowOptions): Promise<PromptTokenizer> {
   const { openTokenizer } = await import("../inference/tokenizer/tokenizer.ts");
@@ -32,17 +36,26 @@ async function tokenizerFor(source: string, template: Template, options: RowOpti
   });
 }
 
-async function loadLineMaker({ source, definition, options }: Conversion): Promise<LineMaker> {
-  const extensions = options.extensions ? await importExtensions(options.extensions) : {};
-  const template = compileDefinition({ ...definition, ...extensions });
-  if (!options.tokenize) return new TextLines(new Renderer(template, options));
-  const { TokenLines } = await import("./shapes/token-lines.ts");
-  const tokenizer = await tokenizerFor(source, template, options);
-  return new TokenLines(new Renderer(tokenizer.template, options), tokenizer, options);
+async function textLinesFor(source: string, template: Template, options: RowOptions, note: Note): Promise<LineMaker> {
+  if (controlModeOf(options) === "parse") return new TextLines(new Renderer(template, options));
+  const { specialTokens, revision } = options;
+  const model = await tokenizerOrTemplate(source, { template, specialTokens, revision }, (error) =>
+    note(`Warning: rows are checked only for the control tokens that the template names. ${describeFailure(error)}`),
+  );
+  return new TextLines(new Renderer(template, options, screenOf(model, options)));
 }
 
-export async function loadEncoder(conversion: Conversion): Promise<RowEncoder> {
-  return encoderOf(await loadLineMaker(conversion), conversion);
+async function loadLineMaker({ source, definition, options }: Conversion, note: Note): Promise<LineMaker> {
+  const extensions = options.extensions ? await importExtensions(options.extensions) : {};
+  const template = compileDefinition({ ...definition, ...extensions });
+  if (!options.tokenize) return textLinesFor(source, template, options, note);
+  const { TokenLines } = await import("./shapes/token-lines.ts");
+  const tokenizer = await tokenizerFor(source, template, options);
+  return new TokenLines(new Renderer(tokenizer.template, options, screenOf(tokenizer, options)), tokenizer, options);
+}
+
+export async function loadEncoder(conversion: Conversion, note: Note): Promise<RowEncoder> {
+  return encoderOf(await loadLineMaker(conversion, note), conversion);
 }
 
 export function encoderOf(

@@ -1,4 +1,5 @@
 import type { EncodeOptions } from "../inference/tokenizer/chat-tokenizer.ts";
+import type { ControlTokens } from "../inference/tokenizer/control-modes.ts";
 import type { Definition } from "../runtime/chat/template.ts";
 import type { Passage } from "./shapes/line.ts";
 
@@ -63,4 +64,9 @@ export interface DatasetListeners {
 /** The columns of the input that the user has named. */
 export function flaggedColumns({ column, keep = [], map = [] }: RowOptions): string[] {
   return [...keep, ...map.map(([name]) => name), ...(column === undefined ? [] : [column])];
+}
+
+/** Python's way is for whoever asks, by name or with `asIs`. */
+export function controlModeOf({ controlTokens, asIs }: RowOptions): ControlTokens {
+  return controlTokens ?? (asIs ? "parse" : "escape");
 }

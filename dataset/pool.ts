@@ -18,17 +18,16 @@ export class ConverterPool {
   ) {}
 
   /** A tokenizer is slow to load and may need a download, so one thread goes first and the others wait for a need. */
-  async start(): Promise<void> {
-    const first = this.addThread();
-    if (!this.conversion.options.tokenize) this.fill();
-    await first;
+  start(): Promise<string[]> {
+    return this.addThread();
   }
 
-  private async addThread(): Promise<void> {
+  private async addThread(): Promise<string[]> {
     const thread = new Thread<Converter>(ENTRY, { resourceLimits: { maxYoungGenerationSizeMb: NURSERY_MEGABYTES } });
     this.threads.push(thread);
-    await thread.call("load", this.conversion);
+    const notes = await thread.call("load", this.conversion);
     this.loaded.push(thread);
+    return notes;
   }
 
   private fill(): void {

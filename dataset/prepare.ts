@@ -9,17 +9,18 @@ import type { Template } from "../runtime/chat/template.ts";
 import { TemplateError } from "../runtime/errors.ts";
 import { type Counts, count } from "./counts.ts";
 import { inRowTerms } from "./fields.ts";
-import type { RowOptions } from "./options.ts";
+import { controlModeOf, type RowOptions } from "./options.ts";
 import { verifyAsGiven } from "./prepare/as-given.ts";
 import { withoutPadding } from "./prepare/padding.ts";
 import { withReasoningPlaced } from "./prepare/reasoning.ts";
 import { withUsualSpelling } from "./prepare/spelling.ts";
 import { withoutTokens, withoutUnread } from "./prepare/variables.ts";
+import { type Screen, type Screened, UNSCREENED } from "./screen.ts";
 
-export interface Prepared {
+export interface Prepared extends Screened {
   /** Its messages keep the fields that they had, such as `weight`, but may have been split, joined or added to. */
   request: Request;
-  /** What `apply` gives for it. */
+  /** What `apply` gives for it, unless the template would have taken escaped data for structure. */
   text: string;
   /** The places in `request.messages` of those whose reasoning the template leaves out. */
   droppedReasoning: number[];
@@ -54,36 +55,60 @@ function adapted(template: Template, request: Request, { now, emulateTools }: Ro
   return { request: verified.request, text: verified.prompt, droppedReasoning: verified.droppedReasoning };
 }
 
+/** Runs `work`, whose errors are about a request that has `added` messages before those of the row's. */
+function namingRowFields(given: Request, added: number, work: () => Prepared): Prepared {
+  try {
+    return work();
+  } catch (error) {
+    if (!(error instanceof TemplateError) || error.kind !== "request") throw error;
+    return badRequest(inRowTerms(error.report, given, added));
+  }
+}
+
+const screened = (prepared: Prepared, screen: Screen): Prepared => ({
+  ...prepared,
+  ...screen(prepared.request, prepared.text),
+});
+
 /** `base` is the prober for no variables. `givenText` is the rendering of `given`, if that is known. */
-function verified(base: Prober, given: Request, options: RowOptions, counts: Counts, givenText?: string): Prepared {
+function verified(
+  base: Prober,
+  given: Request,
+  options: RowOptions,
+  counts: Counts,
+  screen: Screen,
+  givenText?: string,
+): Prepared {
   const { template } = base;
   const cleaned = withoutPadding(withUsualSpelling(base, given, counts), counts);
   const read = withoutUnread(base, cleaned);
   const prober = proberOf(template, read, !isEmpty(read.tools));
   const request = withReasoningPlaced(prober, read);
   const known = cleaned === given && request.messages === given.messages ? givenText : undefined;
-  try {
+  return namingRowFields(given, request.messages.length - given.messages.length, () => {
     const asGiven = verifyAsGiven(prober, request, () => known ?? template.apply(request, { now: options.now }));
-    return asGiven ?? adapted(template, request, options, counts);
-  } catch (error) {
-    if (!(error instanceof TemplateError) || error.kind !== "request") throw error;
-    return badRequest(inRowTerms(error.report, given, request.messages.length - given.messages.length));
-  }
+    return screened(asGiven ?? adapted(template, request, options, counts), screen);
+  });
 }
 
 /** Throws if the template would lose some of the request. Under `asIs` it changes nothing, and counts the losses. */
-export function prepare(template: Template, given: Request, options: RowOptions, counts: Counts): Prepared {
-  const { asIs, controlTokens = "parse", now } = options;
+export function prepare(
+  template: Template,
+  given: Request,
+  options: RowOptions,
+  counts: Counts,
+  screen: Screen = UNSCREENED,
+): Prepared {
+  const { asIs, now } = options;
   const base = proberOf(template, undefined, false);
-  const request = controlTokens === "parse" ? given : withoutTokens(base, given, counts);
-  if (!asIs) return verified(base, request, options, counts);
+  const request = controlModeOf(options) === "parse" ? given : withoutTokens(base, given, counts);
+  if (!asIs) return verified(base, request, options, counts, screen);
   const text = template.apply(request, { now });
   const changes: Counts = {};
-  const right = attempt(() => verified(base, request, options, changes, text));
+  const right = attempt(() => verified(base, request, options, changes, UNSCREENED, text));
   count(counts, "replacedSystem", changes.replacedSystem ?? 0);
-  if (right instanceof TemplateError || right.text !== text) {
-    count(counts, "lossyRows");
-    return { request, text, droppedReasoning: [] };
-  }
-  return { request, text, droppedReasoning: right.droppedReasoning };
+  const isLossy = right instanceof TemplateError || right.text !== text;
+  if (isLossy) count(counts, "lossyRows");
+  const droppedReasoning = isLossy ? [] : right.droppedReasoning;
+  return namingRowFields(given, 0, () => screened({ request, text, droppedReasoning }, screen));
 }

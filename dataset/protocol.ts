@@ -7,7 +7,8 @@ import type { Passage } from "./shapes/line.ts";
 
 /** A worker's methods. */
 export interface Converter {
-  load(conversion: Conversion): Promise<void>;
+  /** Gives the notes that the user should see. */
+  load(conversion: Conversion): Promise<string[]>;
   convert(batch: Batch): ConvertedBatch;
 }
 

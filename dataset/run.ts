@@ -69,7 +69,7 @@ export async function convertDataset(
   }
 
   try {
-    await pool.start();
+    for (const note of await pool.start()) onNote?.(note);
     onReady?.();
     await withOutput(output, onTemporaryFile, async (write) => {
       if (!skipBad) return convertAll(write);

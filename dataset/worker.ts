@@ -7,8 +7,10 @@ let convert: Converter["convert"];
 
 answerParent<Converter>({
   async load(conversion) {
-    const encoder = await loadEncoder(conversion);
+    const notes: string[] = [];
+    const encoder = await loadEncoder(conversion, (note) => notes.push(note));
     convert = (batch) => convertBatch(batch, encoder, conversion);
+    return notes;
   },
   convert: (batch) => convert(batch),
 });

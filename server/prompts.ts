@@ -4,7 +4,9 @@ import { adapt, type Request } from "../chat/index.ts";
 import type { GenerateOptions } from "../inference/options.ts";
 import { withOptionVariables } from "../inference/request-options.ts";
 import type { PromptTokenizer } from "../inference/tokenizer/chat-tokenizer.ts";
+import { findForgery } from "../inference/tokenizer/forged.ts";
 import { withSpecialTokens } from "../inference/tokenizer/post-processor.ts";
+import { describeForgery } from "../inference/tokenizer/refuse-forgery.ts";
 import type { Vocabulary } from "../inference/tokenizer/vocabulary.ts";
 import { planTurn } from "../inference/turn.ts";
 import { ApiError, badField } from "./api-error.ts";
@@ -22,7 +24,12 @@ function shapedRequest({ template, emulateTools }: Served, body: Body, defaults:
 }
 
 export function applyTemplate(served: Served, body: Body, defaults: GenerateOptions): object {
-  return { prompt: served.template.apply(shapedRequest(served, body, defaults)) };
+  const { template, tokenizer } = served;
+  const request = shapedRequest(served, body, defaults);
+  const forgery = defaults.controlTokens === "parse" ? undefined : findForgery(tokenizer ?? template, request);
+  if (!forgery) return { prompt: template.apply(request) };
+  const remedy = "/tokenize escapes it, and a server started with --control-tokens parse allows it.";
+  throw new ApiError(400, `${describeForgery(forgery)}. ${remedy}`, { param: forgery.field, code: "control_token" });
 }
 
 /** llama.cpp's clients send `content`, which may be a list of texts and ids, and vLLM's `prompt`. */

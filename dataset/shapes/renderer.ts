@@ -9,12 +9,12 @@ import { definitionOf, type Template } from "../../runtime/chat/template.ts";
 import { addCounts, type CountName, type Counts, count } from "../counts.ts";
 import type { RowOptions } from "../options.ts";
 import { prepare } from "../prepare.ts";
+import { type Screen, type Screened, screenOf } from "../screen.ts";
 import type { Answer, Exchange } from "./exchange.ts";
 
-export interface Rendered {
+export interface Rendered extends Screened {
   /** As adapted. */
   request: Request;
-  text: string;
   /** Whether it ends with a finished turn of the assistant's. */
   isAnswered: boolean;
   /** Whether the text ends with an end token that the template didn't print. */
@@ -49,6 +49,7 @@ export class Renderer {
   constructor(
     readonly template: Template,
     private readonly options: RowOptions,
+    private readonly screen: Screen = screenOf(template, options),
   ) {
     this.endToken = definitionOf(template).specialTokens?.eos_token;
   }
@@ -71,14 +72,21 @@ export class Renderer {
   }
 
   chat(given: Request, counts: Counts): Rendered {
-    const { request, text, droppedReasoning } = prepare(this.template, given, this.options, counts);
+    const { request, text, findForger, droppedReasoning } = prepare(
+      this.template,
+      given,
+      this.options,
+      counts,
+      this.screen,
+    );
     if (droppedReasoning.length) this.countReasoning(request, droppedReasoning, counts);
     const isOpen = request.add_generation_prompt || request.continue_final_message;
     const isAnswered = !isOpen && isAssistant(request.messages.at(-1));
-    if (!isAnswered || !this.lacksEnd(request, text)) return { request, text, isAnswered, hasAddedEnd: false };
+    if (!isAnswered || !this.lacksEnd(request, text))
+      return { request, text, findForger, isAnswered, hasAddedEnd: false };
     const end = this.options.asIs ? "" : (this.endToken ?? "");
     count(counts, end ? "addedEnds" : "missingEnds");
-    return { request, text: text + end, isAnswered, hasAddedEnd: !!end };
+    return { request, text: text + end, findForger, isAnswered, hasAddedEnd: !!end };
   }
 
   /** For output with no mask, all of which is trained from `messages[first]` on. */
@@ -91,8 +99,8 @@ export class Renderer {
   }
 
   private promptOf({ prompt }: Exchange, answers: Rendered[]): string {
-    const { template, options } = this;
-    const own = unlessRefused(() => prepare(template, prompt, options, {}).text);
+    const { template, options, screen } = this;
+    const own = unlessRefused(() => prepare(template, prompt, options, {}, screen).text);
     const fits = (text?: string): text is string => !!text && answers.every((one) => one.text.startsWith(text));
     if (fits(own)) return own;
     // A chat may need adapting that its prompt doesn't, as where a system message prints only before the user's last.
@@ -100,8 +108,10 @@ export class Renderer {
     const messages = request.messages.slice(0, lastTurnOf(request));
     const isOneTurn = messages.filter(isAssistant).length === prompt.messages.filter(isAssistant).length;
     const cut = { ...request, messages, add_generation_prompt: true };
-    const adapted = isOneTurn ? unlessRefused(() => template.apply(cut, { now: options.now })) : undefined;
-    return fits(adapted) ? adapted : (own ?? prepare(template, prompt, options, {}).text);
+    const adapted = isOneTurn
+      ? unlessRefused(() => screen(cut, template.apply(cut, { now: options.now })).text)
+      : undefined;
+    return fits(adapted) ? adapted : (own ?? prepare(template, prompt, options, {}, screen).text);
   }
 
   exchange(exchange: Exchange, counts: Counts): RenderedExchange {

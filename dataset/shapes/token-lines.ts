@@ -1,17 +1,16 @@
 // Rows of token ids, under the names that TRL's trainers read.
-import { trace } from "../../chat/trace/trace.ts";
 import { isWeightless, trainedRanges } from "../../chat/trace/trained.ts";
-import type { Guard } from "../../inference/tokenizer/added-tokens.ts";
 import type { Encoding, PromptTokenizer } from "../../inference/tokenizer/chat-tokenizer.ts";
+import { type CountingGuard, guardOf } from "../../inference/tokenizer/guard.ts";
 import type { Request } from "../../runtime/chat/request.ts";
 import { type Counts, count } from "../counts.ts";
-import type { RowOptions } from "../options.ts";
+import { controlModeOf, type RowOptions } from "../options.ts";
 import type { Exchange } from "./exchange.ts";
 import { type Line, type LineMaker, type Passage, useOfAnswer } from "./line.ts";
 import { lastTurnOf, type Rendered, type Renderer } from "./renderer.ts";
 
 interface Tokens extends Encoding {
-  guard?: Guard;
+  guard?: CountingGuard;
   isAnswered: boolean;
 }
 
@@ -26,6 +25,10 @@ function sharedLength(a: number[], b: number[]): number {
   return index < 0 ? a.length : index;
 }
 
+function countEscapes(sequences: Tokens[], counts: Counts): void {
+  if (sequences.some(({ guard }) => guard?.hasEscaped)) count(counts, "escapedRows");
+}
+
 export class TokenLines implements LineMaker {
   constructor(
     private readonly renderer: Renderer,
@@ -34,14 +37,15 @@ export class TokenLines implements LineMaker {
   ) {}
 
   /** With `firstTrained`, it also masks the assistant's turns from that message on. */
-  private tokenize({ request, text, isAnswered, hasAddedEnd }: Rendered, firstTrained?: number): Tokens {
+  private tokenize({ request, text, findForger, isAnswered, hasAddedEnd }: Rendered, firstTrained?: number): Tokens {
     const { tokenizer } = this;
-    const { controlTokens = "parse", now } = this.options;
-    if (firstTrained === undefined && controlTokens === "parse")
-      return { ids: tokenizer.encoder.encode(text), isAnswered };
-    const traced = trace(tokenizer.template, request, { now });
-    const guard = tokenizer.guardFor(request, traced, controlTokens);
-    if (firstTrained === undefined) return { ids: tokenizer.encoder.encode(text, guard), guard, isAnswered };
+    const mode = controlModeOf(this.options);
+    if (firstTrained === undefined) {
+      const guard = findForger && guardOf(mode, findForger);
+      return { ids: tokenizer.encoder.encode(text, guard), guard, isAnswered };
+    }
+    const traced = tokenizer.traceFor(request, mode, { now: this.options.now });
+    const guard = tokenizer.guardFor(request, traced, mode);
     const ranges = trainedRanges(request, traced, firstTrained);
     const last = ranges.at(-1);
     if (last && hasAddedEnd && !isWeightless(request.messages[request.messages.length - 1])) last[1] = text.length;
@@ -92,6 +96,7 @@ export class TokenLines implements LineMaker {
   }
 
   private chatLine(tokens: Tokens, counts: Counts): Line | undefined {
+    countEscapes([tokens], counts);
     const window = this.windowFor([tokens], counts);
     if (!window) return undefined;
     const ids = tokens.ids.slice(...window);
@@ -157,6 +162,7 @@ export class TokenLines implements LineMaker {
       renderer.refuseWeightless(request, exchange.prompt.messages.length, counts);
     const { prompt, answers } = renderer.exchange(exchange, counts);
     const sequences = answers.map((answer) => this.tokenize(answer, isMasked ? 0 : undefined));
+    countEscapes(sequences, counts);
     // A token that spans the end of the prompt goes to the answer.
     const promptIds = this.tokenizer.encoder.encode(prompt, sequences[0].guard);
     const split = Math.min(...sequences.map(({ ids }) => sharedLength(promptIds, ids)));

@@ -9,6 +9,8 @@ import {
 } from "@langchain/core/prompts";
 import type { InputValues, PartialValues } from "@langchain/core/utils/types";
 import { adapt, type Template } from "../../chat/index.ts";
+import type { PromptTokenizer } from "../../inference/tokenizer/chat-tokenizer.ts";
+import { refuseForgery, tokenizerOrTemplate } from "../../inference/tokenizer/refuse-forgery.ts";
 import { planTurn } from "../../inference/turn.ts";
 import { loadTemplate } from "../../sources/index.ts";
 import { requestOf } from "./messages.ts";
@@ -21,6 +23,20 @@ export interface ChatcPromptFields {
   tools?: BindToolsInput[];
   /** The rest of the request, such as `enable_thinking` or `add_generation_prompt`. */
   variables?: Record<string, unknown>;
+  /** "reject", the default, throws for data that would forge a turn or a marker in the text. "parse" allows it. */
+  controlTokens?: "reject" | "parse";
+}
+
+interface Loaded {
+  template: Template;
+  /** Knows the control tokens. */
+  model: PromptTokenizer | Template;
+}
+
+async function load({ template: source, controlTokens }: ChatcPromptFields): Promise<Loaded> {
+  if (typeof source !== "string") return { template: source, model: source };
+  const template = await loadTemplate(source);
+  return { template, model: controlTokens === "parse" ? template : await tokenizerOrTemplate(source, { template }) };
 }
 
 /** Text for a completion model. A chat model takes the messages, so no template is applied twice. */
@@ -42,16 +58,17 @@ export class ChatcPromptTemplate extends BasePromptTemplate<InputValues, ChatPro
   override lc_serializable = false;
   readonly #fields: ChatcPromptFields;
   readonly #chat: ChatPromptTemplate;
-  #template: Template | string;
+  #loaded: Loaded | undefined;
 
   constructor(fields: ChatcPromptFields) {
-    const { template, messages = [new MessagesPlaceholder("messages")] } = fields;
+    const { template, controlTokens = "reject", messages = [new MessagesPlaceholder("messages")] } = fields;
     if (!template) throw new Error("ChatcPromptTemplate needs { template }: a template, or where to load it from");
+    if (controlTokens !== "reject" && controlTokens !== "parse")
+      throw new Error('controlTokens must be "reject" or "parse", since a token can\'t be escaped in text');
     const chat = Array.isArray(messages) ? ChatPromptTemplate.fromMessages(messages) : messages;
     super({ inputVariables: chat.inputVariables });
     this.#fields = fields;
     this.#chat = chat;
-    this.#template = template;
   }
 
   _getPromptType(): string {
@@ -59,11 +76,9 @@ export class ChatcPromptTemplate extends BasePromptTemplate<InputValues, ChatPro
   }
 
   async partial(values: PartialValues): Promise<ChatcPromptTemplate> {
-    return new ChatcPromptTemplate({
-      ...this.#fields,
-      template: this.#template,
-      messages: await this.#chat.partial(values),
-    });
+    const partial = new ChatcPromptTemplate({ ...this.#fields, messages: await this.#chat.partial(values) });
+    partial.#loaded = this.#loaded;
+    return partial;
   }
 
   async format(values: InputValues): Promise<string> {
@@ -71,12 +86,15 @@ export class ChatcPromptTemplate extends BasePromptTemplate<InputValues, ChatPro
   }
 
   async formatPromptValue(values: InputValues): Promise<ChatPromptValue> {
-    const template = typeof this.#template === "string" ? await loadTemplate(this.#template) : this.#template;
-    this.#template = template;
+    this.#loaded ??= await load(this.#fields);
+    const { template, model } = this.#loaded;
     const messages = await this.#chat.formatMessages(values);
     const request = requestOf(messages, this.#fields.tools, this.#fields.variables);
     // Who asks for no generation prompt wants a finished chat, as from transformers.
     if (request.add_generation_prompt === false) request.continue_final_message ??= false;
-    return new RenderedChat(messages, template.apply(adapt(template, planTurn(request).request)));
+    const adapted = adapt(template, planTurn(request).request);
+    if (this.#fields.controlTokens !== "parse")
+      refuseForgery(model, adapted, 'To allow it, set controlTokens: "parse"');
+    return new RenderedChat(messages, template.apply(adapted));
   }
 }

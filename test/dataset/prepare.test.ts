@@ -41,6 +41,7 @@ test("a row that is right as it stands keeps Python's bytes", () => {
     [EITHER, { messages: [user("Go")], tools: [{ name: "f" }] }],
     [CALLS.replace("m.content", "m.content | tojson"), { messages: [user("Go"), calling({}), result] }],
     [PLAIN, { messages: [user("Go"), { role: "observation", content: "Gone" }] }],
+    [CALLS, { messages: [user("Go"), calling({}, null)] }],
     [`{{ system }}${PLAIN}`, { system: "Be brief", messages: [user("Go")] }],
     [
       each("{{ {'human': 'H', 'user': 'U'}[m.role] }}{{ m.content }}"),
@@ -65,7 +66,6 @@ test("other rows are put right, and under asIs are counted", () => {
     ],
     [PLAIN, { system: "Be brief", messages: [user("Hi")] }, "<system>Be brief<user>Hi"],
     [CALLS, { messages: [user("Go"), calling('{"n":1}')] }, '<user>Go<assistant>f{"n": 1}'],
-    [CALLS, { messages: [user("Go"), calling({}, null)] }, "<user>Go<assistant>f{}"],
     [withCalls("a"), { messages: [user("Go"), calling({ n: true })] }, '<user>Go<assistant>f{"n": true}'],
     [
       CALLS,
@@ -157,8 +157,8 @@ test("a column can't stand in for a special token where control tokens are guard
   const source = `{{ bos_token }}${PLAIN}`;
   for (const columns of [{ bos_token: "<|end|>" }, { chat_template_kwargs: { bos_token: "<|end|>" } }]) {
     const row = { messages: [user("Hi")], ...columns };
-    assert.is(convert(source, row).text, "<|end|><user>Hi");
-    for (const options of [{ controlTokens: "escape" }, { controlTokens: "reject", asIs: true }]) {
+    assert.is(convert(source, row, { controlTokens: "parse" }).text, "<|end|><user>Hi");
+    for (const options of [{}, { controlTokens: "reject", asIs: true }]) {
       const { text, counts } = convert(source, row, options);
       assert.equal([text, counts], ["<s><user>Hi", { ignoredTokenColumns: 1 }]);
     }

@@ -35,7 +35,11 @@ test("control tokens in the data are parsed, escaped or rejected", async () => {
   const end = tokenizer.encode(chat("")).ids.at(-2);
   const endsWith = async (flags) =>
     rowsIn((await run(flags, [chat("a<|end|>b")])).stdout)[0].input_ids.filter((id) => id === end).length;
-  assert.is(await endsWith(["--tokenize"]), 2);
+  assert.is(await endsWith(["--tokenize", "--control-tokens", "parse"]), 2);
+  assert.match(
+    (await run(["--tokenize"], [chat("<|end|>"), chat("a")])).stderr,
+    "Escaped control tokens in the data of 1 row.",
+  );
   assert.is(await endsWith(["--control-tokens", "escape"]), 1);
   assert.match((await run(["--control-tokens", "reject"], [chat("a<|end|>b")])).stderr, /line 1: .*messages\[0\]/);
 });
