@@ -48,7 +48,7 @@ export function addDataset(program: Command): void {
     .option("--now <time>", "the time that strftime_now sees, such as 2025-01-31T09:30", parseTime)
     .option("--tokenize", "write input_ids in place of text")
     .addOption(tokenOption("--mask", "also write assistant_masks"))
-    .addOption(controlTokensOption("escape in ids, reject in text, and parse with --as-is"))
+    .addOption(controlTokensOption("escape in ids, and refuse text. escape and reject imply --tokenize"))
     .addOption(tokenOption("--max-length <count>", "cut each row to this many tokens").argParser(parseCount))
     .option("--drop-long", "drop the rows past --max-length, in place of cutting them")
     .addOption(tokenOption("--tokenizer <source>", "a model whose tokenizer to use (default: the source's own)"))
