@@ -1,6 +1,7 @@
 import { Command, Option } from "commander";
 import { BACKENDS, type Backend } from "./backends.ts";
 import { chatTemplates, isCorpus, OWN_CASES, readCorpus, type Suite } from "./corpus.ts";
+import { askedAgain, installLatest } from "./latest.ts";
 import { liveSuite } from "./live.ts";
 import { runCommand, wholeNumber } from "./options.ts";
 import { describeMisses, runSuites } from "./run.ts";
@@ -8,6 +9,7 @@ import { TOOL_CHECKS, toolCallMisses } from "./tool-calls.ts";
 
 interface Flags {
   backend: Backend[];
+  latest?: boolean;
   show: number;
   toolCalls: boolean;
 }
@@ -25,8 +27,17 @@ function reportToolCalls(suites: Suite[]): void {
   }
 }
 
-async function check(source: string, { backend: backends, show, toolCalls }: Flags): Promise<void> {
-  const suites = isCorpus(source) ? [...readCorpus(source)] : [await liveSuite(source)];
+/** With `python`, a corpus's outcomes are that Python's and not the recorded ones. */
+async function suitesOf(source: string, python?: string): Promise<Suite[]> {
+  if (!isCorpus(source)) return [await liveSuite(source, python)];
+  const recorded = [...readCorpus(source)];
+  return python ? askedAgain(recorded, python) : recorded;
+}
+
+async function check(source: string, { backend: backends, latest, show, toolCalls }: Flags): Promise<void> {
+  const judge = latest ? installLatest() : undefined;
+  if (judge) console.log(`Comparing with transformers ${judge.version}`);
+  const suites = await suitesOf(source, judge?.python);
   const { cases, misses } = await runSuites(suites, backends);
   if (!cases) throw new Error(`${source} holds no cases`);
   const paragraphs = describeMisses(misses);
@@ -46,6 +57,7 @@ await runCommand(
     .description("Compares chatc with Python transformers: as recorded in a corpus folder, or live for a model.")
     .argument("[source]", "a corpus folder, model folder, template file or Hub id", OWN_CASES)
     .addOption(new Option("--backend <names...>", "back ends to run").choices(backendNames).default(backendNames))
+    .option("--latest", "compare with the newest transformers, installed in an environment of its own")
     .option("--show <count>", "misses to print", wholeNumber, 20)
     .option("--no-tool-calls", "leave out the check of adapt and parseReply")
     .action(check),

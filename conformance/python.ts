@@ -8,9 +8,9 @@ export const PYTHON: string = process.env.CHATC_PYTHON || "python3";
 export const REFERENCE_SCRIPT: string = fileURLToPath(new URL("reference.py", import.meta.url));
 export const PYTHON_NEEDED = "Python with the packages in conformance/requirements.txt (CHATC_PYTHON names it)";
 
-export function hasReference(): boolean {
+export function hasReference(python: string = PYTHON): boolean {
   const probe = "from importlib.util import find_spec as f; assert f('transformers') and f('jinja2')";
-  return spawnSync(PYTHON, ["-c", probe]).status === 0;
+  return spawnSync(python, ["-c", probe]).status === 0;
 }
 
 /** A script that answers each line of JSON with one. Questions may overlap; they are answered in order. */
@@ -19,9 +19,9 @@ export interface PythonProcess {
   close(): void;
 }
 
-export function startPython(args: string[]): PythonProcess {
-  if (!hasReference()) throw new Error(`This needs ${PYTHON_NEEDED}`);
-  const child = spawn(PYTHON, args, { stdio: ["pipe", "pipe", "inherit"] });
+export function startPython(args: string[], python: string = PYTHON): PythonProcess {
+  if (!hasReference(python)) throw new Error(`This needs ${PYTHON_NEEDED}`);
+  const child = spawn(python, args, { stdio: ["pipe", "pipe", "inherit"] });
   const answers = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
   // A broken pipe also ends the answers, and is reported there.
   child.stdin.on("error", () => {});
@@ -43,7 +43,7 @@ export interface Reference {
 }
 
 /** With a `source`, Python loads that model by itself and uses it for questions that have no template. */
-export function startReference(source?: string): Reference {
-  const { ask, close } = startPython([REFERENCE_SCRIPT, "serve", ...(source ? ["--", source] : [])]);
+export function startReference(source?: string, python?: string): Reference {
+  const { ask, close } = startPython([REFERENCE_SCRIPT, "serve", ...(source ? ["--", source] : [])], python);
   return { ask: (question) => ask(stringifyJson(question)) as Promise<Outcome>, close };
 }

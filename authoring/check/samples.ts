@@ -52,7 +52,7 @@ export function ordinaryRequests(prober: Prober): Request[] {
   const system = { role: "system", content: shaped(" Be brief.\n") };
   const user = { role: "user", content: shaped("\n What's the WEATHER\r\n\nin Tromsø? ") };
   const assistant = { role: "assistant", content: shaped(" It's cold.\n\n") };
-  const thought = { ...assistant, reasoning_content: "\n Hmm. \n", thinking: "\n Hmm. \n" };
+  const thought = { ...assistant, reasoning_content: "\n Hmm. \n" };
   const inline = { role: "assistant", content: shaped("<think>\n Hmm. \n</think>\n\n Cold. ") };
   const chats: Message[][] = [
     [user],
@@ -86,7 +86,7 @@ export function ordinaryRequests(prober: Prober): Request[] {
 export function unusualRequests(prober: Prober, variables: string[]): Request[] {
   const user = { role: "user", content: " Hi " };
   const assistant = { role: "assistant", content: " Hello " };
-  const contents = [undefined, null, "", 7, { text: " a " }, [], [textPart(" a "), IMAGE, IMAGE_URL]];
+  const contents = [null, "", 7, { text: " a " }, [], [textPart(" a "), IMAGE, IMAGE_URL]];
   const chats = contents.flatMap((content): Message[][] => [
     [{ role: "system", content }, user],
     [{ role: "user", content }],

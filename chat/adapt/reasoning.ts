@@ -22,7 +22,7 @@ function givenKey(message: Message): string | undefined {
 export function reasoningKey(prober: Prober, message: Message): string | undefined {
   const given = givenKey(message);
   const own = given && prober.learn(reasoningField);
-  return own && own in message ? own : given;
+  return own && message[own] != null ? own : given;
 }
 
 export function placeReasoning(prober: Prober, message: Message): Message {
@@ -36,7 +36,7 @@ export function placeReasoning(prober: Prober, message: Message): Message {
     const parts = isEmpty(message.content) && !message.tool_calls ? [textPart("")] : partsOf(message.content);
     return { ...(rest as Message), content: [{ type: "thinking", thinking }, ...parts] };
   }
-  const renamed = (field in rest ? message : { ...rest, [field]: thinking }) as Message;
+  const renamed = (rest[field] != null ? message : { ...rest, [field]: thinking }) as Message;
   const clashes = message.tool_calls && !isEmpty(message.content) && !prober.learn(takesReasoningWithPreamble);
   return clashes && typeof message.content === "string"
     ? { ...renamed, [field]: joined(renamed[field], message.content), content: null }

@@ -1,4 +1,5 @@
 // How a template wants tool calls and their results in a chat's history.
+import { REASONING_NAMES } from "../../runtime/chat/messages.ts";
 import type { Message } from "../../runtime/chat/request.ts";
 import { stringifyJson } from "../../runtime/json/dump.ts";
 import { answer } from "./messages.ts";
@@ -17,7 +18,7 @@ export interface CallShape {
 }
 
 export const RESULT_ROLES = ["tool", "ipython", "function", "observation", "tool_response"];
-export const REASONING_FIELDS = ["reasoning_content", "reasoning", "thinking", "thought", "tool_plan"];
+export const REASONING_FIELDS: string[] = [...REASONING_NAMES, "thought", "tool_plan"];
 const ONE_CALL = [{ [KEYS[0]]: VALUES[0] }];
 
 /** A message with a call for each of `calls`, which are their arguments. */
@@ -42,6 +43,7 @@ function printsAll(prober: Prober, words: string[], messages: Message[]): boolea
 
 /** None for a template that prints no calls. */
 export function callShape(prober: Prober): CallShape | undefined {
+  // Null and no content differ under `render`, and in a stored module that doesn't normalize messages.
   const candidates = [false, true].flatMap((asText) =>
     [answer(prober, "").content, null, undefined, [textPart("")]].flatMap((content) => {
       const shape = { asText, empty: content === undefined ? {} : { content }, namedById: false };
@@ -159,8 +161,11 @@ export const THINKING: Fields = { enable_thinking: true, thinking: true };
 
 /** The field whose text the template prints as reasoning, in an answer or else beside a call. */
 export function reasoningField(prober: Prober): string | undefined {
-  const printsIn = (message: Message, field: string): boolean =>
-    [{}, THINKING].some((rest) => renderTurn(prober, [{ ...message, [field]: THOUGHT }], rest)?.includes(THOUGHT));
+  // With a `thinking` of its own, a message's `reasoning_content` shows only where the template reads that name.
+  const printsIn = (message: Message, field: string): boolean => {
+    const given = { ...message, ...(field === "reasoning_content" && { thinking: SAMPLE }), [field]: THOUGHT };
+    return [{}, THINKING].some((rest) => renderTurn(prober, [given], rest)?.includes(THOUGHT));
+  };
   return (
     REASONING_FIELDS.find((field) => printsIn(answer(prober), field)) ??
     REASONING_FIELDS.find((field) => printsIn(sampleCall(prober), field))

@@ -1,4 +1,4 @@
-import { parseJson, type Template } from "../../chat/index.ts";
+import { parseJson, type Request, type Template } from "../../chat/index.ts";
 import type { Definition } from "../../runtime/chat/template.ts";
 import { definitionOf } from "../corpus.ts";
 import { agrees, failureOf, type Input, type Outcome, outcomeOf } from "../outcome.ts";
@@ -42,7 +42,8 @@ export async function compare(sample: Sample, reference: Reference, compilers: C
   const source = sourceOf(sample.tree);
   const members = Object.entries(sample.data).map(([name, json]) => `"${name}": ${json}`);
   const variables = `{${members.join(", ")}}`;
-  const input = { variables: parseJson(variables) as Record<string, unknown> };
+  const values = parseJson(variables) as Request;
+  const input: Input = "messages" in sample.data ? { request: values } : { variables: values };
   const expected = await reference.ask({ template: source, ...input });
   const renderUnoptimized = (): Outcome => attempt(compileUnoptimized, source, input);
   const unoptimized = renderUnoptimized();

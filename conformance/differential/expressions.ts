@@ -91,7 +91,7 @@ const pairs = forms`
 
 const dict = forms`
   {$key: $any«‖,»} ¦ {$key: $any, $key: $any, $key: $any} ¦ dict(a=$any, b=$any) ¦ dict($dict«‖, c=$any»)
-  dict($pairs) ¦ dict(**$dict) ¦ $dict.copy() ¦ $dict.fromkeys($strs«‖, $any») ¦ rs[0] ¦ { }`;
+  dict($pairs) ¦ dict(**$dict) ¦ $dict.copy() ¦ «$dict‖$dict‖dict».fromkeys($strs«‖, $any») ¦ rs[0] ¦ { }`;
 
 const iterator = forms`
   $iterable|«select‖reject»(«‖'$test'‖'eq', $any‖'in', $list») ¦ $list!|reverse ¦ $dict|items ¦ $range!|reverse

@@ -1,4 +1,5 @@
 import { BLIND_CALLS, CALL_FRAGMENTS } from "./calls.ts";
+import { CHAT_STATEMENTS, chatRequest } from "./chats.ts";
 import { DATA, type Data, dataFor } from "./data.ts";
 import { EFFECT_FRAGMENTS, EFFECT_SETUPS, EFFECT_STATEMENTS, operandsWithEffects } from "./effects.ts";
 import { EXPRESSIONS, FRAGMENTS, UNIONS } from "./expressions.ts";
@@ -17,6 +18,7 @@ import { bodyOf, leaf, sourceOf, type Tree } from "./tree.ts";
 
 export interface Sample {
   tree: Tree;
+  /** The variables of `render`, or, with `messages`, a request for `apply`. */
   data: Data;
 }
 
@@ -53,6 +55,7 @@ const FLAT: Place = { expressionDepth: 0, blockDepth: 0 };
 const WRONG_KIND_CHANCE = 0.03;
 const BARE_CHANCE = 0.1;
 const EFFECT_CHANCE = 0.35;
+const CHAT_EVERY = 20;
 
 class Writer {
   private readonly spacingChance: number;
@@ -74,6 +77,10 @@ class Writer {
     // In a list a value shows its kind: 1 from '1', Markup from str.
     const pieces = this.random.chance(0.7) ? ["{{ ", " }}"] : ["{{ [", "] }}"];
     return bodyOf([{ role: "statement", pieces, children: [printed] }]);
+  }
+
+  chatTemplate(): Tree {
+    return bodyOf([this.expand("statement", CHAT_STATEMENTS, FLAT)]);
   }
 
   private expand(role: Tree["role"], choices: string[], place: Place): Tree {
@@ -142,6 +149,8 @@ class Writer {
 
 export function generate(seed: number, index: number): Sample {
   const random = new Random(seed, index);
+  if (index % CHAT_EVERY === CHAT_EVERY - 1)
+    return { tree: new Writer(random).chatTemplate(), data: chatRequest(random) };
   const tree = new Writer(random).template();
   return { tree, data: dataFor(sourceOf(tree), random) };
 }

@@ -51,10 +51,10 @@ function unpaddedCall(call: unknown, tools: readonly unknown[], counts: Counts):
   return editFields(call, editField);
 }
 
-/** Templates ask whether a message has a field, and so take a null for a value. */
+/** Templates ask whether a call or a part has a field, and so take a null for a value. `apply` drops a message's own. */
 function unpaddedMessage(message: Message, tools: readonly unknown[], counts: Counts): Message {
   return editFields(message, (value, key) => {
-    if (!Array.isArray(value)) return key === "content" ? value : withoutNull(value);
+    if (!Array.isArray(value)) return value;
     if (key === "tool_calls")
       return value.length ? editItems(value, (call) => unpaddedCall(call, tools, counts)) : undefined;
     // A tool's result may be a list of any data.

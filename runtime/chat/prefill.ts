@@ -1,19 +1,15 @@
 // `continue_final_message`, by transformers' method: render with a tag after the text, then cut at the tag.
 import { spend } from "../limits.ts";
 import { rstrip, strip } from "../methods/split.ts";
+import { isTextIn } from "../values/compare.ts";
 import { getHashed, withValue } from "../values/dict.ts";
-import { type Dict, isDict, isString, type Str } from "../values/kinds.ts";
+import { type Dict, isString, type Str } from "../values/kinds.ts";
+import { fields } from "../values/lookup.ts";
 import { cut, glue, readString, unwrapRich } from "../values/text.ts";
 import { REASONING_NAMES } from "./messages.ts";
 import { badRequest } from "./request.ts";
 
 const TAG = "CONTINUE_FINAL_MESSAGE_TAG";
-
-/** Python stops at the last part for which `"text" in part` holds or fails, and goes on only if that is a dict. */
-function endsSearch(part: unknown): boolean {
-  if (isDict(part)) return getHashed(part, "text") !== undefined;
-  return isString(part) ? readString(part).includes("text") : !Array.isArray(part);
-}
 
 /** Renders so that the prompt ends where the last message's `field` does. */
 export function renderPrefill(
@@ -25,9 +21,9 @@ export function renderPrefill(
   const refuse = (reason: string): never => badRequest(`continue_final_message: ${reason}`);
   const last = messages.at(-1) as Dict;
   const content = getHashed(last, field);
-  const partIndex = Array.isArray(content) ? content.findLastIndex(endsSearch) : -1;
+  const partIndex = Array.isArray(content) ? content.findLastIndex((part) => isTextIn("text", part)) : -1;
   const parts = content as Dict[];
-  const text = partIndex < 0 ? content : isDict(parts[partIndex]) && getHashed(parts[partIndex], "text");
+  const text = partIndex < 0 ? content : fields(parts[partIndex]).text;
   if (!isString(text)) return refuse(`the last message has no text in "${field}"`);
   // The template may read reasoning under any name that holds the same.
   const names = REASONING_NAMES.includes(field)

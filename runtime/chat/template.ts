@@ -67,6 +67,8 @@ function checkDicts(name: string, list: unknown): void {
   if (list != null && !(Array.isArray(list) && list.every(isDict))) badRequest(`"${name}" must be a list of objects`);
 }
 
+export const CHAT_DEFAULTS: Record<string, unknown> = { tools: null, documents: null, add_generation_prompt: false };
+
 /** Generated code reads the defaults directly, so they inherit nothing. */
 function ownOnly(values: object): Record<string, unknown> {
   return Object.setPrototypeOf(values, null);
@@ -81,7 +83,7 @@ export function createTemplate(
   const { sources, specialTokens } = definition;
   const limits = { ...DEFAULT_LIMITS, ...definition.limits };
   const plainDefaults = ownOnly({ ...specialTokens });
-  const chatDefaults = ownOnly({ ...specialTokens, tools: null, documents: null, add_generation_prompt: false });
+  const chatDefaults = ownOnly({ ...specialTokens, ...CHAT_DEFAULTS });
 
   function renderPlain(variables: Dict): Str {
     const index = chooseSource(sources, fields(variables).tools);
