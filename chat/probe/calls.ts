@@ -43,7 +43,7 @@ function printsAll(prober: Prober, words: string[], messages: Message[]): boolea
 
 /** None for a template that prints no calls. */
 export function callShape(prober: Prober): CallShape | undefined {
-  // Null and no content differ under `render`, and in a stored module that doesn't normalize messages.
+  // Null and no content differ under `render`, and in a compiled module of format 1.
   const candidates = [false, true].flatMap((asText) =>
     [answer(prober, "").content, null, undefined, [textPart("")]].flatMap((content) => {
       const shape = { asText, empty: content === undefined ? {} : { content }, namedById: false };

@@ -4,7 +4,6 @@ import { badRequest, type Request } from "../../runtime/chat/request.ts";
 import {
   createTemplate,
   definitionOf,
-  NORMALIZES,
   type Renderer,
   type RenderOptions,
   type Template,
@@ -81,7 +80,7 @@ export class Tracer {
         return render(given, defaults, where);
       };
     });
-    this.traced = createTemplate(definition, renderers, NORMALIZES in template ? undefined : (messages) => messages);
+    this.traced = createTemplate(definition, renderers);
   }
 
   prepare(request: Request): Prepared {

@@ -39,16 +39,20 @@ export interface Definition extends Extensions {
   sources: NamedSource[];
   specialTokens?: Record<string, string>;
   limits?: Partial<Limits>;
+  /** A module of format 1 prints messages as they are given, and so must whatever is compiled from its definition. */
+  keepsMessages?: boolean;
 }
 
 /** Where a template keeps its definition for `trace` and its kin. The number is the stored format's version. */
-export const DEFINITION: unique symbol = /* @__PURE__ */ Symbol.for("chatc.definition.1");
+export const DEFINITION: unique symbol = /* @__PURE__ */ Symbol.for("chatc.definition.2");
+const DEFINITION_1: unique symbol = /* @__PURE__ */ Symbol.for("chatc.definition.1");
 
-/** Marks a template whose `apply` normalizes messages. A stored module that lacks it prints them as they are given. */
-export const NORMALIZES: unique symbol = /* @__PURE__ */ Symbol.for("chatc.normalizes");
+type Stored = Template & { [DEFINITION]?: Definition; [DEFINITION_1]?: Definition };
 
 /** What a template was made from. A compiled module keeps it too. */
-export function definitionOf(template: (Template & { [DEFINITION]?: Definition }) | undefined): Definition {
+export function definitionOf(template: Stored | undefined): Definition {
+  const first = template?.[DEFINITION_1];
+  if (first) return { ...first, keepsMessages: true };
   return template?.[DEFINITION] ?? badRequest("Expected a template from compile, loadTemplate or a compiled module");
 }
 
@@ -75,11 +79,7 @@ function ownOnly(values: object): Record<string, unknown> {
 }
 
 /** Under `trace`, the renderers and so `apply` and `render` give traced text in place of a string. */
-export function createTemplate(
-  definition: Definition,
-  renderers: Renderer[],
-  normalize: typeof normalizeMessages = normalizeMessages,
-): Template {
+export function createTemplate(definition: Definition, renderers: Renderer[]): Template {
   const { sources, specialTokens } = definition;
   const limits = { ...DEFAULT_LIMITS, ...definition.limits };
   const plainDefaults = ownOnly({ ...specialTokens });
@@ -96,7 +96,7 @@ export function createTemplate(
     checkDicts("tools", tools);
     checkDicts("documents", documents);
     const index = chooseSource(sources, tools);
-    const normal = normalize(messages);
+    const normal = definition.keepsMessages ? messages : normalizeMessages(messages);
     if (field === undefined && normal === messages) return renderers[index](request, chatDefaults, sources[index]);
     // Python's templates never see this argument.
     const rest = field === undefined ? request : withValue(request, "continue_final_message", undefined);
@@ -141,6 +141,5 @@ export function createTemplate(
     apply: (request, options) => run(renderChat, request, options),
     render: (variables = {}, options) => run(renderPlain, variables, options),
     [DEFINITION]: definition,
-    [NORMALIZES]: true,
   } as Template;
 }

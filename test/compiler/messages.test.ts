@@ -3,11 +3,13 @@ import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { adapt, compile, parseReply, trace } from "../../chat/index.ts";
 import { normalizeMessages } from "../../runtime/chat/messages.ts";
+import { checkPrototype } from "../../runtime/values/lookup.ts";
 
 const question = { role: "user", content: "Hi" };
 const pathsOf = (template, request) => trace(template, request).spans.map(({ path }) => path.join("."));
 
 test("only the messages that change are copied, and the caller's stay as they are", () => {
+  checkPrototype();
   const plain = [question, new Map([["role", "user"]])];
   assert.is(normalizeMessages(plain), plain);
   const answer = Object.freeze({ role: "assistant", content: null, reasoning: "Hm" });

@@ -38,6 +38,7 @@ test("a row that is right as it stands keeps Python's bytes", () => {
   const result = { role: "tool", content: { a: "b" } };
   const rows = [
     [EITHER, { messages: [user("Go"), calling('{"n":1}')] }],
+    [CALLS, { messages: [user("Go"), calling({}, null)] }],
     [EITHER, { messages: [user("Go")], tools: [{ name: "f" }] }],
     [CALLS.replace("m.content", "m.content | tojson"), { messages: [user("Go"), calling({}), result] }],
     [PLAIN, { messages: [user("Go"), { role: "observation", content: "Gone" }] }],

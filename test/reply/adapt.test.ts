@@ -36,12 +36,12 @@ test("arguments are encoded once, however the template prints them", () => {
 });
 
 test("empty content is what the template needs to print the calls", () => {
-  const wantsNone = over(
-    `[{{ m.role }}]{% if m.content is none %}{% for c in m.tool_calls %}${AS_JSON}{% endfor %}{% else %}{{ m.content }}{% endif %}`,
+  const wantsAbsent = over(
+    `[{{ m.role }}]{% if m.content is undefined %}{% for c in m.tool_calls %}${AS_JSON}{% endfor %}{% else %}{{ m.content }}{% endif %}`,
   );
   const wantsText = withCalls(AS_JSON, "{{ '' + m.content }}");
   for (const content of [null, undefined, ""]) {
-    for (const template of [wantsNone, wantsText]) {
+    for (const template of [wantsAbsent, wantsText]) {
       assert.is(prompt(template, round.with(1, { ...round[1], content })), '[user]Q[assistant]look{"at": "é"}[tool]R');
     }
   }
