@@ -6,9 +6,11 @@ import type { Random } from "./random.ts";
 
 const FIELD = `«content‖${REASONING_NAMES.join("‖")}»`;
 
-export const CHAT_STATEMENTS = forms`
-  {{ messages }} ¦ {{ messages|tojson }} ¦ {{ messages[-1].${FIELD}«‖|trim» }}. ¦ {{ messages[-1].${FIELD}[0].text }}.
-  {% for m in messages %}{{ m|list }}{{ m.${FIELD} is «defined‖none» }}{{ m.get('${FIELD}', 0) }};{% endfor %}`;
+export const CHAT_STATEMENTS: string[] = forms`
+  {{ messages }} ¦ {{ messages|tojson }} ¦ {{ messages[-1].FIELD«‖|trim» }}. ¦ {{ messages[-1].FIELD[0].text }}.
+  {% for m in messages %}{{ m|list }}{{ m.FIELD is «defined‖none» }}{{ m.get('FIELD', 0) }};{% endfor %}`.map((form) =>
+  form.replaceAll("FIELD", FIELD),
+);
 
 const OTHER_KEYS = ["name", "tool_calls", "1", "__proto__"];
 
