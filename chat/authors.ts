@@ -2,6 +2,8 @@
 // or adds tags of its own. `adapt` then builds the text from pieces, and records them beside the request that it returns.
 // The token guard reads that record, and knows nothing else of `adapt`.
 import type { Message } from "../runtime/chat/request.ts";
+import { dictGet } from "../runtime/values/dict.ts";
+import { isDict } from "../runtime/values/kinds.ts";
 import type { Path } from "../runtime/values/origin.ts";
 import { viewOf } from "./probe/prober.ts";
 import { usualRole } from "./role-names.ts";
@@ -12,7 +14,7 @@ export type Author = "adapt" | "instruction" | "assistant" | "data";
 export interface Piece {
   text: string;
   author: Author;
-  /** In the caller's request. */
+  /** In the caller's request, if that is known yet. */
   path?: Path;
 }
 
@@ -21,8 +23,8 @@ export interface Authorship {
   role: string;
   /** They make up the message's content, in order, with only whitespace between them. None if its role says it all. */
   pieces?: Piece[];
-  /** Works out the paths in the caller's request, which only errors need: the message's index, and the same pieces. */
-  locate(): { index?: number; pieces?: Piece[] };
+  /** The path in the caller's request of a string in this message, or of one of `pieces`. It is slow, and meant for errors. */
+  callerPath(path: Path, piece?: number): Path;
 }
 
 const records = new WeakMap<object, Authorship>();
@@ -37,6 +39,12 @@ export const authorshipOf = (message: unknown): Authorship | undefined => record
 export function authorOf(role: unknown): Author {
   const usual = typeof role === "string" ? usualRole(role) : undefined;
   return usual === "assistant" ? usual : usual === "system" || usual === "developer" ? "instruction" : "data";
+}
+
+export function valueAt(root: unknown, path: Path): unknown {
+  let value = root;
+  for (const key of path) value = isDict(value) ? dictGet(value, key) : (value as unknown[] | undefined)?.[Number(key)];
+  return value;
 }
 
 /** Where the piece with this index stands in a text. */

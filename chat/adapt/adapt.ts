@@ -6,7 +6,7 @@ import { sharingBudget } from "../probe/budget.ts";
 import { REASONING_FIELDS, reasoningField } from "../probe/calls.ts";
 import { printsDocuments } from "../probe/messages.ts";
 import { attempt, unlessRefused } from "../probe/outcome.ts";
-import { type Fields, fieldsOf, type Prober, proberOf } from "../probe/prober.ts";
+import { type Fields, fieldsOf, type Prober, proberOf, viewOf } from "../probe/prober.ts";
 import { isPrinted, userShapes } from "../probe/shapes.ts";
 import { functionOf } from "../probe/tools.ts";
 import { adaptCalls, BROKEN_ARGUMENTS } from "./calls.ts";
@@ -14,6 +14,7 @@ import { isEmpty, partsOf, textIn } from "./content.ts";
 import { emulate } from "./emulate.ts";
 import { mendedChats } from "./mends.ts";
 import { shapeMessages, tidy } from "./messages.ts";
+import { recordPieces, withOwnPieces, withRecordedPieces } from "./pieces.ts";
 import { fieldNote, SOURCE, sourceOf } from "./source.ts";
 import type { Printing } from "./tags.ts";
 import { EMULATE, offerTools, toolsIn } from "./tools.ts";
@@ -68,7 +69,8 @@ function adaptRequest(
   const offered = toolsIn(tools);
 
   const history = (): Message[] => {
-    const chat = adaptCalls(prober, messages.map(tidied), emulateTools);
+    const copies = messages.map((message, at) => withRecordedPieces(tidied(message, at), message));
+    const chat = adaptCalls(prober, copies, emulateTools);
     return emulateTools ? emulate(prober, chat, offered) : chat;
   };
   const outcomeOf = (chat: Message[]): Outcome => {
@@ -81,7 +83,7 @@ function adaptRequest(
   const plain = outcomeOf(history());
   if (works(plain) || (plain.prompt as TemplateError).kind === "limit") return plain;
   for (const chat of mendedChats(history(), emulateTools)) {
-    const mended = unlessRefused(() => outcomeOf(chat.map(tidy)));
+    const mended = unlessRefused(() => outcomeOf(chat.map(tidy).map(withOwnPieces)));
     if (mended && works(mended)) return { ...mended, isMended: true };
   }
   return plain;
@@ -117,7 +119,12 @@ function adaptOrRefuse(
     const outcome =
       unlessRefused(() => adaptRequest(template, request, options)) ?? adaptRequest(template, request, options, marked);
     const flaw = outcome.flaws.find(isFatal);
-    return flaw ? refuse(template, request, options, flaw) : outcome;
+    if (flaw) refuse(template, request, options, flaw);
+    const again = (): readonly Message[] | undefined =>
+      unlessRefused(() => sharingBudget(() => adaptRequest(template, request, options, marked)))?.request.messages;
+    if (outcome.request !== request)
+      recordPieces(outcome.request.messages, viewOf(request).messages as unknown[], again);
+    return outcome;
   });
 }
 

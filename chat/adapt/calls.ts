@@ -17,6 +17,7 @@ import {
 import { unlessRefused } from "../probe/outcome.ts";
 import { type Fields, fieldsOf, type Prober, viewOf } from "../probe/prober.ts";
 import { isEmpty, joined } from "./content.ts";
+import { SOURCE, sourceOf } from "./source.ts";
 import { EMULATE } from "./tools.ts";
 import { Unanswered } from "./unanswered.ts";
 
@@ -85,7 +86,11 @@ export function adaptCalls(prober: Prober, messages: Message[], emulateTools: bo
 }
 
 /** The start of a message that takes a part of this one. A turn that is not to be trained stays so in all its parts. */
-export const splitFrom = ({ role, weight }: Message): Message => (weight === undefined ? { role } : { role, weight });
+export function splitFrom(message: Message): Message {
+  const { role, weight } = message;
+  const source = sourceOf(message);
+  return { role, ...(weight !== undefined && { weight }), ...(source !== undefined && { [SOURCE]: source }) };
+}
 
 /** For templates that take one call in a message: each call gets its own, followed by its result. */
 export function separateCalls(prober: Prober, messages: Message[]): Message[] {

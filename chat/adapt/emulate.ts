@@ -1,10 +1,12 @@
 // Tools, calls and results as plain text, for templates that have no way of their own to show them.
 import type { Message } from "../../runtime/chat/request.ts";
 import { stringifyJson } from "../../runtime/json/dump.ts";
+import type { Piece } from "../authors.ts";
 import { callShape, knowsResultRole, resultShape } from "../probe/calls.ts";
 import { type Fields, fieldsOf, type Prober } from "../probe/prober.ts";
 import { toolCarrier } from "../probe/tools.ts";
-import { isEmpty, joined, partsOf, textIn } from "./content.ts";
+import { isEmpty, partsOf, textIn } from "./content.ts";
+import { joinedInto, messageOf, ownPiece, pathIn, piecesOf, withPieces } from "./pieces.ts";
 import { isInstruction } from "./roles.ts";
 
 /** The start of one of the tags, however a model might still read it as one. */
@@ -14,9 +16,9 @@ const LAST_TAG_START = /<(?=[\s/]*(?:t\w*)?$)/i;
 
 const inJson = (json: string): string => json.replace(TAG_START, "\\u003c");
 
-function callText({ name, arguments: values }: Fields): string {
+function callJson({ name, arguments: values }: Fields): string {
   const json = typeof values === "string" ? values : stringifyJson(values, false);
-  return `<tool_call>\n${inJson(`{"name": ${stringifyJson(name, false)}, "arguments": ${json}}`)}\n</tool_call>`;
+  return inJson(`{"name": ${stringifyJson(name, false)}, "arguments": ${json}}`);
 }
 
 const HOW_TO_CALL = `To call a tool, reply in this format:
@@ -40,14 +42,25 @@ const asContent = (parts: unknown[]): unknown =>
   parts.every((part) => typeof part === "string") ? parts.join("\n") : parts;
 
 function callsAsText({ tool_calls, ...message }: Message): Message {
-  const texts = tool_calls.map((call: { function: Fields }) => callText(call.function));
-  return { ...message, content: joined([...partsOf(message.content)], texts.join("\n")) } as Message;
+  const pieces = tool_calls.flatMap((call: { function: Fields }, at: number): Piece[] => [
+    ownPiece(at ? "\n<tool_call>\n" : "<tool_call>\n"),
+    { text: callJson(call.function), author: "data", path: pathIn(message, "tool_calls", at) },
+    ownPiece("\n</tool_call>"),
+  ]);
+  const spoken = withPieces({ ...message, content: [...partsOf(message.content)] }, [...piecesOf(message)]);
+  return joinedInto(message, spoken, messageOf(message.role, pieces));
 }
 
 /** The user passes on the results. */
 export function resultsAsText(results: Message[], ...after: string[]): Message {
-  const parts = results.flatMap(({ content }) => ["<tool_response>", ...defused(content), "</tool_response>"]);
-  return { role: "user", content: asContent([...parts, ...after]) };
+  const safe = results.map((result) => ({ ...result, content: defused(result.content) }));
+  const parts = safe.flatMap(({ content }) => ["<tool_response>", ...content, "</tool_response>"]);
+  const pieces = safe.flatMap((result) => [
+    ownPiece("<tool_response>"),
+    ...piecesOf(result),
+    ownPiece("</tool_response>"),
+  ]);
+  return withPieces({ role: "user", content: asContent([...parts, ...after]) }, [...pieces, ...after.map(ownPiece)]);
 }
 
 /** What the user and the tools say must not pass for a call or a result. */
@@ -78,6 +91,12 @@ export function roundsAsText(messages: readonly Message[], calls: boolean, resul
   return written;
 }
 
+const toolPieces = (tools: readonly object[]): Piece[] => [
+  ownPiece("You have access to the following tools:\n<tools>"),
+  { text: inJson(stringifyJson(tools, false)), author: "data", path: ["tools"] },
+  ownPiece("</tools>"),
+];
+
 /** The messages with all that this template can't show written into their text. */
 export function emulate(prober: Prober, messages: Message[], tools: readonly object[]): Message[] {
   if (!tools.length && !messages.some(({ role, tool_calls }) => tool_calls || role === "tool")) return messages;
@@ -87,13 +106,11 @@ export function emulate(prober: Prober, messages: Message[], tools: readonly obj
   if (!calls && !results && !describes) return messages;
   const written = roundsAsText(messages.map(defuse), calls, results);
   const explains = tools.length > 0 && calls && (describes || !prober.source.includes("<tool_call>"));
-  const text = joined(
-    describes ? `You have access to the following tools:\n<tools>${inJson(stringifyJson(tools, false))}</tools>` : "",
-    explains ? HOW_TO_CALL : "",
-  );
-  if (isEmpty(text)) return written;
-  if (!isInstruction(written[0])) return [{ role: "system", content: text }, ...written];
-  return written.with(0, { ...written[0], content: joined(written[0].content, text) });
+  const pieces = describes ? toolPieces(tools) : [];
+  if (explains) pieces.push(ownPiece(describes ? `\n\n${HOW_TO_CALL}` : HOW_TO_CALL));
+  if (!pieces.length) return written;
+  const added = messageOf("system", pieces);
+  return isInstruction(written[0]) ? written.with(0, joinedInto(written[0], written[0], added)) : [added, ...written];
 }
 
 /** Whether the model is asked for calls: the request has tools, or `emulate` has described them. */

@@ -10,34 +10,34 @@ import {
 } from "../probe/messages.ts";
 import type { Prober } from "../probe/prober.ts";
 import { isPrinted } from "../probe/shapes.ts";
-import { joined } from "./content.ts";
+import { joinedInto } from "./pieces.ts";
 
 export const isInstruction = ({ role }: Message): boolean => role === "system" || role === "developer";
 
 /** An instruction that can't stand where it is goes at the start of the user's next message, or becomes one. */
 export function placeInstructions(prober: Prober, messages: Message[]): Message[] {
   const placed: Message[] = [];
-  let waiting: unknown;
+  let waiting: Message | undefined;
   let leading = true;
   const endsWithUser = (messages.findLast((message) => !isInstruction(message))?.role ?? "user") === "user";
   const hasSystem = (): boolean =>
     isPrinted(prober.learn(systemShapes)) && (endsWithUser || prober.learn(keepsSystemAfterAnswer));
   const flush = (): void => {
-    if (waiting !== undefined) placed.push({ role: "user", content: waiting });
+    if (waiting?.content !== undefined) placed.push(waiting);
     waiting = undefined;
   };
   for (const given of messages) {
     const message = given.role === "developer" && !prober.learn(knowsDeveloper) ? { ...given, role: "system" } : given;
     leading &&= isInstruction(message);
     if (!isInstruction(message)) {
-      const takesWaiting = message.role === "user" && waiting !== undefined;
-      if (!takesWaiting) flush();
-      placed.push(takesWaiting ? { ...message, content: joined(waiting, message.content) } : message);
+      const taken = message.role === "user" ? waiting : undefined;
+      if (!taken) flush();
+      placed.push(taken ? joinedInto(message, taken, message) : message);
       waiting = undefined;
     } else if (!hasSystem() || !(leading || prober.learn(takesLateSystem))) {
-      waiting = joined(waiting, message.content);
+      waiting = joinedInto({ role: "user" }, waiting ?? { role: "user" }, message);
     } else if (leading && placed.length && !prober.learn(takesTwoSystems)) {
-      placed[0] = { ...placed[0], content: joined(placed[0].content, message.content) };
+      placed[0] = joinedInto(placed[0], placed[0], message);
     } else placed.push(message);
   }
   flush();
@@ -54,7 +54,7 @@ export function mergeRepeats(prober: Prober, messages: Message[]): Message[] {
     const last = merged.at(-1);
     const repeats = last?.role === message.role && /^(user|assistant)$/.test(last.role) && !message.tool_calls;
     if (repeats && onlySpeaks(last) && !prober.learn(takesRepeats))
-      merged[merged.length - 1] = { ...message, content: joined(last.content, message.content) };
+      merged[merged.length - 1] = joinedInto(message, last, message);
     else merged.push(message);
   }
   return merged;

@@ -1,4 +1,5 @@
 // Decides which control tokens in a prompt are there by right: the template's own, and those that their author may write.
+import { valueAt } from "../../chat/authors.ts";
 import { attempt } from "../../chat/probe/outcome.ts";
 import { type Trace, trace } from "../../chat/trace/trace.ts";
 import type { Span } from "../../chat/trace/tracer.ts";
@@ -10,7 +11,7 @@ import type { ControlTokens } from "./control-modes.ts";
 import { type ControlTokenRules, PART_TYPES, USUAL_ROLES } from "./control-tokens.ts";
 import { breakerFor, mapStrings, someString, withoutBreakers } from "./cues.ts";
 import { textOf } from "./template-text.ts";
-import { valueAt, type Writer, writersIn } from "./writers.ts";
+import { type Writer, writersIn } from "./writers.ts";
 
 /** Data that has a part in a token which it may not write. */
 export interface Forger extends Pick<Writer, "field"> {

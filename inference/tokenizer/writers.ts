@@ -1,10 +1,8 @@
 // Who wrote the strings of a request, and what the caller calls them.
-import { type Author, authorOf, authorshipOf, type Placement, placePieces } from "../../chat/authors.ts";
+import { type Author, authorOf, authorshipOf, type Placement, placePieces, valueAt } from "../../chat/authors.ts";
 import { REASONING_FIELDS } from "../../chat/probe/calls.ts";
 import { viewOf } from "../../chat/probe/prober.ts";
 import type { Request } from "../../runtime/chat/request.ts";
-import { dictGet } from "../../runtime/values/dict.ts";
-import { isDict } from "../../runtime/values/kinds.ts";
 import type { Path } from "../../runtime/values/origin.ts";
 
 export interface Writer {
@@ -15,12 +13,6 @@ export interface Writer {
 
 /** Gives the writer of a string's characters from `start` to `end`. A negative `start` means that their place is unknown. */
 export type WriterAt = (start: number, end: number) => Writer;
-
-export function valueAt(request: Request, path: Path): unknown {
-  let value: unknown = request;
-  for (const key of path) value = isDict(value) ? dictGet(value, key) : (value as unknown[] | undefined)?.[Number(key)];
-  return value;
-}
 
 /** Whether a path in a message leads to its words: not to its name, its calls, or a part such as an image. */
 function isOwnText([, , field, part, key, ...rest]: Path): boolean {
@@ -48,7 +40,7 @@ export function writersIn(request: Request): (path: Path) => WriterAt {
     const message = path[0] === "messages" ? valueAt(request, path.slice(0, 2)) : undefined;
     const { role, content } = viewOf(message);
     const authorship = authorshipOf(message);
-    const field = (): Path => (authorship ? path.with(1, authorship.locate().index ?? path[1]) : path);
+    const field = (): Path => authorship?.callerPath(path) ?? path;
     const { pieces } = authorship ?? {};
     if (!isOwnText(path)) return () => ({ author: "data", field });
     if (!authorship || !pieces || path[2] !== "content" || path[4] === "thinking")
@@ -59,7 +51,7 @@ export function writersIn(request: Request): (path: Path) => WriterAt {
     return (start, end) => {
       const { piece } = placementOf(placements, start, end) ?? {};
       if (piece === undefined) return { author: "data", field };
-      return { author: pieces[piece].author, field: () => authorship.locate().pieces?.[piece]?.path ?? field() };
+      return { author: pieces[piece].author, field: () => authorship.callerPath(path, piece) };
     };
   };
 }

@@ -2,11 +2,12 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { compile, TemplateError } from "../../chat/index.ts";
+import { TemplateError } from "../../chat/index.ts";
 import { readConversations, readTemplate, SPECIAL_TOKENS, templateNames } from "../../conformance/corpus.ts";
 import { hasReference, PYTHON_NEEDED, startPython } from "../../conformance/python.ts";
 import { loadTokenizer } from "../../inference/index.ts";
-import { PromptTokenizer } from "../../inference/tokenizer/chat-tokenizer.ts";
+import { buildTokenizer } from "../../inference/tokenizer/build.ts";
+import type { PromptTokenizer } from "../../inference/tokenizer/chat-tokenizer.ts";
 import { corpus, corpusTest, testIf } from "../support/needs.ts";
 import { controlsIn } from "./support.ts";
 
@@ -29,8 +30,8 @@ for line in sys.stdin.buffer:
     print(json.dumps({"ids": ids, "masks": masks}), flush=True)`;
 
 function withTemplate({ vocabulary }, source) {
-  const settings = { specialTokens: SPECIAL_TOKENS, padsLeft: false, cutsLeft: false };
-  return new PromptTokenizer(vocabulary, compile(source, settings), settings);
+  const parts = { label: "", vocabulary, specialTokens: SPECIAL_TOKENS, sides: {} };
+  return buildTokenizer(parts, { sources: [{ name: "default", source }] }, {});
 }
 
 function readChats() {
@@ -64,7 +65,11 @@ pythonTest("real tokenizers give Rust's ids on real chats, and transformers' mas
       const file = join(corpus, "tokenizers", model, "tokenizer.json");
       const { ids, masks } = (await python.ask(JSON.stringify({ file, texts, cases }))) as Record<string, number[][]>;
       for (const [index, chat] of chats.entries()) {
-        assert.is(tokenizer.encode(chat).ids.join(), ids[index].join(), `${model}, chat ${index}`);
+        assert.is(
+          tokenizer.encode(chat, { controlTokens: "parse" }).ids.join(),
+          ids[index].join(),
+          `${model}, chat ${index}`,
+        );
       }
       for (const [index, { chat_template, conversation }] of cases.entries()) {
         const { mask } = withTemplate(tokenizer, chat_template).encode({ messages: conversation }, { mask: true });
