@@ -103,7 +103,16 @@ export class ControlTokenRules {
     const writers = new Map<string, Author[]>();
     for (const { content } of [...plain, ...learnt(toolTexts), ...markers.in(EMULATED.around)])
       writers.set(content, ["instruction"]);
-    for (const { content } of [...learnt(replyTexts), ...markers.in(EMULATED.reply)])
+    // A template that prints no calls may still teach them, or spell them where no chat leads. They then stand in the
+    // assistant's text.
+    const shown = new Set([...learnt(sampleTexts), ...learnt(toolTexts)]);
+    const unshown = plain.filter((token) => spelled.has(token) && !shown.has(token));
+    const taught = probers.flatMap((prober) =>
+      prober.hasTools && !prober.learn(callShape) ? [...markers.inProse(renderChat(prober, [ask(prober)])), ...unshown] : [],
+    );
+    const aroundResults = markers.in(EMULATED.around);
+    const ofCalls = [...taught.filter((token) => !aroundResults.includes(token)), ...markers.in(EMULATED.reply)];
+    for (const { content } of [...learnt(replyTexts), ...ofCalls])
       writers.set(content, ["instruction", "assistant"]);
 
     const { bos_token, eos_token, pad_token } = definitionOf(template).specialTokens ?? {};

@@ -46,7 +46,7 @@ function tokensNamedBy(template: Template): AddedToken[] {
   // Instructions hold placeholders too, such as <function-name>, which are neither structure nor tokens.
   const structure = new Set([...read.flatMap(markersIn), ...boundaries]);
   const isToken = ({ content }: AddedToken): boolean =>
-    TOKEN_LOOK.test(content) || (structure.has(content) && !HTML_TAG.test(content));
+    TOKEN_LOOK.test(content) || (structure.has(content) && !content.includes("-") && !HTML_TAG.test(content));
   return [...[...special].map((text) => tokenOf(text, true)), ...candidates.filter(isToken)];
 }
 

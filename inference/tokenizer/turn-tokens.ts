@@ -15,6 +15,11 @@ import { type AddedToken, looksLikeMarker, TokenFinder } from "./added-tokens.ts
 const PROSE = /\p{L}+(?:\P{L}+\p{L}+){3}/u;
 const CONTENTS = new RegExp([SAMPLE, QUESTION, ANSWER, FOLLOW_UP].join("|"), "i");
 
+/** What an opening marker and its closing one share, as `<think>` and `</think>` or `<|channel>` and `<channel|>` do. */
+const nameOf = ({ content }: AddedToken): string => content.replace(/[/|]/g, "");
+
+const isTag = ({ content }: AddedToken): boolean => /^<\/?\w+>$/.test(content);
+
 export class Markers {
   readonly #finder: TokenFinder;
 
@@ -30,12 +35,22 @@ export class Markers {
     return this.#finder.split(text).some(({ start, end, token }) => !token && PROSE.test(text.slice(start, end)));
   }
 
-  /** Those before the text's first stretch of prose, and after its last. */
-  atEdgesOf(text: string): AddedToken[] {
+  /** Those before the text's first stretch of prose, and after its last, but for a tag that the prose itself opened. */
+  atEdgesOf(text = ""): AddedToken[] {
     const sections = this.#finder.split(text);
     const isProse = sections.map(({ start, end, token }) => !token && PROSE.test(text.slice(start, end)));
     const [first, last] = [isProse.indexOf(true), isProse.lastIndexOf(true)];
-    return sections.flatMap(({ token }, index) => (token && (index < first || index > last) ? token : []));
+    const opened = sections.slice(first + 1, last + 1).map(({ token }) => token?.content);
+    const closesProse = ({ content }: AddedToken): boolean =>
+      content.includes("/") && opened.includes(content.replace("/", ""));
+    return sections.flatMap(({ token }, index) =>
+      token && (index < first || (index > last && !closesProse(token))) ? token : [],
+    );
+  }
+
+  inProse(text = ""): AddedToken[] {
+    const atEdges = this.atEdgesOf(text);
+    return this.in(text).filter((token) => !atEdges.includes(token));
   }
 
   /** Those of a part of the reply's format. */
@@ -56,12 +71,14 @@ function boundariesIn(prober: Prober, markers: Markers): AddedToken[] {
     ...[{}, THINKING].map((variables) => renderChat(prober, chat, { ...variables, add_generation_prompt: true })),
     ...["system", "developer"].map((role) => renderChat(prober, [instruct(prober, SAMPLE, role), ask(prober)])),
   ];
+  const [lead, trail] = renderChat(prober, [ask(prober)])?.split(QUESTION) ?? [];
+  const headers = markers.in(lead);
+  const ofQuestion = [...markers.atEdgesOf(lead), ...markers.in(trail)];
   // A header may open the reasoning too, whose tokens belong in the assistant's earlier messages.
-  const ofReasoning = markers.inFormat(reasoning?.close).flatMap(({ content }) => [content, content.replace("/", "")]);
-  const afterQuestion = markers.in(renderTurn(prober, []));
+  const ofReasoning = markers.inFormat(reasoning?.close).map(nameOf);
   const thinking = markers.inFormat(habits.reasoning);
   const isOwn = (token: AddedToken): boolean =>
-    !thinking.includes(token) && (afterQuestion.includes(token) || !ofReasoning.includes(token.content));
+    !thinking.includes(token) && (ofQuestion.includes(token) || !ofReasoning.includes(nameOf(token)));
   const ofCalls = markers.inFormat([calls?.run, calls?.close]);
   // An instruction may end with the markers that it teaches. One that makes a turn also stands where no prose does.
   const taught = [...ofCalls, ...markers.inFormat(calls?.open.own), ...markers.in(afterResult(prober))];
@@ -69,11 +86,13 @@ function boundariesIn(prober: Prober, markers: Markers): AddedToken[] {
     markers.atEdgesOf(gap).filter((token) => !taught.includes(token) || !markers.hasProse(gap));
   const ordinary = renderings.flatMap((text) => text?.split(CONTENTS).flatMap(structureIn) ?? []).filter(isOwn);
 
-  // Tags around a tool's result make a turn only where no ordinary header does.
-  const headers = markers.in(renderChat(prober, [ask(prober)])?.split(QUESTION)[0]);
+  // Tags around a tool's result make a turn only where no header does: an ordinary one, or the result's own.
   const before = markers.in(beforeResult(prober)).filter((token) => !ofCalls.includes(token));
-  if (before.some((token) => headers.includes(token))) return ordinary;
-  return [...ordinary, ...before, ...markers.atEdgesOf(afterResult(prober)).filter(isOwn)];
+  const after = markers.atEdgesOf(afterResult(prober)).filter(isOwn);
+  if (before.some((token) => headers.includes(token))) return [...ordinary, ...after.slice(-1).filter((token) => !isTag(token))];
+  const around = [...before, ...after];
+  const hasHeader = before.some((token) => !isTag(token) && !ordinary.includes(token));
+  return [...ordinary, ...around.filter((token) => !hasHeader || !isTag(token))];
 }
 
 /** The tokens with which a user could end a turn or open one. */

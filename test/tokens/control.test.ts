@@ -8,6 +8,7 @@ import { errorOf } from "../support/backends.ts";
 import { failureOf } from "../support/hub.ts";
 import { asking, CONTROLS, controlsIn, KINDS, open, TURNS } from "./support.ts";
 
+const PARSE = { controlTokens: "parse" } as const;
 const ESCAPE = { controlTokens: "escape" } as const;
 const REJECT = { controlTokens: "reject" } as const;
 
@@ -61,8 +62,8 @@ for (const kind of KINDS) {
     const property = fc.property(textsOf([...FRAGMENTS, ...CONTROLS]), (texts) => {
       const request = requestOf(texts);
       // Parsing comes first, to leave its ids in the cache.
-      const parsed = tokenizer.encode(request).ids;
-      const escaped = tokenizer.encode(request, ESCAPE).ids;
+      const parsed = tokenizer.encode(request, PARSE).ids;
+      const escaped = tokenizer.encode(request).ids;
       assert.equal(controlsIn(tokenizer, escaped), own);
       if (controlsIn(tokenizer, parsed).length === own.length) return;
       forged++;
@@ -74,9 +75,9 @@ for (const kind of KINDS) {
 
   test(`${kind}: without control tokens in the data, all modes agree`, async () => {
     const tokenizer = await open(kind, EVERY_FIELD);
-    const property = fc.property(textsOf(["<", "|>", " ", "\n", "the", "🙂", "é", "<think>", "<l>"]), (texts) => {
+    const property = fc.property(textsOf(["<", "|>", " ", "\n", "the", "🙂", "é", "<l>"]), (texts) => {
       for (const mode of [ESCAPE, REJECT]) {
-        assert.equal(tokenizer.encode(requestOf(texts), mode), tokenizer.encode(requestOf(texts)));
+        assert.equal(tokenizer.encode(requestOf(texts), mode), tokenizer.encode(requestOf(texts), PARSE));
       }
     });
     fc.assert(property, { seed: 5, numRuns: 60 });
@@ -91,7 +92,7 @@ test("escaped text is all still there, also where a merge or the normalizer make
   }
   for (const kind of ["merging", "normalized"]) {
     const tokenizer = await open(kind, "{{ messages[0].content }}");
-    assert.equal(controlsIn(tokenizer, tokenizer.encode(asking("a ＜s＞")).ids), ["<s>"]);
+    assert.equal(controlsIn(tokenizer, tokenizer.encode(asking("a ＜s＞"), PARSE).ids), ["<s>"]);
     assert.equal(controlsIn(tokenizer, tokenizer.encode(asking("a ＜s＞"), ESCAPE).ids), []);
     assert.match(errorOf(() => tokenizer.encode(asking("a ＜s＞"), REJECT)).message, "messages[0].content holds");
   }
@@ -116,11 +117,11 @@ test("only a variable named as a token is trusted, and only for its own text", a
   assert.not.match(await controls("{{ (eos_token ~ 'a' ~ messages[0].content) | capitalize }}", request), "<|end|>");
 });
 
-test("added tokens that are not special stay tokens, unless they are named", async () => {
+test("added tokens that the template has no use for stay tokens, unless they are named", async () => {
   const length = async (options) =>
-    (await open("byte-level", TURNS, options)).encode(asking("<think>"), ESCAPE).ids.length;
+    (await open("byte-level", TURNS, options)).encode(asking("<l>"), ESCAPE).ids.length;
   assert.is(await length({}), 3);
-  assert.ok((await length({ extraControlTokens: ["<think>"] })) > 3);
+  assert.ok((await length({ extraControlTokens: ["<l>"] })) > 3);
 });
 
 test("a continued message is escaped too", async () => {

@@ -9,6 +9,7 @@ import { failureOf, folderWith, withHub } from "../support/hub.ts";
 import { asking, fixture, KINDS, open, recorded, TURNS } from "./support.ts";
 
 const BARE = "{{ messages[0].content }}";
+const PARSE = { controlTokens: "parse" } as const;
 const definition = readFileSync(fixture("metaspace", "tokenizer.json"), "utf8");
 const model = (config = {}) => ({
   "tokenizer.json": definition,
@@ -21,7 +22,7 @@ for (const kind of KINDS) {
     const tokenizer = await open(kind, BARE);
     const { texts } = recorded(kind);
     for (const [text, ids, decoded] of [...texts, ...texts]) {
-      assert.equal(tokenizer.encode(asking(text)).ids, ids, JSON.stringify(text));
+      assert.equal(tokenizer.encode(asking(text), PARSE).ids, ids, JSON.stringify(text));
       assert.is(tokenizer.decode(ids), decoded);
     }
   });
@@ -30,9 +31,9 @@ for (const kind of KINDS) {
     const { template, masks } = recorded(kind);
     const tokenizer = await open(kind, template);
     for (const [messages, expected] of masks) {
-      const { ids, mask } = tokenizer.encode({ messages }, { mask: true });
+      const { ids, mask } = tokenizer.encode({ messages }, { ...PARSE, mask: true });
       assert.is(mask?.join(""), expected, messages[1].content);
-      assert.equal(ids, tokenizer.encode({ messages }).ids);
+      assert.equal(ids, tokenizer.encode({ messages }, PARSE).ids);
     }
   });
 }
@@ -73,7 +74,7 @@ test("maxLength cuts ids and mask on the tokenizer's side", async () => {
 
 test("a batch is padded, with attention masks", async () => {
   const tokenizer = await loadTokenizer(folderWith(model({ pad_token: "<unk>", padding_side: "left" })));
-  const requests = [chat("a"), chat("a<s><s>")];
+  const requests = [chat("a"), chat("a the the")];
   const [short, long] = requests.map((request) => tokenizer.encode(request, { mask: true }));
   const ones = ({ ids }) => ids.map(() => 1);
   assert.equal(tokenizer.encodeBatch(requests, { mask: true }), {
