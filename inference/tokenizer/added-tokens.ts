@@ -19,10 +19,16 @@ export interface Section {
   start: number;
   end: number;
   token?: AddedToken;
+  /** Whether it is an escaped token or the text after one, which a tokenizer must not give a leading space. */
+  continues?: boolean;
 }
 
 /** Says whether the control token spelled from `start` to `end` may be one. If not, it is plain text. */
-export type Guard = (start: number, end: number, token: string) => boolean;
+export interface Guard {
+  (start: number, end: number, token: string): boolean;
+  /** Whether such a text is tokenized apart from the text around it, as under transformers' `sanitize_control_tokens`. */
+  isolates?: boolean;
+}
 
 interface Node {
   token?: AddedToken;
@@ -45,6 +51,24 @@ export function looksLikeMarker({ content, special }: AddedToken): boolean {
   return /[^\p{L}\p{N}\s_]/u.test(content) && (special || /\p{L}/u.test(content) || markersIn(content).length > 0);
 }
 
+type Match = Section & { token: AddedToken };
+
+/** Adds the text from `start` to `end`, cut around the escaped tokens in it, and empties that list. */
+function addText(sections: Section[], start: number, end: number, escaped: Section[]): void {
+  let done = start;
+  const add = (to: number, continues: boolean): void => {
+    if (done < to) sections.push({ start: done, end: to, token: undefined, continues });
+    done = to;
+  };
+  for (const token of escaped) {
+    if (token.start < done || token.end > end) continue;
+    add(token.start, done > start);
+    add(token.end, true);
+  }
+  add(end, done > start);
+  if (escaped.length) escaped.length = 0;
+}
+
 export class TokenFinder {
   readonly #root: Node = { next: new Map() };
   readonly #firstCharacter: RegExp;
@@ -63,8 +87,8 @@ export class TokenFinder {
     this.#firstCharacter = new RegExp(`[${codes.join("")}]`, "g");
   }
 
-  /** The longest token at `start` that the guard allows. */
-  #match(text: string, start: number, guard: Guard | undefined): Required<Section> | undefined {
+  /** The longest token at `start` that the guard allows. The others go into `escaped`. */
+  #match(text: string, start: number, guard: Guard | undefined, escaped: Section[]): Match | undefined {
     for (let limit = text.length; ; ) {
       let token: AddedToken | undefined;
       let end = start;
@@ -77,27 +101,29 @@ export class TokenFinder {
       }
       if (!token) return undefined;
       if (!guard || !token.control || guard(start, end, token.content)) return { start, end, token };
+      if (guard.isolates) escaped.push({ start, end });
       limit = end - 1;
     }
   }
 
   split(text: string, guard?: Guard): Section[] {
     const sections: Section[] = [];
+    const escaped: Section[] = [];
     let done = 0;
     for (let from = 0; this.#root.next.size && matchesAt(this.#firstCharacter, text, from); ) {
       from = this.#firstCharacter.lastIndex;
-      const found = this.#match(text, from - 1, guard);
+      const found = this.#match(text, from - 1, guard, escaped);
       if (!found) continue;
       from = found.end;
       const { single_word, lstrip, rstrip } = found.token;
       if (single_word && (matchesAt(AFTER_WORD, text, found.start) || matchesAt(BEFORE_WORD, text, from))) continue;
       while (lstrip && found.start > done && matchesAt(SPACE, text, found.start - 1)) found.start--;
       while (rstrip && matchesAt(rstrip === "ascii" ? ASCII_SPACE : SPACE, text, found.end)) found.end++;
-      if (done < found.start) sections.push({ start: done, end: found.start, token: undefined });
+      addText(sections, done, found.start, escaped);
       sections.push(found);
       done = found.end;
     }
-    if (done < text.length) sections.push({ start: done, end: text.length, token: undefined });
+    addText(sections, done, text.length, escaped);
     return sections;
   }
 }

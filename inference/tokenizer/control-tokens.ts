@@ -108,12 +108,13 @@ export class ControlTokenRules {
     const shown = new Set([...learnt(sampleTexts), ...learnt(toolTexts)]);
     const unshown = plain.filter((token) => spelled.has(token) && !shown.has(token));
     const taught = probers.flatMap((prober) =>
-      prober.hasTools && !prober.learn(callShape) ? [...markers.inProse(renderChat(prober, [ask(prober)])), ...unshown] : [],
+      prober.hasTools && !prober.learn(callShape)
+        ? [...markers.inProse(renderChat(prober, [ask(prober)])), ...unshown]
+        : [],
     );
     const aroundResults = markers.in(EMULATED.around);
     const ofCalls = [...taught.filter((token) => !aroundResults.includes(token)), ...markers.in(EMULATED.reply)];
-    for (const { content } of [...learnt(replyTexts), ...ofCalls])
-      writers.set(content, ["instruction", "assistant"]);
+    for (const { content } of [...learnt(replyTexts), ...ofCalls]) writers.set(content, ["instruction", "assistant"]);
 
     const { bos_token, eos_token, pad_token } = definitionOf(template).specialTokens ?? {};
     const endings = tokensIn(probers.flatMap((prober) => prober.learn(replyFormat).endings.all));

@@ -73,6 +73,10 @@ export class Encoder {
         ids.push(section.token.id);
         continue;
       }
+      if (section.continues) {
+        append(ids, idsOf(this.#continuingPartsOf(text, section, guard)));
+        continue;
+      }
       const stretch = this.#stretchOf(text, section);
       append(ids, guard && stretch.control ? idsOf(this.#partsOf(text, section, guard)) : stretch.ids);
     }
@@ -81,11 +85,10 @@ export class Encoder {
 
   /** The same ids as `encode` gives, with their places in the text. */
   layOut(text: string, guard?: Guard): Part[] {
-    return this.#rawTokens
-      .split(text, guard)
-      .flatMap((section) =>
-        section.token ? tokenPart(section.start, section.end, section.token) : this.#partsOf(text, section, guard),
-      );
+    return this.#rawTokens.split(text, guard).flatMap((section) => {
+      if (section.token) return tokenPart(section.start, section.end, section.token);
+      return section.continues ? this.#continuingPartsOf(text, section, guard) : this.#partsOf(text, section, guard);
+    });
   }
 
   /**
@@ -135,6 +138,26 @@ export class Encoder {
     return stretch;
   }
 
+  /** A tokenizer may put a space before a text. So this one is tokenized after a line break, whose ids are then dropped. */
+  #continuingPartsOf(text: string, section: Section, guard?: Guard): Part[] {
+    const shift = section.start - 1;
+    const padded = `\n${text.slice(section.start, section.end)}`;
+    const shifted: Guard | undefined =
+      guard && ((start, end, token) => guard(Math.max(start, 1) + shift, end + shift, token));
+    if (shifted) shifted.isolates = guard?.isolates;
+    const [first, ...rest] = this.#partsOf(padded, { start: 0, end: padded.length }, shifted);
+    const lead = idsOf(this.#partsOf("\n", { start: 0, end: 1 }));
+    const ids = idsOf([first]);
+    if (lead.some((id, index) => id !== ids[index])) return this.#partsOf(text, section, guard);
+    const moved = ({ start, end, words, tokenAt }: Part, dropped = 0): Part => ({
+      start: Math.max(start, 1) + shift,
+      end: end + shift,
+      words,
+      tokenAt: (offset, byte) => Math.max(0, tokenAt(offset - shift, byte) - dropped),
+    });
+    return [moved({ ...first, words: [ids.slice(lead.length)] }, lead.length), ...rest.map((part) => moved(part))];
+  }
+
   #partsOf(text: string, { start: base, end: limit }: Section, guard?: Guard): Part[] {
     const { normalize } = this.#vocabulary;
     const raw = text.slice(base, limit);
@@ -149,6 +172,8 @@ export class Encoder {
         const spaces = Math.max(0, normal.slice(start, end).search(/[^\s▁]/));
         return guard(toPrompt(start + spaces), toPrompt(end - 1) + 1, token);
       });
+    // Here a cut would gain a space from a pre-tokenizer that puts one before every text.
+    if (normalGuard) normalGuard.isolates = guard?.isolates && this.#vocabulary.wordsOf("a", false)[0] === "a";
     const sections = this.#normalizedTokens.split(normal, normalGuard);
     const starts = sections.map(({ start }) => (start ? toPrompt(start) : base));
     return sections.map(({ start, end, token }, index) => {
@@ -203,8 +228,11 @@ export class Encoder {
     for (const [index, ids] of words.entries()) {
       const limit = start + utf8Length(spellings[index]);
       let end = start;
+      const bytes = ids.includes(this.#vocabulary.unknownId as number) ? utf8(spellings[index]) : undefined;
       for (const id of ids) {
         end = Math.min(limit, end + this.#vocabulary.widthOf(id));
+        // The unknown token stands for a whole character.
+        while (bytes && id === this.#vocabulary.unknownId && (bytes[end - start] & 0xc0) === 0x80) end++;
         ends.push(end);
       }
       if (ids.length) ends[ends.length - 1] = limit;

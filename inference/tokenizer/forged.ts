@@ -23,6 +23,7 @@ export interface Forgery {
 
 /** No prose or code is spelled with these, so such a marker is a token wherever a template names it. */
 const TOKEN_LOOK = /[|｜▁◁]|^\[\/?[A-Z_]{4,}\]$|^<\/?[a-z]+[_:][\w:]+>$|^<\/?think>$/;
+const PLACEHOLDER = /-|^\[[a-z]+\]$/;
 const HTML_NAMES =
   "a article b body br button code data details div em h[1-6] head header hr html i img input label li main object ol " +
   "option output p param pre script search section source span strong style summary table td th title tr u ul video audio";
@@ -46,7 +47,7 @@ function tokensNamedBy(template: Template): AddedToken[] {
   // Instructions hold placeholders too, such as <function-name>, which are neither structure nor tokens.
   const structure = new Set([...read.flatMap(markersIn), ...boundaries]);
   const isToken = ({ content }: AddedToken): boolean =>
-    TOKEN_LOOK.test(content) || (structure.has(content) && !content.includes("-") && !HTML_TAG.test(content));
+    TOKEN_LOOK.test(content) || (structure.has(content) && !PLACEHOLDER.test(content) && !HTML_TAG.test(content));
   return [...[...special].map((text) => tokenOf(text, true)), ...candidates.filter(isToken)];
 }
 

@@ -190,6 +190,7 @@ export function guardOf(mode: ControlTokens, findForger: ForgerFinder): Counting
     guard.hasEscaped = true;
     return false;
   };
+  guard.isolates = true;
   guard.hasEscaped = false;
   return guard;
 }

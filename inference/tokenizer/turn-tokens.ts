@@ -89,7 +89,8 @@ function boundariesIn(prober: Prober, markers: Markers): AddedToken[] {
   // Tags around a tool's result make a turn only where no header does: an ordinary one, or the result's own.
   const before = markers.in(beforeResult(prober)).filter((token) => !ofCalls.includes(token));
   const after = markers.atEdgesOf(afterResult(prober)).filter(isOwn);
-  if (before.some((token) => headers.includes(token))) return [...ordinary, ...after.slice(-1).filter((token) => !isTag(token))];
+  if (before.some((token) => headers.includes(token)))
+    return [...ordinary, ...after.slice(-1).filter((token) => !isTag(token))];
   const around = [...before, ...after];
   const hasHeader = before.some((token) => !isTag(token) && !ordinary.includes(token));
   return [...ordinary, ...around.filter((token) => !hasHeader || !isTag(token))];

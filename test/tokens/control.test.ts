@@ -118,8 +118,7 @@ test("only a variable named as a token is trusted, and only for its own text", a
 });
 
 test("added tokens that the template has no use for stay tokens, unless they are named", async () => {
-  const length = async (options) =>
-    (await open("byte-level", TURNS, options)).encode(asking("<l>"), ESCAPE).ids.length;
+  const length = async (options) => (await open("byte-level", TURNS, options)).encode(asking("<l>"), ESCAPE).ids.length;
   assert.is(await length({}), 3);
   assert.ok((await length({ extraControlTokens: ["<l>"] })) > 3);
 });
