@@ -39,7 +39,7 @@ for (const [from, to, ...expected] of [
   ["'user', 'tool'", "'user', 'tools'", "drops-content 6", "near-miss 11"],
   ["c.function.arguments |", "c.function.argumnets |", "near-miss 7", "crashes 7"],
   ["c.function.name", "c.name", "crashes 7"],
-  ["m.content or ''", "m.get('content')", "null-content 5", "python-method 5"],
+  ["m.content or ''", "m.content | default(none)", "null-content 5"],
   ["m.content or ''", "m.content + ''", "crashes 5"],
   ["m.tool_calls or []", "(m.tool_calls or [])[-1:]", "drops-content 6"],
   ["assistant\\n' }}{% endif", "assistant' }}{% endif", "prompt-mismatch 15"],

@@ -52,7 +52,8 @@ test("a key named like a prototype's is an ordinary key", () => {
   const data = JSON.parse('{"__proto__": "a", "constructor": "b"}');
   assert.is(compile("{{ d['__proto__'] }}{{ d.constructor }}{{ constructor }}").render({ d: data, ...data }), "abb");
   assert.is(compile("{{ {'__proto__': {'x': 1} }|tojson }}").render({}), '{"__proto__": {"x": 1}}');
-  compile("{% set ns = namespace() %}{% set ns.__proto__ = {'x': 1} %}{{ ns }}").render({});
+  const polluting = compile("{% set ns = namespace() %}{% set ns.__proto__ = {'x': 1} %}{{ ns }}");
+  assert.throws(() => polluting.render({}), /can't start with an underscore/);
   assert.is({}.x, undefined);
 });
 
