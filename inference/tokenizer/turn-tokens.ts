@@ -67,7 +67,7 @@ function boundariesIn(prober: Prober, markers: Markers): AddedToken[] {
   const { reasoning, calls, habits } = prober.learn(replyFormat);
   const chat = [ask(prober), answer(prober), ask(prober, FOLLOW_UP)];
   const renderings = [
-    renderChat(prober, chat.slice(0, 2)),
+    ...[1, 2].map((length) => renderChat(prober, chat.slice(0, length))),
     ...[{}, THINKING].map((variables) => renderChat(prober, chat, { ...variables, add_generation_prompt: true })),
     ...["system", "developer"].map((role) => renderChat(prober, [instruct(prober, SAMPLE, role), ask(prober)])),
   ];
