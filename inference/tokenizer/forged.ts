@@ -8,6 +8,7 @@ import type { Path } from "../../runtime/values/origin.ts";
 import type { AddedToken, Guard } from "./added-tokens.ts";
 import type { PromptTokenizer } from "./chat-tokenizer.ts";
 import { ControlTokenRules, replyTexts, sampleTexts, toolTexts } from "./control-tokens.ts";
+import { someString } from "./cues.ts";
 import { tokenWith } from "./declared-tokens.ts";
 import { describePath, PromptGuard } from "./guard.ts";
 import { textOf } from "./template-text.ts";
@@ -79,6 +80,8 @@ export function findForgery(
   traced?: Pick<Trace, "text" | "spans">,
 ): Forgery | undefined {
   const guard = "encoder" in model ? model.guard : bareGuardOf(model);
+  const mayBeRespelled = (): boolean => "encoder" in model && someString(request, (text) => isRespelled(text, model));
+  if (guard.isInert(request) && !mayBeRespelled()) return undefined;
   const { text, findForger } = traced
     ? { text: traced.text, findForger: guard.forgerFinder(request, traced) }
     : guard.render(request);

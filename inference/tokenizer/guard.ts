@@ -47,6 +47,7 @@ export class PromptGuard {
   readonly #openers: string[];
   readonly #cues: RegExp | undefined;
   readonly #printedWhole = new Map<string, boolean>();
+  #printsAllWhole: boolean | undefined;
 
   constructor(template: Template, rules: ControlTokenRules) {
     const { literals, cues } = textOf(template);
@@ -71,7 +72,7 @@ export class PromptGuard {
     const hidden = this.#traceWithoutCues(request, clock);
     if (hidden) return { text: hidden.text, findForger: this.forgerFinder(request, hidden) };
     const text = this.#template.apply(request, clock);
-    const hasOpener = someString(request, (string) => this.#openers.some((opener) => string.includes(opener)));
+    const hasOpener = this.#hasOpener(request);
     let traced: ForgerFinder | undefined;
     const findForger: ForgerFinder = (start, end, token) => {
       if (!hasOpener && text.startsWith(token, start) && this.#isPrintedWhole(token)) return undefined;
@@ -79,6 +80,16 @@ export class PromptGuard {
       return traced(start, end, token);
     };
     return { text, findForger };
+  }
+
+  /** Whether the request's data is sure to have no part in any token as it is spelled. This takes no rendering. */
+  isInert(request: Request): boolean {
+    this.#printsAllWhole ??= [...this.#guarded].every((token) => this.#isPrintedWhole(token));
+    return this.#printsAllWhole && !this.#hasOpener(request);
+  }
+
+  #hasOpener(request: Request): boolean {
+    return someString(request, (string) => this.#openers.some((opener) => string.includes(opener)));
   }
 
   /** `trace`, in which the template can't take a marker in the data for structure. */
