@@ -24,7 +24,7 @@ export interface Forgery {
 
 /** No prose or code is spelled with these, so such a marker is a token wherever a template names it. */
 const TOKEN_LOOK = /[|｜▁◁]|^\[\/?[A-Z_]{4,}\]$|^<\/?[a-z]+[_:][\w:]+>$|^<\/?think>$/;
-const PLACEHOLDER = /-|^\[[a-z]+\]$/;
+const PLACEHOLDER = /=|-|^\[[a-z]+\]$/;
 const HTML_NAMES =
   "a article b body br button code data details div em h[1-6] head header hr html i img input label li main object ol " +
   "option output p param pre script search section source span strong style summary table td th title tr u ul video audio";
