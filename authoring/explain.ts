@@ -1,4 +1,4 @@
-import { markersIn } from "../chat/markers.ts";
+import { markersIn } from "../chat/probe/markers.ts";
 import { trace } from "../chat/trace/trace.ts";
 import type { Range, Span } from "../chat/trace/tracer.ts";
 import { trainedRanges } from "../chat/trace/trained.ts";

@@ -1,7 +1,7 @@
 // Lays a prompt out in rows: where each part came from, then the part with nothing left invisible.
 import type { Explanation } from "../authoring/explain.ts";
+import { describePath } from "../chat/model/chat.ts";
 import type { Span } from "../chat/trace/tracer.ts";
-import { describePath } from "../inference/tokenizer/guard.ts";
 import { painter } from "./colour.ts";
 
 /** Terminal styles, by their SGR codes. Each source of data takes the next colour. */

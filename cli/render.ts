@@ -1,6 +1,6 @@
 import { buffer } from "node:stream/consumers";
 import { type Command, Option } from "commander";
-import { attempt } from "../chat/probe/outcome.ts";
+import { attempt } from "../runtime/attempt.ts";
 import type { Request } from "../runtime/chat/request.ts";
 import type { Template } from "../runtime/chat/template.ts";
 import { TemplateError } from "../runtime/errors.ts";

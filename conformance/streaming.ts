@@ -1,6 +1,5 @@
 // Whether a reply that comes in pieces is read as the whole one is.
 import { isDeepStrictEqual } from "node:util";
-import { argumentsText } from "../chat/arguments-text.ts";
 import {
   type CallPiece,
   createReplyParser,
@@ -10,6 +9,7 @@ import {
   type Request,
   type Template,
 } from "../chat/index.ts";
+import { argumentsText } from "../chat/model/calls.ts";
 
 const PIECE_SIZES = [2, 3, 50];
 const SIZES_WITH_CALL_PIECES = [1, 7];

@@ -10,7 +10,7 @@ import {
   type Template,
   TemplateError,
 } from "../chat/index.ts";
-import { sharedStart } from "../chat/markers.ts";
+import { sharedStart } from "../chat/probe/markers.ts";
 import { streamFault } from "./streaming.ts";
 
 export interface ToolOutcome {

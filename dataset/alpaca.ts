@@ -1,5 +1,6 @@
 import type { Request } from "../runtime/chat/request.ts";
-import { expectList, expectText, type Fields, mustBe, systemMessages } from "./fields.ts";
+import type { Fields } from "../runtime/values/fields.ts";
+import { expectList, expectText, mustBe, systemMessages } from "./fields.ts";
 
 /** The request for an Alpaca row, joined as LLaMA-Factory joins it. */
 export function fromAlpaca({ instruction, input, output, system, history, ...variables }: Fields): Request {

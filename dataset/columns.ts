@@ -1,9 +1,10 @@
 // --map: a chat from columns that each hold one message, and new names for other columns.
-import { REASONING_FIELDS } from "../chat/probe/calls.ts";
+import { REASONING_FIELDS } from "../chat/model/read.ts";
 import type { Message } from "../runtime/chat/request.ts";
 import { stringifyJson } from "../runtime/json/dump.ts";
+import type { Fields } from "../runtime/values/fields.ts";
 import { isNumber } from "../runtime/values/kinds.ts";
-import { describeColumns, expectText, type Fields, systemMessages } from "./fields.ts";
+import { describeColumns, expectText, systemMessages } from "./fields.ts";
 import type { RowOptions } from "./options.ts";
 
 type Pairs = NonNullable<RowOptions["map"]>;

@@ -2,10 +2,9 @@
 
 import type { Message, Request } from "../runtime/chat/request.ts";
 import { parseJson } from "../runtime/json/parse.ts";
+import type { Fields } from "../runtime/values/fields.ts";
 import { isDict, isNumber } from "../runtime/values/kinds.ts";
 import { describeFailure } from "../sources/failure.ts";
-
-export type Fields = Record<string, unknown>;
 
 const LISTED_COLUMNS = 12;
 

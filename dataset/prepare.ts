@@ -1,20 +1,18 @@
 // From a row's request to one that the template prints in full.
-import { adaptAndVerify } from "../chat/adapt/adapt.ts";
-import { BROKEN_ARGUMENTS } from "../chat/adapt/calls.ts";
-import { isEmpty, partsOf, textIn } from "../chat/adapt/content.ts";
-import { attempt } from "../chat/probe/outcome.ts";
-import { type Prober, proberOf, viewOf } from "../chat/probe/prober.ts";
-import { badRequest, type Message, type Request } from "../runtime/chat/request.ts";
+import { adaptChat } from "../chat/adapt/adapt.ts";
+import type { ChangeKind } from "../chat/adapt/changes.ts";
+import { describePath } from "../chat/model/chat.ts";
+import { readChat } from "../chat/model/read.ts";
+import { proberOf } from "../chat/probe/prober.ts";
+import { attempt } from "../runtime/attempt.ts";
+import { badRequest, type Request } from "../runtime/chat/request.ts";
 import type { Template } from "../runtime/chat/template.ts";
 import { TemplateError } from "../runtime/errors.ts";
 import { type Counts, count } from "./counts.ts";
 import { inRowTerms } from "./fields.ts";
 import { controlModeOf, type RowOptions } from "./options.ts";
-import { verifyAsGiven } from "./prepare/as-given.ts";
 import { withoutPadding } from "./prepare/padding.ts";
-import { withReasoningPlaced } from "./prepare/reasoning.ts";
-import { withUsualSpelling } from "./prepare/spelling.ts";
-import { withoutTokens, withoutUnread } from "./prepare/variables.ts";
+import { withoutTokens } from "./prepare/variables.ts";
 import { type Screen, type Screened, UNSCREENED } from "./screen.ts";
 
 export interface Prepared extends Screened {
@@ -26,33 +24,28 @@ export interface Prepared extends Screened {
   droppedReasoning: number[];
 }
 
-const saysNothing = ({ role, content, tool_calls }: Message): boolean =>
-  role === "assistant" && !tool_calls && partsOf(content).every((part) => /^(\.\.\.)?$/.test(textIn(part) ?? "?"));
-
 /** `adapt` repairs a history so that a model can go on from it. Some repairs are nothing to learn from. */
-function refuseInventions(given: Request, adapted: Request): void {
-  const callsIn = ({ tool_calls }: Message): Message[] => tool_calls ?? [];
-  for (const call of adapted.messages.flatMap(callsIn)) {
-    const broken = viewOf(call.function.arguments)[BROKEN_ARGUMENTS];
-    if (broken === undefined) continue;
-    const holds = (one: unknown): boolean => viewOf(viewOf(one).function ?? one).arguments === broken;
-    const index = given.messages.findIndex((message) => callsIn(message).some(holds));
-    if (index >= 0) badRequest(`The arguments in messages[${index}].tool_calls are not a JSON object. Mend them`);
-  }
-  if (adapted.messages.filter(saysNothing).length <= given.messages.filter(saysNothing).length) return;
-  const index = given.messages.findIndex(
-    ({ role }, at) => given.messages[at - 1]?.role === "tool" && role !== "tool" && role !== "assistant",
-  );
-  badRequest(`The template wants an answer to the tool's result before messages[${index}].content. Add one`);
-}
+const UNTRAINABLE: Partial<Record<ChangeKind, string>> = {
+  brokenArguments: "The arguments in # are not a JSON object. Mend them",
+  addedAnswer: "The template wants an answer to the tool's result before #. Add one",
+  repeated: "In this chat the template repeats #",
+  encodedTwice: "In this chat the template encodes # twice",
+  heldBackTools: "In this chat the template drops the #",
+};
+const MENDS: ChangeKind[] = ["addedQuestion", "addedResult", "emptyMessage", "orphanResult"];
 
-function adapted(template: Template, request: Request, { now, emulateTools }: RowOptions, counts: Counts): Prepared {
-  const verified = adaptAndVerify(template, request, { now, emulateTools });
-  if (verified.isMended) {
-    refuseInventions(request, verified.request);
-    count(counts, "mendedRows");
+function adapted(template: Template, given: Request, { now, emulateTools }: RowOptions, counts: Counts): Prepared {
+  const { request, prompt, changes, chat } = adaptChat(template, readChat(given), { now, emulateTools });
+  for (const { kind, path } of changes) {
+    const reason = UNTRAINABLE[kind];
+    if (reason) badRequest(reason.replace("#", describePath(path)));
   }
-  return { request: verified.request, text: verified.prompt, droppedReasoning: verified.droppedReasoning };
+  if (changes.some(({ kind }) => MENDS.includes(kind))) count(counts, "mendedRows");
+  const dropped = new Set(changes.flatMap(({ kind, path }) => (kind === "droppedReasoning" ? [path] : [])));
+  const droppedReasoning = chat.messages.flatMap(({ parts }, at) =>
+    parts.some(({ path }) => dropped.has(path)) ? at : [],
+  );
+  return { request, text: prompt, droppedReasoning };
 }
 
 /** Runs `work`, whose errors are about a request that has `added` messages before those of the row's. */
@@ -70,25 +63,10 @@ const screened = (prepared: Prepared, screen: Screen): Prepared => ({
   ...screen(prepared.request, prepared.text),
 });
 
-/** `base` is the prober for no variables. `givenText` is the rendering of `given`, if that is known. */
-function verified(
-  base: Prober,
-  given: Request,
-  options: RowOptions,
-  counts: Counts,
-  screen: Screen,
-  givenText?: string,
-): Prepared {
-  const { template } = base;
-  const cleaned = withoutPadding(withUsualSpelling(base, given, counts), counts);
-  const read = withoutUnread(base, cleaned);
-  const prober = proberOf(template, read, !isEmpty(read.tools));
-  const request = withReasoningPlaced(prober, read);
-  const known = cleaned === given && request.messages === given.messages ? givenText : undefined;
-  return namingRowFields(given, request.messages.length - given.messages.length, () => {
-    const asGiven = verifyAsGiven(prober, request, () => known ?? template.apply(request, { now: options.now }));
-    return screened(asGiven ?? adapted(template, request, options, counts), screen);
-  });
+function verified(template: Template, given: Request, options: RowOptions, counts: Counts, screen: Screen): Prepared {
+  return namingRowFields(given, 0, () =>
+    screened(adapted(template, withoutPadding(given, counts), options, counts), screen),
+  );
 }
 
 /** Throws if the template would lose some of the request. Under `asIs` it changes nothing, and counts the losses. */
@@ -102,10 +80,10 @@ export function prepare(
   const { asIs, now } = options;
   const base = proberOf(template, undefined, false);
   const request = controlModeOf(options) === "parse" ? given : withoutTokens(base, given, counts);
-  if (!asIs) return verified(base, request, options, counts, screen);
+  if (!asIs) return verified(template, request, options, counts, screen);
   const text = template.apply(request, { now });
   const changes: Counts = {};
-  const right = attempt(() => verified(base, request, options, changes, UNSCREENED, text));
+  const right = attempt(() => verified(template, request, options, changes, UNSCREENED));
   count(counts, "replacedSystem", changes.replacedSystem ?? 0);
   const isLossy = right instanceof TemplateError || right.text !== text;
   if (isLossy) count(counts, "lossyRows");

@@ -2,6 +2,7 @@
 import type { Grammar } from "../chat/formats/grammar.ts";
 import { readChat } from "../chat/formats/read.ts";
 import type { Message, Request } from "../runtime/chat/request.ts";
+import type { Fields } from "../runtime/values/fields.ts";
 import { fromAlpaca } from "./alpaca.ts";
 import {
   describeColumns,
@@ -10,7 +11,6 @@ import {
   expectText,
   FIELD_NAME,
   type FieldName,
-  type Fields,
   parseIfText,
 } from "./fields.ts";
 import type { RowOptions } from "./options.ts";

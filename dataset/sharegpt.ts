@@ -1,12 +1,12 @@
-import { ROLES } from "../chat/role-names.ts";
+import { ROLES } from "../chat/model/roles.ts";
 import type { Message, Request } from "../runtime/chat/request.ts";
+import type { Fields } from "../runtime/values/fields.ts";
 import {
   expectList,
   expectObject,
   expectText,
   FIELD_NAME,
   type FieldName,
-  type Fields,
   mustBe,
   parseIfText,
   systemMessages,

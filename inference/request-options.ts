@@ -1,5 +1,5 @@
 // Some options are also fields of a request, as in OpenAI's API, and some templates read those fields.
-import { attempt } from "../chat/probe/outcome.ts";
+import { attempt } from "../runtime/attempt.ts";
 import { badRequest, type Request } from "../runtime/chat/request.ts";
 import { definitionOf, type Template } from "../runtime/chat/template.ts";
 import { dictGet, dictPairs, makeDict } from "../runtime/values/dict.ts";

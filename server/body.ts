@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { fieldsOf } from "../chat/probe/prober.ts";
 import { parseJson } from "../runtime/json/parse.ts";
+import { fieldsOf } from "../runtime/values/fields.ts";
 import { isDict } from "../runtime/values/kinds.ts";
 import { decodeText } from "../sources/text.ts";
 import { ApiError, badField } from "./api-error.ts";

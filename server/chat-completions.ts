@@ -1,5 +1,5 @@
 // /v1/chat/completions
-import { argumentsText } from "../chat/arguments-text.ts";
+import { argumentsText } from "../chat/model/calls.ts";
 import type { TokenLogprob } from "../inference/index.ts";
 import type { DetailedReplyEvent } from "../inference/model.ts";
 import { type Body, readFlag } from "./body.ts";

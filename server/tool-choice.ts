@@ -1,5 +1,5 @@
-import { fieldsOf } from "../chat/probe/prober.ts";
-import { functionOf } from "../chat/probe/tools.ts";
+import { functionOf } from "../chat/model/tools.ts";
+import { fieldsOf } from "../runtime/values/fields.ts";
 import { badField } from "./api-error.ts";
 import type { Body } from "./body.ts";
 

@@ -1,4 +1,4 @@
-import { attempt } from "../chat/probe/outcome.ts";
+import { attempt } from "../runtime/attempt.ts";
 import { TemplateError } from "../runtime/errors.ts";
 import { parseJson } from "../runtime/json/parse.ts";
 import { ModelError } from "./model-error.ts";

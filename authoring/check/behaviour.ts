@@ -1,10 +1,12 @@
 // What probes reveal of a template as a whole.
 
-import { sharedStart } from "../../chat/markers.ts";
-import { callShape, reasoningField, THINKING } from "../../chat/probe/calls.ts";
-import { answer, instruct, printsDocuments, printsPart, systemShapes } from "../../chat/probe/messages.ts";
+import { callForm } from "../../chat/probe/calls.ts";
+import { ask, isPrinted } from "../../chat/probe/content.ts";
+import { sharedStart } from "../../chat/probe/markers.ts";
+import { answer, instruct, printsDocuments, systemForms } from "../../chat/probe/messages.ts";
 import { type Prober, proberOf } from "../../chat/probe/prober.ts";
-import { ask, isPrinted } from "../../chat/probe/shapes.ts";
+import { reasoningField, THINKING } from "../../chat/probe/reasoning.ts";
+import { printsPart } from "../../chat/probe/roles.ts";
 import { toolCarrier } from "../../chat/probe/tools.ts";
 import { ANSWER, FOLLOW_UP, PREAMBLE, QUESTION, THOUGHT } from "../../chat/probe/words.ts";
 import { formatOf } from "../../chat/reply/reply.ts";
@@ -18,9 +20,9 @@ export type Support = Record<"system" | "tools" | "toolCalls" | "documents" | "i
 export function supportOf(prober: Prober): Support {
   const withTools = proberOf(prober.template, undefined, true);
   return {
-    system: isPrinted(prober.learn(systemShapes)),
+    system: isPrinted(prober.learn(systemForms)),
     tools: !!withTools.learn(toolCarrier),
-    toolCalls: !!withTools.learn(callShape),
+    toolCalls: !!withTools.learn(callForm),
     documents: printsDocuments(prober),
     images: [IMAGE, IMAGE_URL].some((part) => printsPart(prober, part)),
     reasoning: !!withTools.learn(reasoningField) || !!formatOf(prober.template).reasoning,

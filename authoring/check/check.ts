@@ -1,11 +1,11 @@
 import { sharingBudget } from "../../chat/probe/budget.ts";
-import { attempt } from "../../chat/probe/outcome.ts";
-import { fieldsOf } from "../../chat/probe/prober.ts";
 import { compileDefinition } from "../../compiler/compile.ts";
 import type { PromptTokenizer } from "../../inference/tokenizer/chat-tokenizer.ts";
+import { attempt } from "../../runtime/attempt.ts";
 import type { Request } from "../../runtime/chat/request.ts";
 import type { Definition, NamedSource } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";
+import { fieldsOf } from "../../runtime/values/fields.ts";
 import { behaviourDiagnostics, type Support, supportOf } from "./behaviour.ts";
 import { failureDiagnostics } from "./failures.ts";
 import { type Diagnostic, type Finding, locateDiagnostics, reasonIn, type Severity } from "./finding.ts";

@@ -1,6 +1,7 @@
 // Which of a template's expressions a request reaches.
-import { attempt } from "../../chat/probe/outcome.ts";
+
 import { bodiesOf, type Expression, raisesException, type Statement } from "../../compiler/syntax/ast.ts";
+import { attempt } from "../../runtime/attempt.ts";
 import type { Request } from "../../runtime/chat/request.ts";
 import type { Definition } from "../../runtime/chat/template.ts";
 import { Callable } from "../../runtime/extensions.ts";

@@ -1,7 +1,7 @@
 import { sharingBudget } from "../../chat/probe/budget.ts";
-import { attempt } from "../../chat/probe/outcome.ts";
 import { proberOf } from "../../chat/probe/prober.ts";
 import { compileDefinition } from "../../compiler/compile.ts";
+import { attempt } from "../../runtime/attempt.ts";
 import type { Definition, Template } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";
 import { applyEdits } from "./edits.ts";

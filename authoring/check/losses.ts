@@ -1,7 +1,7 @@
 // Parts of a chat that the template means to handle, and yet drops or fails on.
-import { callMessage, callShape, RESULT_ROLES, sampleCall, sampleResult } from "../../chat/probe/calls.ts";
+import { callForm, callMessage, RESULT_ROLES, sampleCall, sampleResult } from "../../chat/probe/calls.ts";
+import { ask, textPart } from "../../chat/probe/content.ts";
 import { answer, instruct } from "../../chat/probe/messages.ts";
-import { ask, textPart } from "../../chat/probe/shapes.ts";
 import { sampleTools, toolCarrier } from "../../chat/probe/tools.ts";
 import { ANSWER, FOLLOW_UP, IDS, KEYS, NAMES, QUESTION, RESULT, SAMPLE, VALUES } from "../../chat/probe/words.ts";
 import type { Message, Request } from "../../runtime/chat/request.ts";
@@ -134,7 +134,7 @@ function callFault(subject: Subject): Diagnostic | undefined {
     subject,
     [question, call],
     [question, call, results[0]],
-    ...(prober.learn(callShape) ? [] : [[question, asText]]),
+    ...(prober.learn(callForm) ? [] : [[question, asText]]),
   );
   const { content: _, ...bare } = call;
   const ofResults = subject.words.find(({ text, kind }) => kind === "role" && RESULT_ROLES.includes(text))?.at ?? at;

@@ -1,8 +1,8 @@
 // Finds which places in a template reach the prompt: a copy marks their text as a request's would be, and is traced.
 
 import { probing } from "../../chat/probe/budget.ts";
-import { attempt, unlessRefused } from "../../chat/probe/outcome.ts";
 import { trace } from "../../chat/trace/trace.ts";
+import { attempt, unlessRefused } from "../../runtime/attempt.ts";
 import type { Request } from "../../runtime/chat/request.ts";
 import type { Definition } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";

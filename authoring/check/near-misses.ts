@@ -1,8 +1,8 @@
 // Slips of the keyboard. Jinja takes a misspelt name for one that is undefined, and goes on.
-import { markersIn } from "../../chat/markers.ts";
-import { attempt } from "../../chat/probe/outcome.ts";
+import { markersIn } from "../../chat/probe/markers.ts";
 import { distance } from "../../compiler/suggest.ts";
 import { bodiesOf, type Statement, type Target } from "../../compiler/syntax/ast.ts";
+import { attempt } from "../../runtime/attempt.ts";
 import type { Request } from "../../runtime/chat/request.ts";
 import { TemplateError } from "../../runtime/errors.ts";
 import { GLOBALS } from "../../runtime/globals.ts";

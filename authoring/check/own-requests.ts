@@ -1,6 +1,7 @@
 // An author's own chats, put through the template.
-import { adaptAndVerify } from "../../chat/adapt/adapt.ts";
-import { attempt } from "../../chat/probe/outcome.ts";
+import { adaptChat } from "../../chat/adapt/adapt.ts";
+import { readChat } from "../../chat/model/read.ts";
+import { attempt } from "../../runtime/attempt.ts";
 import type { Request } from "../../runtime/chat/request.ts";
 import type { Definition, Template } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";
@@ -50,7 +51,7 @@ export class RequestTrial {
   /** What is wrong with a request, if anything, and the form of it that the template takes. */
   #try(request: Request): [Fault | undefined, Request] {
     const direct = attempt(() => this.template.apply(request));
-    const adapted = attempt(() => adaptAndVerify(this.template, request));
+    const adapted = attempt(() => adaptChat(this.template, readChat(request)));
     const isRefused = adapted instanceof TemplateError;
     const rendered = isRefused ? request : adapted.request;
     if (direct instanceof TemplateError) {

@@ -1,6 +1,6 @@
 // A call that can't be parsed from the text that the template makes of it can't be parsed from a model's reply either.
-import { callShape, renderTurn, sampleCall } from "../../chat/probe/calls.ts";
-import { ask } from "../../chat/probe/shapes.ts";
+import { callForm, renderTurn, sampleCall } from "../../chat/probe/calls.ts";
+import { ask } from "../../chat/probe/content.ts";
 import { KEYS, NAMES, VALUES } from "../../chat/probe/words.ts";
 import { formatOf } from "../../chat/reply/reply.ts";
 import type { Diagnostic } from "./finding.ts";
@@ -30,7 +30,7 @@ export function readBackDiagnostics(subject: Subject): Diagnostic[] {
   const prober = subject.withTools;
   const values = { [KEYS[0]]: VALUES[0], [KEYS[1]]: VALUES[1] };
   const call = sampleCall(prober, [values]);
-  const printed = prober.learn(callShape) && renderTurn(prober, [call]);
+  const printed = prober.learn(callForm) && renderTurn(prober, [call]);
   const fault = printed && faultOf(subject, printed, values);
   if (!fault) return [];
   const request = [subject.prober, prober]

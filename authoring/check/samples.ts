@@ -1,10 +1,11 @@
 // The requests that a template is tried on.
 
-import { printsPart } from "../../chat/probe/messages.ts";
-import type { Fields, Prober } from "../../chat/probe/prober.ts";
-import { inShape, textPart, userShapes } from "../../chat/probe/shapes.ts";
+import { inForm, textPart, userForms } from "../../chat/probe/content.ts";
+import type { Prober } from "../../chat/probe/prober.ts";
+import { printsPart } from "../../chat/probe/roles.ts";
 import { toolCarrier } from "../../chat/probe/tools.ts";
 import type { Message, Request } from "../../runtime/chat/request.ts";
+import type { Fields } from "../../runtime/values/fields.ts";
 
 export const IMAGE: Fields = { type: "image", image: "a.png", url: "a.png" };
 export const IMAGE_URL: Fields = { type: "image_url", image_url: { url: "a.png" } };
@@ -48,7 +49,7 @@ const resultOf = (content: unknown, index = 0): Message => ({
 
 /** Chats as transformers documents them, with content in the shape that this template takes. */
 export function ordinaryRequests(prober: Prober): Request[] {
-  const shaped = (text: string): unknown => inShape(prober.learn(userShapes), text);
+  const shaped = (text: string): unknown => inForm(prober.learn(userForms), text);
   const system = { role: "system", content: shaped(" Be brief.\n") };
   const user = { role: "user", content: shaped("\n What's the WEATHER\r\n\nin Tromsø? ") };
   const assistant = { role: "assistant", content: shaped(" It's cold.\n\n") };

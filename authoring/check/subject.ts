@@ -1,8 +1,8 @@
 import { probing } from "../../chat/probe/budget.ts";
-import { unlessRefused } from "../../chat/probe/outcome.ts";
 import { type Prober, proberOf } from "../../chat/probe/prober.ts";
 import { chatRequest } from "../../chat/probe/tools.ts";
 import * as WORDS from "../../chat/probe/words.ts";
+import { unlessRefused } from "../../runtime/attempt.ts";
 import type { Message, Request } from "../../runtime/chat/request.ts";
 import type { Definition, Template } from "../../runtime/chat/template.ts";
 import type { TemplateError } from "../../runtime/errors.ts";

@@ -1,5 +1,5 @@
 // Text that is spelt like the tokenizer's control tokens, and isn't one.
-import { markersIn } from "../../chat/markers.ts";
+import { markersIn } from "../../chat/probe/markers.ts";
 import type { PromptTokenizer } from "../../inference/tokenizer/chat-tokenizer.ts";
 import type { Request } from "../../runtime/chat/request.ts";
 import type { Diagnostic } from "./finding.ts";

@@ -1,8 +1,8 @@
 // Trial renders of a template under check, and of changed copies of it.
 
 import { probing } from "../../chat/probe/budget.ts";
-import { renderingOrRefusal } from "../../chat/probe/outcome.ts";
 import { compileDefinition } from "../../compiler/compile.ts";
+import { renderingOrRefusal } from "../../runtime/attempt.ts";
 import type { Request } from "../../runtime/chat/request.ts";
 import type { Definition, Template } from "../../runtime/chat/template.ts";
 import type { TemplateError } from "../../runtime/errors.ts";

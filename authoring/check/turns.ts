@@ -1,8 +1,9 @@
 // How an assistant's turn starts and ends.
-import { leadingMarker, markersIn, sharedStart } from "../../chat/markers.ts";
+
 import { probing } from "../../chat/probe/budget.ts";
+import { ask } from "../../chat/probe/content.ts";
+import { leadingMarker, markersIn, sharedStart } from "../../chat/probe/markers.ts";
 import { answer } from "../../chat/probe/messages.ts";
-import { ask } from "../../chat/probe/shapes.ts";
 import { ANSWER, FOLLOW_UP, QUESTION, THOUGHT } from "../../chat/probe/words.ts";
 import { tracerOf } from "../../chat/trace/tracer.ts";
 import type { PromptTokenizer } from "../../inference/tokenizer/chat-tokenizer.ts";

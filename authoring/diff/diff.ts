@@ -1,7 +1,7 @@
 // How two templates behave differently. A cause is a set of changes that a smallest request shows together.
 import { sharingBudget } from "../../chat/probe/budget.ts";
-import { attempt } from "../../chat/probe/outcome.ts";
 import { compileDefinition } from "../../compiler/compile.ts";
+import { attempt } from "../../runtime/attempt.ts";
 import type { Request } from "../../runtime/chat/request.ts";
 import type { Definition, Template } from "../../runtime/chat/template.ts";
 import type { TemplateError } from "../../runtime/errors.ts";

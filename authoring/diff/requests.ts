@@ -1,6 +1,7 @@
 // The requests on which two templates are compared: the usual samples, and those that each one's own words suggest.
+
+import { textPart } from "../../chat/probe/content.ts";
 import { proberOf } from "../../chat/probe/prober.ts";
-import { textPart } from "../../chat/probe/shapes.ts";
 import { compileDefinition } from "../../compiler/compile.ts";
 import type { Message, Request } from "../../runtime/chat/request.ts";
 import type { Definition } from "../../runtime/chat/template.ts";

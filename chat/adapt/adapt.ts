@@ -1,131 +1,155 @@
-import { badRequest, type Message, type Request } from "../../runtime/chat/request.ts";
+// The only code that reshapes a chat, for generation and for training alike.
+import { renderingOrRefusal, unlessRefused } from "../../runtime/attempt.ts";
+import { badRequest, type Request } from "../../runtime/chat/request.ts";
 import type { RenderOptions, Template } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";
-import { isDict } from "../../runtime/values/kinds.ts";
+import { type Chat, type ChatMessage, describePath, isInstruction } from "../model/chat.ts";
+import { FIELD_PATH, readChat, readMessages } from "../model/read.ts";
 import { sharingBudget } from "../probe/budget.ts";
-import { REASONING_FIELDS, reasoningField } from "../probe/calls.ts";
-import { printsDocuments } from "../probe/messages.ts";
-import { attempt, unlessRefused } from "../probe/outcome.ts";
-import { type Fields, fieldsOf, type Prober, proberOf, viewOf } from "../probe/prober.ts";
-import { isPrinted, userShapes } from "../probe/shapes.ts";
-import { functionOf } from "../probe/tools.ts";
-import { adaptCalls, BROKEN_ARGUMENTS } from "./calls.ts";
-import { isEmpty, partsOf, textIn } from "./content.ts";
+import { capabilitiesOf } from "../probe/capabilities.ts";
+import { isPrinted } from "../probe/content.ts";
+import { proberOf } from "../probe/prober.ts";
+import { orderResults, separateCalls, separatePreambles, spellCalls } from "./calls.ts";
+import { type Change, type Context, EMULATE, OTHER_TEMPLATE, report } from "./changes.ts";
+import { checkOutline, checkPrompt, describeLoss, type Failure } from "./check.ts";
+import { spellContent, stopGrowing } from "./content.ts";
 import { emulate } from "./emulate.ts";
 import { mendedChats } from "./mends.ts";
-import { shapeMessages, tidy } from "./messages.ts";
-import { recordPieces, withOwnPieces, withRecordedPieces } from "./pieces.ts";
-import { fieldNote, SOURCE, sourceOf } from "./source.ts";
-import type { Printing } from "./tags.ts";
-import { EMULATE, offerTools, toolsIn } from "./tools.ts";
-import { type Verdict, verify } from "./verify.ts";
+import { itemsOf, outlineOf } from "./outline.ts";
+import { findReasoning, placeReasoning } from "./reasoning.ts";
+import { writeRequest } from "./request.ts";
+import { mergeRepeats, placeInstructions } from "./roles.ts";
+import { fitTools } from "./tools.ts";
 
 export interface AdaptOptions {
   /** Describe the tools in the system text, and write calls and results as text, as far as the template can't. */
   emulateTools?: boolean;
+  /** Is told of each change, and of what the template leaves out by design. */
+  onChange?(change: Change): void;
 }
 
-export interface Verified {
+export interface Adapted {
   request: Request;
-  /** What `apply` gives for it. */
+  /** What `apply` gives for the request. */
   prompt: string;
-  /** The places in `request.messages` of those whose reasoning is not in the prompt. */
-  droppedReasoning: number[];
-  /** Whether the chat needed a repair, such as an added turn, which the model never wrote. */
-  isMended: boolean;
+  changes: Change[];
+  /** The chat that the request was written from. It has a message for each of the request's, but for an empty first one. */
+  chat: Chat;
 }
 
-interface Outcome extends Verdict {
-  request: Request;
-  prompt: string | TemplateError;
-  isMended?: boolean;
+/** Anthropic's requests and many datasets have the system text beside the messages. */
+function withSystemMessage(context: Context, chat: Chat): Chat {
+  const { system: content, ...variables } = chat.variables;
+  if (!(typeof content === "string" || Array.isArray(content)) || !content.length) return chat;
+  if (context.can.printsSystemVariable && !isInstruction(chat.messages[0])) return chat;
+  const [system] = readMessages([{ role: "system", content, [FIELD_PATH]: () => ["system"] }]);
+  report(context, "movedInstruction", system);
+  return { ...chat, variables, messages: [system, ...chat.messages] };
 }
 
-const SHOWN_LENGTH = 40;
-const OTHER_TEMPLATE = ". Change the chat, or use another template";
-const FIELDS = { text: ".content", call: ".tool_calls", reasoning: "" };
-
-const isDropped = ({ fault }: Printing): boolean => fault === "drops";
-const marked = (message: unknown, at: number): Message => ({ ...tidy(message, at), [SOURCE]: at });
-const works = ({ prompt, flaws }: Outcome): boolean => typeof prompt === "string" && !flaws.some(isDropped);
-
-function adaptRequest(
-  template: Template,
-  request: Request,
-  options: AdaptOptions & RenderOptions,
-  tidied = tidy,
-): Outcome {
-  const { messages, tools, ...rest } = fieldsOf(request);
-  const prober = proberOf(template, request, !isEmpty(tools));
-  const emulateTools = !!options.emulateTools;
-  const render = (adapted: Request): Outcome["prompt"] => attempt(() => template.apply(adapted, options));
-  if (!isDict(request)) badRequest("Expected an object, such as { messages }");
-  if (!Array.isArray(messages) || !messages.length)
-    return badRequest('"messages" must be a list of one or more messages');
-  // A template that refuses the simplest chat has a shape of its own, and says itself what it wants.
-  if (!isPrinted(prober.learn(userShapes)))
-    return { request, prompt: render(request), flaws: [], droppedReasoning: [] };
-  adaptVariables(prober, rest);
-  const offered = toolsIn(tools);
-
-  const history = (): Message[] => {
-    const copies = messages.map((message, at) => withRecordedPieces(tidied(message, at), message));
-    const chat = adaptCalls(prober, copies, emulateTools);
-    return emulateTools ? emulate(prober, chat, offered) : chat;
-  };
-  const outcomeOf = (chat: Message[]): Outcome => {
-    const shaped = offerTools(prober, offered, shapeMessages(prober, chat), emulateTools);
-    const adapted = Object.assign({}, prober.variables, rest, shaped);
-    const prompt = render(adapted);
-    const { flaws = [], droppedReasoning = [] } = typeof prompt === "string" ? verify(prober, adapted, prompt) : {};
-    return { request: adapted, prompt, flaws, droppedReasoning };
-  };
-  const plain = outcomeOf(history());
-  if (works(plain) || (plain.prompt as TemplateError).kind === "limit") return plain;
-  for (const chat of mendedChats(history(), emulateTools)) {
-    const mended = unlessRefused(() => outcomeOf(chat.map(tidy).map(withOwnPieces)));
-    if (mended && works(mended)) return { ...mended, isMended: true };
-  }
-  return plain;
-}
-
-function adaptVariables(prober: Prober, variables: Fields): void {
-  if (!isEmpty(variables.documents) && !prober.learn(printsDocuments))
+/** The steps that come before any mend. They refuse what the template has no place for at all. */
+function prepare(context: Context, given: Chat, emulateTools: boolean): Chat {
+  const { can } = context;
+  const chat = given.variables.system === undefined ? given : withSystemMessage(context, given);
+  if (chat.documents.length && !can.printsDocuments)
     badRequest("The template ignores documents, so the model would never see them");
-  if (REASONING_FIELDS.includes(variables.continue_final_message as string))
-    variables.continue_final_message = prober.learn(reasoningField) ?? variables.continue_final_message;
+  let messages = chat.messages.map((message) => findReasoning(context, message));
+  const caller = messages.find(({ calls }) => calls.length);
+  if (caller && !can.callForm && !emulateTools)
+    badRequest(`The template prints no tool calls, so it would drop ${describePath(caller.calls[0].path)}${EMULATE}`);
+  if (caller) messages = orderResults(context, spellCalls(context, messages));
+  if (emulateTools) messages = emulate(context, messages, chat.tools);
+  stopGrowing(messages);
+  if (!chat.tools.length) return { ...chat, messages };
+  if (!can.toolCarrier && !emulateTools)
+    badRequest(`The template ignores tools, so the model would never see them${EMULATE}`);
+  return { ...chat, messages, tools: can.toolCarrier ? fitTools(context, chat.tools) : [] };
 }
 
-function refuse(template: Template, request: Request, options: AdaptOptions, flaw: Printing): never {
-  const { index, kind, text, fault } = flaw;
-  const message = adaptRequest(template, request, options, marked).request.messages[index];
-  const { role } = fieldsOf(fieldsOf(request).messages?.[sourceOf(message) as never] ?? message);
-  const shown = JSON.stringify(text.trim().slice(0, SHOWN_LENGTH) + (text.length > SHOWN_LENGTH ? "…" : ""));
-  const what = kind === "call" ? `call of ${text}` : `${kind === "text" ? `${role} message` : kind} ${shown}`;
-  const field = kind === "tool" ? " (tools)" : fieldNote(message, FIELDS[kind]);
-  const canEmulate =
-    isDropped(flaw) && !options.emulateTools && (kind === "call" || (kind === "text" && role === "tool"));
-  const remedy = canEmulate ? EMULATE : OTHER_TEMPLATE;
-  return badRequest(`In this chat the template ${fault?.replace(/ .*|$/, ` the ${what}$&`)}${field}${remedy}`);
+function reshape(context: Context, given: ChatMessage[], continues: Chat["continues"]): ChatMessage[] {
+  const separated = separatePreambles(context, separateCalls(context, given));
+  return mergeRepeats(context, placeInstructions(context, separated)).map((message, index, { length }) =>
+    spellContent(context, placeReasoning(context, message, continues === "reasoning" && index === length - 1)),
+  );
 }
 
-function adaptOrRefuse(
-  template: Template,
-  request: Request,
-  options: AdaptOptions & RenderOptions,
-  isFatal: (flaw: Printing) => boolean,
-): Outcome {
+function renderAndCheck(context: Context, chat: Chat, options: RenderOptions, given?: Request): Adapted | Failure {
+  const items = itemsOf(chat.messages);
+  const outline = given ? undefined : outlineOf(context, chat);
+  const loss = outline && checkOutline(context, items, outline);
+  if (loss) return loss;
+  const request = given ?? writeRequest(context, chat);
+  const prompt = renderingOrRefusal(() => context.prober.template.apply(request, options));
+  if (prompt instanceof TemplateError) return prompt;
+  if (chat.tools.length && outline?.printsTools === false) {
+    // A template may hold the tools back after a result, so that the model answers.
+    const { role = "user" } = chat.messages.findLast((message) => !isInstruction(message)) ?? {};
+    if (role === "user") return { verb: "drops", what: "the tools", path: ["tools"] };
+    report(context, "heldBackTools", { path: ["tools"] });
+  }
+  return checkPrompt(context, chat, items, prompt, outline) ?? { request, prompt, changes: context.changes, chat };
+}
+
+/** Names the message that the template fails on: the last of a start of the chat that fails as the whole does. */
+function refuseFailure(context: Context, chat: Chat, error: TemplateError): never {
+  const fails = (messages: ChatMessage[]): boolean => {
+    const request = writeRequest(context, { ...chat, messages, continues: undefined });
+    const outcome = renderingOrRefusal(() => context.prober.template.apply(request));
+    return outcome instanceof TemplateError && outcome.report === error.report;
+  };
+  // What a template says of a text or a variable is meant for the caller.
+  if (error.kind === "request" || (error.kind === "raised" && outlineOf(context, chat))) throw error;
+  let [low, high] = [0, chat.messages.length - 1];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (fails(chat.messages.slice(0, middle + 1))) high = middle;
+    else low = middle + 1;
+  }
+  const place = describePath(chat.messages[low].path);
+  return badRequest(`In this chat the template refuses ${place}${OTHER_TEMPLATE}. It says: ${error.report}`);
+}
+
+function adaptOrRefuse(context: Context, given: Chat, options: AdaptOptions & RenderOptions): Adapted {
+  const emulateTools = !!options.emulateTools;
+  const chat = prepare(context, given, emulateTools);
+  const attempt = (messages: ChatMessage[], changes: Change[]): [Chat, Adapted | Failure] => {
+    const own = { ...context, changes: [...changes] };
+    const shaped = { ...chat, messages: reshape(own, messages, chat.continues) };
+    return [shaped, renderAndCheck(own, shaped, options)];
+  };
+  const [shaped, plain] = attempt(chat.messages, context.changes);
+  if ("prompt" in plain) return plain;
+  for (const { messages, changes } of mendedChats(context, chat.messages, emulateTools)) {
+    const mended = unlessRefused(() => attempt(messages, changes)[1]);
+    if (mended && "prompt" in mended) return mended;
+  }
+  if (plain instanceof TemplateError) refuseFailure(context, shaped, plain);
+  return badRequest(describeLoss(context, plain, emulateTools));
+}
+
+/**
+ * The request and the prompt for a chat, with what had to change. A chat that needs no change keeps Python's bytes.
+ * It throws a TemplateError of kind "request", which names the field, if the prompt would lack some part of the chat.
+ */
+export function adaptChat(template: Template, chat: Chat, options: AdaptOptions & RenderOptions = {}): Adapted {
   return sharingBudget(() => {
-    const outcome =
-      unlessRefused(() => adaptRequest(template, request, options)) ?? adaptRequest(template, request, options, marked);
-    const flaw = outcome.flaws.find(isFatal);
-    if (flaw) refuse(template, request, options, flaw);
-    const again = (): readonly Message[] | undefined =>
-      unlessRefused(() => sharingBudget(() => adaptRequest(template, request, options, marked)))?.request.messages;
-    if (outcome.request !== request)
-      recordPieces(outcome.request.messages, viewOf(request).messages as unknown[], again);
-    return outcome;
+    const prober = proberOf(template, chat.variables, chat.tools.length > 0);
+    const context: Context = { prober, can: capabilitiesOf(prober), changes: [] };
+    // A template that refuses the simplest chat has a shape of its own, and says itself what it wants.
+    const adapted = isPrinted(context.can.userForms)
+      ? adaptOrRefuse(context, chat, options)
+      : asGiven(context, chat, options);
+    if (options.onChange) for (const change of adapted.changes) options.onChange(change);
+    return adapted;
   });
+}
+
+function asGiven(context: Context, chat: Chat, options: RenderOptions): Adapted {
+  const request = writeRequest(context, { ...chat, tools: [] });
+  if (chat.tools.length) request.tools = chat.tools.map(({ offered }) => offered);
+  const outcome = renderAndCheck(context, chat, options, request);
+  if (outcome instanceof TemplateError) throw outcome;
+  return "prompt" in outcome ? outcome : badRequest(describeLoss(context, outcome, true));
 }
 
 /**
@@ -133,43 +157,5 @@ function adaptOrRefuse(
  * It throws a TemplateError of kind "request" if the template has no way to show some part of it.
  */
 export function adapt(template: Template, request: Request, options?: AdaptOptions): Request {
-  // A template may hold the tools back after a result, so that the model answers.
-  const isFatal = (flaw: Printing): boolean => isDropped(flaw) && flaw.kind !== "tool";
-  return adaptOrRefuse(template, request, { emulateTools: options?.emulateTools }, isFatal).request;
-}
-
-/** A request for a template with a shape of its own is left as it is, so all that can be asked is that its words are there. */
-function requireVerbatim(request: Request, prompt: string): void {
-  const requireAll = (field: string, texts: unknown[]): void => {
-    if (texts.some((text) => typeof text === "string" && !prompt.includes(text.trim())))
-      badRequest(`In this chat the template drops or changes ${field}${OTHER_TEMPLATE}`);
-  };
-  const namesIn = (list: unknown): unknown[] => (Array.isArray(list) ? list.map((one) => functionOf(one).name) : []);
-  const { messages, tools } = fieldsOf(request);
-  for (const [index, { content, tool_calls }] of (messages as unknown[]).map(fieldsOf).entries()) {
-    requireAll(`messages[${index}].content`, partsOf(content).map(textIn));
-    requireAll(`messages[${index}].tool_calls`, namesIn(tool_calls));
-  }
-  requireAll("tools", namesIn(tools));
-}
-
-/**
- * `adapt` and `apply` in one rendering, for training data. It also refuses a chat of which the template cuts, repeats or
- * garbles a part, which a model can still answer but should not learn.
- */
-export function adaptAndVerify(
-  template: Template,
-  request: Request,
-  options: AdaptOptions & RenderOptions = {},
-): Verified {
-  const outcome = adaptOrRefuse(template, request, options, () => true);
-  const { request: adapted, prompt, droppedReasoning } = outcome;
-  if (prompt instanceof TemplateError) throw prompt;
-  if (adapted === request) {
-    requireVerbatim(request, prompt);
-    return { request, prompt, droppedReasoning, isMended: false };
-  }
-  const isBroken = (call: Message): boolean => call.function?.arguments?.[BROKEN_ARGUMENTS] !== undefined;
-  const isMended = outcome.isMended ?? adapted.messages.some(({ tool_calls }) => tool_calls?.some(isBroken));
-  return { request: adapted, prompt, droppedReasoning, isMended };
+  return adaptChat(template, readChat(request), options).request;
 }

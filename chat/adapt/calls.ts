@@ -1,137 +1,150 @@
-// Tool calls and their results in a chat's history.
-import { badRequest, type Message } from "../../runtime/chat/request.ts";
-import { stringifyJson } from "../../runtime/json/dump.ts";
-import { parseJson } from "../../runtime/json/parse.ts";
-import { isDict } from "../../runtime/values/kinds.ts";
-import { argumentsText } from "../arguments-text.ts";
-import { shortId } from "../call-id.ts";
-import {
-  type CallShape,
-  callShape,
-  keepsPreambleAfterAnswer,
-  preamblePlace,
-  readsResultName,
-  takesAnyIds,
-  takesParallelCalls,
-} from "../probe/calls.ts";
-import { unlessRefused } from "../probe/outcome.ts";
-import { type Fields, fieldsOf, type Prober, viewOf } from "../probe/prober.ts";
-import { isEmpty, joined } from "./content.ts";
-import { SOURCE, sourceOf } from "./source.ts";
-import { EMULATE } from "./tools.ts";
-import { Unanswered } from "./unanswered.ts";
-
-interface Call {
-  id: string;
-  function: Fields;
-}
-
-const AS_TEXT: CallShape = { asText: true, empty: {}, namedById: false };
+// Calls and their results: their ids, their order, and the messages that hold them.
+import { shortId } from "../model/calls.ts";
+import { type Call, type ChatMessage, isBlank, isReasoning, messageFrom, speaks } from "../model/chat.ts";
+import { jsonOf } from "../model/write.ts";
+import { type Context, report } from "./changes.ts";
+import { joined } from "./content.ts";
 
 /** Holds what a model wrote in place of a JSON object, for templates that take nothing else. */
-export const BROKEN_ARGUMENTS = "invalid_arguments";
+const BROKEN_ARGUMENTS = "invalid_arguments";
 
-function adaptArguments(given: unknown, { asText }: CallShape): unknown {
-  const value = given == null || (typeof given === "string" && !given.trim()) ? {} : given;
-  if (asText) return typeof value === "string" ? value : stringifyJson(value, false);
-  const parsed = typeof value === "string" ? unlessRefused(() => parseJson(value)) : value;
-  return isDict(parsed) ? parsed : parsed === null ? {} : { [BROKEN_ARGUMENTS]: value };
-}
+/** Gives each call an id of its own and arguments in a form that the template takes, and each result its call's id. */
+export function spellCalls(context: Context, messages: ChatMessage[]): ChatMessage[] {
+  const { can } = context;
+  const { callForm } = can;
+  const ids = new Map<number, string>();
+  const taken = new Set<string>();
 
-/** Reshapes each call, and gives each result the id and name of the call that it answers. It changes the messages. */
-export function adaptCalls(prober: Prober, messages: Message[], emulateTools: boolean): Message[] {
-  let count = 0;
-  let unanswered: Unanswered<Call> | undefined;
-
-  function adaptCall(given: unknown, shape: CallShape, place: string): Call {
-    const fields = fieldsOf(given);
-    const { name, arguments: own } = viewOf(fields.function || fields);
-    if (typeof name !== "string") badRequest(`${place} has no function.name`);
-    const hasText = "arguments_text" in fields;
-    const values = adaptArguments(hasText ? argumentsText(given) : own, shape);
-    // Some templates print the whole call.
-    if (hasText) delete fields.arguments_text;
-    let id = typeof fields.id === "string" ? fields.id : shortId(place);
+  function idFor({ id: given, name, number }: Call): string {
     // Such a template's model writes the name into the id.
-    if (shape.namedById && !id.includes(name)) id = `functions.${name}:${count}`;
-    else if (!prober.learn(takesAnyIds) && !/^[a-z\d]{9}$/i.test(id)) id = shortId(id);
-    count++;
-    const { name: _, arguments: __, ...rest } = fieldsOf(fields.function);
-    const called = Object.assign(rest, { name, arguments: values });
-    return Object.assign({ id, type: "function" }, fields.function ? fields : {}, { id, function: called });
+    const fresh = (count: number): string =>
+      callForm?.namedById ? `functions.${name}:${count}` : shortId(`${given}${count}`);
+    const fits = callForm?.namedById ? given?.includes(name) : can.takesAnyIds || /^[a-z\d]{9}$/i.test(given ?? "");
+    let id = given && fits ? given : fresh(number);
+    for (let count = number; taken.has(id); count++) id = fresh(count);
+    taken.add(id);
+    ids.set(number, id);
+    return id;
   }
 
-  function adaptResult(message: Message): Message {
-    const call = unanswered?.take(message.tool_call_id);
-    if (!call) return message;
-    message.tool_call_id = call.id;
-    if (message.name == null && prober.learn(readsResultName)) message.name = call.function.name;
-    return message;
+  function spell(given: Call): Call {
+    const asText = !callForm || callForm.asText || (given.asText && can.callAlternatives.text);
+    const call = { ...given, id: idFor(given), asText };
+    if (call.id !== given.id && can.readsIds) report(context, "callId", call);
+    if (asText !== given.asText) report(context, "arguments", call);
+    if (given.arguments) return call;
+    report(context, "brokenArguments", call);
+    return asText ? call : { ...call, arguments: { [BROKEN_ARGUMENTS]: jsonOf(given) }, json: undefined };
   }
 
-  return messages.map((message, index) => {
-    if (message.role === "tool") return adaptResult(message);
-    if (!message.tool_calls) return message;
-    const place = `messages[${index}].tool_calls`;
-    if (!Array.isArray(message.tool_calls)) badRequest(`${place} must be a list`);
-    const shape =
-      prober.learn(callShape) ??
-      (emulateTools ? AS_TEXT : badRequest(`The template prints no tool calls, so it would drop ${place}${EMULATE}`));
-    const calls = message.tool_calls.map((call, at) => adaptCall(call, shape, `${place}[${at}]`));
-    const ids = message.tool_calls.map((call) => viewOf(call).id);
-    unanswered = new Unanswered(calls, ids);
-    message.tool_calls = calls;
-    return message;
+  return messages.map((message) => {
+    const { calls, result } = message;
+    if (calls.length) return { ...message, calls: calls.map(spell) };
+    if (!result?.call) return message;
+    const name = result.name ?? (can.readsResultName ? result.call.name : undefined);
+    if (name !== result.name) report(context, "resultName", message);
+    return { ...message, result: { call: result.call, id: ids.get(result.call.number), name } };
   });
 }
 
-/** The start of a message that takes a part of this one. A turn that is not to be trained stays so in all its parts. */
-export function splitFrom(message: Message): Message {
-  const { role, weight } = message;
-  const source = sourceOf(message);
-  return { role, ...(weight !== undefined && { weight }), ...(source !== undefined && { [SOURCE]: source }) };
+/** A result that says nothing, for a call that never got one. */
+export function emptyResult(context: Context, caller: ChatMessage, call: Call, text = ""): ChatMessage {
+  report(context, "addedResult", call);
+  const message = messageFrom(caller, "tool", [{ type: "tag", text, author: "adapt", path: call.path }]);
+  return { ...message, result: { call, id: call.id, name: call.name } };
+}
+
+/**
+ * Most templates pair a result with a call by its place alone. So each message's calls are followed by their results, in
+ * the same order. A result that comes late stays where it is, unless another call stands between.
+ */
+export function orderResults(context: Context, messages: ChatMessage[]): ChatMessage[] {
+  const results = new Map<number, ChatMessage>();
+  /** The results that need no moving, since they come after a later message but before any other call. */
+  const late = new Set<ChatMessage>();
+  let [firstOpen, isInRun, isInOrder, expected] = [0, false, true, 0];
+  for (const message of messages) {
+    const number = message.result?.call?.number;
+    if (message.calls.length) firstOpen = expected = message.calls[0].number;
+    isInRun = message.calls.length > 0 || (isInRun && !!message.result);
+    if (number === undefined) {
+      // No result may follow one that answers no call, or it would pass for the next call's.
+      if (message.result) expected = -1;
+      continue;
+    }
+    results.set(number, message);
+    isInOrder &&= number === expected++;
+    if (!isInRun && number >= firstOpen) late.add(message);
+  }
+  if (isInOrder) return messages;
+
+  const lateInOrder = [...late].sort((a, b) => (b.result?.call?.number as number) - (a.result?.call?.number as number));
+  const ordered = messages.flatMap((message) => {
+    if (message.result?.call) return late.has(message) ? (lateInOrder.pop() as ChatMessage) : [];
+    const own = message.calls.map(({ number }) => results.get(number));
+    const last = own.findLastIndex((result) => result && !late.has(result));
+    const answers = own.slice(0, last + 1).flatMap((result, place) => {
+      if (result && !late.has(result)) return result;
+      return context.can.pairsResultsById ? [] : emptyResult(context, message, message.calls[place]);
+    });
+    return [message, ...answers];
+  });
+  for (const [index, message] of ordered.entries())
+    if (message.result?.call && message !== messages[index]) report(context, "movedResult", message);
+  return ordered;
 }
 
 /** For templates that take one call in a message: each call gets its own, followed by its result. */
-export function separateCalls(prober: Prober, messages: Message[]): Message[] {
-  const separated: Message[] = [];
+export function separateCalls(context: Context, messages: ChatMessage[]): ChatMessage[] {
+  if (!messages.some(({ calls }) => calls.length > 1) || context.can.takesParallelCalls) return messages;
+  const separated: ChatMessage[] = [];
   for (let index = 0; index < messages.length; ) {
     const message = messages[index++];
-    if (!(message.tool_calls?.length > 1) || prober.learn(takesParallelCalls)) {
+    if (message.calls.length < 2) {
       separated.push(message);
       continue;
     }
-    const results = new Set<Message>();
-    while (messages[index]?.role === "tool") results.add(messages[index++]);
-    const byId = new Map([...results].map((result) => [result.tool_call_id, result]));
-    for (const [place, call] of (message.tool_calls as Call[]).entries()) {
-      separated.push({ ...(place ? splitFrom(message) : message), tool_calls: [call] });
-      const result = byId.get(call.id);
-      if (result && results.delete(result)) separated.push(result);
+    report(context, "separatedCalls", message);
+    for (const [place, call] of message.calls.entries()) {
+      separated.push({ ...(place ? messageFrom(message, message.role) : message), calls: [call] });
+      if (messages[index]?.result?.call?.number === call.number) separated.push(messages[index++]);
     }
-    for (const result of results) separated.push(result);
   }
   return separated;
 }
 
-/** For templates that drop the text beside a call: it goes into a message of its own. */
-export function separatePreambles(prober: Prober, messages: Message[]): Message[] {
-  const separated: Message[] = [];
-  /** Where this turn's one message of text is, for templates that allow no second. */
-  let spoken: Message | undefined;
-  const lastAnswer = messages.findLastIndex(({ role, tool_calls }) => role === "assistant" && !tool_calls);
+/** A message's text and its calls, as two messages. Its reasoning goes with the text where the template prints it there. */
+export function splitPreamble(
+  context: Context,
+  message: ChatMessage,
+  isAnswer = !context.can.continuesTurnWithCall,
+): [text: ChatMessage, calls: ChatMessage] {
+  const { keepsReasoningBeforeCall } = context.can;
+  const kept = keepsReasoningBeforeCall ? [] : message.parts.filter(isReasoning);
+  const parts = message.parts.filter((part) => !kept.includes(part as never));
+  const text = { ...messageFrom(message, message.role, parts), form: message.form };
+  report(context, isAnswer ? "textAsAnswer" : "separatedText", parts.findLast((part) => !isBlank(part)) ?? message);
+  return [isAnswer ? { ...text, weight: 0 } : text, { ...message, parts: kept, form: "none" }];
+}
+
+/** For templates that drop the text beside a call, or print it after the result: it goes into a message of its own. */
+export function separatePreambles(context: Context, messages: ChatMessage[]): ChatMessage[] {
+  const { can } = context;
+  const separated: ChatMessage[] = [];
+  /** The place of this turn's one message of text, for templates that allow no second. */
+  let spoken: number | undefined;
+  const lastAnswer = messages.findLastIndex(({ role, calls }) => role === "assistant" && !calls.length);
   for (const [index, message] of messages.entries()) {
-    const place = message.tool_calls && !isEmpty(message.content) && prober.learn(preamblePlace);
+    const place = message.calls.length && speaks(message) ? can.preamblePlace : undefined;
     if (message.role === "user") spoken = undefined;
-    if (place && (place !== "beside" || (index < lastAnswer && !prober.learn(keepsPreambleAfterAnswer)))) {
-      const preamble = spoken ?? splitFrom(message);
-      preamble.content = joined(preamble.content, message.content);
-      if (!spoken) separated.push(preamble);
-      if (place === "one") spoken = preamble;
-      separated.push({ ...message, content: null });
-    } else if (spoken && message.role === "assistant" && !message.tool_calls) {
-      separated.splice(separated.lastIndexOf(spoken), 1);
-      separated.push({ ...message, content: joined(spoken.content, message.content) });
+    if (place && (place !== "beside" || (index < lastAnswer && !can.keepsPreambleAfterAnswer))) {
+      const [text, calls] = splitPreamble(context, message);
+      if (spoken === undefined) separated.push(text);
+      else separated[spoken] = joined(separated[spoken], separated[spoken], text);
+      if (place === "one") spoken ??= separated.length - 1;
+      separated.push(calls);
+    } else if (spoken !== undefined && message.role === "assistant" && !message.calls.length) {
+      separated.push(joined(message, separated.splice(spoken, 1)[0], message));
       spoken = undefined;
     } else separated.push(message);
   }

@@ -1,87 +1,116 @@
-// A message's content as a string or as parts.
-import { badRequest, type Message } from "../../runtime/chat/request.ts";
+// A message's role and content, in a form that the template prints.
+import { badRequest } from "../../runtime/chat/request.ts";
 import { stringifyJson } from "../../runtime/json/dump.ts";
-import { printsPart } from "../probe/messages.ts";
-import { type Fields, fieldsOf, type Prober } from "../probe/prober.ts";
-import { inShape, type Shapes, textPart } from "../probe/shapes.ts";
+import { viewOf } from "../../runtime/values/fields.ts";
+import {
+  type ChatMessage,
+  type ContentForm,
+  describePath,
+  isInContent,
+  isText,
+  type MediaPart,
+  type Part,
+} from "../model/chat.ts";
+import { formOf } from "../model/parts.ts";
+import { type ContentForms, isPrinted } from "../probe/content.ts";
+import { isOwnRole, printsPart, roleForms } from "../probe/roles.ts";
 import { SAMPLE } from "../probe/words.ts";
-import { fieldNote } from "./source.ts";
+import { type Context, report } from "./changes.ts";
 
-/** What templates call OpenAI's kinds of part. */
-const PART_TYPES = new Map([
-  ["image_url", "image"],
-  ["input_audio", "audio"],
-  ["audio_url", "audio"],
-  ["video_url", "video"],
-]);
+const MEDIA_KIND = /^(?:input_)?(image|audio|video)(?:_url)?$/;
 
-export const isEmpty = (content: unknown): boolean =>
-  content == null || content === "" || (Array.isArray(content) && !content.length);
+export const dataAsText = (part: Part): Part =>
+  part.type === "data"
+    ? { type: "text", text: stringifyJson(part.value, false), author: "data", path: part.path }
+    : part;
 
-export function textIn(part: unknown): string | undefined {
-  const { type, text, refusal } = typeof part === "string" ? textPart(part) : fieldsOf(part);
-  const found = type === "refusal" ? refusal : /^((in|out)put_)?text$/.test(`${type ?? "text"}`) && text;
-  return typeof found === "string" ? found : undefined;
+/** The lists that `joined` made. Only these may grow in place, which makes joining many messages linear. */
+const growing = new WeakSet<Part[]>();
+
+/** `into`, with the parts of two messages and a blank line between. `first` is not to be used again. */
+export function joined(into: ChatMessage, first: ChatMessage, second: ChatMessage): ChatMessage {
+  const said = ({ parts }: ChatMessage): Part[] => parts.map(dataAsText).filter((part) => !isText(part) || part.text);
+  const parts = growing.has(first.parts) ? first.parts : said(first);
+  let meets = true;
+  for (const part of said(second)) {
+    parts.push(meets && isInContent(part) && part.type !== "reasoning" ? ({ ...part, joint: "\n\n" } as Part) : part);
+    meets &&= !isInContent(part) || part.type === "reasoning";
+  }
+  growing.add(parts);
+  return { ...into, parts, form: first.form === "parts" || second.form === "parts" ? "parts" : "string" };
 }
 
-/** Content as a list of parts. A tool's result may be any data, which becomes its JSON. */
-export function partsOf(content: unknown): unknown[] {
-  if (isEmpty(content)) return [];
-  if (Array.isArray(content) && content.every((part) => textIn(part) !== undefined || fieldsOf(part).type))
-    return content;
-  return [typeof content === "string" ? content : stringifyJson(content, false)];
+/** Called before messages are shared between attempts, so that no attempt adds to another's lists. */
+export function stopGrowing(messages: readonly ChatMessage[]): void {
+  for (const { parts } of messages) growing.delete(parts);
 }
 
-/** Two contents as one, with a blank line between. If the first is a list it grows in place, so joining many is linear. */
-export function joined(first: unknown, second: unknown): unknown {
-  if (isEmpty(first) || isEmpty(second)) return isEmpty(first) ? second : first;
-  const [head, tail] = [first, second].map((content) =>
-    Array.isArray(content) ? content : [typeof content === "string" ? content : stringifyJson(content, false)],
+export function formsFor({ prober, can }: Context, role: string): ContentForms | undefined {
+  if (role === "user" || role === "assistant") return role === "user" ? can.userForms : can.assistantForms;
+  if (role === "system" || role === "developer") return can.systemForms;
+  return role === "tool" ? can.resultForms : roleForms(prober, role);
+}
+
+function roleNameFor({ prober, can }: Context, { role, roleName }: ChatMessage): string {
+  if (roleName !== role && isOwnRole(prober, roleName, role)) return roleName;
+  return (role === "tool" && can.resultForms?.role) || role;
+}
+
+/** The part under the first of its kind's names that the template prints in a message of this role. */
+function spellMedia({ prober }: Context, part: MediaPart, role: string): MediaPart {
+  const { kind, fields, path } = part;
+  const usual = MEDIA_KIND.exec(kind)?.[1];
+  const sample = (type: string): MediaPart["fields"] => ({
+    type,
+    [type]: type.includes("_") ? { url: SAMPLE } : SAMPLE,
+  });
+  const printed = usual
+    ? [kind, usual, `${usual}_url`].find((type) =>
+        prober.remember(`part ${type} ${role}`, () => printsPart(prober, sample(type), role)),
+      )
+    : printsPart(prober, fields, role) && kind;
+  if (!printed)
+    badRequest(
+      `The template can't show a part of type "${kind}" in a message of role "${role}" (${describePath(path)})`,
+    );
+  if (printed === kind) return part;
+  const source = fields[printed] ?? viewOf(fields[kind]).url ?? fields[kind];
+  return { ...part, kind: printed, fields: { ...fields, type: printed, [printed]: source } };
+}
+
+const emptyFormOf = (content: unknown): ContentForm => (content === null ? "null" : formOf(content, false));
+
+function formFor(context: Context, message: ChatMessage): ContentForm {
+  const { can } = context;
+  const { form, role, calls } = message;
+  const content = message.parts.filter(isInContent);
+  if (calls.length && can.callForm && content.every((part) => isText(part) && !part.text))
+    return form === "none" && can.callAlternatives.noContent ? form : emptyFormOf(can.callForm.empty.content);
+  if (
+    content.some(({ type }) => type === "media" || type === "reasoning") &&
+    !content.some(({ type }) => type === "tag")
+  )
+    return "parts";
+  const [first] = content;
+  if (form === "data" && first?.type === "data" && role === "tool" && typeof first.value === "object") {
+    if (can.takesDataResult[Array.isArray(first.value) ? "list" : "object"]) return form;
+  }
+  const forms = formsFor(context, role);
+  // A template may print this chat though it refuses the samples, as some do that take one part in a message.
+  if (!forms || !isPrinted(forms)) return form === "parts" ? form : "string";
+  if (forms.strings) return "strings";
+  return forms.parts && (form === "parts" || form === "strings" || !forms.string) ? "parts" : "string";
+}
+
+export function spellContent(context: Context, message: ChatMessage): ChatMessage {
+  const roleName = roleNameFor(context, message);
+  const hasMedia = message.parts.some(({ type }) => type === "media");
+  const form = hasMedia ? "parts" : formFor(context, message);
+  if (roleName !== message.roleName) report(context, "role", { path: message.rolePath });
+  if (form !== message.form) report(context, "content", message);
+  else if (roleName === message.roleName && !hasMedia) return message;
+  const parts = message.parts.map((part) =>
+    part.type === "media" ? spellMedia(context, part, message.role) : form === "data" ? part : dataAsText(part),
   );
-  const [left, right] = [textIn(head.at(-1)), textIn(tail[0])];
-  const textsMeet = left !== undefined && right !== undefined;
-  if (textsMeet) head[head.length - 1] = `${left}\n\n${right}`;
-  for (const part of tail.slice(textsMeet ? 1 : 0)) head.push(part);
-  return head.length === 1 && typeof head[0] === "string" ? head[0] : head;
-}
-
-function printedPartTypes(prober: Prober): string[] {
-  const types = new Set([...PART_TYPES].flat());
-  return [...types].filter((type) =>
-    printsPart(prober, { type, [type]: type.includes("_") ? { url: SAMPLE } : SAMPLE }),
-  );
-}
-
-function refusePart(part: unknown, message: Message): never {
-  const place = `in a message of role "${message.role}"${fieldNote(message, ".content")}`;
-  return badRequest(`The template can't show a part of type "${fieldsOf(part).type}" ${place}`);
-}
-
-function adaptPart(prober: Prober, part: unknown, message: Message): unknown {
-  const text = textIn(part);
-  if (text !== undefined) return { ...fieldsOf(part), ...textPart(text) };
-  const fields: Fields = fieldsOf(part);
-  const type = `${fields.type}`;
-  const printed = prober.learn(printedPartTypes);
-  if (printed.includes(type)) return part;
-  const other = [...PART_TYPES]
-    .flatMap((pair) => (pair.includes(type) ? pair : []))
-    .find((one) => printed.includes(one));
-  if (other) return { ...fields, type: other, [other]: fields[other] ?? fieldsOf(fields[type]).url ?? fields[type] };
-  // Other kinds of part, such as an assistant's "thinking", are a template's own.
-  const named = prober.source.includes(`'${type}'`) || prober.source.includes(`"${type}"`);
-  return named ? part : refusePart(part, message);
-}
-
-export function adaptContent(prober: Prober, message: Message, shapes: Shapes): unknown {
-  const content: unknown = message.content;
-  if (isEmpty(content) || typeof content === "string")
-    return inShape(shapes, isEmpty(content) ? "" : (content as string));
-  const parts = partsOf(content);
-  if (parts !== content) return inShape(shapes, parts[0] as string);
-  if (shapes.parts) return parts.map((part) => adaptPart(prober, part, message));
-  const texts = parts.map(textIn);
-  return texts.includes(undefined)
-    ? refusePart(parts[texts.indexOf(undefined)], message)
-    : inShape(shapes, texts.join("\n"));
+  return { ...message, roleName, form, parts };
 }

@@ -1,107 +1,179 @@
-// Repairs for ordinary histories that a strict template refuses. None is tried until the chat has failed as it stands.
-import type { Message } from "../../runtime/chat/request.ts";
-import { splitFrom } from "./calls.ts";
-import { isEmpty, partsOf, textIn } from "./content.ts";
+// Repairs for ordinary histories that a template refuses or cuts. None is tried until the chat has failed as it stands.
+import { stringifyJson } from "../../runtime/json/dump.ts";
+import { dictPairs, makeDict } from "../../runtime/values/dict.ts";
+import {
+  type Call,
+  type ChatMessage,
+  isBlank,
+  isInstruction,
+  isReasoning,
+  messageFrom,
+  type Part,
+  speaks,
+  type TextPart,
+} from "../model/chat.ts";
+import { markersIn } from "../probe/markers.ts";
+import { emptyResult, splitPreamble } from "./calls.ts";
+import { type Change, type Context, report } from "./changes.ts";
+import { stopGrowing } from "./content.ts";
 import { defuse, resultsAsText, roundsAsText } from "./emulate.ts";
-import { isInstruction } from "./roles.ts";
+import { withoutReasoningTags } from "./reasoning.ts";
 
 /** Gives back the very same messages where it has nothing to do. `filler` is the text of what it adds. */
-type Mend = (messages: Message[], filler: string) => Message[];
+type Mend = (context: Context, messages: ChatMessage[], filler: string) => ChatMessage[];
 
 /** The second is for templates that refuse an empty message. */
 const FILLERS = ["", "..."];
 
+const fillerPart = (text: string, { path }: ChatMessage): Part => ({ type: "tag", text, author: "adapt", path });
+
+/** A message that nobody wrote, so it is never trained. */
+function invented(context: Context, role: string, filler: string, beside: ChatMessage): ChatMessage {
+  report(context, role === "user" ? "addedQuestion" : "addedAnswer", beside);
+  return { ...messageFrom(beside, role, [fillerPart(filler, beside)]), weight: role === "user" ? 1 : 0 };
+}
+
 /** Puts a message of `role` before each one for which `isGap` holds. */
-function between(role: string, isGap: (before: Message, after: Message) => boolean): Mend {
-  return (messages, content) =>
+function between(role: string, isGap: (before: ChatMessage, after: ChatMessage) => boolean): Mend {
+  return (context, messages, filler) =>
     messages.flatMap((message, at) =>
-      at && isGap(messages[at - 1], message) ? [{ role, content }, message] : message,
+      at && isGap(messages[at - 1], message) ? [invented(context, role, filler, message), message] : message,
     );
 }
 
-const openingTurn: Mend = (messages, content) => {
-  const first = [...messages, { role: "" }].findIndex((message) => !isInstruction(message));
-  return messages[first]?.role === "user" ? messages : messages.toSpliced(first, 0, { role: "user", content });
+const openingTurn: Mend = (context, messages, filler) => {
+  const found = messages.findIndex((message) => !isInstruction(message));
+  if (messages[found]?.role === "user" || !messages.length) return messages;
+  const question = invented(context, "user", filler, messages.at(found) as ChatMessage);
+  return messages.toSpliced(found < 0 ? messages.length : found, 0, question);
 };
 
 /** `atEnd` gives what follows a run of results, from the calls that it didn't answer and the results that answer none. */
 function overRounds(
-  messages: Message[],
-  atEnd: (open: Map<unknown, string>, orphans: Message[]) => Message[],
-): Message[] {
-  let open = new Map<unknown, string>();
-  let orphans: Message[] = [];
+  messages: ChatMessage[],
+  atEnd: (caller: ChatMessage, open: Call[], orphans: ChatMessage[]) => ChatMessage[],
+): ChatMessage[] {
+  let [caller] = messages;
+  let open = new Map<number | undefined, Call>();
+  let orphans: ChatMessage[] = [];
   const mended = messages.flatMap((message) => {
-    if (message.role === "tool") return open.delete(message.tool_call_id) ? message : orphans.push(message) ? [] : [];
-    const ending = atEnd(open, orphans);
-    open = new Map(message.tool_calls?.map((call: Message) => [call.id, call.function.name]));
-    orphans = [];
+    if (message.result) return open.delete(message.result.call?.number) ? message : orphans.push(message) ? [] : [];
+    const ending = atEnd(caller, [...open.values()], orphans);
+    [caller, open, orphans] = [message, new Map(message.calls.map((call) => [call.number, call])), []];
     return [...ending, message];
   });
   // Calls that end the chat are still to be answered.
-  return [...mended, ...atEnd(new Map(), orphans)];
+  return [...mended, ...atEnd(caller, [], orphans)];
 }
 
-const missingResults: Mend = (messages, content) =>
-  overRounds(messages, (open, orphans) => [
-    ...[...open].map(([id, name]) => ({ role: "tool", tool_call_id: id, name, content })),
+const missingResults: Mend = (context, messages, filler) =>
+  overRounds(messages, (caller, open, orphans) => [
+    ...open.map((call) => emptyResult(context, caller, call, filler)),
     ...orphans,
   ]);
 
-const orphanResults: Mend = (messages) =>
-  overRounds(messages, (_, orphans) => (orphans.length ? [resultsAsText(orphans)] : []));
+const orphanResults: Mend = (context, messages) =>
+  overRounds(messages, (_caller, _open, orphans) => {
+    for (const orphan of orphans) report(context, "orphanResult", orphan);
+    return orphans.length ? [resultsAsText(orphans)] : [];
+  });
 
-const isBlank = ({ content, tool_calls }: Message): boolean =>
-  !tool_calls && partsOf(content).every((part) => textIn(part)?.trim() === "");
-
-const emptyTurns: Mend = (messages, content) =>
+const emptyTurns: Mend = (context, messages, filler) =>
   messages.flatMap((message) => {
-    if (!isBlank(message)) return message;
-    return isInstruction(message) ? [] : content ? { ...message, content } : message;
+    if (message.calls.length || !message.parts.every(isBlank) || !(filler || isInstruction(message))) return message;
+    report(context, "emptyMessage", message);
+    const weight = message.role === "assistant" ? 0 : message.weight;
+    return isInstruction(message) ? [] : { ...message, parts: [fillerPart(filler, message)], weight };
   });
 
 /** For templates in which the assistant may speak or call, but only one of the two, before the user speaks again. */
-const preambles: Mend = (messages, filler) =>
+const preambles: Mend = (context, messages, filler) =>
   messages.flatMap((message) => {
-    const { content, tool_calls } = message;
-    if (!tool_calls || isEmpty(content)) return message;
-    return [
-      { ...splitFrom(message), content },
-      { role: "user", content: filler },
-      { ...message, content: null },
-    ];
+    if (!message.calls.length || !speaks(message)) return message;
+    const [text, calls] = splitPreamble(context, message, true);
+    return [text, invented(context, "user", filler, message), calls];
+  });
+
+/** Many templates look for reasoning in an answer's text, and cut it at a marker, only if they are given none apart. */
+const reasoningApart: Mend = (context, messages) =>
+  messages.map((given) => {
+    const isCut = (part: Part): boolean => part.type === "text" && markersIn(part.text).length > 0;
+    if (given.role !== "assistant" || !given.parts.some(isCut) || !context.can.reasoningField) return given;
+    const message = withoutReasoningTags(given);
+    if (message.parts.some(isReasoning)) return message;
+    const empty: TextPart = { type: "reasoning", text: "", author: "adapt", path: message.path };
+    return { ...message, parts: [empty, ...message.parts] };
+  });
+
+/** A template that reads each part by itself sees no marker that is spread over two. */
+const markersOverParts: Mend = ({ can }, messages) =>
+  messages.map((message) => {
+    if (message.role !== "assistant" || !can.assistantForms.joinsParts) return message;
+    const parts = message.parts.flatMap((part): Part[] => {
+      const texts = part.type === "text" ? part.text.split(/(?<=[<[◁])(?=[^\s<>[\]]{1,64}[>\]▷])/) : [];
+      return texts.length > 1 ? texts.map((text) => ({ ...(part as TextPart), text, joint: undefined })) : [part];
+    });
+    return parts.length > message.parts.length ? { ...message, parts, form: "parts" } : message;
+  });
+
+/** For templates that print only those of a call's values that are strings. */
+const valuesAsText: Mend = (context, messages) =>
+  messages.map((message) => {
+    const isText = (value: unknown): boolean => typeof value === "string";
+    const calls = message.calls.map((call) => {
+      const pairs = call.arguments && !call.asText ? dictPairs(call.arguments) : [];
+      if (pairs.every(([, value]) => isText(value))) return call;
+      report(context, "arguments", call);
+      const texts = pairs.map(([key, value]) => [key, isText(value) ? value : stringifyJson(value, false)]);
+      return { ...call, arguments: makeDict(texts) };
+    });
+    return calls.some((call, at) => call !== message.calls[at]) ? { ...message, calls } : message;
   });
 
 /** For templates that print calls and results only since the user last spoke. */
-const earlierRounds: Mend = (messages) => {
+const earlierRounds: Mend = (context, messages) => {
   const turn = messages.findLastIndex(({ role }) => role === "user");
   const earlier = messages.slice(0, Math.max(turn, 0));
-  if (!earlier.some(({ tool_calls }) => tool_calls)) return messages;
+  const callers = earlier.filter(({ calls }) => calls.length);
+  if (!callers.length) return messages;
+  for (const caller of callers) report(context, "emulated", caller);
   return [...roundsAsText(earlier.map(defuse), true, true), ...messages.slice(turn).map(defuse)];
 };
 
-/** In the order in which they apply. The earlier add less. */
+/** In the order in which they apply. The earlier change less. */
 const MENDS: Mend[] = [
+  reasoningApart,
+  markersOverParts,
   emptyTurns,
   openingTurn,
-  between("user", (before, after) => before.role === "assistant" && !before.tool_calls && after.role === "assistant"),
+  between("user", (before, after) => before.role === "assistant" && !before.calls.length && after.role === "assistant"),
   preambles,
   missingResults,
   orphanResults,
-  between("assistant", (before, after) => before.role === "tool" && !/^(tool|assistant)$/.test(after.role)),
+  between("assistant", (before, after) => !!before.result && !after.result && after.role !== "assistant"),
+  valuesAsText,
 ];
 
+export interface Candidate {
+  messages: ChatMessage[];
+  changes: Change[];
+}
+
 /** Each way to mend the chat. None comes before one that does only a part of what it does. */
-export function* mendedChats(messages: Message[], emulateTools: boolean): Generator<Message[]> {
+export function* mendedChats(context: Context, messages: ChatMessage[], emulateTools: boolean): Generator<Candidate> {
   const mends = emulateTools ? [...MENDS, earlierRounds] : MENDS;
   /** The chats in which only the first `count` mends have a part. */
-  function* chats(count: number, filler: string): Generator<Message[]> {
-    if (!count) return yield messages;
+  function* chats(count: number, filler: string): Generator<Candidate> {
+    if (!count) return yield { messages, changes: context.changes };
     yield* chats(count - 1, filler);
     for (const chat of chats(count - 1, filler)) {
-      const mended = mends[count - 1](chat, filler);
-      if (mended.length !== chat.length || mended.some((message, at) => message !== chat[at])) yield mended;
+      const changes = [...chat.changes];
+      const mended = mends[count - 1]({ ...context, changes }, chat.messages, filler);
+      stopGrowing(mended);
+      if (mended.length !== chat.messages.length || mended.some((message, at) => message !== chat.messages[at]))
+        yield { messages: mended, changes };
     }
   }
-  for (const filler of FILLERS) for (const chat of chats(mends.length, filler)) if (chat !== messages) yield chat;
+  for (const filler of FILLERS)
+    for (const chat of chats(mends.length, filler)) if (chat.messages !== messages && chat.messages.length) yield chat;
 }

@@ -1,61 +1,58 @@
 // Gives the words of a role that a template lacks to one that it has.
-import type { Message } from "../../runtime/chat/request.ts";
-import {
-  keepsSystemAfterAnswer,
-  knowsDeveloper,
-  systemShapes,
-  takesLateSystem,
-  takesRepeats,
-  takesTwoSystems,
-} from "../probe/messages.ts";
-import type { Prober } from "../probe/prober.ts";
-import { isPrinted } from "../probe/shapes.ts";
-import { joinedInto } from "./pieces.ts";
-
-export const isInstruction = ({ role }: Message): boolean => role === "system" || role === "developer";
+import { type ChatMessage, isInstruction, isReasoning, messageFrom } from "../model/chat.ts";
+import { isPrinted } from "../probe/content.ts";
+import { type Context, report } from "./changes.ts";
+import { joined } from "./content.ts";
 
 /** An instruction that can't stand where it is goes at the start of the user's next message, or becomes one. */
-export function placeInstructions(prober: Prober, messages: Message[]): Message[] {
-  const placed: Message[] = [];
-  let waiting: Message | undefined;
+export function placeInstructions(context: Context, messages: ChatMessage[]): ChatMessage[] {
+  const { can } = context;
+  const placed: ChatMessage[] = [];
+  let waiting: ChatMessage | undefined;
   let leading = true;
   const endsWithUser = (messages.findLast((message) => !isInstruction(message))?.role ?? "user") === "user";
-  const hasSystem = (): boolean =>
-    isPrinted(prober.learn(systemShapes)) && (endsWithUser || prober.learn(keepsSystemAfterAnswer));
-  const flush = (): void => {
-    if (waiting?.content !== undefined) placed.push(waiting);
-    waiting = undefined;
-  };
-  for (const given of messages) {
-    const message = given.role === "developer" && !prober.learn(knowsDeveloper) ? { ...given, role: "system" } : given;
+  const hasSystem = (): boolean => isPrinted(can.systemForms) && (endsWithUser || can.keepsSystemAfterAnswer);
+  for (let message of messages) {
+    if (message.role === "developer" && !can.knowsDeveloper) {
+      report(context, "role", { path: message.rolePath });
+      message = { ...message, role: "system", roleName: "system" };
+    }
     leading &&= isInstruction(message);
     if (!isInstruction(message)) {
-      const taken = message.role === "user" ? waiting : undefined;
-      if (!taken) flush();
-      placed.push(taken ? joinedInto(message, taken, message) : message);
+      if (waiting && message.role !== "user") placed.push(waiting);
+      placed.push(waiting && message.role === "user" ? joined(message, waiting, message) : message);
       waiting = undefined;
-    } else if (!hasSystem() || !(leading || prober.learn(takesLateSystem))) {
-      waiting = joinedInto({ role: "user" }, waiting ?? { role: "user" }, message);
-    } else if (leading && placed.length && !prober.learn(takesTwoSystems)) {
-      placed[0] = joinedInto(placed[0], placed[0], message);
+    } else if (!hasSystem() || !(leading || can.takesLateSystem)) {
+      report(context, "movedInstruction", message);
+      waiting ??= messageFrom(message, "user");
+      waiting = joined(waiting, waiting, message);
+    } else if (leading && placed.length && !can.takesTwoSystems) {
+      report(context, "movedInstruction", message);
+      placed[0] = joined(placed[0], placed[0], message);
     } else placed.push(message);
   }
-  flush();
-  return placed;
+  return waiting ? [...placed, waiting] : placed;
 }
 
-const onlySpeaks = (message: Message): boolean =>
-  Object.keys(message).every((key) => key === "role" || key === "content");
+const onlySpeaks = ({ calls, parts, fields }: ChatMessage): boolean =>
+  !calls.length && !parts.some(isReasoning) && fields.name === undefined;
 
 /** For templates in which the user and the assistant must take turns. */
-export function mergeRepeats(prober: Prober, messages: Message[]): Message[] {
-  const merged: Message[] = [];
+export function mergeRepeats(context: Context, messages: ChatMessage[]): ChatMessage[] {
+  const merged: ChatMessage[] = [];
   for (const message of messages) {
     const last = merged.at(-1);
-    const repeats = last?.role === message.role && /^(user|assistant)$/.test(last.role) && !message.tool_calls;
-    if (repeats && onlySpeaks(last) && !prober.learn(takesRepeats))
-      merged[merged.length - 1] = joinedInto(message, last, message);
-    else merged.push(message);
+    const repeats = last?.role === message.role && (last.role === "user" || last.role === "assistant");
+    if (
+      repeats &&
+      !message.calls.length &&
+      last.weight === message.weight &&
+      !context.can.takesRepeats &&
+      onlySpeaks(last)
+    ) {
+      report(context, "mergedMessage", message);
+      merged[merged.length - 1] = joined(message, last, message);
+    } else merged.push(message);
   }
   return merged;
 }

@@ -1,12 +1,13 @@
-import { badRequest, type Message, type Request } from "../../runtime/chat/request.ts";
+// Tools, in a form that the template prints whole.
 import { dictPairs, makeDict } from "../../runtime/values/dict.ts";
+import { fieldsOf, viewOf } from "../../runtime/values/fields.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
-import { fieldsOf, type Prober, viewOf } from "../probe/prober.ts";
-import { functionOf, takesSparseTools, toolCarrier } from "../probe/tools.ts";
+import { functionOf, type Tool } from "../model/tools.ts";
+import type { Context } from "./changes.ts";
 
-export const EMULATE = ". To write tools, calls and results as text, set emulateTools (--emulate-tools)";
-
-export const isFunction = (tool: object): boolean => typeof viewOf(viewOf(tool).function || tool).name === "string";
+/** The tool as OpenAI wraps it. */
+export const wrapped = ({ name, offered }: Tool): object =>
+  name === undefined || viewOf(offered).function ? offered : { type: "function", function: offered };
 
 /** The dict with any of `defaults` that it lacks, after its own keys. */
 function completed(dict: unknown, defaults: Record<string, unknown>): object {
@@ -26,26 +27,12 @@ function withEveryField(tool: unknown): object {
   return { ...fieldsOf(tool), function: { ...described, parameters: { ...parameters, properties } } };
 }
 
-/** The request's tools, each wrapped as OpenAI's are. */
-export function toolsIn(tools: unknown): object[] {
-  if (tools == null) return [];
-  if (!Array.isArray(tools) || !tools.every(isDict)) return badRequest('"tools" must be a list of objects');
-  return tools.map((tool) =>
-    !viewOf(tool).function && isFunction(tool) ? { type: "function", function: tool } : tool,
-  );
+export function fitTools({ can }: Context, tools: readonly Tool[]): Tool[] {
+  return tools.map((tool) => ({
+    ...tool,
+    offered: can.takesSparseTools || tool.name === undefined ? wrapped(tool) : withEveryField(wrapped(tool)),
+  }));
 }
 
-/** The messages and the tools, in the place and shape where the template looks for them. */
-export function offerTools(prober: Prober, tools: object[], messages: Message[], emulateTools: boolean): Request {
-  // Some templates announce tools whenever there is a list, even an empty one.
-  const carrier = tools.length ? prober.learn(toolCarrier) : undefined;
-  if (!carrier) {
-    if (tools.length && !emulateTools)
-      badRequest(`The template ignores tools, so the model would never see them${EMULATE}`);
-    return { messages };
-  }
-  const adapted = prober.learn(takesSparseTools)
-    ? tools
-    : tools.map((tool) => (isFunction(tool) ? withEveryField(tool) : tool));
-  return carrier(prober, adapted, messages);
-}
+/** What the prompt must hold of a tool. */
+export const textsOfTool = ({ name }: Tool): string[] => (name === undefined ? [] : [name]);

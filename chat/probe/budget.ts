@@ -5,7 +5,7 @@ import { TemplateError } from "../../runtime/errors.ts";
 import { DEFAULT_LIMITS } from "../../runtime/limits.ts";
 
 /** Probes are compared with each other, so they all see one time. */
-const NOW = new Date(2025, 0, 1);
+export const PROBE_TIME: Date = new Date(2025, 0, 1);
 
 /** The steps taken by the probes of the call in progress. Probing is synchronous, so one count serves all. */
 let spent: number | undefined;
@@ -38,7 +38,7 @@ export function probing<T>(template: Template, render: (options: MeteredOptions)
   const given = Math.min(each, total - (spent ?? 0));
   const budget = { work: given };
   try {
-    return render({ now: NOW, budget });
+    return render({ now: PROBE_TIME, budget });
   } catch (error) {
     throw error instanceof TemplateError && error.kind === "limit" && given < each ? blameProbes(error, total) : error;
   } finally {

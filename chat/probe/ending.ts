@@ -1,8 +1,9 @@
 // How a template ends an ordinary turn of the assistant's.
-import { leadingMarker, markersIn, sharedStart } from "../markers.ts";
+
+import { ask } from "./content.ts";
+import { leadingMarker, markersIn, sharedStart } from "./markers.ts";
 import { answer } from "./messages.ts";
 import type { Prober } from "./prober.ts";
-import { ask } from "./shapes.ts";
 import { renderChat } from "./tools.ts";
 import { ANSWER, FOLLOW_UP, QUESTION } from "./words.ts";
 

@@ -1,32 +1,17 @@
 // What a template needs and prints is learnt by rendering small chats, never from a model's name.
 
 import QuickLRU from "quick-lru";
+import { attempt, unlessRefused } from "../../runtime/attempt.ts";
 import type { Message, Request } from "../../runtime/chat/request.ts";
-import type { Template } from "../../runtime/chat/template.ts";
+import type { MeteredOptions, Template } from "../../runtime/chat/template.ts";
 import { definitionOf } from "../../runtime/chat/template.ts";
 import { stringifyJson } from "../../runtime/json/dump.ts";
 import { parseJson } from "../../runtime/json/parse.ts";
-import { dictPairs } from "../../runtime/values/dict.ts";
-import { isDict } from "../../runtime/values/kinds.ts";
+import { type Fields, fieldsOf, viewOf } from "../../runtime/values/fields.ts";
 import { probing, sharingBudget } from "./budget.ts";
-import { unlessRefused } from "./outcome.ts";
-
-export type Fields = Record<string, unknown>;
+import { markersIn } from "./markers.ts";
 
 const CHAT_KEYS = ["messages", "tools", "documents", "add_generation_prompt", "continue_final_message"];
-
-/** A plain copy of a dict of either kind; anything else has no fields. */
-export function fieldsOf(value: unknown): Fields {
-  if (value instanceof Map) return Object.fromEntries(dictPairs(value));
-  const fields: Fields = isDict(value) ? { ...value } : {};
-  for (const key in fields) if (fields[key] === undefined) delete fields[key];
-  return fields;
-}
-
-/** `fieldsOf` for code that only reads, which saves the copy. */
-export function viewOf(value: unknown): Readonly<Fields> {
-  return isDict(value) && !(value instanceof Map) ? (value as Fields) : fieldsOf(value);
-}
 
 /** What a template that fails on the simplest chat may be waiting for. */
 const STAND_INS: Fields[] = [{}, { tools: [] }, { documents: [] }, { functions: "" }];
@@ -34,6 +19,7 @@ const STAND_INS: Fields[] = [{}, { tools: [] }, { documents: [] }, { functions: 
 /** A template with one setting of its variables, and what is known of it so far. */
 export class Prober {
   private readonly known = new Map<unknown, unknown>();
+  private readonly recent = new QuickLRU<string, unknown>({ maxSize: 1000 });
   /** The request's own variables, over any that the template can't do without. */
   readonly variables: Fields = {};
 
@@ -57,6 +43,11 @@ export class Prober {
       .join("\n");
   }
 
+  /** Every marker that the template spells out, such as `</think>`. */
+  get markers(): string[] {
+    return [...new Set(markersIn(this.source.replaceAll("\\n", " ")))];
+  }
+
   get specialTokens(): Fields {
     return definitionOf(this.template).specialTokens ?? {};
   }
@@ -75,33 +66,61 @@ export class Prober {
     this.known.set(question, answer);
     return answer;
   }
+
+  /** `learn` for questions that requests bring, of which there may be any number. The answer must follow from `key` alone. */
+  remember<T>(key: string, question: () => T): T {
+    const known = this.recent.get(key);
+    if (known !== undefined || this.recent.has(key)) return known as T;
+    const answer = sharingBudget(question);
+    if (key.length <= LONGEST_KEY) this.recent.set(key, answer);
+    return answer;
+  }
 }
 
 interface Probers {
-  /** The words of the template that may name a variable. */
-  words: Set<string>;
+  variables: Set<string>;
   byVariables: QuickLRU<string, Prober>;
 }
 
 const probers = new WeakMap<Template, Probers>();
-/** Variables longer than this are not worth the memory. */
-const LONGEST_KEY = 1e5;
+/** Longer keys are not worth the memory. The structure of a long chat, for one, seldom comes again. */
+const LONGEST_KEY = 1e4;
+
+/**
+ * The compiler has a template's code fetch all of its variables before anything else. So watching those fetches gives the
+ * result of its analysis, also for a compiled module, which has no compiler.
+ */
+function fetchedVariables(template: Template): Set<string> {
+  const names = new Set<string>();
+  for (const tools of [null, []]) {
+    const watched = new Proxy({ tools } as Fields, {
+      get(variables, name: string) {
+        if (!(name in variables)) names.add(name);
+        return variables[name];
+      },
+    });
+    attempt(() => template.render(watched, { budget: { work: 0 } } as MeteredOptions));
+  }
+  return names;
+}
 
 function probersOf(template: Template): Probers {
   const known = probers.get(template);
   if (known) return known;
-  const words = definitionOf(template).sources.flatMap(({ source }) => source.match(/(?<![\w.'"])\w+/g) ?? []);
-  const made = { words: new Set([...words, "eos_token"]), byVariables: new QuickLRU<string, Prober>({ maxSize: 16 }) };
+  const made = { variables: fetchedVariables(template), byVariables: new QuickLRU<string, Prober>({ maxSize: 16 }) };
   probers.set(template, made);
   return made;
 }
 
-/** The prober for a request's own variables, since these may change the format. Those that the template never names can't. */
+/** Whether the template reads a variable of this name, in any of its branches. */
+export const readsVariable = (template: Template, name: string): boolean => probersOf(template).variables.has(name);
+
+/** The prober for a request's own variables, since these may change the format. Those that the template never reads can't. */
 export function proberOf(template: Template, request: object | undefined, hasTools: boolean): Prober {
-  const { words, byVariables } = probersOf(template);
+  const { variables: read, byVariables } = probersOf(template);
   const fields = viewOf(request);
   const names = Object.keys(fields).filter(
-    (name) => !CHAT_KEYS.includes(name) && fields[name] !== undefined && (words.has(name) || /\W/.test(name)),
+    (name) => !CHAT_KEYS.includes(name) && fields[name] !== undefined && (read.has(name) || name === "eos_token"),
   );
   const variables = (): Fields => Object.fromEntries(names.map((name) => [name, fields[name]]));
   let key = hasTools ? "[{},true]" : "[{},false]";

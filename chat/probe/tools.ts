@@ -1,18 +1,14 @@
 // How a template wants to be given tools.
 import type { Message, Request } from "../../runtime/chat/request.ts";
 import { stringifyJson } from "../../runtime/json/dump.ts";
-import { type Fields, fieldsOf, type Prober } from "./prober.ts";
-import { ask } from "./shapes.ts";
+import type { Fields } from "../../runtime/values/fields.ts";
+import { functionOf } from "../model/tools.ts";
+import { ask } from "./content.ts";
+import type { Prober } from "./prober.ts";
 import { KEYS, NAMES } from "./words.ts";
 
 /** Puts tools, given in OpenAI's shape, into a chat. */
 export type Carrier = (prober: Prober, tools: readonly object[], messages: readonly Message[]) => Request;
-
-/** A tool's name, description and parameters, whether or not it is wrapped. */
-export function functionOf(tool: unknown): Fields {
-  const fields = fieldsOf(tool);
-  return fields.function ? fieldsOf(fields.function) : fields;
-}
 
 function withSystem(prober: Prober, messages: readonly Message[], fields: Fields = {}): Message[] {
   const [system, ...rest] =
@@ -57,6 +53,9 @@ export function takesSparseTools(prober: Prober): boolean {
   }));
   return shows(prober, prober.learn(toolCarrier) ?? CARRIERS[0], tools, NAMES);
 }
+
+export const teachesCallTags = (prober: Prober): boolean =>
+  prints(prober, ["<tool_call>"], [ask(prober)], { add_generation_prompt: true });
 
 /** A chat as the request would be: with tools on offer if it has any. */
 export function chatRequest(prober: Prober, messages: Message[]): Request {

@@ -15,9 +15,9 @@ import type { Definition, Template } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";
 import { DEFAULT_LIMITS } from "../../runtime/limits.ts";
 import { sharingBudget } from "./budget.ts";
+import { ask } from "./content.ts";
 import { answer, instruct } from "./messages.ts";
 import { proberOf } from "./prober.ts";
-import { ask } from "./shapes.ts";
 import { renderChat } from "./tools.ts";
 import { FOLLOW_UP } from "./words.ts";
 

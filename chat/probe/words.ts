@@ -6,6 +6,7 @@ export const PREAMBLE = "zqremark";
 export const THOUGHT = "zqthought";
 export const RESULT = "zqresult";
 export const SAMPLE = "zqsample";
+export const MADE_UP_ROLE = "zqrole";
 export const NAMES = ["zqfirst", "zqsecond"];
 /** Nine letters and digits, which the strictest templates ask for. */
 export const IDS = ["zqidalpha", "zqidomega"];

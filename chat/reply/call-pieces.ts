@@ -1,6 +1,6 @@
 // Gives a call's name and arguments while it is being written.
-import { shortId } from "../call-id.ts";
-import { isTag } from "../markers.ts";
+import { shortId } from "../model/calls.ts";
+import { isTag } from "../probe/markers.ts";
 import type { ParsedCall } from "./call.ts";
 import { Cursor } from "./cursor.ts";
 import type { CallPiece, ReplyPiece } from "./message.ts";

@@ -1,6 +1,6 @@
 // Reads one tool call.
 
-import type { Fields } from "../probe/prober.ts";
+import type { Fields } from "../../runtime/values/fields.ts";
 import type { Cursor } from "./cursor.ts";
 import { type CallEnds, ParameterReader } from "./parameters.ts";
 import { Schema } from "./schema.ts";

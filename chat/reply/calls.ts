@@ -1,8 +1,8 @@
 // Reads a run of tool calls. Models leave out what their template prints around them, so what is missing must be made
 // up for: by a tool's name, and by a tag on one side or by the calls being all that is left.
 
-import { hasWord, isTag } from "../markers.ts";
-import type { Fields } from "../probe/prober.ts";
+import type { Fields } from "../../runtime/values/fields.ts";
+import { hasWord, isTag } from "../probe/markers.ts";
 import { type ParsedCall, readCall } from "./call.ts";
 import type { Cursor } from "./cursor.ts";
 import { MOST_ENDINGS, readEnding } from "./endings.ts";

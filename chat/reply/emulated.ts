@@ -1,19 +1,23 @@
 // A template that prints no calls gets the syntax of `emulateTools`, learnt as any template's own is.
+
+import { unlessRefused } from "../../runtime/attempt.ts";
 import type { Message, Request } from "../../runtime/chat/request.ts";
 import { CHAT_DEFAULTS, type Template } from "../../runtime/chat/template.ts";
+import { fieldsOf } from "../../runtime/values/fields.ts";
 import { offersTools, roundsAsText } from "../adapt/emulate.ts";
-import { callShape } from "../probe/calls.ts";
+import type { ChatMessage } from "../model/chat.ts";
+import { readChat, readMessages } from "../model/read.ts";
+import { writeMessage } from "../model/write.ts";
+import { callForm } from "../probe/calls.ts";
+import { userForms } from "../probe/content.ts";
 import { Prober, proberOf } from "../probe/prober.ts";
-import { inShape, userShapes } from "../probe/shapes.ts";
 
 function emulatingProber(prober: Prober): Prober {
   const { template, variables } = prober;
-  const shaped = (message: Message): Message =>
-    typeof message.content === "string"
-      ? { ...message, content: inShape(prober.learn(userShapes), message.content) }
-      : message;
+  const { string } = prober.learn(userForms);
+  const write = (message: ChatMessage): Message => writeMessage({ ...message, form: string ? "string" : "parts" });
   const apply: Template["apply"] = (request, options) => {
-    const messages = roundsAsText(request.messages, true, true).map(shaped);
+    const messages = roundsAsText(readMessages(request.messages), true, true).map(write);
     return template.apply({ ...request, messages }, options);
   };
   return new Prober({ ...template, apply }, variables, true);
@@ -28,12 +32,15 @@ function nullKeepingProber(prober: Prober): Prober {
   if (!source.includes("tool_calls")) return prober;
   const apply: Template["apply"] = (request, options) => template.render({ ...CHAT_DEFAULTS, ...request }, options);
   const plain = new Prober({ ...template, apply }, variables, true);
-  return plain.learn(callShape) ? plain : prober;
+  return plain.learn(callForm) ? plain : prober;
 }
 
 /** The prober from which the format of a reply to this request is learnt. */
 export function replyProber(template: Template, request: Request | undefined): Prober {
   const prober = proberOf(template, request, true);
-  if (prober.learn(callShape)) return prober;
-  return prober.learn(offersTools(request) ? emulatingProber : nullKeepingProber);
+  if (prober.learn(callForm)) return prober;
+  // A reply may be read with a request that has only its tools.
+  const messages = request?.messages?.slice(0, 1) ?? [{ role: "user" }];
+  const isOffered = unlessRefused(() => offersTools(readChat({ ...fieldsOf(request), messages })));
+  return prober.learn(isOffered ? emulatingProber : nullKeepingProber);
 }

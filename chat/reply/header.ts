@@ -1,5 +1,5 @@
 // Where a turn is several messages, each with a header, models put the parts of a header in other orders.
-import { markersIn } from "../markers.ts";
+import { markersIn } from "../probe/markers.ts";
 import type { ParsedCall } from "./call.ts";
 import type { Cursor } from "./cursor.ts";
 import { type Calls, literalText, type ReplyFormat } from "./tree.ts";

@@ -1,9 +1,10 @@
 // Derives how a template writes tool calls, by rendering calls that differ in one way and comparing.
 
-import { markersIn } from "../markers.ts";
-import { type CallShape, callMessage, callShape, renderTurn } from "../probe/calls.ts";
+import type { Fields } from "../../runtime/values/fields.ts";
+import { type CallForm, callForm, callMessage, renderTurn } from "../probe/calls.ts";
+import { markersIn } from "../probe/markers.ts";
 import { answer } from "../probe/messages.ts";
-import type { Fields, Prober } from "../probe/prober.ts";
+import type { Prober } from "../probe/prober.ts";
 import { ANSWER, IDS, KEYS, NAMES, VALUES } from "../probe/words.ts";
 import { Cursor } from "./cursor.ts";
 import { learnParameters } from "./learn-parameters.ts";
@@ -24,7 +25,7 @@ function pathTo(value: Value, wanted: (value: Value) => boolean): string[] | und
   return undefined;
 }
 
-function dialectOf(prober: Prober, shape: CallShape): Dialect {
+function dialectOf(prober: Prober, shape: CallForm): Dialect {
   const asObject = (value: unknown): string =>
     renderTurn(prober, [callMessage({ ...shape, asText: false }, [{ [KEYS[0]]: value }])]) ?? "";
   const text = asObject(VALUES[0]);
@@ -40,7 +41,7 @@ export class CallSamples {
 
   constructor(
     private readonly prober: Prober,
-    private readonly shape: CallShape,
+    private readonly shape: CallForm,
   ) {
     this.dialect = dialectOf(prober, shape);
   }
@@ -86,7 +87,7 @@ export class CallSamples {
 }
 
 export function samplesOf(prober: Prober): CallSamples | undefined {
-  const shape = prober.learn(callShape);
+  const shape = prober.learn(callForm);
   return shape && new CallSamples(prober, shape);
 }
 

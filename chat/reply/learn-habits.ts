@@ -1,5 +1,5 @@
 // What models write around the parts of a reply, although their template doesn't print it.
-import { markersIn } from "../markers.ts";
+import { markersIn } from "../probe/markers.ts";
 import type { LearntCalls } from "./learn-calls.ts";
 import { sequenceOf } from "./pattern.ts";
 import { choice, type Habits, literalsIn, type Wrapper } from "./tree.ts";

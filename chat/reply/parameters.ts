@@ -1,6 +1,6 @@
 // Arguments that are written one by one: in tags, or as in a Python call.
 
-import { hasWord, isTag } from "../markers.ts";
+import { hasWord, isTag } from "../probe/markers.ts";
 import type { Cursor } from "./cursor.ts";
 import { once } from "./once.ts";
 import type { Schema } from "./schema.ts";

@@ -1,9 +1,9 @@
 // Splits a reply into reasoning, text and calls as it arrives. Whole replies take the same path, so both agree.
 
 import { stringifyJson } from "../../runtime/json/dump.ts";
-import { shortId } from "../call-id.ts";
-import { isTag } from "../markers.ts";
-import type { Fields } from "../probe/prober.ts";
+import type { Fields } from "../../runtime/values/fields.ts";
+import { shortId } from "../model/calls.ts";
+import { isTag } from "../probe/markers.ts";
 import type { ParsedCall } from "./call.ts";
 import type { CallReader } from "./calls.ts";
 import { anchorsOf, Cursor } from "./cursor.ts";

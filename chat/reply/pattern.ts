@@ -1,7 +1,7 @@
 // A pattern is text that a template printed, with a private-use character for each part that varies.
 // Learning compares patterns, and ends by turning them into sequences of the tree.
 
-import { splitAtMarkers } from "../markers.ts";
+import { splitAtMarkers } from "../probe/markers.ts";
 import { type Body, literal, type Part, type Sequence } from "./tree.ts";
 
 export const HOLE = {
@@ -68,8 +68,8 @@ export function endsWithUnits(text: string, pattern: string): boolean {
   return squeezed(text.slice(-4 * pattern.length - 64)).endsWith(squeezed(pattern));
 }
 
-/** The pattern from each of its markers on, longest first. */
-export function fromEachMarker(pattern: string): string[] {
+/** The pattern from each of its markers on, longest first. No marker holds a hole. */
+export function patternFromEachMarker(pattern: string): string[] {
   return unitsOf(pattern).flatMap(({ isMarker, start }) => (isMarker ? [pattern.slice(start)] : []));
 }
 

@@ -1,12 +1,13 @@
+import { attempt, unlessRefused } from "../../runtime/attempt.ts";
 import { badRequest, type Request } from "../../runtime/chat/request.ts";
 import type { Template } from "../../runtime/chat/template.ts";
 import { stringifyJson } from "../../runtime/json/dump.ts";
+import { fieldsOf } from "../../runtime/values/fields.ts";
 import { adapt } from "../adapt/adapt.ts";
-import { shortId } from "../call-id.ts";
+import { shortId } from "../model/calls.ts";
 import { sharingBudget } from "../probe/budget.ts";
 import { renderTurn } from "../probe/calls.ts";
-import { attempt, unlessRefused } from "../probe/outcome.ts";
-import { fieldsOf, type Prober, proberOf } from "../probe/prober.ts";
+import { type Prober, proberOf } from "../probe/prober.ts";
 import { PieceParser } from "./call-pieces.ts";
 import { CallReader } from "./calls.ts";
 import { replyProber } from "./emulated.ts";

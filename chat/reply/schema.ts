@@ -1,7 +1,8 @@
 // Where a format writes 12345 and "12345" alike, the tool's schema says which is meant.
+
+import { type Fields, fieldsOf } from "../../runtime/values/fields.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
-import { type Fields, fieldsOf } from "../probe/prober.ts";
-import { functionOf } from "../probe/tools.ts";
+import { functionOf } from "../model/tools.ts";
 import { dataOf, jsonIn, PYTHON, stringOf, type Value } from "./values.ts";
 
 /** Schemas made from Python functions often keep Python's names. */

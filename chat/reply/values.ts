@@ -1,7 +1,7 @@
 // Reads a value that a model wrote as JSON, or in a spelling close to it, and gives it as JSON text.
 
 import { parseJson } from "../../runtime/json/parse.ts";
-import { plainValue } from "../arguments-text.ts";
+import { plainValue } from "../model/calls.ts";
 import { Cursor } from "./cursor.ts";
 import { type Dialect, literal, type Sequence } from "./tree.ts";
 

@@ -1,14 +1,14 @@
 // Finds each assistant turn in a template that has no {% generation %} tags, by rendering parts of the chat again.
 
+import { unlessRefused } from "../../runtime/attempt.ts";
 import { badRequest } from "../../runtime/chat/request.ts";
 import type { RenderOptions } from "../../runtime/chat/template.ts";
 import { truthy } from "../../runtime/values/compare.ts";
 import { dictGet, dictPairs, makeDict } from "../../runtime/values/dict.ts";
 import type { Dict } from "../../runtime/values/kinds.ts";
 import { unwrapRich } from "../../runtime/values/text.ts";
-import { leadingMarker, sharedStart } from "../markers.ts";
 import { type TurnEnding, turnEnding } from "../probe/ending.ts";
-import { unlessRefused } from "../probe/outcome.ts";
+import { leadingMarker, sharedStart } from "../probe/markers.ts";
 import type { Prober } from "../probe/prober.ts";
 import { ChatView } from "./chat-view.ts";
 import { History } from "./history.ts";

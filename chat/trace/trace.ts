@@ -1,7 +1,8 @@
 import type { Request } from "../../runtime/chat/request.ts";
 import type { RenderOptions, Template } from "../../runtime/chat/template.ts";
 import { truthy } from "../../runtime/values/compare.ts";
-import { fieldsOf, proberOf } from "../probe/prober.ts";
+import { fieldsOf } from "../../runtime/values/fields.ts";
+import { proberOf } from "../probe/prober.ts";
 import { assistantRanges } from "./assistant.ts";
 import { type Span, spanOf } from "./span.ts";
 import { type Range, tracerOf } from "./tracer.ts";

@@ -1,7 +1,7 @@
 // Which of the assistant's turns a model is to learn.
 import { badRequest, type Message, type Request } from "../../runtime/chat/request.ts";
-import { viewOf } from "../probe/prober.ts";
-import { usualRole } from "../role-names.ts";
+import { viewOf } from "../../runtime/values/fields.ts";
+import { usualRole } from "../model/roles.ts";
 import type { Trace } from "./trace.ts";
 import type { Range } from "./tracer.ts";
 

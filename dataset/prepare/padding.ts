@@ -1,7 +1,7 @@
 // Arrow gives each object of a column the fields of all the others, as nulls, and writes those into JSON Lines.
-import { isEmpty } from "../../chat/adapt/content.ts";
-import { viewOf } from "../../chat/probe/prober.ts";
+
 import type { Message, Request } from "../../runtime/chat/request.ts";
+import { viewOf } from "../../runtime/values/fields.ts";
 import { type Counts, count } from "../counts.ts";
 import { editFields, editItems } from "./edit.ts";
 
@@ -71,7 +71,7 @@ function mayBePadded(value: unknown): boolean {
   if (Array.isArray(value)) return value.some(mayBePadded);
   for (const key in value) {
     const field = (value as Record<string, unknown>)[key];
-    if (typeof field === "object" && (mayBePadded(field) || (key === "tool_calls" && isEmpty(field)))) return true;
+    if (typeof field === "object" && mayBePadded(field)) return true;
   }
   return false;
 }

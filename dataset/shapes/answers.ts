@@ -2,9 +2,10 @@
 import { isDeepStrictEqual } from "node:util";
 import { isAssistant } from "../../chat/trace/trained.ts";
 import type { Request } from "../../runtime/chat/request.ts";
+import type { Fields } from "../../runtime/values/fields.ts";
 import { isDict, isNumber } from "../../runtime/values/kinds.ts";
 import { type Counts, count } from "../counts.ts";
-import { expectList, expectObject, type Fields, mustBe } from "../fields.ts";
+import { expectList, expectObject, mustBe } from "../fields.ts";
 import type { RowOptions } from "../options.ts";
 import { CHAT_COLUMNS, type Row, requestOf } from "../rows.ts";
 import { type Answer, type Exchange, exchangeOf } from "./exchange.ts";

@@ -1,9 +1,10 @@
 // Renders chats to train on: each ends with an end token, and an answer starts where its prompt stops.
-import { sharedStart } from "../../chat/markers.ts";
+
 import { type TurnEnding, turnEnding } from "../../chat/probe/ending.ts";
-import { unlessRefused } from "../../chat/probe/outcome.ts";
+import { sharedStart } from "../../chat/probe/markers.ts";
 import { proberOf } from "../../chat/probe/prober.ts";
 import { isAssistant, isWeightless } from "../../chat/trace/trained.ts";
+import { unlessRefused } from "../../runtime/attempt.ts";
 import type { Request } from "../../runtime/chat/request.ts";
 import { definitionOf, type Template } from "../../runtime/chat/template.ts";
 import { addCounts, type CountName, type Counts, count } from "../counts.ts";

@@ -1,5 +1,5 @@
 // Finds a tokenizer's added tokens in a text, by the rules of the Rust library.
-import { markersIn } from "../../chat/markers.ts";
+import { markersIn } from "../../chat/probe/markers.ts";
 
 export interface AddedToken {
   id: number;

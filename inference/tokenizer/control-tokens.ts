@@ -1,9 +1,10 @@
 // Which added tokens are guarded under a template, and who may write each.
-import type { Author } from "../../chat/authors.ts";
-import { afterResult, beforeResult, callShape, renderTurn, sampleCall, THINKING } from "../../chat/probe/calls.ts";
+import type { Author } from "../../chat/model/roles.ts";
+import { afterResult, beforeResult, callForm, renderTurn, sampleCall } from "../../chat/probe/calls.ts";
+import { ask } from "../../chat/probe/content.ts";
 import { answer } from "../../chat/probe/messages.ts";
 import type { Prober } from "../../chat/probe/prober.ts";
-import { ask } from "../../chat/probe/shapes.ts";
+import { THINKING } from "../../chat/probe/reasoning.ts";
 import { renderChat } from "../../chat/probe/tools.ts";
 import { SAMPLE, THOUGHT } from "../../chat/probe/words.ts";
 import { replyFormat } from "../../chat/reply/format.ts";
@@ -84,7 +85,7 @@ export class ControlTokenRules {
     const markers = new Markers(this.#added);
     const probed = probersOf(this.#template).flatMap((prober) => [
       ...[replyTexts, toolTexts, sampleTexts].flatMap((question) => prober.learn(question)),
-      ...(prober.hasTools && !prober.learn(callShape) ? Object.values(EMULATED) : []),
+      ...(prober.hasTools && !prober.learn(callForm) ? Object.values(EMULATED) : []),
     ]);
     return [...textOf(this.#template).literals, ...probed].flatMap((text) => markers.in(text));
   }
@@ -108,7 +109,7 @@ export class ControlTokenRules {
     const shown = new Set([...learnt(sampleTexts), ...learnt(toolTexts)]);
     const unshown = plain.filter((token) => spelled.has(token) && !shown.has(token));
     const taught = probers.flatMap((prober) =>
-      prober.hasTools && !prober.learn(callShape)
+      prober.hasTools && !prober.learn(callForm)
         ? [...markers.inProse(renderChat(prober, [ask(prober)])), ...unshown]
         : [],
     );

@@ -1,5 +1,5 @@
 // The added tokens that a model's configs declare, beside those of its tokenizer.json.
-import { markersIn } from "../../chat/markers.ts";
+import { markersIn } from "../../chat/probe/markers.ts";
 import { labelOf } from "../../sources/files.ts";
 import { type Config, isObject } from "../../sources/json.ts";
 import { ModelError } from "../../sources/model-error.ts";

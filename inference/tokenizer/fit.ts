@@ -1,9 +1,9 @@
 // Drops a chat's oldest turns until its prompt is short enough.
-import { attempt } from "../../chat/probe/outcome.ts";
-import { fieldsOf } from "../../chat/probe/prober.ts";
+import { attempt } from "../../runtime/attempt.ts";
 import { badRequest, type Request } from "../../runtime/chat/request.ts";
 import { TemplateError } from "../../runtime/errors.ts";
 import { dictGet } from "../../runtime/values/dict.ts";
+import { fieldsOf } from "../../runtime/values/fields.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
 import { ModelError } from "../../sources/model-error.ts";
 import type { EncodeOptions } from "./chat-tokenizer.ts";

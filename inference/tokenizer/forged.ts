@@ -1,5 +1,7 @@
 // For routes that hand on a prompt as text, which the next program tokenizes with no idea of who wrote what.
-import { markersIn } from "../../chat/markers.ts";
+
+import { describePath } from "../../chat/model/chat.ts";
+import { markersIn } from "../../chat/probe/markers.ts";
 import { replyFormat } from "../../chat/reply/format.ts";
 import type { Trace } from "../../chat/trace/trace.ts";
 import type { Request } from "../../runtime/chat/request.ts";
@@ -10,7 +12,7 @@ import type { PromptTokenizer } from "./chat-tokenizer.ts";
 import { ControlTokenRules, replyTexts, sampleTexts, toolTexts } from "./control-tokens.ts";
 import { someString } from "./cues.ts";
 import { tokenWith } from "./declared-tokens.ts";
-import { describePath, PromptGuard } from "./guard.ts";
+import { PromptGuard } from "./guard.ts";
 import { textOf } from "./template-text.ts";
 import { probersOf, turnBoundaries } from "./turn-tokens.ts";
 

@@ -1,8 +1,9 @@
 // Decides which control tokens in a prompt are there by right: the template's own, and those that their author may write.
-import { valueAt } from "../../chat/authors.ts";
-import { attempt } from "../../chat/probe/outcome.ts";
+
+import { describePath } from "../../chat/model/chat.ts";
 import { type Trace, trace } from "../../chat/trace/trace.ts";
 import type { Span } from "../../chat/trace/tracer.ts";
+import { attempt } from "../../runtime/attempt.ts";
 import { badRequest, type Request } from "../../runtime/chat/request.ts";
 import { definitionOf, type RenderOptions, type Template } from "../../runtime/chat/template.ts";
 import type { Path } from "../../runtime/values/origin.ts";
@@ -11,7 +12,7 @@ import type { ControlTokens } from "./control-modes.ts";
 import { type ControlTokenRules, PART_TYPES, USUAL_ROLES } from "./control-tokens.ts";
 import { breakerFor, mapStrings, someString, withoutBreakers } from "./cues.ts";
 import { textOf } from "./template-text.ts";
-import { type Writer, writersIn } from "./writers.ts";
+import { valueAt, type Writer, writersIn } from "./writers.ts";
 
 /** Data that has a part in a token which it may not write. */
 export interface Forger extends Pick<Writer, "field"> {
@@ -24,12 +25,6 @@ export type ForgerFinder = (start: number, end: number, token: string) => Forger
 export interface GuardedText {
   text: string;
   findForger: ForgerFinder;
-}
-
-export function describePath([name, ...steps]: Path): string {
-  const step = (key: string | number): string =>
-    /^[a-z_]\w*$/i.test(`${key}`) ? `.${key}` : `[${JSON.stringify(key)}]`;
-  return name + steps.map(step).join("");
 }
 
 const isTokenVariable = (path: Path): boolean => path.length === 1 && `${path[0]}`.endsWith("_token");

@@ -1,5 +1,5 @@
 // The text that a template's own code holds, from its syntax tree.
-import { markersIn } from "../../chat/markers.ts";
+import { markersIn } from "../../chat/probe/markers.ts";
 import { argumentValues, type Expression, isMethodCall, literalText } from "../../compiler/syntax/ast.ts";
 import { parse } from "../../compiler/syntax/parse.ts";
 import { definitionOf, type Template } from "../../runtime/chat/template.ts";

@@ -1,9 +1,10 @@
 // Which of a tokenizer's added tokens open and end a template's turns, learnt by rendering small chats.
-import { afterResult, beforeResult, renderTurn, THINKING } from "../../chat/probe/calls.ts";
+import { afterResult, beforeResult, renderTurn } from "../../chat/probe/calls.ts";
+import { ask } from "../../chat/probe/content.ts";
 import { turnEnding } from "../../chat/probe/ending.ts";
 import { answer, instruct } from "../../chat/probe/messages.ts";
 import { type Prober, proberOf } from "../../chat/probe/prober.ts";
-import { ask } from "../../chat/probe/shapes.ts";
+import { THINKING } from "../../chat/probe/reasoning.ts";
 import { renderChat } from "../../chat/probe/tools.ts";
 import { ANSWER, FOLLOW_UP, QUESTION, SAMPLE } from "../../chat/probe/words.ts";
 import { replyFormat } from "../../chat/reply/format.ts";

@@ -1,8 +1,11 @@
 // Who wrote the strings of a request, and what the caller calls them.
-import { type Author, authorOf, authorshipOf, type Placement, placePieces, valueAt } from "../../chat/authors.ts";
-import { REASONING_FIELDS } from "../../chat/probe/calls.ts";
-import { viewOf } from "../../chat/probe/prober.ts";
+import { callerPath, hasOtherAuthors, type Placement, placePieces, sourceOf } from "../../chat/model/authors.ts";
+import { REASONING_FIELDS } from "../../chat/model/read.ts";
+import { type Author, authorOf } from "../../chat/model/roles.ts";
 import type { Request } from "../../runtime/chat/request.ts";
+import { dictGet } from "../../runtime/values/dict.ts";
+import { viewOf } from "../../runtime/values/fields.ts";
+import { isDict } from "../../runtime/values/kinds.ts";
 import type { Path } from "../../runtime/values/origin.ts";
 
 export interface Writer {
@@ -13,6 +16,12 @@ export interface Writer {
 
 /** Gives the writer of a string's characters from `start` to `end`. A negative `start` means that their place is unknown. */
 export type WriterAt = (start: number, end: number) => Writer;
+
+export function valueAt(root: unknown, path: Path): unknown {
+  let value = root;
+  for (const key of path) value = isDict(value) ? dictGet(value, key) : (value as unknown[] | undefined)?.[Number(key)];
+  return value;
+}
 
 /** Whether a path in a message leads to its words: not to its name, its calls, or a part such as an image. */
 function isOwnText([, , field, part, key, ...rest]: Path): boolean {
@@ -38,20 +47,17 @@ export function writersIn(request: Request): (path: Path) => WriterAt {
   const placed = new Map<unknown, Placement[][] | undefined>();
   return (path) => {
     const message = path[0] === "messages" ? valueAt(request, path.slice(0, 2)) : undefined;
-    const { role, content } = viewOf(message);
-    const authorship = authorshipOf(message);
-    const field = (): Path => authorship?.callerPath(path) ?? path;
-    const { pieces } = authorship ?? {};
+    const source = sourceOf(message);
+    const field = (): Path => (source && path.length > 2 ? callerPath(source, path.slice(2)) : path);
     if (!isOwnText(path)) return () => ({ author: "data", field });
-    if (!authorship || !pieces || path[2] !== "content" || path[4] === "thinking")
-      return () => ({ author: authorOf(role), field });
-    if (!placed.has(message)) placed.set(message, role === authorship.role ? placePieces(pieces, content) : undefined);
+    if (!source || path[2] !== "content" || !hasOtherAuthors(source))
+      return () => ({ author: authorOf(viewOf(message).role), field });
+    if (!placed.has(message)) placed.set(message, placePieces(message, source));
     // A text that was changed after `adapt` joined it may be anyone's.
     const placements = placed.get(message)?.[(path[3] as number) ?? 0] ?? [];
     return (start, end) => {
       const { piece } = placementOf(placements, start, end) ?? {};
-      if (piece === undefined) return { author: "data", field };
-      return { author: pieces[piece].author, field: () => authorship.callerPath(path, piece) };
+      return piece ? { author: piece.author, field: () => piece.path } : { author: "data", field };
     };
   };
 }

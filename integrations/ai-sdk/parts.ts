@@ -5,8 +5,8 @@ import type {
   LanguageModelV3StreamPart,
   LanguageModelV3ToolCall,
 } from "@ai-sdk/provider";
-import { argumentsText } from "../../chat/arguments-text.ts";
 import type { ToolCall } from "../../chat/index.ts";
+import { argumentsText } from "../../chat/model/calls.ts";
 import type { DetailedReplyEvent, Reply } from "../../inference/model.ts";
 
 type Outcome = Pick<LanguageModelV3GenerateResult, "finishReason" | "usage" | "providerMetadata">;

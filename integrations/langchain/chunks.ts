@@ -1,7 +1,7 @@
 // The events of a reply, as LangChain's chunks.
 import { AIMessageChunk, type AIMessageChunkFields, type ToolCallChunk } from "@langchain/core/messages";
 import { ChatGenerationChunk } from "@langchain/core/outputs";
-import { argumentsText } from "../../chat/arguments-text.ts";
+import { argumentsText } from "../../chat/model/calls.ts";
 import type { DetailedReplyEvent, Reply } from "../../inference/model.ts";
 
 /**

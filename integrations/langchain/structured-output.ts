@@ -9,8 +9,8 @@ import { OutputParserException } from "@langchain/core/output_parsers";
 import { Runnable, RunnableLambda } from "@langchain/core/runnables";
 import { toJsonSchema } from "@langchain/core/utils/json_schema";
 import { adapt, type Template } from "../../chat/index.ts";
-import { attempt } from "../../chat/probe/outcome.ts";
 import { formatOf } from "../../chat/reply/reply.ts";
+import { attempt } from "../../runtime/attempt.ts";
 import type { ChatcCallOptions } from "./chat-model.ts";
 
 type Pipeline = Runnable<BaseLanguageModelInput, unknown>;

@@ -1,7 +1,7 @@
 // Cuts a prompt into runs that each have one origin.
 import type { Explanation } from "../../authoring/explain.ts";
 import type { SourceMap } from "../../authoring/source-map.ts";
-import { describePath } from "../../inference/tokenizer/guard.ts";
+import { describePath } from "../../chat/model/chat.ts";
 
 export interface Segment {
   text: string;

@@ -1,6 +1,6 @@
 // The Responses API's items, as a chat's messages.
 import type { Message } from "../../chat/index.ts";
-import { fieldsOf } from "../../chat/probe/prober.ts";
+import { fieldsOf } from "../../runtime/values/fields.ts";
 import { badField } from "../api-error.ts";
 import type { Body } from "../body.ts";
 

@@ -1,7 +1,7 @@
 // A reply's pieces, as the Responses API's items and the events that build them.
 import { randomUUID } from "node:crypto";
-import { argumentsText } from "../../chat/arguments-text.ts";
 import type { ToolCall } from "../../chat/index.ts";
+import { argumentsText } from "../../chat/model/calls.ts";
 import type { TokenLogprob } from "../../inference/index.ts";
 import type { DetailedReplyEvent } from "../../inference/model.ts";
 

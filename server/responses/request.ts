@@ -1,5 +1,5 @@
 // A body of the Responses API, as the body of the chat that it stands for.
-import { fieldsOf } from "../../chat/probe/prober.ts";
+import { fieldsOf } from "../../runtime/values/fields.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
 import { badField } from "../api-error.ts";
 import { type Body, readObject, refuseUnsupported, type Unsupported, withoutNulls } from "../body.ts";

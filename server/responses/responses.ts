@@ -1,7 +1,8 @@
 // /v1/responses
-import { fieldsOf } from "../../chat/probe/prober.ts";
+
 import type { GenerateOptions } from "../../inference/index.ts";
 import type { DetailedReplyEvent } from "../../inference/model.ts";
+import { fieldsOf } from "../../runtime/values/fields.ts";
 import { type Body, plainJson, readFlag } from "../body.ts";
 import { readChat } from "../chat-request.ts";
 import { chatReply, type Generation, type Usage, unixTime } from "../generation.ts";

@@ -4,8 +4,8 @@ import { check } from "../../authoring/check/check.ts";
 import { fix, keepIfSameOutput } from "../../authoring/check/fix.ts";
 import { withSource } from "../../authoring/check/trial.ts";
 import { compile } from "../../chat/index.ts";
-import { attempt } from "../../chat/probe/outcome.ts";
 import { definitionOf, readCorpus } from "../../conformance/corpus.ts";
+import { attempt } from "../../runtime/attempt.ts";
 import { corpus, corpusTest } from "../support/needs.ts";
 import { fixed } from "./checked.ts";
 

@@ -2,8 +2,8 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { compile } from "../../chat/index.ts";
-import { attempt } from "../../chat/probe/outcome.ts";
 import { readTemplate, SPECIAL_TOKENS, templateNames } from "../../conformance/corpus.ts";
+import { attempt } from "../../runtime/attempt.ts";
 import { allowanceFor } from "../../runtime/chat/allowance.ts";
 import { DEFAULT_LIMITS } from "../../runtime/limits.ts";
 import { aheadOfTime, errorOf, inMemory } from "../support/backends.ts";

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import Ajv from "ajv";
 import { adapt, parseReply, replyGrammar } from "../../chat/index.ts";
-import { sharedStart } from "../../chat/markers.ts";
+import { sharedStart } from "../../chat/probe/markers.ts";
 import { sharedEnd } from "../../chat/reply/pattern.ts";
 import { formatOf } from "../../chat/reply/reply.ts";
 import { literalsIn } from "../../chat/reply/tree.ts";

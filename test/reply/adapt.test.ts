@@ -158,7 +158,7 @@ test("a result answers the earliest open call with its id, or the earliest of al
   const { messages } = adapt(template, { messages: [user("Q"), calling(null, ...calls), ...results] });
   assert.equal(
     messages.slice(2).map(({ name }) => name),
-    ["f1", "f0", "f2", undefined, "f3", undefined],
+    ["f0", "f1", "f2", "f3", undefined, undefined],
   );
 });
 

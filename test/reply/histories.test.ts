@@ -5,10 +5,10 @@ import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { adaptAndVerify } from "../../chat/adapt/adapt.ts";
 import { adapt, compile, type Template, TemplateError } from "../../chat/index.ts";
-import { attempt } from "../../chat/probe/outcome.ts";
 import { chatTemplates, readCorpus, readTemplate } from "../../conformance/corpus.ts";
 import { HISTORIES, historyMiss, TOOLS } from "../../conformance/histories.ts";
 import { emulationMisses } from "../../conformance/tool-calls.ts";
+import { attempt } from "../../runtime/attempt.ts";
 import { corpus, corpusTest } from "../support/needs.ts";
 
 const EMULATE = { emulateTools: true };

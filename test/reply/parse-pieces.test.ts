@@ -1,8 +1,8 @@
 // A call as it is being written, and its arguments as they were written.
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { argumentsText } from "../../chat/arguments-text.ts";
 import { adapt, createReplyParser, parseReply } from "../../chat/index.ts";
+import { argumentsText } from "../../chat/model/calls.ts";
 import { Cursor } from "../../chat/reply/cursor.ts";
 import { messageOf, piecesOf, startedCalls } from "../../conformance/streaming.ts";
 import { request, STYLES } from "./templates.ts";

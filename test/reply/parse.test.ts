@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { argumentsText } from "../../chat/arguments-text.ts";
 import { compile, createReplyParser, parseReply } from "../../chat/index.ts";
+import { argumentsText } from "../../chat/model/calls.ts";
 import { Cursor } from "../../chat/reply/cursor.ts";
 import { messageOf, piecesOf, startedCalls } from "../../conformance/streaming.ts";
 import { channels, request, STYLES } from "./templates.ts";

@@ -1,8 +1,8 @@
 // Reads what a caller asks of a reply, and refuses what makes no sense.
 import { badRequest, type Request } from "../../../runtime/chat/request.ts";
+import { fieldsOf } from "../../../runtime/values/fields.ts";
 import { isDict } from "../../../runtime/values/kinds.ts";
-import { fieldsOf } from "../../probe/prober.ts";
-import { functionOf } from "../../probe/tools.ts";
+import { functionOf } from "../../model/tools.ts";
 import type { Constraints } from "../constraints.ts";
 import type { Tool } from "./calls.ts";
 import { type Schema, SchemaDocument } from "./schemas.ts";

@@ -1,5 +1,5 @@
 // Text with no quotes or escapes, which ends where a delimiter comes.
-import { leadingMarker } from "../../markers.ts";
+import { leadingMarker } from "../../probe/markers.ts";
 import { STAND_IN } from "../stand-ins.ts";
 import { literalText, type Sequence } from "../tree.ts";
 import {

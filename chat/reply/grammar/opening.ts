@@ -1,6 +1,7 @@
 // What may stand between the prompt and a part of the reply that is constrained: a header, and free reasoning.
 import type { Request } from "../../../runtime/chat/request.ts";
-import { fieldsOf, type Prober } from "../../probe/prober.ts";
+import { fieldsOf } from "../../../runtime/values/fields.ts";
+import type { Prober } from "../../probe/prober.ts";
 import { endsWithUnits } from "../pattern.ts";
 import { firstState, promptOf } from "../reply.ts";
 import { literalText, type Opening, type ReplyFormat, type Sequence } from "../tree.ts";

@@ -1,7 +1,7 @@
 // Resolves a JSON Schema's references and combinators, leaving alternatives that each are a list of plain keywords.
 import { badRequest } from "../../../runtime/chat/request.ts";
+import { type Fields, fieldsOf } from "../../../runtime/values/fields.ts";
 import { isDict } from "../../../runtime/values/kinds.ts";
-import { type Fields, fieldsOf } from "../../probe/prober.ts";
 import { areDisjoint, type Shape, shapeOf } from "./shape.ts";
 
 const MOST_ALTERNATIVES = 1024;

@@ -1,8 +1,8 @@
 // Merges plain keywords that must all hold into one description of a value.
 import { stringifyJson } from "../../../runtime/json/dump.ts";
 import { dictPairs } from "../../../runtime/values/dict.ts";
+import { type Fields, fieldsOf } from "../../../runtime/values/fields.ts";
 import { isDict, isNumber } from "../../../runtime/values/kinds.ts";
-import { type Fields, fieldsOf } from "../../probe/prober.ts";
 import type { JsonType } from "../tree.ts";
 import { FORMATS } from "./patterns.ts";
 import type { Schema, SchemaDocument } from "./schemas.ts";

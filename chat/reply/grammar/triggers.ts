@@ -1,5 +1,5 @@
 // Where free text becomes a call.
-import { markersIn } from "../../markers.ts";
+import { markersIn } from "../../probe/markers.ts";
 import { STAND_IN } from "../stand-ins.ts";
 import { type Calls, literal, literalsIn, literalText, type ReplyFormat, type Sequence } from "../tree.ts";
 import { headOf, isField, type Tool } from "./calls.ts";

@@ -1,4 +1,4 @@
-import { TemplateError } from "../../runtime/errors.ts";
+import { TemplateError } from "./errors.ts";
 
 /** The result of `work`, or the TemplateError that it throws. */
 export function attempt<T>(work: () => T): T | TemplateError {

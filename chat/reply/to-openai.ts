@@ -1,6 +1,6 @@
-import { badRequest } from "../runtime/chat/request.ts";
-import { argumentsText } from "./arguments-text.ts";
-import type { ReplyMessage } from "./reply/message.ts";
+import { badRequest } from "../../runtime/chat/request.ts";
+import { argumentsText } from "../model/calls.ts";
+import type { ReplyMessage } from "./message.ts";
 
 /** A reply as OpenAI's API gives one, and takes one back in a history. */
 export interface OpenAIMessage {

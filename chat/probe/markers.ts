@@ -39,6 +39,10 @@ export function splitAtMarkers(text: string): string[] {
   return text.split(new RegExp(`(${MARKER.source})`));
 }
 
+/** The text from each of its markers on, longest first. */
+export const fromEachMarker = (text: string): string[] =>
+  Array.from(text.matchAll(MARKER), ({ index }) => text.slice(index));
+
 export const hasWord = (text: string): boolean => /\p{L}/u.test(text);
 
 /** Whether the text holds a marker or a tag, and so is hardly prose. */

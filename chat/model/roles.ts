@@ -1,3 +1,6 @@
+/** "instruction" is a system or developer message. "data" is a user, a result, a call's arguments, a schema and all else. */
+export type Author = "adapt" | "instruction" | "assistant" | "data";
+
 /** The usual role for each of the words that datasets have for it, in lower case. */
 export const ROLES: Map<string, string> = new Map(
   Object.entries({
@@ -10,3 +13,8 @@ export const ROLES: Map<string, string> = new Map(
 );
 
 export const usualRole = (role: string): string | undefined => ROLES.get(role) ?? ROLES.get(role.trim().toLowerCase());
+
+export function authorOf(role: unknown): Author {
+  const usual = typeof role === "string" ? usualRole(role) : undefined;
+  return usual === "assistant" ? usual : usual === "system" || usual === "developer" ? "instruction" : "data";
+}

@@ -1,0 +1,25 @@
+// From an adapted chat to the request that its template is given.
+import type { Request } from "../../runtime/chat/request.ts";
+import type { Fields } from "../../runtime/values/fields.ts";
+import { recordSource } from "../model/authors.ts";
+import { type Chat, isReasoning } from "../model/chat.ts";
+import { writeMessage } from "../model/write.ts";
+import type { Context } from "./changes.ts";
+
+/** The request's own keys, but for the messages and the tools. */
+export function settingsOf({ messages, documents, addsGenerationPrompt, continues }: Chat): Fields {
+  const settings: Fields = {};
+  if (documents.length) settings.documents = documents;
+  if (addsGenerationPrompt !== undefined) settings.add_generation_prompt = addsGenerationPrompt;
+  const field = continues === "reasoning" ? messages.at(-1)?.parts.find(isReasoning)?.field : undefined;
+  if (continues !== undefined) settings.continue_final_message = continues === "content" || (field ?? continues);
+  return settings;
+}
+
+export function writeRequest({ prober, can }: Context, chat: Chat): Request {
+  const messages = chat.messages.map((message) => recordSource(writeMessage(message), message));
+  const tools = chat.tools.map(({ offered }) => offered);
+  // Some templates announce tools whenever there is a list, even an empty one.
+  const carried = tools.length ? can.toolCarrier?.(prober, tools, messages) : undefined;
+  return Object.assign({}, prober.variables, chat.variables, settingsOf(chat), carried ?? { messages });
+}
