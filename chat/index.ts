@@ -12,6 +12,6 @@ export type { Delimiters } from "./formats/table.ts";
 export type { ResponseFormat, ToolChoice } from "./reply/constraints.ts";
 export { replyGrammar } from "./reply/grammar/reply-grammar.ts";
 export type { CallPiece, ReplyMessage, ReplyParser, ReplyPiece, ToolCall } from "./reply/message.ts";
+export { type OpenAIMessage, toOpenAI } from "./reply/message.ts";
 export { createReplyParser, parseReply } from "./reply/reply.ts";
-export { type OpenAIMessage, toOpenAI } from "./reply/to-openai.ts";
 export { type Trace, trace } from "./trace/trace.ts";

@@ -1,6 +1,6 @@
 // Which of a tokenizer's tokens make the structure of a reply.
-import { withStandIns } from "../chat/reply/stand-ins.ts";
-import { literalsIn, type ReplyFormat } from "../chat/reply/tree.ts";
+import { withStandIns } from "../chat/reply/format/stand-ins.ts";
+import { literalsIn, type ReplyFormat } from "../chat/reply/format/tree.ts";
 import { type AddedToken, looksLikeMarker } from "./tokenizer/added-tokens.ts";
 import type { Vocabulary } from "./tokenizer/vocabulary.ts";
 

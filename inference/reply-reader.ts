@@ -1,6 +1,6 @@
+import { spellStandIns, standInFor, withoutStandIns } from "../chat/reply/format/stand-ins.ts";
 import type { CallPiece, ReplyMessage, ReplyParser, ReplyPiece } from "../chat/reply/message.ts";
 import { formatOf, parserFor } from "../chat/reply/reply.ts";
-import { spellStandIns, standInFor, withoutStandIns } from "../chat/reply/stand-ins.ts";
 import type { Request } from "../runtime/chat/request.ts";
 import { replyMarkers } from "./reply-markers.ts";
 import { StopStrings } from "./stop-strings.ts";

@@ -1,5 +1,5 @@
 // Without a tokenizer, control tokens are known by their look: <|im_end|>, </s>, [/INST], ◁think▷.
-// With one, they stand between two control characters: see reply/stand-ins.ts.
+// With one, they stand between two control characters: see reply/format/stand-ins.ts.
 const MARKER = /\x01[^\x02]{1,64}\x02|<[^<>\s]{1,64}>|\[[^[\]<>\s"']{2,64}\]|◁[^▷\s]{1,32}▷/g;
 const REACH = 66;
 

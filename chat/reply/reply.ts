@@ -8,15 +8,15 @@ import { shortId } from "../model/calls.ts";
 import { sharingBudget } from "../probe/budget.ts";
 import { renderTurn } from "../probe/calls.ts";
 import { type Prober, proberOf } from "../probe/prober.ts";
-import { PieceParser } from "./call-pieces.ts";
-import { CallReader } from "./calls.ts";
 import { replyProber } from "./emulated.ts";
-import { replyFormat } from "./format.ts";
+import { endsWithUnits } from "./format/pattern.ts";
+import { literalText, type ReplyFormat } from "./format/tree.ts";
+import { replyFormat } from "./learn/format.ts";
 import type { CallPiece, ReplyMessage, ReplyParser, ReplyPiece } from "./message.ts";
-import { Parser, type Setup, type State } from "./parser.ts";
-import { endsWithUnits } from "./pattern.ts";
+import { PieceParser } from "./parse/call-pieces.ts";
+import { CallReader } from "./parse/calls.ts";
+import { Parser, type Setup, type State } from "./parse/parser.ts";
 import { schemasOf } from "./schema.ts";
-import { literalText, type ReplyFormat } from "./tree.ts";
 
 export function promptOf(prober: Prober, request: Request | undefined): string {
   const prompted = { ...fieldsOf(request), add_generation_prompt: true } as Request;

@@ -3,7 +3,7 @@
 import { type Fields, fieldsOf } from "../../runtime/values/fields.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
 import { functionOf } from "../model/tools.ts";
-import { dataOf, jsonIn, PYTHON, stringOf, type Value } from "./values.ts";
+import { dataOf, jsonIn, PYTHON, stringOf, type Value } from "./parse/values.ts";
 
 /** Schemas made from Python functions often keep Python's names. */
 const TYPE_NAMES = new Map(

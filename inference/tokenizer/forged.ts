@@ -2,7 +2,7 @@
 
 import { describePath } from "../../chat/model/chat.ts";
 import { markersIn } from "../../chat/probe/markers.ts";
-import { replyFormat } from "../../chat/reply/format.ts";
+import { replyFormat } from "../../chat/reply/learn/format.ts";
 import type { Trace } from "../../chat/trace/trace.ts";
 import type { Request } from "../../runtime/chat/request.ts";
 import { definitionOf, type Template } from "../../runtime/chat/template.ts";

@@ -7,8 +7,8 @@ import { type Prober, proberOf } from "../../chat/probe/prober.ts";
 import { THINKING } from "../../chat/probe/reasoning.ts";
 import { renderChat } from "../../chat/probe/tools.ts";
 import { ANSWER, FOLLOW_UP, QUESTION, SAMPLE } from "../../chat/probe/words.ts";
-import { replyFormat } from "../../chat/reply/format.ts";
-import { literalsIn } from "../../chat/reply/tree.ts";
+import { literalsIn } from "../../chat/reply/format/tree.ts";
+import { replyFormat } from "../../chat/reply/learn/format.ts";
 import type { Template } from "../../runtime/chat/template.ts";
 import { type AddedToken, looksLikeMarker, TokenFinder } from "./added-tokens.ts";
 

@@ -1,8 +1,8 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { compile, replyGrammar } from "../../chat/index.ts";
+import { standInFor } from "../../chat/reply/format/stand-ins.ts";
 import { constraintOf } from "../../chat/reply/grammar/reply-grammar.ts";
-import { standInFor } from "../../chat/reply/stand-ins.ts";
 import { chatTemplates, readCorpus } from "../../conformance/corpus.ts";
 import { request, STYLES } from "../reply/templates.ts";
 import { errorOf } from "../support/backends.ts";

@@ -3,9 +3,9 @@ import { isDeepStrictEqual } from "node:util";
 import Ajv from "ajv";
 import { adapt, parseReply, replyGrammar } from "../../chat/index.ts";
 import { sharedStart } from "../../chat/probe/markers.ts";
-import { sharedEnd } from "../../chat/reply/pattern.ts";
+import { sharedEnd } from "../../chat/reply/format/pattern.ts";
+import { literalsIn } from "../../chat/reply/format/tree.ts";
 import { formatOf } from "../../chat/reply/reply.ts";
-import { literalsIn } from "../../chat/reply/tree.ts";
 import { Random } from "../../conformance/differential/random.ts";
 import { compiled } from "./xgrammar.ts";
 

@@ -3,7 +3,7 @@ import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { adapt, createReplyParser, parseReply } from "../../chat/index.ts";
 import { argumentsText } from "../../chat/model/calls.ts";
-import { Cursor } from "../../chat/reply/cursor.ts";
+import { Cursor } from "../../chat/reply/parse/cursor.ts";
 import { messageOf, piecesOf, startedCalls } from "../../conformance/streaming.ts";
 import { request, STYLES } from "./templates.ts";
 

@@ -1,5 +1,5 @@
 // A run of calls to some of a request's tools, in the template's own syntax.
-import type { Calls, Field, Part, Sequence } from "../tree.ts";
+import type { Calls, Field, Part, Sequence } from "../format/tree.ts";
 import { type Expression, either, exactly, type Rules, repeated, sequence } from "./ebnf.ts";
 import { parametersOf, type SequenceWriter } from "./parameters.ts";
 import type { Schema } from "./schemas.ts";

@@ -1,7 +1,7 @@
 // Text with no quotes or escapes, which ends where a delimiter comes.
 import { leadingMarker } from "../../probe/markers.ts";
-import { STAND_IN } from "../stand-ins.ts";
-import { literalText, type Sequence } from "../tree.ts";
+import { STAND_IN } from "../format/stand-ins.ts";
+import { literalText, type Sequence } from "../format/tree.ts";
 import {
   ANY_CHARACTER,
   type Characters,

@@ -2,9 +2,9 @@
 import type { Request } from "../../../runtime/chat/request.ts";
 import { fieldsOf } from "../../../runtime/values/fields.ts";
 import type { Prober } from "../../probe/prober.ts";
-import { endsWithUnits } from "../pattern.ts";
+import { endsWithUnits } from "../format/pattern.ts";
+import { literalText, type Opening, type ReplyFormat, type Sequence } from "../format/tree.ts";
 import { firstState, promptOf } from "../reply.ts";
-import { literalText, type Opening, type ReplyFormat, type Sequence } from "../tree.ts";
 import { EMPTY, type Expression, either, exactly, optional, type Rules, sequence } from "./ebnf.ts";
 import { blank, textWithout } from "./free-text.ts";
 

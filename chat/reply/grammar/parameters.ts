@@ -1,5 +1,5 @@
 // Arguments that are written one by one: in tags, or as in a Python call.
-import { type Form, literalText, type Parameters, type Sequence } from "../tree.ts";
+import { type Form, literalText, type Parameters, type Sequence } from "../format/tree.ts";
 import { type Expression, either, exactly, oneOf, type Rules, sequence } from "./ebnf.ts";
 import { BARE_KEY, delimiterOf, textWithout, wordBesides } from "./free-text.ts";
 import { type Member, membersOf } from "./members.ts";

@@ -3,7 +3,7 @@ import { stringifyJson } from "../../../runtime/json/dump.ts";
 import { dictPairs } from "../../../runtime/values/dict.ts";
 import { type Fields, fieldsOf } from "../../../runtime/values/fields.ts";
 import { isDict, isNumber } from "../../../runtime/values/kinds.ts";
-import type { JsonType } from "../tree.ts";
+import type { JsonType } from "../format/tree.ts";
 import { FORMATS } from "./patterns.ts";
 import type { Schema, SchemaDocument } from "./schemas.ts";
 

@@ -1,7 +1,7 @@
 // Strings, between quotes with escapes or as bare text up to a delimiter.
 import { stringifyJson } from "../../../runtime/json/dump.ts";
 import { repr } from "../../../runtime/values/print.ts";
-import { STAND_IN } from "../stand-ins.ts";
+import { STAND_IN } from "../format/stand-ins.ts";
 import {
   ANY_CHARACTER,
   type Characters,

@@ -1,7 +1,7 @@
 // Lists and objects that are written as nested tags, with bare text inside.
 import { dictPairs } from "../../../runtime/values/dict.ts";
 import { isDict } from "../../../runtime/values/kinds.ts";
-import type { Dialect } from "../tree.ts";
+import type { Dialect } from "../format/tree.ts";
 import { EMPTY, type Expression, either, exactly, type Rules, sequence } from "./ebnf.ts";
 import { delimiterOf } from "./free-text.ts";
 import { membersOf } from "./members.ts";

@@ -1,7 +1,7 @@
 // Where free text becomes a call.
 import { markersIn } from "../../probe/markers.ts";
-import { STAND_IN } from "../stand-ins.ts";
-import { type Calls, literal, literalsIn, literalText, type ReplyFormat, type Sequence } from "../tree.ts";
+import { STAND_IN } from "../format/stand-ins.ts";
+import { type Calls, literal, literalsIn, literalText, type ReplyFormat, type Sequence } from "../format/tree.ts";
 import { headOf, isField, type Tool } from "./calls.ts";
 
 /** Text that opens a call wherever it stands. */

@@ -2,7 +2,7 @@
 import { stringifyJson } from "../../../runtime/json/dump.ts";
 import { dictPairs } from "../../../runtime/values/dict.ts";
 import { isDict } from "../../../runtime/values/kinds.ts";
-import type { Dialect, JsonType } from "../tree.ts";
+import type { Dialect, JsonType } from "../format/tree.ts";
 import {
   ANY_CHARACTER,
   EMPTY,

@@ -1,4 +1,4 @@
-import { STAND_IN, standInFor } from "../../../chat/reply/stand-ins.ts";
+import { STAND_IN, standInFor } from "../../../chat/reply/format/stand-ins.ts";
 import type { TokenTable } from "../../engine/job.ts";
 import { utf8 } from "../../tokenizer/utf8.ts";
 import type { Vocabulary } from "../../tokenizer/vocabulary.ts";

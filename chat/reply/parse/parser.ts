@@ -1,17 +1,23 @@
 // Splits a reply into reasoning, text and calls as it arrives. Whole replies take the same path, so both agree.
 
-import { stringifyJson } from "../../runtime/json/dump.ts";
-import type { Fields } from "../../runtime/values/fields.ts";
-import { shortId } from "../model/calls.ts";
-import { isTag } from "../probe/markers.ts";
+import { stringifyJson } from "../../../runtime/json/dump.ts";
+import type { Fields } from "../../../runtime/values/fields.ts";
+import { shortId } from "../../model/calls.ts";
+import { isTag } from "../../probe/markers.ts";
+import { literalText, type ReplyFormat, type Sequence } from "../format/tree.ts";
+import type { ReplyMessage, ReplyParser, ReplyPiece, ToolCall } from "../message.ts";
+import {
+  FENCE_SIGNS,
+  headerMarkers,
+  MOST_ENDINGS,
+  readAddressed,
+  readEnding,
+  readFence,
+  readHeader,
+} from "./boundaries.ts";
 import type { ParsedCall } from "./call.ts";
 import type { CallReader } from "./calls.ts";
 import { anchorsOf, Cursor } from "./cursor.ts";
-import { MOST_ENDINGS, readEnding } from "./endings.ts";
-import { FENCE_SIGNS, readFence } from "./fences.ts";
-import { headerMarkers, readAddressed, readHeader } from "./header.ts";
-import type { ReplyMessage, ReplyParser, ReplyPiece, ToolCall } from "./message.ts";
-import { literalText, type ReplyFormat, type Sequence } from "./tree.ts";
 import { dataOf } from "./values.ts";
 
 /** Where a reply starts. It is "opened" if the prompt opened its reasoning, and the others continue a message. */

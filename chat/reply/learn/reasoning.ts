@@ -1,9 +1,9 @@
 // Derives how a template sets reasoning apart from the answer.
-import type { Prober } from "../probe/prober.ts";
-import { aroundReasoning, aroundThought, impliedReasoning, reasoningField } from "../probe/reasoning.ts";
-import { THOUGHT } from "../probe/words.ts";
-import { ONE_ARGUMENT, openerOf, samplesOf } from "./learn-calls.ts";
-import { unitsOf } from "./pattern.ts";
+import type { Prober } from "../../probe/prober.ts";
+import { aroundReasoning, aroundThought, impliedReasoning, reasoningField } from "../../probe/reasoning.ts";
+import { THOUGHT } from "../../probe/words.ts";
+import { unitsOf } from "../format/pattern.ts";
+import { ONE_ARGUMENT, openerOf, samplesOf } from "./calls.ts";
 
 export interface LearntReasoning {
   /** What stands before the reasoning, from the question on. */

@@ -1,16 +1,16 @@
 // All that can stand around the parts of a reply, for one template.
 
-import { beforeResult, renderTurn } from "../probe/calls.ts";
-import { ask } from "../probe/content.ts";
-import { leadingMarker, markersIn } from "../probe/markers.ts";
-import { answer } from "../probe/messages.ts";
-import type { Prober } from "../probe/prober.ts";
-import { ANSWER, FOLLOW_UP, KEYS } from "../probe/words.ts";
-import { learnCalls } from "./learn-calls.ts";
-import { learnHabits } from "./learn-habits.ts";
-import { learnReasoning } from "./learn-reasoning.ts";
-import { chunksOf, endsWithUnits, patternFromEachMarker, sequenceOf, sharedEnd } from "./pattern.ts";
-import { type Choice, choice, literalsIn, type Opening, type ReplyFormat } from "./tree.ts";
+import { beforeResult, renderTurn } from "../../probe/calls.ts";
+import { ask } from "../../probe/content.ts";
+import { leadingMarker, markersIn } from "../../probe/markers.ts";
+import { answer } from "../../probe/messages.ts";
+import type { Prober } from "../../probe/prober.ts";
+import { ANSWER, FOLLOW_UP, KEYS } from "../../probe/words.ts";
+import { chunksOf, endsWithUnits, patternFromEachMarker, sequenceOf, sharedEnd } from "../format/pattern.ts";
+import { type Choice, choice, literalsIn, type Opening, type ReplyFormat } from "../format/tree.ts";
+import { learnCalls } from "./calls.ts";
+import { learnReasoning } from "./reasoning.ts";
+import { learnHabits } from "./unprinted.ts";
 
 const isBlank = (text: string): boolean => !text.trim();
 

@@ -1,9 +1,9 @@
 // Gives a call's name and arguments while it is being written.
-import { shortId } from "../model/calls.ts";
-import { isTag } from "../probe/markers.ts";
+import { shortId } from "../../model/calls.ts";
+import { isTag } from "../../probe/markers.ts";
+import type { CallPiece, ReplyPiece } from "../message.ts";
 import type { ParsedCall } from "./call.ts";
 import { Cursor } from "./cursor.ts";
-import type { CallPiece, ReplyPiece } from "./message.ts";
 import { Parser, type Setup } from "./parser.ts";
 import { escaped, type OpenString, PYTHON, readJson, withJsonEscapes } from "./values.ts";
 

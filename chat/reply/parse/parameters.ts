@@ -1,11 +1,10 @@
 // Arguments that are written one by one: in tags, or as in a Python call.
 
-import { hasWord, isTag } from "../probe/markers.ts";
+import { hasWord, isTag } from "../../probe/markers.ts";
+import { type Form, literalText, once, type Parameters, type Sequence } from "../format/tree.ts";
+import type { Schema } from "../schema.ts";
 import type { Cursor } from "./cursor.ts";
-import { once } from "./once.ts";
-import type { Schema } from "./schema.ts";
 import { leafOf, readTags } from "./tags.ts";
-import { type Form, literalText, type Parameters, type Sequence } from "./tree.ts";
 import { NOTHING, PYTHON, readJson, stringOf, type Value, whole } from "./values.ts";
 
 const KEY: Sequence = [{ kind: "field", holds: "key" }];

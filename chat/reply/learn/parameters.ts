@@ -1,9 +1,9 @@
 // Derives how a template writes arguments one by one. The tags or quotes around a value may depend on its type.
 
-import type { Fields } from "../../runtime/values/fields.ts";
-import { KEYS, VALUES } from "../probe/words.ts";
-import { HOLE, sequenceOf } from "./pattern.ts";
-import { choice, type Dialect, type Form, type JsonType, type Parameters } from "./tree.ts";
+import type { Fields } from "../../../runtime/values/fields.ts";
+import { KEYS, VALUES } from "../../probe/words.ts";
+import { HOLE, sequenceOf } from "../format/pattern.ts";
+import { choice, type Dialect, type Form, type JsonType, type Parameters } from "../format/tree.ts";
 
 /** A value of a type, and what it may be printed as. */
 type Sample = [type: JsonType, value: unknown, printed: RegExp];

@@ -1,10 +1,10 @@
 // Reads one tool call.
 
-import type { Fields } from "../../runtime/values/fields.ts";
+import type { Fields } from "../../../runtime/values/fields.ts";
+import type { Arguments, Body, Call, Dialect } from "../format/tree.ts";
+import { Schema } from "../schema.ts";
 import type { Cursor } from "./cursor.ts";
 import { type CallEnds, ParameterReader } from "./parameters.ts";
-import { Schema } from "./schema.ts";
-import type { Arguments, Body, Call, Dialect } from "./tree.ts";
 import { NOTHING, objectIn, readJson, textOf, type Value, whole } from "./values.ts";
 
 /** A call whose name is known. Its arguments may not be whole. */

@@ -1,8 +1,8 @@
-// Where a turn is several messages, each with a header, models put the parts of a header in other orders.
-import { markersIn } from "../probe/markers.ts";
+// Reads what bounds the parts of a reply: the headers of its messages, code fences, and the markers that end the turn.
+import { markersIn } from "../../probe/markers.ts";
+import { type Calls, literalText, type ReplyFormat } from "../format/tree.ts";
 import type { ParsedCall } from "./call.ts";
 import type { Cursor } from "./cursor.ts";
-import { type Calls, literalText, type ReplyFormat } from "./tree.ts";
 import { objectIn, readJson } from "./values.ts";
 
 const MOST_PARTS = 8;
@@ -59,4 +59,30 @@ export function readAddressed(cursor: Cursor, { open, run, close }: Calls): Pars
   const values = objectIn(readJson(cursor, dialect), dialect);
   if (values.isWhole) cursor.match(close);
   return { name, arguments: values };
+}
+
+export const MOST_ENDINGS = 16;
+
+/** Reads the markers that end a turn, if nothing else is left. */
+export function readEnding(cursor: Cursor, { first, all }: ReplyFormat["endings"]): boolean {
+  return cursor.attempt(() => {
+    for (let count = 0; count < MOST_ENDINGS && (count ? all : first).some((chunk) => cursor.accept(chunk)); count++) {
+      if (cursor.atEnd()) return true;
+    }
+    return false;
+  });
+}
+
+export const FENCE_SIGNS = ["`", "~"];
+
+/**
+ * Reads a run of a fence's signs, and gives the fence that is open after it, or "" for none. `open` is the one before.
+ * A fence starts its line or, with its language, ends it.
+ */
+export function readFence(cursor: Cursor, open: string, startsLine: boolean): string {
+  const run = cursor.take(/`+|~+/y) ?? "";
+  if (!(open ? run.startsWith(open) : run.length > 2)) return open;
+  const line =
+    startsLine || cursor.peek(() => cursor.take(open ? /[ \r]*\n?/y : /[\w+-]{0,32}[ \r]*\n?/y)?.endsWith("\n"));
+  return line ? (open ? "" : run) : open;
 }

@@ -1,6 +1,6 @@
-import { once } from "./once.ts";
-import { unitsOf } from "./pattern.ts";
-import type { Arguments, Body, Field, Sequence } from "./tree.ts";
+import { unitsOf } from "../format/pattern.ts";
+import type { Arguments, Body, Field, Sequence } from "../format/tree.ts";
+import { once } from "../format/tree.ts";
 
 const NAME = /[\p{L}\p{N}_.:/@$+-]{1,256}/uy;
 const KEY = /(?!\/)[^\n\x01<>"=(){}[\],]{1,256}/y;

@@ -1,15 +1,14 @@
 // Reads a run of tool calls. Models leave out what their template prints around them, so what is missing must be made
 // up for: by a tool's name, and by a tag on one side or by the calls being all that is left.
 
-import type { Fields } from "../../runtime/values/fields.ts";
-import { hasWord, isTag } from "../probe/markers.ts";
+import type { Fields } from "../../../runtime/values/fields.ts";
+import { hasWord, isTag } from "../../probe/markers.ts";
+import { STAND_IN } from "../format/stand-ins.ts";
+import { type Call, type Calls, literalsIn, literalText, type ReplyFormat, type Sequence } from "../format/tree.ts";
+import { MOST_ENDINGS, readEnding, readMarker } from "./boundaries.ts";
 import { type ParsedCall, readCall } from "./call.ts";
 import type { Cursor } from "./cursor.ts";
-import { MOST_ENDINGS, readEnding } from "./endings.ts";
-import { readMarker } from "./header.ts";
 import type { CallEnds } from "./parameters.ts";
-import { STAND_IN } from "./stand-ins.ts";
-import { type Call, type Calls, literalsIn, literalText, type ReplyFormat, type Sequence } from "./tree.ts";
 
 /** Where in a reply a run is sought. "fence" is the start of a code fence that starts the reply. */
 export type Place = "start" | "text" | "fence";

@@ -1,9 +1,9 @@
 // Reads a value that a model wrote as JSON, or in a spelling close to it, and gives it as JSON text.
 
-import { parseJson } from "../../runtime/json/parse.ts";
-import { plainValue } from "../model/calls.ts";
+import { parseJson } from "../../../runtime/json/parse.ts";
+import { plainValue } from "../../model/calls.ts";
+import { type Dialect, literal, type Sequence } from "../format/tree.ts";
 import { Cursor } from "./cursor.ts";
-import { type Dialect, literal, type Sequence } from "./tree.ts";
 
 /** A string that the text ends in. */
 export interface OpenString {

@@ -1,8 +1,8 @@
 // What models write around the parts of a reply, although their template doesn't print it.
-import { markersIn } from "../probe/markers.ts";
-import type { LearntCalls } from "./learn-calls.ts";
-import { sequenceOf } from "./pattern.ts";
-import { choice, type Habits, literalsIn, type Wrapper } from "./tree.ts";
+import { markersIn } from "../../probe/markers.ts";
+import { sequenceOf } from "../format/pattern.ts";
+import { choice, type Habits, literalsIn, type Wrapper } from "../format/tree.ts";
+import type { LearntCalls } from "./calls.ts";
 
 const REASONING = ["<think>", "[THINK]", "◁think▷"];
 

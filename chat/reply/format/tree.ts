@@ -155,3 +155,9 @@ export function literalsIn(node: unknown): string[] {
   const own = ["text", "quote"].flatMap((key) => Reflect.get(node, key)).filter((text) => typeof text === "string");
   return [...own, ...Object.values(node).flatMap(literalsIn)];
 }
+
+/** Keeps what `derive` gives for each object, for as long as that lives. */
+export function once<Key extends object, Value>(derive: (key: Key) => Value): (key: Key) => Value {
+  const known = new WeakMap<Key, Value>();
+  return (key) => known.get(key) ?? (known.set(key, derive(key)).get(key) as Value);
+}

@@ -1,16 +1,16 @@
 // Derives how a template writes tool calls, by rendering calls that differ in one way and comparing.
 
-import type { Fields } from "../../runtime/values/fields.ts";
-import { type CallForm, callForm, callMessage, renderTurn } from "../probe/calls.ts";
-import { markersIn } from "../probe/markers.ts";
-import { answer } from "../probe/messages.ts";
-import type { Prober } from "../probe/prober.ts";
-import { ANSWER, IDS, KEYS, NAMES, VALUES } from "../probe/words.ts";
-import { Cursor } from "./cursor.ts";
-import { learnParameters } from "./learn-parameters.ts";
-import { ANY_HOLE, chunksOf, HOLE, sequenceOf, sharedEnd, unitsOf } from "./pattern.ts";
-import type { Body, Calls, Dialect, Parameters } from "./tree.ts";
-import { objectIn, readJson, textOf, type Value } from "./values.ts";
+import type { Fields } from "../../../runtime/values/fields.ts";
+import { type CallForm, callForm, callMessage, renderTurn } from "../../probe/calls.ts";
+import { markersIn } from "../../probe/markers.ts";
+import { answer } from "../../probe/messages.ts";
+import type { Prober } from "../../probe/prober.ts";
+import { ANSWER, IDS, KEYS, NAMES, VALUES } from "../../probe/words.ts";
+import { ANY_HOLE, chunksOf, HOLE, sequenceOf, sharedEnd, unitsOf } from "../format/pattern.ts";
+import type { Body, Calls, Dialect, Parameters } from "../format/tree.ts";
+import { Cursor } from "../parse/cursor.ts";
+import { objectIn, readJson, textOf, type Value } from "../parse/values.ts";
+import { learnParameters } from "./parameters.ts";
 
 export const ONE_ARGUMENT = { [KEYS[0]]: VALUES[0] };
 const CORE_START = new RegExp(`[${HOLE.name}${HOLE.id}${HOLE.body}${HOLE.object}]`);

@@ -1,7 +1,8 @@
 // Lists and objects that are written as nested tags.
+
+import type { Dialect } from "../format/tree.ts";
+import type { Schema } from "../schema.ts";
 import type { Cursor } from "./cursor.ts";
-import type { Schema } from "./schema.ts";
-import type { Dialect } from "./tree.ts";
 import { MAX_DEPTH, NOTHING, type Value, whole } from "./values.ts";
 
 type Tags = NonNullable<Dialect["tags"]>;

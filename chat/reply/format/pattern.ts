@@ -1,7 +1,7 @@
 // A pattern is text that a template printed, with a private-use character for each part that varies.
 // Learning compares patterns, and ends by turning them into sequences of the tree.
 
-import { splitAtMarkers } from "../probe/markers.ts";
+import { splitAtMarkers } from "../../probe/markers.ts";
 import { type Body, literal, type Part, type Sequence } from "./tree.ts";
 
 export const HOLE = {
