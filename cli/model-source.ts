@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { ChatModel, GenerateOptions, ModelOptions } from "../inference/index.ts";
-import { ENGINE_OPTIONS, type EngineOptions, pickOptions, REPLY_OPTIONS } from "../inference/options.ts";
+import { ENGINE_OPTIONS, type EngineOptions, pickOptions, REPLY_OPTIONS } from "../inference/options/options.ts";
 import { addTableFlags } from "./table-flags.ts";
 
 export type ModelFlags = EngineOptions & Pick<ModelOptions, "template" | "revision"> & GenerateOptions;

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { OptionType } from "../inference/option-types.ts";
-import { type OptionTable, specsOf } from "../inference/options.ts";
+import type { OptionType } from "../inference/options/option-types.ts";
+import { type OptionTable, specsOf } from "../inference/options/options.ts";
 
 const toNumber = (text: string): number => (text.trim() ? Number(text) : Number.NaN);
 

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import type { EncodeOptions } from "../inference/index.ts";
-import { ENGINE_OPTIONS } from "../inference/options.ts";
+import { ENGINE_OPTIONS } from "../inference/options/options.ts";
 import { parseCount } from "./flags.ts";
 
 export interface TokenFlags extends Omit<EncodeOptions, "now"> {

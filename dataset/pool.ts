@@ -1,4 +1,4 @@
-import { Thread } from "../inference/workers/thread.ts";
+import { Thread } from "../workers/thread.ts";
 import type { Batch, Conversion, ConvertedBatch, Converter } from "./protocol.ts";
 
 const ENTRY = { source: "dataset/worker.ts", built: "dist/dataset-worker.js" };

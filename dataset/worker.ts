@@ -1,4 +1,4 @@
-import { answerParent } from "../inference/workers/thread.ts";
+import { answerParent } from "../workers/thread.ts";
 import { convertBatch } from "./convert.ts";
 import { loadEncoder } from "./encoder.ts";
 import type { Converter } from "./protocol.ts";

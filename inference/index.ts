@@ -1,12 +1,12 @@
 export type { Progress } from "../sources/files.ts";
 export { ModelError } from "../sources/model-error.ts";
-export type { Device } from "./engine/devices.ts";
-export { loadModel, type ModelOptions } from "./load.ts";
-export type { ChatModel, Reply, ReplyEvent } from "./model.ts";
-export type { GenerateOptions } from "./options.ts";
-export type { TokenLogprob } from "./token-logprobs.ts";
+export { loadModel, type ModelOptions } from "./model/load.ts";
+export type { ChatModel, Reply, ReplyEvent } from "./model/model.ts";
+export type { TokenLogprob } from "./model/token-logprobs.ts";
+export type { Device } from "./options/devices.ts";
+export type { Dtype } from "./options/dtype.ts";
+export type { GenerateOptions } from "./options/options.ts";
 export type { Batch, BatchOptions, ChatTokenizer, EncodeOptions, Encoding } from "./tokenizer/chat-tokenizer.ts";
 export type { FitOptions, Fitted } from "./tokenizer/fit.ts";
 export type { TokenizerOptions } from "./tokenizer/from-files.ts";
 export { loadTokenizer } from "./tokenizer/tokenizer.ts";
-export type { Dtype } from "./weights/dtype.ts";

@@ -1,5 +1,5 @@
-import type { ModelOptions } from "../inference/load.ts";
-import type { ChatModel, PromptModel } from "../inference/model.ts";
+import type { ModelOptions } from "../inference/model/load.ts";
+import type { ChatModel, PromptModel } from "../inference/model/model.ts";
 
 /** A model that loads at its first use, or one that the caller loaded and still owns. */
 export class LazyModel {
@@ -32,7 +32,7 @@ export class LazyModel {
   async #load(): Promise<ChatModel> {
     const { source, options } = this;
     if (typeof source !== "string") return source;
-    this.#loading ??= import("../inference/load.ts").then(({ loadModel }) => loadModel(source, options));
+    this.#loading ??= import("../inference/model/load.ts").then(({ loadModel }) => loadModel(source, options));
     const loading = this.#loading;
     return loading.catch((error: unknown) => {
       // A failed download may work at the next call.

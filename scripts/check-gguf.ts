@@ -5,7 +5,7 @@ import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { basename } from "node:path";
 import { perplexityOf } from "../bench/measures/generation/perplexity.ts";
-import { openModel } from "../inference/open-model.ts";
+import { openModel } from "../inference/model/open-model.ts";
 import { withSpecialTokens } from "../inference/tokenizer/post-processor.ts";
 import { openTokenizer } from "../inference/tokenizer/tokenizer.ts";
 import { openFiles } from "../sources/open.ts";

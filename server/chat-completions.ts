@@ -1,7 +1,7 @@
 // /v1/chat/completions
 import { argumentsText } from "../chat/model/calls.ts";
 import type { TokenLogprob } from "../inference/index.ts";
-import type { DetailedReplyEvent } from "../inference/model.ts";
+import type { DetailedReplyEvent } from "../inference/model/model.ts";
 import { type Body, readFlag } from "./body.ts";
 import { readChat } from "./chat-request.ts";
 import {

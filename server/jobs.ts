@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { setImmediate } from "node:timers/promises";
-import type { GenerateOptions } from "../inference/options.ts";
+import type { GenerateOptions } from "../inference/options/options.ts";
 import { ApiError, badField, serverFailed, shuttingDown, unknownModel } from "./api-error.ts";
 import { type Body, readBody } from "./body.ts";
 import { cacheSaltOf } from "./cache-salt.ts";

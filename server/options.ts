@@ -1,8 +1,8 @@
 // The fields of a body that say how to generate.
 
 import type { Constraints } from "../chat/reply/constraints.ts";
-import { type GenerateOptions, REPLY_OPTIONS, type ReplyOptions, specsOf } from "../inference/options.ts";
-import { BadOption, checkOptions } from "../inference/plan.ts";
+import { BadOption, checkOptions } from "../inference/model/plan.ts";
+import { type GenerateOptions, REPLY_OPTIONS, type ReplyOptions, specsOf } from "../inference/options/options.ts";
 import { fieldsOf } from "../runtime/values/fields.ts";
 import { isDict } from "../runtime/values/kinds.ts";
 import { badField } from "./api-error.ts";

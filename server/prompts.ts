@@ -1,14 +1,14 @@
 // /apply-template and /tokenize
 import { isUtf8 } from "node:buffer";
 import { adapt, type Request } from "../chat/index.ts";
-import type { GenerateOptions } from "../inference/options.ts";
-import { withOptionVariables } from "../inference/request-options.ts";
+import { withOptionVariables } from "../inference/model/request-options.ts";
+import type { GenerateOptions } from "../inference/options/options.ts";
 import type { PromptTokenizer } from "../inference/tokenizer/chat-tokenizer.ts";
 import { findForgery } from "../inference/tokenizer/forged.ts";
 import { withSpecialTokens } from "../inference/tokenizer/post-processor.ts";
 import { describeForgery } from "../inference/tokenizer/refuse-forgery.ts";
+import { planTurn } from "../inference/tokenizer/turn.ts";
 import type { Vocabulary } from "../inference/tokenizer/vocabulary.ts";
-import { planTurn } from "../inference/turn.ts";
 import { ApiError, badField } from "./api-error.ts";
 import { type Body, isTokenId, readFlag } from "./body.ts";
 import { readChat } from "./chat-request.ts";

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { BadOption } from "../inference/plan.ts";
+import { BadOption } from "../inference/model/plan.ts";
 import { TemplateError } from "../runtime/errors.ts";
 import { ModelError } from "../sources/model-error.ts";
 import { ApiError, BadField } from "./api-error.ts";

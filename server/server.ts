@@ -1,6 +1,6 @@
 import { once } from "node:events";
-import type { GenerateOptions } from "../inference/options.ts";
-import { Thread } from "../inference/workers/thread.ts";
+import type { GenerateOptions } from "../inference/options/options.ts";
+import { Thread } from "../workers/thread.ts";
 import { Jobs } from "./jobs.ts";
 import { GRACE_MS, type HttpEvent, type HttpMethods, type HttpSettings } from "./protocol.ts";
 import type { Served } from "./sources.ts";

@@ -2,9 +2,9 @@
 import { existsSync, statSync } from "node:fs";
 import { basename, dirname, parse, resolve } from "node:path";
 import { compileDefinition } from "../compiler/compile.ts";
-import { loadPromptModel, type ModelOptions } from "../inference/load.ts";
-import type { PromptModel } from "../inference/model.ts";
-import { readSettings } from "../inference/settings.ts";
+import { loadPromptModel, type ModelOptions } from "../inference/model/load.ts";
+import type { PromptModel } from "../inference/model/model.ts";
+import { readSettings } from "../inference/model/settings.ts";
 import type { PromptTokenizer } from "../inference/tokenizer/chat-tokenizer.ts";
 import { openTokenizer } from "../inference/tokenizer/tokenizer.ts";
 import { openModelSource } from "../inference/weights/adapter/adapter-files.ts";

@@ -1,10 +1,11 @@
 // /v1/completions
-import type { CompleteOptions, TextPiece } from "../inference/completion.ts";
-import { PromptTooLong } from "../inference/context-window.ts";
+
 import type { TokenLogprob } from "../inference/index.ts";
-import type { PromptModel } from "../inference/model.ts";
-import { REPLY_OPTIONS } from "../inference/options.ts";
-import { mustBe } from "../inference/plan.ts";
+import type { CompleteOptions, TextPiece } from "../inference/model/completion.ts";
+import type { PromptModel } from "../inference/model/model.ts";
+import { mustBe } from "../inference/model/plan.ts";
+import { REPLY_OPTIONS } from "../inference/options/options.ts";
+import { PromptTooLong } from "../inference/tokenizer/context-window.ts";
 import { withSpecialTokens } from "../inference/tokenizer/post-processor.ts";
 import { badField } from "./api-error.ts";
 import { type Body, isTokenId, readFlag, refuseUnsupported, type Unsupported, unboxed } from "./body.ts";

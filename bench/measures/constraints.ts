@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import type { Request } from "../../chat/index.ts";
 import type { ChatModel, GenerateOptions } from "../../inference/index.ts";
-import type { PromptModel } from "../../inference/model.ts";
+import type { PromptModel } from "../../inference/model/model.ts";
 import { Vocabulary } from "../../inference/tokenizer/vocabulary.ts";
 import { chatc } from "../built.ts";
 import { duration, times } from "../figures.ts";

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
-import type { Dtype } from "../../inference/weights/dtype.ts";
+import type { Dtype } from "../../inference/options/dtype.ts";
 import { times } from "../figures.ts";
 import type { Measure, Report } from "../measure.ts";
 import { type Contender, cellOf, race, type Timing } from "../race.ts";

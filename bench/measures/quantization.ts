@@ -3,7 +3,7 @@ import { basename, join } from "node:path";
 import { Tokenizer } from "@huggingface/tokenizers";
 import { convert } from "../../inference/architectures/convert.ts";
 import { DATA_FILE } from "../../inference/onnx/data-file.ts";
-import { DTYPES, precisionOf } from "../../inference/weights/dtype.ts";
+import { DTYPES, precisionOf } from "../../inference/options/dtype.ts";
 import { readConfig } from "../../sources/files.ts";
 import { openFiles } from "../../sources/open.ts";
 import type { Measure } from "../measure.ts";

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { GGMLFileQuantizationType, GGUFValueType } from "@huggingface/gguf";
 import type { LlamaLike } from "../../inference/architectures/architecture.ts";
 import { readArchitecture } from "../../inference/architectures/read-architecture.ts";
-import { Config } from "../../inference/config.ts";
+import { Config } from "../../inference/weights/config.ts";
 import { Checkpoint } from "../../inference/weights/safetensors.ts";
 import { type GgufTensor, type GgufType, type Metadata, Q8_BLOCK, writeGgufFile } from "./gguf-file.ts";
 

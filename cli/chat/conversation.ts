@@ -1,6 +1,6 @@
 import type { ReadStream } from "node:tty";
-import { Conversation } from "../../inference/conversation.ts";
 import type { ChatModel, GenerateOptions } from "../../inference/index.ts";
+import { Conversation } from "../../inference/model/conversation.ts";
 import { describeFailure } from "../../sources/failure.ts";
 import { describePlacement } from "../model-source.ts";
 import { type Outputs, ReplyPrinter } from "../reply-printer.ts";

@@ -1,5 +1,5 @@
 // The keys of config.json that mean the same in several families.
-import type { Config } from "../config.ts";
+import type { Config } from "../weights/config.ts";
 import type { Architecture, Biases } from "./architecture.ts";
 
 /** The sizes of a model in which every layer attends to all positions. */

@@ -1,9 +1,9 @@
 import { DATA_FILE, INDEX_FILE, type OnWritten, openDataFile, writeDataFile } from "../onnx/data-file.ts";
 import type { Graph } from "../onnx/graph.ts";
 import { cachedFolder } from "../onnx/graph-cache.ts";
+import type { Precision } from "../options/dtype.ts";
 import { AdaptedSource } from "../weights/adapter/adapted-source.ts";
 import type { Adapter } from "../weights/adapter/lora-config.ts";
-import type { Precision } from "../weights/dtype.ts";
 import { GgufCheckpoint, type GgufConversion } from "../weights/gguf/checkpoint.ts";
 import { Checkpoint } from "../weights/safetensors.ts";
 import { fingerprint, identityOf } from "../weights/stored-file.ts";

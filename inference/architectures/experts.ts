@@ -1,8 +1,9 @@
 // A mixture of experts. Each token's row is repeated for each expert that it chose, and the rows are sorted by expert, so
 // that an expert is one ordinary product over its own rows. One that has none costs no arithmetic, and isn't read.
 // ONNX Runtime's MoE operators can't serve: on the CPU their only gate is SiLU.
-import type { Config } from "../config.ts";
+
 import type { Graph } from "../onnx/graph.ts";
+import type { Config } from "../weights/config.ts";
 import { cutRows } from "../weights/cut-rows.ts";
 import type { Matrix } from "../weights/weight-store.ts";
 import type { Activation } from "./feed-forward.ts";

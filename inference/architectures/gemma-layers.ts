@@ -1,5 +1,5 @@
 // What the Gemma families share. Their norms have weights in the hundreds, so the stream is wide, and so is every norm.
-import type { Config } from "../config.ts";
+import type { Config } from "../weights/config.ts";
 import type { Architecture } from "./architecture.ts";
 import { rmsNorm } from "./attention/cache-design.ts";
 import { readLayerTypes, readSizes } from "./common-keys.ts";

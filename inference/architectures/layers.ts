@@ -1,6 +1,6 @@
 import type { DataFile } from "../onnx/data-file.ts";
 import { Graph } from "../onnx/graph.ts";
-import type { Dtype, Precision } from "../weights/dtype.ts";
+import type { Dtype, Precision } from "../options/dtype.ts";
 import { mapPieces, stack, type Tensor, type TensorSource } from "../weights/tensor-source.ts";
 import { type Matrix, WeightStore } from "../weights/weight-store.ts";
 import type { Architecture } from "./architecture.ts";

@@ -1,4 +1,4 @@
-import type { Config } from "../config.ts";
+import type { Config } from "../weights/config.ts";
 import type { Architecture } from "./architecture.ts";
 import * as families from "./families/index.ts";
 import type { Family } from "./family.ts";

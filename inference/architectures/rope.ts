@@ -1,4 +1,4 @@
-import type { Config } from "../config.ts";
+import type { Config } from "../weights/config.ts";
 
 const POSITIONS_PER_PIECE = 4096;
 const { fround } = Math;

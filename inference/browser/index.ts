@@ -1,8 +1,8 @@
 // "chatc/inference" in a browser. Its types are those of the entry point for Node.
 import { loadDefinition, openFiles, openTokenizerFiles } from "../../sources/browser/open.ts";
 import type * as InNode from "../index.ts";
-import { loadLocal } from "../load-local.ts";
-import { BadOption } from "../plan.ts";
+import { loadLocal } from "../model/load-local.ts";
+import { BadOption } from "../model/plan.ts";
 import { readTokenizer } from "../tokenizer/from-files.ts";
 import { BROWSER_ENGINES } from "./engines.ts";
 

@@ -1,8 +1,9 @@
 // The worker that runs a model.
+
+import { nextTurn } from "../../workers/next-turn.ts";
 import { serveEngine } from "../engine/process/serve.ts";
 import { converted } from "../onnx/data-file.browser.ts";
 import { holdFiles } from "../weights/stored-file.browser.ts";
-import { nextTurn } from "../workers/next-turn.ts";
 
 const take = serveEngine({
   send: (notice) => postMessage(notice),

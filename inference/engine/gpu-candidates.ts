@@ -1,5 +1,5 @@
 import { existsSync, readdirSync } from "node:fs";
-import type { Candidate } from "./devices.ts";
+import type { Candidate } from "../options/devices.ts";
 
 function linuxCandidates(): Candidate[] {
   const hasNvidia = existsSync("/dev/nvidiactl");

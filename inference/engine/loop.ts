@@ -1,8 +1,8 @@
+import { nextTurn } from "../../workers/next-turn.ts";
 import { GrammarMask } from "../sampling/grammar/grammar-mask.ts";
 import { GrammarPool } from "../sampling/grammar/grammar-pool.ts";
 import type { Logits } from "../sampling/logits.ts";
 import { Sampler } from "../sampling/sampler.ts";
-import { nextTurn } from "../workers/next-turn.ts";
 import type { Generated, Job, JobEvent } from "./job.ts";
 import { PrefixCache } from "./prefix-cache.ts";
 import type { Entry, Runner } from "./runners/runner.ts";

@@ -1,13 +1,13 @@
 // Chooses a device and a runner. Each attempt has a process of its own, so a driver that crashes costs only its turn.
 import type { OpenOptions } from "../../sources/files.ts";
 import { ModelError } from "../../sources/model-error.ts";
-import type { Dtype } from "../weights/dtype.ts";
-import type { WeightFiles } from "../weights/weight-files.ts";
-import type { Candidate, Device, PassedOver, Provider } from "./devices.ts";
+import type { Candidate, Device, PassedOver, Provider } from "../options/devices.ts";
+import type { Dtype } from "../options/dtype.ts";
 import type { Engine } from "./job.ts";
 import type { EngineClient, StartEngine } from "./process/engine-client.ts";
 import { LocalEngine } from "./process/local-engine.ts";
 import type { CacheKind, Setup } from "./setup.ts";
+import type { WeightFiles } from "./weight-files.ts";
 
 export interface Wishes extends Omit<Setup, "weights" | "device" | "cache">, Pick<OpenOptions, "onProgress"> {
   weights: WeightFiles;

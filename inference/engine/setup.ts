@@ -1,6 +1,7 @@
 // What a runner is opened from. The public types reach this file, so it must not need Node's types.
-import type { Weights } from "../weights/weight-files.ts";
-import type { Provider } from "./devices.ts";
+
+import type { Provider } from "../options/devices.ts";
+import type { Weights } from "./weight-files.ts";
 
 /** Where the keys and values are kept: by the caller, inside the graph, or passed in and out at each step. */
 export type CacheKind = "owned" | "paged" | "returned";

@@ -1,9 +1,9 @@
 // A provider may lack an operator, or compute it wrongly, and say so only when it runs or not at all.
 import { ModelError } from "../../sources/model-error.ts";
 import { Graph } from "../onnx/graph.ts";
+import type { Provider } from "../options/devices.ts";
 import { likeliest } from "../sampling/distribution.ts";
 import type { Logits } from "../sampling/logits.ts";
-import type { Provider } from "./devices.ts";
 import { openRunner } from "./runners/open.ts";
 import type { Entry, Runner } from "./runners/runner.ts";
 import { createSession } from "./runners/session.ts";

@@ -6,16 +6,16 @@ import { badRequest, type Request } from "../../runtime/chat/request.ts";
 import type { RenderOptions, Template } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
-import { PromptTooLong } from "../context-window.ts";
-import { describeValue } from "../describe-value.ts";
-import { SALT } from "../option-types.ts";
-import { planTurn } from "../turn.ts";
+import { CONTROL_MODES, type ControlTokens } from "../options/control-modes.ts";
+import { describeValue } from "../options/describe-value.ts";
+import { SALT } from "../options/option-types.ts";
 import type { Guard } from "./added-tokens.ts";
-import { CONTROL_MODES, type ControlTokens } from "./control-modes.ts";
+import { PromptTooLong } from "./context-window.ts";
 import { Encoder, idsOf } from "./encoder.ts";
 import { type FitOptions, type Fitted, fit } from "./fit.ts";
 import { type CountingGuard, guardOf, type PromptGuard } from "./guard.ts";
 import { maskOf } from "./mask.ts";
+import { planTurn } from "./turn.ts";
 import type { Vocabulary } from "./vocabulary.ts";
 
 export interface EncodeOptions extends RenderOptions {

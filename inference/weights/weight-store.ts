@@ -1,10 +1,10 @@
 import type { DataFile } from "../onnx/data-file.ts";
 import { toFloat16 } from "../onnx/float16.ts";
 import type { Graph } from "../onnx/graph.ts";
+import type { Dtype, Precision } from "../options/dtype.ts";
 import type { Activation, BlockForm } from "./blocks/block-form.ts";
 import { bytewiseBlocks } from "./blocks/bytewise.ts";
 import { packedBlocks } from "./blocks/packed.ts";
-import type { Dtype, Precision } from "./dtype.ts";
 import { type Bits, quantize } from "./quantize.ts";
 import { chain, mapPieces, type QuantizedRows, type Tensor } from "./tensor-source.ts";
 

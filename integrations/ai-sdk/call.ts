@@ -2,8 +2,8 @@
 import type { LanguageModelV3CallOptions, SharedV3Warning } from "@ai-sdk/provider";
 import type { Request, Template } from "../../chat/index.ts";
 import type { ResponseFormat, ToolChoice } from "../../chat/reply/constraints.ts";
-import { type GenerateOptions, pickOptions, REPLY_OPTIONS } from "../../inference/options.ts";
-import { mentions } from "../../inference/request-options.ts";
+import { mentions } from "../../inference/model/request-options.ts";
+import { type GenerateOptions, pickOptions, REPLY_OPTIONS } from "../../inference/options/options.ts";
 import { messagesOf } from "./prompt.ts";
 import type { ChatcSettings } from "./provider.ts";
 

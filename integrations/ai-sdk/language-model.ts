@@ -1,5 +1,5 @@
 import type { LanguageModelV3, LanguageModelV3Content, LanguageModelV3StreamPart } from "@ai-sdk/provider";
-import type { Reply } from "../../inference/model.ts";
+import type { Reply } from "../../inference/model/model.ts";
 import type { LazyModel } from "../lazy-model.ts";
 import { planCall } from "./call.ts";
 import { callPart, outcomeOf, streamParts } from "./parts.ts";

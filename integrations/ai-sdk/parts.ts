@@ -7,7 +7,7 @@ import type {
 } from "@ai-sdk/provider";
 import type { ToolCall } from "../../chat/index.ts";
 import { argumentsText } from "../../chat/model/calls.ts";
-import type { DetailedReplyEvent, Reply } from "../../inference/model.ts";
+import type { DetailedReplyEvent, Reply } from "../../inference/model/model.ts";
 
 type Outcome = Pick<LanguageModelV3GenerateResult, "finishReason" | "usage" | "providerMetadata">;
 

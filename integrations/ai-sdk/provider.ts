@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { NoSuchModelError } from "@ai-sdk/provider";
 import type { LanguageModel } from "ai";
-import type { ModelOptions } from "../../inference/load.ts";
-import type { ChatModel } from "../../inference/model.ts";
-import { REPLY_OPTIONS, type ReplyOptions } from "../../inference/options.ts";
+import type { ModelOptions } from "../../inference/model/load.ts";
+import type { ChatModel } from "../../inference/model/model.ts";
+import { REPLY_OPTIONS, type ReplyOptions } from "../../inference/options/options.ts";
 import { LazyModel } from "../lazy-model.ts";
 import { languageModel } from "./language-model.ts";
 

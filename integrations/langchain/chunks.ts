@@ -2,7 +2,7 @@
 import { AIMessageChunk, type AIMessageChunkFields, type ToolCallChunk } from "@langchain/core/messages";
 import { ChatGenerationChunk } from "@langchain/core/outputs";
 import { argumentsText } from "../../chat/model/calls.ts";
-import type { DetailedReplyEvent, Reply } from "../../inference/model.ts";
+import type { DetailedReplyEvent, Reply } from "../../inference/model/model.ts";
 
 /**
  * LangChain completes partial JSON, so it would run a call that was cut off. No JSON can go on with this, even in the

@@ -11,7 +11,7 @@ import type { InputValues, PartialValues } from "@langchain/core/utils/types";
 import { adapt, type Template } from "../../chat/index.ts";
 import type { PromptTokenizer } from "../../inference/tokenizer/chat-tokenizer.ts";
 import { refuseForgery, tokenizerOrTemplate } from "../../inference/tokenizer/refuse-forgery.ts";
-import { planTurn } from "../../inference/turn.ts";
+import { planTurn } from "../../inference/tokenizer/turn.ts";
 import { loadTemplate } from "../../sources/index.ts";
 import { requestOf } from "./messages.ts";
 

@@ -1,5 +1,5 @@
-import { type Call, Caller } from "../../inference/workers/calls.ts";
 import type { Progress } from "../../sources/files.ts";
+import { type Call, Caller } from "../../workers/calls.ts";
 import type { WorkerEvent, WorkerMethods } from "../worker/main.ts";
 
 export class WorkerClient extends Caller<WorkerMethods> {

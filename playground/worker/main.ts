@@ -1,8 +1,8 @@
 // Templates may be a stranger's, so the page runs none itself. It starts this twice: once for them, and once for a model.
 import { diff } from "../../authoring/diff/diff.ts";
 import { format } from "../../authoring/format/format.ts";
-import { answer } from "../../inference/workers/calls.ts";
 import type { Progress } from "../../sources/files.ts";
+import { answer } from "../../workers/calls.ts";
 import { compare, Workbench } from "./analysis.ts";
 import { type Draft, definitionOf } from "./draft.ts";
 import { ModelHost } from "./model-host.ts";

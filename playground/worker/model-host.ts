@@ -1,6 +1,6 @@
 import { loadModel } from "../../inference/browser/index.ts";
-import { Conversation } from "../../inference/conversation.ts";
-import type { PromptModel } from "../../inference/model.ts";
+import { Conversation } from "../../inference/model/conversation.ts";
+import type { PromptModel } from "../../inference/model/model.ts";
 import type { Message } from "../../runtime/chat/request.ts";
 import type { OpenOptions } from "../../sources/files.ts";
 import type { SourceRequest } from "./sources.ts";

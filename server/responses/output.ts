@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import type { ToolCall } from "../../chat/index.ts";
 import { argumentsText } from "../../chat/model/calls.ts";
 import type { TokenLogprob } from "../../inference/index.ts";
-import type { DetailedReplyEvent } from "../../inference/model.ts";
+import type { DetailedReplyEvent } from "../../inference/model/model.ts";
 
 export interface StreamEvent {
   type: string;

@@ -1,7 +1,7 @@
 // /v1/responses
 
 import type { GenerateOptions } from "../../inference/index.ts";
-import type { DetailedReplyEvent } from "../../inference/model.ts";
+import type { DetailedReplyEvent } from "../../inference/model/model.ts";
 import { fieldsOf } from "../../runtime/values/fields.ts";
 import { type Body, plainJson, readFlag } from "../body.ts";
 import { readChat } from "../chat-request.ts";

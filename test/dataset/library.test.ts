@@ -4,10 +4,10 @@ import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { convertDataset } from "../../dataset/run.ts";
-import { errorOf, failureOf } from "../../inference/workers/failure.ts";
-import { Thread } from "../../inference/workers/thread.ts";
 import { loadDefinition } from "../../sources/definition.ts";
 import { ModelError } from "../../sources/model-error.ts";
+import { errorOf, failureOf } from "../../workers/failure.ts";
+import { Thread } from "../../workers/thread.ts";
 import { chat, folderWith, linesOf } from "./support.ts";
 
 test("convertDataset reports through its listeners and its result, and leaves signals alone", async () => {

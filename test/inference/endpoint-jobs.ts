@@ -1,5 +1,5 @@
 import * as assert from "uvu/assert";
-import { connectEndpoint } from "../../inference/engine/endpoint/endpoint.ts";
+import { connectEndpoint } from "../../inference/endpoint/endpoint.ts";
 import { Vocabulary } from "../../inference/tokenizer/vocabulary.ts";
 import { KEY } from "./endpoint-servers.ts";
 import { recorded } from "./support.ts";

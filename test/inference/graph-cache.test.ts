@@ -13,7 +13,7 @@ import {
 import { dirname, join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { loadModel } from "../../inference/load.ts";
+import { loadModel } from "../../inference/model/load.ts";
 import { openDataFile, writeDataFile } from "../../inference/onnx/data-file.ts";
 import { Graph } from "../../inference/onnx/graph.ts";
 import { INCOMPLETE, temporaryNameFor } from "../../sources/atomic.ts";

@@ -3,7 +3,7 @@ import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { loadModel } from "../../dist/inference.js";
 import { readArchitecture } from "../../inference/architectures/read-architecture.ts";
-import { Config } from "../../inference/config.ts";
+import { Config } from "../../inference/weights/config.ts";
 import { fixture, jobOf, loopOf, recorded, runnerOf, variant } from "./support.ts";
 
 /** It opens a thought for the reply, and leaves that out once the reply is history. */

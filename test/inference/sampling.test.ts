@@ -1,10 +1,10 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { Config } from "../../inference/config.ts";
-import { planReply, readDefaults } from "../../inference/plan.ts";
+import { planReply, readDefaults } from "../../inference/model/plan.ts";
 import { distribution, totalWeight } from "../../inference/sampling/distribution.ts";
 import { Penalties } from "../../inference/sampling/penalties.ts";
 import { Sampler } from "../../inference/sampling/sampler.ts";
+import { Config } from "../../inference/weights/config.ts";
 import { largestGap, recorded } from "./support.ts";
 
 const { prompt, logits, cases } = recorded("sampling.json");

@@ -11,6 +11,7 @@ const LAYERS = [
   "compiler",
   "chat",
   "sources",
+  "workers",
   "inference",
   "dataset",
   "authoring",

@@ -1,8 +1,8 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { compile } from "../../chat/index.ts";
-import { createChatModel } from "../../inference/model.ts";
-import { readSettings } from "../../inference/settings.ts";
+import { createChatModel } from "../../inference/model/model.ts";
+import { readSettings } from "../../inference/model/settings.ts";
 import { openTokenizer } from "../../inference/tokenizer/tokenizer.ts";
 import { openFiles } from "../../sources/open.ts";
 import { fixture } from "../inference/support.ts";

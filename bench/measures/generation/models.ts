@@ -2,9 +2,9 @@
 
 import { mkdirSync, symlinkSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { readSettings } from "../../../inference/settings.ts";
-import type { Dtype } from "../../../inference/weights/dtype.ts";
-import { findWeights, type Weights } from "../../../inference/weights/weight-files.ts";
+import { findWeights, type Weights } from "../../../inference/engine/weight-files.ts";
+import { readSettings } from "../../../inference/model/settings.ts";
+import type { Dtype } from "../../../inference/options/dtype.ts";
 import { hasFile, type ModelFiles } from "../../../sources/files.ts";
 import { openFiles } from "../../../sources/open.ts";
 import type { Report } from "../../measure.ts";

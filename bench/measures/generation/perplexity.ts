@@ -1,4 +1,4 @@
-import type { Weights } from "../../../inference/weights/weight-files.ts";
+import type { Weights } from "../../../inference/engine/weight-files.ts";
 
 function surprise(logits: Float32Array, token: number): number {
   const top = logits.reduce((largest, logit) => Math.max(largest, logit));

@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { defaultThreads } from "../../../inference/engine/machine.ts";
-import type { Dtype } from "../../../inference/weights/dtype.ts";
+import type { Dtype } from "../../../inference/options/dtype.ts";
 
 export type Chat = { role: string; content: string }[];
 

@@ -1,4 +1,4 @@
-import type { Config } from "../../config.ts";
+import type { Config } from "../../weights/config.ts";
 import { attend, queryKeyValue } from "../attention/self-attention.ts";
 import type { Family } from "../family.ts";
 import {

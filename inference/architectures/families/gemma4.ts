@@ -1,6 +1,6 @@
-import type { Config } from "../../config.ts";
+import type { Dtype } from "../../options/dtype.ts";
+import type { Config } from "../../weights/config.ts";
 import { cutRows } from "../../weights/cut-rows.ts";
-import type { Dtype } from "../../weights/dtype.ts";
 import { type HeadShape, headShapeOf } from "../architecture.ts";
 import { rmsNorm } from "../attention/cache-design.ts";
 import { attend } from "../attention/self-attention.ts";

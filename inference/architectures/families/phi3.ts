@@ -1,4 +1,4 @@
-import type { Config } from "../../config.ts";
+import type { Config } from "../../weights/config.ts";
 import type { LlamaLike } from "../architecture.ts";
 import { attend } from "../attention/self-attention.ts";
 import { readSizes, readUniformWindows, requireSilu } from "../common-keys.ts";

@@ -1,4 +1,4 @@
-import type { Config } from "../../config.ts";
+import type { Config } from "../../weights/config.ts";
 import type { LlamaLike } from "../architecture.ts";
 import { rmsNorm } from "../attention/cache-design.ts";
 import { attend, queryKeyValue } from "../attention/self-attention.ts";

@@ -1,4 +1,4 @@
-import type { Config } from "../../config.ts";
+import type { Config } from "../../weights/config.ts";
 import type { LlamaLike } from "../architecture.ts";
 import { selfAttention } from "../attention/self-attention.ts";
 import { readWindows } from "../common-keys.ts";

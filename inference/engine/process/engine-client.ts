@@ -1,5 +1,5 @@
-import { Caller } from "../../workers/calls.ts";
-import { errorOf } from "../../workers/failure.ts";
+import { Caller } from "../../../workers/calls.ts";
+import { errorOf } from "../../../workers/failure.ts";
 import type { Job, JobEvent } from "../job.ts";
 import type { Command, Converting, EngineMethods, Notice, Outcome } from "./protocol.ts";
 

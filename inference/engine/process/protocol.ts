@@ -1,7 +1,7 @@
 // The messages between an engine's process and its parent.
-import type { Call, Return } from "../../workers/calls.ts";
-import type { Failure } from "../../workers/failure.ts";
-import type { Provider } from "../devices.ts";
+import type { Call, Return } from "../../../workers/calls.ts";
+import type { Failure } from "../../../workers/failure.ts";
+import type { Provider } from "../../options/devices.ts";
 import type { Job, JobEvent, TokenTable } from "../job.ts";
 import type { Setup } from "../setup.ts";
 

@@ -1,6 +1,6 @@
 import type { InferenceSession, Tensor } from "onnxruntime-node";
+import type { Provider } from "../../options/devices.ts";
 import type { Logits } from "../../sampling/logits.ts";
-import type { Provider } from "../devices.ts";
 import type { Embedder } from "./embedder.ts";
 import type { GraphInputs, StateInput } from "./export-inputs.ts";
 import { GpuSlicer } from "./gpu-slicer.ts";

@@ -1,5 +1,5 @@
 import type { InferenceSession } from "onnxruntime-node";
-import type { Provider } from "../devices.ts";
+import type { Provider } from "../../options/devices.ts";
 import { defaultThreads } from "../machine.ts";
 
 const FATAL_ONLY = 4;

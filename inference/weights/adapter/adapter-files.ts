@@ -17,7 +17,7 @@ import {
   TOKENIZER_CONFIG,
 } from "../../../sources/model-templates.ts";
 import { TOKENIZER_FILE } from "../../../sources/tokenizer-files.ts";
-import { withWeights } from "../gguf/find.ts";
+import { withWeights } from "../../model/find-gguf.ts";
 import { headerEnd, LENGTH_BYTES, notSafetensors, parseHeader } from "../safetensors-header.ts";
 import { vocabularySizeOf } from "./adapter-tensors.ts";
 import { ADAPTER_CONFIG, type Adapter, MERGE, readAdapterConfig } from "./lora-config.ts";

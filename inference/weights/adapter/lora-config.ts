@@ -1,7 +1,7 @@
 import { labelOf, type ModelFiles, readConfig } from "../../../sources/files.ts";
 import { isObject } from "../../../sources/json.ts";
 import { ModelError } from "../../../sources/model-error.ts";
-import { Config } from "../../config.ts";
+import { Config } from "../config.ts";
 
 export const ADAPTER_CONFIG = "adapter_config.json";
 

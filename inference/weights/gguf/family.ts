@@ -1,6 +1,6 @@
 import type { TensorEntry } from "../../../sources/gguf-header.ts";
 import { ModelError } from "../../../sources/model-error.ts";
-import { Config } from "../../config.ts";
+import { Config } from "../config.ts";
 
 export type Json = Record<string, unknown>;
 

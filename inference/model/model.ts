@@ -1,0 +1,162 @@
+import { adapt, type CallPiece, type ReplyMessage, type ReplyPiece } from "../../chat/index.ts";
+import type { Constraints } from "../../chat/reply/constraints.ts";
+import type { Request } from "../../runtime/chat/request.ts";
+import { fields } from "../../runtime/values/lookup.ts";
+import type { Engine } from "../engine/job.ts";
+import type { PassedOver, Provider } from "../options/devices.ts";
+import type { Dtype } from "../options/dtype.ts";
+import type { EngineOptions, GenerateOptions } from "../options/options.ts";
+import type { ChatTokenizer, PromptTokenizer } from "../tokenizer/chat-tokenizer.ts";
+import { roomForReply } from "../tokenizer/context-window.ts";
+import { planTurn } from "../tokenizer/turn.ts";
+import { turnEndTokens } from "../tokenizer/turn-tokens.ts";
+import { checkIds } from "./check-ids.ts";
+import { type Complete, createCompleter } from "./completion.ts";
+import type { ReplyConstraint } from "./constraint.ts";
+import { planReply } from "./plan.ts";
+import { ReplyReader } from "./reply-reader.ts";
+import { optionsIn, withOptionVariables } from "./request-options.ts";
+import type { Settings } from "./settings.ts";
+import { describeLogprobs, type TokenLogprob } from "./token-logprobs.ts";
+
+export interface Reply {
+  /** A continued message is whole: its given start, then the new text. */
+  message: ReplyMessage;
+  /**
+   * "stop" at an end token or a stop string, or "tool_calls" if the message has any; "length" at `maxNewTokens` or the
+   * end of the context window.
+   */
+  finishReason: "stop" | "tool_calls" | "length";
+  /** `completionTokens` counts the end token too. `cachedTokens` is the part of the prompt that wasn't computed again. */
+  usage: { promptTokens: number; completionTokens: number; cachedTokens: number };
+  /** If asked for: every token generated, but the end token. */
+  logprobs?: { content: TokenLogprob[] };
+}
+
+/** With the option `logprobs`, a piece has the tokens that came since the last piece. */
+export type ReplyEvent = (ReplyPiece & Pick<Reply, "logprobs">) | ({ type: "done" } & Reply);
+
+/** What `stream` gives with the option `callPieces`. */
+export type DetailedReplyEvent = ReplyEvent | (CallPiece & Pick<Reply, "logprobs">);
+
+/** Where a model runs. */
+export interface Placement {
+  readonly device: Provider | "endpoint";
+  /** Unknown on an endpoint. */
+  readonly dtype: Dtype | undefined;
+  /** What was tried or considered first, and why it wasn't taken. */
+  readonly passedOver: readonly PassedOver[];
+  /** The most tokens of a prompt and its reply. Infinite for a model that states none. */
+  readonly contextLength: number;
+}
+
+/** Calls that overlap run together. */
+export interface ChatModel extends Placement {
+  readonly tokenizer: ChatTokenizer;
+  generate(request: Request, options?: GenerateOptions): Promise<Reply>;
+  stream(request: Request, options: GenerateOptions & { callPieces: boolean }): AsyncIterable<DetailedReplyEvent>;
+  /** The new text and reasoning in whole characters, and each call, then one "done" event. Leaving the loop stops the reply. */
+  stream(request: Request, options?: GenerateOptions): AsyncIterable<ReplyEvent>;
+  /** Frees the model. Calls in progress are rejected. */
+  dispose(): Promise<void>;
+}
+
+/** A ChatModel, with all of its tokenizer in view. */
+export interface PromptModel extends ChatModel {
+  readonly tokenizer: PromptTokenizer;
+  complete: Complete;
+}
+
+export function createChatModel(
+  { engine, ...placement }: Placement & { engine: Engine },
+  tokenizer: PromptTokenizer,
+  settings: Settings,
+  { emulateTools }: Pick<EngineOptions, "emulateTools"> = {},
+): PromptModel {
+  const { contextLength } = placement;
+  const { template } = tokenizer;
+  const ownEndTokens = [...settings.endTokens, ...tokenizer.endTokens];
+  const endTokens = [...new Set([...ownEndTokens, ...turnEndTokens(template, tokenizer.vocabulary.added)])];
+  const adapted = (request: Request): Request => adapt(template, request, { emulateTools });
+
+  async function constrain(request: Request, constraints: Constraints): Promise<ReplyConstraint | undefined> {
+    if (!fields(request).tools && !constraints.toolChoice && !constraints.responseFormat) return undefined;
+    const { constrainReply } = await import("./constraint.ts");
+    return constrainReply({ engine, tokenizer, endTokens }, request, constraints);
+  }
+
+  async function* stream(request: Request, options: GenerateOptions = {}): AsyncGenerator<DetailedReplyEvent> {
+    const asked = { ...options, ...optionsIn(template, request, options) };
+    const { stop, maxNewTokens, controlTokens, constraints, callPieces, ...plan } = planReply(asked, settings.defaults);
+    const turn = planTurn(request);
+    const told = withOptionVariables(template, turn.request, options, adapted);
+    const prompt = tokenizer.encoder.withSalt(plan.cacheSalt, () =>
+      tokenizer.promptIds(adapted(told), contextLength, controlTokens),
+    );
+    const { constraint, checkServerObeyed } = (await constrain(told, constraints)) ?? {};
+    const job = {
+      ...plan,
+      prompt,
+      constraint,
+      endTokens,
+      limit: Math.min(maxNewTokens, roomForReply(prompt.length, contextLength)),
+    };
+    checkIds(job, tokenizer, settings.vocabularySize ?? tokenizer.vocabulary.size);
+    const reader = new ReplyReader(tokenizer, told, {
+      stop,
+      callPieces,
+      before: turn.continues ? prompt : [],
+      calls: constraints.toolChoice !== "none",
+      markersMayBeSpelled: checkServerObeyed !== undefined,
+    });
+    const usage = { promptTokens: prompt.length, completionTokens: 0, cachedTokens: 0 };
+    const scored: TokenLogprob[] = [];
+    let shown = 0;
+    let endToken: number | undefined;
+
+    function withLogprobs(piece: ReplyPiece | CallPiece): DetailedReplyEvent {
+      if (plan.topLogprobs === undefined) return piece;
+      const content = scored.slice(shown);
+      shown = scored.length;
+      return { ...piece, logprobs: { content } };
+    }
+
+    for await (const event of engine.generate(job, options.signal)) {
+      if ("cachedTokens" in event) {
+        usage.cachedTokens = event.cachedTokens;
+        continue;
+      }
+      usage.completionTokens++;
+      if (endTokens.includes(event.token)) endToken = event.token;
+      else {
+        scored.push(...describeLogprobs(tokenizer.vocabulary, event));
+        yield* reader.push(event.token).map(withLogprobs);
+      }
+      if (reader.stopped) break;
+    }
+    yield* reader.end(endToken).map(withLogprobs);
+    const { message } = reader;
+    if (endToken !== undefined && !reader.stopped) checkServerObeyed?.(message);
+    const finishReason =
+      endToken === undefined && !reader.stopped ? "length" : message.tool_calls ? "tool_calls" : "stop";
+    const logprobs = plan.topLogprobs !== undefined && { logprobs: { content: scored } };
+    yield { type: "done", message: turn.message(message), finishReason, usage, ...logprobs };
+  }
+
+  async function generate(request: Request, options?: GenerateOptions): Promise<Reply> {
+    let last: DetailedReplyEvent | undefined;
+    for await (last of stream(request, options));
+    const { type: _, ...reply } = last as ReplyEvent & Reply;
+    return reply;
+  }
+
+  const complete = createCompleter(engine, tokenizer, { ...settings, endTokens: ownEndTokens, contextLength });
+  return {
+    ...placement,
+    tokenizer,
+    generate,
+    stream: stream as ChatModel["stream"],
+    complete,
+    dispose: () => engine.dispose(),
+  };
+}
