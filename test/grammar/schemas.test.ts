@@ -5,7 +5,7 @@ import fc from "fast-check";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { compile, replyGrammar } from "../../chat/index.ts";
-import { FORMATS } from "../../chat/reply/grammar/patterns.ts";
+import { FORMATS } from "../../chat/schema/string-formats.ts";
 import { errorOf } from "../support/backends.ts";
 import { compiled } from "./xgrammar.ts";
 

@@ -3,16 +3,16 @@ import { badRequest, type Request } from "../../../runtime/chat/request.ts";
 import { fieldsOf } from "../../../runtime/values/fields.ts";
 import { isDict } from "../../../runtime/values/kinds.ts";
 import { functionOf } from "../../model/tools.ts";
+import { type ResolvedSchema, SchemaDocument } from "../../schema/document.ts";
 import type { Constraints } from "../constraints.ts";
 import type { Tool } from "./calls.ts";
-import { type Schema, SchemaDocument } from "./schemas.ts";
 
 export interface Asked {
   calling: "none" | "auto" | "required";
   /** Those that may be called, or under "none" those that may not. */
   tools: Tool[];
   isParallel: boolean;
-  json?: Schema;
+  json?: ResolvedSchema;
 }
 
 const OBJECT = { type: "object" };
@@ -32,7 +32,7 @@ function toolsOf(given: unknown): Tool[] {
   return [...new Map(tools).values()];
 }
 
-function jsonOf(format: unknown): Schema | undefined {
+function jsonOf(format: unknown): ResolvedSchema | undefined {
   const { type, json_schema } = fieldsOf(format);
   if (format == null || type === "text") return undefined;
   if (type !== "json_object" && (type !== "json_schema" || !isDict(json_schema)))

@@ -1,13 +1,14 @@
 // A run of calls to some of a request's tools, in the template's own syntax.
+
+import type { ResolvedSchema } from "../../schema/document.ts";
 import type { Calls, Field, Part, Sequence } from "../format/tree.ts";
 import { type Expression, either, exactly, type Rules, repeated, sequence } from "./ebnf.ts";
 import { parametersOf, type SequenceWriter } from "./parameters.ts";
-import type { Schema } from "./schemas.ts";
 import { ValueGrammar } from "./values.ts";
 
 export interface Tool {
   name: string;
-  parameters: Schema;
+  parameters: ResolvedSchema;
 }
 
 const INDEX = "[0-9]{1,4}";

@@ -1,7 +1,8 @@
 // The members of an object or the parameters of a call: each at most once, and all that are required.
+
+import type { ResolvedSchema } from "../../schema/document.ts";
+import type { Variant } from "../../schema/variant.ts";
 import { type Expression, either, type Rules, sequence } from "./ebnf.ts";
-import type { Schema } from "./schemas.ts";
-import type { Shape } from "./shape.ts";
 
 /** One way to write a member, with what follows it when another comes, and when none does. */
 export interface Member {
@@ -11,7 +12,7 @@ export interface Member {
 }
 
 /** Without a key, it writes one that the schema doesn't declare. */
-export type MemberWriter = (schema: Schema, key?: string) => Member[];
+export type MemberWriter = (schema: ResolvedSchema, key?: string) => Member[];
 
 /** Every order takes a rule for each subset of the keys. */
 const MOST_IN_ANY_ORDER = 5;
@@ -26,7 +27,7 @@ function sortedOrders(keys: string[]): string[][] {
 /** One member or more. Undeclared keys come last. */
 export function membersOf(
   rules: Rules,
-  { properties, required, others }: Shape["object"],
+  { properties, required, others }: Variant["object"],
   write: MemberWriter,
   order: "declared" | "free",
 ): Expression {

@@ -1,6 +1,7 @@
 // Numbers between two bounds, digit by digit.
+
+import type { Range } from "../../schema/variant.ts";
 import { EMPTY, type Expression, either, exactly, optional, repeated, sequence } from "./ebnf.ts";
-import type { Range } from "./shape.ts";
 
 /** Digits are bounded, as whitespace is, so that a weak model still ends. */
 const WHOLE_DIGITS = 20;

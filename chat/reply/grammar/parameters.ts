@@ -1,10 +1,11 @@
 // Arguments that are written one by one: in tags, or as in a Python call.
+
+import type { ResolvedSchema } from "../../schema/document.ts";
+import type { Variant } from "../../schema/variant.ts";
 import { type Form, literalText, type Parameters, type Sequence } from "../format/tree.ts";
 import { type Expression, either, exactly, oneOf, type Rules, sequence } from "./ebnf.ts";
 import { BARE_KEY, delimiterOf, textWithout, wordBesides } from "./free-text.ts";
 import { type Member, membersOf } from "./members.ts";
-import type { Schema } from "./schemas.ts";
-import type { Shape } from "./shape.ts";
 import { bareString, isFree } from "./strings.ts";
 import { TagGrammar } from "./tags.ts";
 import { ValueGrammar } from "./values.ts";
@@ -27,30 +28,35 @@ function stringForms(forms: readonly Form[]): Form[] {
   return all.filter((form) => !rivals.slice(1).includes(form));
 }
 
-export function parametersOf(rules: Rules, format: Parameters, root: Schema, write: SequenceWriter): Expression {
+export function parametersOf(
+  rules: Rules,
+  format: Parameters,
+  root: ResolvedSchema,
+  write: SequenceWriter,
+): Expression {
   // Without a separator, a number would run into the next key.
   const forms = format.forms.options.filter(({ next }) => literalText(next));
   const forStrings = stringForms(forms);
   const isPython = forms.some(({ spelling }) => spelling === "literal");
 
-  function textOf(shape: Shape, form: Form): Expression {
+  function textOf(variant: Variant, form: Form): Expression {
     const endings = [form.next, form.last];
-    if (!isPython) return bareString(rules, shape, endings.map(delimiterOf));
-    if (endsInQuote(form)) return bareString(rules, shape, endings.flatMap(quotedDelimiters));
+    if (!isPython) return bareString(rules, variant, endings.map(delimiterOf));
+    if (endsInQuote(form)) return bareString(rules, variant, endings.flatMap(quotedDelimiters));
     // Without quotes, a comma ends the text only before a key, and a quote that comes first starts a literal.
-    return isFree(shape)
+    return isFree(variant)
       ? sequence(oneOf(BARE_KEY), textWithout(rules, ["=", ")"]))
-      : bareString(rules, shape, [..."=)\"'"]);
+      : bareString(rules, variant, [..."=)\"'"]);
   }
 
-  function bareOf(schema: Schema, form: Form): Expression[] {
-    return schema.shapes.flatMap((shape) => {
-      if (shape.values) return shape.values.filter((value) => typeof value === "string").map(exactly);
-      return shape.types.includes("string") ? [textOf(shape, form)] : [];
+  function bareOf(schema: ResolvedSchema, form: Form): Expression[] {
+    return schema.variants.flatMap((variant) => {
+      if (variant.values) return variant.values.filter((value) => typeof value === "string").map(exactly);
+      return variant.types.includes("string") ? [textOf(variant, form)] : [];
     });
   }
 
-  function valueIn(schema: Schema, form: Form): Expression {
+  function valueIn(schema: ResolvedSchema, form: Form): Expression {
     const { tags, python } = form.dialect;
     if (tags) return new TagGrammar(rules, tags, write, python).of(schema);
     const [hasStrings, isLiteral] = [forStrings.includes(form), form.spelling === "literal"];
@@ -59,10 +65,10 @@ export function parametersOf(rules: Rules, format: Parameters, root: Schema, wri
     return either(spelled, ...(hasStrings && !isLiteral ? bareOf(schema, form) : []));
   }
 
-  const options = root.shapes
+  const options = root.variants
     .filter(({ types }) => types.includes("object"))
     .flatMap(({ object }) => {
-      const writeMember = (schema: Schema, name?: string): Member[] => {
+      const writeMember = (schema: ResolvedSchema, name?: string): Member[] => {
         const key = name === undefined ? wordBesides(rules, [...object.properties.keys()], BARE_KEY) : exactly(name);
         return forms.map((form) => ({
           body: sequence(key, write(form.before, key), valueIn(schema, form)),

@@ -3,6 +3,7 @@ import { badRequest, type Request } from "../../../runtime/chat/request.ts";
 import type { Template } from "../../../runtime/chat/template.ts";
 import { sharingBudget } from "../../probe/budget.ts";
 import { proberOf } from "../../probe/prober.ts";
+import type { ResolvedSchema } from "../../schema/document.ts";
 import type { Constraints, StructuralTag } from "../constraints.ts";
 import { standInFor, withStandIns } from "../format/stand-ins.ts";
 import { type Calls, literalText, type ReplyFormat } from "../format/tree.ts";
@@ -12,7 +13,6 @@ import { CallGrammar } from "./calls.ts";
 import { EMPTY, type Expression, either, exactly, optional, Rules, repeated, sequence } from "./ebnf.ts";
 import { textNotStarting, textWithout, WHITESPACE } from "./free-text.ts";
 import { type Continuation, Openings, type Start, startOf } from "./opening.ts";
-import type { Schema } from "./schemas.ts";
 import { startsOf, triggerOf } from "./triggers.ts";
 import { ValueGrammar } from "./values.ts";
 
@@ -70,7 +70,7 @@ class ReplyGrammar {
     return { open: calls.open, afterText: calls.afterText.options, write: (parts) => grammar.between(parts), body };
   }
 
-  private jsonPart(schema: Schema): Continuation {
+  private jsonPart(schema: ResolvedSchema): Continuation {
     if (this.start.place === "content") badRequest("responseFormat can't be enforced on a message that is continued");
     const value = new ValueGrammar(this.rules, {}, "declared").of(schema) ?? schema.document.refuse("allows no value");
     const body = sequence(value, this.ending());

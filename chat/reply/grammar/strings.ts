@@ -1,6 +1,7 @@
 // Strings, between quotes with escapes or as bare text up to a delimiter.
 import { stringifyJson } from "../../../runtime/json/dump.ts";
 import { repr } from "../../../runtime/values/print.ts";
+import type { Range, Variant } from "../../schema/variant.ts";
 import { STAND_IN } from "../format/stand-ins.ts";
 import {
   ANY_CHARACTER,
@@ -18,7 +19,6 @@ import {
 } from "./ebnf.ts";
 import { NOT_TEXT, textWithout } from "./free-text.ts";
 import { matchOf, type Speller } from "./patterns.ts";
-import type { Range, Shape } from "./shape.ts";
 
 /** Counting bare text costs it a character of its delimiter, which is too high a price for a generous limit. */
 const MOST_COUNTED_UNLESS_STRICT = 256;
@@ -48,7 +48,7 @@ function escapeOf(rules: Rules, characters: Characters, quote: string): Expressi
 }
 
 /** The characters of a string with a pattern or a length. */
-function counted({ string, document }: Shape, spell: Speller): Expression {
+function counted({ string, document }: Variant, spell: Speller): Expression {
   const [least, most] = string.length;
   const match = string.pattern === undefined ? undefined : matchOf(string.pattern, spell, string.length);
   if (string.pattern !== undefined && !match)
@@ -60,7 +60,7 @@ function counted({ string, document }: Shape, spell: Speller): Expression {
   return match ? match.expression : spell(ANY_CHARACTER, string.length);
 }
 
-export const isFree = ({ string: { length, pattern } }: Shape, most = Number.POSITIVE_INFINITY): boolean =>
+export const isFree = ({ string: { length, pattern } }: Variant, most = Number.POSITIVE_INFINITY): boolean =>
   pattern === undefined && length[0] === 0 && length[1] >= most;
 
 /** XGrammar goes through the whole vocabulary for each place in a count, so a loose grammar leaves long ones out. */
@@ -81,22 +81,22 @@ function escapedRun(rules: Rules, plain: Expression, escaped: Expression, [least
   return chain;
 }
 
-export function quotedString(rules: Rules, shape: Shape, quote: string): Expression {
+export function quotedString(rules: Rules, variant: Variant, quote: string): Expression {
   const spell: Speller = (characters, given) => {
     const [plain, escaped] = [oneOf(plainIn(characters, quote)), escapeOf(rules, characters, quote)];
     const count = countIn(rules, given);
     return escaped ? escapedRun(rules, plain, escaped, count) : repeated(plain, ...count);
   };
-  return rules.share(sequence(exactly(quote), counted(shape, spell), exactly(quote)));
+  return rules.share(sequence(exactly(quote), counted(variant, spell), exactly(quote)));
 }
 
-export function bareString(rules: Rules, shape: Shape, delimiters: readonly string[]): Expression {
-  if (isFree(shape, shape.document.isStrict ? undefined : MOST_COUNTED_UNLESS_STRICT + 1))
+export function bareString(rules: Rules, variant: Variant, delimiters: readonly string[]): Expression {
+  if (isFree(variant, variant.document.isStrict ? undefined : MOST_COUNTED_UNLESS_STRICT + 1))
     return textWithout(rules, delimiters);
   const starts = delimiters.filter((one) => !one.includes(STAND_IN.start)).map((one) => [...one][0]);
   const spell: Speller = (characters, count) =>
     repeated(oneOf(without(characters, [...NOT_TEXT, ...starts])), ...countIn(rules, count));
-  return rules.share(counted(shape, spell));
+  return rules.share(counted(variant, spell));
 }
 
 /** A given string, as JSON with and without escapes beyond ASCII, and as Python if `python`. */

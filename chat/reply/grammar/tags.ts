@@ -1,13 +1,13 @@
 // Lists and objects that are written as nested tags, with bare text inside.
 import { dictPairs } from "../../../runtime/values/dict.ts";
 import { isDict } from "../../../runtime/values/kinds.ts";
+import type { ResolvedSchema } from "../../schema/document.ts";
+import type { Variant } from "../../schema/variant.ts";
 import type { Dialect } from "../format/tree.ts";
 import { EMPTY, type Expression, either, exactly, type Rules, sequence } from "./ebnf.ts";
 import { delimiterOf } from "./free-text.ts";
 import { membersOf } from "./members.ts";
 import type { SequenceWriter } from "./parameters.ts";
-import type { Schema } from "./schemas.ts";
-import type { Shape } from "./shape.ts";
 import { bareString } from "./strings.ts";
 import { itemsOf, ValueGrammar } from "./values.ts";
 
@@ -24,11 +24,11 @@ export class TagGrammar {
   }
 
   /** What stands between the tags of a value. */
-  of(schema: Schema): Expression {
-    const ofShape = (shape: Shape): Expression[] =>
-      shape.values?.map((value) => this.constant(value)) ?? this.withoutScalars(shape);
+  of(schema: ResolvedSchema): Expression {
+    const ofVariant = (variant: Variant): Expression[] =>
+      variant.values?.map((value) => this.constant(value)) ?? this.withoutScalars(variant);
     return this.rules.define(`tags ${schema.key}`, () =>
-      either(this.scalars.of(schema, ["number", "boolean", "null"]), ...schema.shapes.flatMap(ofShape)),
+      either(this.scalars.of(schema, ["number", "boolean", "null"]), ...schema.variants.flatMap(ofVariant)),
     );
   }
 
@@ -44,10 +44,10 @@ export class TagGrammar {
     return typeof value === "string" ? exactly(value) : this.scalars.constant(value);
   }
 
-  private withoutScalars(shape: Shape): Expression[] {
+  private withoutScalars(variant: Variant): Expression[] {
     const { rules, tags } = this;
-    const { types, array, object } = shape;
-    const item = (schema: Schema): Expression => rules.share(this.tagged(exactly(tags.item), this.of(schema)));
+    const { types, array, object } = variant;
+    const item = (schema: ResolvedSchema): Expression => rules.share(this.tagged(exactly(tags.item), this.of(schema)));
     const members = (): Expression =>
       membersOf(
         rules,
@@ -58,10 +58,10 @@ export class TagGrammar {
     // No grammar can make the closing tag of an undeclared key name that key, so such an object is JSON.
     const objects = (): Expression =>
       object.others
-        ? this.scalars.ofType(shape, "object")
+        ? this.scalars.ofType(variant, "object")
         : either(members(), object.required.size ? undefined : EMPTY);
     return [
-      types.includes("string") ? bareString(rules, shape, [tags.open, tags.close].map(delimiterOf)) : undefined,
+      types.includes("string") ? bareString(rules, variant, [tags.open, tags.close].map(delimiterOf)) : undefined,
       types.includes("array") ? itemsOf(array.prefix.map(item), item(array.rest), array.length, EMPTY) : undefined,
       types.includes("object") ? objects() : undefined,
     ];

@@ -2,6 +2,9 @@
 import { stringifyJson } from "../../../runtime/json/dump.ts";
 import { dictPairs } from "../../../runtime/values/dict.ts";
 import { isDict } from "../../../runtime/values/kinds.ts";
+import type { ResolvedSchema } from "../../schema/document.ts";
+import { typeOf } from "../../schema/schema.ts";
+import { ALL_TYPES, type Range, type Variant } from "../../schema/variant.ts";
 import type { Dialect, JsonType } from "../format/tree.ts";
 import {
   ANY_CHARACTER,
@@ -17,8 +20,6 @@ import {
 import { BARE_KEY, blank, wordBesides } from "./free-text.ts";
 import { membersOf } from "./members.ts";
 import { multiplesBetween, numbersBetween } from "./numbers.ts";
-import type { Schema } from "./schemas.ts";
-import { ALL_TYPES, type Range, type Shape, typeOf } from "./shape.ts";
 import { bareString, plainIn, quotedString, quotedText } from "./strings.ts";
 
 /** Items with separators between them: first those of `prefix`, then any number of `rest`. */
@@ -45,12 +46,12 @@ export class ValueGrammar {
   ) {}
 
   /** The values of `schema` that have one of `types`. */
-  of(schema: Schema, types: readonly JsonType[] = ALL_TYPES): Expression {
-    const ofShape = (shape: Shape): Expression[] =>
-      shape.values?.filter((value) => types.includes(typeOf(value))).map((value) => this.constant(value)) ??
-      shape.types.filter((type) => types.includes(type)).map((type) => this.ofType(shape, type));
+  of(schema: ResolvedSchema, types: readonly JsonType[] = ALL_TYPES): Expression {
+    const ofVariant = (variant: Variant): Expression[] =>
+      variant.values?.filter((value) => types.includes(typeOf(value))).map((value) => this.constant(value)) ??
+      variant.types.filter((type) => types.includes(type)).map((type) => this.ofType(variant, type));
     const key = JSON.stringify([schema.key, types, this.dialect, this.order]);
-    return this.rules.define(key, () => either(...schema.shapes.flatMap(ofShape)));
+    return this.rules.define(key, () => either(...schema.variants.flatMap(ofVariant)));
   }
 
   private mark(text: string): Expression {
@@ -95,26 +96,26 @@ export class ValueGrammar {
     return enclosed("{", pairs, "}");
   }
 
-  private string(shape: Shape): Expression {
+  private string(variant: Variant): Expression {
     const { rules, dialect } = this;
     if (dialect.quote)
-      return sequence(exactly(dialect.quote), bareString(rules, shape, [dialect.quote]), exactly(dialect.quote));
-    return either(quotedString(rules, shape, '"'), dialect.python ? quotedString(rules, shape, "'") : undefined);
+      return sequence(exactly(dialect.quote), bareString(rules, variant, [dialect.quote]), exactly(dialect.quote));
+    return either(quotedString(rules, variant, '"'), dialect.python ? quotedString(rules, variant, "'") : undefined);
   }
 
-  private number({ number: { range, isInteger, steps }, document }: Shape): Expression {
+  private number({ number: { range, isInteger, steps }, document }: Variant): Expression {
     const needed = steps.filter((step) => !isInteger || step !== 1);
     const multiples = needed.length ? multiplesBetween(range, [...needed, ...(isInteger ? [1] : [])]) : undefined;
     if (needed.length && !multiples) document.cannotEnforce('"multipleOf" without close bounds');
     return this.rules.share(multiples ? either(...multiples) : numbersBetween(range, isInteger));
   }
 
-  private array({ array: { prefix, rest, length } }: Shape): Expression {
+  private array({ array: { prefix, rest, length } }: Variant): Expression {
     const fixed = prefix.map((item) => this.of(item));
     return sequence(this.mark("["), itemsOf(fixed, this.of(rest), length, this.mark(",")), this.closer("]"));
   }
 
-  private object({ object }: Shape): Expression {
+  private object({ object }: Variant): Expression {
     const members = membersOf(
       this.rules,
       object,
@@ -127,8 +128,8 @@ export class ValueGrammar {
     return sequence(this.mark("{"), either(members, object.required.size ? undefined : exactly("}")));
   }
 
-  ofType(shape: Shape, type: JsonType): Expression {
+  ofType(variant: Variant, type: JsonType): Expression {
     if (type === "null") return this.constant(null);
-    return type === "boolean" ? either(this.constant(true), this.constant(false)) : this[type](shape);
+    return type === "boolean" ? either(this.constant(true), this.constant(false)) : this[type](variant);
   }
 }

@@ -1,42 +1,32 @@
-// Merges plain keywords that must all hold into one description of a value.
-import { stringifyJson } from "../../../runtime/json/dump.ts";
-import { dictPairs } from "../../../runtime/values/dict.ts";
-import { type Fields, fieldsOf } from "../../../runtime/values/fields.ts";
-import { isDict, isNumber } from "../../../runtime/values/kinds.ts";
-import type { JsonType } from "../format/tree.ts";
-import { FORMATS } from "./patterns.ts";
-import type { Schema, SchemaDocument } from "./schemas.ts";
+// Merges plain keywords that must all hold into one variant: a kind of value with no union left in it.
+import { stringifyJson } from "../../runtime/json/dump.ts";
+import { dictPairs } from "../../runtime/values/dict.ts";
+import { type Fields, fieldsOf } from "../../runtime/values/fields.ts";
+import { isDict } from "../../runtime/values/kinds.ts";
+import type { ResolvedSchema, SchemaDocument } from "./document.ts";
+import { itemsOf, type JsonType, typeNamesOf, typeOf } from "./schema.ts";
+import { FORMATS } from "./string-formats.ts";
 
 export type Range = readonly [least: number, most: number];
 
-export interface Shape {
+export interface Variant {
   document: SchemaDocument;
   types: readonly JsonType[];
   /** From `enum` or `const`: the only values, of whatever type. */
   values?: unknown[];
   number: { range: Range; isInteger: boolean; steps: number[] };
   string: { length: Range; pattern?: string };
-  array: { length: Range; prefix: Schema[]; rest: Schema };
+  array: { length: Range; prefix: ResolvedSchema[]; rest: ResolvedSchema };
   /** `others` is the schema of keys that aren't declared, if any may be written. */
-  object: { properties: Map<string, Schema>; required: Set<string>; others?: Schema };
+  object: { properties: Map<string, ResolvedSchema>; required: Set<string>; others?: ResolvedSchema };
 }
 
 export const ALL_TYPES: readonly JsonType[] = ["string", "number", "boolean", "null", "array", "object"];
-
-/** Schemas made from Python functions often keep Python's names. */
-const PYTHON_TYPES = new Map(
-  Object.entries({ str: "string", int: "integer", float: "number", bool: "boolean", list: "array", dict: "object" }),
-);
 
 const UNENFORCEABLE = [
   ...["not", "if", "contains", "uniqueItems", "patternProperties", "unevaluatedItems", "unevaluatedProperties"],
   ...["dependencies", "dependentRequired", "dependentSchemas", "$dynamicRef", "$recursiveRef"],
 ];
-
-export function typeOf(value: unknown): JsonType {
-  if (typeof value === "string" || typeof value === "boolean") return typeof value as JsonType;
-  return isNumber(value) ? "number" : Array.isArray(value) ? "array" : isDict(value) ? "object" : "null";
-}
 
 const given = (keywords: Fields[], name: string): unknown[] =>
   keywords.flatMap((one) => (one[name] == null ? [] : [one[name]]));
@@ -52,16 +42,16 @@ function lengthOf(keywords: Fields[], noun: string): Range {
 }
 
 function typeNames(keywords: Fields[], document: SchemaDocument): string[][] {
-  return given(keywords, "type").flatMap((type) => {
-    const names = [type].flat().map((name) => PYTHON_TYPES.get(`${name}`.toLowerCase()) ?? `${name}`.toLowerCase());
+  return keywords.flatMap((one) => {
+    const names = typeNamesOf(one);
     const unknown = names.find((name) => name !== "integer" && !ALL_TYPES.includes(name as JsonType));
-    if (unknown === undefined) return [names];
+    if (unknown === undefined) return names.length ? [names] : [];
     document.cannotEnforce(`the unknown type ${JSON.stringify(unknown)}`);
     return [];
   });
 }
 
-function numberOf(keywords: Fields[], isInteger: boolean): Shape["number"] {
+function numberOf(keywords: Fields[], isInteger: boolean): Variant["number"] {
   const edges = (name: string, exclusive: string, sign: number): number[] => {
     // The next value that is written with few enough decimals.
     const inside = (bound: number): number =>
@@ -79,7 +69,7 @@ function numberOf(keywords: Fields[], isInteger: boolean): Shape["number"] {
   return { range, isInteger, steps: numbersIn(keywords, "multipleOf").filter((step) => step > 0) };
 }
 
-function stringOf(keywords: Fields[], document: SchemaDocument): Shape["string"] {
+function stringOf(keywords: Fields[], document: SchemaDocument): Variant["string"] {
   const patterns = given(keywords, "pattern").map(String);
   // Libraries write a format beside the pattern that defines it.
   for (const format of patterns.length ? [] : given(keywords, "format").map(String)) {
@@ -90,14 +80,10 @@ function stringOf(keywords: Fields[], document: SchemaDocument): Shape["string"]
   return { length: lengthOf(keywords, "Length"), pattern: patterns[0] };
 }
 
-function arrayOf(keywords: Fields[], document: SchemaDocument): Shape["array"] {
-  const lists = keywords.map(({ items, prefixItems, additionalItems }): { prefix: unknown[]; rest: unknown } =>
-    Array.isArray(items)
-      ? { prefix: items, rest: additionalItems }
-      : { prefix: Array.isArray(prefixItems) ? prefixItems : [], rest: items },
-  );
+function arrayOf(keywords: Fields[], document: SchemaDocument): Variant["array"] {
+  const lists = keywords.map(itemsOf);
   const count = Math.max(0, ...lists.map(({ prefix }) => prefix.length));
-  const at = (place: number): Schema => document.allOf(lists.map(({ prefix, rest }) => prefix[place] ?? rest));
+  const at = (place: number): ResolvedSchema => document.allOf(lists.map(({ prefix, rest }) => prefix[place] ?? rest));
   const [least, most] = lengthOf(keywords, "Items");
   // A tuple gets no more items than its schema describes.
   const isTuple = count > 0 && lists.every(({ rest }) => rest == null);
@@ -108,11 +94,11 @@ function arrayOf(keywords: Fields[], document: SchemaDocument): Shape["array"] {
   };
 }
 
-function objectOf(keywords: Fields[], document: SchemaDocument): Shape["object"] {
+function objectOf(keywords: Fields[], document: SchemaDocument): Variant["object"] {
   const declared = keywords.map(({ properties }) => new Map(isDict(properties) ? dictPairs(properties) : []));
   const required = new Set(given(keywords, "required").filter(Array.isArray).flat().map(String));
   const keys = new Set([...declared.flatMap((one) => [...one.keys()].map(String)), ...required]);
-  const at = (key?: string): Schema =>
+  const at = (key?: string): ResolvedSchema =>
     document.allOf(keywords.map((one, place) => declared[place].get(key) ?? one.additionalProperties));
   const additional = given(keywords, "additionalProperties");
   // Where a schema lists its keys and is silent on others, a model gets no others.
@@ -127,7 +113,7 @@ function objectOf(keywords: Fields[], document: SchemaDocument): Shape["object"]
 
 const textOf = (value: unknown): string => (typeOf(value) === "number" ? `${value}` : stringifyJson(value, false));
 
-function valuesOf(keywords: Fields[], { types, number, string, document }: Shape): unknown[] | undefined {
+function allowedValues(keywords: Fields[], { types, number, string, document }: Variant): unknown[] | undefined {
   const [first, ...others] = keywords.flatMap((one) => [
     ...(Array.isArray(one.enum) ? [one.enum] : []),
     ...(one.const === undefined ? [] : [[one.const]]),
@@ -146,7 +132,7 @@ function valuesOf(keywords: Fields[], { types, number, string, document }: Shape
   return first?.filter(fits);
 }
 
-export function shapeOf(keywords: Fields[], document: SchemaDocument): Shape {
+export function variantOf(keywords: Fields[], document: SchemaDocument): Variant {
   const loose = UNENFORCEABLE.find((name) =>
     given(keywords, name).some((value) => value !== false || name !== "uniqueItems"),
   );
@@ -159,7 +145,7 @@ export function shapeOf(keywords: Fields[], document: SchemaDocument): Shape {
   if (!names.length && given(keywords, "properties").length) types = ["object"];
   else if (!names.length && given(keywords, "items").length) types = ["array"];
   const keywordsFor = (type: JsonType): Fields[] => (types.includes(type) ? keywords : []);
-  const shape: Shape = {
+  const variant: Variant = {
     document,
     types,
     number: numberOf(keywords, !allows("number")),
@@ -167,19 +153,19 @@ export function shapeOf(keywords: Fields[], document: SchemaDocument): Shape {
     array: arrayOf(keywordsFor("array"), document),
     object: objectOf(keywordsFor("object"), document),
   };
-  return { ...shape, values: valuesOf(keywords, shape) };
+  return { ...variant, values: allowedValues(keywords, variant) };
 }
 
-/** Whether no value has both shapes: by type, by their values, or by those of a key that one of them requires. */
-function differ(a: Shape, b: Shape, byKeys: boolean): boolean {
-  const typesOf = (shape: Shape): readonly JsonType[] => shape.values?.map(typeOf) ?? shape.types;
+/** Whether no value fits both variants: by type, by their values, or by those of a key that one of them requires. */
+function differ(a: Variant, b: Variant, byKeys: boolean): boolean {
+  const typesOf = (variant: Variant): readonly JsonType[] => variant.values?.map(typeOf) ?? variant.types;
   const shared = typesOf(a).filter((type) => typesOf(b).includes(type));
   if (a.values && b.values) return !a.values.some((value) => b.values?.map(textOf).includes(textOf(value)));
   if (!byKeys || shared.some((type) => type !== "object")) return !shared.length;
-  const shapesAt = ({ object }: Shape, key: string): Shape[] | undefined => object.properties.get(key)?.shapes;
+  const variantsAt = ({ object }: Variant, key: string): Variant[] | undefined => object.properties.get(key)?.variants;
   const keyDiffers = (key: string): boolean =>
-    !!shapesAt(a, key)?.every((one) => shapesAt(b, key)?.every((other) => differ(one, other, false)));
-  const lacksRequired = (written: Shape, other: Shape): boolean =>
+    !!variantsAt(a, key)?.every((one) => variantsAt(b, key)?.every((other) => differ(one, other, false)));
+  const lacksRequired = (written: Variant, other: Variant): boolean =>
     !written.object.others && [...other.object.required].some((key) => !written.object.properties.has(key));
   return (
     !shared.length ||
@@ -189,11 +175,11 @@ function differ(a: Shape, b: Shape, byKeys: boolean): boolean {
 }
 
 /** Whether what is written for one option never fits another. */
-export function areDisjoint(options: Shape[][]): boolean {
-  return options.every((shapes, place) =>
+export function areDisjoint(options: Variant[][]): boolean {
+  return options.every((variants, place) =>
     options
       .slice(0, place)
       .flat()
-      .every((earlier) => shapes.every((shape) => differ(earlier, shape, true))),
+      .every((earlier) => variants.every((variant) => differ(earlier, variant, true))),
   );
 }

@@ -1,8 +1,9 @@
-// Resolves a JSON Schema's references and combinators, leaving alternatives that each are a list of plain keywords.
-import { badRequest } from "../../../runtime/chat/request.ts";
-import { type Fields, fieldsOf } from "../../../runtime/values/fields.ts";
-import { isDict } from "../../../runtime/values/kinds.ts";
-import { areDisjoint, type Shape, shapeOf } from "./shape.ts";
+// A schema as the grammar needs it: at each place, the exact list of variants that its references and unions come to.
+import { badRequest } from "../../runtime/chat/request.ts";
+import { type Fields, fieldsOf } from "../../runtime/values/fields.ts";
+import { isDict } from "../../runtime/values/kinds.ts";
+import { listOf, originalOf, referredBy } from "./schema.ts";
+import { areDisjoint, type Variant, variantOf } from "./variant.ts";
 
 const MOST_ALTERNATIVES = 1024;
 const MOST_DEPTH = 64;
@@ -11,7 +12,7 @@ const MOST_VISITS = 200_000;
 /** One schema with all that it refers to. `subject` names it in errors. */
 export class SchemaDocument {
   readonly #ids = new Map<unknown, number>();
-  readonly #schemas = new Map<string, Schema>();
+  readonly #schemas = new Map<string, ResolvedSchema>();
   #visits = 0;
 
   constructor(
@@ -20,43 +21,32 @@ export class SchemaDocument {
     readonly isStrict: boolean,
   ) {}
 
-  get root(): Schema {
-    return this.allOf([this.source]);
+  get root(): ResolvedSchema {
+    return this.allOf([originalOf(this.source)]);
   }
 
   refuse(reason: string): never {
     return badRequest(`The schema of ${this.subject} ${reason}`);
   }
 
-  /** Without `strict`, the grammar goes without the keyword. */
+  /** Refuses a strict schema. In any other, the keyword is ignored. */
   cannotEnforce(what: string): void {
     if (this.isStrict) this.refuse(`has ${what}, which can't be enforced. Leave it out, or set strict to false`);
   }
 
   /** What fits every one of `parts`. The same parts give the same object, so a recursive schema is finite. */
-  allOf(parts: readonly unknown[]): Schema {
+  allOf(parts: readonly unknown[]): ResolvedSchema {
     const distinct = [...new Set(parts)].filter((part) => part !== true && part != null);
     const idOf = (part: unknown): number => this.#ids.get(part) ?? this.#ids.set(part, this.#ids.size).size - 1;
     const ids = distinct.map(idOf).sort((a, b) => a - b);
     const key = ids.length ? `${this.subject} ${ids}` : "any";
-    const schema = this.#schemas.get(key) ?? new Schema(this, key, () => this.#expandAll(distinct, 0));
+    const schema = this.#schemas.get(key) ?? new ResolvedSchema(this, key, () => this.#expandAll(distinct, 0));
     this.#schemas.set(key, schema);
     return schema;
   }
 
   #referredBy(reference: string): unknown {
-    const steps = reference.split("/");
-    const target = steps.slice(1).reduce(
-      (place: unknown, step) => {
-        const key = step
-          .replace(/(%[\da-f]{2})+/gi, (escaped) => new URLSearchParams(`k=${escaped}`).get("k") as string)
-          .replaceAll("~1", "/")
-          .replaceAll("~0", "~");
-        const holder: object = Array.isArray(place) ? place : fieldsOf(place);
-        return Object.hasOwn(holder, key) ? Reflect.get(holder, key) : undefined;
-      },
-      steps[0] === "#" ? this.source : undefined,
-    );
+    const target = referredBy(originalOf(this.source), reference);
     if (target === undefined) this.cannotEnforce(`a "$ref" to ${JSON.stringify(reference)}, outside itself`);
     return target ?? true;
   }
@@ -88,31 +78,30 @@ export class SchemaDocument {
     const referred = typeof $ref === "string" ? [this.#referredBy($ref)] : [];
     const own = this.#product([[[fields]], this.#expandAll([...referred, ...listOf(allOf)], depth + 1)]);
     if (this.isStrict && Array.isArray(oneOf)) {
-      const shapes = oneOf.map((option) =>
-        this.#product([own, this.#expand(option, depth + 1)]).map((keywords) => shapeOf(keywords, this)),
+      const variants = oneOf.map((option) =>
+        this.#product([own, this.#expand(option, depth + 1)]).map((keywords) => variantOf(keywords, this)),
       );
-      if (!areDisjoint(shapes)) this.cannotEnforce('a "oneOf" whose options may overlap (unlike "anyOf")');
+      if (!areDisjoint(variants)) this.cannotEnforce('a "oneOf" whose options may overlap (unlike "anyOf")');
     }
     const alternatives = this.#product([own, ...optionsOf(anyOf), ...optionsOf(oneOf)]);
     return fields.nullable === true ? [...alternatives, [{ type: "null" }]] : alternatives;
   }
 }
 
-const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
-
-export class Schema {
-  #shapes: Shape[] | undefined;
+/** One place in a document. Its variants are worked out when they are first read. */
+export class ResolvedSchema {
+  #variants: Variant[] | undefined;
 
   constructor(
     readonly document: SchemaDocument,
-    /** The same for schemas that are the same. */
+    /** Equal for two places that are made of the same schemas. */
     readonly key: string,
     private readonly expand: () => Fields[][],
   ) {}
 
-  /** A value fits the schema if it has one of these. */
-  get shapes(): Shape[] {
-    this.#shapes ??= this.expand().map((keywords) => shapeOf(keywords, this.document));
-    return this.#shapes;
+  /** A value fits the schema if it fits one of these. */
+  get variants(): Variant[] {
+    this.#variants ??= this.expand().map((keywords) => variantOf(keywords, this.document));
+    return this.#variants;
   }
 }
