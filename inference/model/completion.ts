@@ -5,25 +5,47 @@ import type { GenerateOptions } from "../options/options.ts";
 import type { PromptTokenizer } from "../tokenizer/chat-tokenizer.ts";
 import { roomForReply } from "../tokenizer/context-window.ts";
 import { TextStream } from "../tokenizer/text-stream.ts";
+import type { Vocabulary } from "../tokenizer/vocabulary.ts";
 import { checkIds } from "./check-ids.ts";
-import type { Reply } from "./model.ts";
 import { BadOption, planReply } from "./plan.ts";
 import type { Settings } from "./settings.ts";
-import { StopStrings } from "./stop-strings.ts";
-import { describeLogprobs, type TokenLogprob } from "./token-logprobs.ts";
+import { StopStrings, specialTokensIn } from "./stop-strings.ts";
+import type { TokenLogprob } from "./token-logprobs.ts";
+import { TokenLoop, type TokenReader, type Usage } from "./token-loop.ts";
 
 /** New text, in whole characters. The last piece says why the text ends. */
 export interface TextPiece {
   text: string;
   /** If asked for: the tokens that came since the last piece. */
   logprobs: TokenLogprob[];
-  end?: { finishReason: "stop" | "length"; usage: Reply["usage"] };
+  end?: { finishReason: "stop" | "length"; usage: Usage };
 }
 
 export type CompleteOptions = GenerateOptions & { skipSpecialTokens: boolean };
 
 /** Checks its arguments at once, and starts to generate when it is iterated. */
 export type Complete = (prompt: number[], options: CompleteOptions) => AsyncIterable<TextPiece>;
+
+function textReader(
+  vocabulary: Vocabulary,
+  prompt: number[],
+  stop: readonly string[],
+  skipSpecialTokens: boolean,
+): TokenReader<string> {
+  const characters = new TextStream((ids) => vocabulary.decode(ids, skipSpecialTokens), prompt);
+  const stops = new StopStrings(stop);
+  const skipped = specialTokensIn(skipSpecialTokens ? stop : [], vocabulary);
+  return {
+    get stopped() {
+      return stops.found;
+    },
+    push(token) {
+      const spelling = skipped.get(token);
+      return [spelling ? stops.pushToken(spelling, "") : stops.push(characters.push(token))].filter(Boolean);
+    },
+    end: () => [stops.push(characters.end()) + stops.flush()].filter(Boolean),
+  };
+}
 
 export function createCompleter(engine: Engine, tokenizer: PromptTokenizer, settings: Settings): Complete {
   const { vocabulary } = tokenizer;
@@ -40,26 +62,11 @@ export function createCompleter(engine: Engine, tokenizer: PromptTokenizer, sett
     checkIds(job, tokenizer, vocabularySize);
 
     async function* pieces(): AsyncGenerator<TextPiece> {
-      const characters = new TextStream((ids) => vocabulary.decode(ids, skipSpecialTokens), prompt);
-      const stops = new StopStrings(stop);
-      const usage = { promptTokens: prompt.length, completionTokens: 0, cachedTokens: 0 };
-      const scored: TokenLogprob[] = [];
-      let hasEnded = false;
-      for await (const event of engine.generate(job, options.signal)) {
-        if ("cachedTokens" in event) {
-          usage.cachedTokens = event.cachedTokens;
-          continue;
-        }
-        usage.completionTokens++;
-        hasEnded = endTokens.includes(event.token);
-        if (hasEnded) continue;
-        scored.push(...describeLogprobs(vocabulary, event));
-        const text = stops.push(characters.push(event.token));
-        if (text) yield { text, logprobs: scored.splice(0) };
-        if (stops.found) break;
-      }
-      const text = stops.push(characters.end()) + stops.end();
-      yield { text, logprobs: scored, end: { finishReason: hasEnded || stops.found ? "stop" : "length", usage } };
+      const reader = textReader(vocabulary, prompt, stop, skipSpecialTokens);
+      const loop = new TokenLoop(engine, vocabulary, job, reader, options.signal);
+      for await (const [text, logprobs] of loop) yield { text, logprobs };
+      const finishReason = loop.endedBy === "length" ? "length" : "stop";
+      yield { text: "", logprobs: loop.takeLogprobs(), end: { finishReason, usage: loop.usage } };
     }
     return pieces();
   };

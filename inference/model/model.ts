@@ -17,7 +17,8 @@ import { planReply } from "./plan.ts";
 import { ReplyReader } from "./reply-reader.ts";
 import { optionsIn, withOptionVariables } from "./request-options.ts";
 import type { Settings } from "./settings.ts";
-import { describeLogprobs, type TokenLogprob } from "./token-logprobs.ts";
+import type { TokenLogprob } from "./token-logprobs.ts";
+import { TokenLoop, type Usage } from "./token-loop.ts";
 
 export interface Reply {
   /** A continued message is whole: its given start, then the new text. */
@@ -27,8 +28,7 @@ export interface Reply {
    * end of the context window.
    */
   finishReason: "stop" | "tool_calls" | "length";
-  /** `completionTokens` counts the end token too. `cachedTokens` is the part of the prompt that wasn't computed again. */
-  usage: { promptTokens: number; completionTokens: number; cachedTokens: number };
+  usage: Usage;
   /** If asked for: every token generated, but the end token. */
   logprobs?: { content: TokenLogprob[] };
 }
@@ -109,37 +109,14 @@ export function createChatModel(
       calls: constraints.toolChoice !== "none",
       markersMayBeSpelled: checkServerObeyed !== undefined,
     });
-    const usage = { promptTokens: prompt.length, completionTokens: 0, cachedTokens: 0 };
-    const scored: TokenLogprob[] = [];
-    let shown = 0;
-    let endToken: number | undefined;
-
-    function withLogprobs(piece: ReplyPiece | CallPiece): DetailedReplyEvent {
-      if (plan.topLogprobs === undefined) return piece;
-      const content = scored.slice(shown);
-      shown = scored.length;
-      return { ...piece, logprobs: { content } };
-    }
-
-    for await (const event of engine.generate(job, options.signal)) {
-      if ("cachedTokens" in event) {
-        usage.cachedTokens = event.cachedTokens;
-        continue;
-      }
-      usage.completionTokens++;
-      if (endTokens.includes(event.token)) endToken = event.token;
-      else {
-        scored.push(...describeLogprobs(tokenizer.vocabulary, event));
-        yield* reader.push(event.token).map(withLogprobs);
-      }
-      if (reader.stopped) break;
-    }
-    yield* reader.end(endToken).map(withLogprobs);
+    const loop = new TokenLoop(engine, tokenizer.vocabulary, job, reader, options.signal);
+    const isScored = job.topLogprobs !== undefined;
+    for await (const [piece, content] of loop) yield isScored ? { ...piece, logprobs: { content } } : piece;
     const { message } = reader;
-    if (endToken !== undefined && !reader.stopped) checkServerObeyed?.(message);
-    const finishReason =
-      endToken === undefined && !reader.stopped ? "length" : message.tool_calls ? "tool_calls" : "stop";
-    const logprobs = plan.topLogprobs !== undefined && { logprobs: { content: scored } };
+    const { endedBy, usage } = loop;
+    if (endedBy === "end-token") checkServerObeyed?.(message);
+    const finishReason = endedBy === "length" ? "length" : message.tool_calls ? "tool_calls" : "stop";
+    const logprobs = isScored && { logprobs: { content: loop.logprobs } };
     yield { type: "done", message: turn.message(message), finishReason, usage, ...logprobs };
   }
 

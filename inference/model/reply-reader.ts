@@ -30,10 +30,6 @@ export class ReplyReader {
   /** The markers that are left out of the text where they open or close nothing. */
   readonly #special: Set<string>;
   readonly #said = { content: "", reasoning: "" };
-  /** The text that may be the start of a stop string, and the markers in it. */
-  readonly #waiting: { text: string; isMarker: boolean }[] = [];
-  /** How much of that has turned out not to be. */
-  #cleared = 0;
 
   constructor(
     tokenizer: PromptTokenizer,
@@ -81,32 +77,16 @@ export class ReplyReader {
     });
   }
 
-  /** What the parser gets for `text`, which has passed the stop strings. A marker passes whole or not at all. */
-  #clear(text: string): string {
-    let passed = "";
-    this.#cleared += text.length;
-    while (this.#cleared) {
-      const [first] = this.#waiting;
-      if (first.isMarker && first.text.length > this.#cleared) break;
-      const part = first.text.slice(0, this.#cleared);
-      passed += first.isMarker ? standInFor(part) : withoutStandIns(part);
-      this.#cleared -= part.length;
-      first.text = first.text.slice(part.length);
-      if (!first.text) this.#waiting.shift();
-    }
-    return passed;
-  }
-
-  #pass(text: string, isMarker = false): string {
-    if (text) this.#waiting.push({ text, isMarker });
-    return this.#clear(this.#stops.push(text));
+  #pass(text: string): string {
+    return this.#stops.push(withoutStandIns(text));
   }
 
   push(token: number): Piece[] {
     const [text, marker] = [this.#text.push(token), this.#markers.get(token)];
     // Decoding may put a space, or what is left of a broken character, before a marker.
     const passed = marker
-      ? this.#pass(text.slice(0, Math.max(0, text.lastIndexOf(marker)))) + this.#pass(marker, true)
+      ? this.#pass(text.slice(0, Math.max(0, text.lastIndexOf(marker)))) +
+        this.#stops.pushToken(marker, standInFor(marker))
       : this.#pass(text);
     return this.#spelled(this.#parser.push(passed));
   }
@@ -114,7 +94,7 @@ export class ReplyReader {
   /** `endToken` is the token that ended the reply, if one did. It may also be what closes a call. */
   end(endToken?: number): Piece[] {
     const ending = this.#markers.get(endToken as number) ?? "";
-    const rest = this.#pass(this.#text.end()) + this.#clear(this.#stops.end());
+    const rest = this.#pass(this.#text.end()) + this.#stops.flush();
     const last = this.#special.has(ending) ? standInFor(ending) : "";
     return this.#spelled([...this.#parser.push(rest + last), ...this.#parser.end()]);
   }

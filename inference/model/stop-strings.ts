@@ -1,29 +1,68 @@
+import type { Vocabulary } from "../tokenizer/vocabulary.ts";
+
+/** The spelling, by id, of each special token that a stop string holds. */
+export function specialTokensIn(stops: readonly string[], { added }: Vocabulary): Map<number, string> {
+  const held = added.filter(({ special, content }) => special && stops.some((stop) => stop.includes(content)));
+  return new Map(held.map(({ id, content }) => [id, content]));
+}
+
 /** Passes text on up to the first stop string, holding back any end that may be the start of one. */
 export class StopStrings {
   found = false;
   readonly #stops: readonly string[];
   #held = "";
+  /** The same text as it came. A token has `shown`, which is passed on in place of its spelling. */
+  readonly #pieces: { text: string; shown?: string }[] = [];
 
   constructor(stops: readonly string[]) {
     this.#stops = stops;
   }
 
-  push(piece: string): string {
-    if (this.found) return "";
-    const text = this.#held + piece;
-    const matches = this.#stops.map((stop) => text.indexOf(stop)).filter((index) => index >= 0);
+  push(text: string): string {
+    return this.#add({ text });
+  }
+
+  /** A token is matched by its spelling, and passes as `shown`, whole or not at all. */
+  pushToken(spelling: string, shown: string): string {
+    return this.#add({ text: spelling, shown });
+  }
+
+  /** Whether a stop string would be complete if this text came next. */
+  wouldStopAt(text: string): boolean {
+    return this.#stops.some((stop) => (this.#held + text).includes(stop));
+  }
+
+  /** Gives what was held back for a stop string that never came. */
+  flush(): string {
+    return this.found ? "" : this.#release(this.#held.length);
+  }
+
+  #add(piece: { text: string; shown?: string }): string {
+    if (this.found || !piece.text) return "";
+    this.#pieces.push(piece);
+    this.#held += piece.text;
+    const matches = this.#stops.map((stop) => this.#held.indexOf(stop)).filter((index) => index >= 0);
     this.found = matches.length > 0;
-    const cut = this.found ? Math.min(...matches) : this.#possibleStart(text);
-    this.#held = this.found ? "" : text.slice(cut);
-    return text.slice(0, cut);
+    return this.#release(this.found ? Math.min(...matches) : this.#possibleStart());
   }
 
-  /** What was held back for a stop string that never came. */
-  end(): string {
-    return this.#held;
+  #release(length: number): string {
+    let [passed, done] = ["", 0];
+    while (done < length) {
+      const [first] = this.#pieces;
+      const part = first.text.slice(0, length - done);
+      if (part === first.text) this.#pieces.shift();
+      else if (first.shown === undefined) first.text = first.text.slice(part.length);
+      else break;
+      passed += first.shown ?? part;
+      done += part.length;
+    }
+    this.#held = this.#held.slice(done);
+    return passed;
   }
 
-  #possibleStart(text: string): number {
+  #possibleStart(): number {
+    const text = this.#held;
     let start = 0;
     while (start < text.length && !this.#stops.some((stop) => stop.startsWith(text.slice(start)))) start++;
     return start;

@@ -1,0 +1,69 @@
+// The one loop from a job's tokens to a reply, for a chat and for a text completion alike.
+import type { Engine, Job } from "../engine/job.ts";
+import type { Vocabulary } from "../tokenizer/vocabulary.ts";
+import { describeLogprobs, type TokenLogprob } from "./token-logprobs.ts";
+
+/** Turns generated tokens into pieces: of a parsed reply, or of plain text. */
+export interface TokenReader<Piece> {
+  /** Whether a stop string has come. */
+  readonly stopped: boolean;
+  push(token: number): Piece[];
+  /** Gives what was held back. `endToken` is the token that ended the reply, if one did. */
+  end(endToken?: number): Piece[];
+}
+
+export type Usage = {
+  promptTokens: number;
+  /** The end token counts too. */
+  completionTokens: number;
+  /** The part of the prompt that wasn't computed again. */
+  cachedTokens: number;
+};
+
+/** Runs a job when it is iterated. Each piece comes with the logprobs of the tokens since the last piece. */
+export class TokenLoop<Piece> {
+  readonly usage: Usage;
+  /** Of every token but the end token, if the job asks for them. */
+  readonly logprobs: TokenLogprob[] = [];
+  /** What ended the reply, once the loop is over. */
+  endedBy: "end-token" | "stop-string" | "length" = "length";
+  #givenLogprobs = 0;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly vocabulary: Vocabulary,
+    private readonly job: Job,
+    private readonly reader: TokenReader<Piece>,
+    private readonly signal?: AbortSignal,
+  ) {
+    this.usage = { promptTokens: job.prompt.length, completionTokens: 0, cachedTokens: 0 };
+  }
+
+  /** The logprobs that no piece has had yet. */
+  takeLogprobs(): TokenLogprob[] {
+    const fresh = this.logprobs.slice(this.#givenLogprobs);
+    this.#givenLogprobs = this.logprobs.length;
+    return fresh;
+  }
+
+  async *[Symbol.asyncIterator](): AsyncGenerator<[Piece, TokenLogprob[]]> {
+    const { job, reader, usage } = this;
+    let endToken: number | undefined;
+    for await (const event of this.engine.generate(job, this.signal)) {
+      if ("cachedTokens" in event) {
+        usage.cachedTokens = event.cachedTokens;
+        continue;
+      }
+      usage.completionTokens++;
+      // The loop goes on after an end token, since the count of cached tokens may follow it.
+      if (job.endTokens.includes(event.token)) endToken = event.token;
+      else {
+        this.logprobs.push(...describeLogprobs(this.vocabulary, event));
+        for (const piece of reader.push(event.token)) yield [piece, this.takeLogprobs()];
+      }
+      if (reader.stopped) break;
+    }
+    for (const piece of reader.end(endToken)) yield [piece, this.takeLogprobs()];
+    this.endedBy = reader.stopped ? "stop-string" : endToken === undefined ? "length" : "end-token";
+  }
+}
