@@ -5,6 +5,7 @@ import type { RenderOptions, Template } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";
 import { type Chat, type ChatMessage, describePath, isInstruction } from "../model/chat.ts";
 import { FIELD_PATH, readChat, readMessages } from "../model/read.ts";
+import { planChat } from "../plan/plan.ts";
 import { sharingBudget } from "../probe/budget.ts";
 import { capabilitiesOf } from "../probe/capabilities.ts";
 import { isPrinted } from "../probe/content.ts";
@@ -131,8 +132,9 @@ function adaptOrRefuse(context: Context, given: Chat, options: AdaptOptions & Re
  * The request and the prompt for a chat, with what had to change. A chat that needs no change keeps Python's bytes.
  * It throws a TemplateError of kind "request", which names the field, if the prompt would lack some part of the chat.
  */
-export function adaptChat(template: Template, chat: Chat, options: AdaptOptions & RenderOptions = {}): Adapted {
+export function adaptChat(template: Template, given: Chat, options: AdaptOptions & RenderOptions = {}): Adapted {
   return sharingBudget(() => {
+    const chat = { ...given, ...planChat(template, given) };
     const prober = proberOf(template, chat.variables, chat.tools.length > 0);
     const context: Context = { prober, can: capabilitiesOf(prober), changes: [] };
     // A template that refuses the simplest chat has a shape of its own, and says itself what it wants.
