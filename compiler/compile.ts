@@ -1,4 +1,4 @@
-import { LRUCache } from "lru-cache";
+import QuickLRU from "quick-lru";
 import { badRequest } from "../runtime/chat/request.ts";
 import {
   createTemplate,
@@ -25,7 +25,9 @@ export interface CompileOptions extends Extensions {
 
 export type Backend = "javascript" | "closures";
 
-const renderers = new LRUCache<string, Renderer>({ max: 256, maxSize: 4e6, sizeCalculation: (_, key) => key.length });
+/** The cache counts entries, so its memory is bounded only if each one's is. */
+const LONGEST_CACHED_SOURCE = 50_000;
+const renderers = new QuickLRU<string, Renderer>({ maxSize: 64 });
 let evalIsForbidden = false;
 
 function limitsOf({ limits = {} }: Definition): Limits {
@@ -66,7 +68,7 @@ export function compileDefinition(definition: Definition, backend: Backend = "ja
     const key = settings + source.source;
     const renderer =
       renderers.get(key) ?? translate(definition, source, backend === "closures" ? buildClosures : evaluateIfAllowed);
-    renderers.set(key, renderer);
+    if (key.length <= LONGEST_CACHED_SOURCE) renderers.set(key, renderer);
     return renderer;
   };
   return createTemplate(definition, definition.sources.map(rendererOf));

@@ -55,8 +55,6 @@ const [main, ...others] = await Promise.all([
     target: "node20",
     mainFields: ["module", "main"],
     external,
-    // "chatc" must load in a browser as it is, and the build for Node imports node:diagnostics_channel.
-    alias: { "lru-cache": "./node_modules/lru-cache/dist/esm/browser/index.min.js" },
     plugins: [requireBuiltins],
     minifySyntax: true,
     metafile: true,

@@ -1,5 +1,5 @@
 // Text to ids: added tokens, then the normalizer, then the added tokens that are matched after it, then words.
-import { LRUCache } from "lru-cache";
+import QuickLRU from "quick-lru";
 import { badRequest } from "../../runtime/chat/request.ts";
 import { type AddedToken, type Guard, type Section, TokenFinder } from "./added-tokens.ts";
 import { Alignment } from "./alignment.ts";
@@ -26,10 +26,13 @@ interface Stretch {
 
 const CACHE_BYTES = 16e6;
 const ENTRY_BYTES = 200;
+const CACHE_ENTRIES = 16_384;
 const MOST_SALTS = 4096;
 
 /** A slice keeps the whole of its source alive, which a cache's key must not. Joining copies it. */
 const detached = (text: string): string => ` ${text}`.slice(1);
+
+const bytesOf = (key: string, { ids }: Stretch): number => ENTRY_BYTES + 2 * key.length + 8 * ids.length;
 
 function append(ids: number[], more: readonly number[]): void {
   for (let index = 0; index < more.length; index++) ids.push(more[index]);
@@ -48,10 +51,11 @@ export class Encoder {
   readonly #normalizedTokens: TokenFinder;
   readonly #isControl: Uint8Array;
   /** A chat repeats all but its last stretches at every turn. */
-  readonly #stretches = new LRUCache<string, Stretch>({
-    maxSize: CACHE_BYTES,
-    sizeCalculation: ({ ids }, text) => ENTRY_BYTES + 2 * text.length + 8 * ids.length,
+  readonly #stretches = new QuickLRU<string, Stretch>({
+    maxSize: CACHE_ENTRIES,
+    onEviction: (key, stretch) => (this.#stretchBytes -= bytesOf(key, stretch)),
   });
+  #stretchBytes = 0;
   /** The number that stands for each salt in the keys of both caches. No salt is 0. */
   readonly #owners = new Map<string, number>();
 
@@ -109,6 +113,7 @@ export class Encoder {
 
   emptyCaches(): void {
     this.#stretches.clear();
+    this.#stretchBytes = 0;
     this.#vocabulary.words.clear();
     this.#owners.clear();
   }
@@ -134,8 +139,28 @@ export class Encoder {
       else this.#vocabulary.appendIds(normal.slice(start, end), first && start === 0, ids);
     }
     stretch = { ids, first, control: ids.some((id) => this.#isControl[id] === 1) };
-    this.#stretches.set(detached(key), stretch);
+    this.#remember(key, stretch);
     return stretch;
+  }
+
+  /** The cache counts only entries. When their bytes pass the limit, the oldest go until half of it is free. */
+  #remember(key: string, stretch: Stretch): void {
+    if (bytesOf(key, stretch) > CACHE_BYTES / 2) return;
+    this.#forget(key);
+    this.#stretches.set(detached(key), stretch);
+    this.#stretchBytes += bytesOf(key, stretch);
+    if (this.#stretchBytes <= CACHE_BYTES) return;
+    for (const [oldest] of this.#stretches.entriesAscending()) {
+      if (this.#stretchBytes <= CACHE_BYTES / 2) break;
+      this.#forget(oldest);
+    }
+  }
+
+  #forget(key: string): void {
+    const stretch = this.#stretches.peek(key);
+    if (!stretch) return;
+    this.#stretches.delete(key);
+    this.#stretchBytes -= bytesOf(key, stretch);
   }
 
   /** A tokenizer may put a space before a text. So this one is tokenized after a line break, whose ids are then dropped. */
