@@ -1,4 +1,5 @@
 import { diffArrays } from "diff";
+import { commonLength } from "../../runtime/common-length.ts";
 
 /** A run of two prompts: what both have, what only the first has, or what only the second has. */
 export interface Change {
@@ -15,8 +16,8 @@ const unitsOf = (text: string): string[] => text.match(UNIT) ?? [];
 
 /** One replacement, between what both texts start and end with. */
 function replacement(left: string[], right: string[]): Change[] {
-  let [start, end] = [0, 0];
-  while (start < left.length && left[start] === right[start]) start++;
+  const start = commonLength(left, right);
+  let end = 0;
   while (start + end < Math.min(left.length, right.length) && left.at(-1 - end) === right.at(-1 - end)) end++;
   const middle = (units: string[]): string => units.slice(start, units.length - end).join("");
   const changes: Change[] = [

@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 import { availableParallelism } from "node:os";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { commonLength } from "../../inference/engine/sequence.ts";
+import { commonLength } from "../../runtime/common-length.ts";
 import { serveOrders, start } from "./protocol.ts";
 
 interface LlamaSequence {

@@ -1,5 +1,7 @@
 // Without a tokenizer, control tokens are known by their look: <|im_end|>, </s>, [/INST], ◁think▷.
 // With one, they stand between two control characters: see reply/format/stand-ins.ts.
+import { commonLength } from "../../runtime/common-length.ts";
+
 const MARKER = /\x01[^\x02]{1,64}\x02|<[^<>\s]{1,64}>|\[[^[\]<>\s"']{2,64}\]|◁[^▷\s]{1,32}▷/g;
 const REACH = 66;
 
@@ -27,8 +29,7 @@ function boundaryBefore(text: string, offset: number): number {
 
 /** The length of the start that two texts share, in whole markers and words. */
 export function sharedStart(a: string, b: string): number {
-  let length = 0;
-  while (length < a.length && a[length] === b[length]) length++;
+  const length = commonLength(a, b);
   return length === a.length || length === b.length
     ? length
     : Math.min(boundaryBefore(a, length), boundaryBefore(b, length));

@@ -1,7 +1,9 @@
 // Reads the rows that hold their answers apart from their prompt: TRL's, and LLaMA-Factory's preferences.
+
 import { isDeepStrictEqual } from "node:util";
 import { isAssistant } from "../../chat/trace/trained.ts";
 import type { Request } from "../../runtime/chat/request.ts";
+import { commonLength } from "../../runtime/common-length.ts";
 import type { Fields } from "../../runtime/values/fields.ts";
 import { isDict, isNumber } from "../../runtime/values/kinds.ts";
 import { type Counts, count } from "../counts.ts";
@@ -39,8 +41,7 @@ function chatOf(others: Row, name: string, turns: Fields[], options: RowOptions)
 
 /** Two texts that start alike, parted before the first word in which they differ. */
 function splitPlainPair(chosen: string, rejected: string): Row {
-  let end = 0;
-  while (end < chosen.length && chosen[end] === rejected[end]) end++;
+  let end = commonLength(chosen, rejected);
   while (end > 0 && !(/\s/.test(chosen[end] ?? "") && /\s/.test(rejected[end] ?? ""))) end--;
   if (!chosen.slice(0, end).trim())
     throw new Error(

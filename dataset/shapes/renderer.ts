@@ -7,6 +7,7 @@ import { isAssistant, isWeightless } from "../../chat/trace/trained.ts";
 import { unlessRefused } from "../../runtime/attempt.ts";
 import type { Request } from "../../runtime/chat/request.ts";
 import { definitionOf, type Template } from "../../runtime/chat/template.ts";
+import { commonLength } from "../../runtime/common-length.ts";
 import { addCounts, type CountName, type Counts, count } from "../counts.ts";
 import type { RowOptions } from "../options.ts";
 import { prepare } from "../prepare.ts";
@@ -131,16 +132,6 @@ export class Renderer {
     if (!unlike) return { prompt, answers };
     if (!this.options.asIs) throw new Error(describeMismatch(prompt, unlike, exchange.isTurn));
     count(counts, "shortenedPrompts");
-    return { prompt: answers.reduce((start, { text }) => commonStart(start, text), prompt), answers };
+    return { prompt: answers.reduce((start, { text }) => start.slice(0, commonLength(start, text)), prompt), answers };
   }
-}
-
-/** Character by character, as TRL compares them. */
-function commonStart(a: string, b: string): string {
-  let length = 0;
-  for (const character of a) {
-    if (!b.startsWith(character, length)) break;
-    length += character.length;
-  }
-  return a.slice(0, length);
 }

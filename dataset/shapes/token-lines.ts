@@ -1,8 +1,10 @@
 // Rows of token ids, under the names that TRL's trainers read.
+
 import { isWeightless, trainedRanges } from "../../chat/trace/trained.ts";
 import type { Encoding, PromptTokenizer } from "../../inference/tokenizer/chat-tokenizer.ts";
 import { type CountingGuard, guardOf } from "../../inference/tokenizer/guard.ts";
 import type { Request } from "../../runtime/chat/request.ts";
+import { commonLength } from "../../runtime/common-length.ts";
 import { type Counts, count } from "../counts.ts";
 import { controlModeOf, type RowOptions } from "../options.ts";
 import type { Exchange } from "./exchange.ts";
@@ -19,11 +21,6 @@ type Window = [start: number, end?: number];
 
 /** The label that PyTorch's losses pass over. */
 const IGNORED = -100;
-
-function sharedLength(a: number[], b: number[]): number {
-  const index = a.findIndex((id, at) => id !== b[at]);
-  return index < 0 ? a.length : index;
-}
 
 function countEscapes(sequences: Tokens[], counts: Counts): void {
   if (sequences.some(({ guard }) => guard?.hasEscaped)) count(counts, "escapedRows");
@@ -165,7 +162,7 @@ export class TokenLines implements LineMaker {
     countEscapes(sequences, counts);
     // A token that spans the end of the prompt goes to the answer.
     const promptIds = this.tokenizer.encoder.encode(prompt, sequences[0].guard);
-    const split = Math.min(...sequences.map(({ ids }) => sharedLength(promptIds, ids)));
+    const split = Math.min(...sequences.map(({ ids }) => commonLength(promptIds, ids)));
     const window = this.windowFor(sequences, counts);
     if (!window) return undefined;
     return isCompletion

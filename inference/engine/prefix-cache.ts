@@ -1,5 +1,6 @@
+import { commonLength } from "../../runtime/common-length.ts";
 import type { BlockStore } from "./runners/runner.ts";
-import { commonLength, type Sequence } from "./sequence.ts";
+import type { Sequence } from "./sequence.ts";
 import { type Snapshot, Snapshots } from "./snapshots.ts";
 
 /** A node of the tree of prefixes. Only a full block has children, and only a full one has several users. */

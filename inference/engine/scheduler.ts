@@ -1,6 +1,7 @@
+import { commonLength } from "../../runtime/common-length.ts";
 import type { PrefixCache } from "./prefix-cache.ts";
 import type { BatchLimits } from "./runners/runner.ts";
-import { commonLength, type Sequence } from "./sequence.ts";
+import type { Sequence } from "./sequence.ts";
 
 /** The next `count` tokens of a sequence are to be computed. */
 export interface Work<S> {

@@ -47,10 +47,3 @@ export class Sequence {
     return this.tokens.length - this.computed;
   }
 }
-
-/** How many tokens of `part` equal those of `whole` from `start` on, up to `end`. */
-export function commonLength(part: readonly number[], whole: readonly number[], start: number, end: number): number {
-  let length = 0;
-  while (start + length < end && length < part.length && part[length] === whole[start + length]) length++;
-  return length;
-}

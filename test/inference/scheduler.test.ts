@@ -4,7 +4,8 @@ import fc from "fast-check";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { PrefixCache } from "../../inference/engine/prefix-cache.ts";
-import { commonLength, Sequence } from "../../inference/engine/sequence.ts";
+import { Sequence } from "../../inference/engine/sequence.ts";
+import { commonLength } from "../../runtime/common-length.ts";
 import { jobOf, loopOf } from "./support.ts";
 
 const VOCABULARY = 3;
