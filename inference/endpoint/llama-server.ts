@@ -1,5 +1,6 @@
 import { randomInt } from "node:crypto";
-import type { Generated, Job, ScoredToken } from "../engine/job.ts";
+import type { Job } from "../engine/job.ts";
+import type { Generated, ScoredToken } from "../sampling/logprobs.ts";
 import type { Dialect, Outcome, Served } from "./dialect.ts";
 import { withheldRuns } from "./withheld-tokens.ts";
 

@@ -1,5 +1,6 @@
 import { ModelError } from "../../sources/model-error.ts";
-import type { Job, ScoredToken } from "../engine/job.ts";
+import type { Job } from "../engine/job.ts";
+import type { ScoredToken } from "../sampling/logprobs.ts";
 import type { Dialect, Served } from "./dialect.ts";
 
 type Scored = [logprob: number | null, token: number, text: null];

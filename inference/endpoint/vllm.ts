@@ -1,4 +1,5 @@
-import type { Generated, Job } from "../engine/job.ts";
+import type { Job } from "../engine/job.ts";
+import type { Generated } from "../sampling/logprobs.ts";
 import type { Dialect } from "./dialect.ts";
 
 interface Choice {

@@ -1,4 +1,4 @@
-import type { Generated, ScoredToken } from "../engine/job.ts";
+import type { Generated, ScoredToken } from "../sampling/logprobs.ts";
 import type { Vocabulary } from "../tokenizer/vocabulary.ts";
 
 interface Scored {

@@ -13,6 +13,15 @@ export interface Sampling {
   logitBias: Record<number, number>;
 }
 
+/** The part of a job that decides how its tokens are drawn. */
+export interface SamplingJob {
+  prompt: number[];
+  sampling: Sampling;
+  seed: number | undefined;
+  /** Asks for each token's log probability, and for those of this many of the likeliest. */
+  topLogprobs: number | undefined;
+}
+
 /** The tokens that may come next, by rising id. Their probabilities are in proportion to their weights. */
 export interface Distribution {
   tokens: number[];

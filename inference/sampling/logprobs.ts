@@ -1,6 +1,16 @@
-import type { Generated, ScoredToken } from "../engine/job.ts";
 import { kthLargest } from "./cutoffs.ts";
 import { likeliest } from "./distribution.ts";
+
+export interface ScoredToken {
+  token: number;
+  logprob: number;
+}
+
+export interface Generated {
+  token: number;
+  /** From the model's own logits, before any bias, penalty or temperature. `top` has the likeliest first. */
+  logprobs?: { logprob: number; top: ScoredToken[] };
+}
 
 /** The log probability of `chosen`, and of the `count` likeliest tokens. */
 export function logprobsOf(logits: Float32Array, chosen: number, count: number): Generated["logprobs"] {

@@ -1,8 +1,9 @@
 import { sha256 } from "@noble/hashes/sha2.js";
-import type { Generated, Job } from "../engine/job.ts";
 import { utf8 } from "../tokenizer/utf8.ts";
+import type { SamplingJob } from "./distribution.ts";
 import { type Distribution, distribution, type Sampling, totalWeight } from "./distribution.ts";
 import type { Logits } from "./logits.ts";
+import type { Generated } from "./logprobs.ts";
 import { logprobsOf } from "./logprobs.ts";
 import { Penalties } from "./penalties.ts";
 
@@ -23,7 +24,7 @@ export class Sampler {
   readonly #seed: number | string;
   #draws = 0;
 
-  constructor({ sampling, prompt, seed, topLogprobs }: Omit<Job, "endTokens" | "limit">, mask?: TokenMask) {
+  constructor({ sampling, prompt, seed, topLogprobs }: SamplingJob, mask?: TokenMask) {
     const penalties = new Penalties(sampling, prompt);
     this.#sampling = sampling;
     this.#topLogprobs = topLogprobs;

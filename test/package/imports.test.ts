@@ -20,6 +20,13 @@ const LAYERS = [
   "playground",
   "cli",
 ];
+/** The order inside these two. Their only other file is index.ts. */
+const INNER = {
+  chat: ["schema", "model", "probe", "trace", "plan", "adapt", "reply", "formats"],
+  inference: "options tokenizer onnx weights architectures sampling engine endpoint model".split(" "),
+};
+/** The entry point for browsers takes its types from the one for Node. */
+const ENTRY_POINTS = { chat: ["index.ts"], inference: ["index.ts", "browser"] };
 const IMPORT = /(?:^|\s)from "([^"]+)";$|^import "([^"]+)";$|\bimport\("([^"]+)"\)/gm;
 
 /** Each import of the product's sources, types included, as [file, package or file]. */
@@ -45,6 +52,21 @@ test("a folder imports only from those before it", () => {
     [],
   );
 });
+
+for (const [layer, folders] of Object.entries(INNER)) {
+  const order = [...folders, ...ENTRY_POINTS[layer]];
+  const placeOf = (path) => order.indexOf(path.replace("./", "").split("/")[1]);
+
+  test(`${layer}/ holds its folders and an index, and each imports only from those before it`, () => {
+    const names = readdirSync(join(root, layer)).filter((name) => !name.startsWith("."));
+    assert.equal(names.sort(), order.toSorted());
+    const isInside = (file, target) => file.startsWith(`${layer}/`) && target.startsWith(`./${layer}/`);
+    assert.equal(
+      breaking((file, target) => isInside(file, target) && placeOf(target) > placeOf(file)),
+      [],
+    );
+  });
+}
 
 test("the runtime imports no package, and only the parser imports Chevrotain", () => {
   assert.equal(

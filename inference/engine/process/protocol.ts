@@ -2,7 +2,8 @@
 import type { Call, Return } from "../../../workers/calls.ts";
 import type { Failure } from "../../../workers/failure.ts";
 import type { Provider } from "../../options/devices.ts";
-import type { Job, JobEvent, TokenTable } from "../job.ts";
+import type { TokenTable } from "../../sampling/grammar/constraint.ts";
+import type { Job, JobEvent } from "../job.ts";
 import type { Setup } from "../setup.ts";
 
 export interface EngineMethods {

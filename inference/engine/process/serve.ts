@@ -1,7 +1,8 @@
 // The engine's side of the protocol, in a process or a worker. ONNX Runtime is loaded here and nowhere else.
 import { answer } from "../../../workers/calls.ts";
 import { failureOf } from "../../../workers/failure.ts";
-import type { Job, TokenTable } from "../job.ts";
+import type { TokenTable } from "../../sampling/grammar/constraint.ts";
+import type { Job } from "../job.ts";
 import { EngineLoop, type LoopListener } from "../loop.ts";
 import type { Setup } from "../setup.ts";
 import type { Command, EngineMethods, Notice } from "./protocol.ts";

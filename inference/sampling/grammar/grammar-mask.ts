@@ -1,6 +1,7 @@
 import { ModelError } from "../../../sources/model-error.ts";
-import type { Constraint, Generated } from "../../engine/job.ts";
+import type { Generated } from "../logprobs.ts";
 import type { TokenMask } from "../sampler.ts";
+import type { Constraint } from "./constraint.ts";
 import type { GrammarPool } from "./grammar-pool.ts";
 import type { Allowed } from "./xgrammar.ts";
 

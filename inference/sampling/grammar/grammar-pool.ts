@@ -1,5 +1,5 @@
 // Compiling blocks a thread for up to seconds, and the result can't leave it. So grammars in use never share a thread.
-import type { Constraint, TokenTable } from "../../engine/job.ts";
+import type { Constraint, TokenTable } from "./constraint.ts";
 import { GrammarThread, keyOf } from "./grammar-thread.ts";
 import type { Allowed, Tags } from "./xgrammar.ts";
 

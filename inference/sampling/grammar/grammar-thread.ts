@@ -1,6 +1,6 @@
 import { ModelError } from "../../../sources/model-error.ts";
 import { Thread } from "../../../workers/thread.ts";
-import type { TokenTable } from "../../engine/job.ts";
+import type { TokenTable } from "./constraint.ts";
 import type { GrammarMethods } from "./worker.ts";
 import { type Allowed, grammarKey, KEPT_GRAMMARS, type Tags } from "./xgrammar.ts";
 

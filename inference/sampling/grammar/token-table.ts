@@ -1,7 +1,7 @@
 import { STAND_IN, standInFor } from "../../../chat/reply/format/stand-ins.ts";
-import type { TokenTable } from "../../engine/job.ts";
 import { utf8 } from "../../tokenizer/utf8.ts";
 import type { Vocabulary } from "../../tokenizer/vocabulary.ts";
+import type { TokenTable } from "./constraint.ts";
 
 const STAND_IN_BYTES: number[] = [...utf8(STAND_IN.start + STAND_IN.end)];
 /** The bytes of a stand-in's ends, and those that UTF-8 never has, which XGrammar would take for a character's start. */

@@ -1,4 +1,4 @@
-import type { TokenTable } from "../../engine/job.ts";
+import type { TokenTable } from "./constraint.ts";
 import type { Allowed } from "./xgrammar.ts";
 
 /** What an end token is spelled with, in place of its bytes. */

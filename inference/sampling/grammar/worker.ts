@@ -1,7 +1,7 @@
 // A thread that compiles grammars and works out their masks, while the engine's own thread computes logits.
 
 import { answerParent } from "../../../workers/thread.ts";
-import type { TokenTable } from "../../engine/job.ts";
+import type { TokenTable } from "./constraint.ts";
 import { type Allowed, createMatchers, type Matchers, type Tags } from "./xgrammar.ts";
 
 export interface GrammarMethods {

@@ -1,6 +1,6 @@
 // All that runs XGrammar. It needs nothing of Node, and is meant for a thread of its own: it blocks, and sets globals.
 import type * as XGrammar from "@mlc-ai/web-xgrammar";
-import type { TokenTable } from "../../engine/job.ts";
+import type { TokenTable } from "./constraint.ts";
 import { ExactCheck } from "./exact-check.ts";
 import { END, TokenTrie } from "./token-trie.ts";
 import { banMalformed } from "./utf8-guard.ts";

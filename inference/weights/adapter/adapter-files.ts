@@ -11,13 +11,13 @@ import {
 import { ModelError } from "../../../sources/model-error.ts";
 import {
   DEFAULT_FILE,
+  hasGguf,
   NAMED_FILE,
   PROCESSOR_TEMPLATE,
   readModelTemplates,
   TOKENIZER_CONFIG,
 } from "../../../sources/model-templates.ts";
 import { TOKENIZER_FILE } from "../../../sources/tokenizer-files.ts";
-import { withWeights } from "../../model/find-gguf.ts";
 import { headerEnd, LENGTH_BYTES, notSafetensors, parseHeader } from "../safetensors-header.ts";
 import { vocabularySizeOf } from "./adapter-tensors.ts";
 import { ADAPTER_CONFIG, type Adapter, MERGE, readAdapterConfig } from "./lora-config.ts";
@@ -37,6 +37,12 @@ export interface ModelSource {
 /** A folder that also has a whole model is taken to have the adapter merged into it. */
 const isOnlyAdapter = (files: ModelFiles): boolean =>
   hasFile(files, ADAPTER_CONFIG) && !files.list().some((name) => MODEL_WEIGHTS.test(name));
+
+/** The files themselves, or the GGUF model among them if they have no other weights. */
+export async function withWeights(files: ModelFiles): Promise<ModelFiles> {
+  if (files.gguf || !hasGguf(files) || files.list().some((name) => /\.(?:safetensors|onnx)$/.test(name))) return files;
+  return (await import("../../../sources/gguf.ts")).chooseGguf(files);
+}
 
 async function hasTemplate(files: ModelFiles): Promise<boolean> {
   const isTemplate = (name: string): boolean =>
