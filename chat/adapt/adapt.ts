@@ -12,7 +12,7 @@ import { isPrinted } from "../probe/content.ts";
 import { proberOf } from "../probe/prober.ts";
 import { orderResults, separateCalls, separatePreambles, spellCalls } from "./calls.ts";
 import { type Change, type Context, EMULATE, OTHER_TEMPLATE, report } from "./changes.ts";
-import { checkOutline, checkPrompt, describeLoss, type Failure } from "./check.ts";
+import { checkFields, checkOutline, checkPrompt, describeLoss, type Failure } from "./check.ts";
 import { spellContent, stopGrowing } from "./content.ts";
 import { emulate } from "./emulate.ts";
 import { mendedChats } from "./mends.ts";
@@ -141,6 +141,7 @@ export function adaptChat(template: Template, given: Chat, options: AdaptOptions
     const adapted = isPrinted(context.can.userForms)
       ? adaptOrRefuse(context, chat, options)
       : asGiven(context, chat, options);
+    checkFields({ ...context, changes: adapted.changes }, chat.messages, adapted.prompt);
     if (options.onChange) for (const change of adapted.changes) options.onChange(change);
     return adapted;
   });

@@ -1,9 +1,8 @@
 // Calls and their results: their ids, their order, and the messages that hold them.
 import { shortId } from "../model/calls.ts";
-import { type Call, type ChatMessage, isBlank, isReasoning, messageFrom, speaks } from "../model/chat.ts";
+import { type Call, type ChatMessage, isBlank, isReasoningApart, messageFrom, speaks } from "../model/chat.ts";
 import { jsonOf } from "../model/write.ts";
 import { type Context, report } from "./changes.ts";
-import { joined } from "./content.ts";
 
 /** Holds what a model wrote in place of a JSON object, for templates that take nothing else. */
 const BROKEN_ARGUMENTS = "invalid_arguments";
@@ -120,7 +119,7 @@ export function splitPreamble(
   isAnswer = !context.can.continuesTurnWithCall,
 ): [text: ChatMessage, calls: ChatMessage] {
   const { keepsReasoningBeforeCall } = context.can;
-  const kept = keepsReasoningBeforeCall ? [] : message.parts.filter(isReasoning);
+  const kept = keepsReasoningBeforeCall ? [] : message.parts.filter(isReasoningApart);
   const parts = message.parts.filter((part) => !kept.includes(part as never));
   const text = { ...messageFrom(message, message.role, parts), form: message.form };
   report(context, isAnswer ? "textAsAnswer" : "separatedText", parts.findLast((part) => !isBlank(part)) ?? message);
@@ -130,23 +129,12 @@ export function splitPreamble(
 /** For templates that drop the text beside a call, or print it after the result: it goes into a message of its own. */
 export function separatePreambles(context: Context, messages: ChatMessage[]): ChatMessage[] {
   const { can } = context;
-  const separated: ChatMessage[] = [];
-  /** The place of this turn's one message of text, for templates that allow no second. */
-  let spoken: number | undefined;
+  const hasPreamble = (message: ChatMessage): boolean => message.calls.length > 0 && speaks(message);
+  if (!messages.some(hasPreamble) || !can.preamblePlace) return messages;
   const lastAnswer = messages.findLastIndex(({ role, calls }) => role === "assistant" && !calls.length);
-  for (const [index, message] of messages.entries()) {
-    const place = message.calls.length && speaks(message) ? can.preamblePlace : undefined;
-    if (message.role === "user") spoken = undefined;
-    if (place && (place !== "beside" || (index < lastAnswer && !can.keepsPreambleAfterAnswer))) {
-      const [text, calls] = splitPreamble(context, message);
-      if (spoken === undefined) separated.push(text);
-      else separated[spoken] = joined(separated[spoken], separated[spoken], text);
-      if (place === "one") spoken ??= separated.length - 1;
-      separated.push(calls);
-    } else if (spoken !== undefined && message.role === "assistant" && !message.calls.length) {
-      separated.push(joined(message, separated.splice(spoken, 1)[0], message));
-      spoken = undefined;
-    } else separated.push(message);
-  }
-  return separated;
+  const staysAt = (index: number): boolean =>
+    can.preamblePlace === "beside" && (index > lastAnswer || can.keepsPreambleAfterAnswer);
+  return messages.flatMap((message, index) =>
+    hasPreamble(message) && !staysAt(index) ? splitPreamble(context, message) : message,
+  );
 }

@@ -1,8 +1,18 @@
 // Checks a rendered prompt: every text, argument, result, document and part of a schema is there, whole and in order.
+import { badRequest } from "../../runtime/chat/request.ts";
 import type { TemplateError } from "../../runtime/errors.ts";
+import { truthy } from "../../runtime/values/compare.ts";
 import { dictPairs } from "../../runtime/values/dict.ts";
 import type { Path } from "../../runtime/values/origin.ts";
-import { type Chat, type ChatMessage, describePath, isBlank, type TextPart } from "../model/chat.ts";
+import {
+  type Chat,
+  type ChatMessage,
+  type DataPart,
+  describePath,
+  isBlank,
+  isText,
+  type TextPart,
+} from "../model/chat.ts";
 import { jsonOf } from "../model/write.ts";
 import { isPrinted } from "../probe/content.ts";
 import { readsField, takesAsSwitch } from "../probe/roles.ts";
@@ -28,7 +38,7 @@ const SHOWN_LENGTH = 40;
 const KNOWN_FIELD = /^(role|content|tool_calls|weight|type|status|cache_control|annotations)$|(^|_)id$/;
 const TEXT_FIELD = /^(text|value|message|parts|output|response|answer)$/;
 /** A word such as `/no_think`, or a marker, which a template may take for a switch. */
-const SWITCH = /(\/\w{1,32}|<[^<>\s]{1,64}>)/;
+const SWITCH = /\/\w{1,32}|<[^<>\s]{1,64}>/g;
 
 const shown = (text: string): string =>
   JSON.stringify(text.trim().slice(0, SHOWN_LENGTH) + (text.length > SHOWN_LENGTH ? "…" : ""));
@@ -62,58 +72,45 @@ export function checkOutline(context: Context, items: Item[], { faults }: Outlin
   return undefined;
 }
 
-/** A switch that the template takes out of a user's or a system's text is meant to vanish. */
-function findsText(
-  { prober }: Context,
-  search: PromptSearch,
-  { role }: ChatMessage,
-  text: string,
-  floor?: number,
-): boolean {
-  if (search.text(text, floor)) return true;
-  if (!search.isLoose || role === "assistant" || role === "tool") return false;
-  const isSwitch = (word: string, place: number): boolean => place % 2 === 1 && takesAsSwitch(prober, role, word);
-  const kept = text.split(SWITCH).map((word, place) => (isSwitch(word, place) ? "\0" : word));
-  return (
-    kept.includes("\0") &&
-    kept
-      .join("")
-      .split("\0")
-      .every((stretch) => search.text(stretch, floor))
-  );
-}
-
-function findsItem(context: Context, search: PromptSearch, { message, piece }: Item, floor?: number): boolean {
-  if ("type" in piece)
-    return piece.type === "data"
-      ? search.value(piece.value, floor)
-      : findsText(context, search, message, (piece as TextPart).text, floor);
-  // The name may come after the arguments.
-  const start = floor ?? search.at;
-  if (!search.text(piece.name, floor)) return false;
-  return piece.asText
-    ? search.text(jsonOf(piece), start)
-    : search.value(piece.arguments, search.isLoose ? start : floor);
-}
-
-/** Text under a key that the reader doesn't know is the message itself, where that has no other. */
-function checkFields(context: Context, search: PromptSearch, message: ChatMessage): Loss | undefined {
-  const { fields, parts, calls, role } = message;
-  for (const key in fields) {
-    if (key === "role" || key === "content" || KNOWN_FIELD.test(key) || (key === "name" && message.result)) continue;
-    const value = fields[key];
-    const path = [...message.path, key];
-    const hasText =
-      typeof value === "string"
-        ? /\S/.test(value)
-        : (typeof value === "object" && !Array.isArray(value)) || (value as unknown[]).length > 0;
-    if (!hasText || readsField(context.prober, role, key, value)) continue;
-    const isAll = key !== "name" && parts.every(isBlank) && (!calls.length || TEXT_FIELD.test(key));
-    if (!isAll) report(context, "unreadField", { path });
-    else if (!search.value(value, 0))
-      return { verb: "drops", what: `the field "${key}", and finds no "content"`, path };
+/** Where an item ends in the prompt, or infinity. */
+function endOf({ prober }: Context, search: PromptSearch, { message: { role }, piece }: Item, from: number): number {
+  if ("name" in piece) {
+    const values = piece.asText ? jsonOf(piece) : piece.arguments;
+    // The name may come after the arguments.
+    return Math.max(search.text(piece.name, from), search.value(values, from));
   }
-  return undefined;
+  if (!isText(piece)) return search.value((piece as DataPart).value, from);
+  const end = search.text(piece.text, from);
+  if (!search.isLoose || role === "assistant" || role === "tool") return end;
+  // A switch that the template takes out of a user's or a system's text is meant to vanish.
+  const isSwitch = (word: string): boolean => takesAsSwitch(prober, role, word);
+  return end < Infinity
+    ? end
+    : search.text(
+        piece.text.replace(SWITCH, (word) => (isSwitch(word) ? "" : word)),
+        from,
+      );
+}
+
+/** Reports the fields that the template never reads. In a message that says nothing else, such a field is its text. */
+export function checkFields(context: Context, messages: readonly ChatMessage[], prompt: string): void {
+  let search: PromptSearch | undefined;
+  for (const { fields, parts, calls, role, result, path: place } of messages) {
+    for (const key in fields) {
+      if (key === "role" || key === "content" || KNOWN_FIELD.test(key) || (key === "name" && result)) continue;
+      const value = fields[key];
+      if (typeof value === "number" || typeof value === "boolean" || !truthy(value)) continue;
+      if (readsField(context.prober, role, key, value)) continue;
+      const path = [...place, key];
+      if (key === "name" || !parts.every(isBlank) || (calls.length && !TEXT_FIELD.test(key))) {
+        report(context, "unreadField", { path });
+        continue;
+      }
+      search ??= new PromptSearch(prompt, true);
+      if (search.value(value, 0) === Infinity)
+        badRequest(`The template doesn't read ${describePath(path)}. Put the message's text in "content"`);
+    }
+  }
 }
 
 /** Templates choose among a document's fields, so only its longest text must be there. */
@@ -129,26 +126,29 @@ function searchPrompt(
   search: PromptSearch,
   outline?: Outline,
 ): Loss | undefined {
-  // With no outline the order is unknown, and so is whether reasoning is left out by design.
+  let end = 0;
   for (const place of outline?.order ?? items.keys()) {
     const item = items[place];
-    if (findsItem(context, search, item, outline ? undefined : 0)) continue;
+    // With no outline the order is unknown, and so is whether reasoning is left out by design.
+    end = endOf(context, search, item, outline ? end : 0);
+    if (end < Infinity) continue;
     if (outline || !search.isLoose || (item.piece as TextPart).type !== "reasoning") return lossOf(item, "cuts");
     report(context, "droppedReasoning", item.piece);
   }
-  search.at = 0;
+  end = 0;
+  /** Tools and documents mostly come in their order, so each is looked for after the last one first. */
+  const isMissing = (text: string): boolean => {
+    end = search.text(text, end);
+    if (end === Infinity) end = search.text(text, 0);
+    return end === Infinity;
+  };
   for (const tool of outline?.printsTools === false ? [] : chat.tools) {
-    const lost = textsOfTool(tool).find((text) => !search.text(text, 0));
+    const lost = textsOfTool(tool).find(isMissing);
     if (lost !== undefined)
       return { verb: "drops", what: `${shown(lost)} from the tool "${tool.name}"`, path: tool.path };
   }
-  search.at = 0;
-  const lost = chat.documents.findIndex((document) => !search.text(mainTextOf(document), 0));
+  const lost = chat.documents.map(mainTextOf).findIndex(isMissing);
   if (lost >= 0) return { verb: "drops", what: "the document", path: ["documents", lost] };
-  for (const message of chat.messages) {
-    const loss = checkFields(context, search, message);
-    if (loss) return loss;
-  }
   return undefined;
 }
 

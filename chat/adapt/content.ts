@@ -57,7 +57,8 @@ function roleNameFor({ prober, can }: Context, { role, roleName }: ChatMessage):
 }
 
 /** The part under the first of its kind's names that the template prints in a message of this role. */
-function spellMedia({ prober }: Context, part: MediaPart, role: string): MediaPart {
+function spellMedia(context: Context, part: MediaPart, role: string): MediaPart {
+  const { prober } = context;
   const { kind, fields, path } = part;
   const usual = MEDIA_KIND.exec(kind)?.[1];
   const sample = (type: string): MediaPart["fields"] => ({
@@ -74,6 +75,7 @@ function spellMedia({ prober }: Context, part: MediaPart, role: string): MediaPa
       `The template can't show a part of type "${kind}" in a message of role "${role}" (${describePath(path)})`,
     );
   if (printed === kind) return part;
+  report(context, "content", part);
   const source = fields[printed] ?? viewOf(fields[kind]).url ?? fields[kind];
   return { ...part, kind: printed, fields: { ...fields, type: printed, [printed]: source } };
 }

@@ -116,19 +116,23 @@ const markersOverParts: Mend = ({ can }, messages) =>
     return parts.length > message.parts.length ? { ...message, parts, form: "parts" } : message;
   });
 
-/** For templates that print only those of a call's values that are strings. */
-const valuesAsText: Mend = (context, messages) =>
-  messages.map((message) => {
-    const isText = (value: unknown): boolean => typeof value === "string";
-    const calls = message.calls.map((call) => {
-      const pairs = call.arguments && !call.asText ? dictPairs(call.arguments) : [];
-      if (pairs.every(([, value]) => isText(value))) return call;
-      report(context, "arguments", call);
-      const texts = pairs.map(([key, value]) => [key, isText(value) ? value : stringifyJson(value, false)]);
-      return { ...call, arguments: makeDict(texts) };
+/** For templates that leave out some of a call's values: those for which `isLost` holds become their JSON. */
+function valuesAsText(isLost: (json: string) => boolean): Mend {
+  return (context, messages) =>
+    messages.map((message) => {
+      const calls = message.calls.map((call) => {
+        const pairs = call.arguments && !call.asText ? dictPairs(call.arguments) : [];
+        const texts = pairs.map(([key, value]) => {
+          const json = typeof value === "string" ? "" : stringifyJson(value, false);
+          return [key, json && isLost(json) ? json : value];
+        });
+        if (texts.every(([, value], at) => value === pairs[at][1])) return call;
+        report(context, "arguments", call);
+        return { ...call, arguments: makeDict(texts) };
+      });
+      return calls.some((call, at) => call !== message.calls[at]) ? { ...message, calls } : message;
     });
-    return calls.some((call, at) => call !== message.calls[at]) ? { ...message, calls } : message;
-  });
+}
 
 /** For templates that print calls and results only since the user last spoke. */
 const earlierRounds: Mend = (context, messages) => {
@@ -151,7 +155,8 @@ const MENDS: Mend[] = [
   missingResults,
   orphanResults,
   between("assistant", (before, after) => !!before.result && !after.result && after.role !== "assistant"),
-  valuesAsText,
+  valuesAsText((json) => json.includes("null")),
+  valuesAsText(() => true),
 ];
 
 export interface Candidate {

@@ -1,5 +1,13 @@
 // An assistant's reasoning: found in its text where a client left it there, and put where the template prints it.
-import { type ChatMessage, isBlank, isReasoning, type Part, speaks, type TextPart } from "../model/chat.ts";
+import {
+  type ChatMessage,
+  isBlank,
+  isReasoning,
+  isReasoningApart,
+  type Part,
+  speaks,
+  type TextPart,
+} from "../model/chat.ts";
 import type { InlineReasoning } from "../probe/reasoning.ts";
 import { type Context, report } from "./changes.ts";
 
@@ -38,7 +46,7 @@ function splitInline(
 
 /** The message without the tags around its reasoning, which then goes where the template looks for it. */
 export function withoutReasoningTags(message: ChatMessage): ChatMessage {
-  const place = message.parts.findIndex((part, at) => isReasoning(part) && message.parts[at - 1]?.type === "tag");
+  const place = message.parts.findIndex((part) => isReasoning(part) && !isReasoningApart(part));
   if (place < 0) return message;
   const thought = { ...message.parts[place], joint: undefined, fields: undefined } as TextPart;
   return { ...message, parts: message.parts.toSpliced(place - 1, 3, ...(thought.text ? [thought] : [])) };
@@ -57,7 +65,10 @@ export function findReasoning(context: Context, message: ChatMessage): ChatMessa
     if (!pieces.length) continue;
     const split = { ...message, parts: message.parts.toSpliced(place, 1, ...pieces) };
     const isOwn = !ownReasoningTags || ownReasoningTags[1] === inline.closer;
-    if (pieces[1].text ? isOwn && inline.isPrintedAlike[message.calls.length && 1] : pieces[0].text) return split;
+    const hasPlace = !message.calls.length || speaks(split) || context.can.preamblePlace === "beside";
+    const staysInline = hasPlace && isOwn && inline.isPrintedAlike[message.calls.length && 1];
+    // An answer's header alone is the template's to print.
+    if (staysInline && pieces[2].text.includes(inline.closer)) return split;
     report(context, "movedReasoning", part);
     return withoutReasoningTags(split);
   }
@@ -70,11 +81,14 @@ const inField = (part: Part, field: string): Part => ({ ...part, field, fields: 
 export function placeReasoning(context: Context, message: ChatMessage, isContinued: boolean): ChatMessage {
   const { can } = context;
   const { parts, calls } = message;
-  const isApart = (part: Part, at: number): boolean => isReasoning(part) && parts[at - 1]?.type !== "tag";
-  const thoughts = parts.filter(isApart) as TextPart[];
-  if (!thoughts.length) return message;
-  const rest = parts.filter((part, at) => !isApart(part, at));
+  const given = parts.filter(isReasoningApart);
+  if (!given.length) return message;
+  const rest: Part[] = parts.filter((part) => !isReasoningApart(part));
   const field = calls.length ? can.callReasoningField : can.reasoningField;
+  // Clients send the same reasoning under several names. The template's own name comes first.
+  const thoughts = given
+    .toSorted((a, b) => +(b.field === field) - +(a.field === field))
+    .filter((part, at, all) => !part.field || all.findIndex(({ text }) => text.trim() === part.text.trim()) === at);
   const fitsContent = !isContinued && !thoughts.every(isBlank) && (!calls.length || can.preamblePlace === "beside");
   const moved = (placed: Part[]): ChatMessage => {
     report(context, "movedReasoning", thoughts[0]);
@@ -82,7 +96,7 @@ export function placeReasoning(context: Context, message: ChatMessage, isContinu
   };
 
   if (fitsContent && (!field || thoughts[0].fields) && can.printsThinkingPart) {
-    if (thoughts.every((part) => part.fields)) return message;
+    if (given.every((part) => part.fields)) return message;
     const answer = rest.length || calls.length ? rest : [{ ...thoughts[0], type: "text", text: "", field: undefined }];
     return moved([...thoughts.map((part) => ({ ...part, field: undefined })), ...(answer as Part[])]);
   }
@@ -102,7 +116,9 @@ export function placeReasoning(context: Context, message: ChatMessage, isContinu
   const own = field ?? thoughts[0].field ?? "reasoning_content";
   // Such a template prints the text beside a call as reasoning, so both go there.
   if (field && calls.length && speaks(message) && !can.takesReasoningWithPreamble)
-    return moved(parts.map((part) => (part.type === "text" || isReasoning(part) ? inField(part, own) : part)));
-  if (thoughts.every((part) => part.field === own)) return message;
+    return moved(
+      [...thoughts, ...rest].map((part) => (part.type === "text" || isReasoning(part) ? inField(part, own) : part)),
+    );
+  if (thoughts.every((part) => part.field === own)) return { ...message, parts: [...thoughts, ...rest] };
   return moved([...thoughts.map((part) => inField(part, own)), ...rest]);
 }

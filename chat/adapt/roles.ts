@@ -35,12 +35,14 @@ export function placeInstructions(context: Context, messages: ChatMessage[]): Ch
 }
 
 const onlySpeaks = ({ calls, parts, fields }: ChatMessage): boolean =>
-  !calls.length && !parts.some(isReasoning) && fields.name === undefined;
+  !calls.length &&
+  !parts.some(isReasoning) &&
+  Object.keys(fields).every((key) => key === "role" || key === "content" || key === "weight");
 
 /** For templates in which the user and the assistant must take turns. */
 export function mergeRepeats(context: Context, messages: ChatMessage[]): ChatMessage[] {
   const merged: ChatMessage[] = [];
-  for (const message of messages) {
+  for (const [index, message] of messages.entries()) {
     const last = merged.at(-1);
     const repeats = last?.role === message.role && (last.role === "user" || last.role === "assistant");
     if (
@@ -48,7 +50,7 @@ export function mergeRepeats(context: Context, messages: ChatMessage[]): ChatMes
       !message.calls.length &&
       last.weight === message.weight &&
       !context.can.takesRepeats &&
-      onlySpeaks(last)
+      onlySpeaks(messages[index - 1])
     ) {
       report(context, "mergedMessage", message);
       merged[merged.length - 1] = joined(message, last, message);

@@ -15,12 +15,16 @@ function unescaped(escaped: string, four?: string, two?: string, eight?: string,
 /** The same for a text and for its JSON, its Python literal or its HTML, with any whitespace. */
 export const loosened = (text: string): string => text.replace(ESCAPE, unescaped).replace(/[\s\0-\x1f\x85\\]+/g, "");
 
+/** With more keys than this, a search for each from the start of their object would take too long. */
+const MOST_FREE_KEYS = 64;
+
+const byKey = ([a]: unknown[], [b]: unknown[]): number => (`${a}`.toLowerCase() < `${b}`.toLowerCase() ? -1 : 1);
+
 /**
- * Looks for each text after the one before it. An exact search takes texts as they stand. A loose one also finds those
- * that are escaped, and values whose keys were sorted. All that the first finds, the second does too.
+ * An exact search takes texts as they stand, and a loose one also finds those that are escaped. Each method gives the
+ * earliest place at which what it looks for ends, or infinity. So a search from there misses nothing that follows.
  */
 export class PromptSearch {
-  at = 0;
   readonly #prompt: string;
 
   constructor(
@@ -30,43 +34,28 @@ export class PromptSearch {
     this.#prompt = isLoose ? loosened(prompt) : prompt;
   }
 
-  #endOf(text: string, from: number): number {
+  text(text: string, from: number): number {
     const wanted = this.isLoose ? loosened(text) : text.trim();
     // A search for a long text first builds tables, which takes longer than the whole rendering.
     let start = this.#prompt.indexOf(wanted.slice(0, 6), from);
     if (start >= 0 && wanted.length > 6 && this.#prompt.slice(start, start + wanted.length) !== wanted)
       start = this.#prompt.indexOf(wanted, start);
-    return start < 0 ? start : start + wanted.length;
+    return start < from ? Infinity : start + wanted.length;
   }
 
-  /** Finds the text after the last one, or failing that anywhere from `floor` on. */
-  text(text: string, floor?: number): boolean {
-    let end = this.#endOf(text, this.at);
-    if (end < 0 && floor !== undefined) end = this.#endOf(text, floor);
-    if (end >= 0) this.at = end;
-    return end >= 0;
-  }
-
-  /** Finds every key and scalar of a value. A null has no one spelling, so only its key counts. */
-  value(value: unknown, floor = this.isLoose ? this.at : undefined): boolean {
-    if (value == null) return true;
-    if (Array.isArray(value)) return value.every((item) => this.value(item, floor));
-    if (typeof value === "string") return this.text(value, floor);
-    // Python and JSON differ in the case of the first letter.
-    if (!isDict(value)) return this.text(stringifyJson(value, false).slice(+(typeof value === "boolean")), floor);
-    const pairs = dictPairs(value).map(([key, item]): [string, unknown] => [`${key}`, item]);
-    // Each key that is out of order costs a search of the rest, and few templates do other than keep or sort them.
-    if (this.isLoose && pairs.length > 64 && !this.#keepsOrder(pairs)) pairs.sort(byKey);
-    return pairs.every(([key, item]) => this.text(key, floor) && this.value(item, floor));
-  }
-
-  #keepsOrder(pairs: [string, unknown][]): boolean {
-    let at = this.at;
-    return pairs.every(([key]) => {
-      at = this.#endOf(key, at);
-      return at >= 0;
-    });
+  /** Looks for every key and scalar of a value. A null has no one spelling, so only its key counts. */
+  value(value: unknown, from: number): number {
+    if (value == null) return from;
+    if (typeof value === "string") return this.text(value, from);
+    if (Array.isArray(value)) return value.reduce((end: number, item) => this.value(item, end), from);
+    // Python's and JSON's booleans differ in the case of their first letter.
+    if (!isDict(value)) return this.text(stringifyJson(value, false).slice(+(typeof value === "boolean")), from);
+    const pairs = dictPairs(value);
+    const pair = (start: number, [key, item]: unknown[]): number => this.value(item, this.text(`${key}`, start));
+    if (!this.isLoose) return pairs.reduce(pair, from);
+    // Some templates sort the keys, with or without regard to case.
+    if (pairs.length <= MOST_FREE_KEYS) return Math.max(from, ...pairs.map((one) => pair(from, one)));
+    const orders = [pairs, pairs.toSorted(byKey), pairs.toSorted(([a], [b]) => (`${a}` < `${b}` ? -1 : 1))];
+    return Math.min(...orders.map((order) => order.reduce(pair, from)));
   }
 }
-
-const byKey = ([a]: [string, unknown], [b]: [string, unknown]): number => (a.toLowerCase() < b.toLowerCase() ? -1 : 1);

@@ -100,6 +100,9 @@ export const isText = (part: Part): part is TextPart => part.type !== "data" && 
 export const isBlank = (part: Part): boolean => isText(part) && !/\S/.test(part.text);
 export const isReasoning = (part: Part): part is TextPart => part.type === "reasoning";
 
+/** Reasoning that is not joined to the text by tags. */
+export const isReasoningApart = (part: Part): part is TextPart => isReasoning(part) && part.joint === undefined;
+
 /** Whether the part is written in `content`, and not in a field of its own. */
 export const isInContent = (part: Part): boolean => !(part as TextPart).field;
 

@@ -52,10 +52,8 @@ class MessageReader {
       const value = own[key];
       if (value == null || CONVERTED.has(key)) continue;
       const isThought = role === "assistant" && typeof value === "string" && REASONING_FIELDS.includes(key);
-      if (!isThought) fields[key] = value;
-      // Servers send the same reasoning under two names.
-      else if (!parts.some((part) => isText(part) && part.text === value))
-        parts.push({ type: "reasoning", text: value, author, path: pathOf(key), field: key });
+      if (isThought) parts.push({ type: "reasoning", text: value, author, path: pathOf(key), field: key });
+      else fields[key] = value;
     }
     if (role === "tool") message.result = this.#calls.answer(own.tool_call_id, own.name);
     else if (role !== "assistant") this.#calls.endRound();

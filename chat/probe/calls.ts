@@ -7,19 +7,7 @@ import { markersIn, sharedStart } from "./markers.ts";
 import { answer } from "./messages.ts";
 import type { Prober } from "./prober.ts";
 import { prints, renderChat } from "./tools.ts";
-import {
-  ANSWER,
-  FOLLOW_UP,
-  IDS,
-  KEYS,
-  MADE_UP_ROLE,
-  NAMES,
-  PREAMBLE,
-  QUESTION,
-  RESULT,
-  SAMPLE,
-  VALUES,
-} from "./words.ts";
+import { IDS, KEYS, MADE_UP_ROLE, NAMES, PREAMBLE, QUESTION, RESULT, SAMPLE, VALUES } from "./words.ts";
 
 export interface CallForm {
   /** Whether the arguments are JSON text in place of an object. */
@@ -183,11 +171,8 @@ export function takesParallelCalls(prober: Prober): boolean {
   return printsAll(prober, [...VALUES, RESULT + 0, RESULT + 1], chat);
 }
 
-/**
- * Where the text of a message that also calls can go: "beside" the calls, in a message "before" them, or, since the
- * assistant may speak only once in a turn, in that "one" message.
- */
-export type PreamblePlace = "beside" | "before" | "one";
+/** Where the text of a message that also calls can go: "beside" the calls, or in a message "before" them. */
+export type PreamblePlace = "beside" | "before";
 
 /** What the template prints from a message that only speaks to the value of the call in the next. */
 function fromTextToCall(prober: Prober): string | undefined {
@@ -222,9 +207,7 @@ export function preamblePlace(prober: Prober): PreamblePlace | undefined {
   // Some templates end the turn after the text, and then give the call no header.
   const [opener = ""] = markersIn(aroundHeader(prober)[0]);
   if (!fromTextToCall(prober)?.includes(opener) && !prober.learn(continuesTurnWithCall)) return undefined;
-  if (printsAll(prober, [...words, ANSWER], [preamble, call, result, answer(prober), ask(prober, FOLLOW_UP)]))
-    return "before";
-  return printsAll(prober, words, [preamble, call, result]) ? "one" : undefined;
+  return printsAll(prober, words, [preamble, call, result]) ? "before" : undefined;
 }
 
 export function keepsPreambleAfterAnswer(prober: Prober): boolean {

@@ -1,6 +1,5 @@
 // What a template needs and prints is learnt by rendering small chats, never from a model's name.
 
-import QuickLRU from "quick-lru";
 import { attempt, unlessRefused } from "../../runtime/attempt.ts";
 import type { Message, Request } from "../../runtime/chat/request.ts";
 import type { MeteredOptions, Template } from "../../runtime/chat/template.ts";
@@ -19,7 +18,7 @@ const STAND_INS: Fields[] = [{}, { tools: [] }, { documents: [] }, { functions: 
 /** A template with one setting of its variables, and what is known of it so far. */
 export class Prober {
   private readonly known = new Map<unknown, unknown>();
-  private readonly recent = new QuickLRU<string, unknown>({ maxSize: 1000 });
+  private readonly recent = new Map<string, unknown>();
   /** The request's own variables, over any that the template can't do without. */
   readonly variables: Fields = {};
 
@@ -72,19 +71,27 @@ export class Prober {
     const known = this.recent.get(key);
     if (known !== undefined || this.recent.has(key)) return known as T;
     const answer = sharingBudget(question);
-    if (key.length <= LONGEST_KEY) this.recent.set(key, answer);
-    return answer;
+    return keep(this.recent, MOST_ANSWERS, key, answer) as T;
   }
 }
 
 interface Probers {
   variables: Set<string>;
-  byVariables: QuickLRU<string, Prober>;
+  byVariables: Map<string, Prober>;
 }
 
 const probers = new WeakMap<Template, Probers>();
 /** Longer keys are not worth the memory. The structure of a long chat, for one, seldom comes again. */
 const LONGEST_KEY = 1e4;
+const MOST_ANSWERS = 2000;
+const MOST_PROBERS = 32;
+
+/** What is kept can be worked out again quickly, so a map that is full just starts afresh. */
+function keep<T>(map: Map<string, T>, most: number, key: string, value: T): T {
+  if (map.size >= most) map.clear();
+  if (key.length <= LONGEST_KEY) map.set(key, value);
+  return value;
+}
 
 /**
  * The compiler has a template's code fetch all of its variables before anything else. So watching those fetches gives the
@@ -107,7 +114,7 @@ function fetchedVariables(template: Template): Set<string> {
 function probersOf(template: Template): Probers {
   const known = probers.get(template);
   if (known) return known;
-  const made = { variables: fetchedVariables(template), byVariables: new QuickLRU<string, Prober>({ maxSize: 16 }) };
+  const made = { variables: fetchedVariables(template), byVariables: new Map<string, Prober>() };
   probers.set(template, made);
   return made;
 }
@@ -133,6 +140,5 @@ export function proberOf(template: Template, request: object | undefined, hasToo
   if (known) return known;
   // Answers come lazily, so the prober must not see later changes to the caller's objects.
   const prober = new Prober(template, fieldsOf((parseJson(key) as unknown[])[0]), hasTools);
-  if (key.length <= LONGEST_KEY) byVariables.set(key, prober);
-  return prober;
+  return keep(byVariables, MOST_PROBERS, key, prober);
 }

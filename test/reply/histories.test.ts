@@ -3,8 +3,9 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { adaptAndVerify } from "../../chat/adapt/adapt.ts";
+import { adaptChat } from "../../chat/adapt/adapt.ts";
 import { adapt, compile, type Template, TemplateError } from "../../chat/index.ts";
+import { readChat } from "../../chat/model/read.ts";
 import { chatTemplates, readCorpus, readTemplate } from "../../conformance/corpus.ts";
 import { HISTORIES, historyMiss, TOOLS } from "../../conformance/histories.ts";
 import { emulationMisses } from "../../conformance/tool-calls.ts";
@@ -35,17 +36,27 @@ function assertMisses(misses, known) {
   assert.equal(misses.map(([name]) => name).sort(), known.toSorted(), misses.join("\n"));
 }
 
-corpusTest("the histories after reports about other engines are taken", () => {
-  const lines = readFileSync(join(corpus, "replies.jsonl"), "utf8").trim().split("\n");
-  const cases = lines.map((line) => JSON.parse(line)).filter(({ kind }) => kind === "adapt");
-  assert.ok(cases.length >= 9);
-  for (const { id, template: name, request, expect } of cases) {
-    const template = compile(readTemplate(corpus, name));
-    const prompt = template.apply(adapt(template, request));
-    for (const text of expect.contains) assert.ok(prompt.includes(text), `${id} lacks ${text}`);
-    for (const text of expect.absent) assert.not.ok(prompt.includes(text), `${id} has ${text}`);
-  }
-});
+for (const file of ["replies.jsonl", "losses/chats.jsonl"]) {
+  corpusTest(`the histories of ${file} give the prompts that it expects`, () => {
+    const lines = readFileSync(join(corpus, file), "utf8").trim().split("\n");
+    const cases = lines.map((line) => JSON.parse(line)).filter(({ kind }) => kind === "adapt");
+    assert.ok(cases.length >= 9);
+    for (const { id, template: name, request, expect } of cases) {
+      const template = compile(readTemplate(corpus, name));
+      const prompt = attempt(() => template.apply(adapt(template, request)));
+      if (expect.mayRefuse && prompt.kind === "request") continue;
+      assert.type(prompt, "string", `${id}: ${prompt}`);
+      for (const text of expect.contains ?? []) assert.ok(prompt.includes(text), `${id} lacks ${text}`);
+      for (const text of expect.absent ?? []) assert.not.ok(prompt.includes(text), `${id} has ${text}`);
+      const places = (expect.order ?? []).map((text) => prompt.indexOf(text));
+      assert.ok(
+        places.every((place, at) => place > (places[at - 1] ?? -1)),
+        `${id} is out of order`,
+      );
+      assert.ok(prompt.endsWith(expect.endsWith ?? ""), `${id} ends otherwise`);
+    }
+  });
+}
 
 corpusTest("with emulateTools every template takes an agent's history, but for the known misses", () => {
   assert.ok(templates().length > 380);
@@ -87,14 +98,16 @@ const ROWS = [
   },
 ];
 
-corpusTest("a verified prompt has every word once, the first time and from a known shape", () => {
+corpusTest("a verified prompt has every word once, the first time and from a known structure", () => {
   let verified = 0;
   for (const [name, template] of templates()) {
     for (const row of [...ROWS, ...ROWS]) {
-      const outcome = attempt(() => adaptAndVerify(template, row, EMULATE));
+      const outcome = attempt(() => adaptChat(template, readChat(row), EMULATE));
       if (outcome instanceof TemplateError) continue;
-      const { prompt, droppedReasoning } = outcome;
-      for (const word of JSON.stringify(row).match(droppedReasoning.length ? /Word\d/g : /(Word|Think)\d/g))
+      const { prompt, changes } = outcome;
+      const reports = (...kinds) => changes.some(({ kind }) => kinds.includes(kind));
+      if (reports("repeated", "heldBackTools")) continue;
+      for (const word of JSON.stringify(row).match(reports("droppedReasoning") ? /Word\d/g : /(Word|Think)\d/g))
         assert.is(prompt.split(word).length - 1, 1, `${name}: ${word} in ${prompt}`);
       assert.ok(!row.tools || prompt.includes("Find one."), `${name}: no tools in ${prompt}`);
       verified++;
