@@ -14,6 +14,8 @@ export interface Tool {
   path: Path;
   /** What a template is given for it: the caller's own object, unless that is in a dialect that no template reads. */
   offered: object;
+  /** What the prompt must hold of it, once `adapt` has fitted it to a template. */
+  texts?: string[];
 }
 
 /** A tool's name, description and parameters, whether or not it is wrapped. */

@@ -42,7 +42,7 @@ import {
   reasoningField,
   takesReasoningWithPreamble,
 } from "./reasoning.ts";
-import { type Carrier, takesSparseTools, teachesCallTags, toolCarrier } from "./tools.ts";
+import { type Carrier, dumpsSchemas, teachesCallTags, toolCarrier } from "./tools.ts";
 
 export interface Capabilities {
   /** The forms of content that it prints for each role. */
@@ -66,8 +66,8 @@ export interface Capabilities {
 
   /** Undefined for a template that ignores tools. */
   toolCarrier?: Carrier;
-  /** Whether a tool may leave out its description and parameters, and a parameter its description. */
-  takesSparseTools: boolean;
+  /** Whether it prints any tool's schema whole, as JSON does, for tools in OpenAI's wrapper and for those with none. */
+  dumpsSchemas: { wrapped: boolean; unwrapped: boolean };
   /** Whether its instructions for tools already ask for `<tool_call>` tags. */
   teachesCallTags: boolean;
 
@@ -125,7 +125,7 @@ const PROBES: { [Name in keyof Capabilities]-?: (prober: Prober) => Capabilities
   printsSystemVariable,
   printsDocuments,
   toolCarrier,
-  takesSparseTools,
+  dumpsSchemas,
   teachesCallTags,
   callForm,
   callAlternatives,

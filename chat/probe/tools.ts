@@ -1,11 +1,12 @@
 // How a template wants to be given tools.
+import { attempt } from "../../runtime/attempt.ts";
 import type { Message, Request } from "../../runtime/chat/request.ts";
 import { stringifyJson } from "../../runtime/json/dump.ts";
 import type { Fields } from "../../runtime/values/fields.ts";
 import { functionOf } from "../model/tools.ts";
 import { ask } from "./content.ts";
 import type { Prober } from "./prober.ts";
-import { KEYS, NAMES } from "./words.ts";
+import { KEYS, NAMES, SAMPLE, VALUES } from "./words.ts";
 
 /** Puts tools, given in OpenAI's shape, into a chat. */
 export type Carrier = (prober: Prober, tools: readonly object[], messages: readonly Message[]) => Request;
@@ -34,24 +35,37 @@ export function sampleTools(): object[] {
 
 const holds = (text: string | undefined, words: string[]): boolean => words.every((word) => text?.includes(word));
 
-function shows(prober: Prober, carrier: Carrier, tools: readonly object[], words: string[]): boolean {
-  const request = carrier(prober, tools, [ask(prober)]);
-  return holds(prober.render(request.messages, { ...request, add_generation_prompt: true }), words);
+/** The prompt for one question with these tools, or undefined if the template refuses them. */
+export function renderTools(
+  prober: Prober,
+  tools: readonly object[],
+  carrier = prober.learn(toolCarrier),
+): string | undefined {
+  const request = carrier?.(prober, tools, [ask(prober)]);
+  return request && prober.render(request.messages, { ...request, add_generation_prompt: true });
 }
 
 /** None for a template that ignores tools. */
 export function toolCarrier(prober: Prober): Carrier | undefined {
-  return CARRIERS.find((carrier) => shows(prober, carrier, sampleTools(), [...NAMES, KEYS[0]]));
+  return CARRIERS.find((carrier) => holds(renderTools(prober, sampleTools(), carrier), [...NAMES, KEYS[0]]));
 }
 
-/** OpenAI lets a tool leave out its description and parameters, and a parameter its description. */
-export function takesSparseTools(prober: Prober): boolean {
-  const parameters = { type: "object", properties: { [KEYS[0]]: { type: "string" } } };
-  const tools = [{ name: NAMES[0] }, { name: NAMES[1], parameters }].map((one) => ({
-    type: "function",
-    function: one,
-  }));
-  return shows(prober, prober.learn(toolCarrier) ?? CARRIERS[0], tools, NAMES);
+/** Keys are in order, for templates that sort them. No template knows the last keyword, so only a dump has it. */
+const ODD_SCHEMAS = [
+  { $defs: { a: { enum: [1] } }, properties: { description: { type: ["string", "null"] }, type: true }, [SAMPLE]: 1 },
+  { $ref: "#", description: SAMPLE.repeat(300) },
+];
+
+export function dumpsSchemas(prober: Prober): { wrapped: boolean; unwrapped: boolean } {
+  const letters = (text = ""): string => text.replace(/\W/g, "").toLowerCase();
+  const own = ODD_SCHEMAS.map((parameters, at) => ({ name: NAMES[at], description: VALUES[at], parameters }));
+  const words = [...NAMES, ...VALUES, ...ODD_SCHEMAS.map((schema) => letters(JSON.stringify(schema)))];
+  const dumps = (tools: object[]): boolean => {
+    // A template that walks a schema may never end on these.
+    const text = attempt(() => renderTools(prober, tools));
+    return typeof text === "string" && holds(letters(text), words);
+  };
+  return { wrapped: dumps(own.map((one) => ({ type: "function", function: one }))), unwrapped: dumps(own) };
 }
 
 export const teachesCallTags = (prober: Prober): boolean =>

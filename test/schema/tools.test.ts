@@ -1,0 +1,127 @@
+// Tools through `adapt`: the model sees every name, description and enum value, or the request is refused.
+import { test } from "uvu";
+import * as assert from "uvu/assert";
+import { adapt, compile, parseReply } from "../../chat/index.ts";
+import { readTemplate, SPECIAL_TOKENS, templateNames } from "../../conformance/corpus.ts";
+import { attempt } from "../../runtime/attempt.ts";
+import { corpus, corpusTest } from "../support/needs.ts";
+import { missingFrom, SCHEMAS, toolWith } from "../support/schemas.ts";
+
+const requestWith = (...tools) => ({
+  ...SPECIAL_TOKENS,
+  messages: [{ role: "user", content: "Hello" }],
+  tools,
+  add_generation_prompt: true,
+});
+
+/** A template that prints each parameter `p` of the name `key` in this way. */
+const printing = (parameter, head = "{{ f.description }}") =>
+  compile(`{% for t in tools or [] %}{% set f = t.function %}{{ f.name }} ${head}
+{% for key, p in f.parameters.properties.items() %}${parameter}\n{% endfor %}{% endfor %}
+{% for m in messages %}<|{{ m.role }}|>{{ m.content }}<|end|>{% endfor %}`);
+
+const FLAT = "{{ key }}: {{ p.type }} {{ p.description }}";
+const TEXT = { type: "string", description: "Any words." };
+
+function fitted(template, parameters) {
+  const changes = [];
+  const request = adapt(template, requestWith(toolWith(parameters)), { onChange: (change) => changes.push(change) });
+  const prompt = template.apply(request);
+  return { ...request.tools[0].function, prompt, changes };
+}
+
+test("a tool that is printed whole is left as it is, wrapped or not", () => {
+  const tool = toolWith({ properties: { port: TEXT } });
+  const dumping = compile("{{ tools | tojson }}{% for m in messages %}{{ m.content }}{% endfor %}");
+  for (const [template, given] of [
+    [dumping, tool],
+    [dumping, tool.function],
+    [dumping, { name: "bare" }],
+    [printing(FLAT), tool],
+  ])
+    assert.is(adapt(template, requestWith(given)).tools[0], given);
+});
+
+test("each parameter changes only as far as it must, and the change is reported", () => {
+  const cabin = { type: "object", properties: { berth: { const: "upper", description: 'A "high" bed.' } } };
+  const properties = { port: TEXT, code: { $ref: "#/$defs/code" }, cabin };
+  const { parameters, changes } = fitted(printing(FLAT), { properties, $defs: { code: TEXT } });
+  assert.equal(parameters.properties, {
+    port: TEXT,
+    code: TEXT,
+    cabin: { type: "object", description: 'Form: {berth?: string one of upper (A "high" bed.)}' },
+  });
+  assert.equal(changes, [{ kind: "schema", path: ["tools", 0] }]);
+});
+
+test("a value that the template's own text holds by chance is not taken for printed", () => {
+  const { prompt } = fitted(printing(`${FLAT} (1 of 3)`), { properties: { deck: { type: "integer", enum: [1, 3] } } });
+  assert.match(prompt, "one of 1 | 3");
+});
+
+test("a parameter that is skipped for its name is told in the tool's description", () => {
+  const template = printing(`{% if key != "type" %}{{ key }} of type {{ p.type }} {{ p.description }}{% endif %}`);
+  const { description } = fitted(template, { properties: { type: { type: "string" }, port: TEXT } });
+  assert.match(description, "{type?: string}");
+});
+
+test("a tool that can't be printed whole is refused by its place", () => {
+  const tools = [{ name: "bare" }, toolWith({ properties: { port: TEXT } })];
+  assert.throws(() => adapt(printing("{{ key }}", ""), requestWith(...tools)), /"plan_trip" \(tools\[1\]\)/);
+});
+
+test("references that double at each step give a prompt of bounded size", () => {
+  const step = (n) => ({ $ref: `#/$defs/${n + 1}` });
+  const levels = Array.from({ length: 40 }, (_, n) => ({ properties: { [`left${n}`]: step(n), right: step(n) } }));
+  const schema = { properties: { tree: step(-1) }, $defs: { ...[...levels, TEXT] } };
+  const { prompt } = fitted(printing(FLAT), schema);
+  assert.equal(missingFrom(prompt, schema), []);
+  assert.ok(prompt.length < 50_000);
+});
+
+const ODD = {
+  booleans: { properties: { extra_data: true, no_data: false } },
+  bareArray: { properties: { stop_list: { type: "array" } } },
+  nonsense: { properties: { odd_one: { type: 7, enum: [null, true, 2.5, ["inner"]] }, far_one: { $ref: "far.json" } } },
+  allOf: {
+    allOf: [
+      { properties: { both_ways: { anyOf: [{ const: "ahead" }, { const: "astern" }] } } },
+      { properties: { both_ways: { anyOf: [TEXT, { type: "null", description: "No way." }] } } },
+    ],
+  },
+  namedLikeObjects: JSON.parse(
+    '{"properties": {"__proto__": {"enum": ["hidden"]}, "constructor": {"type": "string"}}}',
+  ),
+};
+
+corpusTest("every template that prints tools shows all of every schema", () => {
+  let count = 0;
+  const misses = [];
+  for (const name of templateNames(corpus)) {
+    const template = attempt(() => compile(readTemplate(corpus, name)));
+    const plain =
+      template instanceof Error
+        ? template
+        : attempt(() => adapt(template, requestWith(toolWith({ properties: { port: TEXT } }))));
+    if (plain instanceof Error) continue;
+    count++;
+    for (const [kind, schema] of Object.entries({ ...SCHEMAS, ...ODD })) {
+      const prompt = attempt(() => template.apply(adapt(template, requestWith(toolWith(schema)))));
+      const missing = typeof prompt === "string" ? missingFrom(prompt, schema) : [prompt.message];
+      if (missing.length) misses.push(`${name}, ${kind}: ${missing}`);
+    }
+  }
+  assert.equal(misses, []);
+  assert.ok(count >= 210, `${count} templates print tools`);
+});
+
+corpusTest("a reply is read by the caller's types, also from an adapted request that was stored", () => {
+  const template = compile(readTemplate(corpus, "qwen3-coder"));
+  const code = { anyOf: [{ $ref: "#/$defs/code" }, { type: "null" }] };
+  const request = adapt(template, requestWith(toolWith({ properties: { code }, $defs: { code: TEXT } })));
+  const reply = "<tool_call>\n<function=plan_trip>\n<parameter=code>\n123\n</parameter>\n</function>\n</tool_call>";
+  for (const one of [request, structuredClone(request)])
+    assert.equal(parseReply(template, reply, one).tool_calls[0].function.arguments, { code: "123" });
+});
+
+test.run();
