@@ -3,11 +3,13 @@ import { compileDefinition } from "../../compiler/compile.ts";
 import type { Definition } from "../../runtime/chat/template.ts";
 import type { Config } from "../../sources/json.ts";
 import { ModelError } from "../../sources/model-error.ts";
+import type { AddedToken } from "./added-tokens.ts";
 import { autoTokenizerOf } from "./auto-tokenizer.ts";
 import { PromptTokenizer } from "./chat-tokenizer.ts";
 import { ControlTokenRules } from "./control-tokens.ts";
 import { type Configs, declaredTokensIn, withDeclaredTokens } from "./declared-tokens.ts";
 import { PromptGuard } from "./guard.ts";
+import { mistypedMarkers } from "./mistyped-markers.ts";
 import { readVocabulary } from "./read-vocabulary.ts";
 import type { Vocabulary } from "./vocabulary.ts";
 
@@ -30,6 +32,8 @@ export interface Parts {
   endTokens?: number[];
   /** The config's `chat_control_tokens`. */
   chatControlTokens?: string[];
+  /** Tokens that look like markers, which a GGUF file types as ordinary ones. */
+  ordinaryMarkers?: AddedToken[];
 }
 
 function listedSpecialTokens(config: Config): string[] {
@@ -64,6 +68,7 @@ export function buildTokenizer(parts: Parts, definition: Definition, options: Bu
   // As in transformers, a template from elsewhere sees this model's special tokens.
   const specialTokens = { ...definition.specialTokens, ...parts.specialTokens, ...options.specialTokens };
   const template = compileDefinition({ ...definition, specialTokens });
+  for (const token of mistypedMarkers(template, vocabulary, parts.ordinaryMarkers ?? [])) vocabulary.add(token);
   const reserved = options.extraControlTokens;
   const unknown = reserved?.find((text) => !vocabulary.added.some(({ content }) => content === text));
   if (unknown !== undefined)

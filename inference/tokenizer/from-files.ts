@@ -21,9 +21,10 @@ export async function readParts(files: ModelFiles, options: BuildOptions): Promi
       throw new ModelError("unsupported", `autoTokenizer doesn't apply to ${label}, whose tokenizer is llama.cpp's`);
     }
     const { ggufVocabulary } = await import("./gguf/vocabulary.ts");
-    const { endTokensOf } = await import("./gguf/token-kinds.ts");
+    const { endTokensOf, ordinaryMarkersOf } = await import("./gguf/token-kinds.ts");
     const vocabulary = ggufVocabulary(gguf, Object.values(specialTokens));
-    return { label, vocabulary, specialTokens, sides: config, endTokens: endTokensOf(gguf) };
+    const ordinaryMarkers = ordinaryMarkersOf(gguf, vocabulary.added);
+    return { label, vocabulary, specialTokens, sides: config, endTokens: endTokensOf(gguf), ordinaryMarkers };
   }
   if (!hasFile(files, TOKENIZER_FILE)) {
     throw new ModelError(

@@ -107,6 +107,12 @@ export class Vocabulary {
     if (this.#decoder) mendDecoder(this.#decoder, this.added);
   }
 
+  /** Makes one of the model's own tokens an added token. An `Encoder` knows only those added before it was made. */
+  add(token: AddedToken): void {
+    this.added.push(token);
+    this.#addedById.set(token.id, token);
+  }
+
   idOf(token: string | undefined): number | undefined {
     if (token === undefined) return undefined;
     return this.added.find(({ content }) => content === token)?.id ?? this.#ids.get(token);

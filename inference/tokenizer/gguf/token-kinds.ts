@@ -41,17 +41,33 @@ export function endTokensOf(gguf: GgufModel): number[] {
   return [...new Set([...stated, ...spelledEnds(tokenList(gguf, "tokens", "string", []))])];
 }
 
-export function addedTokensOf(gguf: GgufModel, tokens: string[]): Omit<AddedToken, "control">[] {
+function wholeToken({ metadata }: GgufModel, id: number, content: string, special: boolean): AddedToken {
+  // The format has no key for tokens that swallow the spaces after them. For llama.cpp, this is the key.
+  const strips = /phi-?3/i.test(String(metadata["general.name"]));
+  const rstrip = strips && !["<unk>", "<s>", "<|endoftext|>"].includes(content) && "ascii";
+  return { id, content, special, control: special, rstrip, lstrip: false, normalized: false, single_word: false };
+}
+
+export function addedTokensOf(gguf: GgufModel, tokens: string[]): AddedToken[] {
   const types = tokenList<number>(gguf, "token_type", "number", []);
   const ends = new Set(spelledEnds(tokens));
-  // The format has no key for tokens that swallow the spaces after them. For llama.cpp, this is the key.
-  const strips = /phi-?3/i.test(String(gguf.metadata["general.name"]));
-  const added: Omit<AddedToken, "control">[] = [];
+  const added: AddedToken[] = [];
   for (const [id, content] of tokens.entries()) {
     const special = types[id] === CONTROL || types[id] === UNKNOWN || ends.has(id);
-    if (!content || !(special || types[id] === USER_DEFINED)) continue;
-    const rstrip = strips && !["<unk>", "<s>", "<|endoftext|>"].includes(content) && "ascii";
-    added.push({ id, content, special, rstrip, lstrip: false, normalized: false, single_word: false });
+    if (content && (special || types[id] === USER_DEFINED)) added.push(wholeToken(gguf, id, content, special));
   }
   return added;
+}
+
+/** A letter between two signs, as in `<|user|>`, `[INST]` or `]~b]`. */
+const MARKER_LOOK = /^[^\p{L}\p{N}\s▁].*\p{L}.*[^\p{L}\p{N}\s▁]$/u;
+
+/** The tokens that look like markers, although the file types them as ordinary ones. Some converters type all so. */
+export function ordinaryMarkersOf(gguf: GgufModel, added: readonly AddedToken[]): AddedToken[] {
+  const addedIds = new Set(added.map(({ id }) => id));
+  const markers: AddedToken[] = [];
+  for (const [id, content] of tokenList<string>(gguf, "tokens", "string").entries()) {
+    if (MARKER_LOOK.test(content) && !addedIds.has(id)) markers.push(wholeToken(gguf, id, content, false));
+  }
+  return markers;
 }
