@@ -1,11 +1,15 @@
+import { markersIn } from "../../chat/probe/markers.ts";
 import { spellStandIns, standInFor, withoutStandIns } from "../../chat/reply/format/stand-ins.ts";
-import type { CallPiece, ReplyMessage, ReplyParser, ReplyPiece } from "../../chat/reply/message.ts";
+import { literalsIn, type ReplyFormat } from "../../chat/reply/format/tree.ts";
+import type { CallPiece, ReplyMessage, ReplyParser, ReplyPiece, ToolCall } from "../../chat/reply/message.ts";
 import { formatOf, parserFor } from "../../chat/reply/reply.ts";
 import type { Request } from "../../runtime/chat/request.ts";
+import { fields } from "../../runtime/values/lookup.ts";
 import type { PromptTokenizer } from "../tokenizer/chat-tokenizer.ts";
 import { TextStream } from "../tokenizer/text-stream.ts";
 import { replyMarkers } from "./reply-markers.ts";
-import { StopStrings } from "./stop-strings.ts";
+import { StopStrings, specialTokensIn } from "./stop-strings.ts";
+import type { TokenReader } from "./token-loop.ts";
 
 export interface ReaderOptions {
   stop?: readonly string[];
@@ -21,15 +25,40 @@ export interface ReaderOptions {
 
 type Piece = ReplyPiece | CallPiece;
 
-/** Turns generated tokens into the pieces of a reply. A marker that is a token counts only as that token. */
-export class ReplyReader {
+/** The stop strings that hold one of `tokens` or a marker of the format, with a stand-in for each token. */
+function stopsAtMarkers(stops: readonly string[], format: ReplyFormat, tokens: string[]): string[] {
+  if (!stops.length) return [];
+  const { text, reasoning, calls, habits, endings } = format;
+  const markers = [...literalsIn([text, reasoning, calls, habits.reasoning]), ...endings.all].flatMap(markersIn);
+  const all = [...markers, ...tokens];
+  return stops
+    .filter((stop) => all.some((marker) => stop.includes(marker)))
+    .map((stop) =>
+      [...new Set(tokens)].reduce((text, token) => text.replaceAll(token, standInFor), withoutStandIns(stop)),
+    );
+}
+
+/**
+ * Turns generated tokens into the pieces of a reply. A marker that is a token counts only as that token.
+ *
+ * A stop string is looked for in the answer, since in reasoning it would lose the answer, and in a call the call. One
+ * that holds a marker or a special token names a place in the reply's structure, and is also looked for before parsing.
+ */
+export class ReplyReader implements TokenReader<Piece> {
   readonly #text: TextStream;
-  readonly #stops: StopStrings;
+  readonly #markerStops: StopStrings;
+  readonly #answerStops: StopStrings;
+  /** The special tokens that are left out of a reply, but that a stop string holds. */
+  readonly #hiddenStops: Map<number, string>;
   readonly #parser: ReplyParser<Piece>;
   readonly #markers: Map<number, string>;
   /** The markers that are left out of the text where they open or close nothing. */
   readonly #special: Set<string>;
   readonly #said = { content: "", reasoning: "" };
+  readonly #calls: ToolCall[] = [];
+  readonly #mayCall: boolean;
+  /** The whitespace after the answer so far, which the parser holds back. Undefined outside the answer. */
+  #heldSpace: string | undefined;
 
   constructor(
     tokenizer: PromptTokenizer,
@@ -48,54 +77,80 @@ export class ReplyReader {
     this.#markers = tokens;
     this.#special = new Set(vocabulary.added.flatMap(({ id, special }) => (special && tokens.get(id)) || []));
     this.#text = new TextStream(decode, before);
-    this.#stops = new StopStrings(stop);
+    this.#hiddenStops = new Map([...specialTokensIn(stop, vocabulary)].filter(([id]) => hidden.has(id)));
+    this.#markerStops = new StopStrings(
+      stopsAtMarkers(stop, plain, [...tokens.values(), ...this.#hiddenStops.values()]),
+    );
+    this.#answerStops = new StopStrings(stop);
+    this.#mayCall = options.calls !== false && Boolean(fields(request).tools);
     this.#parser = parserFor(template, request, { ...options, format, spell: spellStandIns });
   }
 
-  /** Whether a stop string has come. */
   get stopped(): boolean {
-    return this.#stops.found;
+    // Whitespace before a call belongs to the call, so where one may follow, the next word decides.
+    const stopsAtSpace = !this.#mayCall && this.#answerStops.wouldStopAt(this.#heldSpace ?? "");
+    return this.#markerStops.found || this.#answerStops.found || stopsAtSpace;
   }
 
   get message(): ReplyMessage {
     const { content, reasoning } = this.#said;
-    const { tool_calls } = this.#parser.message;
     return {
       role: "assistant",
       content,
       ...(reasoning && { reasoning_content: reasoning }),
-      ...(tool_calls && { tool_calls }),
+      ...(this.#calls.length > 0 && { tool_calls: this.#calls }),
     };
   }
 
-  #spelled(pieces: Piece[]): Piece[] {
-    return pieces.flatMap((piece): Piece[] => {
-      if (piece.type !== "content" && piece.type !== "reasoning") return [piece];
-      const text = spellStandIns(piece.text, this.#special);
-      this.#said[piece.type] += text;
-      return text ? [{ ...piece, text }] : [];
-    });
-  }
-
-  #pass(text: string): string {
-    return this.#stops.push(withoutStandIns(text));
-  }
-
   push(token: number): Piece[] {
-    const [text, marker] = [this.#text.push(token), this.#markers.get(token)];
-    // Decoding may put a space, or what is left of a broken character, before a marker.
-    const passed = marker
-      ? this.#pass(text.slice(0, Math.max(0, text.lastIndexOf(marker)))) +
-        this.#stops.pushToken(marker, standInFor(marker))
-      : this.#pass(text);
-    return this.#spelled(this.#parser.push(passed));
+    const passed = this.#pass(token);
+    const pieces = this.#parser.push(passed);
+    const [words, last] = [passed.trimEnd(), pieces.at(-1)];
+    if (words) {
+      const endsAnswer = last?.type === "content" && last.text.endsWith(words.slice(-last.text.length));
+      this.#heldSpace = endsAnswer ? passed.slice(words.length) : undefined;
+    } else if (this.#heldSpace !== undefined) this.#heldSpace += passed;
+    return pieces.flatMap((piece) => this.#give(piece));
   }
 
-  /** `endToken` is the token that ended the reply, if one did. It may also be what closes a call. */
+  /** The end token may also be what closes a call. */
   end(endToken?: number): Piece[] {
     const ending = this.#markers.get(endToken as number) ?? "";
-    const rest = this.#pass(this.#text.end()) + this.#stops.flush();
+    const rest = this.#passText(this.#text.end()) + this.#markerStops.flush();
     const last = this.#special.has(ending) ? standInFor(ending) : "";
-    return this.#spelled([...this.#parser.push(rest + last), ...this.#parser.end()]);
+    const pieces = [...this.#parser.push(rest + last), ...this.#parser.end()].flatMap((piece) => this.#give(piece));
+    return [...pieces, ...this.#say("content", this.#answerStops.flush())];
+  }
+
+  /** The text that the parser gets for a token. */
+  #pass(token: number): string {
+    const hidden = this.#hiddenStops.get(token);
+    if (hidden) return this.#markerStops.pushToken(standInFor(hidden), "");
+    const [text, marker] = [this.#text.push(token), this.#markers.get(token)];
+    if (!marker) return this.#passText(text);
+    // Decoding may put a space, or what is left of a broken character, before a marker.
+    const before = this.#passText(text.slice(0, Math.max(0, text.lastIndexOf(marker))));
+    return before + this.#markerStops.pushToken(standInFor(marker));
+  }
+
+  #passText(text: string): string {
+    return this.#markerStops.push(withoutStandIns(text));
+  }
+
+  /** What the caller gets for a piece of the parser's. */
+  #give(piece: Piece): Piece[] {
+    if (this.#answerStops.found) return [];
+    if (piece.type === "content")
+      return this.#say("content", this.#answerStops.push(spellStandIns(piece.text, this.#special)));
+    const held = this.#say("content", this.#answerStops.flush());
+    if (piece.type === "reasoning")
+      return [...held, ...this.#say("reasoning", spellStandIns(piece.text, this.#special))];
+    if (piece.type === "tool_call") this.#calls.push(piece.call);
+    return [...held, piece];
+  }
+
+  #say(type: "content" | "reasoning", text: string): Piece[] {
+    this.#said[type] += text;
+    return text ? [{ type, text }] : [];
   }
 }

@@ -23,7 +23,7 @@ export class StopStrings {
   }
 
   /** A token is matched by its spelling, and passes as `shown`, whole or not at all. */
-  pushToken(spelling: string, shown: string): string {
+  pushToken(spelling: string, shown: string = spelling): string {
     return this.#add({ text: spelling, shown });
   }
 

@@ -4,7 +4,7 @@ import * as assert from "uvu/assert";
 import { StopStrings } from "../../inference/model/stop-strings.ts";
 import { TextStream } from "../../inference/tokenizer/text-stream.ts";
 
-const streamed = (stream, items) => [...items.map((item) => stream.push(item)), stream.end()];
+const streamed = (stream, items) => [...items.map((item) => stream.push(item)), stream.flush?.() ?? stream.end()];
 const decodeBytes = (ids) => Buffer.from(ids).toString();
 
 test("a character that spans tokens comes whole", () => {

@@ -39,7 +39,7 @@ const isOnlyAdapter = (files: ModelFiles): boolean =>
   hasFile(files, ADAPTER_CONFIG) && !files.list().some((name) => MODEL_WEIGHTS.test(name));
 
 /** The files themselves, or the GGUF model among them if they have no other weights. */
-export async function withWeights(files: ModelFiles): Promise<ModelFiles> {
+async function withWeights(files: ModelFiles): Promise<ModelFiles> {
   if (files.gguf || !hasGguf(files) || files.list().some((name) => /\.(?:safetensors|onnx)$/.test(name))) return files;
   return (await import("../../../sources/gguf.ts")).chooseGguf(files);
 }
