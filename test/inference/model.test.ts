@@ -82,9 +82,12 @@ test("a final assistant message is continued, unless the request says otherwise"
 });
 
 test("another template sees the model's special tokens", async () => {
-  const source = "{{ messages[0].content[0] }}{{ eos_token }}";
+  const source = "{{ messages[0].content }}{{ eos_token }}";
   for (const template of [compile(source), join(folderWith({ "t.jinja": source }), "t.jinja")]) {
-    assert.is((await replyFrom(fixture("smollm2"), { template })).usage.promptTokens, 2);
+    assert.is(
+      (await replyFrom(fixture("smollm2"), { template })).usage.promptTokens,
+      model.tokenizer.encodeText("hello there").length + 1,
+    );
   }
 });
 
