@@ -13,7 +13,7 @@ import { fixture, recorded, variant } from "./support.ts";
 
 const TURN = 1;
 /** Its calls open with <|turn|>, which is a token of the tiny models. */
-const SOURCE = `{% for t in tools or [] %}{{ t.function.name }}{{ t.function.parameters.properties | list }}{% endfor %}
+const SOURCE = `{% for t in tools or [] %}{{ t.function.description }}{{ t.function.name }}{{ t.function.parameters.properties | list }}{% endfor %}
 {%- for m in messages %}[{{ m.role }}]{{ m.content }}
 {%- for c in m.tool_calls %}<|turn|>{{ c.function.name }}{{ c.function.arguments | tojson }}{% endfor %}<|end|>{% endfor %}
 {{- '[assistant]' if add_generation_prompt }}`;
