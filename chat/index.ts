@@ -9,7 +9,7 @@ export { type AdaptOptions, adapt } from "./adapt/adapt.ts";
 export type { Change } from "./adapt/changes.ts";
 export { defineFormat, type Format, formats } from "./formats/formats.ts";
 export type { Delimiters } from "./formats/table.ts";
-export type { ResponseFormat, ToolChoice } from "./reply/constraints.ts";
+export type { ResponseFormat, ToolChoice } from "./plan/rules.ts";
 export { replyGrammar } from "./reply/grammar/reply-grammar.ts";
 export type { CallPiece, ReplyMessage, ReplyParser, ReplyPiece, ToolCall } from "./reply/message.ts";
 export { type OpenAIMessage, toOpenAI } from "./reply/message.ts";

@@ -3,10 +3,9 @@ import { argumentsText } from "../chat/model/calls.ts";
 import type { TokenLogprob } from "../inference/index.ts";
 import type { DetailedReplyEvent } from "../inference/model/model.ts";
 import { type Body, readFlag } from "./body.ts";
-import { readChat } from "./chat-request.ts";
+import { requestOf } from "./chat-request.ts";
 import {
   Chunks,
-  chatReply,
   type Generation,
   type Head,
   headOf,
@@ -99,12 +98,12 @@ async function* streamedAnswer(chunks: Chunks, replies: Events[]): AsyncGenerato
 }
 
 export function completeChat({ name, model, defaults, reserve }: Generation, body: Body): AsyncIterable<Answer> {
-  const { request, constraints } = readChat(body, model.tokenizer.template);
+  const request = requestOf(body, model.tokenizer.template);
   const isStreamed = readFlag(body, "stream");
-  const options = { ...defaults, ...readOptions(body), ...constraints, callPieces: isStreamed };
+  const options = { ...defaults, ...readOptions(body), callPieces: isStreamed };
   const count = readChoiceCount(body);
   reserve(count);
-  const replies = optionsOfChoices(options, count).map((each) => chatReply(model, request, each));
+  const replies = optionsOfChoices(options, count).map((each) => model.stream(request, each));
   const head = headOf("chatcmpl", name);
   if (!isStreamed) return wholeAnswer(head, replies);
   return streamedAnswer(new Chunks({ ...head, object: "chat.completion.chunk" }, body), replies);

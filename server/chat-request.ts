@@ -1,12 +1,10 @@
 // The fields of a body that reach the template.
 
 import type { Request, Template } from "../chat/index.ts";
-import type { Constraints } from "../chat/reply/constraints.ts";
 import { definitionOf } from "../runtime/chat/template.ts";
 import { badField } from "./api-error.ts";
 import { type Body, readFlag, readObject } from "./body.ts";
-import { OPTION_FIELDS, readConstraints } from "./options.ts";
-import { withAllowedTools } from "./tool-choice.ts";
+import { OPTION_FIELDS, refuseFunctions } from "./options.ts";
 
 /** Any other field is a template variable, as in every request. */
 const PROTOCOL_FIELDS = new Set([
@@ -28,22 +26,20 @@ function checkVariables(variables: Body, prefix: string, template: Template): vo
   }
 }
 
-export function readChat(given: Body, template: Template): { request: Request; constraints: Constraints } {
-  const body = withAllowedTools(given);
-  const constraints = readConstraints(body);
+export function requestOf(body: Body, template: Template): Request {
+  refuseFunctions(body);
   const own = Object.fromEntries(
     Object.entries(body).filter(([name, value]) => value !== null && !PROTOCOL_FIELDS.has(name)),
   );
   const kwargs = readObject(body, "chat_template_kwargs");
   checkVariables(own, "", template);
   checkVariables(kwargs, "chat_template_kwargs.", template);
-  for (const name of ["messages", "tools", "cache_salt"]) {
+  for (const name of ["messages", "tools", "functions", "cache_salt", "chat_template_kwargs"]) {
     if (name in kwargs)
       badField(`chat_template_kwargs.${name}`, `is not allowed: use the request's own ${name}`, "forbidden");
   }
-  // Most templates know no efforts, but have a switch.
-  const request: Body = { ...(own.reasoning_effort === "none" && { enable_thinking: false }), ...own, ...kwargs };
+  const request: Body = { ...own, ...kwargs };
   readFlag(request, "add_generation_prompt");
   if (typeof request.continue_final_message !== "string") readFlag(request, "continue_final_message");
-  return { request: request as Request, constraints };
+  return request as Request;
 }

@@ -2,10 +2,8 @@
 import { randomUUID } from "node:crypto";
 import { Readable } from "node:stream";
 import { setImmediate } from "node:timers/promises";
-import type { Request } from "../chat/index.ts";
-import type { CallPiece } from "../chat/reply/message.ts";
 import type { GenerateOptions, Reply } from "../inference/index.ts";
-import type { DetailedReplyEvent, PromptModel } from "../inference/model/model.ts";
+import type { PromptModel } from "../inference/model/model.ts";
 import { mustBe } from "../inference/model/plan.ts";
 import { countFrom } from "../inference/options/option-types.ts";
 import { type ApiError, badField } from "./api-error.ts";
@@ -53,36 +51,6 @@ export function optionsOfChoices<Options extends GenerateOptions>(options: Optio
   return Array.from({ length: count }, (_, index) =>
     seed === undefined ? options : { ...options, seed: wrappedSeed(BigInt(seed) + BigInt(index)) },
   );
-}
-
-/** A call that is written in an unusual way escapes the grammar, but may still be read. */
-async function* withOneCall(events: AsyncIterable<DetailedReplyEvent>): AsyncGenerator<DetailedReplyEvent> {
-  let isFull = false;
-  // The pieces of later calls, which count only if the first breaks off.
-  const held: (DetailedReplyEvent & CallPiece)[] = [];
-  for await (const event of events) {
-    const isLater = "index" in event && event.index > 0;
-    if (isLater || (isFull && event.type === "tool_call")) {
-      if (isLater) held.push({ ...event, logprobs: undefined });
-      if (event.logprobs) yield { type: "content", text: "", logprobs: event.logprobs };
-      continue;
-    }
-    if (event.type === "tool_call") {
-      isFull = true;
-      const start = held.find((piece) => piece.type === "tool_call_start" && piece.id === event.call.id);
-      for (const piece of held) if (piece.index === start?.index) yield { ...piece, index: 1 };
-    }
-    yield event;
-  }
-}
-
-export function chatReply(
-  model: PromptModel,
-  request: Request,
-  options: GenerateOptions & { callPieces: boolean },
-): AsyncIterable<DetailedReplyEvent> {
-  const events = model.stream(request, options);
-  return options.parallelToolCalls === false ? withOneCall(events) : events;
 }
 
 /** Runs replies together, and gives their events as they come. The first error ends it, and the job's signal the rest. */

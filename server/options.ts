@@ -1,6 +1,6 @@
 // The fields of a body that say how to generate.
 
-import type { Constraints } from "../chat/reply/constraints.ts";
+import type { Constraints } from "../chat/plan/rules.ts";
 import { BadOption, checkOptions } from "../inference/model/plan.ts";
 import { type GenerateOptions, REPLY_OPTIONS, type ReplyOptions, specsOf } from "../inference/options/options.ts";
 import { fieldsOf } from "../runtime/values/fields.ts";
@@ -83,8 +83,10 @@ function readFields(body: Body, isWanted: (option: keyof ReplyOptions) => boolea
   return options;
 }
 
+/** Their clients would look for a `function_call` in the reply. */
+export const refuseFunctions = (body: Body): void => refuseUnsupported(body, UNSUPPORTED_TOOLS);
+
 export function readConstraints(body: Body): Constraints {
-  refuseUnsupported(body, UNSUPPORTED_TOOLS);
   return readFields(body, (option) => CONSTRAINTS.includes(option));
 }
 
@@ -92,10 +94,10 @@ export function readCacheSalt(body: Body): string | undefined {
   return readFields(body, (option) => option === "cacheSalt").cacheSalt;
 }
 
-/** All but the constraints, and the salt, which counts only together with the caller's credentials. */
+/** All but the salt, which counts only together with the caller's credentials. */
 export function readOptions(body: Body): GenerateOptions {
   refuseUnsupported(body, UNSUPPORTED);
   if (Array.isArray(body.stop) && body.stop.length > MOST_STOPS)
     badField("stop", `takes at most ${MOST_STOPS} strings`);
-  return readFields(body, (option) => !CONSTRAINTS.includes(option) && option !== "cacheSalt");
+  return readFields(body, (option) => option !== "cacheSalt");
 }

@@ -1,33 +1,32 @@
 // /apply-template and /tokenize
+
 import { isUtf8 } from "node:buffer";
-import { adapt, type Request } from "../chat/index.ts";
-import { withOptionVariables } from "../inference/model/request-options.ts";
 import type { GenerateOptions } from "../inference/options/options.ts";
 import type { PromptTokenizer } from "../inference/tokenizer/chat-tokenizer.ts";
 import { findForgery } from "../inference/tokenizer/forged.ts";
 import { withSpecialTokens } from "../inference/tokenizer/post-processor.ts";
+import { type PrepareOptions, preparePrompt } from "../inference/tokenizer/prepare.ts";
 import { describeForgery } from "../inference/tokenizer/refuse-forgery.ts";
-import { planTurn } from "../inference/tokenizer/turn.ts";
 import type { Vocabulary } from "../inference/tokenizer/vocabulary.ts";
 import { ApiError, badField } from "./api-error.ts";
 import { type Body, isTokenId, readFlag } from "./body.ts";
-import { readChat } from "./chat-request.ts";
+import { requestOf } from "./chat-request.ts";
+import { readConstraints } from "./options.ts";
 import type { Served } from "./sources.ts";
 
-/** The request as the model would see it. */
-function shapedRequest({ template, emulateTools }: Served, body: Body, defaults: GenerateOptions): Request {
-  const { request, constraints } = readChat(body, template);
-  // Who asks for no generation prompt wants a finished chat, as from transformers.
-  if (request.add_generation_prompt === false) request.continue_final_message ??= false;
-  const adapted = (told: Request): Request => adapt(template, told, { emulateTools });
-  return adapted(withOptionVariables(template, planTurn(request).request, { ...defaults, ...constraints }, adapted));
+function optionsOf({ emulateTools }: Served, body: Body, defaults: GenerateOptions): PrepareOptions {
+  return { ...defaults, ...readConstraints(body), emulateTools, mayFinish: true };
 }
 
 export function applyTemplate(served: Served, body: Body, defaults: GenerateOptions): object {
   const { template, tokenizer } = served;
-  const request = shapedRequest(served, body, defaults);
+  const { request, prompt } = preparePrompt(
+    template,
+    requestOf(body, template),
+    optionsOf(served, body, defaults),
+  ).adapted;
   const forgery = defaults.controlTokens === "parse" ? undefined : findForgery(tokenizer ?? template, request);
-  if (!forgery) return { prompt: template.apply(request) };
+  if (!forgery) return { prompt };
   const remedy = "/tokenize escapes it, and a server started with --control-tokens parse allows it.";
   throw new ApiError(400, `${describeForgery(forgery)}. ${remedy}`, { param: forgery.field, code: "control_token" });
 }
@@ -49,8 +48,7 @@ function textIds({ encoder, vocabulary }: PromptTokenizer, body: Body): number[]
 }
 
 function chatIds(served: Served, tokenizer: PromptTokenizer, body: Body, defaults: GenerateOptions): number[] {
-  const { controlTokens = "escape" } = defaults;
-  const { ids } = tokenizer.encode(shapedRequest(served, body, defaults), { controlTokens });
+  const { ids } = tokenizer.prepare(requestOf(body, served.template), optionsOf(served, body, defaults));
   return readFlag(body, "add_special_tokens") ? withSpecialTokens(ids, tokenizer.vocabulary.postProcessor) : ids;
 }
 

@@ -13,6 +13,8 @@ const RENAMED: Partial<Record<JobRoute, Record<string, string>>> = {
   "/v1/completions": { messages: "prompt" },
 };
 
+const FIELD = /^(?:(?:messages|input|tools)\[|(?:input|instructions|tool_choice)$)/;
+
 /** Undefined for an error that is not the client's doing. */
 export function refusalOf(error: unknown, route: JobRoute): ApiError | undefined {
   const named = (field: string): string => RENAMED[route]?.[field] ?? field;
@@ -21,10 +23,12 @@ export function refusalOf(error: unknown, route: JobRoute): ApiError | undefined
   if (error instanceof ApiError) return error;
   if (error instanceof TemplateError) {
     const { file = "", message, kind } = error;
-    // The library speaks of an option by its own name, in camel case.
+    // The library starts with the field at fault, or with an option's own name, in camel case.
     const [subject] = message.split(" ", 1);
-    const field = kind === "request" && /[A-Z]/.test(subject) && fieldOf(subject);
-    if (field) return new BadField(named(field), message.slice(subject.length + 1));
+    const reason = message.slice(subject.length + 1);
+    const field = kind === "request" && (FIELD.test(subject) ? subject : /[A-Z]/.test(subject) && fieldOf(subject));
+    if (field)
+      return new BadField(named(field), reason, reason.startsWith("is not supported") ? "unsupported" : undefined);
     // Where the server keeps its files is no business of a client's.
     const shown = message.startsWith(file) ? basename(file) + message.slice(file.length) : message;
     return new ApiError(400, shown, { code: `template_${kind}` });

@@ -53,3 +53,11 @@ export function readThinking(variables: Readonly<Fields>): Thinking | undefined 
   const amount = effort ?? budget;
   return isOn === undefined && amount === undefined ? undefined : { isOn: isOn ?? amount !== 0, effort, budget };
 }
+
+/** Both sets of variables, where the later has its way about thinking, whatever words each has for it. */
+export function overriding(earlier: Readonly<Fields> = {}, later: Readonly<Fields> = {}): Fields {
+  const [old, wanted] = [readThinking(earlier), readThinking(later)];
+  const isReplaced = wanted && (wanted.isOn !== old?.isOn || (wanted.effort ?? wanted.budget) !== undefined);
+  const kept = Object.entries(earlier).filter(([name]) => !(isReplaced && THINKING_NAMES.includes(name)));
+  return { ...Object.fromEntries(kept), ...later };
+}

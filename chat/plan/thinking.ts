@@ -19,10 +19,16 @@ function nearest(words: (string | undefined)[], wanted: number): string | undefi
   return undefined;
 }
 
+/** vLLM's and llama.cpp's clients send a template's variables in a field of their own. */
+export function withKwargs(variables: Fields): Fields {
+  if (variables.chat_template_kwargs == null) return variables;
+  const { chat_template_kwargs: _, ...all } = { ...variables, ...fieldsOf(variables.chat_template_kwargs) };
+  return all;
+}
+
 /** A variable whose value is already one of the template's own stays as it is. So planning twice changes nothing. */
 export function planVariables(template: Template, given: Fields): Fields {
-  const { chat_template_kwargs: kwargs, ...outer } = given;
-  const variables = kwargs == null ? given : { ...outer, ...fieldsOf(kwargs) };
+  const variables = withKwargs(given);
   const thinking = readThinking(variables);
   if (!thinking) return variables;
   const { isOn, budget } = thinking;

@@ -8,6 +8,7 @@ import { offersTools, roundsAsText } from "../adapt/emulate.ts";
 import type { ChatMessage } from "../model/chat.ts";
 import { readChat, readMessages } from "../model/read.ts";
 import { writeMessage } from "../model/write.ts";
+import { planVariables } from "../plan/thinking.ts";
 import { callForm } from "../probe/calls.ts";
 import { userForms } from "../probe/content.ts";
 import { Prober, proberOf } from "../probe/prober.ts";
@@ -28,8 +29,7 @@ function emulatingProber(prober: Prober): Prober {
  * and `render` shows how.
  */
 function nullKeepingProber(prober: Prober): Prober {
-  const { template, variables, source } = prober;
-  if (!source.includes("tool_calls")) return prober;
+  const { template, variables } = prober;
   const apply: Template["apply"] = (request, options) => template.render({ ...CHAT_DEFAULTS, ...request }, options);
   const plain = new Prober({ ...template, apply }, variables, true);
   return plain.learn(callForm) ? plain : prober;
@@ -37,7 +37,7 @@ function nullKeepingProber(prober: Prober): Prober {
 
 /** The prober from which the format of a reply to this request is learnt. */
 export function replyProber(template: Template, request: Request | undefined): Prober {
-  const prober = proberOf(template, request, true);
+  const prober = proberOf(template, planVariables(template, fieldsOf(request)), true);
   if (prober.learn(callForm)) return prober;
   // A reply may be read with a request that has only its tools.
   const messages = request?.messages?.slice(0, 1) ?? [{ role: "user" }];

@@ -3,11 +3,13 @@ import { badRequest, type Request } from "../../runtime/chat/request.ts";
 import type { Template } from "../../runtime/chat/template.ts";
 import { stringifyJson } from "../../runtime/json/dump.ts";
 import { fieldsOf } from "../../runtime/values/fields.ts";
-import { adapt } from "../adapt/adapt.ts";
+import { adaptChat } from "../adapt/adapt.ts";
 import { shortId } from "../model/calls.ts";
+import { readChat } from "../model/read.ts";
+import { planVariables } from "../plan/thinking.ts";
 import { sharingBudget } from "../probe/budget.ts";
 import { renderTurn } from "../probe/calls.ts";
-import { type Prober, proberOf } from "../probe/prober.ts";
+import { proberOf } from "../probe/prober.ts";
 import { replyProber } from "./emulated.ts";
 import { endsWithUnits } from "./format/pattern.ts";
 import { literalText, type ReplyFormat } from "./format/tree.ts";
@@ -18,20 +20,33 @@ import { CallReader } from "./parse/calls.ts";
 import { Parser, type Setup, type State } from "./parse/parser.ts";
 import { schemasOf } from "./schema.ts";
 
-export function promptOf(prober: Prober, request: Request | undefined): string {
-  const prompted = { ...fieldsOf(request), add_generation_prompt: true } as Request;
-  for (const shaped of [() => prompted, () => adapt(prober.template, prompted, { emulateTools: true })]) {
-    const prompt = unlessRefused(() => prober.template.apply(shaped()));
-    if (prompt !== undefined) return prompt;
-  }
-  return renderTurn(prober, [], { add_generation_prompt: true }) ?? "";
+/** What a reply answers. */
+export interface Question {
+  template: Template;
+  request: Request | undefined;
+  prompt(): string;
 }
 
-export function firstState(prober: Prober, { reasoning }: ReplyFormat, request: Request | undefined): State {
+function promptOf(template: Template, request: Request | undefined): string {
+  const prompted = { ...planVariables(template, fieldsOf(request)), add_generation_prompt: true } as Request;
+  return (
+    unlessRefused(() => template.apply(prompted)) ??
+    unlessRefused(() => adaptChat(template, readChat(prompted), { emulateTools: true }).prompt) ??
+    renderTurn(proberOf(template, prompted, true), [], { add_generation_prompt: true }) ??
+    ""
+  );
+}
+
+/** Without `prompt`, the request is rendered once, if at all. */
+export function questionOf(template: Template, request: Request | undefined, prompt?: string): Question {
+  return { template, request, prompt: () => (prompt ??= promptOf(template, request)) };
+}
+
+export function firstState({ request, prompt }: Question, { reasoning }: ReplyFormat): State {
   const continued = fieldsOf(request).continue_final_message;
   if (continued) return continued === true || continued === "content" ? "content" : "reasoning";
   const opener = reasoning?.open.accepted.options.at(-1);
-  return opener && endsWithUnits(promptOf(prober, request), literalText(opener)) ? "opened" : "start";
+  return opener && endsWithUnits(prompt(), literalText(opener)) ? "opened" : "start";
 }
 
 export function formatOf(template: Template, request?: Request): ReplyFormat {
@@ -40,6 +55,8 @@ export function formatOf(template: Template, request?: Request): ReplyFormat {
 
 export interface ParserOptions {
   callPieces?: boolean;
+  /** The prompt that the model was given, if the caller has it. */
+  prompt?: string;
   /** False reads nothing as a call. */
   calls?: boolean;
   /** The template's format with stand-ins for its markers, and what turns those in a value back into text. */
@@ -49,7 +66,7 @@ export interface ParserOptions {
 
 function setupFor(template: Template, request?: Request, options: ParserOptions = {}): Setup {
   return sharingBudget(() => {
-    const prober = proberOf(template, request, true);
+    const question = questionOf(template, request, options.prompt);
     const printed = formatOf(template, request);
     const { format = printed, spell } = options;
     const { tools, messages } = fieldsOf(request);
@@ -58,9 +75,9 @@ function setupFor(template: Template, request?: Request, options: ParserOptions 
       format,
       spell,
       reader: readsCalls ? new CallReader(format, schemasOf(tools), request === undefined) : undefined,
-      state: firstState(prober, printed, request),
+      state: firstState(question, printed),
       turn: Array.isArray(messages) ? messages.length : 0,
-      asksFor: (tag) => !format.markers.includes(tag) && promptOf(prober, request).includes(spell?.(tag) ?? tag),
+      asksFor: (tag) => !format.markers.includes(tag) && question.prompt().includes(spell?.(tag) ?? tag),
     };
   });
 }

@@ -7,7 +7,7 @@ import { roomForReply } from "../tokenizer/context-window.ts";
 import { TextStream } from "../tokenizer/text-stream.ts";
 import type { Vocabulary } from "../tokenizer/vocabulary.ts";
 import { checkIds } from "./check-ids.ts";
-import { BadOption, planReply } from "./plan.ts";
+import { BadOption, planSampling } from "./plan.ts";
 import type { Settings } from "./settings.ts";
 import { StopStrings, specialTokensIn } from "./stop-strings.ts";
 import type { TokenLogprob } from "./token-logprobs.ts";
@@ -52,7 +52,7 @@ export function createCompleter(engine: Engine, tokenizer: PromptTokenizer, sett
   const { endTokens, contextLength, defaults, vocabularySize = vocabulary.size } = settings;
 
   return (prompt, { skipSpecialTokens, ...options }) => {
-    const { sampling, seed, topLogprobs, maxNewTokens, stop, cacheSalt } = planReply(options, defaults);
+    const { sampling, seed, topLogprobs, maxNewTokens, stop, cacheSalt } = planSampling(options, defaults);
     if (!prompt.length) throw new BadOption("prompt", "is empty, and the model needs a token to start from");
     const unknown = prompt.find((id) => id >= vocabularySize);
     if (unknown !== undefined)

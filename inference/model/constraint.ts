@@ -1,11 +1,11 @@
 // From what a caller asks of a reply to the constraint that an engine is given. It loads only when there may be one.
-import type { Constraints, StructuralTag } from "../../chat/reply/constraints.ts";
+
+import type { Plan } from "../../chat/plan/reply.ts";
+import type { StructuralTag } from "../../chat/reply/constraints.ts";
 import { askedOf } from "../../chat/reply/grammar/asked.ts";
 import { constraintOf } from "../../chat/reply/grammar/reply-grammar.ts";
 import type { ReplyMessage } from "../../chat/reply/message.ts";
-import { formatOf } from "../../chat/reply/reply.ts";
-import type { Request } from "../../runtime/chat/request.ts";
-import { fields } from "../../runtime/values/lookup.ts";
+import { formatOf, type Question } from "../../chat/reply/reply.ts";
 import { ModelError } from "../../sources/model-error.ts";
 import type { Engine } from "../engine/job.ts";
 import type { Constraint } from "../sampling/grammar/constraint.ts";
@@ -57,32 +57,27 @@ function checkObeyed({ content, tool_calls }: ReplyMessage, takesJson: boolean):
 /** Undefined if any reply will do. */
 export function constrainReply(
   { engine, tokenizer, endTokens }: ConstrainedModel,
-  request: Request,
-  { toolChoice, responseFormat, parallelToolCalls }: Constraints,
+  question: Question,
+  plan: Plan,
 ): ReplyConstraint | undefined {
   const { template, vocabulary } = tokenizer;
-  // A field that is still only in the request has a shape of the template's own.
-  const constraints: Constraints = {
-    toolChoice: toolChoice ?? "auto",
-    responseFormat: responseFormat ?? { type: "text" },
-    parallelToolCalls: parallelToolCalls ?? true,
-  };
-  const { calling, json, tools } = askedOf(request, constraints);
+  const asked = askedOf(plan);
+  const { calling, json, tools } = asked;
   const isForced = calling === "required" || json !== undefined;
   const ends = endTokens.flatMap((id) => vocabulary.tokenOf(id) ?? []);
 
   if (engine.serverGrammar) {
     const tokens = engine.serverGrammar.knowsEndTokens ? { markers: [], ends } : undefined;
-    const tag = constraintOf(template, request, constraints, tokens);
+    const tag = constraintOf(question, asked, tokens);
     const isStrict = calling === "auto" && tools.some(({ parameters }) => parameters.document.isStrict);
     const checkServerObeyed = isForced ? (message: ReplyMessage) => checkObeyed(message, !!json) : undefined;
     return tag && { constraint: { tag, isOptional: !isForced && !isStrict }, checkServerObeyed };
   }
 
-  const markers = [...markerTokens(tokenizer, formatOf(template, request)).values()];
-  const hasSpareSpace = isForced && !fields(request).continue_final_message && dropsFirstSpace(vocabulary);
+  const markers = [...markerTokens(tokenizer, formatOf(template, question.request)).values()];
+  const hasSpareSpace = isForced && !plan.chat.continues && dropsFirstSpace(vocabulary);
   const [tag, exactTag] = [true, false].map((isLoose) => {
-    const own = constraintOf(template, request, constraints, { markers, ends, isLoose });
+    const own = constraintOf(question, asked, { markers, ends, isLoose });
     return own && hasSpareSpace ? afterOptionalSpace(own) : own;
   });
   if (!tag) return undefined;

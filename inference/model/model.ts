@@ -1,24 +1,26 @@
-import { adapt, type CallPiece, type ReplyMessage, type ReplyPiece } from "../../chat/index.ts";
-import type { Constraints } from "../../chat/reply/constraints.ts";
+import type { CallPiece, ReplyMessage, ReplyPiece } from "../../chat/index.ts";
+import type { Plan } from "../../chat/plan/reply.ts";
+import { type Question, questionOf } from "../../chat/reply/reply.ts";
 import type { Request } from "../../runtime/chat/request.ts";
-import { fields } from "../../runtime/values/lookup.ts";
+import { fieldsOf } from "../../runtime/values/fields.ts";
 import type { Engine } from "../engine/job.ts";
 import type { PassedOver, Provider } from "../options/devices.ts";
 import type { Dtype } from "../options/dtype.ts";
 import type { EngineOptions, GenerateOptions } from "../options/options.ts";
 import type { ChatTokenizer, PromptTokenizer } from "../tokenizer/chat-tokenizer.ts";
 import { roomForReply } from "../tokenizer/context-window.ts";
-import { planTurn } from "../tokenizer/turn.ts";
+import type { PreparedPrompt } from "../tokenizer/prepare.ts";
 import { turnEndTokens } from "../tokenizer/turn-tokens.ts";
 import { checkIds } from "./check-ids.ts";
 import { type Complete, createCompleter } from "./completion.ts";
 import type { ReplyConstraint } from "./constraint.ts";
-import { planReply } from "./plan.ts";
+import { planSampling, type SamplingPlan } from "./plan.ts";
 import { ReplyReader } from "./reply-reader.ts";
-import { optionsIn, withOptionVariables } from "./request-options.ts";
+import { optionsIn } from "./request-options.ts";
 import type { Settings } from "./settings.ts";
 import type { TokenLogprob } from "./token-logprobs.ts";
 import { TokenLoop, type Usage } from "./token-loop.ts";
+import { wholeMessage, withOneCall } from "./whole-reply.ts";
 
 export interface Reply {
   /** A continued message is whole: its given start, then the new text. */
@@ -77,25 +79,39 @@ export function createChatModel(
   const { template } = tokenizer;
   const ownEndTokens = [...settings.endTokens, ...tokenizer.endTokens];
   const endTokens = [...new Set([...ownEndTokens, ...turnEndTokens(template, tokenizer.vocabulary.added)])];
-  const adapted = (request: Request): Request => adapt(template, request, { emulateTools });
 
-  async function constrain(request: Request, constraints: Constraints): Promise<ReplyConstraint | undefined> {
-    if (!fields(request).tools && !constraints.toolChoice && !constraints.responseFormat) return undefined;
+  async function constrain(question: Question, plan: Plan): Promise<ReplyConstraint | undefined> {
+    if (!plan.tools.length && !plan.json) return undefined;
     const { constrainReply } = await import("./constraint.ts");
-    return constrainReply({ engine, tokenizer, endTokens }, request, constraints);
+    return constrainReply({ engine, tokenizer, endTokens }, question, plan);
   }
 
   async function* stream(request: Request, options: GenerateOptions = {}): AsyncGenerator<DetailedReplyEvent> {
-    const asked = { ...options, ...optionsIn(template, request, options) };
-    const { stop, maxNewTokens, controlTokens, constraints, callPieces, ...plan } = planReply(asked, settings.defaults);
-    const turn = planTurn(request);
-    const told = withOptionVariables(template, turn.request, options, adapted);
-    const prompt = tokenizer.encoder.withSalt(plan.cacheSalt, () =>
-      tokenizer.promptIds(adapted(told), contextLength, controlTokens),
+    const chosen = planSampling({ ...options, ...optionsIn(template, request, options) }, settings.defaults);
+    const { constraints, controlTokens, cacheSalt } = chosen;
+    const prepared = tokenizer.encoder.withSalt(cacheSalt, () =>
+      tokenizer.prepare(request, { ...constraints, controlTokens, emulateTools, contextLength }),
     );
-    const { constraint, checkServerObeyed } = (await constrain(told, constraints)) ?? {};
+    const events = reply(request, prepared, chosen, options.signal);
+    yield* prepared.plan.isParallel ? events : withOneCall(events);
+  }
+
+  async function* reply(
+    request: Request,
+    { plan, adapted, ids: prompt }: PreparedPrompt & { ids: number[] },
+    { stop, maxNewTokens, controlTokens: _, constraints: __, callPieces, ...sampling }: SamplingPlan,
+    signal: AbortSignal | undefined,
+  ): AsyncGenerator<DetailedReplyEvent> {
+    const { variables, continues, tools } = plan.chat;
+    const told = {
+      ...fieldsOf(request),
+      ...variables,
+      ...(tools.length > 0 && { tools: tools.map(({ offered }) => offered) }),
+      continue_final_message: continues,
+    } as Request;
+    const { constraint, checkServerObeyed } = (await constrain(questionOf(template, told, adapted.prompt), plan)) ?? {};
     const job = {
-      ...plan,
+      ...sampling,
       prompt,
       constraint,
       endTokens,
@@ -105,11 +121,12 @@ export function createChatModel(
     const reader = new ReplyReader(tokenizer, told, {
       stop,
       callPieces,
-      before: turn.continues ? prompt : [],
-      calls: constraints.toolChoice !== "none",
+      before: continues ? prompt : [],
+      calls: plan.calling !== "none",
+      prompt: adapted.prompt,
       markersMayBeSpelled: checkServerObeyed !== undefined,
     });
-    const loop = new TokenLoop(engine, tokenizer.vocabulary, job, reader, options.signal);
+    const loop = new TokenLoop(engine, tokenizer.vocabulary, job, reader, signal);
     const isScored = job.topLogprobs !== undefined;
     for await (const [piece, content] of loop) yield isScored ? { ...piece, logprobs: { content } } : piece;
     const { message } = reader;
@@ -117,7 +134,7 @@ export function createChatModel(
     if (endedBy === "end-token") checkServerObeyed?.(message);
     const finishReason = endedBy === "length" ? "length" : message.tool_calls ? "tool_calls" : "stop";
     const logprobs = isScored && { logprobs: { content: loop.logprobs } };
-    yield { type: "done", message: turn.message(message), finishReason, usage, ...logprobs };
+    yield { type: "done", message: wholeMessage(plan.chat, message), finishReason, usage, ...logprobs };
   }
 
   async function generate(request: Request, options?: GenerateOptions): Promise<Reply> {

@@ -1,5 +1,5 @@
 // From a call's options and a model's config to what one reply is to be.
-import type { Constraints } from "../../chat/reply/constraints.ts";
+import type { Constraints } from "../../chat/plan/rules.ts";
 import type { ControlTokens } from "../options/control-modes.ts";
 import { describeValue } from "../options/describe-value.ts";
 import type { OptionType } from "../options/option-types.ts";
@@ -20,7 +20,7 @@ export interface Defaults {
   choices: ReplyOptions;
 }
 
-export interface Plan {
+export interface SamplingPlan {
   sampling: Sampling;
   seed: number | undefined;
   maxNewTokens: number;
@@ -34,7 +34,7 @@ export interface Plan {
 }
 
 /** Options of which those that have a default are filled in. */
-type Chosen = ReplyOptions & Sampling & Pick<Plan, "stop" | "controlTokens">;
+type Chosen = ReplyOptions & Sampling & Pick<SamplingPlan, "stop" | "controlTokens">;
 
 /** An option whose value can't be used. */
 export class BadOption extends Error {
@@ -72,7 +72,7 @@ export function readDefaults(generation: Config): Defaults {
   return { sample: Boolean(generation.get("do_sample")), choices };
 }
 
-export function planReply(options: GenerateOptions, defaults: Defaults): Plan {
+export function planSampling(options: GenerateOptions, defaults: Defaults): SamplingPlan {
   for (const [name, value] of Object.entries(options)) {
     if (value == null || name === "signal" || Object.hasOwn(REPLY_OPTIONS, name)) continue;
     throw new Error(`Unknown option ${name}. The options are ${Object.keys(REPLY_OPTIONS).join(", ")} and signal.`);

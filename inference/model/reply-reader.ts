@@ -17,6 +17,8 @@ export interface ReaderOptions {
   before?: readonly number[];
   /** False reads nothing as a call. */
   calls?: boolean;
+  /** The text of the prompt, which saves rendering the request again. */
+  prompt?: string;
   /** Also gives each call's name and arguments as they come. */
   callPieces?: boolean;
   /** For a reply that a server's grammar has forced, which it does by text. */

@@ -1,5 +1,5 @@
-import { isDict } from "../../runtime/values/kinds.ts";
-import { fields } from "../../runtime/values/lookup.ts";
+import { readToolChoice } from "../../chat/model/tool-choice.ts";
+import { RESPONSE_FORMATS, readFormat, TOOL_CHOICES } from "../../chat/plan/rules.ts";
 
 /** The values that an option takes. */
 export interface OptionType {
@@ -78,24 +78,16 @@ export const BIASES: OptionType = {
     Object.entries(value as object).every(([id, bias]) => /^(?:0|[1-9]\d{0,8})$/.test(id) && BIAS.allows(bias)),
 };
 
-const fieldIn = (value: unknown, name: string): unknown => (isDict(value) ? fields(value)[name] : undefined);
-
 export const TOOL_CHOICE: OptionType = {
   kind: "tool-choice",
   placeholder: "choice",
-  expected: '"none", "auto", "required" or { type: "function", function: { name } }',
-  allows: (value) =>
-    ["none", "auto", "required"].includes(value as string) ||
-    (fieldIn(value, "type") === "function" && isFilled(fieldIn(fieldIn(value, "function"), "name"))),
+  expected: TOOL_CHOICES,
+  allows: (value) => readToolChoice(value) !== undefined,
 };
 
 export const RESPONSE_FORMAT: OptionType = {
   kind: "response-format",
   placeholder: "format",
-  expected: '{ type: "text" }, { type: "json_object" } or { type: "json_schema", json_schema: { schema } }',
-  allows(value) {
-    const [type, named] = [fieldIn(value, "type"), fieldIn(value, "json_schema")];
-    if (type !== "json_schema") return type === "text" || type === "json_object";
-    return isDict(named) && isDict(fieldIn(named, "schema") ?? {});
-  },
+  expected: RESPONSE_FORMATS,
+  allows: (value) => readFormat(value) !== undefined,
 };

@@ -1,6 +1,6 @@
 // Each option of loading and of generating, declared once. The library, the flags, the service and the integrations
 // all read these tables.
-import type { Constraints } from "../../chat/reply/constraints.ts";
+import type { Constraints } from "../../chat/plan/rules.ts";
 import { CONTROL_MODES, type ControlTokens } from "./control-modes.ts";
 import { DEVICES, type Device } from "./devices.ts";
 import { DTYPES, type Dtype } from "./dtype.ts";
@@ -94,7 +94,7 @@ export interface OptionSpec<Value = unknown> {
   configKey?: string;
   /** Its fields in an HTTP request. Of two, the later wins. */
   fields?: string[];
-  /** Whether `generate` also takes those fields from a request. */
+  /** Whether `generate` also takes those fields from a request. The chat's plan reads those of the constraints. */
   isReadFromRequest?: true;
   /** The variable of the environment that stands in for its flag. */
   variable?: string;
@@ -201,19 +201,16 @@ export const REPLY_OPTIONS: OptionTable<ReplyOptions> = {
   toolChoice: {
     type: TOOL_CHOICE,
     fields: ["tool_choice"],
-    isReadFromRequest: true,
     help: "none, auto, required, or the name of the tool to call; else auto",
   },
   responseFormat: {
     type: RESPONSE_FORMAT,
     fields: ["response_format"],
-    isReadFromRequest: true,
     help: "json_object, or a JSON Schema that the reply must fit; else any text",
   },
   parallelToolCalls: {
     type: BOOLEAN,
     fields: ["parallel_tool_calls"],
-    isReadFromRequest: true,
     hasNoFlag: true,
     help: "false allows one call at most",
   },

@@ -15,7 +15,7 @@ import { Encoder, idsOf } from "./encoder.ts";
 import { type FitOptions, type Fitted, fit } from "./fit.ts";
 import { type CountingGuard, guardOf, type PromptGuard } from "./guard.ts";
 import { maskOf } from "./mask.ts";
-import { planTurn } from "./turn.ts";
+import { type PreparedPrompt, type PrepareOptions, preparePrompt } from "./prepare.ts";
 import type { Vocabulary } from "./vocabulary.ts";
 
 export interface EncodeOptions extends RenderOptions {
@@ -77,6 +77,11 @@ export interface TokenizerSettings {
   cutsLeft: boolean;
 }
 
+interface IdOptions {
+  controlTokens?: ControlTokens;
+  contextLength?: number;
+}
+
 type Rule = [expected: string, allows: (value: unknown) => boolean];
 
 const oneOf = (...choices: unknown[]): Rule => [`one of ${choices.join(", ")}`, (value) => choices.includes(value)];
@@ -123,18 +128,36 @@ export class PromptTokenizer implements ChatTokenizer {
     return [...new Set([...this.settings.endTokens, ...this.endTokens])];
   }
 
-  #tokenize(request: Request, options: EncodeOptions, contextLength = Number.POSITIVE_INFINITY): Encoding {
-    const { mask, now, controlTokens: mode = "escape" } = options;
+  /** A text that can't fit in `contextLength` however it splits is refused unread: tokenizing it would take long. */
+  #ids(request: Request, options: IdOptions & RenderOptions, prompt?: string): number[] {
+    const { now, controlTokens: mode = "escape", contextLength = Number.POSITIVE_INFINITY } = options;
     // `apply` says what is wrong with a request that is no object.
-    if (mask && isDict(request)) {
-      const traced = this.traceFor(request, mode, { now });
-      return this.encodeMasked(traced.text, trainedRanges(request, traced), this.guardFor(request, traced, mode));
-    }
-    const guarded = mode !== "parse" && isDict(request) ? this.guard.render(request, { now }) : undefined;
-    const text = guarded?.text ?? this.template.apply(request, { now });
+    const guarded = mode !== "parse" && isDict(request) ? this.guard.render(request, { now }, prompt) : undefined;
+    const text = guarded?.text ?? prompt ?? this.template.apply(request, { now });
     const fewest = Math.ceil(text.length / this.vocabulary.longestToken);
     if (fewest > contextLength) throw new PromptTooLong(`at least ${fewest}`, contextLength);
-    return { ids: this.encoder.encode(text, guarded && guardOf(mode, guarded.findForger)) };
+    return this.encoder.encode(text, guarded && guardOf(mode, guarded.findForger));
+  }
+
+  /** The one way from a request to the ids that a model is given. The request is read once, and most are rendered once. */
+  prepare(request: Request, given: PrepareOptions & IdOptions = {}): PreparedPrompt & { ids: number[] } {
+    const options = { ...given, now: given.now ?? new Date() };
+    const { plan, adapted } = preparePrompt(this.template, request, options);
+    return { plan, adapted, ids: this.#ids(adapted.request, options, adapted.prompt) };
+  }
+
+  #tokenize(given: Request, { adapt: adapting, mask, now, controlTokens = "escape" }: EncodeOptions): Encoding {
+    const adaptOptions = adapting === true ? {} : adapting;
+    if (adaptOptions && !mask)
+      return { ids: this.prepare(given, { ...adaptOptions, now, controlTokens, keepsMedia: true }).ids };
+    const request = adaptOptions ? adapt(this.template, given, adaptOptions) : given;
+    if (!mask || !isDict(request)) return { ids: this.#ids(request, { now, controlTokens }) };
+    const traced = this.traceFor(request, controlTokens, { now });
+    return this.encodeMasked(
+      traced.text,
+      trainedRanges(request, traced),
+      this.guardFor(request, traced, controlTokens),
+    );
   }
 
   /** The trace to tokenize. Its text is `apply`'s, unless the template would have taken some data for structure. */
@@ -150,16 +173,6 @@ export class PromptTokenizer implements ChatTokenizer {
   encodeMasked(text: string, ranges: Range[], guard?: Guard): Required<Encoding> {
     const parts = this.encoder.layOut(text, guard);
     return { ids: idsOf(parts), mask: maskOf(parts, ranges) };
-  }
-
-  /** A text that can't fit in `contextLength` however it splits is refused unread: tokenizing it would take long. */
-  promptIds(request: Request, contextLength?: number, controlTokens?: ControlTokens): number[] {
-    return this.#tokenize(request, { controlTokens }, contextLength).ids;
-  }
-
-  #prepared(request: Request, { adapt: adapting, mask }: EncodeOptions): Request {
-    if (!adapting) return request;
-    return adapt(this.template, mask ? request : planTurn(request).request, adapting === true ? {} : adapting);
   }
 
   encodeText(text: string, options: Pick<EncodeOptions, "controlTokens"> = {}): number[] {
@@ -183,7 +196,7 @@ export class PromptTokenizer implements ChatTokenizer {
     const { cutsLeft } = this.settings;
     const controlTokens = options.controlTokens ?? "escape";
     const whole = this.encoder.withSalt(options.cacheSalt, () =>
-      this.#tokenize(this.#prepared(request, options), { ...options, controlTokens }),
+      this.#tokenize(request, { ...options, controlTokens }),
     );
     const excess = whole.ids.length - (options.maxLength ?? whole.ids.length);
     const cut = (row: number[]): number[] => (excess <= 0 ? row : cutsLeft ? row.slice(excess) : row.slice(0, -excess));

@@ -60,13 +60,14 @@ export class PromptGuard {
 
   /**
    * The prompt, and the means to check its tokens. Tracing takes several times as long as rendering, so it waits until
-   * a token turns up that data could have had a part in. Most requests have none.
+   * a token turns up that data could have had a part in. Most requests have none. `rendered` is what `apply` gave
+   * under the same options, if the caller has it.
    */
-  render(request: Request, options: RenderOptions = {}): GuardedText {
+  render(request: Request, options: RenderOptions = {}, rendered?: string): GuardedText {
     const clock = { now: options.now ?? new Date() };
     const hidden = this.#traceWithoutCues(request, clock);
     if (hidden) return { text: hidden.text, findForger: this.forgerFinder(request, hidden) };
-    const text = this.#template.apply(request, clock);
+    const text = rendered ?? this.#template.apply(request, clock);
     const hasOpener = this.#hasOpener(request);
     let traced: ForgerFinder | undefined;
     const findForger: ForgerFinder = (start, end, token) => {

@@ -1,8 +1,10 @@
 // The AI SDK's settings of a call, as a request and the options of `generate`.
+
 import type { LanguageModelV3CallOptions, SharedV3Warning } from "@ai-sdk/provider";
 import type { Request, Template } from "../../chat/index.ts";
-import type { ResponseFormat, ToolChoice } from "../../chat/reply/constraints.ts";
-import { mentions } from "../../inference/model/request-options.ts";
+import { overriding, THINKING_NAMES } from "../../chat/model/thinking.ts";
+import type { ResponseFormat, ToolChoice } from "../../chat/plan/rules.ts";
+import { readsVariable } from "../../chat/probe/prober.ts";
 import { type GenerateOptions, pickOptions, REPLY_OPTIONS } from "../../inference/options/options.ts";
 import { messagesOf } from "./prompt.ts";
 import type { ChatcSettings } from "./provider.ts";
@@ -37,14 +39,11 @@ function responseFormatOf({ responseFormat: format }: Call): ResponseFormat | un
   return { type: "json_schema", json_schema: { name, ...(description && { description }), schema } };
 }
 
-function reasoningVariables({ reasoning }: Call, template: Template, warn: Warn): object {
+function reasoningVariables({ reasoning }: Call, template: Template, warn: Warn): Record<string, unknown> {
   if (!reasoning || reasoning === "provider-default") return {};
-  const wanted =
-    reasoning === "none" ? { enable_thinking: false } : { enable_thinking: true, reasoning_effort: reasoning };
-  const names = Object.keys(wanted);
-  if (!names.some((name) => mentions(template, name)))
-    warn("reasoning", `The template doesn't read ${names.join(" or ")}. Set its own variable in \`variables\`.`);
-  return wanted;
+  if (!THINKING_NAMES.some((name) => readsVariable(template, name)))
+    warn("reasoning", "The template has no variable for thinking or effort.");
+  return { reasoning_effort: reasoning };
 }
 
 export function planCall(
@@ -64,9 +63,7 @@ export function planCall(
 
   const tools = toolsOf(call, warn);
   const request = {
-    ...settings.variables,
-    ...reasoningVariables(call, template, warn),
-    ...variables,
+    ...overriding(overriding(settings.variables, reasoningVariables(call, template, warn)), variables),
     messages: messagesOf(call.prompt),
     tools,
   };

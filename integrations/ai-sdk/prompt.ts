@@ -3,77 +3,70 @@ import {
   type LanguageModelV3FilePart,
   type LanguageModelV3Message,
   type LanguageModelV3ToolResultOutput,
-  type LanguageModelV3ToolResultPart,
   UnsupportedFunctionalityError,
 } from "@ai-sdk/provider";
+import { describePath } from "../../chat/model/chat.ts";
+import { ConvertedMessages, contentOf } from "../../chat/model/converted.ts";
 import type { Message } from "../../runtime/chat/request.ts";
-import { assistantMessage, type PastCall } from "../history.ts";
+import type { Path } from "../../runtime/values/origin.ts";
 
 type Part = Exclude<LanguageModelV3Message["content"], string>[number];
 
-function refuse(functionality: string): never {
+function refuse(functionality: string, path: Path): never {
   throw new UnsupportedFunctionalityError({
     functionality,
-    message: `chatc's models read only text, and the prompt has ${functionality}`,
+    message: `chatc's models read only text, and ${describePath(path)} is ${functionality}`,
   });
 }
 
-function fileText({ data, mediaType }: LanguageModelV3FilePart): string {
-  if (!/^text(?:\/|$)|^application\/json$/.test(mediaType)) refuse(`a file of type ${mediaType}`);
+function fileText({ data, mediaType }: LanguageModelV3FilePart, path: Path): string {
+  if (!/^text(?:\/|$)|^application\/json$/.test(mediaType)) refuse(`a file of type ${mediaType}`, path);
   if (typeof data === "string") return Buffer.from(data, "base64").toString();
   if (data instanceof Uint8Array) return new TextDecoder().decode(data);
   // AI SDK 7 passes a file that was given as text in its own shape.
-  return "text" in data && typeof data.text === "string" ? data.text : refuse("a reference to a file");
+  return "text" in data && typeof data.text === "string" ? data.text : refuse("a reference to a file", path);
 }
 
-function textOf(part: Part): string {
+function textOf(part: Part, path: Path): string {
   if (part.type === "text") return part.text;
-  return part.type === "file" ? fileText(part) : refuse(`a part of type "${part.type}"`);
+  return part.type === "file" ? fileText(part, path) : refuse(`a part of type "${part.type}"`, path);
 }
 
-const contentOf = (texts: string[]): unknown =>
-  texts.length === 1 ? texts[0] : texts.map((text) => ({ type: "text", text }));
-
-function outputOf(output: LanguageModelV3ToolResultOutput): unknown {
+function outputOf(output: LanguageModelV3ToolResultOutput, path: Path): unknown {
   if (output.type === "execution-denied") return output.reason ?? "The user denied this call.";
   if (output.type === "text" || output.type === "error-text") return output.value;
   if (output.type !== "content") return JSON.stringify(output.value);
   return contentOf(
-    output.value.map((part) => (part.type === "text" ? part.text : refuse(`a tool's result of type "${part.type}"`))),
+    output.value.map((part, index) =>
+      part.type === "text" ? part.text : refuse(`a tool's result of type "${part.type}"`, [...path, "value", index]),
+    ),
   );
 }
 
-function resultMessage({ toolCallId, output }: LanguageModelV3ToolResultPart): Message {
-  return { role: "tool", tool_call_id: toolCallId, content: outputOf(output) };
-}
-
 /** A provider that runs tools itself leaves their results among the assistant's parts. Each ends a message. */
-function assistantMessages(parts: Part[]): Message[] {
-  const messages: Message[] = [];
-  let turn: { content: string; reasoning: string; calls: PastCall[] } | undefined;
-  for (const part of parts) {
-    if (part.type === "tool-result") {
-      if (turn) messages.push(assistantMessage(turn.content, turn.reasoning, turn.calls));
-      messages.push(resultMessage(part));
-      turn = undefined;
-      continue;
-    }
-    turn ??= { content: "", reasoning: "", calls: [] };
-    if (part.type === "reasoning") turn.reasoning += part.text;
-    else if (part.type === "tool-call") {
-      const written = part.providerOptions?.chatc?.argumentsText;
-      turn.calls.push({ id: part.toolCallId, name: part.toolName, values: part.input, written });
-    } else turn.content += textOf(part);
-  }
-  return turn ? [...messages, assistantMessage(turn.content, turn.reasoning, turn.calls)] : messages;
+function addPart(converted: ConvertedMessages, part: Part, path: Path): void {
+  if (part.type === "tool-result") {
+    const content = [...path, "output"];
+    const result = { role: "tool", tool_call_id: part.toolCallId, content: outputOf(part.output, content) };
+    converted.add(result, path, { content });
+  } else if (part.type === "tool-call") {
+    const written = part.providerOptions?.chatc?.argumentsText;
+    converted.addCall({ id: part.toolCallId, name: part.toolName, values: part.input, written }, path);
+  } else if (part.type === "reasoning") converted.addText("reasoning_content", part.text, path);
+  // An approval is the SDK's business: the model sees the result that it led to.
+  else if (part.type !== "tool-approval-response") converted.addText("content", textOf(part, path), path);
 }
 
 export function messagesOf(prompt: LanguageModelV3Message[]): Message[] {
-  return prompt.flatMap(({ role, content }) => {
-    if (role === "system") return [{ role, content }];
-    if (role === "user") return [{ role, content: contentOf(content.map(textOf)) }];
-    if (role === "assistant") return assistantMessages(content);
-    // An approval is the SDK's business: the model sees the result that it led to.
-    return content.filter((part) => part.type === "tool-result").map(resultMessage);
-  });
+  const converted = new ConvertedMessages();
+  for (const [index, { role, content }] of prompt.entries()) {
+    const path = ["prompt", index];
+    const pathOf = (place: number): Path => [...path, "content", place];
+    if (role === "system") converted.add({ role, content }, path);
+    else if (role === "user")
+      converted.add({ role, content: contentOf(content.map((part, place) => textOf(part, pathOf(place)))) }, path);
+    else for (const [place, part] of content.entries()) addPart(converted, part, pathOf(place));
+    converted.endTurn();
+  }
+  return converted.messages;
 }

@@ -17,7 +17,8 @@ import { convertToOpenAITool } from "@langchain/core/utils/function_calling";
 import type { SerializableSchema } from "@langchain/core/utils/standard_schema";
 import type { InteropZodType } from "@langchain/core/utils/types";
 import type { Template } from "../../chat/index.ts";
-import type { ResponseFormat, ToolChoice } from "../../chat/reply/constraints.ts";
+import { overriding, THINKING_NAMES } from "../../chat/model/thinking.ts";
+import type { ResponseFormat, ToolChoice } from "../../chat/plan/rules.ts";
 import type { ModelOptions } from "../../inference/model/load.ts";
 import type { ChatModel } from "../../inference/model/model.ts";
 import { type GenerateOptions, pickOptions, REPLY_OPTIONS } from "../../inference/options/options.ts";
@@ -30,6 +31,11 @@ interface ReplyOptions extends Omit<GenerateOptions, "signal" | "stop"> {
   stop?: string[];
   /** The rest of the request, such as `enable_thinking`. */
   variables?: Record<string, unknown>;
+  /** Thinking and effort, as LangChain's classes for OpenAI, Anthropic and Ollama take them. */
+  reasoningEffort?: string;
+  reasoning?: { effort?: string };
+  thinking?: { type: string; budget_tokens?: number };
+  think?: boolean | string;
 }
 
 export interface ChatcModelFields extends BaseChatModelParams, ModelOptions, ReplyOptions {
@@ -53,6 +59,11 @@ type OutputSchema<Output> = SerializableSchema<Output> | InteropZodType<Output> 
 
 function generateOptions(given: ReplyOptions): GenerateOptions {
   return pickOptions(REPLY_OPTIONS, given);
+}
+
+function variablesOf(given: ReplyOptions): Record<string, unknown> {
+  const said = Object.entries(given).filter(([name, value]) => value != null && THINKING_NAMES.includes(name));
+  return overriding(Object.fromEntries(said), given.variables);
 }
 
 /** LangChain's "any" is OpenAI's "required", and any other word is a tool's name. */
@@ -92,11 +103,12 @@ export class ChatcModel extends BaseChatModel<ChatcCallOptions> {
 
   /** LangChain's caches tell models apart by these. */
   override _identifyingParams(): Record<string, unknown> {
-    const { model, revision, dtype, template, specialTokens, variables, endpoint, endpointModel } = this.#fields;
+    const { model, revision, dtype, template, specialTokens, endpoint, endpointModel } = this.#fields;
     const isNamed = typeof model === "string" && typeof template !== "object";
     const identity = isNamed
       ? { model, template, revision, dtype, specialTokens, endpoint, endpointModel }
       : { instance: this.#id };
+    const variables = variablesOf(this.#fields);
     return { ...identity, variables, emulateTools: this.#fields.emulateTools, ...generateOptions(this.#fields) };
   }
 
@@ -130,8 +142,7 @@ export class ChatcModel extends BaseChatModel<ChatcCallOptions> {
     options: this["ParsedCallOptions"],
     run?: CallbackManagerForLLMRun,
   ): AsyncGenerator<ChatGenerationChunk> {
-    const tools = options.tool_choice === "none" ? [] : options.tools;
-    const request = requestOf(messages, tools, { ...this.#fields.variables, ...options.variables });
+    const request = requestOf(messages, options.tools, overriding(variablesOf(this.#fields), variablesOf(options)));
     const chosen = { ...generateOptions(this.#fields), ...callOptions(options) };
     const model = await this.#model.get(options.signal);
     for await (const chunk of chunksOf(model.stream(request, { ...chosen, callPieces: chosen.callPieces ?? true }))) {

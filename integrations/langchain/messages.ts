@@ -2,8 +2,8 @@
 import type { BindToolsInput } from "@langchain/core/language_models/chat_models";
 import { AIMessage, type BaseMessage, ChatMessage, ToolMessage } from "@langchain/core/messages";
 import { convertToOpenAITool } from "@langchain/core/utils/function_calling";
+import { writePastCall } from "../../chat/model/converted.ts";
 import { badRequest, type Message, type Request } from "../../runtime/chat/request.ts";
-import { assistantMessage } from "../history.ts";
 
 const ROLES: Record<string, string> = { human: "user", ai: "assistant", system: "system", tool: "tool" };
 /** Blocks that repeat a message's `tool_calls`. */
@@ -15,18 +15,23 @@ function assistantFields(message: AIMessage): Message {
   const thoughts = blocks.filter(({ type }) => type === "reasoning");
   const said = blocks.filter(({ type }) => type !== "reasoning" && !CALL_BLOCKS.includes(type));
   const texts = (extra.arguments_text ?? {}) as Record<string, unknown>;
-  return assistantMessage(
-    typeof content === "string" ? content : said,
-    extra.reasoning_content ?? thoughts.map((block) => block.reasoning).join(""),
-    calls.map(({ id, name, args }) => ({ id, name, values: args, written: id && texts[id] })),
+  const reasoning = extra.reasoning_content ?? thoughts.map((block) => block.reasoning).join("");
+  const written = calls.map(({ id, name, args }) =>
+    writePastCall({ id, name, values: args, written: id && texts[id] }),
   );
+  return {
+    role: "assistant",
+    content: typeof content === "string" ? content : said,
+    ...(reasoning ? { reasoning_content: reasoning } : {}),
+    ...(written.length > 0 && { tool_calls: written }),
+  };
 }
 
-function plainMessage(message: BaseMessage): Message {
+function plainMessage(message: BaseMessage, index: number): Message {
   const { type, content, name } = message;
   const role = ChatMessage.isInstance(message) ? message.role : ROLES[type];
   return {
-    role: role ?? badRequest(`A LangChain message of type "${type}" has no role in a chat template`),
+    role: role ?? badRequest(`messages[${index}] is of the type "${type}", which has no role in a chat template`),
     content,
     ...(name && { name }),
     ...(AIMessage.isInstance(message) && assistantFields(message)),

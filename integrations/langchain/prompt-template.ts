@@ -8,10 +8,10 @@ import {
   MessagesPlaceholder,
 } from "@langchain/core/prompts";
 import type { InputValues, PartialValues } from "@langchain/core/utils/types";
-import { adapt, type Template } from "../../chat/index.ts";
+import type { Template } from "../../chat/index.ts";
 import type { PromptTokenizer } from "../../inference/tokenizer/chat-tokenizer.ts";
+import { preparePrompt } from "../../inference/tokenizer/prepare.ts";
 import { refuseForgery, tokenizerOrTemplate } from "../../inference/tokenizer/refuse-forgery.ts";
-import { planTurn } from "../../inference/tokenizer/turn.ts";
 import { loadTemplate } from "../../sources/index.ts";
 import { requestOf } from "./messages.ts";
 
@@ -90,11 +90,9 @@ export class ChatcPromptTemplate extends BasePromptTemplate<InputValues, ChatPro
     const { template, model } = this.#loaded;
     const messages = await this.#chat.formatMessages(values);
     const request = requestOf(messages, this.#fields.tools, this.#fields.variables);
-    // Who asks for no generation prompt wants a finished chat, as from transformers.
-    if (request.add_generation_prompt === false) request.continue_final_message ??= false;
-    const adapted = adapt(template, planTurn(request).request);
+    const { adapted } = preparePrompt(template, request, { mayFinish: true });
     if (this.#fields.controlTokens !== "parse")
-      refuseForgery(model, adapted, 'To allow it, set controlTokens: "parse"');
-    return new RenderedChat(messages, template.apply(adapted));
+      refuseForgery(model, adapted.request, 'To allow it, set controlTokens: "parse"');
+    return new RenderedChat(messages, adapted.prompt);
   }
 }

@@ -1,9 +1,10 @@
 // A body of the Responses API, as the body of the chat that it stands for.
+
+import { messagesOfInput, STATELESS } from "../../chat/model/responses.ts";
 import { fieldsOf } from "../../runtime/values/fields.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
 import { badField } from "../api-error.ts";
 import { type Body, readObject, refuseUnsupported, type Unsupported, withoutNulls } from "../body.ts";
-import { messagesOf, STATELESS } from "./input.ts";
 
 const UNSUPPORTED: Record<string, Unsupported> = {
   previous_response_id: { reason: STATELESS },
@@ -19,7 +20,7 @@ const UNSUPPORTED: Record<string, Unsupported> = {
 /** None of these is a template variable. */
 const OWN_FIELDS = new Set([
   ...Object.keys(UNSUPPORTED),
-  ...["input", "instructions", "tools", "text", "reasoning", "include"],
+  ...["input", "instructions", "tools", "text", "include"],
   ...["max_output_tokens", "max_tool_calls", "truncation"],
 ]);
 
@@ -44,13 +45,6 @@ function chatTool(given: unknown, index: number): object {
   return { type, function: withoutNulls({ name, description, parameters, strict }) };
 }
 
-function chatToolChoice(given: unknown): unknown {
-  const { type, name } = fieldsOf(given);
-  if (!isDict(given) || type === "allowed_tools") return given;
-  if (type !== "function") badField("tool_choice", "can name only a function", "unsupported");
-  return typeof name === "string" ? { type, function: { name } } : badField("tool_choice.name", "must be a string");
-}
-
 function chatFormat(given: unknown): unknown {
   const { type, ...named } = fieldsOf(given);
   if (given == null || type === "text" || type === "json_object") return given;
@@ -66,17 +60,15 @@ export function chatBodyOf(body: Body): Body {
   refuseUnsupported(body, UNSUPPORTED);
   const { input, instructions, tools, max_output_tokens, include } = body;
   const same = Object.fromEntries(Object.entries(body).filter(([field]) => !OWN_FIELDS.has(field)));
-  if (instructions != null && typeof instructions !== "string") badField("instructions", "must be a string");
   if (tools != null && !Array.isArray(tools)) badField("tools", "must be a list");
+  readObject(body, "reasoning");
   const { format, verbosity } = readObject(body, "text");
   const renamed = withoutNulls({
-    messages: [...(instructions ? [{ role: "system", content: instructions }] : []), ...messagesOf(input)],
+    messages: messagesOfInput(instructions, input),
     tools: tools?.length ? tools.map(chatTool) : undefined,
-    tool_choice: chatToolChoice(body.tool_choice),
     response_format: chatFormat(format),
     max_completion_tokens: max_output_tokens,
     logprobs: [include].flat().includes("message.output_text.logprobs") || undefined,
-    reasoning_effort: readObject(body, "reasoning").effort,
     verbosity,
   });
   return { ...same, ...renamed };

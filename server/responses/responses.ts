@@ -4,8 +4,8 @@ import type { GenerateOptions } from "../../inference/index.ts";
 import type { DetailedReplyEvent } from "../../inference/model/model.ts";
 import { fieldsOf } from "../../runtime/values/fields.ts";
 import { type Body, plainJson, readFlag } from "../body.ts";
-import { readChat } from "../chat-request.ts";
-import { chatReply, type Generation, type Usage, unixTime } from "../generation.ts";
+import { requestOf } from "../chat-request.ts";
+import { type Generation, type Usage, unixTime } from "../generation.ts";
 import { readOptions } from "../options.ts";
 import { type Answer, jsonAnswer } from "../protocol.ts";
 import { Output, type StreamEvent, uniqueId } from "./output.ts";
@@ -113,10 +113,10 @@ async function* streamedAnswer(
 export function respond(generation: Generation, body: Body): AsyncIterable<Answer> {
   const { name, model, defaults } = generation;
   const chat = chatBodyOf(body);
-  const { request, constraints } = readChat(chat, model.tokenizer.template);
+  const request = requestOf(chat, model.tokenizer.template);
   const isStreamed = readFlag(body, "stream");
-  const options = { ...defaults, ...readOptions(chat), ...constraints, callPieces: isStreamed };
+  const options = { ...defaults, ...readOptions(chat), callPieces: isStreamed };
   const draft = { blank: blankResponse(name, body, options), output: new Output() };
-  const events = eventsOf(chatReply(model, request, options), draft, generation);
+  const events = eventsOf(model.stream(request, options), draft, generation);
   return isStreamed ? streamedAnswer(events, draft, generation) : wholeAnswer(events);
 }

@@ -1,8 +1,12 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { compile, replyGrammar } from "../../chat/index.ts";
+import { readChat } from "../../chat/model/read.ts";
+import { planReply } from "../../chat/plan/reply.ts";
 import { standInFor } from "../../chat/reply/format/stand-ins.ts";
+import { askedOf } from "../../chat/reply/grammar/asked.ts";
 import { constraintOf } from "../../chat/reply/grammar/reply-grammar.ts";
+import { questionOf } from "../../chat/reply/reply.ts";
 import { chatTemplates, readCorpus } from "../../conformance/corpus.ts";
 import { request, STYLES } from "../reply/templates.ts";
 import { errorOf } from "../support/backends.ts";
@@ -95,12 +99,10 @@ test("without tools or a format, any text will do", async () => {
 test("a marker that is a token is forced, and its spelling is mere text", async () => {
   const tokens = { markers: ["<call>", "</call>"], ends: ["<|end|>"] };
   const inTokens = (text) => text.replace(/<\/?call>/g, standInFor);
-  await check(
-    constraintOf(STYLES.body, request, { toolChoice: "required" }, tokens),
-    [inTokens(call("look"))],
-    [call("look")],
-  );
-  await check(constraintOf(STYLES.body, request, {}, tokens), [call("other")], [inTokens(call("other"))]);
+  const tagFor = (options) =>
+    constraintOf(questionOf(STYLES.body, request), askedOf(planReply(STYLES.body, readChat(request), options)), tokens);
+  await check(tagFor({ toolChoice: "required" }), [inTokens(call("look"))], [call("look")]);
+  await check(tagFor({}), [call("other")], [inTokens(call("other"))]);
 });
 
 test("a choice that can't be met says why", () => {

@@ -1,6 +1,6 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { planReply, readDefaults } from "../../inference/model/plan.ts";
+import { planSampling, readDefaults } from "../../inference/model/plan.ts";
 import { distribution, totalWeight } from "../../inference/sampling/distribution.ts";
 import { Penalties } from "../../inference/sampling/penalties.ts";
 import { Sampler } from "../../inference/sampling/sampler.ts";
@@ -8,7 +8,8 @@ import { Config } from "../../inference/weights/config.ts";
 import { largestGap, recorded } from "./support.ts";
 
 const { prompt, logits, cases } = recorded("sampling.json");
-const plan = (config, options = {}) => planReply(options, readDefaults(new Config(config, "generation_config.json")));
+const plan = (config, options = {}) =>
+  planSampling(options, readDefaults(new Config(config, "generation_config.json")));
 const sampling = (config) => plan({ do_sample: true, ...config }).sampling;
 
 function createSampler(sampling, prompt, seed) {

@@ -6,7 +6,7 @@ import { PrefixCache } from "../../inference/engine/prefix-cache.ts";
 import { openRunner } from "../../inference/engine/runners/open.ts";
 import { Sequence } from "../../inference/engine/sequence.ts";
 import { openModel } from "../../inference/model/open-model.ts";
-import { planReply } from "../../inference/model/plan.ts";
+import { planSampling } from "../../inference/model/plan.ts";
 import { DATA_FILE } from "../../inference/onnx/data-file.ts";
 import { openFiles } from "../../sources/open.ts";
 import { folderWith } from "../support/hub.ts";
@@ -69,7 +69,7 @@ export function predictorOf(runner) {
 }
 
 export function jobOf(prompt, limit, options = {}) {
-  const { sampling, seed, topLogprobs } = planReply(options, { sample: false, choices: {} });
+  const { sampling, seed, topLogprobs } = planSampling(options, { sample: false, choices: {} });
   return { prompt, limit, sampling, seed, topLogprobs, endTokens: [] };
 }
 

@@ -1,10 +1,10 @@
 // What may stand between the prompt and a part of the reply that is constrained: a header, and free reasoning.
-import type { Request } from "../../../runtime/chat/request.ts";
 import { fieldsOf } from "../../../runtime/values/fields.ts";
-import type { Prober } from "../../probe/prober.ts";
+import { readThinking } from "../../model/thinking.ts";
+import { withKwargs } from "../../plan/thinking.ts";
 import { endsWithUnits } from "../format/pattern.ts";
 import { literalText, type Opening, type ReplyFormat, type Sequence } from "../format/tree.ts";
-import { firstState, promptOf } from "../reply.ts";
+import { firstState, type Question } from "../reply.ts";
 import { EMPTY, type Expression, either, exactly, optional, type Rules, sequence } from "./ebnf.ts";
 import { blank, textWithout } from "./free-text.ts";
 
@@ -14,13 +14,12 @@ export interface Start {
   mayReason: boolean;
 }
 
-export function startOf(prober: Prober, format: ReplyFormat, request: Request): Start {
-  const state = firstState(prober, format, request);
+export function startOf(question: Question, format: ReplyFormat): Start {
+  const state = firstState(question, format);
   const place = state === "opened" ? "reasoning" : state;
-  const { enable_thinking, thinking, reasoning_effort } = fieldsOf(request);
-  const isOff = enable_thinking === false || thinking === false || reasoning_effort === "none";
+  const isOff = readThinking(withKwargs(fieldsOf(question.request)))?.isOn === false;
   const closers = format.reasoning?.close.options.map(literalText) ?? [];
-  const prompt = place === "start" && closers.length ? promptOf(prober, request) : "";
+  const prompt = place === "start" && closers.length ? question.prompt() : "";
   const isClosed = place === "content" || closers.some((closer) => endsWithUnits(prompt, closer));
   return { place, mayReason: closers.length > 0 && !isOff && !isClosed };
 }

@@ -1,13 +1,16 @@
 // The grammar of a reply, as XGrammar's structural tag. It is read off the same tree as the parser.
+
 import { badRequest, type Request } from "../../../runtime/chat/request.ts";
 import type { Template } from "../../../runtime/chat/template.ts";
+import { fieldsOf } from "../../../runtime/values/fields.ts";
+import { readTools } from "../../model/tools.ts";
+import { type Constraints, planRules } from "../../plan/rules.ts";
 import { sharingBudget } from "../../probe/budget.ts";
-import { proberOf } from "../../probe/prober.ts";
 import type { ResolvedSchema } from "../../schema/document.ts";
-import type { Constraints, StructuralTag } from "../constraints.ts";
+import type { StructuralTag } from "../constraints.ts";
 import { standInFor, withStandIns } from "../format/stand-ins.ts";
 import { type Calls, literalText, type ReplyFormat } from "../format/tree.ts";
-import { formatOf } from "../reply.ts";
+import { formatOf, type Question, questionOf } from "../reply.ts";
 import { type Asked, askedOf } from "./asked.ts";
 import { CallGrammar } from "./calls.ts";
 import { EMPTY, type Expression, either, exactly, optional, Rules, repeated, sequence } from "./ebnf.ts";
@@ -130,17 +133,11 @@ class ReplyGrammar {
 }
 
 /** Undefined where nothing is constrained. With `tokens`, markers are spelled as their stand-ins. */
-export function constraintOf(
-  template: Template,
-  request: Request,
-  constraints: Constraints,
-  tokens?: ReplyTokens,
-): StructuralTag | undefined {
-  const asked = askedOf(request, constraints);
+export function constraintOf(question: Question, asked: Asked, tokens?: ReplyTokens): StructuralTag | undefined {
   if (!asked.json && !asked.tools.length) return undefined;
   return sharingBudget(() => {
-    const plain = formatOf(template, request);
-    const start = startOf(proberOf(template, request, true), plain, request);
+    const plain = formatOf(question.template, question.request);
+    const start = startOf(question, plain);
     const format = new ReplyGrammar(withStandIns(plain, tokens?.markers ?? []), asked, start, tokens).write();
     return format && { type: "structural_tag", format };
   });
@@ -148,5 +145,12 @@ export function constraintOf(
 
 /** What a model may reply to `request`, for vLLM, SGLang or any other user of XGrammar. */
 export function replyGrammar(template: Template, request: Request, constraints: Constraints = {}): StructuralTag {
-  return constraintOf(template, request, constraints) ?? { type: "structural_tag", format: { type: "any_text" } };
+  const variables = fieldsOf(request);
+  const rules = planRules(
+    template,
+    { tools: readTools(variables.tools ?? variables.functions), variables },
+    constraints,
+  );
+  const tag = constraintOf(questionOf(template, request), askedOf(rules));
+  return tag ?? { type: "structural_tag", format: { type: "any_text" } };
 }
