@@ -107,7 +107,7 @@ export function planRules(template: Template, chat: Pick<Chat, "tools" | "variab
   const shown = allowed && calling !== "none" ? planChat(template, { tools: chat.tools, variables }) : chat;
   const tools = shown.tools.filter((tool) => tool.name);
   if (calling !== "required") return { calling, tools, isParallel, json: format?.json, variables };
-  const subject = nameOf("toolChoice", "tool_choice");
+  const subject = nameOf("toolChoice", chat.variables.function_call ? "function_call" : "tool_choice");
   if (!tools.length) badRequest(`${subject} asks for a call, but the request has no tools`);
   if (!name) return { calling, tools, isParallel, variables };
   const chosen = tools.filter((tool) => tool.name === name);

@@ -47,7 +47,8 @@ export function planVariables(template: Template, given: Fields): Fields {
     else planned[name] = value;
   };
 
-  const { switches, efforts } = proberOf(template, others, false).learn(thinkingControls);
+  const { switches, stuck, efforts } = proberOf(template, others, false).learn(thinkingControls);
+  if (!isOn) for (const name of stuck) set(name, undefined);
   const own = switches.filter(([name, ...values]) => values.includes(planned[name]));
   for (const [name, on, off] of switches) {
     if (planned[name] !== "adaptive" && !own.some(([other]) => other === name))

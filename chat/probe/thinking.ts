@@ -7,6 +7,8 @@ import { renderChat } from "./tools.ts";
 
 export interface ThinkingControls {
   switches: [name: string, on: unknown, off: unknown][];
+  /** The switches that it refuses to have off. */
+  stuck: string[];
   /** `words` has the template's own word, or none, at each place of `EFFORTS`. */
   efforts: [name: string, words: (string | undefined)[], isOffByDefault: boolean][];
 }
@@ -15,7 +17,7 @@ export interface ThinkingControls {
 const NONSENSE = "qzx";
 
 export function thinkingControls(prober: Prober): ThinkingControls {
-  const controls: ThinkingControls = { switches: [], efforts: [] };
+  const controls: ThinkingControls = { switches: [], stuck: [], efforts: [] };
   const switchedOn: Fields = {};
   for (const name of [...SWITCH_NAMES, ...EFFORT_NAMES]) {
     if (!readsVariable(prober.template, name)) continue;
@@ -35,6 +37,7 @@ export function thinkingControls(prober: Prober): ThinkingControls {
         ([on, off]) => render(on) && render(off) && render(on) !== render(off) && (knows(on) || knows(off)),
       );
       if (pair) controls.switches.push([name, ...pair]);
+      else if (render(true) && !render(false)) controls.stuck.push(name);
       switchedOn[name] = pair?.[0];
       continue;
     }
