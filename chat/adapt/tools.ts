@@ -25,6 +25,7 @@ function withWords(tool: unknown, change: (word: unknown, place: number) => unkn
   const noted = (word: unknown): unknown => change(word, words.push(spelt(word)) - 1);
   const own = mapFields(functionOf(tool), (value, key) => {
     if (key === "parameters") return mapWords(value, noted);
+    if (key === "parameter_definitions") return viewOf(mapWords({ properties: value }, noted)).properties;
     return (key === "name" || key === "description") && typeof value === "string" && value ? noted(value) : value;
   });
   return [viewOf(tool).function ? { ...fieldsOf(tool), function: own } : own, words];
@@ -98,7 +99,7 @@ function* toolFormsOf(context: Context, tool: Tool): Generator<object> {
   yield tool.offered;
   const outer = fieldsOf(wrapped(tool));
   yield outer;
-  const own = completed(outer.function, { description: "" });
+  const { parameter_definitions, ...own } = completed(outer.function, { description: "", parameters: tool.parameters });
   const toolWith = (parameters: unknown, told?: unknown[]): object => ({
     ...outer,
     function: {
@@ -111,11 +112,13 @@ function* toolFormsOf(context: Context, tool: Tool): Generator<object> {
 
   const root = simplified(own.parameters, () => badRequest(`The schema of ${describePath(tool.path)} is too deep`));
   const { properties, required, type, title, description, ...rest } = root;
-  const given = viewOf(viewOf(own.parameters).properties);
+  // The parts that a root is made of may say more of a parameter than its own `properties` do.
+  const { $ref, allOf, anyOf, oneOf, properties: declared } = viewOf(own.parameters);
+  const given = viewOf(!($ref || allOf || anyOf || oneOf) && declared);
   const told: unknown[] = [];
   const fitted = mapFields(properties, (simple, name) => {
     const fits = (form: unknown): boolean => printsWhole(context, toolWith({ properties: { [name]: form } }));
-    for (const form of formsOf(rest.allOf ? undefined : given[name], viewOf(simple))) if (fits(form)) return form;
+    for (const form of formsOf(given[name], viewOf(simple))) if (fits(form)) return form;
     told.push(`Parameter ${outlineOf({ properties: { [name]: simple }, required })}.`);
     return [skeletonOf(simple), { type: viewOf(simple).type, description: "" }].find(fits);
   });
@@ -154,7 +157,7 @@ function fitTool(context: Context, tool: Tool): Tool {
   if (!fitted.json) return { ...tool, texts: fitted.texts };
   const form = parseJson(fitted.json) as object;
   const schema = functionOf(form).parameters;
-  if (isDict(schema)) originals.set(schema, originalOf(parameters));
+  if (schema && Object.keys(viewOf(parameters)).length) originals.set(schema as object, originalOf(parameters));
   report(context, "schema", tool);
   return { ...tool, offered: form, texts: fitted.texts };
 }

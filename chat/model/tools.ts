@@ -1,8 +1,9 @@
-// The tools that a request offers, in OpenAI's, Anthropic's or a template's own shape.
+// The tools that a request offers, in OpenAI's, Anthropic's, Cohere's or a template's own shape.
 import { badRequest } from "../../runtime/chat/request.ts";
 import { type Fields, fieldsOf, viewOf } from "../../runtime/values/fields.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
 import type { Path } from "../../runtime/values/origin.ts";
+import { mapFields } from "../schema/words.ts";
 
 export interface Tool {
   /** Undefined for a tool that is no function, such as `{ type: "code_interpreter" }`. */
@@ -24,11 +25,19 @@ export function functionOf(tool: unknown): Fields {
   return fields.function ? fieldsOf(fields.function) : fields;
 }
 
+/** In Cohere's `parameter_definitions`, each parameter says whether it is required. */
+function schemaOfDefinitions(definitions: unknown): Fields | undefined {
+  if (!isDict(definitions)) return undefined;
+  const properties = mapFields(definitions, (one) => fieldsOf({ ...viewOf(one), required: undefined }));
+  const required = Object.entries(viewOf(definitions)).flatMap(([name, one]) => (viewOf(one).required ? [name] : []));
+  return { type: "object", properties, required };
+}
+
 function readTool(given: object, path: Path): Tool {
   const outer = viewOf(given);
   const own = outer.function ? viewOf(outer.function) : outer;
   const { name, description, input_schema } = own;
-  const parameters = own.parameters ?? input_schema;
+  const parameters = own.parameters ?? input_schema ?? schemaOfDefinitions(own.parameter_definitions);
   const isStrict = (own.strict ?? outer.strict) === true;
   if (typeof name !== "string") return { isStrict, path, offered: given };
   const wrapped = (): object => {

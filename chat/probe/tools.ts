@@ -2,8 +2,10 @@
 import { attempt } from "../../runtime/attempt.ts";
 import type { Message, Request } from "../../runtime/chat/request.ts";
 import { stringifyJson } from "../../runtime/json/dump.ts";
-import type { Fields } from "../../runtime/values/fields.ts";
+import { type Fields, viewOf } from "../../runtime/values/fields.ts";
 import { functionOf } from "../model/tools.ts";
+import { listOf } from "../schema/schema.ts";
+import { mapFields } from "../schema/words.ts";
 import { ask } from "./content.ts";
 import type { Prober } from "./prober.ts";
 import { KEYS, NAMES, SAMPLE, VALUES } from "./words.ts";
@@ -19,12 +21,26 @@ function withSystem(prober: Prober, messages: readonly Message[], fields: Fields
 
 const asText = (tools: readonly object[]): string => stringifyJson(tools.map(functionOf), false);
 
+/** Cohere's first templates read `parameter_definitions`, in which each parameter says whether it is required. */
+function withDefinitions(tool: object): Fields {
+  const own = functionOf(tool);
+  const { properties, required } = viewOf(own.parameters);
+  const define = (schema: unknown, name: string): Fields => ({
+    ...viewOf(schema),
+    required: listOf(required).includes(name),
+  });
+  return { parameter_definitions: mapFields(properties, define), ...own };
+}
+
 const CARRIERS: Carrier[] = [
   (_, tools, messages) => ({ messages, tools }),
   (_, tools, messages) => ({ messages, tools: tools.map(functionOf) }),
   (prober, tools, messages) => ({ messages: withSystem(prober, messages), tools }),
   (prober, tools, messages) => ({ messages: withSystem(prober, messages, { tools: asText(tools) }), tools }),
   (_, tools, messages) => ({ messages, tools, functions: asText(tools) }),
+  (prober, tools, messages) => ({ messages: withSystem(prober, messages, { tools }), tools }),
+  (prober, tools, messages) => ({ messages: withSystem(prober, messages, { functions: asText(tools) }), tools }),
+  (_, tools, messages) => ({ messages, tools: tools.map(withDefinitions) }),
 ];
 
 export function sampleTools(): object[] {

@@ -5,8 +5,9 @@ import { isDict } from "../../runtime/values/kinds.ts";
 import { listOf, typeOf } from "./schema.ts";
 
 /** The keywords that hold a schema or a list of them, and those that hold schemas by name. */
-const HOLDS_SCHEMAS = /^((any|one|all)Of|(prefix|additional)?items|additionalProperties|propertyNames|then|else)$/i;
-const HOLDS_NAMED = /^((pattern)?properties|\$defs|definitions)$/i;
+const HOLDS_SCHEMAS =
+  /^((any|one|all)Of|(prefix|additional)?items|additionalProperties|propertyNames|contains|not|if|then|else)$/i;
+const HOLDS_NAMED = /^((pattern)?properties|\$defs|definitions|dependentSchemas)$/i;
 
 export const mapFields = (dict: unknown, change: (value: unknown, key: string) => unknown): Fields =>
   Object.fromEntries(Object.entries(fieldsOf(dict)).map(([key, value]) => [key, change(value, key)]));

@@ -1,7 +1,7 @@
 // Tools through `adapt`: the model sees every name, description and enum value, or the request is refused.
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { adapt, compile, parseReply } from "../../chat/index.ts";
+import { adapt, compile, parseReply, replyGrammar } from "../../chat/index.ts";
 import { readTemplate, SPECIAL_TOKENS, templateNames } from "../../conformance/corpus.ts";
 import { attempt } from "../../runtime/attempt.ts";
 import { corpus, corpusTest } from "../support/needs.ts";
@@ -112,7 +112,7 @@ corpusTest("every template that prints tools shows all of every schema", () => {
     }
   }
   assert.equal(misses, []);
-  assert.ok(count >= 210, `${count} templates print tools`);
+  assert.ok(count >= 214, `${count} templates print tools`);
 });
 
 corpusTest("a reply is read by the caller's types, also from an adapted request that was stored", () => {
@@ -122,6 +122,28 @@ corpusTest("a reply is read by the caller's types, also from an adapted request 
   const reply = "<tool_call>\n<function=plan_trip>\n<parameter=code>\n123\n</parameter>\n</function>\n</tool_call>";
   for (const one of [request, structuredClone(request)])
     assert.equal(parseReply(template, reply, one).tool_calls[0].function.arguments, { code: "123" });
+});
+
+corpusTest("a reply is constrained by the caller's schema when the request is an adapted one", () => {
+  const template = compile(readTemplate(corpus, "gpt-oss"));
+  for (const schema of [SCHEMAS["pydantic/nested"], SCHEMAS["zod/rootUnion"], {}]) {
+    const request = requestWith(toolWith(schema));
+    const [given, adapted] = [request, adapt(template, request)].map((one) => replyGrammar(template, one));
+    assert.equal(adapted, given);
+  }
+});
+
+corpusTest("a tool in Cohere's form is shown by Cohere's templates and by others", () => {
+  const parameter_definitions = { home_port: { type: "str", description: "Where it sets out.", required: true } };
+  const request = requestWith({ name: "plan_trip", description: "Plans a trip.", parameter_definitions });
+  for (const name of ["c4ai-command-r-v01", "command-r-v01-tool-use", "gpt-oss", "qwen3-coder", "qwen3-0.6b"]) {
+    const template = compile(readTemplate(corpus, name));
+    assert.equal(
+      missingFrom(template.apply(adapt(template, request)), { properties: parameter_definitions }),
+      [],
+      name,
+    );
+  }
 });
 
 test.run();
