@@ -1,4 +1,5 @@
 // Tools, in a form in which the template prints every name, description and enum value.
+import QuickLRU from "quick-lru";
 import { attempt } from "../../runtime/attempt.ts";
 import { badRequest } from "../../runtime/chat/request.ts";
 import { TemplateError } from "../../runtime/errors.ts";
@@ -8,7 +9,7 @@ import { type Fields, fieldsOf, viewOf } from "../../runtime/values/fields.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
 import { describePath } from "../model/chat.ts";
 import { functionOf, type Tool } from "../model/tools.ts";
-import { renderTools } from "../probe/tools.ts";
+import { renderTools, sampleTools } from "../probe/tools.ts";
 import { listOf, originalOf, originals } from "../schema/schema.ts";
 import { simplified } from "../schema/simplify.ts";
 import { joined, mapFields, mapInner, mapWords, outlineOf, spelt } from "../schema/words.ts";
@@ -137,8 +138,22 @@ function* toolFormsOf(context: Context, tool: Tool): Generator<object> {
   yield toolWith({}, [`Parameters: ${outlineOf(root)}`]);
 }
 
-/** The first form that is printed whole, as JSON unless it is the given one. Callers share what is remembered. */
-function fit(context: Context, tool: Tool): { json?: string; texts: string[] } | undefined {
+interface Fitted {
+  /** The form that is printed whole, unless that is the given one. It is text, so that no caller can change it for the next. */
+  json?: string;
+  texts: string[];
+}
+
+/** Large tools take longest to fit, and the prober doesn't remember keys of their length. */
+const largeTools = (): QuickLRU<string, Fitted> => new QuickLRU({ maxSize: 32 });
+const LARGE_TOOL = 1e4;
+
+function fit(context: Context, tool: Tool): Fitted | undefined {
+  if (tool.name === undefined) {
+    // A template has its own words for a built-in tool, so it need only change the prompt.
+    const [alone, added] = [[], [tool.offered]].map((more) => renderTools(context.prober, [...sampleTools(), ...more]));
+    return added && added !== alone ? { texts: [] } : undefined;
+  }
   for (const form of toolFormsOf(context, tool))
     if (printsWhole(context, form))
       return { json: form === tool.offered ? undefined : stringifyJson(form, false), texts: wordsOf(form) };
@@ -147,13 +162,18 @@ function fit(context: Context, tool: Tool): { json?: string; texts: string[] } |
 
 function fitTool(context: Context, tool: Tool): Tool {
   const { name, description, parameters, offered, path } = tool;
-  if (name === undefined) return tool;
+  const { prober, can } = context;
   const isWrapped = !!viewOf(offered).function;
-  if (description !== undefined && isDict(parameters) && context.can.dumpsSchemas[isWrapped ? "wrapped" : "unwrapped"])
+  if (name && description !== undefined && isDict(parameters) && can.dumpsSchemas[isWrapped ? "wrapped" : "unwrapped"])
     return { ...tool, texts: [name, description] };
-  const fitted = context.prober.remember(`tool ${stringifyJson(offered, false)}`, () => fit(context, tool));
+  const key = `tool ${stringifyJson(offered, false)}`;
+  const large = prober.learn(largeTools);
+  const fitted = large.get(key) ?? prober.remember(key, () => fit(context, tool));
   if (!fitted)
-    badRequest(`The template can't print all of the tool "${name}" (${describePath(path)})${OTHER_TEMPLATE}`);
+    badRequest(
+      `The template can't print all of the tool "${name ?? viewOf(offered).type}" (${describePath(path)})${OTHER_TEMPLATE}`,
+    );
+  if (key.length > LARGE_TOOL) large.set(key, fitted);
   if (!fitted.json) return { ...tool, texts: fitted.texts };
   const form = parseJson(fitted.json) as object;
   const schema = functionOf(form).parameters;

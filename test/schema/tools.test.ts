@@ -70,6 +70,14 @@ test("a tool that can't be printed whole is refused by its place", () => {
   assert.throws(() => adapt(printing("{{ key }}", ""), requestWith(...tools)), /"plan_trip" \(tools\[1\]\)/);
 });
 
+test("a built-in tool is refused by a template that skips it", () => {
+  const source = `{% for t in tools or [] %}{% if t.type == "function" %}{{ t | tojson }}{% elif t.type == "python" %}Code runs.
+{% endif %}{% endfor %}{% for m in messages %}{{ m.content }}{% endfor %}`;
+  const template = compile(source);
+  assert.match(template.apply(adapt(template, requestWith({ type: "python" }))), "Code runs.");
+  assert.throws(() => adapt(template, requestWith({ type: "web_search" })), /"web_search" \(tools\[0\]\)/);
+});
+
 test("references that double at each step give a prompt of bounded size", () => {
   const step = (n) => ({ $ref: `#/$defs/${n + 1}` });
   const levels = Array.from({ length: 40 }, (_, n) => ({ properties: { [`left${n}`]: step(n), right: step(n) } }));
