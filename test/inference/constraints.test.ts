@@ -1,7 +1,7 @@
 // Constraints on a tiny model with random weights, which writes any byte that it is allowed to.
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { compile } from "../../chat/index.ts";
+import { adapt, compile } from "../../chat/index.ts";
 import { loadModel } from "../../dist/inference.js";
 import { createChatModel } from "../../inference/model/model.ts";
 import { readSettings } from "../../inference/model/settings.ts";
@@ -50,7 +50,8 @@ test("a JSON reply fits its schema, and a seed repeats it alone and in a batch",
 
 test('under "auto" a free reply stays what it was, and a call that the model opens fits', async () => {
   const model = await tiny();
-  const source = SOURCE.replace("{% for t in tools or [] %}", `{% for t in ${JSON.stringify(tools)} %}`);
+  const printed = adapt(compile(SOURCE), { messages, tools }).tools;
+  const source = SOURCE.replace("{% for t in tools or [] %}", `{% for t in ${JSON.stringify(printed)} %}`);
   const free = await loadModel(fixture("llama"), { template: `${folderWith({ "t.jinja": source })}/t.jinja` });
   for (const choice of [{ temperature: 0 }, { temperature: 2, topK: 0, seed: 1 }]) {
     const options = { ...choice, maxNewTokens: 200, logprobs: true, logitBias: { [TURN]: -100, 2: -100 } };
