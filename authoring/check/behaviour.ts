@@ -1,13 +1,12 @@
 // What probes reveal of a template as a whole.
 
-import { callForm } from "../../chat/probe/calls.ts";
+import { capabilitiesOf } from "../../chat/probe/capabilities.ts";
 import { ask, isPrinted } from "../../chat/probe/content.ts";
 import { sharedStart } from "../../chat/probe/markers.ts";
-import { answer, instruct, printsDocuments, systemForms } from "../../chat/probe/messages.ts";
+import { answer, instruct, printsDocuments } from "../../chat/probe/messages.ts";
 import { type Prober, proberOf } from "../../chat/probe/prober.ts";
-import { reasoningField, THINKING } from "../../chat/probe/reasoning.ts";
+import { THINKING } from "../../chat/probe/reasoning.ts";
 import { printsPart } from "../../chat/probe/roles.ts";
-import { toolCarrier } from "../../chat/probe/tools.ts";
 import { ANSWER, FOLLOW_UP, PREAMBLE, QUESTION, THOUGHT } from "../../chat/probe/words.ts";
 import { formatOf } from "../../chat/reply/reply.ts";
 import type { Message } from "../../runtime/chat/request.ts";
@@ -20,12 +19,12 @@ export type Support = Record<"system" | "tools" | "toolCalls" | "documents" | "i
 export function supportOf(prober: Prober): Support {
   const withTools = proberOf(prober.template, undefined, true);
   return {
-    system: isPrinted(prober.learn(systemForms)),
-    tools: !!withTools.learn(toolCarrier),
-    toolCalls: !!withTools.learn(callForm),
+    system: isPrinted(capabilitiesOf(prober).systemForms),
+    tools: !!capabilitiesOf(withTools).toolCarrier,
+    toolCalls: !!capabilitiesOf(withTools).callForm,
     documents: printsDocuments(prober),
     images: [IMAGE, IMAGE_URL].some((part) => printsPart(prober, part)),
-    reasoning: !!withTools.learn(reasoningField) || !!formatOf(prober.template).reasoning,
+    reasoning: !!capabilitiesOf(withTools).reasoningField || !!formatOf(prober.template).reasoning,
   };
 }
 
@@ -78,7 +77,7 @@ function rewrittenHistory(prober: Prober, { reasoning }: Support): Diagnostic[] 
     return !!now?.includes(last) && !!later && !later.startsWith(now.slice(0, now.indexOf(last) + last.length));
   };
   const chat = [ask(prober), answer(prober)];
-  const field = prober.learn(reasoningField);
+  const field = capabilitiesOf(prober).reasoningField;
   const thought = field
     ? { ...answer(prober), [field]: THOUGHT }
     : answer(prober, `<think>\n${THOUGHT}\n</think>\n\n${ANSWER}`);

@@ -1,8 +1,10 @@
 // Parts of a chat that the template means to handle, and yet drops or fails on.
-import { callForm, callMessage, RESULT_ROLES, sampleCall, sampleResult } from "../../chat/probe/calls.ts";
+
+import { callMessage, RESULT_ROLES, sampleCall, sampleResult } from "../../chat/probe/calls.ts";
+import { capabilitiesOf } from "../../chat/probe/capabilities.ts";
 import { ask, textPart } from "../../chat/probe/content.ts";
 import { answer, instruct } from "../../chat/probe/messages.ts";
-import { sampleTools, toolCarrier } from "../../chat/probe/tools.ts";
+import { sampleTools } from "../../chat/probe/tools.ts";
 import { ANSWER, FOLLOW_UP, IDS, KEYS, NAMES, QUESTION, RESULT, SAMPLE, VALUES } from "../../chat/probe/words.ts";
 import type { Message, Request } from "../../runtime/chat/request.ts";
 import { TemplateError } from "../../runtime/errors.ts";
@@ -107,7 +109,7 @@ function roleParts(subject: Subject): Part[] {
     {
       what: "The list of tools",
       at:
-        subject.outline.variables.includes("tools") && !subject.withTools.learn(toolCarrier)
+        subject.outline.variables.includes("tools") && !capabilitiesOf(subject.withTools).toolCarrier
           ? subject.mention("tools")
           : undefined,
       requests: [true, false].map((add_generation_prompt) =>
@@ -134,7 +136,7 @@ function callFault(subject: Subject): Diagnostic | undefined {
     subject,
     [question, call],
     [question, call, results[0]],
-    ...(prober.learn(callForm) ? [] : [[question, asText]]),
+    ...(capabilitiesOf(prober).callForm ? [] : [[question, asText]]),
   );
   const { content: _, ...bare } = call;
   const ofResults = subject.words.find(({ text, kind }) => kind === "role" && RESULT_ROLES.includes(text))?.at ?? at;

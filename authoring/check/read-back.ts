@@ -1,5 +1,7 @@
 // A call that can't be parsed from the text that the template makes of it can't be parsed from a model's reply either.
-import { callForm, renderTurn, sampleCall } from "../../chat/probe/calls.ts";
+
+import { renderTurn, sampleCall } from "../../chat/probe/calls.ts";
+import { capabilitiesOf } from "../../chat/probe/capabilities.ts";
 import { ask } from "../../chat/probe/content.ts";
 import { KEYS, NAMES, VALUES } from "../../chat/probe/words.ts";
 import { formatOf } from "../../chat/reply/reply.ts";
@@ -30,7 +32,7 @@ export function readBackDiagnostics(subject: Subject): Diagnostic[] {
   const prober = subject.withTools;
   const values = { [KEYS[0]]: VALUES[0], [KEYS[1]]: VALUES[1] };
   const call = sampleCall(prober, [values]);
-  const printed = prober.learn(callForm) && renderTurn(prober, [call]);
+  const printed = capabilitiesOf(prober).callForm && renderTurn(prober, [call]);
   const fault = printed && faultOf(subject, printed, values);
   if (!fault) return [];
   const request = [subject.prober, prober]

@@ -1,9 +1,9 @@
 // The requests that a template is tried on.
 
-import { inForm, textPart, userForms } from "../../chat/probe/content.ts";
+import { capabilitiesOf } from "../../chat/probe/capabilities.ts";
+import { inForm, textPart } from "../../chat/probe/content.ts";
 import type { Prober } from "../../chat/probe/prober.ts";
 import { printsPart } from "../../chat/probe/roles.ts";
-import { toolCarrier } from "../../chat/probe/tools.ts";
 import type { Message, Request } from "../../runtime/chat/request.ts";
 import type { Fields } from "../../runtime/values/fields.ts";
 
@@ -49,7 +49,7 @@ const resultOf = (content: unknown, index = 0): Message => ({
 
 /** Chats as transformers documents them, with content in the shape that this template takes. */
 export function ordinaryRequests(prober: Prober): Request[] {
-  const shaped = (text: string): unknown => inForm(prober.learn(userForms), text);
+  const shaped = (text: string): unknown => inForm(capabilitiesOf(prober).userForms, text);
   const system = { role: "system", content: shaped(" Be brief.\n") };
   const user = { role: "user", content: shaped("\n What's the WEATHER\r\n\nin Tromsø? ") };
   const assistant = { role: "assistant", content: shaped(" It's cold.\n\n") };
@@ -73,7 +73,7 @@ export function ordinaryRequests(prober: Prober): Request[] {
     [user, calling(shaped(""), JSON.stringify(ARGUMENTS)), results[0]],
     [system, user, calling(shaped(" Let me look. "), ARGUMENTS, 2), ...results],
   ];
-  const carry = prober.learn(toolCarrier) ?? ((_, tools, messages): Request => ({ messages, tools }));
+  const carry = capabilitiesOf(prober).toolCarrier ?? ((_, tools, messages): Request => ({ messages, tools }));
   return [
     ...chats.map((messages): Request => ({ messages })),
     ...toolChats.map((messages) => carry(prober, TOOLS, messages)),

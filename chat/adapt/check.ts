@@ -75,9 +75,12 @@ export function checkOutline(context: Context, items: Item[], { faults }: Outlin
 /** Where an item ends in the prompt, or infinity. */
 function endOf({ prober }: Context, search: PromptSearch, { message: { role }, piece }: Item, from: number): number {
   if ("name" in piece) {
-    const values = piece.asText ? jsonOf(piece) : piece.arguments;
+    // A template may print JSON text as it is, or read it.
+    const asText = piece.asText ? search.text(jsonOf(piece), from) : Infinity;
+    const asValues =
+      piece.arguments && (search.isLoose || !piece.asText) ? search.value(piece.arguments, from) : Infinity;
     // The name may come after the arguments.
-    return Math.max(search.text(piece.name, from), search.value(values, from));
+    return Math.max(search.text(piece.name, from), Math.min(asText, asValues));
   }
   if (!isText(piece)) return search.value((piece as DataPart).value, from);
   const end = search.text(piece.text, from);

@@ -1,8 +1,8 @@
 // From an adapted chat to the request that its template is given.
 import type { Request } from "../../runtime/chat/request.ts";
 import type { Fields } from "../../runtime/values/fields.ts";
-import { recordSource } from "../model/authors.ts";
-import { type Chat, isReasoning } from "../model/chat.ts";
+import { hasOtherAuthors, recordSource } from "../model/authors.ts";
+import { type Chat, type ChatMessage, isReasoning } from "../model/chat.ts";
 import { writeMessage } from "../model/write.ts";
 import type { Context } from "./changes.ts";
 
@@ -16,8 +16,17 @@ export function settingsOf({ messages, documents, addsGenerationPrompt, continue
   return settings;
 }
 
-export function writeRequest({ prober, can }: Context, chat: Chat): Request {
-  const messages = chat.messages.map((message) => recordSource(writeMessage(message), message));
+export function writeRequest({ prober, can, changes }: Context, chat: Chat): Request {
+  // A record costs as much as the rendering, and a message that is where and as the caller had it needs none.
+  const isInPlace = (message: ChatMessage, index: number): boolean =>
+    !changes.length &&
+    message.path[0] === "messages" &&
+    message.path[1] === index &&
+    message.path.length === 2 &&
+    !hasOtherAuthors(message);
+  const messages = chat.messages.map((message, index) =>
+    isInPlace(message, index) ? writeMessage(message) : recordSource(writeMessage(message), message),
+  );
   const tools = chat.tools.map(({ offered }) => offered);
   // Some templates announce tools whenever there is a list, even an empty one.
   const carried = tools.length ? can.toolCarrier?.(prober, tools, messages) : undefined;

@@ -14,7 +14,7 @@ export function recordSource(written: Message, source: ChatMessage): Message {
   return written;
 }
 
-/** Undefined for a message that `adapt` didn't return, and for a copy of one. */
+/** Undefined for a message that `adapt` didn't return or didn't move, and for a copy of one. */
 export const sourceOf = (written: unknown): ChatMessage | undefined => sources.get(written as object);
 
 /** Whether some of the content is not by the author that the role stands for. */

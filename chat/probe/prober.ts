@@ -1,7 +1,7 @@
 // What a template needs and prints is learnt by rendering small chats, never from a model's name.
 
 import { attempt, unlessRefused } from "../../runtime/attempt.ts";
-import type { Message, Request } from "../../runtime/chat/request.ts";
+import { badRequest, type Message, type Request } from "../../runtime/chat/request.ts";
 import type { MeteredOptions, Template } from "../../runtime/chat/template.ts";
 import { definitionOf } from "../../runtime/chat/template.ts";
 import { stringifyJson } from "../../runtime/json/dump.ts";
@@ -102,9 +102,12 @@ function fetchedVariables(template: Template): Set<string> {
   for (const tools of [null, []]) {
     const watched = new Proxy({ tools } as Fields, {
       get(variables, name: string) {
-        if (!(name in variables)) names.add(name);
-        return variables[name];
+        if (name in variables) return variables[name];
+        names.add(name);
+        return null;
       },
+      // With no budget, the first step of work measures the variables for an allowance. That is the place to stop.
+      ownKeys: () => badRequest("All variables are fetched"),
     });
     attempt(() => template.render(watched, { budget: { work: 0 } } as MeteredOptions));
   }

@@ -1,6 +1,8 @@
 // Which added tokens are guarded under a template, and who may write each.
+
 import type { Author } from "../../chat/model/roles.ts";
-import { afterResult, beforeResult, callForm, renderTurn, sampleCall } from "../../chat/probe/calls.ts";
+import { afterResult, beforeResult, renderTurn, sampleCall } from "../../chat/probe/calls.ts";
+import { capabilitiesOf } from "../../chat/probe/capabilities.ts";
 import { ask } from "../../chat/probe/content.ts";
 import { answer } from "../../chat/probe/messages.ts";
 import type { Prober } from "../../chat/probe/prober.ts";
@@ -85,7 +87,7 @@ export class ControlTokenRules {
     const markers = new Markers(this.#added);
     const probed = probersOf(this.#template).flatMap((prober) => [
       ...[replyTexts, toolTexts, sampleTexts].flatMap((question) => prober.learn(question)),
-      ...(prober.hasTools && !prober.learn(callForm) ? Object.values(EMULATED) : []),
+      ...(prober.hasTools && !capabilitiesOf(prober).callForm ? Object.values(EMULATED) : []),
     ]);
     return [...textOf(this.#template).literals, ...probed].flatMap((text) => markers.in(text));
   }
@@ -109,7 +111,7 @@ export class ControlTokenRules {
     const shown = new Set([...learnt(sampleTexts), ...learnt(toolTexts)]);
     const unshown = plain.filter((token) => spelled.has(token) && !shown.has(token));
     const taught = probers.flatMap((prober) =>
-      prober.hasTools && !prober.learn(callForm)
+      prober.hasTools && !capabilitiesOf(prober).callForm
         ? [...markers.inProse(renderChat(prober, [ask(prober)])), ...unshown]
         : [],
     );

@@ -1,7 +1,8 @@
 // Which of a tokenizer's added tokens open and end a template's turns, learnt by rendering small chats.
+
 import { afterResult, beforeResult, renderTurn } from "../../chat/probe/calls.ts";
+import { capabilitiesOf } from "../../chat/probe/capabilities.ts";
 import { ask } from "../../chat/probe/content.ts";
-import { turnEnding } from "../../chat/probe/ending.ts";
 import { answer, instruct } from "../../chat/probe/messages.ts";
 import { type Prober, proberOf } from "../../chat/probe/prober.ts";
 import { THINKING } from "../../chat/probe/reasoning.ts";
@@ -104,7 +105,7 @@ export function turnBoundaries(template: Template, added: readonly AddedToken[])
 }
 
 function endingIn(prober: Prober, markers: Markers): AddedToken[] {
-  const { marker, open } = prober.learn(turnEnding);
+  const { marker, open } = capabilitiesOf(prober).turnEnding;
   const after = (messages: number): AddedToken[] =>
     markers.in(renderTurn(prober, [answer(prober), ask(prober, FOLLOW_UP)].slice(0, messages))?.split(CONTENTS)[1]);
   const ending = after(open ? 2 : 1);
