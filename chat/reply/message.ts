@@ -1,6 +1,7 @@
 // What reading a reply gives.
 import { badRequest, type Message } from "../../runtime/chat/request.ts";
 import { argumentsText } from "../model/calls.ts";
+import type { Recovery } from "./parse/recoveries.ts";
 
 export interface ToolCall {
   id: string;
@@ -16,6 +17,8 @@ export interface ReplyMessage extends Message {
   content: string;
   reasoning_content?: string;
   tool_calls?: ToolCall[];
+  /** The recoveries that reading the reply needed. It is not enumerable, so no copy of the message has it. */
+  readonly recoveries?: readonly Recovery[];
 }
 
 export type ReplyPiece = { type: "content" | "reasoning"; text: string } | { type: "tool_call"; call: ToolCall };

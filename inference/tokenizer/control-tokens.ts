@@ -27,8 +27,8 @@ const EMULATED = { reply: "<tool_call></tool_call>", around: "<tools></tools><to
 
 /** The texts of the format that an assistant writes. */
 export function replyTexts(prober: Prober): string[] {
-  const { text, reasoning, calls, habits } = prober.learn(replyFormat);
-  return literalsIn([text, reasoning, calls, habits]);
+  const { text, reasoning, calls, unprinted } = prober.learn(replyFormat);
+  return literalsIn([text, reasoning, calls, unprinted]);
 }
 
 /** What the template prints around the tools on offer, a call and its result. */

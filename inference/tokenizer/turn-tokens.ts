@@ -66,7 +66,7 @@ export const probersOf = (template: Template): Prober[] =>
   [false, true].map((hasTools) => proberOf(template, {}, hasTools));
 
 function boundariesIn(prober: Prober, markers: Markers): AddedToken[] {
-  const { reasoning, calls, habits } = prober.learn(replyFormat);
+  const { reasoning, calls, unprinted } = prober.learn(replyFormat);
   const chat = [ask(prober), answer(prober), ask(prober, FOLLOW_UP)];
   const renderings = [
     ...[1, 2].map((length) => renderChat(prober, chat.slice(0, length))),
@@ -78,7 +78,7 @@ function boundariesIn(prober: Prober, markers: Markers): AddedToken[] {
   const ofQuestion = [...markers.atEdgesOf(lead), ...markers.in(trail)];
   // A header may open the reasoning too, whose tokens belong in the assistant's earlier messages.
   const ofReasoning = markers.inFormat(reasoning?.close).map(nameOf);
-  const thinking = markers.inFormat(habits.reasoning);
+  const thinking = markers.inFormat(unprinted.reasoning);
   const isOwn = (token: AddedToken): boolean =>
     !thinking.includes(token) && (ofQuestion.includes(token) || !ofReasoning.includes(nameOf(token)));
   const ofCalls = markers.inFormat([calls?.run, calls?.close]);

@@ -24,10 +24,11 @@ function faultOf({ template: name, request, text, expect }) {
 }
 
 corpusTest("every reply is read, whole and streamed, but for the known misses", () => {
-  const lines = readFileSync(join(corpus, "replies.jsonl"), "utf8").trim().split("\n");
+  const files = ["replies.jsonl", "losses/chats.jsonl"];
+  const lines = files.flatMap((file) => readFileSync(join(corpus, file), "utf8").trim().split("\n"));
   const cases = lines.map((line) => JSON.parse(line)).filter(({ kind }) => kind === "reply");
   const misses = cases.map((one) => [one.id, faultOf(one)]).filter(([, fault]) => fault);
-  assert.ok(cases.length >= 40);
+  assert.ok(cases.length >= 57);
   assert.equal(
     misses.map(([id]) => id),
     KNOWN_MISSES,

@@ -68,11 +68,6 @@ export function endsWithUnits(text: string, pattern: string): boolean {
   return squeezed(text.slice(-4 * pattern.length - 64)).endsWith(squeezed(pattern));
 }
 
-/** The pattern from each of its markers on, longest first. No marker holds a hole. */
-export function patternFromEachMarker(pattern: string): string[] {
-  return unitsOf(pattern).flatMap(({ isMarker, start }) => (isMarker ? [pattern.slice(start)] : []));
-}
-
 /** Markers, and the runs of other characters between them and whitespace. */
 export function chunksOf(pattern: string): string[] {
   return splitAtMarkers(pattern).flatMap((part) => part.match(/\S+/g) ?? []);

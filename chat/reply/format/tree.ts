@@ -1,5 +1,5 @@
 // The one description of a template's replies. The parser, the grammar and `check` all read it.
-// Literals are exactly what the template prints. The grammar keeps to them, and the parser forgives.
+// Literals are exactly what the template prints. The grammar keeps to them, and the parser also has its recoveries.
 
 export interface Literal {
   kind: "literal";
@@ -48,6 +48,8 @@ export interface Dialect {
   python?: boolean;
   /** A marker that stands on both sides of a string with no escapes. Keys then need no quotes. */
   quote?: string;
+  /** Whether the recoveries apply. No template has this: the parser sets it to read a call again. */
+  isLenient?: boolean;
   /** Lists and objects are nested tags, whose text has no quotes. A list's items all have the key `item`. */
   tags?: { open: Sequence; close: Sequence; item: string };
 }
@@ -74,6 +76,8 @@ export interface Parameters {
   lead: Sequence;
   /** From the name to the end of a call with no arguments. */
   empty: Sequence;
+  /** What ends the tag with the name, which starts both of those, and the rest of each. */
+  afterName: Record<"head" | "lead" | "empty", Sequence>;
   forms: Choice<Form>;
 }
 
@@ -114,8 +118,8 @@ export interface Wrapper {
   close: Sequence;
 }
 
-/** What models write although their template doesn't print it. It is for the parser alone. */
-export interface Habits {
+/** Markers that models write where their template prints none. Only the recoveries read them. */
+export interface UnprintedMarkers {
   /** Tags around reasoning. Those that the template names come first. */
   reasoning: Wrapper[];
   /** Tags around the answer that follows it. */
@@ -138,7 +142,7 @@ export interface ReplyFormat {
   endings: { first: string[]; all: string[] };
   /** Every marker that the template names. */
   markers: string[];
-  habits: Habits;
+  unprinted: UnprintedMarkers;
 }
 
 export const literal = (text: string): Literal => ({ kind: "literal", text });

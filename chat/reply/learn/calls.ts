@@ -1,7 +1,8 @@
 // Derives how a template writes tool calls, by rendering calls that differ in one way and comparing.
 
 import type { Fields } from "../../../runtime/values/fields.ts";
-import { type CallForm, callForm, callMessage, renderTurn } from "../../probe/calls.ts";
+import { type CallForm, callMessage, renderTurn } from "../../probe/calls.ts";
+import { capabilitiesOf } from "../../probe/capabilities.ts";
 import { markersIn } from "../../probe/markers.ts";
 import { answer } from "../../probe/messages.ts";
 import type { Prober } from "../../probe/prober.ts";
@@ -25,9 +26,9 @@ function pathTo(value: Value, wanted: (value: Value) => boolean): string[] | und
   return undefined;
 }
 
-function dialectOf(prober: Prober, shape: CallForm): Dialect {
+function dialectOf(prober: Prober, form: CallForm): Dialect {
   const asObject = (value: unknown): string =>
-    renderTurn(prober, [callMessage({ ...shape, asText: false }, [{ [KEYS[0]]: value }])]) ?? "";
+    renderTurn(prober, [callMessage({ ...form, asText: false }, [{ [KEYS[0]]: value }])]) ?? "";
   const text = asObject(VALUES[0]);
   const quote = new RegExp(`\\{\\s*${KEYS[0]}\\s*:\\s*(\\S{3,}?)${VALUES[0]}\\1`).exec(text)?.[1];
   // Where numbers get the same quotes, only the schema tells them from strings.
@@ -41,9 +42,9 @@ export class CallSamples {
 
   constructor(
     private readonly prober: Prober,
-    private readonly shape: CallForm,
+    private readonly form: CallForm,
   ) {
-    this.dialect = dialectOf(prober, shape);
+    this.dialect = dialectOf(prober, form);
   }
 
   private holeAt(cursor: Cursor, inBody: boolean): string | undefined {
@@ -81,14 +82,14 @@ export class CallSamples {
 
   /** What follows the question, for a message with these calls. */
   render(calls: Fields[], fields: Fields = {}, variables?: Fields): string | undefined {
-    const text = renderTurn(this.prober, [{ ...callMessage(this.shape, calls), ...fields }], variables);
+    const text = renderTurn(this.prober, [{ ...callMessage(this.form, calls), ...fields }], variables);
     return text && this.withHoles(text);
   }
 }
 
 export function samplesOf(prober: Prober): CallSamples | undefined {
-  const shape = prober.learn(callForm);
-  return shape && new CallSamples(prober, shape);
+  const form = capabilitiesOf(prober).callForm;
+  return form && new CallSamples(prober, form);
 }
 
 /** All that stands before the first call's own parts. */

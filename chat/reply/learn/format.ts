@@ -2,15 +2,15 @@
 
 import { beforeResult, renderTurn } from "../../probe/calls.ts";
 import { ask } from "../../probe/content.ts";
-import { leadingMarker, markersIn } from "../../probe/markers.ts";
+import { fromEachMarker, leadingMarker, markersIn } from "../../probe/markers.ts";
 import { answer } from "../../probe/messages.ts";
 import type { Prober } from "../../probe/prober.ts";
 import { ANSWER, FOLLOW_UP, KEYS } from "../../probe/words.ts";
-import { chunksOf, endsWithUnits, patternFromEachMarker, sequenceOf, sharedEnd } from "../format/pattern.ts";
+import { chunksOf, endsWithUnits, sequenceOf, sharedEnd } from "../format/pattern.ts";
 import { type Choice, choice, literalsIn, type Opening, type ReplyFormat } from "../format/tree.ts";
 import { learnCalls } from "./calls.ts";
 import { learnReasoning } from "./reasoning.ts";
-import { learnHabits } from "./unprinted.ts";
+import { learnUnprinted } from "./unprinted.ts";
 
 const isBlank = (text: string): boolean => !text.trim();
 
@@ -34,7 +34,7 @@ export function replyFormat(prober: Prober): ReplyFormat {
     renderTurn(prober, [answer(prober), ask(prober, FOLLOW_UP)])?.split(ANSWER) ?? [];
   /** A reply starts where the prompt ends, which may be anywhere in the turn's header. */
   const starts = (opener: string, ...others: string[]): string[] => [
-    ...patternFromEachMarker(opener),
+    ...fromEachMarker(opener),
     ...[prompt, ...others].map((other) => opener.slice(sharedEnd(opener, other))),
   ];
   const prompts = prompt !== renderTurn(prober, []);
@@ -46,7 +46,7 @@ export function replyFormat(prober: Prober): ReplyFormat {
   const closing = literalsIn([calls?.run.item, calls?.close]).flatMap(markersIn);
   const isClosing = (marker: string): boolean => closing.includes(marker) || marker.includes(KEYS[0]);
   const afterCalls = calls && markersIn(beforeResult(prober)).find((marker) => !isClosing(marker));
-  const textStarts = [header, earlierHeader].flatMap((one) => (prompts ? starts(one) : patternFromEachMarker(one)));
+  const textStarts = [header, earlierHeader].flatMap((one) => (prompts ? starts(one) : fromEachMarker(one)));
   const padding = header.slice(header.trimEnd().length);
   /** `printed` starts at the question, and `shared` is more that it may have in common with other parts. */
   const opening = (printed: string, accepted: string[], afterReasoning?: string, shared = ""): Opening => {
@@ -93,7 +93,7 @@ export function replyFormat(prober: Prober): ReplyFormat {
       afterText: choiceOf(
         longestFirst([
           calls.afterText,
-          ...patternFromEachMarker(calls.opener.slice(sharedEnd(calls.opener, header))).slice(0, 1),
+          ...fromEachMarker(calls.opener.slice(sharedEnd(calls.opener, header))).slice(0, 1),
         ]),
       ),
       run: calls.run,
@@ -106,7 +106,7 @@ export function replyFormat(prober: Prober): ReplyFormat {
       afterCalls ?? "",
       typeof endToken === "string" ? endToken : "",
     ]),
-    markers: [...new Set(markersIn(prober.source))],
-    habits: learnHabits(prober.source, calls),
+    markers: prober.markers,
+    unprinted: learnUnprinted(prober, calls),
   };
 }

@@ -2,8 +2,8 @@
 
 import type { Fields } from "../../../runtime/values/fields.ts";
 import { KEYS, VALUES } from "../../probe/words.ts";
-import { HOLE, sequenceOf } from "../format/pattern.ts";
-import { choice, type Dialect, type Form, type JsonType, type Parameters } from "../format/tree.ts";
+import { HOLE, sequenceOf, sharedEnd } from "../format/pattern.ts";
+import { choice, type Dialect, type Form, type JsonType, type Parameters, type Sequence } from "../format/tree.ts";
 
 /** A value of a type, and what it may be printed as. */
 type Sample = [type: JsonType, value: unknown, printed: RegExp];
@@ -99,5 +99,13 @@ export function learnParameters(samples: Renderer, start: string, end: string): 
     next: sequenceOf(next),
     last: sequenceOf(last),
   });
-  return { lead: sequenceOf(text.lead), empty: sequenceOf(render({}) ?? text.last), forms: choice(forms.map(formOf)) };
+  const empty = render({}) ?? text.last;
+  const head = text.lead.slice(0, sharedEnd(text.lead, empty)).replace(/>.*/s, ">");
+  const rest = (pattern: string): Sequence => sequenceOf(pattern.slice(sharedEnd(pattern, head)));
+  return {
+    lead: sequenceOf(text.lead),
+    empty: sequenceOf(empty),
+    afterName: { head: sequenceOf(head), lead: rest(text.lead), empty: rest(empty) },
+    forms: choice(forms.map(formOf)),
+  };
 }

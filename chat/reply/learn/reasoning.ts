@@ -1,6 +1,7 @@
 // Derives how a template sets reasoning apart from the answer.
+import { capabilitiesOf } from "../../probe/capabilities.ts";
 import type { Prober } from "../../probe/prober.ts";
-import { aroundReasoning, aroundThought, impliedReasoning, reasoningField } from "../../probe/reasoning.ts";
+import { aroundReasoning, aroundThought, impliedReasoning } from "../../probe/reasoning.ts";
 import { THOUGHT } from "../../probe/words.ts";
 import { unitsOf } from "../format/pattern.ts";
 import { ONE_ARGUMENT, openerOf, samplesOf } from "./calls.ts";
@@ -33,7 +34,7 @@ function printedReasoning(prober: Prober, field: string): LearntReasoning | unde
 }
 
 export function learnReasoning(prober: Prober): LearntReasoning | undefined {
-  const field = prober.learn(reasoningField);
+  const field = capabilitiesOf(prober).reasoningField;
   const printed = field ? printedReasoning(prober, field) : undefined;
   const implied = printed ? undefined : prober.learn(impliedReasoning);
   return printed ?? (implied && { opener: implied[0], closers: [implied[1]] });

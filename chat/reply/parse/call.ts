@@ -1,10 +1,11 @@
 // Reads one tool call.
 
-import type { Fields } from "../../../runtime/values/fields.ts";
+import { type Fields, viewOf } from "../../../runtime/values/fields.ts";
 import type { Arguments, Body, Call, Dialect } from "../format/tree.ts";
 import { Schema } from "../schema.ts";
 import type { Cursor } from "./cursor.ts";
 import { type CallEnds, ParameterReader } from "./parameters.ts";
+import { unwrapped } from "./recoveries.ts";
 import { NOTHING, objectIn, readJson, textOf, type Value, whole } from "./values.ts";
 
 /** A call whose name is known. Its arguments may not be whole. */
@@ -37,16 +38,22 @@ function nameIn(id: string, tools: Map<string, Fields>): string | undefined {
   return names[0] ?? /\.(.+):\d+$/.exec(id)?.[1];
 }
 
-/** With `isLoose`, parts of the core may be missing. The cursor is left anywhere unless the arguments are whole. */
+/** In a lenient dialect, parts of the core may be missing. The cursor is left anywhere unless the arguments are whole. */
 export function readCall(
   cursor: Cursor,
   { core, dialect, parameters }: Call,
   tools: Map<string, Fields>,
-  { isLoose, allows, callEnds }: { isLoose: boolean; allows(name: string): boolean; callEnds: CallEnds },
+  { allows, callEnds }: { allows(name: string): boolean; callEnds: CallEnds },
 ): ParsedCall | undefined {
+  const { isLenient } = dialect;
+  const expectKeysOf = (name = ""): void => {
+    const keys = Object.keys(viewOf(tools.get(name)?.properties));
+    cursor.oddKeys = keys.filter((key) => /\W/.test(key)).sort((a, b) => b.length - a.length);
+  };
   let found: Partial<ParsedCall> = {};
   cursor.words = {};
   const readObject = (part: Arguments | Body): boolean => {
+    expectKeysOf(cursor.words.name);
     found =
       part.kind === "body"
         ? readBody(cursor, part, dialect)
@@ -54,18 +61,21 @@ export function readCall(
     found = { ...found, name: found.name ?? cursor.words.name, id: found.id ?? cursor.words.id };
     return !!found.arguments?.isWhole;
   };
-  if (isLoose) cursor.matchSome(core, readObject);
-  const isRead = isLoose || cursor.match(core, readObject);
+  if (isLenient) cursor.matchSome(core, readObject);
+  const isRead = isLenient || cursor.match(core, readObject);
   const { words } = cursor;
   const id = found.id ?? words.id;
   const written = found.name ?? words.name;
   // Where the template prints only an id, or a name and a number, models spell it in many ways.
-  const isNumbered = isLoose && core.some((part) => part.kind === "field" && part.holds === "index");
+  const isNumbered = isLenient && core.some((part) => part.kind === "field" && part.holds === "index");
   const name = written && !isNumbered ? written : nameIn(written ?? id ?? "", tools);
   if (!name || !allows(name) || (parameters && !isRead)) return undefined;
-  const values = parameters
-    ? new ParameterReader(cursor, parameters, new Schema(tools.get(name) ?? {}), callEnds).read()
+  const schema = new Schema(tools.get(name) ?? {});
+  expectKeysOf(name);
+  const given = parameters
+    ? new ParameterReader(cursor, parameters, schema, callEnds).read(isLenient)
     : found.arguments;
+  const values = given && tools.has(name) ? unwrapped(cursor, given, name, schema) : given;
   // Until something follows it, the name may go on.
   return values && (values.json || core[0].kind === "body")
     ? { id, name, arguments: { ...values, isWhole: isRead && values.isWhole } }

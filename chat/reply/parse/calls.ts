@@ -9,6 +9,7 @@ import { MOST_ENDINGS, readEnding, readMarker } from "./boundaries.ts";
 import { type ParsedCall, readCall } from "./call.ts";
 import type { Cursor } from "./cursor.ts";
 import type { CallEnds } from "./parameters.ts";
+import { type Recovery, rereadingsOf } from "./recoveries.ts";
 
 /** Where in a reply a run is sought. "fence" is the start of a code fence that starts the reply. */
 export type Place = "start" | "text" | "fence";
@@ -17,6 +18,7 @@ export interface Run {
   /** None where the text up to `end` only looks like calls. */
   calls: ParsedCall[];
   end: number;
+  recoveries: readonly Recovery[];
 }
 
 /** How a run was opened. */
@@ -36,12 +38,6 @@ interface Opened {
   /** So that its calls count whatever follows them. */
   isSure: boolean;
 }
-
-/** The body that most models know, whatever their template prints. */
-const USUAL_CALL: Call = {
-  core: [{ kind: "body", paths: { name: ["name"], arguments: ["arguments"] }, printed: [] }],
-  dialect: {},
-};
 
 export class CallReader {
   /** The calls that were being written where the text ran out, if they are sure to count once they are whole. */
@@ -78,7 +74,7 @@ export class CallReader {
     if (inList) cursor.accept("]");
     let text = cursor.matchSome(this.calls.close);
     for (let count = 0; count < MOST_ENDINGS; count++) {
-      const spare = this.format.habits.closers.options.find((closer) => cursor.match(closer));
+      const spare = cursor.strayCloser();
       if (!spare) break;
       text += literalText(spare);
     }
@@ -119,7 +115,7 @@ export class CallReader {
     );
   }
 
-  /** Tries the template's own syntax, then that with parts missing, and then the usual body. */
+  /** Tries the template's own syntax, and then each rereading of it. Only the first may name a tool that isn't on offer. */
   private readOne(
     cursor: Cursor,
     { place, isPrinted, isTagged, isSure }: Opened,
@@ -128,9 +124,9 @@ export class CallReader {
     const { item } = this.calls.run;
     const callEnds = this.callEnds(cursor, place);
     const isKnown = (name: string): boolean => this.tools.has(name) || (isTagged && !this.tools.size);
-    const read = (call: Call, isLoose: boolean): ParsedCall | undefined =>
-      cursor.attempt(() => {
-        const isFree = isPrinted && !isLoose;
+    for (const [call, recovery] of rereadingsOf(item)) {
+      const read = cursor.recover(recovery, () => {
+        const isFree = isPrinted && call === item;
         if (!isFree && !isTagged && !this.mayStart(cursor, call)) return undefined;
         const { hitEnd } = cursor;
         let isRefused = false;
@@ -138,17 +134,15 @@ export class CallReader {
           isRefused = !isFree && !isKnown(name);
           return !isRefused;
         };
-        const found = readCall(cursor, call, this.tools, { isLoose, allows, callEnds });
+        const found = readCall(cursor, call, this.tools, { allows, callEnds });
         // An object with another name is no call, however it goes on.
         if (isRefused && call.core[0].kind === "body") cursor.hitEnd = hitEnd;
         if (found && isSure && cursor.hitEnd) this.drafts ??= [...done, found];
         return found?.arguments.isWhole ? found : undefined;
       });
-    return (
-      read(item, false) ??
-      (item.core.length > 1 ? read(item, true) : undefined) ??
-      (item.core[0].kind === "body" ? undefined : read(USUAL_CALL, true))
-    );
+      if (read) return read;
+    }
+    return undefined;
   }
 
   /** With no `opener`, it takes any part of the template's. */
@@ -157,10 +151,11 @@ export class CallReader {
     if (opener && !cursor.match(opener)) return undefined;
     // Where the template prints nothing before a call, models write a marker or a word of their own.
     const isAnnounced = !opener && this.isBare && cursor.attempt(() => /\||tool|call/i.test(readMarker(cursor) ?? ""));
-    if (!opener && this.isBare) cursor.match(this.format.habits.announcer);
+    if (!opener && this.isBare) cursor.match(this.format.unprinted.announcer);
+    if (isAnnounced) cursor.note("unprinted-tags");
     const isPrinted = !!opener && (this.anyName || !this.isUnmarked(opener));
-    const isTagged = opener ? isPrinted : isTag(cursor.matchSome(this.calls.open.own));
-    const inList = cursor.attempt(() => cursor.accept("[") && cursor.peek(() => cursor.accept("{")));
+    const isTagged = opener ? isPrinted : isTag(cursor.matchSome(this.calls.open.own, undefined, true));
+    const inList = cursor.recover("shared-wrapper", () => cursor.accept("[") && cursor.peek(() => cursor.accept("{")));
     const isSigned = isTagged || /[^\s[]/.test(literalText(opener ?? []));
     const isSure = place !== "fence" && (isSigned || (place === "start" && (!!opener || this.isBare)));
     return { at, place, isExact: !!opener, isPrinted, isTagged, isAnnounced, inList, isSure };
@@ -169,6 +164,16 @@ export class CallReader {
   /** Reads what closes a run, and tells whether the calls so far count. */
   private readClosing(cursor: Cursor, opened: Opened): boolean {
     const { place, inList, isSure } = opened;
+    const { close } = this.calls;
+    const closes = (): boolean =>
+      cursor.peek(
+        () =>
+          this.replyEnds(cursor, place) || isTag(cursor.matchSome(close)) || (!!close.length && cursor.match(close)),
+      );
+    const skipsBrackets = (most: number): boolean =>
+      most > 0 && !!cursor.take(/\s*[}\])]/y) && (closes() || skipsBrackets(most - 1));
+    if (!inList && cursor.peek(() => cursor.take(/\s*[}\])]/y)) && !closes())
+      cursor.recover("stray-closer", () => skipsBrackets(4));
     const isExact = cursor.peek(() => (!inList || cursor.accept("]")) && cursor.match(this.calls.close));
     const isTagged = isTag(this.readClosers(cursor, inList)) || (opened.isAnnounced && !!readMarker(cursor));
     if (isSure && isExact && opened.isExact) return true;
@@ -182,8 +187,9 @@ export class CallReader {
   private readNext(cursor: Cursor, opened: Opened, done: ParsedCall[]): ParsedCall | undefined {
     const { separator } = this.calls.run;
     const afterPart = (): ParsedCall | undefined => {
-      const isTagged = isTag(cursor.matchSome(separator ?? []));
-      cursor.take(/\s*[,;]/y);
+      const isTagged = isTag(cursor.matchSome(separator ?? [], undefined, true));
+      cursor.take(/[\s}]*[,;]/y);
+      if (!isTagged) cursor.note("shared-wrapper");
       // A tag after a call that had none starts a run of its own.
       if (isTagged && !opened.isTagged) return undefined;
       return this.readOne(cursor, { ...opened, isPrinted: false, isTagged }, done);
@@ -199,22 +205,24 @@ export class CallReader {
     const opened = this.readOpening(cursor, place, opener);
     if (!opened) return undefined;
     const calls: ParsedCall[] = [];
-    let [count, end] = [0, 0];
+    let [count, end, recoveries] = [0, 0, cursor.recoveries];
     for (let call = this.readOne(cursor, opened, calls); call; call = this.readNext(cursor, opened, calls)) {
       calls.push(call);
-      const closed = cursor.peek(() => this.readClosing(cursor, opened) && cursor.at);
-      if (closed) [count, end] = [calls.length, closed];
-      else if (!count) end = cursor.at;
+      if (!count) end = cursor.at;
+      cursor.peek(() => {
+        if (this.readClosing(cursor, opened)) [count, end, recoveries] = [calls.length, cursor.at, cursor.recoveries];
+      });
     }
     if (!calls.length) return undefined;
     if (cursor.hitEnd && opened.isSure) this.drafts ??= calls;
-    return { calls: calls.slice(0, count), end };
+    return { calls: calls.slice(0, count), end, recoveries };
   }
 
   /** Tries each of the template's own openers, and then any part of one. */
   read(cursor: Cursor, place: Place): Run | undefined {
     const { open, afterText } = this.calls;
     let found: Run | undefined;
+    cursor.closers = this.format.unprinted.closers.options;
     for (const opener of [...(place === "text" ? afterText : open.accepted).options, undefined]) {
       if (!found?.calls.length) found = cursor.peek(() => this.readRun(cursor, place, opener)) ?? found;
     }

@@ -2,10 +2,14 @@ import { unitsOf } from "../format/pattern.ts";
 import type { Arguments, Body, Field, Sequence } from "../format/tree.ts";
 import { once } from "../format/tree.ts";
 
+import type { Recovery } from "./recoveries.ts";
+
 const NAME = /[\p{L}\p{N}_.:/@$+-]{1,256}/uy;
 const KEY = /(?!\/)[^\n\x01<>"=(){}[\],]{1,256}/y;
 const WORDS: Record<Field["holds"], RegExp> = { name: NAME, id: NAME, index: /\d+/y, key: KEY };
 const BLANK = /\s*/y;
+/** The signs of a Python call, by those of an object. */
+const IN_PARENTHESES: Record<string, string> = { "{": "(", "}": ")", ":": "=" };
 
 /** A marker, a word or one other character of a literal. */
 interface Unit {
@@ -61,6 +65,12 @@ export class Cursor {
   hitEnd = false;
   /** The words that were read, by their fields. */
   words: Partial<Record<Field["holds"], string>> = {};
+  /** The recoveries that were needed to get here. */
+  recoveries: readonly Recovery[] = [];
+  /** The markers that close a part of a call. */
+  closers: readonly Sequence[] = [];
+  /** The keys of the tool being called that hold a sign, which would otherwise end them. */
+  oddKeys: string[] = [];
 
   constructor(
     readonly text: string,
@@ -70,24 +80,40 @@ export class Cursor {
   ) {}
 
   /** Runs `read`, and goes back if it gives nothing. */
-  attempt<T>(read: () => T): T {
-    const { at, words } = this;
+  attempt<T>(read: () => T, isPeek = false): T {
+    const { at, words, recoveries } = this;
     const result = read();
-    if (result === undefined || result === false) this.goBack(at, words);
+    if (isPeek || result === undefined || result === false) {
+      this.at = at;
+      this.words = words;
+      this.recoveries = recoveries;
+    }
     return result;
   }
 
   /** Runs `read`, and goes back. */
   peek<T>(read: () => T): T {
-    const { at, words } = this;
-    const result = read();
-    this.goBack(at, words);
-    return result;
+    return this.attempt(read, true);
   }
 
-  private goBack(at: number, words: Cursor["words"]): void {
-    this.at = at;
-    this.words = words;
+  note(recovery?: Recovery): true {
+    if (recovery && !this.recoveries.includes(recovery)) this.recoveries = [...this.recoveries, recovery];
+    return true;
+  }
+
+  /** An attempt that is noted as a recovery if it gives something. */
+  recover<T>(recovery: Recovery | undefined, read: () => T): T | false {
+    return this.attempt(() => this.note(recovery) && (read() || false));
+  }
+
+  /** Reads a closer where none is due, and gives it. */
+  strayCloser(): Sequence | undefined | false {
+    return this.recover("stray-closer", () => this.closers.find((closer) => this.match(closer)));
+  }
+
+  /** Reads the longest odd key that stands here. */
+  oddKey(): string | undefined {
+    return this.oddKeys.find((key) => this.accept(key));
   }
 
   take(expression: RegExp): string | undefined {
@@ -134,20 +160,41 @@ export class Cursor {
   private word({ holds }: Field, next: Step | undefined): boolean {
     this.atEnd();
     const start = this.at;
+    const odd = (holds === "key" && this.peek(() => this.oddKey())) || "";
     let word = this.take(WORDS[holds]) ?? "";
+    // The slash of a self-closed tag is no part of the word.
+    if (this.text.startsWith("/>", this.at - 1)) word = word.slice(0, -1);
     // A name may hold the character that follows it, as in "functions.files:read:0".
     const end = next?.kind === "unit" ? (holds === "key" ? word.indexOf(next.text) : word.lastIndexOf(next.text)) : -1;
     word = (end > 0 ? word.slice(0, end) : word).trimEnd();
+    if (odd.length > word.length) word = odd;
     this.at = start + word.length;
     this.words = { ...this.words, [holds]: word };
     return word !== "";
   }
 
+  private unit({ text, endsWord }: Unit): boolean {
+    const other = text.length === 1 && IN_PARENTHESES[text];
+    if (this.accept(text)) return !(endsWord && this.take(/\w/y));
+    return !!other && this.recover("parentheses", () => this.accept(other));
+  }
+
   private readChunk(chunks: Chunk[], place: number, readObject?: ObjectReader): boolean {
     return chunks[place].every((step, index, steps) => {
-      if (step.kind === "unit") return this.accept(step.text) && !(step.endsWord && this.take(/\w/y));
+      if (step.kind === "unit") return this.unit(step);
       return step.kind === "field" ? this.word(step, steps[index + 1] ?? chunks[place + 1]?.[0]) : readObject?.(step);
     });
+  }
+
+  /** Reads a chunk without some of its words and the signs that join them, such as "call:" or "name=". */
+  private readWithoutWords(chunk: Chunk): boolean {
+    const { at } = this;
+    const isRead = chunk.every(
+      (step) =>
+        step.kind === "unit" &&
+        (this.attempt(() => this.unit({ ...step, endsWord: /^\w/.test(step.text) })) || /^[\w=.:]/.test(step.text)),
+    );
+    return isRead && this.at > at;
   }
 
   /** Reads a sequence, with any whitespace between its units. */
@@ -160,10 +207,13 @@ export class Cursor {
   }
 
   /** Reads those chunks of a sequence that are there, and gives their literal text without whitespace. */
-  matchSome(sequence: Sequence, readObject?: ObjectReader): string {
-    return chunksOf(sequence)
-      .filter((_, place, all) => this.attempt(() => this.readChunk(all, place, readObject)))
-      .map(spelling)
-      .join("");
+  matchSome(sequence: Sequence, readObject?: ObjectReader, isOpener = false): string {
+    let text = "";
+    for (const [place, chunk] of chunksOf(sequence).entries()) {
+      if (this.attempt(() => this.readChunk(chunksOf(sequence), place, readObject))) text += spelling(chunk);
+      else if (!(isOpener && this.recover("missing-word", () => this.readWithoutWords(chunk))))
+        this.note("missing-marker");
+    }
+    return text;
   }
 }

@@ -1,16 +1,25 @@
 // Arguments that are written one by one: in tags, or as in a Python call.
 
 import { hasWord, isTag } from "../../probe/markers.ts";
-import { type Form, literalText, once, type Parameters, type Sequence } from "../format/tree.ts";
+import { type Form, literal, literalText, once, type Parameters, type Sequence } from "../format/tree.ts";
 import type { Schema } from "../schema.ts";
-import type { Cursor } from "./cursor.ts";
+import { Cursor } from "./cursor.ts";
 import { leafOf, readTags } from "./tags.ts";
-import { NOTHING, PYTHON, readJson, stringOf, type Value, whole } from "./values.ts";
+import { LENIENT, NOTHING, objectIn, PYTHON, readJson, stringOf, type Value, whole } from "./values.ts";
 
+const MOST_STRAYS = 4;
 const KEY: Sequence = [{ kind: "field", holds: "key" }];
 
 /** Kept, so that a cursor splits it only once. */
 const keyAndBefore = once((form: Form): Sequence => [...KEY, ...form.before]);
+
+/** The same parts, if they end in a tag, with that tag closed at once. */
+const selfClosed = once((parts: Sequence): Sequence[] => {
+  const last = literalText(parts.slice(-1));
+  // A tag may also be closed right after the key, without its other attributes.
+  const ends = [last.replace(/>\s*$/, "/>"), last.replace(/ .*/s, "/>")].filter((end) => end !== last);
+  return />\s*$/.test(last) ? ends.map((end) => [...parts.slice(0, -1), literal(end)]) : [];
+});
 
 type Ending = "next" | "last";
 type Parameter = [value: Value, ending: Ending];
@@ -32,11 +41,24 @@ export class ParameterReader {
     private readonly callEnds: CallEnds,
   ) {}
 
-  /** Reads a key, and what stands before its value. The last form may lack some of that. */
-  private readKey(form: Form): boolean {
+  private get isCommaless(): boolean {
+    return this.format.forms.options.some(({ next }) => !next.length);
+  }
+
+  private readSelfClosed(parts: Sequence): boolean {
     const { cursor } = this;
-    const isLoose = form === this.format.forms.options.at(-1) && hasWord(literalText(form.before));
-    return cursor.match(keyAndBefore(form)) || (isLoose && cursor.match(KEY) && !!cursor.matchSome(form.before));
+    return cursor.recover("self-closed-tag", () => selfClosed(parts).some((one) => cursor.match(one)));
+  }
+
+  /** Reads a key, and what stands before its value. The last form may lack some of that. */
+  private readKey(form: Form): boolean | "closed" {
+    const { cursor } = this;
+    if (cursor.match(keyAndBefore(form))) return true;
+    if (this.readSelfClosed(keyAndBefore(form))) return "closed";
+    const mayLackTag = form === this.format.forms.options.at(-1) && hasWord(literalText(form.before));
+    if (!mayLackTag || !cursor.match(KEY) || !cursor.matchSome(form.before)) return false;
+    cursor.recover(undefined, () => cursor.strayCloser() && cursor.matchSome(form.before));
+    return true;
   }
 
   /** The key of the parameter that starts here, if one does. */
@@ -56,9 +78,10 @@ export class ParameterReader {
     const closes = (sequence: Sequence): boolean => cursor.match(sequence) && cursor.words.key === this.key;
     const hasTags = hasWord(literalText(last));
     cursor.words = { key: this.key };
-    // Models write the comma, whether or not the template does.
-    if (cursor.attempt(() => (closes(next) || (spelling === "literal" && !cursor.atEnd())) && !!this.nextKey()))
-      return "next";
+    if (cursor.attempt(() => closes(next) && !!this.nextKey())) return "next";
+    const lacksComma = (): boolean => spelling === "literal" && !cursor.atEnd() && /^\w+$/.test(this.nextKey() ?? "");
+    // Some templates print no comma themselves.
+    if (cursor.recover(this.isCommaless ? undefined : "missing-comma", lacksComma)) return "next";
     if (cursor.attempt(() => closes(last) && (hasTags || this.callEnds("all")))) return "last";
     if (!hasTags) return undefined;
     // Where tags are missing, more is asked of what follows: a parameter that the tool has, or the end of the call.
@@ -109,6 +132,8 @@ export class ParameterReader {
     this.noteCut();
     cursor.at += text.startsWith(padding, cursor.at) ? padding.length : 0;
     const { at } = cursor;
+    // Where strings have quotes, what starts as a literal and isn't one is broken, and no text.
+    if (!form.types.includes("string") && before === "=" && /["'([{]/.test(text[at])) return undefined;
     if (!isText && !schema.isText) this.skipJson(form);
     const found = cursor.seek(ends, () => this.readEnding(form));
     this.noteCut({ json: "", open: { at, ends, isUnsure: !isText && !schema.isText } });
@@ -117,7 +142,20 @@ export class ParameterReader {
     const [written, pattern] = [cursor.spell(text.slice(at, end)), literalText(form[ending])];
     const margin = pattern.slice(0, pattern.length - pattern.trimStart().length);
     const value = written.endsWith(margin) ? written.slice(0, written.length - margin.length) : written;
-    return [isText ? stringOf(value) : form.dialect.tags ? leafOf(value, schema) : schema.read(value), ending];
+    const read = isText ? stringOf(value) : form.dialect.tags ? leafOf(value, schema) : schema.read(value);
+    const isMistyped = !isText && read.json[0] === '"' && schema.types.length && !schema.types.includes("string");
+    return [(isMistyped && this.reread(text.slice(at, end))) || read, ending];
+  }
+
+  /** Reads a text leniently as a value of another type. */
+  private reread(text: string): Value | undefined {
+    const inner = new Cursor(text, 0, this.cursor.spell);
+    inner.closers = this.cursor.closers;
+    const value = readJson(inner, LENIENT);
+    while (inner.strayCloser());
+    if (!value.isWhole || value.json[0] === '"' || !inner.atEnd()) return undefined;
+    for (const recovery of inner.recoveries) this.cursor.note(recovery);
+    return value;
   }
 
   /** A value that shows by itself where it ends. `isSure` is false if the schema may yet make it text. */
@@ -130,15 +168,14 @@ export class ParameterReader {
   private readLiteral(form: Form, schema: Schema): Parameter | undefined {
     const { cursor } = this;
     const start = cursor.at;
-    const literal = readJson(cursor, PYTHON);
+    const value = readJson(cursor, LENIENT, 1, () => this.readEnding(form));
     // A template that prints no quotes around a string leaves 12345 to the schema.
     const unquoted = this.format.forms.options.some(
       (one) => one.spelling === "typed" && literalText(one.before) === literalText(form.before),
     );
-    if (!unquoted || !/^[^"]/.test(literal.json) || !schema.types.includes("string"))
-      return this.withEnding(form, literal);
+    if (!unquoted || !/^[^"]/.test(value.json) || !schema.types.includes("string")) return this.withEnding(form, value);
     const text = cursor.spell(cursor.text.slice(start, cursor.at).trim());
-    return this.withEnding(form, literal.isWhole ? schema.read(text) : literal, false);
+    return this.withEnding(form, value.isWhole ? schema.read(text) : value, false);
   }
 
   private readParameter(form: Form): Parameter | undefined {
@@ -149,6 +186,7 @@ export class ParameterReader {
     this.key = cursor.words.key as string;
     this.keys.add(this.key);
     const schema = this.schema.at(this.key);
+    if (starts === "closed") return this.withEnding(form, leafOf("", schema));
     if (form.spelling === "literal") return this.readLiteral(form, schema);
     const readNested = (): Parameter | undefined => {
       const nested = form.dialect.tags && readTags(cursor, form.dialect.tags, schema);
@@ -159,12 +197,30 @@ export class ParameterReader {
     return cursor.attempt(readNested) ?? (cursor.hitEnd === hitEnd ? this.readText(form, schema) : undefined);
   }
 
-  read(): Value {
+  /** `isLenient` also takes what stands in place of the parameters, or before them. */
+  read(isLenient?: boolean): Value {
     const { cursor, format } = this;
-    if (!cursor.attempt(() => cursor.match(format.lead) && !!this.nextKey())) {
-      const isEmpty = cursor.match(format.empty) || this.endsLoosely(format.empty, format.lead);
-      return isEmpty ? { ...whole("{}"), draft: cursor.hitEnd ? NOTHING : undefined } : NOTHING;
+    const { head, ...rest } = format.afterName;
+    const nothing = (): Value => ({ ...whole("{}"), draft: cursor.hitEnd ? NOTHING : undefined });
+    const ends = ({ lead, empty }: typeof rest): boolean => cursor.match(empty) || this.endsLoosely(empty, lead);
+    const readAfter = (start: typeof rest): Value | false =>
+      cursor.attempt(() => cursor.match(start.lead) && !!this.nextKey()) ? this.readAll() : ends(start) && nothing();
+    let values = readAfter(format);
+    if (values || !isLenient) return values || NOTHING;
+    if (this.readSelfClosed(head)) {
+      cursor.matchSome(rest.empty);
+      return nothing();
     }
+    // A brace that ends the name also starts the object.
+    if (literalText(head) !== "{" && !cursor.match(head)) return NOTHING;
+    for (let count = 0; !values && count < MOST_STRAYS && cursor.strayCloser(); count++) values = readAfter(rest);
+    if (values) return values;
+    const object = objectIn(readJson(cursor, { isLenient }), LENIENT);
+    return { ...object, isWhole: object.isWhole && cursor.recover("json-in-tags", () => ends(rest)) };
+  }
+
+  private readAll(): Value {
+    const { cursor, format } = this;
     for (;;) {
       let parameter: Parameter | undefined;
       for (const form of format.forms.options) parameter ??= cursor.attempt(() => this.readParameter(form));

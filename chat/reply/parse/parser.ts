@@ -18,6 +18,7 @@ import {
 import type { ParsedCall } from "./call.ts";
 import type { CallReader } from "./calls.ts";
 import { anchorsOf, Cursor } from "./cursor.ts";
+import type { Recovery } from "./recoveries.ts";
 import { dataOf } from "./values.ts";
 
 /** Where a reply starts. It is "opened" if the prompt opened its reasoning, and the others continue a message. */
@@ -38,12 +39,19 @@ export interface Setup {
 const PATIENT_LENGTH = 2048;
 
 /** What was found in the text, and where it ends. */
-type Found = { end: number; calls?: ParsedCall[]; closes?: true; isText?: boolean; fence?: string };
+type Found = {
+  end: number;
+  calls?: ParsedCall[];
+  closes?: true;
+  isText?: boolean;
+  fence?: string;
+  recoveries?: readonly Recovery[];
+};
 
 /** The characters that anything but text can start with. */
-function anchorsIn({ reasoning, calls, endings, habits }: ReplyFormat): Set<string> {
+function anchorsIn({ reasoning, calls, endings, unprinted }: ReplyFormat): Set<string> {
   const openers = calls ? [...calls.afterText.options, calls.open.own] : [];
-  const starts = [...openers, ...(reasoning?.close.options ?? []), habits.announcer].flatMap(
+  const starts = [...openers, ...(reasoning?.close.options ?? []), unprinted.announcer].flatMap(
     (one) => anchorsOf(one)[0] ?? [],
   );
   return new Set([...starts, ...endings.first, ...FENCE_SIGNS, ..."<[{◁\x01"].map((anchor) => anchor[0]));
@@ -54,6 +62,7 @@ export class Parser<Extra = never> implements ReplyParser<ReplyPiece | Extra> {
   protected pieces: (ReplyPiece | Extra)[] = [];
   private readonly anchors: Set<string>;
   private readonly header: string[];
+  private readonly recoveries: Recovery[] = [];
   private state: State;
   private held = "";
   private readAgainAt = 0;
@@ -71,10 +80,11 @@ export class Parser<Extra = never> implements ReplyParser<ReplyPiece | Extra> {
 
   constructor(protected readonly setup: Setup) {
     const { format } = setup;
+    Object.defineProperty(this.message, "recoveries", { value: this.recoveries });
     this.state = setup.state;
     this.anchors = anchorsIn(format);
     this.header = headerMarkers(format);
-    this.closers = format.reasoning?.close.options ?? [format.habits.reasoning[0].close];
+    this.closers = format.reasoning?.close.options ?? [format.unprinted.reasoning[0].close];
   }
 
   push(text: string): (ReplyPiece | Extra)[] {
@@ -125,7 +135,8 @@ export class Parser<Extra = never> implements ReplyParser<ReplyPiece | Extra> {
     }
   }
 
-  private pass(end: number, state: State, calls: ParsedCall[] = []): true {
+  private pass(state: State, { end, calls = [], recoveries = [] }: Found): true {
+    this.recoveries.push(...recoveries.filter((one) => !this.recoveries.includes(one)));
     this.held = this.held.slice(end);
     this.state = state;
     this.afterMarker = true;
@@ -151,39 +162,43 @@ export class Parser<Extra = never> implements ReplyParser<ReplyPiece | Extra> {
     const { reader, format } = this.setup;
     const inFence = (): Found | undefined => {
       const run = cursor.accept("```") && cursor.take(/\w*/y) !== undefined ? reader?.read(cursor, "fence") : undefined;
-      return run && { ...run, end: cursor.text.indexOf("```", run.end) + 3 };
+      return (
+        run && { ...run, end: cursor.text.indexOf("```", run.end) + 3, recoveries: [...run.recoveries, "fenced-call"] }
+      );
     };
     const found = [reader?.read(cursor, "start"), cursor.peek(inFence)].find((run) => run?.calls?.length);
     cursor.at = found?.end ?? cursor.at;
+    cursor.recoveries = found?.recoveries ?? [];
     if (found || !reader || !format.calls) return found?.calls;
     const { calls } = format;
     return cursor.attempt(() => {
       const call = readAddressed(cursor, calls);
       reader.drafts ??= call && [call];
-      return call?.arguments.isWhole ? [call] : undefined;
+      return call?.arguments.isWhole && cursor.note("other-header") ? [call] : undefined;
     });
   }
 
   /** Reads what may open a part of the reply. Each of these methods tells whether it got further. */
   private readStart(): boolean {
-    const { reasoning, text, habits } = this.setup.format;
+    const { reasoning, text, unprinted } = this.setup.format;
     const cursor = this.cursorAt(0);
     const matches = (options: readonly Sequence[] = []): boolean => options.some((option) => cursor.match(option));
     const decide = (state: State, calls?: ParsedCall[]): boolean =>
-      !this.waits(cursor) && this.pass(cursor.at, state, calls);
+      !this.waits(cursor) && this.pass(state, { end: cursor.at, calls, recoveries: cursor.recoveries });
     if (matches(reasoning?.open.accepted.options)) return decide("reasoning");
-    const thought = habits.reasoning.find(({ open }) => cursor.match(open));
+    const thought = unprinted.reasoning.find(({ open }) => cursor.recover("unprinted-tags", () => cursor.match(open)));
     if (thought) this.closers = [...this.closers, thought.close];
     if (thought || this.state === "opened") return decide("reasoning");
     const calls = this.firstCalls(cursor);
     if (calls) return decide("content", calls);
     if (matches(this.closers)) return decide("start");
     if (matches(text.open.accepted.options)) return decide("content");
-    const part = readHeader(cursor, this.setup.format);
+    const part = cursor.recover("other-header", () => readHeader(cursor, this.setup.format));
     if (part) return decide(part);
     const wraps = (open: Sequence): boolean => cursor.match(open) && !this.setup.asksFor(literalText(open));
     const wrapper =
-      (reasoning || this.afterMarker) && habits.answer.find(({ open }) => cursor.attempt(() => wraps(open)));
+      (reasoning || this.afterMarker) &&
+      unprinted.answer.find(({ open }) => cursor.recover("unprinted-tags", () => wraps(open)));
     this.answerCloser = wrapper ? wrapper.close : this.answerCloser;
     if (wrapper) return decide("start");
     if (reasoning && !reasoning.open.accepted.options.length && !this.afterMarker) {
@@ -221,11 +236,14 @@ export class Parser<Extra = never> implements ReplyParser<ReplyPiece | Extra> {
   /** Reads what ends the reasoning, or the text where another message may follow it. Its closer may be missing. */
   private readPartEnd(cursor: Cursor): boolean {
     const [header] = this.header;
-    const { own } = this.setup.format.text.open;
+    const { text, endings } = this.setup.format;
+    const { own } = text.open;
     const isReasoning = this.state === "reasoning";
     if (!isReasoning && (!header || this.fence)) return false;
     const isClosed = this.closers.some((closer) => cursor.match(closer));
     if (isReasoning && isClosed) return true;
+    // A model that isn't stopped at the marker after a call goes on to its next message.
+    if (this.afterMarker && this.message.tool_calls && endings.first.some((one) => cursor.accept(one))) return true;
     if (header && cursor.peek(() => cursor.accept(header))) return true;
     return isReasoning && isTag(literalText(own)) && cursor.match(own);
   }
@@ -257,7 +275,7 @@ export class Parser<Extra = never> implements ReplyParser<ReplyPiece | Extra> {
       if (this.waits(cursor, this.state === "content" && held[at - 1] !== "`" && (at > 0 || previous !== "`"))) break;
       if (found && !found.isText) {
         this.say(held.slice(0, at).trimEnd());
-        return this.pass(found.end, found.closes ? "start" : this.state, found.calls);
+        return this.pass(found.closes ? "start" : this.state, found);
       }
       this.give([]);
       this.fence = found?.fence ?? this.fence;
