@@ -9,13 +9,12 @@ import type { ChatMessage } from "../model/chat.ts";
 import { readChat, readMessages } from "../model/read.ts";
 import { writeMessage } from "../model/write.ts";
 import { planVariables } from "../plan/thinking.ts";
-import { callForm } from "../probe/calls.ts";
-import { userForms } from "../probe/content.ts";
+import { capabilitiesOf } from "../probe/capabilities.ts";
 import { Prober, proberOf } from "../probe/prober.ts";
 
 function emulatingProber(prober: Prober): Prober {
   const { template, variables } = prober;
-  const { string } = prober.learn(userForms);
+  const { string } = capabilitiesOf(prober).userForms;
   const write = (message: ChatMessage): Message => writeMessage({ ...message, form: string ? "string" : "parts" });
   const apply: Template["apply"] = (request, options) => {
     const messages = roundsAsText(readMessages(request.messages), true, true).map(write);
@@ -32,13 +31,13 @@ function nullKeepingProber(prober: Prober): Prober {
   const { template, variables } = prober;
   const apply: Template["apply"] = (request, options) => template.render({ ...CHAT_DEFAULTS, ...request }, options);
   const plain = new Prober({ ...template, apply }, variables, true);
-  return plain.learn(callForm) ? plain : prober;
+  return capabilitiesOf(plain).callForm ? plain : prober;
 }
 
 /** The prober from which the format of a reply to this request is learnt. */
 export function replyProber(template: Template, request: Request | undefined): Prober {
   const prober = proberOf(template, planVariables(template, fieldsOf(request)), true);
-  if (prober.learn(callForm)) return prober;
+  if (capabilitiesOf(prober).callForm) return prober;
   // A reply may be read with a request that has only its tools.
   const messages = request?.messages?.slice(0, 1) ?? [{ role: "user" }];
   const isOffered = unlessRefused(() => offersTools(readChat({ ...fieldsOf(request), messages })));

@@ -1,7 +1,7 @@
 // Small templates of our own, one for each way of writing a call.
 import { compile } from "../../chat/index.ts";
 
-const chat = (calls, { opened = false } = {}) =>
+export const chat = (calls, { opened = false } = {}) =>
   compile(
     `{%- for tool in tools or [] %}<|tool|>{{ tool | tojson }}<|end|>{% endfor %}
 {%- for m in messages %}<|{{ m.role }}|>
@@ -13,7 +13,7 @@ const chat = (calls, { opened = false } = {}) =>
   );
 
 const JSON_BODY = `{% for c in calls %}{{ '\\n<call>\\n' }}{"name": "{{ c.name }}", "arguments": {{ c.arguments | tojson }}}{{ '\\n</call>' }}{% endfor %}`;
-const value = (name) => `{{ ${name} if ${name} is string else ${name} | tojson }}`;
+export const value = (name) => `{{ ${name} if ${name} is string else ${name} | tojson }}`;
 
 export const STYLES = {
   body: chat(JSON_BODY),

@@ -111,8 +111,8 @@ export class PieceParser extends Parser<CallPiece> {
       const { json, open } = call.arguments.draft ?? call.arguments;
       // Until something follows it, a name outside an object may go on.
       if (call.arguments.draft && !json) break;
-      // The quote that seems to end the last string may turn out to stand inside it.
-      const certain = open || place < calls.length - 1 ? json : json.replace(/"[\s\]}]*$/, "");
+      // The quote that seems to end the last string may turn out to stand inside it, and a 0 may start "0x1f".
+      const certain = open || place < calls.length - 1 ? json : json.replace(/("[\s\]}]*|\b0)$/, "");
       const tail = open && new Tail(open, this.setup.spell ?? String, text.slice(open.at));
       this.started[place] ??= this.start(call);
       const agrees = this.extend(this.started[place], call.name, certain + (tail?.take() ?? ""));

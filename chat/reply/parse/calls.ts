@@ -168,7 +168,7 @@ export class CallReader {
     const closes = (): boolean =>
       cursor.peek(
         () =>
-          this.replyEnds(cursor, place) || isTag(cursor.matchSome(close)) || (!!close.length && cursor.match(close)),
+          (!!close.length && cursor.match(close)) || this.replyEnds(cursor, place) || isTag(cursor.matchSome(close)),
       );
     const skipsBrackets = (most: number): boolean =>
       most > 0 && !!cursor.take(/\s*[}\])]/y) && (closes() || skipsBrackets(most - 1));

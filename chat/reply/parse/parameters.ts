@@ -21,6 +21,10 @@ const selfClosed = once((parts: Sequence): Sequence[] => {
   return />\s*$/.test(last) ? ends.map((end) => [...parts.slice(0, -1), literal(end)]) : [];
 });
 
+const isUnquotedText = ({ spelling, types, before }: Form): boolean =>
+  spelling === "typed" && types.includes("string") && literalText(before) === "=";
+
+type Start = Pick<Parameters, "lead" | "empty">;
 type Ending = "next" | "last";
 type Parameter = [value: Value, ending: Ending];
 
@@ -83,7 +87,10 @@ export class ParameterReader {
     // Some templates print no comma themselves.
     if (cursor.recover(this.isCommaless ? undefined : "missing-comma", lacksComma)) return "next";
     if (cursor.attempt(() => closes(last) && (hasTags || this.callEnds("all")))) return "last";
-    if (!hasTags) return undefined;
+    // Only where strings have quotes can a second parenthesis be no part of the value.
+    const isQuoted = spelling === "literal" && !this.format.forms.options.some(isUnquotedText);
+    const closesTwice = (): boolean => isQuoted && closes(last) && closes(last) && this.callEnds("all");
+    if (!hasTags) return cursor.recover("stray-closer", closesTwice) ? "last" : undefined;
     // Where tags are missing, more is asked of what follows: a parameter that the tool has, or the end of the call.
     const startsNew = (key = ""): boolean => this.schema.has(key) && !this.keys.has(key);
     if (cursor.attempt(() => isTag(cursor.matchSome(next)) && startsNew(this.nextKey()))) return "next";
@@ -136,15 +143,15 @@ export class ParameterReader {
     if (!form.types.includes("string") && before === "=" && /["'([{]/.test(text[at])) return undefined;
     if (!isText && !schema.isText) this.skipJson(form);
     const found = cursor.seek(ends, () => this.readEnding(form));
-    this.noteCut({ json: "", open: { at, ends, isUnsure: !isText && !schema.isText } });
+    const mayBeText = isText || !schema.types.length || schema.types.includes("string");
+    this.noteCut(mayBeText ? { json: "", open: { at, ends, isUnsure: !isText && !schema.isText } } : undefined);
     if (!found) return undefined;
     const [end, ending] = found;
     const [written, pattern] = [cursor.spell(text.slice(at, end)), literalText(form[ending])];
     const margin = pattern.slice(0, pattern.length - pattern.trimStart().length);
     const value = written.endsWith(margin) ? written.slice(0, written.length - margin.length) : written;
     const read = isText ? stringOf(value) : form.dialect.tags ? leafOf(value, schema) : schema.read(value);
-    const isMistyped = !isText && read.json[0] === '"' && schema.types.length && !schema.types.includes("string");
-    return [(isMistyped && this.reread(text.slice(at, end))) || read, ending];
+    return [(!mayBeText && read.json[0] === '"' && this.reread(text.slice(at, end))) || read, ending];
   }
 
   /** Reads a text leniently as a value of another type. */
@@ -186,7 +193,10 @@ export class ParameterReader {
     this.key = cursor.words.key as string;
     this.keys.add(this.key);
     const schema = this.schema.at(this.key);
-    if (starts === "closed") return this.withEnding(form, leafOf("", schema));
+    if (starts === "closed") {
+      const ending = this.readStart(this.format.afterName);
+      return ending && [leafOf("", schema), ending];
+    }
     if (form.spelling === "literal") return this.readLiteral(form, schema);
     const readNested = (): Parameter | undefined => {
       const nested = form.dialect.tags && readTags(cursor, form.dialect.tags, schema);
@@ -197,14 +207,22 @@ export class ParameterReader {
     return cursor.attempt(readNested) ?? (cursor.hitEnd === hitEnd ? this.readText(form, schema) : undefined);
   }
 
+  /** Reads what stands before a first key, or else the end of the call. */
+  private readStart({ lead, empty }: Start): Ending | undefined {
+    const { cursor } = this;
+    if (cursor.attempt(() => cursor.match(lead) && !!this.nextKey())) return "next";
+    return cursor.match(empty) || this.endsLoosely(empty, lead) ? "last" : undefined;
+  }
+
   /** `isLenient` also takes what stands in place of the parameters, or before them. */
   read(isLenient?: boolean): Value {
     const { cursor, format } = this;
     const { head, ...rest } = format.afterName;
     const nothing = (): Value => ({ ...whole("{}"), draft: cursor.hitEnd ? NOTHING : undefined });
-    const ends = ({ lead, empty }: typeof rest): boolean => cursor.match(empty) || this.endsLoosely(empty, lead);
-    const readAfter = (start: typeof rest): Value | false =>
-      cursor.attempt(() => cursor.match(start.lead) && !!this.nextKey()) ? this.readAll() : ends(start) && nothing();
+    const readAfter = (start: Start): Value | undefined => {
+      const ending = this.readStart(start);
+      return ending && (ending === "next" ? this.readAll() : nothing());
+    };
     let values = readAfter(format);
     if (values || !isLenient) return values || NOTHING;
     if (this.readSelfClosed(head)) {
@@ -216,7 +234,10 @@ export class ParameterReader {
     for (let count = 0; !values && count < MOST_STRAYS && cursor.strayCloser(); count++) values = readAfter(rest);
     if (values) return values;
     const object = objectIn(readJson(cursor, { isLenient }), LENIENT);
-    return { ...object, isWhole: object.isWhole && cursor.recover("json-in-tags", () => ends(rest)) };
+    return {
+      ...object,
+      isWhole: object.isWhole && cursor.recover("json-in-tags", () => this.readStart(rest) === "last"),
+    };
   }
 
   private readAll(): Value {

@@ -242,9 +242,9 @@ export class Parser<Extra = never> implements ReplyParser<ReplyPiece | Extra> {
     if (!isReasoning && (!header || this.fence)) return false;
     const isClosed = this.closers.some((closer) => cursor.match(closer));
     if (isReasoning && isClosed) return true;
+    if (header && cursor.peek(() => cursor.accept(header))) return true;
     // A model that isn't stopped at the marker after a call goes on to its next message.
     if (this.afterMarker && this.message.tool_calls && endings.first.some((one) => cursor.accept(one))) return true;
-    if (header && cursor.peek(() => cursor.accept(header))) return true;
     return isReasoning && isTag(literalText(own)) && cursor.match(own);
   }
 

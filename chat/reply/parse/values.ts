@@ -100,7 +100,8 @@ function readScalar(cursor: Cursor, { python, quote, isLenient }: Dialect): Valu
   const { at } = cursor;
   const token = cursor.take(/[\w.+-]{1,4400}/y) ?? "";
   const [word = "", inPython] = SCALAR.exec(token) ?? [];
-  const [, sign, digits] = (isLenient && word !== token && PYTHON_NUMBER.exec(token)) || [];
+  const isCut = /\.$|^0\w/.test(token) && cursor.at === cursor.text.length;
+  const [, sign, digits] = (isLenient && word !== token && !isCut && PYTHON_NUMBER.exec(token)) || [];
   const number = digits?.replaceAll("_", "").replace(/^\./, "0.").replace(/\.$/, ".0");
   const decimal = /^0\w/.test(number) ? attempt(() => `${BigInt(number)}`) : number;
   if (decimal) return cursor.note("python-literal") && whole(sign.replace("+", "") + decimal);
