@@ -68,9 +68,14 @@ function readString(cursor: Cursor, { python, quote, isLenient }: Dialect, follo
   }
   if (prefix || mark[1] || (!python && (quote || mark === "'"))) cursor.note("python-literal");
   for (let isInner = false; ; ) {
+    const { hitEnd } = cursor;
     const run = cursor.take(RUNS[mark[0]]) as string;
     const end = cursor.at;
-    if (isInner && cursor.closers.some((closer) => run.includes(literalText(closer)))) return NOTHING;
+    if (isInner && cursor.closers.some((closer) => run.includes(literalText(closer)))) {
+      // The call ended at that closer, so it wasn't cut off, and others may follow it.
+      cursor.hitEnd = hitEnd;
+      return NOTHING;
+    }
     if (end === text.length) return { json: "", open: prefix ? undefined : { at, mark: mark[0] } };
     if (cursor.accept(mark)) {
       if (!isLenient || mark[1] || !follows || cursor.peek(follows)) {
