@@ -30,8 +30,8 @@ type Piece = ReplyPiece | CallPiece;
 /** The stop strings that hold one of `tokens` or a marker of the format, with a stand-in for each token. */
 function stopsAtMarkers(stops: readonly string[], format: ReplyFormat, tokens: string[]): string[] {
   if (!stops.length) return [];
-  const { text, reasoning, calls, habits, endings } = format;
-  const markers = [...literalsIn([text, reasoning, calls, habits.reasoning]), ...endings.all].flatMap(markersIn);
+  const { text, reasoning, calls, unprinted, endings } = format;
+  const markers = [...literalsIn([text, reasoning, calls, unprinted.reasoning]), ...endings.all].flatMap(markersIn);
   const all = [...markers, ...tokens];
   return stops
     .filter((stop) => all.some((marker) => stop.includes(marker)))
