@@ -1,5 +1,4 @@
 // Tools, in a form in which the template prints every name, description and enum value.
-import QuickLRU from "quick-lru";
 import { attempt } from "../../runtime/attempt.ts";
 import { badRequest } from "../../runtime/chat/request.ts";
 import { TemplateError } from "../../runtime/errors.ts";
@@ -145,8 +144,9 @@ interface Fitted {
 }
 
 /** Large tools take longest to fit, and the prober doesn't remember keys of their length. */
-const largeTools = (): QuickLRU<string, Fitted> => new QuickLRU({ maxSize: 32 });
+const largeTools = (): Map<string, Fitted> => new Map();
 const LARGE_TOOL = 1e4;
+const MOST_LARGE_TOOLS = 32;
 
 function fit(context: Context, tool: Tool): Fitted | undefined {
   if (tool.name === undefined) {
@@ -173,6 +173,7 @@ function fitTool(context: Context, tool: Tool): Tool {
     badRequest(
       `The template can't print all of the tool "${name ?? viewOf(offered).type}" (${describePath(path)})${OTHER_TEMPLATE}`,
     );
+  if (large.size > MOST_LARGE_TOOLS) large.clear();
   if (key.length > LARGE_TOOL) large.set(key, fitted);
   if (!fitted.json) return { ...tool, texts: fitted.texts };
   const form = parseJson(fitted.json) as object;
