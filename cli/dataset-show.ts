@@ -1,5 +1,5 @@
 // Lays a row out for `--show`: what a trainer does with each part, then the part.
-import type { Passage } from "../dataset/shapes/line.ts";
+import type { Passage } from "../dataset/lines/line.ts";
 import { painter, wantsColour } from "./colour.ts";
 import { visible } from "./explain.ts";
 

@@ -3,7 +3,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import type { DatasetOptions } from "../dataset/options.ts";
 import { describeUnsetTokens } from "../sources/bare-template.ts";
 import { describeSummary } from "./dataset-summary.ts";
-import { parseCount, parseTime } from "./flags.ts";
+import { parseCount, parseTime, variableOption } from "./flags.ts";
 import { readWithUnsetTokens, type SourceFlags, templateCommand } from "./template-source.ts";
 import { autoTokenizerOption, controlTokensOption } from "./token-flags.ts";
 
@@ -45,9 +45,16 @@ export function addDataset(program: Command): void {
       ).choices(["all", "last", "each"]),
     )
     .option("--show <count>", "print this many rows, with what is trained marked; without -o, do no more", parseCount)
+    .addOption(variableOption())
     .option("--now <time>", "the time that strftime_now sees, such as 2025-01-31T09:30", parseTime)
     .option("--tokenize", "write input_ids in place of text")
     .addOption(tokenOption("--mask", "also write assistant_masks"))
+    .addOption(
+      new Option("--labels", "also write labels, with -100 outside the mask; implies --mask").implies({
+        tokenize: true,
+        mask: true,
+      }),
+    )
     .addOption(controlTokensOption("escape in ids, and refuse text. escape and reject imply --tokenize"))
     .addOption(tokenOption("--max-length <count>", "cut each row to this many tokens").argParser(parseCount))
     .option("--drop-long", "drop the rows past --max-length, in place of cutting them")
@@ -57,7 +64,9 @@ export function addDataset(program: Command): void {
     .action(async (source: string, inputs: string[], flags: DatasetFlags, command: Command) => {
       // Text can't be escaped, and rejects unasked, so either mode asks for ids.
       if (flags.controlTokens && flags.controlTokens !== "parse") flags.tokenize = true;
-      const written = flags.tokenize ? ["input_ids", flags.mask && "assistant_masks"] : ["text"];
+      const written = flags.tokenize
+        ? ["input_ids", flags.mask && "assistant_masks", flags.labels && "labels"]
+        : ["text"];
       const clash = flags.keep?.find((name) => written.includes(name));
       if (clash) command.error(`error: --keep can't take "${clash}", as the output has a column of that name`);
       if (flags.dropLong && !flags.maxLength) command.error("error: --drop-long needs --max-length");

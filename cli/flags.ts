@@ -1,5 +1,5 @@
 // Readers of flags' values. Commander reports what they throw as bad usage.
-import { InvalidArgumentError } from "commander";
+import { InvalidArgumentError, Option } from "commander";
 import { DEFAULT_LIMITS } from "../runtime/limits.ts";
 
 const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d)?))?$/;
@@ -38,6 +38,21 @@ export function collectText(text: string, earlier?: Record<string, string>): Rec
   const [name, value] = splitPair(text);
   return { ...earlier, [name]: value };
 }
+
+/** The value is JSON if it reads as that, with Python's `True` and `False` too, and else text. */
+function collectVariable(text: string, earlier?: Record<string, unknown>): Record<string, unknown> {
+  const [name, value] = splitPair(text);
+  try {
+    return { ...earlier, [name]: JSON.parse(value.replace(/^(True|False)$/, (word) => word.toLowerCase())) };
+  } catch {
+    return { ...earlier, [name]: value };
+  }
+}
+
+export const variableOption = (): Option =>
+  new Option("--var <name=value>", "set a template variable, such as enable_thinking=false (repeatable)").argParser(
+    collectVariable,
+  );
 
 export function collectLimit(text: string, earlier?: Record<string, number>): Record<string, number> {
   const [name, value] = splitPair(text);

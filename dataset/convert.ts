@@ -6,10 +6,12 @@ import { describeFailure } from "../sources/failure.ts";
 import { addCounts, type Counts } from "./counts.ts";
 import type { RowEncoder } from "./encoder.ts";
 import { LineWriter } from "./line-writer.ts";
+import type { Line, Passage } from "./lines/line.ts";
 import { onlyShows } from "./options.ts";
 import type { BadRow, Batch, Conversion, ConvertedBatch } from "./protocol.ts";
-import { type Row, rowOf } from "./rows.ts";
-import type { Line, Passage } from "./shapes/line.ts";
+import type { Row } from "./rows/columns.ts";
+import { withoutStructNulls } from "./rows/padding.ts";
+import { rowOf } from "./rows/read.ts";
 
 const ROW_FILE = "<row>";
 /** Under `--turns each`, the lines of a chat grow with the square of its turns. */
@@ -36,8 +38,9 @@ export function convertBatch(batch: Batch, encode: RowEncoder, { options }: Conv
     try {
       const text = decode(rowBytes);
       if (!text.trim()) continue;
-      const row = rowOf(parseJson(text, ROW_FILE), options.column);
       const rowCounts: Counts = {};
+      const parsed = rowOf(parseJson(text, ROW_FILE), options.column);
+      const row = batch.isColumnar ? withoutStructNulls(parsed, rowCounts) : parsed;
       encode(row, rowCounts, (line) => {
         if (lengths.length >= most) return;
         if (writer.length - lineStart > MAX_MEGABYTES_FROM_ROW * 1e6)

@@ -5,17 +5,17 @@ import { tokenizerOrTemplate } from "../inference/tokenizer/refuse-forgery.ts";
 import type { Template } from "../runtime/chat/template.ts";
 import { importExtensions } from "../sources/extensions.ts";
 import { describeFailure } from "../sources/failure.ts";
-import { mapColumns } from "./columns.ts";
 import { addCounts, type Counts } from "./counts.ts";
+import { AutoIdsCheck } from "./lines/auto-ids.ts";
+import type { Line, LineMaker } from "./lines/line.ts";
+import { Renderer } from "./lines/renderer.ts";
+import { screenOf } from "./lines/screen.ts";
+import { TextLines } from "./lines/text-lines.ts";
 import { controlModeOf, type RowOptions } from "./options.ts";
 import type { Conversion } from "./protocol.ts";
-import { type Row, requestOf } from "./rows.ts";
-import { screenOf } from "./screen.ts";
-import { exchangeIn } from "./shapes/answers.ts";
-import type { Line, LineMaker } from "./shapes/line.ts";
-import { Renderer } from "./shapes/renderer.ts";
-import { TextLines } from "./shapes/text-lines.ts";
-import { turnsOf } from "./shapes/turns.ts";
+import { mapColumns, type Row } from "./rows/columns.ts";
+import { readExchange, turnsOf } from "./rows/exchanges.ts";
+import { readRowChat } from "./rows/read.ts";
 
 /** Gives `emit` each line that a row of the input becomes. */
 export type RowEncoder = (row: Row, counts: Counts, emit: (line: Line) => void) => void;
@@ -49,9 +49,14 @@ async function loadLineMaker({ source, definition, options }: Conversion, note: 
   const extensions = options.extensions ? await importExtensions(options.extensions) : {};
   const template = compileDefinition({ ...definition, ...extensions });
   if (!options.tokenize) return textLinesFor(source, template, options, note);
-  const { TokenLines } = await import("./shapes/token-lines.ts");
+  const { TokenLines } = await import("./lines/token-lines.ts");
   const tokenizer = await tokenizerFor(source, template, options);
-  return new TokenLines(new Renderer(tokenizer.template, options, screenOf(tokenizer, options)), tokenizer, options);
+  // Some sources have no such tokenizer, as a GGUF file doesn't.
+  const auto = options.autoTokenizer
+    ? undefined
+    : await tokenizerFor(source, template, { ...options, autoTokenizer: true }).catch(() => undefined);
+  const renderer = new Renderer(tokenizer.template, options, screenOf(tokenizer, options));
+  return new TokenLines(renderer, tokenizer, options, new AutoIdsCheck(auto));
 }
 
 export async function loadEncoder(conversion: Conversion, note: Note): Promise<RowEncoder> {
@@ -64,7 +69,7 @@ export function encoderOf(
 ): RowEncoder {
   const { turns = "all" } = options;
   return (given, counts, emit) => {
-    const row = mapColumns(given, options.map);
+    const reading = { row: mapColumns(given, options.map), options, template: maker.renderer.template, grammar };
     /** What would have become of a line that is dropped doesn't count. */
     function add(make: (counts: Counts) => Line | undefined): void {
       const own: Counts = {};
@@ -72,9 +77,9 @@ export function encoderOf(
       addCounts(counts, line ? own : { droppedLong: 1 });
       if (line) emit(line);
     }
-    const exchange = grammar ? undefined : exchangeIn(row, options, counts);
+    const exchange = grammar ? undefined : readExchange(reading, counts);
     if (exchange) return add((own) => maker.exchange(exchange, own));
-    const chat = requestOf(row, options, grammar);
+    const chat = readRowChat(reading, counts);
     if (turns === "all") return add((own) => maker.chat(chat, own));
     for (const turn of turnsOf(chat, turns, counts)) add((own) => maker.exchange(turn, own));
   };

@@ -1,7 +1,7 @@
 import type { ControlTokens } from "../inference/options/control-modes.ts";
 import type { EncodeOptions } from "../inference/tokenizer/chat-tokenizer.ts";
 import type { Definition } from "../runtime/chat/template.ts";
-import type { Passage } from "./shapes/line.ts";
+import type { Passage } from "./lines/line.ts";
 
 /** What becomes of each row. docs/datasets.md describes these as flags. They cross threads, so none is a function. */
 export interface RowOptions extends Pick<EncodeOptions, "now" | "mask" | "controlTokens" | "maxLength"> {
@@ -9,6 +9,8 @@ export interface RowOptions extends Pick<EncodeOptions, "now" | "mask" | "contro
   /** Pairs of a column and the role that speaks it, or the name that it takes. */
   map?: [column: string, target: string][];
   keep?: string[];
+  /** Template variables for the rows that don't set them. */
+  var?: Record<string, unknown>;
   /** Renders as Python does, with no adapting. */
   asIs?: boolean;
   emulateTools?: boolean;
@@ -18,6 +20,8 @@ export interface RowOptions extends Pick<EncodeOptions, "now" | "mask" | "contro
   /** Drops a row past `maxLength`, in place of cutting it. */
   dropLong?: boolean;
   tokenize?: boolean;
+  /** Adds a `labels` column to rows that have a mask. */
+  labels?: boolean;
   /** The model whose tokenizer to use, in place of the source's own. */
   tokenizer?: string;
   autoTokenizer?: boolean;

@@ -2,8 +2,8 @@
 import type { Grammar } from "../chat/formats/grammar.ts";
 import type { Definition } from "../runtime/chat/template.ts";
 import type { Counts } from "./counts.ts";
+import type { Passage } from "./lines/line.ts";
 import type { DatasetOptions } from "./options.ts";
-import type { Passage } from "./shapes/line.ts";
 
 /** A worker's methods. */
 export interface Converter {
@@ -29,6 +29,8 @@ export interface Batch {
   spans: number[];
   /** A row after these that the reader could not put into JSON. */
   unreadRow?: BadRow;
+  /** Whether the rows are from Parquet or Arrow, in which a null argument may only fill a struct. */
+  isColumnar?: boolean;
 }
 
 export interface BadRow {

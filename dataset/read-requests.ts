@@ -4,13 +4,14 @@ import { describeFailure } from "../sources/failure.ts";
 import { decodeText } from "../sources/text.ts";
 import { ShardSequence } from "./input/sequence.ts";
 import { findShards } from "./input/shards.ts";
-import { requestOf, rowOf } from "./rows.ts";
-import { exchangeIn } from "./shapes/answers.ts";
+import { readExchange } from "./rows/exchanges.ts";
+import { withoutStructNulls } from "./rows/padding.ts";
+import { readRowChat, rowOf } from "./rows/read.ts";
 
 /** They are all held in memory, and each is rendered several times. */
 const MOST = { rows: 100_000, megabytes: 256 };
 
-/** The chats of a dataset in any of its formats and shapes. A row with two answers gives two. */
+/** The chats of a dataset in any of its formats and dialects. A row with two answers gives two. */
 export async function readRequests(path: string): Promise<Request[]> {
   const sequence = new ShardSequence(await findShards([path]), []);
   const requests: Request[] = [];
@@ -23,7 +24,9 @@ export async function readRequests(path: string): Promise<Request[]> {
           const text = decodeText(bytes.subarray(spans[index], spans[index + 1]), "The row");
           if (!text.trim()) continue;
           const row = rowOf(parseJson(text, "<row>"));
-          requests.push(...(exchangeIn(row, {}, {})?.answers.map(({ request }) => request) ?? [requestOf(row, {})]));
+          const reading = { row: batch.isColumnar ? withoutStructNulls(row, {}) : row, options: { asIs: true } };
+          const { prompt, answers } = readExchange(reading, {}) ?? { prompt: readRowChat(reading, {}), answers: [] };
+          for (const { given } of answers.length ? answers : [prompt]) requests.push(given as Request);
         } catch (cause) {
           throw new Error(`${input.label}, ${input.unit} ${spans[index + 2]}: ${describeFailure(cause)}`, { cause });
         }

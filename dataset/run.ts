@@ -8,7 +8,7 @@ import { checkDistinct } from "./output/distinct.ts";
 import { type WriteLines, withOutput } from "./output/open.ts";
 import { ConverterPool } from "./pool.ts";
 import type { ConvertedBatch } from "./protocol.ts";
-import { loadGrammar } from "./rendered-format.ts";
+import { loadGrammar } from "./rows/rendered-format.ts";
 import { type DatasetSummary, Tally } from "./tally.ts";
 
 type Converted = Pick<ShardBatch, "input"> & { converted: ConvertedBatch };

@@ -5,12 +5,26 @@ import type { ConvertedBatch } from "./protocol.ts";
 export interface DatasetSummary {
   rows: number;
   skipped: number;
+  /** Why rows were set aside, with how many each, from the commonest cause down. */
+  causes: [cause: string, rows: number][];
   /** Of the rows written, in tokens or in UTF-16 units. Absent if there are none. */
   lengths?: Record<"total" | "min" | "median" | "mean" | "percentile95" | "max", number>;
   counts: Counts;
   /** The kept columns that no row had. */
   missingColumns: string[];
 }
+
+/** Past this many, a cause that is new is not told apart, so that memory doesn't grow with the rows. */
+const MOST_CAUSES = 200;
+
+/** A bad row's report without what differs from row to row: places, numbers and quoted texts. */
+const causeOf = (report: string): string =>
+  report
+    .split("\n")[0]
+    .replace(/"(?:[^"\\]|\\.)*"/g, (quoted) => (/^"[a-z_]+"$/.test(quoted) ? quoted : '"…"'))
+    .replace(/\[\d+\]/g, "[…]")
+    .replace(/the call of [^\s(]+/, "a call")
+    .slice(0, 300);
 
 /** What a run has done so far. */
 export class Tally {
@@ -20,6 +34,7 @@ export class Tally {
   private readonly counts: Counts = {};
   /** Exact percentiles, in memory that doesn't grow with the rows. */
   private readonly rowsByLength = new Map<number, number>();
+  private readonly rowsByCause = new Map<string, number>();
   private readonly missingColumns: Set<string>;
 
   constructor(options: RowOptions) {
@@ -29,6 +44,11 @@ export class Tally {
   add({ lengths, badRows, counts, foundColumns }: ConvertedBatch): void {
     this.rows += lengths.length;
     this.skipped += badRows.length;
+    for (const row of badRows) {
+      const cause = causeOf(row.cause);
+      const earlier = this.rowsByCause.get(cause) ?? 0;
+      if (earlier || this.rowsByCause.size < MOST_CAUSES) this.rowsByCause.set(cause, earlier + 1);
+    }
     addCounts(this.counts, counts);
     for (const length of lengths) {
       this.total += length;
@@ -57,6 +77,7 @@ export class Tally {
     return {
       rows: this.rows,
       skipped: this.skipped,
+      causes: [...this.rowsByCause].sort(([, left], [, right]) => right - left),
       lengths: this.lengths(),
       counts: this.counts,
       missingColumns: [...this.missingColumns],

@@ -26,6 +26,9 @@ const CONVERTED = new Set(["refusal", "function_call", "images", "train", "loss_
 const isOff = (value: unknown): boolean =>
   value != null && value !== "" && (Number(value) === 0 || /^false$/i.test(`${value}`));
 
+export const weightOf = ({ weight, train, loss_weight }: Readonly<Fields>): number =>
+  isOff(weight) || isOff(train) || isOff(loss_weight) ? 0 : 1;
+
 class MessageReader {
   readonly messages: ChatMessage[] = [];
   readonly #calls = new CallReader();
@@ -42,7 +45,7 @@ class MessageReader {
       parts: [],
       form: formOf(content, role === "tool"),
       calls: [],
-      weight: isOff(own.weight) || isOff(own.train) || isOff(own.loss_weight) ? 0 : 1,
+      weight: weightOf(own),
       path: pathOf(),
       rolePath: pathOf("role"),
       fields: {},

@@ -1,11 +1,12 @@
-// How a template ends an ordinary turn of the assistant's.
+// How a template ends a turn of the assistant's.
 
+import { beforeResult, renderTurn, sampleCall } from "./calls.ts";
 import { ask } from "./content.ts";
 import { leadingMarker, markersIn, sharedStart } from "./markers.ts";
 import { answer } from "./messages.ts";
 import type { Prober } from "./prober.ts";
 import { renderChat } from "./tools.ts";
-import { ANSWER, FOLLOW_UP, QUESTION } from "./words.ts";
+import { ANSWER, FOLLOW_UP, QUESTION, VALUES } from "./words.ts";
 
 export interface TurnEnding {
   /** The end-of-turn token, if it has one. */
@@ -31,4 +32,16 @@ export function turnEnding(prober: Prober): TurnEnding {
   const preferred = [endToken, ...(prompts ? [afterQuestion[0], markers[0]] : []), markers.at(-1)];
   const [marker] = preferred.flatMap((wanted) => markers.filter((one) => one === wanted));
   return { marker: marker ?? inner?.slice(0, leadingMarker(inner)).trim(), open: !final.trim() };
+}
+
+/** The token that ends a call, for a template that prints it only once the result follows. */
+export function callEnding(prober: Prober): string | undefined {
+  const printed = renderTurn(prober, [sampleCall(prober)])
+    ?.split(VALUES[0])
+    .slice(1)
+    .at(-1);
+  const whole = beforeResult(prober);
+  if (printed === undefined || !whole.startsWith(printed) || !prober.learn(turnEnding).open) return undefined;
+  const rest = whole.slice(printed.length);
+  return rest.slice(0, leadingMarker(rest)) || undefined;
 }

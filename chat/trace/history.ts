@@ -5,6 +5,7 @@ import { dictGet } from "../../runtime/values/dict.ts";
 import { type Dict, isDict } from "../../runtime/values/kinds.ts";
 import { unwrapRich } from "../../runtime/values/text.ts";
 import { fromRequest } from "../../runtime/values/traced-text.ts";
+import { usualRole } from "../model/roles.ts";
 
 /** How many messages on either side of a turn a probe keeps. */
 const WINDOW = 24;
@@ -23,7 +24,10 @@ export class History {
     readonly messages: unknown[],
     isPrinted: (index: number) => boolean,
   ) {
-    this.roles = messages.map((message) => (isDict(message) ? unwrapRich(dictGet(message, "role")) : undefined));
+    this.roles = messages.map((message) => {
+      const role = isDict(message) ? unwrapRich(dictGet(message, "role")) : undefined;
+      return (typeof role === "string" && usualRole(role)) || role;
+    });
     this.lastQuestion = this.lastWhere((index) => this.roles[index] === "user");
     this.lastAnswer = this.lastWhere((index) => this.roles[index] === "assistant");
     this.lastPrinted = this.lastWhere(isPrinted);

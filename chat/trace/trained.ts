@@ -1,19 +1,13 @@
 // Which of the assistant's turns a model is to learn.
-import { badRequest, type Message, type Request } from "../../runtime/chat/request.ts";
+import { badRequest, type Request } from "../../runtime/chat/request.ts";
 import { viewOf } from "../../runtime/values/fields.ts";
+import { weightOf } from "../model/read.ts";
 import { usualRole } from "../model/roles.ts";
 import type { Trace } from "./trace.ts";
 import type { Range } from "./tracer.ts";
 
-export const isAssistant = (message: unknown): boolean => usualRole(`${viewOf(message).role}`) === "assistant";
-
-/** An assistant's turn with `weight: 0`, which OpenAI's and ShareGPT's files keep as context only. */
-export function isWeightless(message: Message): boolean {
-  // Every message of a dataset is asked, and few have a weight.
-  if (message?.weight === undefined && !(message instanceof Map)) return false;
-  const { weight } = viewOf(message);
-  return weight != null && weight !== "" && isAssistant(message) && Number(weight) === 0;
-}
+const isAssistant = (message: unknown): boolean => usualRole(`${viewOf(message).role}`) === "assistant";
+const isWeightless = (message: unknown): boolean => !weightOf(viewOf(message)) && isAssistant(message);
 
 /** `traced.assistant`, less the turns of weight 0 and those before `messages[first]`. */
 export function trainedRanges({ messages }: Request, traced: Trace, first = 0): Range[] {

@@ -5,7 +5,7 @@ import { float } from "../../runtime/values/numbers.ts";
 import { reasonOf } from "../../sources/disk.ts";
 import type { Batch } from "../protocol.ts";
 import { BatchBuilder } from "./batches.ts";
-import { dateOf, timestampOf, writeAny } from "./column-values.ts";
+import { dateOf, holdsArguments, timestampOf, writeAny } from "./column-values.ts";
 
 type JsonAt = (index: number) => string;
 
@@ -26,18 +26,17 @@ function leafWriter(data: Data, field: Field): JsonAt {
   };
 }
 
-/** Leaves out the nulls that fill a struct, but not a message's null content. */
-function structWriter({ type, children }: Data, depth: number): JsonAt {
+/** Leaves out the nulls that fill a struct, except among a call's arguments. */
+function structWriter({ type, children }: Data, keepsNull: boolean): JsonAt {
   const fields: Field[] = type.children;
-  const isMessage = depth === 1 && fields.some(({ name }) => name === "role");
+  const names = fields.map(({ name }) => name);
   const members = fields.map((field, at) => ({
     key: `${JSON.stringify(field.name)}:`,
-    write: fieldWriter(children[at], field, depth + 1),
-    keepsNull: isMessage && field.name === "content",
+    write: fieldWriter(children[at], field, keepsNull || holdsArguments(field.name, names)),
   }));
   return (index) => {
     let json = "";
-    for (const { key, write, keepsNull } of members) {
+    for (const { key, write } of members) {
       const value = write(index);
       if (value !== "null" || keepsNull) json += (json && ",") + key + value;
     }
@@ -54,23 +53,23 @@ function itemsWriter({ type, valueOffsets, stride }: Data, write: JsonAt): JsonA
   };
 }
 
-function valueWriter(data: Data, field: Field, depth: number): JsonAt {
+function valueWriter(data: Data, field: Field, keepsNull: boolean): JsonAt {
   const { type, children } = data;
-  if (DataType.isStruct(type)) return structWriter(data, depth);
+  if (DataType.isStruct(type)) return structWriter(data, keepsNull);
   if (!children.length || DataType.isUnion(type)) return leafWriter(data, field);
   const [item]: Field[] = type.children;
   if (!DataType.isMap(type)) {
-    const items = itemsWriter(data, fieldWriter(children[0], item, depth));
+    const items = itemsWriter(data, fieldWriter(children[0], item, keepsNull));
     return (index) => `[${items(index)}]`;
   }
   const keys = makeVector(children[0].children[0]);
-  const value = fieldWriter(children[0].children[1], item.type.children[1], depth + 1);
+  const value = fieldWriter(children[0].children[1], item.type.children[1], keepsNull);
   const entries = itemsWriter(data, (index) => `${JSON.stringify(String(keys.get(index)))}:${value(index)}`);
   return (index) => `{${entries(index)}}`;
 }
 
-function fieldWriter(data: Data, field: Field, depth: number): JsonAt {
-  const write = valueWriter(data, field, depth);
+function fieldWriter(data: Data, field: Field, keepsNull: boolean): JsonAt {
+  const write = valueWriter(data, field, keepsNull);
   return (index) => (data.getValid(index) ? write(index) : "null");
 }
 
@@ -79,10 +78,10 @@ export async function* arrowBatches(chunks: AsyncIterable<Uint8Array>, label: st
   let rowCount = 0;
   try {
     for await (const { data, numRows } of await RecordBatchReader.from(chunks)) {
-      const jsonAt = structWriter(data, 0);
+      const jsonAt = structWriter(data, false);
       for (let index = 0; index < numRows; index++) {
         builder.add(jsonAt(index), ++rowCount);
-        if (builder.isFull || index === numRows - 1) yield builder.take();
+        if (builder.isFull || index === numRows - 1) yield { ...builder.take(), isColumnar: true };
       }
     }
   } catch (cause) {

@@ -22,3 +22,7 @@ export function writeAny(value: unknown): string {
   // Some writers don't mark their strings.
   return JSON.stringify(bufferOf(value).toString(isUtf8(value) ? "utf8" : "base64"));
 }
+
+/** Whether a field holds a call's arguments, given the names of its struct's fields. Anthropic's blocks have `input`. */
+export const holdsArguments = (name: string, names: string[]): boolean =>
+  names.includes("name") && (name === "arguments" || (name === "input" && names.includes("type")));

@@ -1,6 +1,6 @@
 // CSV and TSV as JSON rows. Each character is one byte here too.
 import { isUtf8 } from "node:buffer";
-import { parseIfText } from "../fields.ts";
+import { parseIfText } from "../../chat/model/expect.ts";
 import type { Batch } from "../protocol.ts";
 import { BatchBuilder } from "./batches.ts";
 import { type CsvRecord, csvRecords } from "./csv-records.ts";

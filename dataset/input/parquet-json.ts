@@ -4,7 +4,7 @@ import { DEFAULT_PARSERS } from "hyparquet/src/convert.js";
 import { isListLike, isMapLike } from "hyparquet/src/schema.js";
 import { stringifyJson } from "../../runtime/json/dump.ts";
 import { float } from "../../runtime/values/numbers.ts";
-import { bufferOf, dateOf, timestampOf, writeAny } from "./column-values.ts";
+import { bufferOf, dateOf, holdsArguments, timestampOf, writeAny } from "./column-values.ts";
 
 type JsonWriter = (value: unknown) => string;
 type Struct = Record<string, unknown>;
@@ -39,44 +39,48 @@ function leafWriter({ type, converted_type, logical_type }: SchemaElement): Json
 
 /**
  * Every struct of a column has all the fields that any of them has, with null for those it lacked. Templates ask
- * `"tool_calls" in message`, so these are left out. A message's own content may really be null.
+ * `"tool_calls" in message`, so these are left out. Among a call's arguments, the tool's schema decides later.
  */
-function structWriter({ children }: SchemaTree, depth: number): JsonWriter {
-  const isMessage = depth === 1 && children.some(({ element }) => element.name === "role");
+function structWriter({ children }: SchemaTree, keepsNull: boolean): JsonWriter {
+  const names = children.map(({ element }) => element.name);
   const fields = children.map((child) => {
     const { name } = child.element;
-    return { name, key: `${JSON.stringify(name)}:`, write: fieldWriter(child, depth + 1) };
+    return {
+      name,
+      key: `${JSON.stringify(name)}:`,
+      write: fieldWriter(child, keepsNull || holdsArguments(name, names)),
+    };
   });
   return (struct) => {
     let members = "";
     for (const { name, key, write } of fields) {
       const value = (struct as Struct)[name];
-      if (value != null || (isMessage && name === "content")) members += (members && ",") + key + write(value);
+      if (value != null || keepsNull) members += (members && ",") + key + write(value);
     }
     return `{${members}}`;
   };
 }
 
 /** This follows the way that hyparquet assembles a value. `wrapper` is the middle level of a list. */
-function valueWriter(node: SchemaTree, depth: number, wrapper: boolean): JsonWriter {
+function valueWriter(node: SchemaTree, keepsNull: boolean, wrapper: boolean): JsonWriter {
   const { children, element } = node;
   if (!children.length) return leafWriter(element);
-  if (wrapper && children.length === 1) return fieldWriter(children[0], depth);
-  if (isListLike(node)) return fieldWriter(children[0], depth, true);
+  if (wrapper && children.length === 1) return fieldWriter(children[0], keepsNull);
+  if (isListLike(node)) return fieldWriter(children[0], keepsNull, true);
   if (isMapLike(node)) {
-    const write = fieldWriter(children[0].children[1], depth + 1);
+    const write = fieldWriter(children[0].children[1], keepsNull);
     return (map) =>
       `{${Object.entries(map as Struct).map(([key, value]) => `${JSON.stringify(key)}:${write(value)}`)}}`;
   }
-  return element.logical_type?.type === "VARIANT" ? writeAny : structWriter(node, depth);
+  return element.logical_type?.type === "VARIANT" ? writeAny : structWriter(node, keepsNull);
 }
 
-function fieldWriter(node: SchemaTree, depth: number, wrapper = false): JsonWriter {
-  const write = valueWriter(node, depth, wrapper);
+function fieldWriter(node: SchemaTree, keepsNull: boolean, wrapper = false): JsonWriter {
+  const write = valueWriter(node, keepsNull, wrapper);
   if (node.element.repetition_type === "REPEATED") return (items) => `[${Array.from(items as unknown[], write)}]`;
   return (value) => (value == null ? "null" : write(value));
 }
 
 export function rowWriter(schema: SchemaTree): JsonWriter {
-  return structWriter(schema, 0);
+  return structWriter(schema, false);
 }

@@ -25,9 +25,9 @@ export async function openParquet(path: string): Promise<Input> {
     const builder = new BatchBuilder("utf8");
     for (const row of rows) {
       builder.add(jsonOf(row), ++rowCount);
-      if (builder.isFull) yield builder.take();
+      if (builder.isFull) yield { ...builder.take(), isColumnar: true };
     }
-    if (!builder.isEmpty) yield builder.take();
+    if (!builder.isEmpty) yield { ...builder.take(), isColumnar: true };
   }
 
   async function* batches(): AsyncGenerator<Batch> {

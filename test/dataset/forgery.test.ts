@@ -43,6 +43,8 @@ async function convert(source, rows, flags = {}) {
     encode,
     conversion,
   );
+  delete counts.comparedIds;
+  delete counts.otherAutoIds;
   return { rows: rowsIn(Buffer.from(bytes).toString()), causes: badRows.map(({ cause }) => cause), counts, notes };
 }
 

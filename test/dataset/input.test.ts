@@ -86,7 +86,7 @@ test("Parquet's and Arrow's values stay exact, and the nulls that fill their str
   assert.equal(await read(fixture("kinds.arrow")), [{ text, line: 1 }]);
   assert.is(
     text,
-    '{"messages":[{"role":"user","content":"é😀"},{"role":"assistant","content":null,' +
+    '{"messages":[{"role":"user","content":"é😀"},{"role":"assistant",' +
       '"tool_calls":[{"function":{"name":"warm","arguments":{"degrees":20.0}}}]}],"big":9223372036854775807,' +
       '"price":1234567890123456789e-2,"day":"2025-01-31","time":"2025-01-31T09:30:00.123456Z","tags":["a",null]}',
   );

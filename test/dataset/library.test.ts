@@ -26,6 +26,7 @@ test("convertDataset reports through its listeners and its result, and leaves si
   assert.equal(await convertDataset(source, await loadDefinition(source), options), {
     rows: 2,
     skipped: 1,
+    causes: [[reports[0].split("line 2: ")[1].split("\n")[0], 1]],
     lengths: { total: 16, min: 7, median: 7, mean: 8, percentile95: 9, max: 9 },
     counts: {},
     missingColumns: ["id"],

@@ -7,10 +7,10 @@ import * as assert from "uvu/assert";
 import { compileDefinition } from "../../compiler/compile.ts";
 import { definitionOf, readTemplate, SPECIAL_TOKENS, templateNames } from "../../conformance/corpus.ts";
 import { encoderOf } from "../../dataset/encoder.ts";
-import { requestOf } from "../../dataset/rows.ts";
-import { Renderer } from "../../dataset/shapes/renderer.ts";
-import { TextLines } from "../../dataset/shapes/text-lines.ts";
+import { Renderer } from "../../dataset/lines/renderer.ts";
+import { TextLines } from "../../dataset/lines/text-lines.ts";
 import { corpus, corpusTest } from "../support/needs.ts";
+import { requestOf } from "./support.ts";
 
 const now = new Date(2025, 2, 7);
 const read = (...path) => readFileSync(join(corpus, ...path), "utf8");

@@ -1,9 +1,10 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { compile } from "../../compiler/compile.ts";
-import { mapColumns } from "../../dataset/columns.ts";
-import { prepare } from "../../dataset/prepare.ts";
-import { requestOf } from "../../dataset/rows.ts";
+import { encoderOf } from "../../dataset/encoder.ts";
+import { Renderer } from "../../dataset/lines/renderer.ts";
+import { TextLines } from "../../dataset/lines/text-lines.ts";
+import { mapColumns } from "../../dataset/rows/columns.ts";
 import { parseJson } from "../../runtime/json/parse.ts";
 import { folderWith, linesOf, rowsIn } from "./support.ts";
 
@@ -28,9 +29,15 @@ function convert(source, row, options = {}) {
   const counts = {};
   const before = structuredClone(row);
   const template = compile(source, { specialTokens: { bos_token: "<s>" } });
-  const { text, droppedReasoning } = prepare(template, requestOf(row, {}), options, counts);
+  let text = "";
+  encoderOf(new TextLines(new Renderer(template, options)), { options })(row, counts, ({ columns }) => {
+    // These templates end a call only with the next header, which is added.
+    text += columns.text.replace(/<tool>$/, "");
+  });
+  delete counts.missingEnds;
+  delete counts.addedCallEnds;
   assert.equal(structuredClone(row), before);
-  return { text, counts, droppedReasoning };
+  return { text, counts };
 }
 const textOf = (source, ...messages) => convert(source, { messages }).text;
 
@@ -51,8 +58,7 @@ test("a row that is right as it stands keeps Python's bytes", () => {
   ];
   for (const [source, row] of rows) {
     const text = compile(source).apply(row);
-    for (const asIs of [false, true])
-      assert.equal(convert(source, row, { asIs }), { text, counts: {}, droppedReasoning: [] });
+    for (const asIs of [false, true]) assert.equal(convert(source, row, { asIs }), { text, counts: {} });
   }
 });
 
@@ -97,9 +103,9 @@ test("reasoning goes where the template prints it, or is reported", () => {
   for (const answer of [apart, inline]) {
     assert.is(textOf(field, user("Q"), answer), "<user>Q<assistant>[Hm]Yes");
     assert.is(textOf(tags, user("Q"), answer), `<user>Q<assistant>${inline.content}`);
-    assert.equal(convert(tags, { messages: [user("Q"), answer, user("Q"), answer] }).droppedReasoning, [1]);
+    assert.equal(convert(tags, { messages: [user("Q"), answer, user("Q"), answer] }).counts.droppedReasoning, 1);
   }
-  assert.equal(convert(PLAIN, { messages: [user("Q"), apart] }).droppedReasoning, [1]);
+  assert.equal(convert(PLAIN, { messages: [user("Q"), apart] }).counts.droppedReasoning, 1);
 });
 
 test("Arrow's padding is dropped and counted, and other nulls stay", () => {
@@ -142,7 +148,7 @@ test("a bad row names the row's own field, and the remedy", () => {
     [
       CALLS,
       { messages: [user("Go"), calling('{"n": ')] },
-      /arguments in messages\[1\]\.tool_calls are not a JSON object/,
+      /arguments in messages\[1\]\.tool_calls\[0\] are not a JSON object/,
     ],
     [
       strict,
@@ -169,9 +175,11 @@ test("a column can't stand in for a special token where control tokens are guard
 test("columns are mapped to messages, or renamed", () => {
   const row = { q: "Add", more: "1, 2", a: 3, why: "Sum", rules: "Be brief", none: null };
   const mapped = (pairs) =>
-    mapColumns(
-      row,
-      pairs.split(",").map((pair) => pair.split("=")),
+    structuredClone(
+      mapColumns(
+        row,
+        pairs.split(",").map((pair) => pair.split("=")),
+      ),
     );
   assert.equal(mapped("a=assistant,q=user,more=user,none=user,rules=system,why=reasoning"), {
     messages: [

@@ -1,8 +1,8 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { requestOf, rowOf } from "../../dataset/rows.ts";
+import { rowOf } from "../../dataset/rows/read.ts";
 import { stringifyJson } from "../../runtime/json/dump.ts";
-import { chat } from "./support.ts";
+import { chat, requestOf } from "./support.ts";
 
 const user = (content) => ({ role: "user", content });
 const assistant = (content) => ({ role: "assistant", content });
@@ -53,7 +53,7 @@ test("Alpaca's fields become turns", () => {
 test("a row of the wrong shape is refused by the name of its field", () => {
   const refusals = [
     [7, /A row must be an object, but is a number/],
-    [{ prompt: "Hi" }, /It has "prompt"\. Name the chat's column with --column/],
+    [{ query: "Hi" }, /It has "query"\. Name the chat's column with --column/],
     [user("Hi"), /This is one message/],
     [{ messages: [] }, /messages is empty/],
     [{ messages: "Hi" }, /messages is text, but not JSON/],

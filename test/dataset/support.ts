@@ -1,6 +1,7 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { readRowChat } from "../../dataset/rows/read.ts";
 import { chatc } from "../cli/chatc.ts";
 
 const TEMPLATE = `{% for m in messages %}{% if m.content == "!" %}{{ raise_exception("No shouting") }}{% endif -%}
@@ -22,6 +23,12 @@ export function folderWith(files = {}) {
 export const chat = (content, others = {}) => ({ messages: [{ role: "user", content }], ...others });
 export const linesOf = (rows) => rows.map((row) => `${JSON.stringify(row)}\n`).join("");
 export const rowsIn = (text) => (text.match(/[^\n]+/g) ?? []).map((line) => JSON.parse(line));
+
+/** What Python is given for a row, without the paths that its messages carry. */
+export function requestOf(row, options = {}) {
+  const { given } = readRowChat({ row, options: { ...options, asIs: true } }, {});
+  return { ...given, messages: given.messages.map((message) => Object.fromEntries(Object.entries(message))) };
+}
 
 /** Each row that a reader found, with its line. */
 export async function spansIn(batches) {

@@ -1,18 +1,17 @@
 // Rows of token ids, under the names that TRL's trainers read.
 
-import { isWeightless, trainedRanges } from "../../chat/trace/trained.ts";
 import type { Encoding, PromptTokenizer } from "../../inference/tokenizer/chat-tokenizer.ts";
-import { type CountingGuard, guardOf } from "../../inference/tokenizer/guard.ts";
-import type { Request } from "../../runtime/chat/request.ts";
+import { guardOf } from "../../inference/tokenizer/guard.ts";
 import { commonLength } from "../../runtime/common-length.ts";
 import { type Counts, count } from "../counts.ts";
 import { controlModeOf, type RowOptions } from "../options.ts";
-import type { Exchange } from "./exchange.ts";
+import type { Exchange } from "../rows/exchanges.ts";
+import type { RowChat } from "../rows/read.ts";
+import type { AutoIdsCheck } from "./auto-ids.ts";
 import { type Line, type LineMaker, type Passage, useOfAnswer } from "./line.ts";
-import { lastTurnOf, type Rendered, type Renderer } from "./renderer.ts";
+import type { Rendered, Renderer } from "./renderer.ts";
 
 interface Tokens extends Encoding {
-  guard?: CountingGuard;
   isAnswered: boolean;
 }
 
@@ -22,31 +21,25 @@ type Window = [start: number, end?: number];
 /** The label that PyTorch's losses pass over. */
 const IGNORED = -100;
 
-function countEscapes(sequences: Tokens[], counts: Counts): void {
-  if (sequences.some(({ guard }) => guard?.hasEscaped)) count(counts, "escapedRows");
-}
+const labelsOf = (ids: number[], mask: number[]): number[] => ids.map((id, index) => (mask[index] ? id : IGNORED));
 
 export class TokenLines implements LineMaker {
   constructor(
-    private readonly renderer: Renderer,
+    readonly renderer: Renderer,
     private readonly tokenizer: PromptTokenizer,
     private readonly options: RowOptions,
+    private readonly autoIds: AutoIdsCheck,
   ) {}
 
-  /** With `firstTrained`, it also masks the assistant's turns from that message on. */
-  private tokenize({ request, text, findForger, isAnswered, hasAddedEnd }: Rendered, firstTrained?: number): Tokens {
+  private tokenize({ text, findForger, isAnswered, trained }: Rendered, hasMask: boolean, counts: Counts): Tokens {
     const { tokenizer } = this;
-    const mode = controlModeOf(this.options);
-    if (firstTrained === undefined) {
-      const guard = findForger && guardOf(mode, findForger);
-      return { ids: tokenizer.encoder.encode(text, guard), guard, isAnswered };
-    }
-    const traced = tokenizer.traceFor(request, mode, { now: this.options.now });
-    const guard = tokenizer.guardFor(request, traced, mode);
-    const ranges = trainedRanges(request, traced, firstTrained);
-    const last = ranges.at(-1);
-    if (last && hasAddedEnd && !isWeightless(request.messages[request.messages.length - 1])) last[1] = text.length;
-    return { ...tokenizer.encodeMasked(text, ranges, guard), guard, isAnswered };
+    const guard = findForger && guardOf(controlModeOf(this.options), findForger);
+    const encoding = hasMask
+      ? tokenizer.encodeMasked(text, trained(), guard)
+      : { ids: tokenizer.encoder.encode(text, guard) };
+    if (guard?.hasEscaped) counts.escapedRows = 1;
+    else this.autoIds.compare(text, encoding.ids, counts);
+    return { ...encoding, isAnswered };
   }
 
   private losesEnd({ ids, mask, isAnswered }: Tokens, length: number): boolean {
@@ -84,7 +77,7 @@ export class TokenLines implements LineMaker {
     return this.tokenizer.decode(ids.slice(0, end)).slice(this.tokenizer.decode(ids.slice(0, start)).length);
   }
 
-  private passagesOf(ids: number[], mask: number[] = ids.map(() => 1)): Passage[] {
+  private passagesOf(ids: number[], mask: number[]): Passage[] {
     const starts = [...ids.keys()].filter((index) => mask[index] !== mask[index - 1]);
     return starts.map((start, at) => ({
       text: this.textFrom(ids, start, starts[at + 1]),
@@ -92,16 +85,19 @@ export class TokenLines implements LineMaker {
     }));
   }
 
-  private chatLine(tokens: Tokens, counts: Counts): Line | undefined {
-    countEscapes([tokens], counts);
+  private chatLine(tokens: Tokens, counts: Counts, column = "input_ids"): Line | undefined {
     const window = this.windowFor([tokens], counts);
     if (!window) return undefined;
     const ids = tokens.ids.slice(...window);
     const mask = tokens.mask && this.cutMask(tokens.mask, window);
     return {
-      columns: mask ? { input_ids: ids, assistant_masks: mask } : { input_ids: ids },
+      columns: {
+        [column]: ids,
+        ...(mask && { assistant_masks: mask }),
+        ...(mask && this.options.labels && { labels: labelsOf(ids, mask) }),
+      },
       length: ids.length,
-      passages: () => this.passagesOf(ids, mask),
+      passages: () => this.passagesOf(ids, mask ?? ids.map(() => +(column === "input_ids"))),
     };
   }
 
@@ -115,7 +111,7 @@ export class TokenLines implements LineMaker {
         input_ids: ids,
         completion_mask: completion.slice(...window),
         ...(tokens.mask && { assistant_masks: trained }),
-        labels: ids.map((id, index) => (trained[index] ? id : IGNORED)),
+        labels: labelsOf(ids, trained),
       },
       length: ids.length,
       passages: () => this.passagesOf(ids, trained),
@@ -141,27 +137,21 @@ export class TokenLines implements LineMaker {
     };
   }
 
-  chat(request: Request, counts: Counts): Line | undefined {
-    const { mask } = this.options;
-    if (!mask) this.renderer.refuseWeightless(request, 0, counts);
-    return this.chatLine(this.tokenize(this.renderer.chat(request, counts), mask ? 0 : undefined), counts);
+  chat(chat: RowChat, counts: Counts): Line | undefined {
+    const hasMask = !!this.options.mask;
+    return this.chatLine(this.tokenize(this.renderer.chat(chat, hasMask, counts), hasMask, counts), counts);
   }
 
   exchange(exchange: Exchange, counts: Counts): Line | undefined {
-    const { renderer } = this;
-    if (exchange.isTurn) {
-      const rendered = renderer.chat(exchange.answers[0].request, counts);
-      return this.chatLine(this.tokenize(rendered, lastTurnOf(rendered.request)), counts);
-    }
     const isCompletion = exchange.answers.length === 1 && exchange.label === undefined;
-    const isMasked = isCompletion && this.options.mask;
-    for (const { request } of isMasked ? [] : exchange.answers)
-      renderer.refuseWeightless(request, exchange.prompt.messages.length, counts);
-    const { prompt, answers } = renderer.exchange(exchange, counts);
-    const sequences = answers.map((answer) => this.tokenize(answer, isMasked ? 0 : undefined));
-    countEscapes(sequences, counts);
+    const hasMask = isCompletion && !!(this.options.mask || exchange.isTurn);
+    const { prompt, answers } = this.renderer.exchange(exchange, hasMask, counts);
+    if (!answers.length) return this.chatLine(this.tokenize(prompt, false, counts), counts, "prompt_ids");
+    const sequences = answers.map((answer) => this.tokenize(answer, hasMask, counts));
+    if (exchange.isTurn) return this.chatLine(sequences[0], counts);
     // A token that spans the end of the prompt goes to the answer.
-    const promptIds = this.tokenizer.encoder.encode(prompt, sequences[0].guard);
+    const guard = prompt.findForger && guardOf(controlModeOf(this.options), prompt.findForger);
+    const promptIds = this.tokenizer.encoder.encode(prompt.text, guard);
     const split = Math.min(...sequences.map(({ ids }) => commonLength(promptIds, ids)));
     const window = this.windowFor(sequences, counts);
     if (!window) return undefined;

@@ -1,17 +1,26 @@
 // --map: a chat from columns that each hold one message, and new names for other columns.
-import { REASONING_FIELDS } from "../chat/model/read.ts";
-import type { Message } from "../runtime/chat/request.ts";
-import { stringifyJson } from "../runtime/json/dump.ts";
-import type { Fields } from "../runtime/values/fields.ts";
-import { isNumber } from "../runtime/values/kinds.ts";
-import { describeColumns, expectText, systemMessages } from "./fields.ts";
-import type { RowOptions } from "./options.ts";
+import { expectList, expectText, type Located, systemMessages } from "../../chat/model/expect.ts";
+import { FIELD_PATH, REASONING_FIELDS } from "../../chat/model/read.ts";
+import { usualRole } from "../../chat/model/roles.ts";
+import { stringifyJson } from "../../runtime/json/dump.ts";
+import { type Fields, viewOf } from "../../runtime/values/fields.ts";
+import { isNumber } from "../../runtime/values/kinds.ts";
+import type { RowOptions } from "../options.ts";
 
+export type Row = Fields;
 type Pairs = NonNullable<RowOptions["map"]>;
 
+export const CHAT_COLUMNS = ["messages", "conversations", "conversation"];
+const LISTED_COLUMNS = 12;
 const SPEAKERS = ["user", "assistant"];
 
 const isInChat = ([, target]: Pairs[0]): boolean => SPEAKERS.includes(target) || REASONING_FIELDS.includes(target);
+
+export function describeColumns(row: Row): string {
+  const names = Object.keys(row).filter((name) => row[name] !== null);
+  const listed = names.slice(0, LISTED_COLUMNS).map((name) => JSON.stringify(name));
+  return `It has ${listed.join(", ") || "no values"}`;
+}
 
 /** The answer to a sum is often a number. */
 function textOf(value: unknown, column: string): string {
@@ -19,7 +28,7 @@ function textOf(value: unknown, column: string): string {
 }
 
 /** Columns that follow each other in one role are joined as Alpaca's are. Reasoning goes with the answer after it, or else the last. */
-function messagesOf(row: Fields, pairs: Pairs): Message[] {
+function messagesOf(row: Fields, pairs: Pairs): Located[] {
   const turns: { role: string; columns: string[]; thoughts: string[] }[] = [];
   const thoughts: string[] = [];
   for (const [column, role] of pairs) {
@@ -41,8 +50,20 @@ function messagesOf(row: Fields, pairs: Pairs): Message[] {
   return turns.map(({ role, columns, thoughts }) => {
     const [content, reasoning_content] = [join(columns), join(thoughts)];
     if (!content) throw new Error(`${columns.join(" and ")} must hold the ${role}'s text, but there is none`);
-    return reasoning_content ? { role, content, reasoning_content } : { role, content };
+    const pathOf = (field?: unknown): string[] => [field === "reasoning_content" ? thoughts[0] : columns[0]];
+    return { role, content, ...(reasoning_content && { reasoning_content }), [FIELD_PATH]: pathOf };
   });
+}
+
+/** Gives the reasoning to the last answer of a row that holds its chat or its answer in other columns. */
+function withReasoning(row: Row, reasoning_content: string): Row {
+  const name = [...CHAT_COLUMNS, "completion"].findLast((column) => row[column] != null);
+  if (!name) throw new Error("--map makes a column reasoning, but no column the assistant's");
+  const isText = name === "completion" && typeof row[name] === "string";
+  const turns = (isText ? [{ role: "assistant", content: row[name] }] : expectList(row[name], name)).map(viewOf);
+  const last = turns.findLastIndex(({ role, from }) => usualRole(`${role ?? from}`) === "assistant");
+  if (last < 0) throw new Error(`--map makes a column reasoning, but ${name} has no answer`);
+  return reasoning_content ? { ...row, [name]: turns.with(last, { ...turns[last], reasoning_content }) } : row;
 }
 
 /** A column that is mapped is gone under its old name. */
@@ -57,6 +78,14 @@ export function mapColumns(row: Fields, pairs: RowOptions["map"]): Fields {
   for (const pair of pairs) if (!isInChat(pair)) mapped[pair[1]] = row[pair[0]];
   const inChat = pairs.filter(isInChat);
   if (!inChat.length) return mapped;
+  if (!inChat.some(([, target]) => SPEAKERS.includes(target)))
+    return withReasoning(
+      mapped,
+      inChat
+        .map(([column]) => textOf(row[column], column))
+        .join("\n")
+        .trim(),
+    );
   const { system, ...others } = mapped;
   return { ...others, messages: [...systemMessages(system), ...messagesOf(row, inChat)] };
 }

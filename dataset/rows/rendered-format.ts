@@ -1,9 +1,9 @@
 import { stat } from "node:fs/promises";
-import { BUILT_IN, builtInTable } from "../chat/formats/built-in.ts";
-import { type Grammar, grammarOf } from "../chat/formats/grammar.ts";
-import { checkTable, type Table } from "../chat/formats/table.ts";
-import { suggestion } from "../compiler/suggest.ts";
-import { readJsonObject } from "../sources/disk.ts";
+import { BUILT_IN, builtInTable } from "../../chat/formats/built-in.ts";
+import { type Grammar, grammarOf } from "../../chat/formats/grammar.ts";
+import { checkTable, type Table } from "../../chat/formats/table.ts";
+import { suggestion } from "../../compiler/suggest.ts";
+import { readJsonObject } from "../../sources/disk.ts";
 
 async function findTable(source: string): Promise<Table | undefined> {
   const isJsonFile = /\.json$/i.test(source) && (await stat(source).catch(() => undefined));

@@ -33,7 +33,8 @@ async function convert(row, flags = {}, source = CLOSED, specialTokens: object =
   const bytes = new TextEncoder().encode(JSON.stringify(row));
   const batch = convertBatch({ bytes, spans: [0, bytes.length, 1] }, await loadEncoder(conversion), conversion);
   const rows = rowsIn(new TextDecoder().decode(batch.bytes));
-  return { rows, row: rows[0], counts: batch.counts, error: batch.badRows[0]?.cause ?? "" };
+  const { comparedIds, otherAutoIds, ...counts } = batch.counts;
+  return { rows, row: rows[0], counts, error: batch.badRows[0]?.cause ?? "" };
 }
 
 const masked = { tokenize: true, mask: true };
@@ -83,7 +84,7 @@ test("a chat that is already answered stays a chat, and the other answers are co
   assert.equal((await convert(row, { column: "prompt" })).row, PAIR);
 });
 
-test("a row with a broken shape says what is wrong", async () => {
+test("a row with a broken column says what is wrong", async () => {
   for (const [row, reason, flags] of [
     [{ prompt: "Q", chosen: "yes" }, "rejected must be text or a list of messages, but is missing"],
     [{ prompt: "Q", completion: [] }, "completion is empty"],
@@ -91,7 +92,7 @@ test("a row with a broken shape says what is wrong", async () => {
     [{ prompt: "Q", completion: "A", label: "maths" }, "label must be true or false"],
     [{ chosen: "yes", rejected: "no" }, "The row has no prompt"],
     [{ chosen: [assistant("yes")], rejected: [assistant("no")] }, "The row has no prompt"],
-    [{ prompt: "Q", completion: [assistant("A", { weight: 0 })] }, "messages[1] has weight 0"],
+    [{ prompt: "Q", completion: [assistant("A", { weight: 0 })] }, "completion[0] has weight 0"],
     [{ prompt: "Q", completion: "A" }, `--keep can't take "prompt"`, { keep: ["prompt"] }],
     [{ messages: [user("Q")] }, "--turns last finds no answer", { turns: "last" }],
   ] as const) {
@@ -99,20 +100,25 @@ test("a row with a broken shape says what is wrong", async () => {
   }
 });
 
-test("a generation prompt that the whole chat lacks is refused, or under --as-is split as TRL does", async () => {
+test("a generation prompt that opens reasoning is followed by its end, or under --as-is split as TRL does", async () => {
   const source = turnsWith("{{ m.content }}<|end|>\n", "<think>");
   const row = { prompt: "Q", completion: "yes" };
-  assert.match((await convert(row, {}, source)).error, 'the prompt has "<think>" where the chat has "yes<|end|>\\n"');
+  const completion = "</think>\n\nyes<|end|>";
+  assert.equal((await convert(row, {}, source)).row, { prompt: `${PROMPT}<think>`, completion: `${completion}\n` });
+  const chat = { messages: [user("Q"), assistant("yes", { reasoning_content: "Hm" })] };
+  assert.is(trainedIn((await convert(chat, { turns: "each", ...masked }, source)).row), `\nHm\n${completion}`);
+  const whole = await convert({ messages: [user("Q"), assistant("yes")] }, {}, source);
+  assert.equal([whole.row.text, whole.counts], [PROMPT + PAIR.chosen, { unservedRows: 1 }]);
   const { rows, counts } = await convert(row, { asIs: true }, source);
   assert.equal([rows, counts], [[{ prompt: PROMPT, completion: PAIR.chosen }], { shortenedPrompts: 1 }]);
 });
 
-test("a system message that prints only before the user's last is in the prompt as it is in the whole", async () => {
+test("a system message that prints only before the user's last is in the prompt as it is served", async () => {
   const source = `{% for m in messages if m.role != "system" %}{% if m.role == "user" %}[INST]
 {%- if loop.last and messages[0].role == "system" %}{{ messages[0].content }}: {% endif %}{{ m.content }}[/INST]
 {%- else %}{{ m.content }}</s>{% endif %}{% endfor %}`;
   const { row } = await convert({ prompt: [{ role: "system", content: "S" }, user("Q")], completion: "A" }, {}, source);
-  assert.equal(row, { prompt: "[INST]S\n\nQ[/INST]", completion: "A</s>" });
+  assert.equal(row, { prompt: "[INST]S: Q[/INST]", completion: "A</s>" });
 });
 
 test("tokenized answers continue their prompt's tokens, and a token across the two goes to the answer", async () => {
@@ -212,6 +218,63 @@ test("long rows are cut and counted, or dropped", async () => {
       if (mask) assert.match((await cutBy(length - 2)).error, "in the first 2. To drop such rows, add --drop-long");
     }
   }
+});
+
+test("transcripts, Anthropic's blocks and lone prompts are read", async () => {
+  const transcript = (answer) => `\n\nHuman: Q\n\nAssistant:${answer}`;
+  assert.equal((await convert({ chosen: transcript(" yes"), rejected: transcript(" no") })).row, PAIR);
+  assert.equal((await convert({ prompt: transcript(""), chosen: " yes", rejected: " no" })).row, PAIR);
+  assert.equal((await convert({ text: transcript(" yes") })).row, { text: PROMPT + PAIR.chosen });
+  assert.match((await convert({ text: transcript("") })).error, "The answer in text[1] is empty");
+
+  for (const prompt of ["Q", [user("Q")], transcript("")])
+    assert.equal((await convert({ prompt })).row, { prompt: PROMPT });
+  assert.is(tokenizer.decode((await convert({ prompt: "Q" }, { tokenize: true })).row.prompt_ids), PROMPT);
+  assert.match((await convert({ prompt: "Q", response: "A" })).error, "--map response=completion");
+
+  const anthropic = {
+    system: [{ type: "text", text: "Be brief" }],
+    tools: [{ name: "look", input_schema: { type: "object", properties: { port: { type: "string" } } } }],
+    messages: [
+      user("Q"),
+      assistant([{ type: "tool_use", id: "a", name: "look", input: { port: "Oban" } }]),
+      user([{ type: "tool_result", tool_use_id: "a", content: "Noon" }]),
+      assistant([{ type: "text", text: "At noon" }]),
+    ],
+  };
+  const { rows } = await convert(anthropic, { turns: "each", emulateTools: true, controlTokens: "parse" });
+  assert.match(rows[0].prompt, /Be brief.*"port"/s);
+  assert.match(rows[0].completion, '{"port": "Oban"}');
+  assert.equal([rows[1].prompt.includes("Noon"), rows[1].completion], [true, "At noon<|end|>\n"]);
+});
+
+test("columns set variables over --var, but a text is no switch and a picture is not dropped", async () => {
+  const source = `{{ "Think. " if thinking }}${CLOSED}`;
+  const messages = [user("Q"), assistant("yes")];
+  const thinks = async (columns, flags?) =>
+    (await convert({ messages, ...columns }, flags, source)).row.text.startsWith("Think");
+  const on = { var: { thinking: true } };
+  const outcomes = [thinks({}, on), thinks({ thinking: null }, on), thinks({ thinking: false }, on)];
+  assert.equal(await Promise.all(outcomes), [true, true, false]);
+  const row = { messages, thinking: "It is plain." };
+  assert.equal([await thinks(row), (await convert(row, {}, source)).counts], [false, { unusedReasoning: 1 }]);
+  const mapped = await convert(row, { map: [["thinking", "reasoning"]] }, FORGETFUL);
+  assert.match(mapped.row.text, "<think>It is plain.</think>yes");
+  assert.match((await convert({ messages, image: { path: "a.png" } })).error, "the column image");
+  assert.is((await convert({ messages, images: [] })).error, "");
+  assert.equal((await convert({ messages: [{ ...user("Q"), name: "Ann" }] })).counts, { unreadFields: 1 });
+});
+
+test("the command takes --var and --labels, and groups bad rows by cause", async () => {
+  const good = { messages: [user("Q"), assistant("yes")] };
+  const empty = (...before) => ({ messages: [...before, user("Q"), assistant("")] });
+  const { run } = folderWith({ "t.jinja": `{{ "On" if flag is true }}{{ word }}${CLOSED}` });
+  const flags = ["--tokenizer", MODEL, "--labels", "--var", "flag=True", "--var", "word=a=b", "--skip-bad", "bad"];
+  const { stdout, stderr } = await run(flags, linesOf([good, empty(), 7, empty(...good.messages)]));
+  const [{ input_ids, labels }] = rowsIn(stdout);
+  assert.match(tokenizer.decode(input_ids), /^Ona=b</);
+  assert.equal([labels.length, tokenizer.decode(labels.filter((id) => id !== -100))], [input_ids.length, "yes<|end|>"]);
+  assert.match(stderr, / {2}2 rows: The answer in messages\[…\] is empty.*\n {2}1 row: A row must be an object/);
 });
 
 test("--show prints the first rows in place of the output, or beside a file", async () => {

@@ -1,6 +1,7 @@
-import type { Request } from "../../runtime/chat/request.ts";
 import type { Counts } from "../counts.ts";
-import type { Exchange } from "./exchange.ts";
+import type { Exchange } from "../rows/exchanges.ts";
+import type { RowChat } from "../rows/read.ts";
+import type { Renderer } from "./renderer.ts";
 
 /** A stretch of a row, as `--show` prints it. */
 export interface Passage {
@@ -19,7 +20,8 @@ export interface Line {
 
 /** Makes lines of text or of tokens. Each gives undefined for a line that `dropLong` drops. */
 export interface LineMaker {
-  chat(request: Request, counts: Counts): Line | undefined;
+  readonly renderer: Renderer;
+  chat(chat: RowChat, counts: Counts): Line | undefined;
   exchange(exchange: Exchange, counts: Counts): Line | undefined;
 }
 

@@ -1,0 +1,40 @@
+// Keeps the control tokens in a row's data from passing for the template's own.
+import { type Trace, trace } from "../../chat/trace/trace.ts";
+import type { PromptTokenizer } from "../../inference/tokenizer/chat-tokenizer.ts";
+import type { ForgerFinder } from "../../inference/tokenizer/guard.ts";
+import { refuseForgery } from "../../inference/tokenizer/refuse-forgery.ts";
+import type { Request } from "../../runtime/chat/request.ts";
+import type { Template } from "../../runtime/chat/template.ts";
+import { controlModeOf, type RowOptions } from "../options.ts";
+
+export interface Screened {
+  text: string;
+  /** Tells which of the text's tokens are to be escaped. */
+  findForger?: ForgerFinder;
+  /** The trace of that same text. */
+  trace(): Trace;
+}
+
+/** Takes a request with the text that `apply` gives for it. Throws for one that is refused. */
+export type Screen = (request: Request, text: string) => Screened;
+
+const REMEDIES = {
+  text: "Add --tokenize to escape it, or --control-tokens parse to allow it",
+  ids: "With --control-tokens escape it is text, and with --control-tokens parse it is allowed",
+};
+
+/** Only ids can tell a token from its spelling, so text is refused where ids are escaped. */
+export function screenOf(model: PromptTokenizer | Template, options: RowOptions): Screen {
+  const { tokenize, now } = options;
+  const mode = controlModeOf(options);
+  const template = "guard" in model ? model.template : model;
+  const guard = tokenize && mode !== "parse" && "guard" in model ? model.guard : undefined;
+  return (request, text) => {
+    if (mode === "reject" || (mode === "escape" && !guard))
+      refuseForgery(model, request, guard ? REMEDIES.ids : REMEDIES.text);
+    let traced: Trace | undefined;
+    const traceOnce = (): Trace =>
+      (traced ??= guard ? guard.trace(request, { now }) : trace(template, request, { now }));
+    return guard ? { ...guard.render(request, { now }), trace: traceOnce } : { text, trace: traceOnce };
+  };
+}
