@@ -1,5 +1,5 @@
 export type { Progress } from "../sources/files.ts";
-export { ModelError } from "../sources/model-error.ts";
+export { ModelError } from "../workers/model-error.ts";
 export { loadModel, type ModelOptions } from "./model/load.ts";
 export type { ChatModel, Reply, ReplyEvent } from "./model/model.ts";
 export type { TokenLogprob } from "./model/token-logprobs.ts";

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { BadOption } from "../inference/model/plan.ts";
 import { TemplateError } from "../runtime/errors.ts";
-import { ModelError } from "../sources/model-error.ts";
+import { ModelError } from "../workers/model-error.ts";
 import { ApiError, BadField } from "./api-error.ts";
 import { fieldOf } from "./options.ts";
 import type { JobRoute } from "./protocol.ts";

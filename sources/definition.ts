@@ -1,7 +1,7 @@
 import type { Definition } from "../runtime/chat/template.ts";
+import { ModelError } from "../workers/model-error.ts";
 import { readText, statOf } from "./disk.ts";
 import type { OpenOptions } from "./files.ts";
-import { ModelError } from "./model-error.ts";
 import { GGUF_FILE, readModelTemplates } from "./model-templates.ts";
 import { openFiles } from "./open.ts";
 import { definitionInFile } from "./template-file.ts";

@@ -3,9 +3,9 @@ import { createReadStream, type Stats } from "node:fs";
 import { readFile, stat } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
 import { getSystemErrorMap } from "node:util";
+import { ModelError } from "../workers/model-error.ts";
 import type { ByteRange } from "./files.ts";
 import { type Config, parseJsonObject } from "./json.ts";
-import { ModelError } from "./model-error.ts";
 import { decodeText } from "./text.ts";
 
 /** Undefined where nothing can be reached under that name. */

@@ -1,7 +1,8 @@
 // The start of a GGUF file: its metadata and its table of tensors. @huggingface/gguf would drop the U+FEFF that some
 // tokens begin with, and takes seconds over a large vocabulary.
+
+import { ModelError } from "../workers/model-error.ts";
 import type { Files } from "./files.ts";
-import { ModelError } from "./model-error.ts";
 
 export interface TensorEntry {
   name: string;

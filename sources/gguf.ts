@@ -1,8 +1,8 @@
 // Chooses one model among GGUF files, and reads its templates.
 import type { Definition } from "../runtime/chat/template.ts";
+import { ModelError } from "../workers/model-error.ts";
 import { type GgufModel, labelOf, type ModelFiles } from "./files.ts";
 import { readGgufHeader } from "./gguf-header.ts";
-import { ModelError } from "./model-error.ts";
 import { embeddedSource, GGUF_FILE } from "./model-templates.ts";
 
 export type GgufFiles = ModelFiles & { gguf: GgufModel };

@@ -3,8 +3,8 @@
 import { readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
+import { ModelError } from "../workers/model-error.ts";
 import type { OpenOptions } from "./files.ts";
-import { ModelError } from "./model-error.ts";
 
 export interface HubSettings {
   hubUrl: string;

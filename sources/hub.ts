@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
+import { ModelError, type ModelErrorCode } from "../workers/model-error.ts";
 import { reasonOf } from "./disk.ts";
 import type { ByteRange, ModelFiles, OpenOptions } from "./files.ts";
 import { filesOnDisk } from "./folder.ts";
 import { HubCache, type HubFile } from "./hub-cache.ts";
 import type { Listing } from "./hub-client.ts";
 import { type HubSettings, offlineVariable, readSettings } from "./hub-settings.ts";
-import { ModelError, type ModelErrorCode } from "./model-error.ts";
 
 const ACCESS_HINT = "A private or gated model needs HF_TOKEN set to a token with access to it.";
 

@@ -1,7 +1,7 @@
 import { attempt } from "../runtime/attempt.ts";
 import { TemplateError } from "../runtime/errors.ts";
 import { parseJson } from "../runtime/json/parse.ts";
-import { ModelError } from "./model-error.ts";
+import { ModelError } from "../workers/model-error.ts";
 
 export type Config = Record<string, unknown>;
 

@@ -1,7 +1,7 @@
 import type { Definition } from "../runtime/chat/template.ts";
+import { ModelError } from "../workers/model-error.ts";
 import { labelOf, type ModelFiles, readConfig, readTextIn } from "./files.ts";
 import { type Config, isObject } from "./json.ts";
-import { ModelError } from "./model-error.ts";
 import { readSpecialTokens } from "./special-tokens.ts";
 
 type Sources = Definition["sources"];

@@ -1,9 +1,9 @@
 // From what a user names to its files.
 import { basename, dirname, join } from "node:path";
+import { ModelError } from "../workers/model-error.ts";
 import { statOf } from "./disk.ts";
 import type { ModelFiles, OpenOptions, Source } from "./files.ts";
 import { filesOnDisk, listFolder, openFolder, TEMPLATE_DEPTH } from "./folder.ts";
-import { ModelError } from "./model-error.ts";
 import { GGUF_FILE, TOKENIZER_CONFIG } from "./model-templates.ts";
 import { FILE_NAME, HUB_ID, TAGGED } from "./names.ts";
 import { TOKENIZER_FILE, withTokenizer } from "./tokenizer-files.ts";

@@ -1,6 +1,6 @@
 import type { Definition } from "../runtime/chat/template.ts";
+import { ModelError } from "../workers/model-error.ts";
 import { parseJsonObject } from "./json.ts";
-import { ModelError } from "./model-error.ts";
 import { templatesIn } from "./model-templates.ts";
 import { specialTokensIn } from "./special-tokens.ts";
 

@@ -1,4 +1,4 @@
-import { ModelError } from "./model-error.ts";
+import { ModelError } from "../workers/model-error.ts";
 
 /** The one place where bytes become text. A byte-order mark is dropped. */
 export function decodeText(bytes: Uint8Array, label: string): string {

@@ -1,4 +1,4 @@
-import { ModelError, type ModelErrorCode } from "../sources/model-error.ts";
+import { ModelError, type ModelErrorCode } from "./model-error.ts";
 
 /** An error on its way to another thread or process. Sent as it is, it would lose its class and its code. */
 export interface Failure {

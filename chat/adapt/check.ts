@@ -1,8 +1,8 @@
 // Checks a rendered prompt: every text, argument, result, document and part of a schema is there, whole and in order.
 import { badRequest } from "../../runtime/chat/request.ts";
 import type { TemplateError } from "../../runtime/errors.ts";
-import { truthy } from "../../runtime/values/compare.ts";
 import { dictPairs } from "../../runtime/values/dict.ts";
+import { isDict } from "../../runtime/values/kinds.ts";
 import type { Path } from "../../runtime/values/origin.ts";
 import {
   type Chat,
@@ -102,7 +102,7 @@ export function checkFields(context: Context, messages: readonly ChatMessage[], 
     for (const key in fields) {
       if (key === "role" || key === "content" || KNOWN_FIELD.test(key) || (key === "name" && result)) continue;
       const value = fields[key];
-      if (typeof value === "number" || typeof value === "boolean" || !truthy(value)) continue;
+      if (!(isDict(value) ? dictPairs(value) : (value as ArrayLike<unknown>)).length) continue;
       if (readsField(context.prober, role, key, value)) continue;
       const path = [...place, key];
       if (key === "name" || !parts.every(isBlank) || (calls.length && !TEXT_FIELD.test(key))) {

@@ -143,11 +143,6 @@ interface Fitted {
   texts: string[];
 }
 
-/** Large tools take longest to fit, and the prober doesn't remember keys of their length. */
-const largeTools = (): Map<string, Fitted> => new Map();
-const LARGE_TOOL = 1e4;
-const MOST_LARGE_TOOLS = 32;
-
 function fit(context: Context, tool: Tool): Fitted | undefined {
   if (tool.name === undefined) {
     // A template has its own words for a built-in tool, so it need only change the prompt.
@@ -167,14 +162,11 @@ function fitTool(context: Context, tool: Tool): Tool {
   if (name && description !== undefined && isDict(parameters) && can.dumpsSchemas[isWrapped ? "wrapped" : "unwrapped"])
     return { ...tool, texts: [name, description] };
   const key = `tool ${stringifyJson(offered, false)}`;
-  const large = prober.learn(largeTools);
-  const fitted = large.get(key) ?? prober.remember(key, () => fit(context, tool));
+  const fitted = prober.remember(key, () => fit(context, tool));
   if (!fitted)
     badRequest(
       `The template can't print all of the tool "${name ?? viewOf(offered).type}" (${describePath(path)})${OTHER_TEMPLATE}`,
     );
-  if (large.size > MOST_LARGE_TOOLS) large.clear();
-  if (key.length > LARGE_TOOL) large.set(key, fitted);
   if (!fitted.json) return { ...tool, texts: fitted.texts };
   const form = parseJson(fitted.json) as object;
   const schema = functionOf(form).parameters;

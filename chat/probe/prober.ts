@@ -10,15 +10,42 @@ import { type Fields, fieldsOf, viewOf } from "../../runtime/values/fields.ts";
 import { probing, sharingBudget } from "./budget.ts";
 import { markersIn } from "./markers.ts";
 
+const MEMO_CHARACTERS = 1e6;
+const MOST_ANSWERS = 4000;
+const MOST_PROBERS = 32;
+
 const CHAT_KEYS = ["messages", "tools", "documents", "add_generation_prompt", "continue_final_message"];
 
 /** What a template that fails on the simplest chat may be waiting for. */
 const STAND_INS: Fields[] = [{}, { tools: [] }, { documents: [] }, { functions: "" }];
 
+/** Keeps answers up to a number, and a length of all their keys. They are quick to work out again, so it then starts afresh. */
+class Memo<T> extends Map<string, T> {
+  #characters = 0;
+
+  constructor(private readonly most: number) {
+    super();
+  }
+
+  answer(key: string, question: () => T): T {
+    const known = this.get(key);
+    if (known !== undefined || this.has(key)) return known as T;
+    const answer = sharingBudget(question);
+    if (key.length > MEMO_CHARACTERS / 4) return answer;
+    if (this.size >= this.most || this.#characters > MEMO_CHARACTERS) {
+      this.clear();
+      this.#characters = 0;
+    }
+    this.#characters += key.length;
+    this.set(key, answer);
+    return answer;
+  }
+}
+
 /** A template with one setting of its variables, and what is known of it so far. */
 export class Prober {
   private readonly known = new Map<unknown, unknown>();
-  private readonly recent = new Map<string, unknown>();
+  private readonly recent = new Memo<unknown>(MOST_ANSWERS);
   /** The request's own variables, over any that the template can't do without. */
   readonly variables: Fields = {};
 
@@ -68,31 +95,16 @@ export class Prober {
 
   /** `learn` for questions that requests bring, of which there may be any number. The answer must follow from `key` alone. */
   remember<T>(key: string, question: () => T): T {
-    const known = this.recent.get(key);
-    if (known !== undefined || this.recent.has(key)) return known as T;
-    const answer = sharingBudget(question);
-    return keep(this.recent, MOST_ANSWERS, key, answer) as T;
+    return this.recent.answer(key, question) as T;
   }
 }
 
 interface Probers {
   variables: Set<string>;
-  byVariables: Map<string, Prober>;
+  byVariables: Memo<Prober>;
 }
 
 const probers = new WeakMap<Template, Probers>();
-/** Longer keys are not worth the memory. The structure of a long chat, for one, seldom comes again. */
-const LONGEST_KEY = 1e4;
-const MOST_ANSWERS = 2000;
-const MOST_PROBERS = 32;
-
-/** What is kept can be worked out again quickly, so a map that is full just starts afresh. */
-function keep<T>(map: Map<string, T>, most: number, key: string, value: T): T {
-  if (map.size >= most) map.clear();
-  if (key.length <= LONGEST_KEY) map.set(key, value);
-  return value;
-}
-
 /**
  * The compiler has a template's code fetch all of its variables before anything else. So watching those fetches gives the
  * result of its analysis, also for a compiled module, which has no compiler.
@@ -117,7 +129,7 @@ function fetchedVariables(template: Template): Set<string> {
 function probersOf(template: Template): Probers {
   const known = probers.get(template);
   if (known) return known;
-  const made = { variables: fetchedVariables(template), byVariables: new Map<string, Prober>() };
+  const made = { variables: fetchedVariables(template), byVariables: new Memo<Prober>(MOST_PROBERS) };
   probers.set(template, made);
   return made;
 }
@@ -139,9 +151,6 @@ export function proberOf(template: Template, request: object | undefined, hasToo
   } catch {
     return new Prober(template, variables(), hasTools);
   }
-  const known = byVariables.get(key);
-  if (known) return known;
   // Answers come lazily, so the prober must not see later changes to the caller's objects.
-  const prober = new Prober(template, fieldsOf((parseJson(key) as unknown[])[0]), hasTools);
-  return keep(byVariables, MOST_PROBERS, key, prober);
+  return byVariables.answer(key, () => new Prober(template, fieldsOf((parseJson(key) as unknown[])[0]), hasTools));
 }

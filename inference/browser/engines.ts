@@ -1,4 +1,4 @@
-import { ModelError } from "../../sources/model-error.ts";
+import { ModelError } from "../../workers/model-error.ts";
 import type { EngineHost } from "../engine/placement.ts";
 import { EngineClient, type OnConverted } from "../engine/process/engine-client.ts";
 import type { Command } from "../engine/process/protocol.ts";

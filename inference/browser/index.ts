@@ -6,7 +6,7 @@ import { BadOption } from "../model/plan.ts";
 import { readTokenizer } from "../tokenizer/from-files.ts";
 import { BROWSER_ENGINES } from "./engines.ts";
 
-export { ModelError } from "../../sources/model-error.ts";
+export { ModelError } from "../../workers/model-error.ts";
 
 export const loadModel: typeof InNode.loadModel = async (source, options = {}) => {
   if (options.endpoint) throw new BadOption("endpoint", "is only for Node. In a page, call `chatc serve` over HTTP");

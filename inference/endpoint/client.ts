@@ -3,7 +3,7 @@ import { request as httpRequest, type IncomingMessage } from "node:http";
 import { request as httpsRequest } from "node:https";
 import { text } from "node:stream/consumers";
 import { createParser } from "eventsource-parser";
-import { ModelError, type ModelErrorCode } from "../../sources/model-error.ts";
+import { ModelError, type ModelErrorCode } from "../../workers/model-error.ts";
 
 const KEEP_ALIVE_MS = 30_000;
 const LONGEST_QUOTE = 400;

@@ -1,5 +1,5 @@
 // Which server is at a URL, which of its models is meant, and whether that one reads ids as the tokenizer does.
-import { ModelError } from "../../sources/model-error.ts";
+import { ModelError } from "../../workers/model-error.ts";
 import type { Vocabulary } from "../tokenizer/vocabulary.ts";
 import type { Client } from "./client.ts";
 import type { Dialect, ModelCard, Served } from "./dialect.ts";

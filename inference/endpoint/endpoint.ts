@@ -1,5 +1,5 @@
 // An engine that runs on another machine: vLLM, SGLang or llama-server.
-import { ModelError } from "../../sources/model-error.ts";
+import { ModelError } from "../../workers/model-error.ts";
 import type { Engine, Job, JobEvent } from "../engine/job.ts";
 import type { Sampling } from "../sampling/distribution.ts";
 import { Client } from "./client.ts";

@@ -1,4 +1,4 @@
-import { ModelError } from "../../sources/model-error.ts";
+import { ModelError } from "../../workers/model-error.ts";
 import type { Job } from "../engine/job.ts";
 import type { ScoredToken } from "../sampling/logprobs.ts";
 import type { Dialect, Served } from "./dialect.ts";

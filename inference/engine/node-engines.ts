@@ -1,5 +1,5 @@
 import { createRequire } from "node:module";
-import { ModelError } from "../../sources/model-error.ts";
+import { ModelError } from "../../workers/model-error.ts";
 import { gpuCandidates } from "./gpu-candidates.ts";
 import type { EngineHost } from "./placement.ts";
 import { EngineProcess } from "./process/engine-process.ts";

@@ -1,6 +1,6 @@
 // Chooses a device and a runner. Each attempt has a process of its own, so a driver that crashes costs only its turn.
 import type { OpenOptions } from "../../sources/files.ts";
-import { ModelError } from "../../sources/model-error.ts";
+import { ModelError } from "../../workers/model-error.ts";
 import type { Candidate, Device, PassedOver, Provider } from "../options/devices.ts";
 import type { Dtype } from "../options/dtype.ts";
 import type { Engine } from "./job.ts";

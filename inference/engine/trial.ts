@@ -1,5 +1,5 @@
 // A provider may lack an operator, or compute it wrongly, and say so only when it runs or not at all.
-import { ModelError } from "../../sources/model-error.ts";
+import { ModelError } from "../../workers/model-error.ts";
 import { Graph } from "../onnx/graph.ts";
 import type { Provider } from "../options/devices.ts";
 import { likeliest } from "../sampling/distribution.ts";

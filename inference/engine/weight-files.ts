@@ -1,6 +1,6 @@
 import { hasFile, labelOf, type ModelFiles, readConfig } from "../../sources/files.ts";
 import { isObject } from "../../sources/json.ts";
-import { ModelError } from "../../sources/model-error.ts";
+import { ModelError } from "../../workers/model-error.ts";
 import type { Architecture } from "../architectures/architecture.ts";
 import type { Conversion } from "../architectures/convert.ts";
 import { readArchitecture } from "../architectures/read-architecture.ts";

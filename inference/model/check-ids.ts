@@ -1,4 +1,4 @@
-import { ModelError } from "../../sources/model-error.ts";
+import { ModelError } from "../../workers/model-error.ts";
 import type { Job } from "../engine/job.ts";
 import type { PromptTokenizer } from "../tokenizer/chat-tokenizer.ts";
 import { BadOption } from "./plan.ts";

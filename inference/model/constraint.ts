@@ -6,7 +6,7 @@ import { askedOf } from "../../chat/reply/grammar/asked.ts";
 import { constraintOf } from "../../chat/reply/grammar/reply-grammar.ts";
 import type { ReplyMessage } from "../../chat/reply/message.ts";
 import { formatOf, type Question } from "../../chat/reply/reply.ts";
-import { ModelError } from "../../sources/model-error.ts";
+import { ModelError } from "../../workers/model-error.ts";
 import type { Engine } from "../engine/job.ts";
 import type { Constraint } from "../sampling/grammar/constraint.ts";
 import { tokenTableOf } from "../sampling/grammar/token-table.ts";

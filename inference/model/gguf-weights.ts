@@ -2,7 +2,7 @@
 import { labelOf } from "../../sources/files.ts";
 import type { GgufFiles } from "../../sources/gguf.ts";
 import { readGgufHeader } from "../../sources/gguf-header.ts";
-import { ModelError } from "../../sources/model-error.ts";
+import { ModelError } from "../../workers/model-error.ts";
 import { readArchitecture } from "../architectures/read-architecture.ts";
 import type { WeightFiles } from "../engine/weight-files.ts";
 import { type Dtype, precisionOf } from "../options/dtype.ts";

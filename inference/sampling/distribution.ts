@@ -1,4 +1,4 @@
-import { ModelError } from "../../sources/model-error.ts";
+import { ModelError } from "../../workers/model-error.ts";
 import { kthLargest, massCutoff } from "./cutoffs.ts";
 
 export interface Sampling {

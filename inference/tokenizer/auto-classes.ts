@@ -1,6 +1,6 @@
 // The classes of transformers 5 that take only the vocabulary and merges from a tokenizer.json, and build the rest anew.
 import type { Config } from "../../sources/json.ts";
-import { ModelError } from "../../sources/model-error.ts";
+import { ModelError } from "../../workers/model-error.ts";
 
 export interface TokenizerClass {
   /** The special tokens that it has unless a config says otherwise. */

@@ -1,6 +1,6 @@
 // What transformers' AutoTokenizer makes of a model's files, where that is not what its tokenizer.json says.
 import { type Config, isObject } from "../../sources/json.ts";
-import { ModelError } from "../../sources/model-error.ts";
+import { ModelError } from "../../workers/model-error.ts";
 import { autoClassOf } from "./auto-classes.ts";
 import { type Configs, type DeclaredToken, type ModelIds, tokenWith } from "./declared-tokens.ts";
 

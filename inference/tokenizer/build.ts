@@ -2,7 +2,7 @@
 import { compileDefinition } from "../../compiler/compile.ts";
 import type { Definition } from "../../runtime/chat/template.ts";
 import type { Config } from "../../sources/json.ts";
-import { ModelError } from "../../sources/model-error.ts";
+import { ModelError } from "../../workers/model-error.ts";
 import type { AddedToken } from "./added-tokens.ts";
 import { autoTokenizerOf } from "./auto-tokenizer.ts";
 import { PromptTokenizer } from "./chat-tokenizer.ts";

@@ -1,5 +1,5 @@
 import { badRequest } from "../../runtime/chat/request.ts";
-import { ModelError } from "../../sources/model-error.ts";
+import { ModelError } from "../../workers/model-error.ts";
 
 export class PromptTooLong extends ModelError {
   /** `count` is a number of tokens, or words that bound it. */

@@ -2,8 +2,8 @@
 import { markersIn } from "../../chat/probe/markers.ts";
 import { labelOf } from "../../sources/files.ts";
 import { type Config, isObject } from "../../sources/json.ts";
-import { ModelError } from "../../sources/model-error.ts";
 import { TOKENIZER_CONFIG } from "../../sources/model-templates.ts";
+import { ModelError } from "../../workers/model-error.ts";
 import type { AddedToken } from "./added-tokens.ts";
 
 /** The small files beside a tokenizer.json. */

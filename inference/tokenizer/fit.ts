@@ -5,7 +5,7 @@ import { TemplateError } from "../../runtime/errors.ts";
 import { dictGet } from "../../runtime/values/dict.ts";
 import { fieldsOf } from "../../runtime/values/fields.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
-import { ModelError } from "../../sources/model-error.ts";
+import { ModelError } from "../../workers/model-error.ts";
 import type { EncodeOptions } from "./chat-tokenizer.ts";
 
 export interface FitOptions extends Pick<EncodeOptions, "adapt" | "controlTokens" | "now"> {

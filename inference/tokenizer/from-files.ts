@@ -1,9 +1,9 @@
 import { type Definition, definitionOf, type Template } from "../../runtime/chat/template.ts";
 import { hasFile, labelOf, type ModelFiles, type OpenOptions, readConfig } from "../../sources/files.ts";
-import { ModelError } from "../../sources/model-error.ts";
 import { readModelTemplates, TOKENIZER_CONFIG } from "../../sources/model-templates.ts";
 import { readSpecialTokens } from "../../sources/special-tokens.ts";
 import { TOKENIZER_FILE } from "../../sources/tokenizer-files.ts";
+import { ModelError } from "../../workers/model-error.ts";
 import { type BuildOptions, buildTokenizer, type Parts, partsOf } from "./build.ts";
 import type { PromptTokenizer } from "./chat-tokenizer.ts";
 

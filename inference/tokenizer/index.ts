@@ -1,16 +1,16 @@
 // "chatc/tokenizer": synchronous, and free of Node.
 import { type Definition, definitionOf, type Template } from "../../runtime/chat/template.ts";
 import { type Config, isObject, parseJsonObject } from "../../sources/json.ts";
-import { ModelError } from "../../sources/model-error.ts";
 import { TOKENIZER_CONFIG, templatesIn } from "../../sources/model-templates.ts";
 import { specialTokensIn } from "../../sources/special-tokens.ts";
 import { decodeText } from "../../sources/text.ts";
 import { TOKENIZER_FILE } from "../../sources/tokenizer-files.ts";
+import { ModelError } from "../../workers/model-error.ts";
 import { type BuildOptions, buildTokenizer, partsOf } from "./build.ts";
 import type { ChatTokenizer } from "./chat-tokenizer.ts";
 import { utf8 } from "./utf8.ts";
 
-export { ModelError } from "../../sources/model-error.ts";
+export { ModelError } from "../../workers/model-error.ts";
 export type { Batch, BatchOptions, ChatTokenizer, EncodeOptions, Encoding } from "./chat-tokenizer.ts";
 export type { FitOptions, Fitted } from "./fit.ts";
 

@@ -1,6 +1,6 @@
 import { type Config, parseJsonObject } from "../../sources/json.ts";
-import { ModelError } from "../../sources/model-error.ts";
 import { decodeText } from "../../sources/text.ts";
+import { ModelError } from "../../workers/model-error.ts";
 import { scanTokenizer } from "./bpe/scan.ts";
 import type { ModelIds } from "./declared-tokens.ts";
 import { Vocabulary } from "./vocabulary.ts";

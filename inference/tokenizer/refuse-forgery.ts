@@ -1,7 +1,7 @@
 // What the routes that hand on a prompt as text do about a forgery.
 import { badRequest, type Request } from "../../runtime/chat/request.ts";
 import type { Template } from "../../runtime/chat/template.ts";
-import { ModelError } from "../../sources/model-error.ts";
+import { ModelError } from "../../workers/model-error.ts";
 import type { PromptTokenizer } from "./chat-tokenizer.ts";
 import type { FindOptions } from "./find.ts";
 import { type Forgery, findForgery } from "./forged.ts";

@@ -1,4 +1,4 @@
-import { ModelError } from "../../sources/model-error.ts";
+import { ModelError } from "../../workers/model-error.ts";
 
 /** A model's JSON settings, with getters that name the key when its value is wrong. */
 export class Config {

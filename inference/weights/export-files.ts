@@ -1,6 +1,6 @@
 // Which of a model's files make up its ONNX export, at each precision.
 import { hasFile, labelOf, type ModelFiles } from "../../sources/files.ts";
-import { ModelError } from "../../sources/model-error.ts";
+import { ModelError } from "../../workers/model-error.ts";
 import { DTYPES, type Dtype } from "../options/dtype.ts";
 
 /** The graphs of an export, by name or by path. */

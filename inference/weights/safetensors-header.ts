@@ -1,4 +1,4 @@
-import { ModelError } from "../../sources/model-error.ts";
+import { ModelError } from "../../workers/model-error.ts";
 import { textModelName } from "./tensor-names.ts";
 
 export const LENGTH_BYTES = 8;

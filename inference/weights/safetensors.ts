@@ -1,4 +1,4 @@
-import { ModelError } from "../../sources/model-error.ts";
+import { ModelError } from "../../workers/model-error.ts";
 import { fromBfloat16, fromFloat16 } from "../onnx/float16.ts";
 import { headerEnd, LENGTH_BYTES, notSafetensors, parseHeader, type TensorPlace } from "./safetensors-header.ts";
 import { readBytes, sizeOf } from "./stored-file.ts";

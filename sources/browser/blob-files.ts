@@ -1,5 +1,5 @@
+import { ModelError } from "../../workers/model-error.ts";
 import type { ModelFiles } from "../files.ts";
-import { ModelError } from "../model-error.ts";
 
 /** A graph's path carries those of its external data, by name, in its fragment. */
 export function partGraphPath(path: string): [graph: string, data: Record<string, string>] {

@@ -1,6 +1,7 @@
 // Files over HTTP, kept in the browser's cache.
+
+import { ModelError } from "../../workers/model-error.ts";
 import type { ModelFiles, OpenOptions } from "../files.ts";
-import { ModelError } from "../model-error.ts";
 import { blobFiles } from "./blob-files.ts";
 
 const PARTIAL_CONTENT = 206;

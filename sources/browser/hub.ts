@@ -1,5 +1,5 @@
+import { ModelError } from "../../workers/model-error.ts";
 import type { ModelFiles, OpenOptions } from "../files.ts";
-import { ModelError } from "../model-error.ts";
 import { openCache, type Remote, remoteFiles, request } from "./download.ts";
 
 interface ModelInfo {

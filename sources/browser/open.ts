@@ -1,9 +1,9 @@
 // From what a page names, or a user has picked, to its files.
 import type { Definition } from "../../runtime/chat/template.ts";
+import { ModelError } from "../../workers/model-error.ts";
 import { type ModelFiles, type OpenOptions, readTextIn, type Source } from "../files.ts";
 import { builtInDefinition, formatSuggestion } from "../formats.ts";
 import { chooseGguf, narrowToGguf, partsOf } from "../gguf.ts";
-import { ModelError } from "../model-error.ts";
 import { GGUF_FILE, readModelTemplates } from "../model-templates.ts";
 import { FILE_NAME, HUB_ID, TAGGED } from "../names.ts";
 import { definitionInFile } from "../template-file.ts";

@@ -1,6 +1,7 @@
 // A folder on a web server. HTTP can't list one, so each name that a model may have is asked for.
+
+import { ModelError } from "../../workers/model-error.ts";
 import { type ModelFiles, type OpenOptions, readConfig } from "../files.ts";
-import { ModelError } from "../model-error.ts";
 import { openCache, type Remote, remoteFiles, request } from "./download.ts";
 
 const SHARD_INDEX = "model.safetensors.index.json";

@@ -5,8 +5,8 @@ import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { convertDataset } from "../../dataset/run.ts";
 import { loadDefinition } from "../../sources/definition.ts";
-import { ModelError } from "../../sources/model-error.ts";
 import { errorOf, failureOf } from "../../workers/failure.ts";
+import { ModelError } from "../../workers/model-error.ts";
 import { Thread } from "../../workers/thread.ts";
 import { chat, folderWith, linesOf } from "./support.ts";
 

@@ -1,5 +1,6 @@
 // Seeded histories as agents send them, each with the texts that its prompt must hold.
 import { Random } from "../../conformance/differential/random.ts";
+import { SCHEMAS, toolWith } from "../support/schemas.ts";
 
 const ODD_ENDINGS = [
   "",
@@ -11,14 +12,6 @@ const ODD_ENDINGS = [
   " héllo 你好 🙂",
   " <b>bold</b>",
 ];
-const TOOLS = ["find_ferry", "read_tide"].map((name) => ({
-  type: "function",
-  function: {
-    name,
-    description: `About ${name}.`,
-    parameters: { type: "object", properties: { port: { type: "string" } } },
-  },
-}));
 
 export function agentHistory(seed) {
   const random = new Random(seed, 0);
@@ -80,7 +73,7 @@ export function agentHistory(seed) {
     messages.push(...(hasOwnIds && random.chance(0.5) ? results.reverse() : results));
   }
 
-  const tools = TOOLS;
+  const tools = ["find_ferry", "read_tide"].map((name) => toolWith(random.pick(Object.values(SCHEMAS)), name));
   const ofTools = tools.flatMap(({ function: { name, description } }) => [name, description]);
   if (random.chance(0.5)) instruct();
   for (let left = random.pick([1, 2, 3]); left--; ) {
@@ -90,5 +83,8 @@ export function agentHistory(seed) {
       messages.push(reasoned({ role: "assistant", content: content(ofCalls, ofResults) }));
     if (left && random.chance(0.15)) instruct();
   }
-  return { request: { messages, tools, add_generation_prompt: true }, expected: { turns, anywhere, ofTools } };
+  return {
+    request: { messages, tools, add_generation_prompt: true },
+    expected: { turns, anywhere, ofTools, schemas: tools.map((tool) => tool.function.parameters) },
+  };
 }

@@ -4,6 +4,7 @@ import * as assert from "uvu/assert";
 import { adapt, compile, TemplateError } from "../../chat/index.ts";
 import { OWN_CASES, readTemplate, templateNames } from "../../conformance/corpus.ts";
 import { corpus, corpusTest } from "../support/needs.ts";
+import { missingFrom } from "../support/schemas.ts";
 import { agentHistory } from "./agent-histories.ts";
 
 const TOKENS = { specialTokens: { bos_token: "<s>", eos_token: "</s>" } };
@@ -30,9 +31,11 @@ function outcomeOf(template, request, options) {
 }
 
 /** What is wrong with a prompt, if anything. */
-function faultIn(prompt, { turns, anywhere, ofTools }, holdsToolsBack) {
+function faultIn(prompt, { turns, anywhere, ofTools, schemas }, holdsToolsBack) {
   const lost = [...anywhere, ...(holdsToolsBack ? [] : ofTools)].find((text) => !prompt.includes(text));
   if (lost) return `lacks ${lost}`;
+  const [unseen] = holdsToolsBack ? [] : schemas.flatMap((schema) => missingFrom(prompt, schema));
+  if (unseen) return `lacks ${unseen} of a schema`;
   /** Templates differ in whether they print a round's calls together, so each chain is in order by itself. */
   for (const chain of turns) {
     let from = 0;

@@ -1,7 +1,7 @@
 import { type ChildProcess, fork } from "node:child_process";
 import type { Socket } from "node:net";
-import { ModelError } from "../../../sources/model-error.ts";
 import { launchOf } from "../../../workers/entry.ts";
+import { ModelError } from "../../../workers/model-error.ts";
 import { EngineClient, type OnConverted } from "./engine-client.ts";
 import type { Command, Notice } from "./protocol.ts";
 

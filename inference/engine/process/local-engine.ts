@@ -1,4 +1,4 @@
-import { ModelError } from "../../../sources/model-error.ts";
+import { ModelError } from "../../../workers/model-error.ts";
 import type { Engine, Job, JobEvent } from "../job.ts";
 import type { Setup } from "../setup.ts";
 import type { EngineClient, StartEngine } from "./engine-client.ts";

@@ -1,6 +1,6 @@
 // Works out from a graph's own metadata how to feed each of its inputs.
 import type { InferenceSession, Tensor } from "onnxruntime-node";
-import { ModelError } from "../../../sources/model-error.ts";
+import { ModelError } from "../../../workers/model-error.ts";
 import { byteSize, type ElementType, integers, isElementType, zeros } from "./tensors.ts";
 
 /** An input that follows from the new tokens and from how many came before them. */

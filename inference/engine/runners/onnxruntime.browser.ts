@@ -1,6 +1,6 @@
 // Stands in for onnxruntime-node. Its classes exist once a session has been asked for.
 import type * as Runtime from "onnxruntime-node";
-import { ModelError } from "../../../sources/model-error.ts";
+import { ModelError } from "../../../workers/model-error.ts";
 
 export let Tensor: typeof Runtime.Tensor;
 export let InferenceSession: typeof Runtime.InferenceSession;

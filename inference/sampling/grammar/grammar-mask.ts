@@ -1,4 +1,4 @@
-import { ModelError } from "../../../sources/model-error.ts";
+import { ModelError } from "../../../workers/model-error.ts";
 import type { Generated } from "../logprobs.ts";
 import type { TokenMask } from "../sampler.ts";
 import type { Constraint } from "./constraint.ts";

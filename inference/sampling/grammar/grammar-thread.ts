@@ -1,4 +1,4 @@
-import { ModelError } from "../../../sources/model-error.ts";
+import { ModelError } from "../../../workers/model-error.ts";
 import { Thread } from "../../../workers/thread.ts";
 import type { TokenTable } from "./constraint.ts";
 import type { GrammarMethods } from "./worker.ts";

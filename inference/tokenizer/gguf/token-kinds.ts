@@ -1,6 +1,6 @@
 // Which of a GGUF file's tokens are matched whole in a text, and which end a reply.
 import type { GgufModel } from "../../../sources/files.ts";
-import { ModelError } from "../../../sources/model-error.ts";
+import { ModelError } from "../../../workers/model-error.ts";
 import type { AddedToken } from "../added-tokens.ts";
 
 const UNKNOWN = 2;

@@ -1,7 +1,7 @@
 // A GGUF file's tokenizer, as the tokenizer.json that gives llama.cpp's ids.
 import type { GgufModel } from "../../../sources/files.ts";
 import type { Config } from "../../../sources/json.ts";
-import { ModelError } from "../../../sources/model-error.ts";
+import { ModelError } from "../../../workers/model-error.ts";
 import { type BpeTables, SPACE } from "../bpe/tables.ts";
 import { spellBytes } from "../byte-letters.ts";
 import { Vocabulary } from "../vocabulary.ts";

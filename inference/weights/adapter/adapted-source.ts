@@ -1,4 +1,4 @@
-import { ModelError } from "../../../sources/model-error.ts";
+import { ModelError } from "../../../workers/model-error.ts";
 import { Checkpoint } from "../safetensors.ts";
 import { EMBEDDING, HEAD } from "../tensor-names.ts";
 import { areEqual, type Tensor, type TensorSource } from "../tensor-source.ts";

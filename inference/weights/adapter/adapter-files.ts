@@ -8,7 +8,6 @@ import {
   readConfig,
   type Source,
 } from "../../../sources/files.ts";
-import { ModelError } from "../../../sources/model-error.ts";
 import {
   DEFAULT_FILE,
   hasGguf,
@@ -18,6 +17,7 @@ import {
   TOKENIZER_CONFIG,
 } from "../../../sources/model-templates.ts";
 import { TOKENIZER_FILE } from "../../../sources/tokenizer-files.ts";
+import { ModelError } from "../../../workers/model-error.ts";
 import { headerEnd, LENGTH_BYTES, notSafetensors, parseHeader } from "../safetensors-header.ts";
 import { vocabularySizeOf } from "./adapter-tensors.ts";
 import { ADAPTER_CONFIG, type Adapter, MERGE, readAdapterConfig } from "./lora-config.ts";

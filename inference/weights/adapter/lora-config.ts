@@ -1,6 +1,6 @@
 import { labelOf, type ModelFiles, readConfig } from "../../../sources/files.ts";
 import { isObject } from "../../../sources/json.ts";
-import { ModelError } from "../../../sources/model-error.ts";
+import { ModelError } from "../../../workers/model-error.ts";
 import { Config } from "../config.ts";
 
 export const ADAPTER_CONFIG = "adapter_config.json";

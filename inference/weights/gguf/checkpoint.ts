@@ -1,5 +1,5 @@
 // The tensors in a model's GGUF files, as transformers names and orders them.
-import { ModelError } from "../../../sources/model-error.ts";
+import { ModelError } from "../../../workers/model-error.ts";
 import { readBytes, sizeOf } from "../stored-file.ts";
 import type { Tensor, TensorSource } from "../tensor-source.ts";
 import { dequantize, type Encoding, unpackGroups } from "./encodings.ts";

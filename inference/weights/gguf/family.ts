@@ -1,5 +1,5 @@
 import type { TensorEntry } from "../../../sources/gguf-header.ts";
-import { ModelError } from "../../../sources/model-error.ts";
+import { ModelError } from "../../../workers/model-error.ts";
 import { Config } from "../config.ts";
 
 export type Json = Record<string, unknown>;

@@ -1,5 +1,5 @@
 // Gives a GGUF file's tensors transformers' names, and refuses a file with any that can't be used.
-import { ModelError } from "../../../sources/model-error.ts";
+import { ModelError } from "../../../workers/model-error.ts";
 import { ROPE_TENSORS } from "./config.ts";
 import { ENCODINGS, type Encoding } from "./encodings.ts";
 import * as families from "./families/index.ts";
