@@ -64,7 +64,11 @@ export function messagesOfInput(instructions: unknown, input: unknown): Message[
       converted.add({ role: "tool", tool_call_id: id, content }, path, paths);
     } else if (type === "item_reference")
       unsupported(path, `it refers to a stored item. ${STATELESS}. Many clients do with store: false.`);
-    else unsupported(path, `its type is ${type}, and not message, reasoning, function_call or function_call_output`);
+    else
+      unsupported(
+        path,
+        `its type is ${JSON.stringify(type)}, and not message, reasoning, function_call or function_call_output`,
+      );
     previousType = type;
   }
   return converted.messages;

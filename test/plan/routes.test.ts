@@ -30,6 +30,8 @@ const CALLS = [
   { id: "a", name: "weather", args: { city: "Oban" } },
   { id: "b", name: "tides", args: { city: "Wick" } },
 ];
+/** A template that prints JSON text as it is shows its spaces, so these are the ones that it gives an object. */
+const asWritten = ({ city }) => `{"city": "${city}"}`;
 const RESULTS = [
   ["b", "Ebbing"],
   ["a", "Rain"],
@@ -47,7 +49,7 @@ const MESSAGES = [
     tool_calls: CALLS.map(({ id, name, args }) => ({
       id,
       type: "function",
-      function: { name, arguments: JSON.stringify(args) },
+      function: { name, arguments: asWritten(args) },
     })),
   },
   ...RESULTS.map(([id, content]) => ({ role: "tool", tool_call_id: id, content })),
@@ -55,7 +57,7 @@ const MESSAGES = [
 const INPUT = [
   { role: "user", content: [{ type: "input_text", text: QUESTION }] },
   { type: "reasoning", content: [{ type: "reasoning_text", text: THOUGHT }] },
-  ...CALLS.map(({ id, name, args }) => ({ type: "function_call", call_id: id, name, arguments: JSON.stringify(args) })),
+  ...CALLS.map(({ id, name, args }) => ({ type: "function_call", call_id: id, name, arguments: asWritten(args) })),
   ...RESULTS.map(([id, output]) => ({ type: "function_call_output", call_id: id, output })),
 ];
 const LANGCHAIN = [

@@ -115,7 +115,7 @@ test("what needs storage or a hosted tool is refused, under the field's own name
         [{ background: true }, "background", /stores nothing/],
         [{ input: [{ type: "item_reference", id: "msg_1" }] }, "input[0]", /store: false/],
         [{ tools: [TOOL, { type: "web_search" }] }, "tools[1]", /"web_search".*only functions/],
-        [{ tool_choice: { type: "file_search" } }, "tool_choice", /only a function/],
+        [{ tool_choice: { type: "file_search" } }, "tool_choice", /must be .*type: "function"/],
         [{ input: [{ type: "web_search_call" }] }, "input[0]", /"web_search_call"/],
         [{ input: [{ role: "user", content: [image] }] }, "input[0].content[0]", /only text/],
         [{ input: [{ type: "reasoning", summary: [], encrypted_content: "x" }] }, "input[0]", /encrypted/],
