@@ -108,7 +108,7 @@ test("a marker that is a token is forced, and its spelling is mere text", async 
 test("a choice that can't be met says why", () => {
   const reasonFor = (options, asked = request, template = STYLES.body) =>
     errorOf(() => replyGrammar(template, asked, options)).message;
-  assert.match(reasonFor({ toolChoice: "any" }), "toolChoice must be");
+  assert.match(reasonFor({ toolChoice: "some" }), "toolChoice must be");
   assert.match(
     reasonFor({ toolChoice: { type: "function", function: { name: "other" } } }),
     "the tools are look, files.read-all",

@@ -127,7 +127,7 @@ test("what can't be asked is refused by name", async () => {
   const model = await tiny();
   const cases = [
     [{ max_tokens: 0 }, {}, /max_tokens must be a whole number, 1 or more, not 0/],
-    [{ tool_choice: "any" }, {}, /tool_choice must be "none", "auto", "required" or/],
+    [{ tool_choice: "some" }, {}, /tool_choice must be "none", "auto", "required" or/],
     [{}, { responseFormat: { type: "json_schema" } }, /responseFormat must be/],
     [{}, { toolChoice: "required" }, /has no tools/],
     [{ tools }, { toolChoice: { type: "function", function: { name: "other" } } }, /"other"/],
