@@ -13,7 +13,7 @@ import {
   textMessage,
 } from "../../chat/model/expect.ts";
 import { fromAlpaca, fromTranscript, isTranscript } from "../../chat/model/plain-texts.ts";
-import { FIELD_PATH, REASONING_FIELDS, readChat, weightOf } from "../../chat/model/read.ts";
+import { FIELD_PATH, REASONING_FIELDS, readChat, readMessages, weightOf } from "../../chat/model/read.ts";
 import { fromShareGpt, isShareGpt, shareGptTools } from "../../chat/model/sharegpt.ts";
 import { readThinking, THINKING_NAMES } from "../../chat/model/thinking.ts";
 import { readsVariable } from "../../chat/probe/prober.ts";
@@ -148,6 +148,9 @@ function typedChat(reading: Reading, request: Request, counts: Counts): Chat {
   const { system } = reading.row;
   if (system && isInstruction(first)) {
     if (first.path[0] !== "system" && system !== first.fields.content) count(counts, "replacedSystem");
+    delete chat.variables.system;
+  } else if (typeof system === "string" && system && reading.template && !readsVariable(reading.template, "system")) {
+    chat.messages.unshift(...readMessages(systemMessages(system)));
     delete chat.variables.system;
   }
   if (typeof system !== "string" && !Array.isArray(system ?? [])) mustBe("text", "system", system);

@@ -63,8 +63,15 @@ corpusTest("the token that ends a call is trained, whether or not the template p
 
 corpusTest("the summary says where AutoTokenizer would give other ids", async () => {
   const input = join(corpus, "chats/glaive_toolcall_en_demo.json");
-  const { stderr } = await chatc(["dataset", smollm2(), input, "--tokenize", "--as-is"]);
-  assert.match(stderr, "AutoTokenizer would give other ids for 58 of 300 rows.", stderr);
+  const read = (name) => readFileSync(join(smollm2(), name), "utf8");
+  // The corpus's copy names no class, and the model's own config does.
+  const config = { ...JSON.parse(read("tokenizer_config.json")), tokenizer_class: "GPT2Tokenizer" };
+  const { cwd } = folderWith({
+    "tokenizer.json": read("tokenizer.json"),
+    "tokenizer_config.json": JSON.stringify(config),
+  });
+  const { stderr } = await chatc(["dataset", cwd, input, "--tokenize", "--as-is"]);
+  assert.match(stderr, "AutoTokenizer would give other ids for 10 of 300 rows.", stderr);
 });
 
 /** The first end every rendering with instructions, which stay in the completion. The others word a prompt and a chat apart. */
