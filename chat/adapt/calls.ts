@@ -1,4 +1,5 @@
 // Calls and their results: their ids, their order, and the messages that hold them.
+import { stringifyJson } from "../../runtime/json/dump.ts";
 import { shortId } from "../model/calls.ts";
 import { type Call, type ChatMessage, isBlank, isReasoningApart, messageFrom, speaks } from "../model/chat.ts";
 import { jsonOf } from "../model/write.ts";
@@ -27,10 +28,13 @@ export function spellCalls(context: Context, messages: ChatMessage[]): ChatMessa
   }
 
   function spell(given: Call): Call {
-    const asText = !callForm || callForm.asText || (given.asText && can.callAlternatives.text);
+    const takesText = given.asText && !!callForm && can.callAlternatives.text;
+    // Where both give the same prompt, an object is better: each of its values keeps an origin of its own.
+    const needsText = takesText && (!given.arguments || given.json !== stringifyJson(given.arguments, false));
+    const asText = !callForm || callForm.asText || needsText;
     const call = { ...given, id: idFor(given), asText };
     if (call.id !== given.id && can.readsIds) report(context, "callId", call);
-    if (asText !== given.asText) report(context, "arguments", call);
+    if (asText !== given.asText && !takesText) report(context, "arguments", call);
     if (given.arguments) return call;
     report(context, "brokenArguments", call);
     return asText ? call : { ...call, arguments: { [BROKEN_ARGUMENTS]: jsonOf(given) }, json: undefined };

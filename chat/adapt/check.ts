@@ -2,7 +2,8 @@
 import { badRequest } from "../../runtime/chat/request.ts";
 import type { TemplateError } from "../../runtime/errors.ts";
 import { dictPairs } from "../../runtime/values/dict.ts";
-import { isDict } from "../../runtime/values/kinds.ts";
+import { viewOf } from "../../runtime/values/fields.ts";
+import { type Dict, isDict } from "../../runtime/values/kinds.ts";
 import type { Path } from "../../runtime/values/origin.ts";
 import {
   type Chat,
@@ -116,9 +117,10 @@ export function checkFields(context: Context, messages: readonly ChatMessage[], 
   }
 }
 
-/** Templates choose among a document's fields, so only its longest text must be there. */
-function mainTextOf(document: Chat["documents"][0]): string {
-  const texts = dictPairs(document).map(([, value]) => (typeof value === "string" ? value : ""));
+/** Templates choose among a document's fields, so only its `text`, or else its longest string, must be there. */
+function mainTextOf(document: Dict): string {
+  const fields = viewOf(document);
+  const texts = Object.values(fields.text ? [fields.text] : fields).filter((value) => typeof value === "string");
   return texts.reduce((longest, text) => (text.length > longest.length ? text : longest), "");
 }
 
