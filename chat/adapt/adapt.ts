@@ -15,7 +15,7 @@ import { type Change, type Context, EMULATE, OTHER_TEMPLATE, report } from "./ch
 import { checkFields, checkOutline, checkPrompt, describeLoss, type Failure } from "./check.ts";
 import { spellContent, stopGrowing } from "./content.ts";
 import { emulate } from "./emulate.ts";
-import { mendedChats } from "./mends.ts";
+import { type Candidate, withContentMended, withStructureMended } from "./mends.ts";
 import { itemsOf, outlineOf } from "./outline.ts";
 import { findReasoning, placeReasoning } from "./reasoning.ts";
 import { writeRequest } from "./request.ts";
@@ -49,9 +49,8 @@ function withSystemMessage(context: Context, chat: Chat): Chat {
 }
 
 /** The steps that come before any mend. They refuse what the template has no place for at all. */
-function prepare(context: Context, given: Chat, emulateTools: boolean): Chat {
+function prepare(context: Context, chat: Chat, emulateTools: boolean): Chat {
   const { can } = context;
-  const chat = given.variables.system === undefined ? given : withSystemMessage(context, given);
   if (chat.documents.length && !can.printsDocuments)
     badRequest("The template ignores documents, so the model would never see them");
   let messages = chat.messages.map((message) => findReasoning(context, message));
@@ -74,32 +73,37 @@ function reshape(context: Context, given: ChatMessage[], continues: Chat["contin
   );
 }
 
-function renderAndCheck(context: Context, chat: Chat, options: RenderOptions, given?: Request): Adapted | Failure {
+/** One try at a chat. `isOutlined` says that the template prints a chat of this structure whole. */
+interface Attempt {
+  chat: Chat;
+  outcome: Adapted | Failure;
+  isOutlined?: boolean;
+}
+
+/** `given` is a request that was written already, for a template of which no outline can be learnt. */
+function renderAndCheck(context: Context, chat: Chat, options: RenderOptions, given?: Request): Attempt {
   const items = itemsOf(chat.messages);
   const outline = given ? undefined : outlineOf(context, chat);
-  const loss = outline && checkOutline(context, items, outline);
-  if (loss) return loss;
+  const loss = outline && checkOutline(context, chat, items, outline);
+  if (loss) return { chat, outcome: loss };
   const request = given ?? writeRequest(context, chat);
   const prompt = renderingOrRefusal(() => context.prober.template.apply(request, options));
-  if (prompt instanceof TemplateError) return prompt;
-  if (chat.tools.length && outline?.printsTools === false) {
-    // A template may hold the tools back after a result, so that the model answers.
-    const { role = "user" } = chat.messages.findLast((message) => !isInstruction(message)) ?? {};
-    if (role === "user") return { verb: "drops", what: "the tools", path: ["tools"] };
-    report(context, "heldBackTools", { path: ["tools"] });
-  }
-  return checkPrompt(context, chat, items, prompt, outline) ?? { request, prompt, changes: context.changes, chat };
+  const outcome =
+    prompt instanceof TemplateError
+      ? prompt
+      : (checkPrompt(context, chat, items, prompt, outline) ?? { request, prompt, changes: context.changes, chat });
+  return { chat, outcome, isOutlined: !!outline };
 }
 
 /** Names the message that the template fails on: the last of a start of the chat that fails as the whole does. */
-function refuseFailure(context: Context, chat: Chat, error: TemplateError): never {
+function refuseFailure(context: Context, { chat, isOutlined }: Attempt, error: TemplateError): never {
   const fails = (messages: ChatMessage[]): boolean => {
     const request = writeRequest(context, { ...chat, messages, continues: undefined });
     const outcome = renderingOrRefusal(() => context.prober.template.apply(request));
     return outcome instanceof TemplateError && outcome.report === error.report;
   };
   // What a template says of a text or a variable is meant for the caller.
-  if (error.kind === "request" || (error.kind === "raised" && outlineOf(context, chat))) throw error;
+  if (error.kind === "request" || (error.kind === "raised" && isOutlined)) throw error;
   let [low, high] = [0, chat.messages.length - 1];
   while (low < high) {
     const middle = (low + high) >> 1;
@@ -113,19 +117,31 @@ function refuseFailure(context: Context, chat: Chat, error: TemplateError): neve
 function adaptOrRefuse(context: Context, given: Chat, options: AdaptOptions & RenderOptions): Adapted {
   const emulateTools = !!options.emulateTools;
   const chat = prepare(context, given, emulateTools);
-  const attempt = (messages: ChatMessage[], changes: Change[]): [Chat, Adapted | Failure] => {
+  const tryAsItIs = ({ messages, changes }: Candidate): Attempt => {
     const own = { ...context, changes: [...changes] };
-    const shaped = { ...chat, messages: reshape(own, messages, chat.continues) };
-    return [shaped, renderAndCheck(own, shaped, options)];
+    return renderAndCheck(own, { ...chat, messages: reshape(own, messages, chat.continues) }, options);
   };
-  const [shaped, plain] = attempt(chat.messages, context.changes);
-  if ("prompt" in plain) return plain;
-  for (const { messages, changes } of mendedChats(context, chat.messages, emulateTools)) {
-    const mended = unlessRefused(() => attempt(messages, changes)[1]);
-    if (mended && "prompt" in mended) return mended;
+  const tryWithContentMended = (candidate: Candidate): Attempt => {
+    const plain = tryAsItIs(candidate);
+    if ("prompt" in plain.outcome || !plain.isOutlined) return plain;
+    for (const mended of withContentMended(context, candidate)) {
+      const attempt = tryAsItIs(mended);
+      if ("prompt" in attempt.outcome) return attempt;
+    }
+    return plain;
+  };
+  const unmended = { messages: chat.messages, changes: context.changes };
+  let attempt = tryWithContentMended(unmended);
+  const isSettled = ({ outcome, isOutlined }: Attempt): boolean => isOutlined || "prompt" in outcome;
+  for (const candidate of isSettled(attempt) ? [] : withStructureMended(context, unmended, emulateTools)) {
+    const mended = unlessRefused(() => tryWithContentMended(candidate));
+    if (!mended || !isSettled(mended)) continue;
+    attempt = mended;
+    break;
   }
-  if (plain instanceof TemplateError) refuseFailure(context, shaped, plain);
-  return badRequest(describeLoss(context, plain, emulateTools));
+  const { outcome } = attempt;
+  if (outcome instanceof TemplateError) refuseFailure(context, attempt, outcome);
+  return "prompt" in outcome ? outcome : badRequest(describeLoss(context, outcome, emulateTools));
 }
 
 /**
@@ -134,9 +150,10 @@ function adaptOrRefuse(context: Context, given: Chat, options: AdaptOptions & Re
  */
 export function adaptChat(template: Template, given: Chat, options: AdaptOptions & RenderOptions = {}): Adapted {
   return sharingBudget(() => {
-    const chat = { ...given, ...planChat(template, given) };
-    const prober = proberOf(template, chat.variables, chat.tools.length > 0);
+    const planned = { ...given, ...planChat(template, given) };
+    const prober = proberOf(template, planned.variables, planned.tools.length > 0);
     const context: Context = { prober, can: capabilitiesOf(prober), changes: [] };
+    const chat = planned.variables.system === undefined ? planned : withSystemMessage(context, planned);
     // A template that refuses the simplest chat has a shape of its own, and says itself what it wants.
     const adapted = isPrinted(context.can.userForms)
       ? adaptOrRefuse(context, chat, options)
@@ -150,7 +167,7 @@ export function adaptChat(template: Template, given: Chat, options: AdaptOptions
 function asGiven(context: Context, chat: Chat, options: RenderOptions): Adapted {
   const request = writeRequest(context, { ...chat, tools: [] });
   if (chat.tools.length) request.tools = chat.tools.map(({ offered }) => offered);
-  const outcome = renderAndCheck(context, chat, options, request);
+  const { outcome } = renderAndCheck(context, chat, options, request);
   if (outcome instanceof TemplateError) throw outcome;
   return "prompt" in outcome ? outcome : badRequest(describeLoss(context, outcome, true));
 }

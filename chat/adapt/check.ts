@@ -11,6 +11,7 @@ import {
   type DataPart,
   describePath,
   isBlank,
+  isInstruction,
   isText,
   type TextPart,
 } from "../model/chat.ts";
@@ -62,7 +63,12 @@ export function describeLoss(context: Context, { verb, what, path, item }: Loss,
 }
 
 /** Reports what the template does by design or without harm, and returns the first thing that it loses. */
-export function checkOutline(context: Context, items: Item[], { faults }: Outline): Loss | undefined {
+export function checkOutline(
+  context: Context,
+  chat: Chat,
+  items: Item[],
+  { faults, printsTools }: Outline,
+): Loss | undefined {
   for (const [place, fault] of faults) {
     const { piece } = items[place];
     if (fault !== "drops" && fault !== "moves") report(context, fault, piece);
@@ -70,6 +76,11 @@ export function checkOutline(context: Context, items: Item[], { faults }: Outlin
       report(context, "droppedReasoning", piece);
     else return lossOf(items[place], fault);
   }
+  if (printsTools || !chat.tools.length) return undefined;
+  // A template may hold the tools back after a result, so that the model answers.
+  const { role = "user" } = chat.messages.findLast((message) => !isInstruction(message)) ?? {};
+  if (role === "user") return { verb: "drops", what: "the tools", path: ["tools"] };
+  report(context, "heldBackTools", { path: ["tools"] });
   return undefined;
 }
 

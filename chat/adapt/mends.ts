@@ -25,6 +25,9 @@ type Mend = (context: Context, messages: ChatMessage[], filler: string) => ChatM
 /** The second is for templates that refuse an empty message. */
 const FILLERS = ["", "..."];
 
+const MOST_MESSAGES_TRIED = 50_000;
+const LEAST_CANDIDATES = 32;
+
 const fillerPart = (text: string, { path }: ChatMessage): Part => ({ type: "tag", text, author: "adapt", path });
 
 /** A message that nobody wrote, so it is never trained. */
@@ -144,10 +147,8 @@ const earlierRounds: Mend = (context, messages) => {
   return [...roundsAsText(earlier.map(defuse), true, true), ...messages.slice(turn).map(defuse)];
 };
 
-/** In the order in which they apply. The earlier change less. */
-const MENDS: Mend[] = [
-  reasoningApart,
-  markersOverParts,
+/** For a chat whose structure the template refuses or cuts. They apply in this order, and the earlier change less. */
+const STRUCTURE_MENDS: Mend[] = [
   emptyTurns,
   openingTurn,
   between("user", (before, after) => before.role === "assistant" && !before.calls.length && after.role === "assistant"),
@@ -155,6 +156,12 @@ const MENDS: Mend[] = [
   missingResults,
   orphanResults,
   between("assistant", (before, after) => !!before.result && !after.result && after.role !== "assistant"),
+];
+
+/** For a chat whose structure it prints, but not all of whose texts and values. */
+const CONTENT_MENDS: Mend[] = [
+  reasoningApart,
+  markersOverParts,
   valuesAsText((json) => json.includes("null")),
   valuesAsText(() => true),
 ];
@@ -164,21 +171,31 @@ export interface Candidate {
   changes: Change[];
 }
 
-/** Each way to mend the chat. None comes before one that does only a part of what it does. */
-export function* mendedChats(context: Context, messages: ChatMessage[], emulateTools: boolean): Generator<Candidate> {
-  const mends = emulateTools ? [...MENDS, earlierRounds] : MENDS;
-  /** The chats in which only the first `count` mends have a part. */
-  function* chats(count: number, filler: string): Generator<Candidate> {
-    if (!count) return yield { messages, changes: context.changes };
-    yield* chats(count - 1, filler);
-    for (const chat of chats(count - 1, filler)) {
-      const changes = [...chat.changes];
-      const mended = mends[count - 1]({ ...context, changes }, chat.messages, filler);
-      stopGrowing(mended);
-      if (mended.length !== chat.messages.length || mended.some((message, at) => message !== chat.messages[at]))
-        yield { messages: mended, changes };
-    }
+/** The chat itself, and then each way to mend it. None comes before one that does only a part of what it does. */
+function* candidates(context: Context, given: Candidate, mends: Mend[], filler: string): Generator<Candidate> {
+  if (!mends.length) return yield given;
+  const earlier = (): Generator<Candidate> => candidates(context, given, mends.slice(0, -1), filler);
+  yield* earlier();
+  for (const { messages, changes: before } of earlier()) {
+    const changes = [...before];
+    const mended = (mends.at(-1) as Mend)({ ...context, changes }, messages, filler);
+    stopGrowing(mended);
+    const isSame = mended.length === messages.length && mended.every((message, at) => message === messages[at]);
+    if (mended.length && !isSame) yield { messages: mended, changes };
   }
+}
+
+export function* withStructureMended(context: Context, given: Candidate, emulateTools: boolean): Generator<Candidate> {
+  const mends = emulateTools ? [...STRUCTURE_MENDS, earlierRounds] : STRUCTURE_MENDS;
+  // A long chat that needs every mend has hundreds of candidates, and each takes a rendering.
+  let left = Math.max(LEAST_CANDIDATES, MOST_MESSAGES_TRIED / given.messages.length);
   for (const filler of FILLERS)
-    for (const chat of chats(mends.length, filler)) if (chat.messages !== messages && chat.messages.length) yield chat;
+    for (const candidate of candidates(context, given, mends, filler)) {
+      if (left-- < 0) return;
+      if (candidate !== given) yield candidate;
+    }
+}
+
+export function* withContentMended(context: Context, given: Candidate): Generator<Candidate> {
+  for (const candidate of candidates(context, given, CONTENT_MENDS, "")) if (candidate !== given) yield candidate;
 }
