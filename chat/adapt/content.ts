@@ -85,7 +85,7 @@ const emptyFormOf = (content: unknown): ContentForm => (content === null ? "null
 function formFor(context: Context, message: ChatMessage): ContentForm {
   const { can } = context;
   const { form, role, calls } = message;
-  const content = message.parts.filter(isInContent);
+  const content = message.parts.every(isInContent) ? message.parts : message.parts.filter(isInContent);
   if (calls.length && can.callForm && content.every((part) => isText(part) && !part.text))
     return form === "none" && can.callAlternatives.noContent ? form : emptyFormOf(can.callForm.empty.content);
   if (

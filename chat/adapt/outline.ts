@@ -2,7 +2,16 @@
 // of each text and call. None of the caller's text is in that rendering, so none can be mistaken for such a word.
 import { unlessRefused } from "../../runtime/attempt.ts";
 import { shortId } from "../model/calls.ts";
-import { type Call, type Chat, type ChatMessage, isBlank, isInstruction, isText, type Part } from "../model/chat.ts";
+import {
+  type Call,
+  type Chat,
+  type ChatMessage,
+  isBlank,
+  isInstruction,
+  isText,
+  type Part,
+  type TextPart,
+} from "../model/chat.ts";
 import { writeMessage } from "../model/write.ts";
 import { PROBE_TIME } from "../probe/budget.ts";
 import { chatRequest } from "../probe/tools.ts";
@@ -42,6 +51,19 @@ export function itemsOf(messages: readonly ChatMessage[]): Item[] {
 function keyOf({ messages, documents, addsGenerationPrompt, continues }: Chat): string {
   let key = `outline ${addsGenerationPrompt} ${continues} ${documents.length > 0}`;
   for (const { roleName, form, parts, calls, result } of messages) {
+    // Most messages are one text of the user's or the assistant's, and a short key is quicker to look up.
+    const [first] = parts as TextPart[];
+    const isPlain =
+      form === "string" &&
+      parts.length === 1 &&
+      !calls.length &&
+      first.type === "text" &&
+      !first.field &&
+      isItem(first);
+    if (isPlain && (roleName === "user" || roleName === "assistant")) {
+      key += roleName === "user" ? "\t" : "\r";
+      continue;
+    }
     key += `\n${roleName.length}${roleName}${form}`;
     for (const part of parts) {
       key += ` ${part.type}`;

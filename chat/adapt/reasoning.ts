@@ -8,6 +8,7 @@ import {
   speaks,
   type TextPart,
 } from "../model/chat.ts";
+import { mayHoldMarker } from "../probe/markers.ts";
 import type { InlineReasoning } from "../probe/reasoning.ts";
 import { type Context, report } from "./changes.ts";
 
@@ -56,7 +57,7 @@ export function withoutReasoningTags(message: ChatMessage): ChatMessage {
 export function findReasoning(context: Context, message: ChatMessage): ChatMessage {
   const place = message.role === "assistant" ? message.parts.findIndex(({ type }) => type !== "reasoning") : -1;
   const part = message.parts[place];
-  if (part?.type !== "text" || !/[<[◁]/.test(part.text)) return message;
+  if (part?.type !== "text" || !mayHoldMarker(part.text)) return message;
   // A message that has its reasoning apart only speaks of the tags.
   if (message.parts.some((one) => isReasoning(one) && !isBlank(one))) return message;
   const { inlineReasoning, ownReasoningTags } = context.can;
@@ -81,8 +82,8 @@ const inField = (part: Part, field: string): Part => ({ ...part, field, fields: 
 export function placeReasoning(context: Context, message: ChatMessage, isContinued: boolean): ChatMessage {
   const { can } = context;
   const { parts, calls } = message;
+  if (!parts.some(isReasoningApart)) return message;
   const given = parts.filter(isReasoningApart);
-  if (!given.length) return message;
   const rest: Part[] = parts.filter((part) => !isReasoningApart(part));
   const field = calls.length ? can.callReasoningField : can.reasoningField;
   // Clients send the same reasoning under several names. The template's own name comes first.

@@ -97,7 +97,7 @@ export interface Result {
 }
 
 export const isText = (part: Part): part is TextPart => part.type !== "data" && part.type !== "media";
-export const isBlank = (part: Part): boolean => isText(part) && !/\S/.test(part.text);
+export const isBlank = (part: Part): boolean => isText(part) && !part.text.trim();
 export const isReasoning = (part: Part): part is TextPart => part.type === "reasoning";
 
 /** Reasoning that is not joined to the text by tags. */

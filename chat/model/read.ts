@@ -53,8 +53,9 @@ class MessageReader {
     const { parts, fields } = message;
     for (const key in own) {
       const value = own[key];
-      if (value == null || CONVERTED.has(key)) continue;
-      const isThought = role === "assistant" && typeof value === "string" && REASONING_FIELDS.includes(key);
+      const isUsual = key === "role" || key === "content";
+      if (value == null || (!isUsual && CONVERTED.has(key))) continue;
+      const isThought = !isUsual && role === "assistant" && typeof value === "string" && REASONING_FIELDS.includes(key);
       if (isThought) parts.push({ type: "reasoning", text: value, author, path: pathOf(key), field: key });
       else fields[key] = value;
     }
@@ -66,7 +67,7 @@ class MessageReader {
       parts.push({ type: "text", text: own.refusal, author, path: pathOf("refusal"), joint: "\n\n" });
       if (message.form === "none") message.form = "string";
     }
-    this.#readCalls(message, own, pathOf);
+    if (own.tool_calls != null || own.function_call != null) this.#readCalls(message, own, pathOf);
     if (hasBlocks && !parts.some((part) => part.type === "media")) message.form = speaks(message) ? "string" : "none";
     // A message of Anthropic's that held only results is all in those.
     if (!hasBlocks || role === "assistant" || parts.length) this.messages.push(message);
@@ -126,9 +127,12 @@ class MessageReader {
 /** Reads messages that the request has under `name`. */
 export function readMessages(given: readonly unknown[], name = "messages"): ChatMessage[] {
   const reader = new MessageReader();
-  for (const [index, message] of given.entries()) {
-    const converted = (message as { [FIELD_PATH]?: FieldPath } | null)?.[FIELD_PATH];
-    reader.read(message, converted ?? ((...steps) => [name, index, ...steps]));
+  for (let index = 0; index < given.length; index++) {
+    const message = given[index];
+    // The reader asks for two steps at most, and spreading them is slow.
+    const inList: FieldPath = (field?, item?) =>
+      field === undefined ? [name, index] : item === undefined ? [name, index, field] : [name, index, field, item];
+    reader.read(message, (message as { [FIELD_PATH]?: FieldPath } | null)?.[FIELD_PATH] ?? inList);
   }
   return reader.messages;
 }

@@ -15,6 +15,7 @@ export const ROLES: Map<string, string> = new Map(
 export const usualRole = (role: string): string | undefined => ROLES.get(role) ?? ROLES.get(role.trim().toLowerCase());
 
 export function authorOf(role: unknown): Author {
+  if (role === "user" || role === "assistant") return role === "user" ? "data" : role;
   const usual = typeof role === "string" ? usualRole(role) : undefined;
   return usual === "assistant" ? usual : usual === "system" || usual === "developer" ? "instruction" : "data";
 }

@@ -5,6 +5,9 @@ import { commonLength } from "../../runtime/common-length.ts";
 const MARKER = /\x01[^\x02]{1,64}\x02|<[^<>\s]{1,64}>|\[[^[\]<>\s"']{2,64}\]|◁[^▷\s]{1,32}▷/g;
 const REACH = 66;
 
+/** Many times quicker than a pattern on long texts, most of which hold none. */
+export const mayHoldMarker = (text: string): boolean => text.includes("<") || text.includes("[") || text.includes("◁");
+
 export function markersIn(text: string): string[] {
   return text.match(MARKER) ?? [];
 }
