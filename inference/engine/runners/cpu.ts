@@ -6,7 +6,7 @@ import { BlockPool } from "./block-pool.ts";
 import { type BlockUse, blockTables, blockUses } from "./block-tables.ts";
 import { positionFeeds, positionsOf } from "./position-feeds.ts";
 import type { RecurrentStates } from "./recurrent-states.ts";
-import { type BatchLimits, type Entry, type Runner, tokenEnds } from "./runner.ts";
+import { type BatchLimits, type Entry, type Runner, wantedPlaces } from "./runner.ts";
 import { type Feeds, integerList, integers, rowsOf } from "./tensors.ts";
 
 /** Up to this length, copying a lone sequence's cache costs less than the many small operators that avoid the copy. */
@@ -53,6 +53,10 @@ export class CpuRunner implements Runner {
     Object.assign(this.#feeds, this.#fusedFeeds(nothing), this.#blockwiseFeeds([]));
   }
 
+  get takesDrafts(): boolean {
+    return !this.states;
+  }
+
   canCut(): boolean {
     return true;
   }
@@ -71,7 +75,8 @@ export class CpuRunner implements Runner {
     const rows = together.length ? await this.#compute(together, this.#blockwiseFeeds(together)) : [];
     const logits: Logits[] = [];
     for (const entry of entries) {
-      logits.push(rows[together.indexOf(entry)] ?? (await this.#compute([entry], this.#fusedFeeds(entry)))[0]);
+      const row = rows[together.indexOf(entry)];
+      logits.push(...(row ? [row] : await this.#compute([entry], this.#fusedFeeds(entry))));
     }
     return logits;
   }
@@ -122,7 +127,7 @@ export class CpuRunner implements Runner {
     const feeds = Object.assign(this.#feeds, attention, positionFeeds(entries));
     const positions = positionsOf(entries);
     feeds.input_ids = integerList(entries.flatMap(({ tokens }) => tokens));
-    feeds.wanted = integerList(tokenEnds(entries).map((end) => end - 1));
+    feeds.wanted = integerList(wantedPlaces(entries));
     const outputs = await (this.states?.run(this.#session, feeds, entries) ?? this.#session.run(feeds));
     const owners = entries.flatMap(({ tokens, blocks }) => tokens.map(() => blocks));
     this.#pool.write(

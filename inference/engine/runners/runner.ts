@@ -4,6 +4,8 @@ import type { Logits } from "../../sampling/logits.ts";
 export interface Entry {
   /** The tokens to compute. */
   tokens: number[];
+  /** How many of the last of them are a draft. The next entry's `past` may end before those, and they are written over. */
+  drafted?: number;
   /** How many tokens before them are in the cache. */
   past: number;
   /** The blocks that hold the sequence, in order, with room for the new tokens. */
@@ -21,6 +23,14 @@ export function tokenEnds(entries: readonly Entry[]): number[] {
   const ends: number[] = [];
   for (const { tokens } of entries) ends.push((ends.at(-1) ?? 0) + tokens.length);
   return ends;
+}
+
+/** The places in that row whose logits are wanted: each entry's last token before its draft, and all of the draft. */
+export function wantedPlaces(entries: readonly Entry[]): number[] {
+  const ends = tokenEnds(entries);
+  return entries.flatMap(({ drafted = 0 }, entry) =>
+    Array.from({ length: drafted + 1 }, (_, place) => ends[entry] - 1 - drafted + place),
+  );
 }
 
 /** Keeps numbered recurrent states: all that a sequence's convolutions and linear attention carry between tokens. */
@@ -55,7 +65,9 @@ export interface BatchLimits {
 
 /** New tokens of several sequences in, their logits out. */
 export interface Runner extends BlockStore, BatchLimits {
-  /** For each entry, the logits of the token that follows it. */
+  /** Whether entries may have drafts. A recurrent state can't be taken back to before a token that was refused. */
+  readonly takesDrafts?: boolean;
+  /** The logits at each of the entries' `wantedPlaces`, which without drafts is one for each entry. */
   run(entries: readonly Entry[]): Promise<Logits[]>;
   release(): Promise<void>;
 }
