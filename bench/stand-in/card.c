@@ -32,7 +32,7 @@ typedef struct {
   size_t constantMemory;
   int major, minor;
   size_t unused2[2];
-  int processors, unused3[42];
+  int processors, unused3[41];
   size_t surfaceAlignment;
   int unused4[9], cacheBytes, unused5, processorThreads, unused6[3];
   size_t processorShared;

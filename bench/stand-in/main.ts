@@ -1,11 +1,11 @@
 // `npm run gpu:stand-in`: loads each family on the real CUDA provider, with no card, and reports where the work goes.
 import { spawnSync } from "node:child_process";
-import { mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { buildSync } from "esbuild";
 import { Command } from "commander";
+import { buildSync } from "esbuild";
 import { positiveNumber, runCommand } from "../../conformance/options.ts";
 import { SIZES, writeRandomModel } from "../models/random-model.ts";
 import { sectionOf } from "../page.ts";
@@ -60,13 +60,17 @@ function run(chosen: string[], { folder, gigabytes }: Flags): void {
   const findings: string[] = [];
   try {
     // It is bundled as the engine is, since a TypeScript loader would count in its memory.
-    const observer = inProject("dist/stand-in.js");
+    const observer = join(scratch, "observe.mjs");
+    symlinkSync(inProject("node_modules"), join(scratch, "node_modules"));
     const entryPoints = [inProject("bench/stand-in/observe.ts")];
     buildSync({ entryPoints, outfile: observer, bundle: true, packages: "external", platform: "node", format: "esm" });
     for (const model of chosen.length ? chosen : [...families, LARGE]) {
       const name = basename(model);
       let source = families.includes(model) ? inProject("test/fixtures/models", model) : model;
-      if (model === LARGE) writeRandomModel((source = join(scratch, LARGE)), SIZES["0.6b"]);
+      if (model === LARGE) {
+        source = join(scratch, LARGE);
+        writeRandomModel(source, SIZES["0.6b"]);
+      }
       for (const [way, settings] of Object.entries(WAYS).slice(0, families.includes(model) ? undefined : 1)) {
         const own = mkdtempSync(join(scratch, "case-"));
         const env = emptyCard(card, join(own, "counts"), Math.round(gigabytes * 1e9));
@@ -80,7 +84,6 @@ function run(chosen: string[], { folder, gigabytes }: Flags): void {
     }
   } finally {
     rmSync(scratch, { recursive: true });
-    rmSync(inProject("dist/stand-in.js"), { force: true });
   }
   const method = `On a card of ${gigabytes} GB. Bytes and copies are those of a step that decodes one token after 300.`;
   console.log(sectionOf({ title: "CUDA over a stand-in", method, table, findings }));
@@ -89,7 +92,9 @@ function run(chosen: string[], { folder, gigabytes }: Flags): void {
 
 await runCommand(
   new Command("gpu:stand-in")
-    .description("Loads models on the real CUDA provider with no card. It needs Linux x64, pip, unzip and a C compiler.")
+    .description(
+      "Loads models on the real CUDA provider with no card. It needs Linux x64, pip, unzip and a C compiler.",
+    )
     .argument("[models...]", `families, ${LARGE} or paths; by default the first two`)
     .option("--folder <folder>", "where the provider is kept", join(homedir(), ".cache/chatc-stand-in"))
     .option("--gigabytes <count>", "the card's memory", positiveNumber, 24)

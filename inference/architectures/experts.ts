@@ -82,6 +82,19 @@ function sortingOrder(graph: Graph, list: string): string {
   return order;
 }
 
+/**
+ * Each expert's first row among the sorted ones, then the number of rows. A Split reads its sizes on the host, so the
+ * choices go there in one copy. No GPU multiplies 64-bit integers as matrices, so a product with 1 moves them, and
+ * as that 1 is a shape, ONNX Runtime keeps all that follows from the product on the CPU too.
+ */
+function expertStarts({ graph, cache }: Layers, choices: string, count: number): string {
+  // The shape of the choices won't do: where their number is fixed, it is folded into a constant.
+  const one = graph.apply("Shape", [graph.reshape(cache.ids, -1, 1)], { start: 1 });
+  const onHost = graph.apply("MatMul", [graph.reshape(choices, -1, 1), one]);
+  const isEarlier = graph.apply("Less", [graph.reshape(onHost, -1, 1), graph.integers(...Array(count + 1).keys())]);
+  return graph.apply("ReduceSum", [graph.cast(isEarlier, "int64"), graph.integers(0)], { keepdims: 0 });
+}
+
 /** Multiplies sorted rows by their experts' matrices. `starts` has each expert's first row, then the number of rows. */
 function groupedProduct(graph: Graph, rows: string, starts: string, products: Product[]): string {
   const startsOf = (experts: number[]): string => graph.apply("Gather", [starts, graph.integers(...experts)]);
@@ -117,8 +130,7 @@ export function mixExperts(
 
   const choices = graph.reshape(chosen, -1);
   const order = sortingOrder(graph, choices);
-  const isEarlier = graph.apply("Less", [graph.reshape(choices, -1, 1), graph.integers(...Array(count + 1).keys())]);
-  const starts = graph.apply("ReduceSum", [graph.cast(isEarlier, "int64"), graph.integers(0)], { keepdims: 0 });
+  const starts = expertStarts(layers, choices, count);
   const tokens = graph.apply("Div", [order, graph.integers(perToken)]);
   const rows = graph.apply("Gather", [graph.reshape(input, -1, hiddenSize), tokens]);
 

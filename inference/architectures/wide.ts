@@ -21,7 +21,9 @@ export const wideScaled = ({ graph }: Layers, value: string, factor: number): st
 export function wideProduct(layers: Layers, input: string, project: (input: string) => string): string {
   if (!isNarrow(layers)) return project(input);
   const { graph } = layers;
-  const length = graph.apply("Add", [graph.apply("ReduceL2", [input, graph.integers(-1)]), graph.float(LEAST_LENGTH)]);
+  // On CUDA, ReduceL2 needs cuDNN, and a sum along the last axis doesn't.
+  const squares = graph.apply("ReduceSum", [graph.apply("Mul", [input, input]), graph.integers(-1)]);
+  const length = graph.apply("Add", [graph.apply("Sqrt", [squares]), graph.float(LEAST_LENGTH)]);
   const scale = wideScaled(layers, length, 1 / SAFE_LENGTH);
   const product = project(narrow(layers, graph.apply("Div", [input, scale])));
   return graph.apply("Mul", [widen(layers, product), scale]);

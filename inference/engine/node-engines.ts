@@ -1,12 +1,13 @@
 import { createRequire } from "node:module";
 import { ModelError } from "../../workers/model-error.ts";
-import { gpuCandidates } from "./gpu-candidates.ts";
+import { freeCardBytes, gpuCandidates } from "./gpu-candidates.ts";
 import type { EngineHost } from "./placement.ts";
 import { EngineProcess } from "./process/engine-process.ts";
 
 export const NODE_ENGINES: EngineHost = {
   start: (onConverted) => new EngineProcess(onConverted),
   candidates: async () => gpuCandidates(),
+  freeCardBytes,
   async requireRuntime() {
     try {
       createRequire(import.meta.url).resolve("onnxruntime-node");

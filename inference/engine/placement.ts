@@ -23,6 +23,8 @@ export interface EngineHost {
   requireRuntime(): Promise<void>;
   /** The GPUs that "auto" considers, best first. */
   candidates(): Promise<Candidate[]>;
+  /** How much of a GPU's memory is free, if that can be told. */
+  freeCardBytes?(device: Provider): Promise<number | undefined>;
   /** Whether its GPU has no 16-bit floats, if that can be told beforehand. */
   lacksHalves?(): Promise<boolean>;
   /** Its CPU multiplies by quantized blocks only as plain integers. */
@@ -44,6 +46,10 @@ export interface Placed {
 /** A failure of the device, after which another may do. */
 class Refusal extends Error {}
 
+/** The parts of its default budget that a paged cache tries, while the device says that it has no room. */
+const CACHE_SHARES = [1, 1 / 4, 1 / 16];
+const NO_ROOM = /out.?of.?(device.?)?memory|failed to allocate|alloc_failed|exceeds the max/i;
+
 /** Best first. Paged attention exists on two providers, and only for 16-bit activations. */
 function cacheKinds(device: Provider, takesHalves: boolean, isExport: boolean): CacheKind[] {
   if (isExport) return ["returned"];
@@ -63,7 +69,7 @@ async function answerOf<T>(engine: EngineClient, call: Promise<T>): Promise<T> {
 }
 
 async function placeOn(
-  { start, lacksHalves, lacksBlockKernel }: EngineHost,
+  { start, lacksHalves, lacksBlockKernel, freeCardBytes }: EngineHost,
   device: Provider,
   wishes: Wishes,
   passedOver: PassedOver[],
@@ -80,16 +86,19 @@ async function placeOn(
   const weights = await files.fetch(dtype, needsFloats);
   if (onCpu && lacksBlockKernel && dtype.startsWith("q") && "precision" in weights) weights.precision.isBytewise = true;
   const kinds = cacheKinds(device, !needsFloats && dtype !== "fp32", "decoder" in weights);
-  for (let index = 0; ; index++) {
-    const setup: Setup = { ...rest, weights, device, cache: kinds[index] };
+  const cardBytes = await freeCardBytes?.(device);
+  const shares = rest.cacheBytes === undefined ? [...CACHE_SHARES] : [1];
+  for (;;) {
+    const setup: Setup = { ...rest, weights, device, cache: kinds[0], cardBytes, cacheShare: shares[0] };
     const engine = start((written) => onProgress?.({ file: files.label, ...written, converting: true }));
     try {
       const capacity = await answerOf(engine, engine.call("open", { setup, trial: onCpu ? undefined : trialTokens }));
       const contextLength = Math.min(setup.contextLength, capacity);
       return { engine: new LocalEngine(engine, setup, start), device, dtype, contextLength, passedOver };
     } catch (error) {
-      if (!(error instanceof Refusal) || index + 1 === kinds.length) throw error;
-      passedOver.push({ device, reason: `with paged attention, ${error.message}` });
+      if (!(error instanceof Refusal) || kinds.length === 1) throw error;
+      if (shares.length > 1 && NO_ROOM.test(error.message)) shares.shift();
+      else passedOver.push({ device, reason: `with ${kinds.shift()} attention, ${error.message}` });
     }
   }
 }

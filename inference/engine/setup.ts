@@ -18,5 +18,9 @@ export interface Setup {
   needsWholeContext?: boolean;
   /** The cache's budget, in bytes. */
   cacheBytes?: number;
+  /** The free memory of the GPU, where its driver tells. */
+  cardBytes?: number;
+  /** The part of a GPU's default budget to take, after the whole did not fit. */
+  cacheShare?: number;
   threads?: number;
 }

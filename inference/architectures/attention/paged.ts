@@ -1,10 +1,25 @@
 import type { Extent } from "../../onnx/graph.ts";
-import { headShapesOf } from "../architecture.ts";
+import { type Architecture, headShapesOf } from "../architecture.ts";
 import { type CacheDesign, headAttributes } from "./cache-design.ts";
 
 /** The most values that WebGPU's TopK sorts in one dispatch. The whole vocabulary would take about 170. */
 export const LOGITS_PER_GROUP = 2048;
 const HALF_BYTES = 2;
+/** The widest head that CUDA's FlashAttention takes. */
+const WIDEST_FLASH_HEAD = 256;
+
+/** A window that holds the whole context, as Phi-4-mini's does, never slides. Stating it would only cost faster kernels. */
+export const slidingWindows = ({ windows, contextLength }: Architecture): Architecture["windows"] =>
+  windows.map((window) => (window && window < contextLength ? window : null));
+
+/**
+ * For a wider head, CUDA's prefill first copies a layer's keys and values out of the cache, once for each query head.
+ * This is what that takes for each token of the run's longest sequence, times the run's sequences.
+ */
+export function stagedBytesPerToken(model: Architecture): number {
+  const widest = Math.max(...headShapesOf(model).map(({ headSize }) => headSize));
+  return widest > WIDEST_FLASH_HEAD ? 2 * model.heads * widest * HALF_BYTES : 0;
+}
 
 /**
  * For GPUs. The cache is a set of initializers, which PagedAttention writes in place, so it never leaves the device and
@@ -25,8 +40,10 @@ export function pagedCache(blockCount: number, blockSize: number, zeros: (bytes:
         graph.input("past_lengths", "int32", ["sequences"]),
         graph.input("block_table", "int32", ["sequences", "blocks"]),
       ];
-      // Without these upper bounds, the operator would read the lengths back from the device in every layer.
-      const bounds = graph.input("bounds", "int32", [2]);
+      // The most new tokens of a sequence, then an upper and a lower bound on the longest sequence. Without the first two,
+      // the operator reads the lengths back from the device in every layer. Without the third, CUDA never splits the keys.
+      const bounds = graph.input("bounds", "int32", [3]);
+      const windowed = { ...model, windows: slidingWindows(model) };
 
       return {
         ids: graph.input("input_ids", "int32", ["tokens"]),
@@ -36,7 +53,7 @@ export function pagedCache(blockCount: number, blockSize: number, zeros: (bytes:
           return graph.apply(
             "com.microsoft.PagedAttention",
             [packed, "", "", ...caches[projections.layer], ...tables, ...rotary, "", "", ...norms, "", "", bounds],
-            { ...headAttributes(model, projections), qk_norm_epsilon: { float: normEpsilon } },
+            { ...headAttributes(windowed, projections), qk_norm_epsilon: { float: normEpsilon } },
           );
         },
         finish(logits) {

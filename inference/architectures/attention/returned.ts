@@ -1,9 +1,13 @@
+import type { Activation } from "../../weights/blocks/block-form.ts";
 import { headShapeOf } from "../architecture.ts";
 import { type CacheDesign, headAttributes, unpack } from "./cache-design.ts";
 
-/** The usual shape of an export: one sequence, whose whole cache goes in and comes out again, longer. */
-export const RETURNED_CACHE: CacheDesign = {
-  activation: "float32",
+/**
+ * The usual shape of an export: one sequence, whose whole cache goes in and comes out again, longer. `cached` is the type
+ * of that cache, and the one that attention computes in.
+ */
+export const returnedCache = (activation: Activation, cached = activation): CacheDesign => ({
+  activation,
   wire(site) {
     const { graph, model } = site;
     const { heads, vocabularySize } = model;
@@ -13,6 +17,8 @@ export const RETURNED_CACHE: CacheDesign = {
     const lastPosition = graph.cast(graph.apply("Sub", [length, graph.integers(1)]), "int32");
     const total = graph.cast(graph.apply("Squeeze", [length]), "int32");
     const returned = new Set<number>();
+    const fitted = (value: string, type: Activation): string =>
+      cached === activation ? value : graph.cast(value, type);
 
     return {
       ids,
@@ -23,21 +29,26 @@ export const RETURNED_CACHE: CacheDesign = {
         const shape = (tokens: string): (string | number)[] => [1, keyValueHeads, tokens, headSize];
         const packed = graph.reshape(projections.packed, 1, -1, (heads + 2 * keyValueHeads) * headSize);
         const parts = [`${layer}.key`, `${layer}.value`];
-        const past = parts.map((part) => graph.input(`past_key_values.${part}`, "float32", shape("past_length")));
+        const past = parts.map((part) => graph.input(`past_key_values.${part}`, cached, shape("past_length")));
         const present = parts.map((part) =>
-          returned.has(layer)
-            ? graph.name("repeated")
-            : graph.output(`present.${part}`, "float32", shape("total_length")),
+          returned.has(layer) ? graph.name("repeated") : graph.output(`present.${part}`, cached, shape("total_length")),
         );
         returned.add(layer);
         const attended = graph.name("attended");
+        const toCached = (value: string): string => fitted(value, cached);
         graph.node(
           "com.microsoft.GroupQueryAttention",
-          [...unpack(site, { ...projections, packed }), ...past, lastPosition, total, ...rotary],
+          [
+            ...unpack(site, { ...projections, packed }).map(toCached),
+            ...past,
+            lastPosition,
+            total,
+            ...rotary.map(toCached),
+          ],
           [attended, ...present],
           headAttributes(model, projections),
         );
-        return graph.reshape(attended, -1, heads * headSize);
+        return graph.reshape(fitted(attended, activation), -1, heads * headSize);
       },
       finish(logits) {
         const output = graph.output("logits", "float32", [1, 1, vocabularySize]);
@@ -45,4 +56,6 @@ export const RETURNED_CACHE: CacheDesign = {
       },
     };
   },
-};
+});
+
+export const RETURNED_CACHE: CacheDesign = returnedCache("float32");

@@ -1,21 +1,24 @@
 import { type Architecture, valuesPerToken } from "../../architectures/architecture.ts";
+import type { CacheDesign } from "../../architectures/attention/cache-design.ts";
 import { OWNED_BLOCK_SIZE, OWNED_CACHE } from "../../architectures/attention/owned.ts";
-import { pagedCache } from "../../architectures/attention/paged.ts";
-import { RETURNED_CACHE } from "../../architectures/attention/returned.ts";
+import { pagedCache, slidingWindows, stagedBytesPerToken } from "../../architectures/attention/paged.ts";
+import { RETURNED_CACHE, returnedCache } from "../../architectures/attention/returned.ts";
 import { type Conversion, type Converted, convert } from "../../architectures/convert.ts";
 import { pastInput, presentOutput } from "../../architectures/recurrent.ts";
 import { type OnWritten, zerosIn } from "../../onnx/data-file.ts";
-import { outputNames } from "../../onnx/graph.ts";
+import { type Graph, outputNames } from "../../onnx/graph.ts";
 import { readWhole } from "../../weights/stored-file.ts";
+import { pagedCapacity } from "../gpu-budget.ts";
 import { type CacheCosts, cacheCapacity } from "../resources.ts";
 import type { Setup } from "../setup.ts";
 import { CpuRunner } from "./cpu.ts";
 import { openEmbedder } from "./embedder.ts";
 import { planInputs } from "./export-inputs.ts";
 import { PagedRunner } from "./paged.ts";
+import { checkedChunk } from "./prefill-check.ts";
 import { RecurrentStates } from "./recurrent-states.ts";
 import { ReturnedCacheRunner } from "./returned.ts";
-import { type BatchLimits, type Runner, SAFE_WEBGPU_CHUNK } from "./runner.ts";
+import type { BatchLimits, Runner } from "./runner.ts";
 import { createSession } from "./session.ts";
 import type { SessionSettings } from "./session-options.ts";
 import { byteSize, zeros } from "./tensors.ts";
@@ -25,6 +28,8 @@ type Settings = Setup & Pick<SessionSettings, "isBrief"> & { onConverted?: OnWri
 /** CUDA's fastest kernel takes only multiples of 256. Smaller blocks waste less, and are shared more often. */
 const PAGED_BLOCK_SIZES = { cuda: 256, other: 32 };
 const PAGED_CHUNK = 2048;
+/** An export may give logits for each position. */
+const RETURNED_CHUNK = 128;
 const CPU_BATCH: BatchLimits = { chunkSize: 512, maxSequences: 64 };
 /** A bytewise product holds an output for each block until they are added up, and a vocabulary's is large. */
 const BYTEWISE_BATCH: BatchLimits = { chunkSize: 32, maxSequences: 4 };
@@ -68,7 +73,8 @@ async function openReturned(graph: string | Uint8Array, setup: Settings, dataFol
   const { tokens, states } = cacheCapacity(costs, cacheBytes, device === "cpu");
   // Such a cache grows as one piece, so each is counted at the full window.
   const sequences = Math.min(Math.floor(tokens / contextLength) || 1, MOST_RETURNED_CACHES);
-  return new ReturnedCacheRunner(session, inputs, device, { sequences, states }, embedder);
+  const chunkSize = await checkedChunk(device, RETURNED_CHUNK);
+  return new ReturnedCacheRunner(session, inputs, { sequences, states, chunkSize }, embedder);
 }
 
 async function openOwned(
@@ -87,20 +93,42 @@ async function openOwned(
   );
 }
 
+/** CUDA has fused attention only in 16 bits, and would leave it to the CPU in 32. */
+function returnedDesign({ device }: Setup, { precision }: Conversion): CacheDesign {
+  return device === "cuda"
+    ? returnedCache(precision.dtype === "fp32" ? "float32" : "float16", "float16")
+    : RETURNED_CACHE;
+}
+
+function weightBytesOf(build: Converted["graph"]): number {
+  let built: Graph | undefined;
+  build({
+    ...RETURNED_CACHE,
+    wire(site) {
+      built = site.graph;
+      return RETURNED_CACHE.wire(site);
+    },
+  });
+  return built?.externalBytes ?? 0;
+}
+
 async function openPaged(
   { graph, folder }: Converted,
   { architecture: model }: Conversion,
   setup: Settings,
 ): Promise<Runner> {
   const blockSize = PAGED_BLOCK_SIZES[setup.device === "cuda" ? "cuda" : "other"];
-  const { tokens, states } = cacheCapacity(costsOf(model, "float16"), setup.cacheBytes, false);
+  const staged = setup.device === "cuda" ? stagedBytesPerToken(model) : 0;
+  const costs = { ...costsOf(model, "float16"), weightBytes: weightBytesOf(graph), stagedBytesPerToken: staged };
+  const { tokens, states } = pagedCapacity(costs, setup);
   const fewest = setup.needsWholeContext ? Math.ceil(setup.contextLength / blockSize) : 1;
   const blockCount = Math.max(Math.floor(tokens / blockSize), fewest);
   const bytes = graph(pagedCache(blockCount, blockSize, (length) => zerosIn(folder, length)));
   const residentOutputs = await residentOutputsOf(bytes, setup);
   const session = await createSession(bytes, { ...setup, dataFolder: folder, residentOutputs });
-  const chunkSize = setup.device === "webgpu" && model.windows.some(Boolean) ? SAFE_WEBGPU_CHUNK : PAGED_CHUNK;
-  return new PagedRunner(session, model.vocabularySize, { blockCount, blockSize, chunkSize }, statesOf(model, states));
+  const chunkSize = slidingWindows(model).some(Boolean) ? await checkedChunk(setup.device, PAGED_CHUNK) : PAGED_CHUNK;
+  const limits = { blockCount, blockSize, chunkSize, stagesKeys: staged > 0 };
+  return new PagedRunner(session, model.vocabularySize, limits, statesOf(model, states));
 }
 
 export async function openRunner(setup: Settings): Promise<Runner> {
@@ -109,7 +137,7 @@ export async function openRunner(setup: Settings): Promise<Runner> {
   const converted = convert(weights, setup.onConverted);
   const runner =
     cache === "returned"
-      ? await openReturned(converted.graph(RETURNED_CACHE), setup, converted.folder)
+      ? await openReturned(converted.graph(returnedDesign(setup, weights)), setup, converted.folder)
       : await (cache === "paged" ? openPaged : openOwned)(converted, weights, setup);
   return Object.assign(runner, { shortLength: weights.architecture.rope?.short?.length });
 }

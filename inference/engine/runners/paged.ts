@@ -4,7 +4,7 @@ import { kthLargest } from "../../sampling/cutoffs.ts";
 import type { Logits } from "../../sampling/logits.ts";
 import { positionFeeds } from "./position-feeds.ts";
 import type { RecurrentStates } from "./recurrent-states.ts";
-import { type Entry, type Runner, tokenEnds } from "./runner.ts";
+import { type Entry, type Runner, tokenEnds, wantedPlaces } from "./runner.ts";
 import { type Feeds, integerList, integers, rowsOf } from "./tensors.ts";
 
 /** Past this many of each group's highest logits, with their places, little is saved by not fetching all. */
@@ -26,6 +26,11 @@ function candidatesOf(logits: Tensor, places: Tensor): Logits[] {
   });
 }
 
+export interface PagedLimits extends Pick<Runner, "blockCount" | "blockSize" | "chunkSize"> {
+  /** Whether a prefill copies the keys and values that it reads. The budget has room for one sequence's. */
+  stagesKeys: boolean;
+}
+
 /** Runs chatc's own graph on a GPU. The cache is inside the graph, and a block there can't be copied. */
 export class PagedRunner implements Runner {
   readonly chunkSize: number;
@@ -35,11 +40,13 @@ export class PagedRunner implements Runner {
   readonly states: RecurrentStates | undefined;
   readonly #session: InferenceSession;
   readonly #vocabularySize: number;
+  readonly #prefillsAlone: boolean;
+  readonly takesDrafts: boolean;
 
   constructor(
     session: InferenceSession,
     vocabularySize: number,
-    { blockCount, blockSize, chunkSize }: Pick<Runner, "blockCount" | "blockSize" | "chunkSize">,
+    { blockCount, blockSize, chunkSize, stagesKeys }: PagedLimits,
     states?: RecurrentStates,
   ) {
     this.#session = session;
@@ -48,6 +55,9 @@ export class PagedRunner implements Runner {
     this.blockSize = blockSize;
     this.chunkSize = chunkSize;
     this.states = states;
+    this.takesDrafts = !states;
+    // The recurrent operators take only sequences of one length.
+    this.#prefillsAlone = stagesKeys || states !== undefined;
   }
 
   canCut(): boolean {
@@ -59,15 +69,17 @@ export class PagedRunner implements Runner {
 
   async run(entries: readonly Entry[]): Promise<Logits[]> {
     // WebGPU has a kernel for decoding and one for prefill, and in a mixed run pads every sequence to the longest.
-    const logits = new Map<Entry, Logits>();
+    const logits = new Map<Entry, Logits[]>();
     const decoding = entries.filter(({ tokens }) => tokens.length === 1);
-    const chunks = entries.filter(({ tokens }) => tokens.length > 1);
-    // The recurrent operators take only sequences of one length.
-    for (const batch of [decoding, ...(this.states ? chunks.map((chunk) => [chunk]) : [chunks])]) {
-      if (batch.length)
-        for (const [index, row] of (await this.#compute(batch)).entries()) logits.set(batch[index], row);
+    const longer = entries.filter(({ tokens }) => tokens.length > 1);
+    const prefills = this.#prefillsAlone
+      ? longer.map((entry) => [entry])
+      : [longer.filter(({ drafted }) => drafted), longer.filter(({ drafted }) => !drafted)];
+    for (const batch of [decoding, ...prefills].filter(({ length }) => length)) {
+      const rows = await this.#compute(batch);
+      for (const entry of batch) logits.set(entry, rows.splice(0, 1 + (entry.drafted ?? 0)));
     }
-    return entries.map((entry) => logits.get(entry) as Logits);
+    return entries.flatMap((entry) => logits.get(entry) as Logits[]);
   }
 
   async release(): Promise<void> {
@@ -86,7 +98,7 @@ export class PagedRunner implements Runner {
     const feeds: Feeds = {
       ...positionFeeds(entries),
       input_ids: integerList(entries.flatMap(({ tokens }) => tokens)),
-      wanted: integerList(ends.map((end) => end - 1)),
+      wanted: integerList(wantedPlaces(entries)),
       token_starts: integerList([0, ...ends]),
       past_lengths: integerList(entries.map(({ past }) => past)),
       block_table: integers(
@@ -94,7 +106,7 @@ export class PagedRunner implements Runner {
         [entries.length, width],
         (at) => entries[Math.floor(at / width)].blocks[at % width] ?? 0,
       ),
-      bounds: integerList([most(({ tokens }) => tokens.length), longest]),
+      bounds: integerList([most(({ tokens }) => tokens.length), longest, longest]),
       top_count: integers("int64", [1], () => (wantsAll ? 1 : candidates)),
     };
     // An output that isn't asked for stays on the device.

@@ -1,11 +1,10 @@
 import type { InferenceSession, Tensor } from "onnxruntime-node";
-import type { Provider } from "../../options/devices.ts";
 import type { Logits } from "../../sampling/logits.ts";
 import type { Embedder } from "./embedder.ts";
 import type { GraphInputs, StateInput } from "./export-inputs.ts";
 import { GpuSlicer } from "./gpu-slicer.ts";
 import { RecurrentStates } from "./recurrent-states.ts";
-import { type Entry, type Runner, SAFE_WEBGPU_CHUNK } from "./runner.ts";
+import type { Entry, Runner } from "./runner.ts";
 import { type Feeds, feedable, lastRow, truncated } from "./tensors.ts";
 
 /** The keys and values that some tokens have left behind. */
@@ -34,8 +33,7 @@ export class ReturnedCacheRunner implements Runner {
   constructor(
     session: InferenceSession,
     inputs: GraphInputs,
-    device: Provider,
-    { sequences, states }: { sequences: number; states: number },
+    { sequences, states, chunkSize }: { sequences: number; states: number; chunkSize: number },
     embedder?: Embedder,
   ) {
     this.#session = session;
@@ -46,8 +44,7 @@ export class ReturnedCacheRunner implements Runner {
     this.states = recurrent.length ? new RecurrentStates(recurrent, states) : undefined;
     this.blockCount = sequences;
     this.maxSequences = sequences;
-    // An export may give logits for each position.
-    this.chunkSize = device === "webgpu" ? SAFE_WEBGPU_CHUNK : 128;
+    this.chunkSize = chunkSize;
   }
 
   canCut(block: number): boolean {
