@@ -22,7 +22,7 @@ export const NODE_ENGINES: EngineHost = {
   },
   requirements: {
     cuda:
-      "CUDA needs Linux x64, an NVIDIA driver, the CUDA and cuDNN libraries, and ONNX Runtime's CUDA provider, which " +
+      "CUDA needs Linux x64, an NVIDIA driver, the CUDA libraries (with cuDNN for an ONNX export), and ONNX Runtime's CUDA provider, which " +
       "`ONNXRUNTIME_NODE_INSTALL=cuda12 node node_modules/onnxruntime-node/script/install` downloads.",
     webgpu:
       "WebGPU needs Windows, Apple Silicon, or Linux x64 with the Vulkan loader (libvulkan1) and a Vulkan driver.",
