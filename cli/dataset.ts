@@ -9,6 +9,12 @@ import { autoTokenizerOption, controlTokensOption } from "./token-flags.ts";
 
 type DatasetFlags = SourceFlags & Partial<DatasetOptions>;
 
+/**
+ * Rows die young. When a long one outlives a collection, V8 would allocate all later messages among the old objects,
+ * where they keep their texts alive. And the workers leave no core free to help with a collection.
+ */
+const V8_FLAGS = ["--no-allocation-site-pretenuring", "--no-parallel-scavenge"];
+
 export function addDataset(program: Command): void {
   templateCommand(program, "dataset")
     .description("put training data through a template, and write text or token ids")
@@ -80,11 +86,13 @@ export function addDataset(program: Command): void {
 }
 
 async function runDataset(source: string, inputs: string[], flags: DatasetFlags): Promise<void> {
-  const [{ convertDataset }, { RowProgress }, shower] = await Promise.all([
+  const [{ setFlagsFromString }, { convertDataset }, { RowProgress }, shower] = await Promise.all([
+    import("node:v8"),
     import("../dataset/run.ts"),
     import("./dataset-progress.ts"),
     flags.show ? import("./dataset-show.ts") : undefined,
   ]);
+  for (const flag of V8_FLAGS) setFlagsFromString(flag);
   const { definition, unset } = await readWithUnsetTokens(source, flags);
   const progress = new RowProgress();
   const options = { output: "-", ...flags, inputs };

@@ -59,7 +59,7 @@ export function convertBatch(batch: Batch, encode: RowEncoder, { options }: Conv
     }
   }
   shownCount += shown.length;
-  return { bytes: writer.take(), lengths, badRows, shown, counts, foundColumns };
+  return { bytes: writer.take(bytes.buffer), lengths, badRows, shown, counts, foundColumns };
 }
 
 /** Leaves the object open, for the kept columns. */

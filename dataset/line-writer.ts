@@ -73,9 +73,11 @@ export class LineWriter {
     this.length = to;
   }
 
-  /** Hands over a copy of all that was written, and starts afresh. */
-  take(): Uint8Array<ArrayBuffer> {
-    const written = new Uint8Array(this.bytes.subarray(0, this.length));
+  /** Hands over a copy of all that was written, in `spare` if it fits, and starts afresh. Fresh memory is slow to fill. */
+  take(spare?: ArrayBuffer): Uint8Array<ArrayBuffer> {
+    const { length } = this;
+    const written = spare && length <= spare.byteLength ? new Uint8Array(spare, 0, length) : new Uint8Array(length);
+    this.bytes.copy(written, 0, 0, length);
     this.length = 0;
     return written;
   }

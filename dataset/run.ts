@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { Readable } from "node:stream";
 import type { Definition } from "../runtime/chat/template.ts";
@@ -17,6 +18,8 @@ type Converted = Pick<ShardBatch, "input"> & { converted: ConvertedBatch };
 const DEFAULT_MAX_THREADS = 4;
 /** Enough that no thread waits for its next batch while an earlier one is written. */
 const BATCHES_PER_THREAD = 4;
+/** An input of this size is sure to need every thread. */
+const LARGE_INPUT_BYTES = 16e6;
 
 /** Puts each row of the inputs through a template. `definition` was loaded from `source`, which may have a tokenizer too. */
 export async function convertDataset(
@@ -69,7 +72,10 @@ export async function convertDataset(
   }
 
   try {
-    for (const note of await pool.start()) onNote?.(note);
+    const notes = pool.start();
+    // A tokenizer that may have to be downloaded is left to the first thread.
+    if (sequence.totalSize > LARGE_INPUT_BYTES && existsSync(options.tokenizer ?? source)) pool.startOthers();
+    for (const note of await notes) onNote?.(note);
     onReady?.();
     await withOutput(output, onTemporaryFile, async (write) => {
       if (!skipBad) return convertAll(write);

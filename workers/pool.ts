@@ -30,9 +30,14 @@ export class ThreadPool<M extends Methods<M>, Ready> {
   leastBusy(): Thread<M> {
     if (this.#failure) throw this.#failure;
     const thread = this.#ready.reduce((best, other) => (other.unanswered < best.unanswered ? other : best));
-    for (let count = this.#threads.length; thread.unanswered && count < this.size; count++)
-      this.start().catch((error: Error) => (this.#failure ??= error));
+    if (thread.unanswered) this.startOthers();
     return thread;
+  }
+
+  /** Fills the pool without waiting. A failure is thrown by a later `leastBusy`. */
+  startOthers(): void {
+    for (let count = this.#threads.length; count < this.size; count++)
+      this.start().catch((error: Error) => (this.#failure ??= error));
   }
 
   async close(): Promise<void> {

@@ -80,11 +80,13 @@ function spellMedia(context: Context, part: MediaPart, role: string): MediaPart 
   return { ...part, kind: printed, fields: { ...fields, type: printed, [printed]: source } };
 }
 
+const isPlainText = ({ type }: Part): boolean => type === "text";
 const emptyFormOf = (content: unknown): ContentForm => (content === null ? "null" : formOf(content, false));
 
 function formFor(context: Context, message: ChatMessage): ContentForm {
   const { can } = context;
   const { form, role, calls } = message;
+  if (form === "string" && !calls.length && message.parts.every(isPlainText)) return textFormFor(context, message);
   const content = message.parts.every(isInContent) ? message.parts : message.parts.filter(isInContent);
   if (calls.length && can.callForm && content.every((part) => isText(part) && !part.text))
     return form === "none" && can.callAlternatives.noContent ? form : emptyFormOf(can.callForm.empty.content);
@@ -97,6 +99,10 @@ function formFor(context: Context, message: ChatMessage): ContentForm {
   if (form === "data" && first?.type === "data" && role === "tool" && typeof first.value === "object") {
     if (can.takesDataResult[Array.isArray(first.value) ? "list" : "object"]) return form;
   }
+  return textFormFor(context, message);
+}
+
+function textFormFor(context: Context, { form, role }: ChatMessage): ContentForm {
   const forms = formsFor(context, role);
   // A template may print this chat though it refuses the samples, as some do that take one part in a message.
   if (!forms || !isPrinted(forms)) return form === "parts" ? form : "string";

@@ -85,17 +85,25 @@ function standIn(context: Context, messages: readonly ChatMessage[]): ChatMessag
   const partFor = (part: Part): Part => {
     const { path } = part;
     if (part.type === "media") return { type: "tag", text: SAMPLE, author: "adapt", path };
-    if (isText(part)) return { ...part, text: isItem(part) ? `zq${count++}z` : part.text, fields: undefined };
+    if (isText(part)) {
+      const { type, author, joint, field } = part;
+      return { type, text: isItem(part) ? `zq${count++}z` : part.text, author, path, joint, field };
+    }
     const value = { [SAMPLE]: `zq${count++}z` };
     return { ...part, value: Array.isArray(part.value) ? [value] : value };
   };
-  return messages.map(({ parts, calls, result, ...message }) => ({
-    ...message,
+  return messages.map(({ role, roleName, form, path, rolePath, parts, calls, result }) => ({
+    role,
+    roleName,
+    form,
+    path,
+    rolePath,
     weight: 1,
     fields: {},
     parts: parts.map(partFor),
     calls: calls.map(({ number, asText, path }) => {
-      const values = { [`zq${count}k`]: `zq${count++}z` };
+      // An object with a key of its own would cost the engine a new shape.
+      const values = new Map([[`zq${count}k`, `zq${count++}z`]]);
       return { number, id: idOf(number), name, arguments: values, asText, path };
     }),
     result: result && { id: result.id && idOf(result.call?.number), name: result.name && name },

@@ -42,8 +42,9 @@ const onlySpeaks = ({ calls, parts, fields }: ChatMessage): boolean =>
 /** For templates in which the user and the assistant must take turns. */
 export function mergeRepeats(context: Context, messages: ChatMessage[]): ChatMessage[] {
   const merged: ChatMessage[] = [];
-  for (const [index, message] of messages.entries()) {
-    const last = merged.at(-1);
+  for (let index = 0; index < messages.length; index++) {
+    const message = messages[index];
+    const last = index ? merged[merged.length - 1] : undefined;
     const repeats = last?.role === message.role && (last.role === "user" || last.role === "assistant");
     if (
       repeats &&

@@ -18,8 +18,10 @@ export function recordSource(written: Message, source: ChatMessage): Message {
 export const sourceOf = (written: unknown): ChatMessage | undefined => sources.get(written as object);
 
 /** Whether some of the content is not by the author that the role stands for. */
-export const hasOtherAuthors = ({ role, parts }: ChatMessage): boolean =>
-  parts.some((part) => isText(part) && part.author !== authorOf(role));
+export function hasOtherAuthors({ role, parts }: ChatMessage): boolean {
+  for (const part of parts) if (isText(part) && part.author !== authorOf(role)) return true;
+  return false;
+}
 
 /** Where a piece stands in a text. */
 export interface Placement {

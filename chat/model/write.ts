@@ -49,7 +49,9 @@ function setOrDelete(fields: Fields, key: string, value: unknown): void {
 
 export function writeMessage(message: ChatMessage): Message {
   const { calls, result } = message;
-  const written: Message = { ...message.fields, role: message.roleName };
+  // In Node 20, it is many times slower to add a key to an object that was spread.
+  const written = Object.assign({}, message.fields) as Message;
+  written.role = message.roleName;
   setOrDelete(written, "content", writeContent(message));
   for (const { field, text } of message.parts as TextPart[]) {
     if (field) written[field] = written[field] && text ? `${written[field]}\n\n${text}` : written[field] || text;

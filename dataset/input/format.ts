@@ -3,7 +3,7 @@
 export type Format = "gzip" | "parquet" | "arrow" | "csv" | "json-values" | "json-lines" | "binary";
 
 /** Each character of a head is one byte. */
-export const BYTE_ORDER_MARK = "\xef\xbb\xbf";
+const BYTE_ORDER_MARK = "\xef\xbb\xbf";
 export const ARROW_FILE_MARK = "ARROW1\0\0";
 const MARKS: [mark: string, format: Format][] = [
   ["\x1f\x8b", "gzip"],

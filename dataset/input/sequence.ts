@@ -14,7 +14,7 @@ export class ShardSequence {
   private finishedSize = 0;
   private closed = false;
   /** NaN if any shard is a stream. */
-  private readonly totalSize: number;
+  readonly totalSize: number;
 
   constructor(
     private readonly shards: Shard[],

@@ -106,8 +106,10 @@ export class Renderer {
     }
     if (!given) {
       const adapted = this.adapt(chat, lesson, counts);
-      const added = adapted.request.messages.length - adapted.chat.messages.length;
-      return { ...adapted, first: lesson.first && added + adaptedPlace(chat, adapted, lesson.first) };
+      const { request, prompt } = adapted;
+      const added = request.messages.length - adapted.chat.messages.length;
+      const first = lesson.first && added + adaptedPlace(chat, adapted, lesson.first);
+      return { request, prompt, chat: adapted.chat, first };
     }
     if (weightless) count(counts, "ignoredWeights");
     const prompt = this.template.apply(given, { now: this.options.now });

@@ -35,6 +35,6 @@ export function screenOf(model: PromptTokenizer | Template, options: RowOptions)
     let traced: Trace | undefined;
     const traceOnce = (): Trace =>
       (traced ??= guard ? guard.trace(request, { now }) : trace(template, request, { now }));
-    return guard ? { ...guard.render(request, { now }), trace: traceOnce } : { text, trace: traceOnce };
+    return guard ? { ...guard.render(request, { now }, text), trace: traceOnce } : { text, trace: traceOnce };
   };
 }

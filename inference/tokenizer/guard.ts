@@ -27,6 +27,9 @@ export interface GuardedText {
   findForger: ForgerFinder;
 }
 
+/** Stands for an opener. No filter escapes it, trims it or changes its case. */
+const BLANK = "~";
+
 const isTokenVariable = (path: Path): boolean => path.length === 1 && `${path[0]}`.endsWith("_token");
 const escapeForPattern = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 
@@ -68,10 +71,10 @@ export class PromptGuard {
     const hidden = this.#traceWithoutCues(request, clock);
     if (hidden) return { text: hidden.text, findForger: this.forgerFinder(request, hidden) };
     const text = rendered ?? this.#template.apply(request, clock);
-    const hasOpener = this.#hasOpener(request);
+    const inertText = this.#hasOpener(request) ? this.#withoutOpeners(request, text, clock) : text;
     let traced: ForgerFinder | undefined;
     const findForger: ForgerFinder = (start, end, token) => {
-      if (!hasOpener && text.startsWith(token, start) && this.#isPrintedWhole(token)) return undefined;
+      if (inertText?.startsWith(token, start) && this.#isPrintedWhole(token)) return undefined;
       traced ??= this.forgerFinder(request, trace(this.#template, request, clock));
       return traced(start, end, token);
     };
@@ -85,7 +88,27 @@ export class PromptGuard {
   }
 
   #hasOpener(request: Request): boolean {
-    return someString(request, (string) => this.#openers.some((opener) => string.includes(opener)));
+    return someString(request, this.#holdsOpener);
+  }
+
+  readonly #holdsOpener = (text: string): boolean => {
+    for (const opener of this.#openers) if (text.includes(opener)) return true;
+    return false;
+  };
+
+  /**
+   * The prompt for a request whose openers are blanked out, if it differs from `text` in nothing else. Data can start
+   * no token there, so a token that stands at the same place in both is the template's. Code and HTML thus need no trace.
+   */
+  #withoutOpeners(request: Request, text: string, clock: RenderOptions): string | undefined {
+    if (textOf(this.#template).editsLiterals) return undefined;
+    const blanked = (string: string): string =>
+      this.#openers.reduce((rest, opener) => rest.replaceAll(opener, BLANK.repeat(opener.length)), string);
+    const inertText = attempt(() => {
+      const inert = mapStrings(request, (string) => (this.#holdsOpener(string) ? blanked(string) : string));
+      return this.#hasOpener(inert) ? undefined : this.#template.apply(inert, clock);
+    });
+    return typeof inertText === "string" && blanked(inertText) === blanked(text) ? inertText : undefined;
   }
 
   /** `trace`, in which the template can't take a marker in the data for structure. */

@@ -63,6 +63,16 @@ test("text is refused under the row's own name for the field, with or without a 
   }
 });
 
+test("code and HTML pass, but not a token that the template joins or cuts from them", async () => {
+  const template = "{% for m in messages %}{{ m.content.replace('§', '') | trim }}{% endfor %}<|stop|>";
+  const { cwd } = folderWith({ "t.jinja": template });
+  const rows = [chat("<b>a < b</b> ~|stop|> \\u003c"), chat("<§|stop|>"), exchange("a< ", "|stop|>")];
+  const { rows: written, causes } = await convert(join(cwd, "t.jinja"), rows);
+  assert.equal(written, [{ text: "<b>a < b</b> ~|stop|> \\u003c<|stop|>" }]);
+  assert.is(causes.length, 2);
+  for (const cause of causes) assert.match(cause, "holds the control token <|stop|>");
+});
+
 test("a tokenizer that can't be read leaves the template's tokens guarded, and says so", async () => {
   const template = "{% for m in messages %}{{ m.content }}<|stop|>{% endfor %}";
   const { cwd } = folderWith({ "m/chat_template.jinja": template, "m/tokenizer.json": "{}" });
