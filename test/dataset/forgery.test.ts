@@ -67,7 +67,8 @@ test("code and HTML pass, but not a token that the template joins or cuts from t
   const template = "{% for m in messages %}{{ m.content.replace('§', '') | trim }}{% endfor %}<|stop|>";
   const { cwd } = folderWith({ "t.jinja": template });
   const rows = [chat("<b>a < b</b> ~|stop|> \\u003c"), chat("<§|stop|>"), exchange("a< ", "|stop|>")];
-  const { rows: written, causes } = await convert(join(cwd, "t.jinja"), rows);
+  const flags = { asIs: true, controlTokens: "reject" };
+  const { rows: written, causes } = await convert(join(cwd, "t.jinja"), rows, flags);
   assert.equal(written, [{ text: "<b>a < b</b> ~|stop|> \\u003c<|stop|>" }]);
   assert.is(causes.length, 2);
   for (const cause of causes) assert.match(cause, "holds the control token <|stop|>");
