@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
 import metadata from "../package.json" with { type: "json" };
+import { addCache } from "./cache.ts";
 import { addChat } from "./chat.ts";
 import { addCheck } from "./check.ts";
 import { addCompile } from "./compile.ts";
@@ -41,6 +42,7 @@ for (const addCommand of [
   addChat,
   addServe,
   addPlayground,
+  addCache,
 ])
   addCommand(program);
 

@@ -29,7 +29,7 @@ REPOSITORY = Path(__file__).resolve().parent.parent
 MODELS = REPOSITORY / "test/fixtures/models"
 ROOT = REPOSITORY / "test/fixtures/gguf"
 SCRATCH = Path(tempfile.mkdtemp())
-TYPES = "Q8_0 Q4_0 Q4_1 Q5_0 Q5_1 Q2_K Q3_K Q4_K Q5_K Q6_K".split()
+TYPES = "Q8_0 Q4_0 Q4_1 Q5_0 Q5_1 Q2_K Q3_K Q4_K Q5_K Q6_K IQ4_NL IQ4_XS".split()
 # The tiny models, without what llama.cpp doesn't implement.
 CHANGES = {
     "llama": dict(intermediate_size=64),
@@ -40,6 +40,8 @@ CHANGES = {
     "qwen3_5": dict(attention_bias=False, linear_key_head_dim=32, linear_value_head_dim=32, num_hidden_layers=4,
                     full_attention_interval=4, intermediate_size=32,
                     rope_parameters=dict(rope_type="default", rope_theta=1e4, partial_rotary_factor=0.5, mrope_section=[2, 1, 1])),
+    "qwen3_5-moe": dict(vocab_size=280, linear_key_head_dim=16, linear_value_head_dim=16, num_experts_per_tok=2,
+                        rope_parameters=dict(rope_type="default", rope_theta=1e4, partial_rotary_factor=0.5, mrope_section=[2, 1, 1])),
     "granite": {},
     "smollm3": dict(attention_bias=False, mlp_bias=False, num_hidden_layers=4, no_rope_layers=..., intermediate_size=16),
     "ministral3": {},

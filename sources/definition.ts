@@ -2,8 +2,8 @@ import type { Definition } from "../runtime/chat/template.ts";
 import { ModelError } from "../workers/model-error.ts";
 import { readText, statOf } from "./disk.ts";
 import type { OpenOptions } from "./files.ts";
-import { GGUF_FILE, readModelTemplates } from "./model-templates.ts";
-import { openFiles } from "./open.ts";
+import { readModelTemplates } from "./model-templates.ts";
+import { isGgufFile, openFiles } from "./open.ts";
 import { definitionInFile } from "./template-file.ts";
 
 export interface LoadOptions extends OpenOptions, Omit<Definition, "sources"> {
@@ -13,7 +13,7 @@ export interface LoadOptions extends OpenOptions, Omit<Definition, "sources"> {
 
 async function readSource(source: string, options: OpenOptions): Promise<Definition> {
   const stats = await statOf(source);
-  if (!stats || stats.isDirectory() || GGUF_FILE.test(source))
+  if (!stats || stats.isDirectory() || (await isGgufFile(source)))
     return readModelTemplates(await openFiles(source, options));
   return definitionInFile(source, stats.size, () => readText(source));
 }

@@ -4,6 +4,7 @@ import { ModelError } from "../workers/model-error.ts";
 import { type GgufModel, labelOf, type ModelFiles } from "./files.ts";
 import { readGgufHeader } from "./gguf-header.ts";
 import { embeddedSource, GGUF_FILE } from "./model-templates.ts";
+import { withoutOllamaDialect } from "./ollama.ts";
 
 export type GgufFiles = ModelFiles & { gguf: GgufModel };
 
@@ -37,7 +38,10 @@ export function ggufTemplates(gguf: GgufModel): Definition {
     const match = TEMPLATE_KEY.exec(key);
     return match && typeof source === "string" ? [embeddedSource(label, match[1] ?? "default", source)] : [];
   });
-  if (!sources.length) throw new ModelError("not-found", `${label} has no chat template (tokenizer.chat_template)`);
+  if (!sources.length) {
+    const remedy = "Name its model's Hub id, a .jinja file or a built-in format as the template.";
+    throw new ModelError("not-found", `${label} has no chat template (tokenizer.chat_template). ${remedy}`);
+  }
   return { sources, specialTokens: ggufSpecialTokens(gguf) };
 }
 
@@ -55,7 +59,7 @@ export async function narrowToGguf(
   parts: string[],
   label = labelOf(files, parts[0]),
 ): Promise<GgufFiles> {
-  const gguf = { label, ...(await readGgufHeader(files, parts[0], label)) };
+  const gguf = { label, ...withoutOllamaDialect(await readGgufHeader(files, parts[0], label)) };
   return { ...files, list: () => parts, gguf };
 }
 

@@ -6,7 +6,8 @@ import { readSpecialTokens } from "./special-tokens.ts";
 
 type Sources = Definition["sources"];
 
-export const GGUF_FILE = /\.gguf$/i;
+/** Ollama names its files by their checksums. */
+export const GGUF_FILE = /\.gguf$|(?<![^\\/])sha256-[0-9a-f]{64}$/i;
 export const DEFAULT_FILE = "chat_template.jinja";
 export const NAMED_FILE = /^additional_chat_templates\/([^/]+)\.jinja$/;
 export const TOKENIZER_CONFIG = "tokenizer_config.json";

@@ -1,4 +1,5 @@
 import type { Config } from "../weights/config.ts";
+import { checkQuantization } from "../weights/float8.ts";
 import type { Architecture } from "./architecture.ts";
 import * as families from "./families/index.ts";
 import type { Family } from "./family.ts";
@@ -9,9 +10,7 @@ export const familyOf = ({ family }: Architecture): Family => FAMILIES[family];
 
 /** What no family implements. */
 function refuseUnimplemented(config: Config): void {
-  for (const key of ["quantization_config", "quantization"]) {
-    if (config.has(key)) throw config.unsupported(key, "unquantized weights, and quantizes them by `dtype`");
-  }
+  checkQuantization(config);
   if (config.get("rope_interleaved")) throw config.unsupported("rope_interleaved", "false");
   if (config.get("is_causal") === false) throw config.unsupported("is_causal", "true");
   if (config.has("dual_chunk_attention_config")) {

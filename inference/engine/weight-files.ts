@@ -29,6 +29,13 @@ export interface WeightFiles {
 
 const SINGLE_FILE = "model.safetensors";
 const SHARD_INDEX = "model.safetensors.index.json";
+const MODELOPT_CONFIG = "hf_quant_config.json";
+
+function refuseModelOpt(files: ModelFiles): ModelError {
+  const remedy = "Use the model that it was made from, or a GGUF file of that.";
+  const stated = `${files.label} is quantized by NVIDIA's ModelOpt (it has ${MODELOPT_CONFIG})`;
+  return new ModelError("unsupported", `${stated}, which is not supported. ${remedy}`);
+}
 
 async function shardNames(files: ModelFiles): Promise<string[]> {
   if (hasFile(files, SINGLE_FILE)) return [SINGLE_FILE];
@@ -92,6 +99,7 @@ export function findWeights(
   if (hasFile(files, SINGLE_FILE) || hasFile(files, SHARD_INDEX)) {
     try {
       if (!hasFile(files, "config.json")) throw new ModelError("not-found", `${files.label} has no config.json`);
+      if (hasFile(files, MODELOPT_CONFIG)) throw refuseModelOpt(files);
       return fromSafetensors(files, readArchitecture(config), dtype);
     } catch (refusal) {
       if (!exported.size || isAdapted) throw refusal;

@@ -1,5 +1,6 @@
 import { ModelError } from "../../workers/model-error.ts";
 import { fromBfloat16, fromFloat16 } from "../onnx/float16.ts";
+import { fromE4m3, fromE5m2, rowScaler, SCALE_SUFFIXES, type ScaleRows } from "./float8.ts";
 import { headerEnd, LENGTH_BYTES, notSafetensors, parseHeader, type TensorPlace } from "./safetensors-header.ts";
 import { readBytes, sizeOf } from "./stored-file.ts";
 import type { TensorSource } from "./tensor-source.ts";
@@ -13,6 +14,8 @@ const ENCODINGS = new Map<string, Encoding>([
   ["F32", { bytes: 4, decode: (buffer) => new Float32Array(buffer) }],
   ["F16", { bytes: 2, decode: (buffer) => fromFloat16(new Uint16Array(buffer)) }],
   ["BF16", { bytes: 2, decode: (buffer) => fromBfloat16(new Uint16Array(buffer)) }],
+  ["F8_E4M3", { bytes: 1, decode: fromE4m3 }],
+  ["F8_E5M2", { bytes: 1, decode: fromE5m2 }],
 ]);
 const VALUES_PER_PIECE = 1 << 20;
 
@@ -64,7 +67,7 @@ export class Checkpoint implements TensorSource {
     if (!encoding)
       throw new ModelError(
         "unsupported",
-        `The tensor ${name} is stored as ${tensor.dtype}; chatc reads F32, F16 and BF16`,
+        `The tensor ${name} is stored as ${tensor.dtype}; chatc reads ${[...ENCODINGS.keys()].join(", ")}`,
       );
     if (tensor.shape.join() !== shape.join()) {
       throw new ModelError(
@@ -78,10 +81,22 @@ export class Checkpoint implements TensorSource {
         `Can't read ${tensor.path} as safetensors: the length of ${name} doesn't fit its shape`,
       );
     }
-    const columns = shape[shape.length - 1];
+    const columns = shape.at(-1) ?? 1;
+    const scaleRows = encoding.bytes === 1 ? this.#scalerOf(name, shape) : undefined;
     const pieceBytes = Math.ceil(VALUES_PER_PIECE / columns) * columns * encoding.bytes;
     for (let position = tensor.start; position < tensor.end; position += pieceBytes) {
-      yield encoding.decode(readBytes(tensor.path, position, Math.min(pieceBytes, tensor.end - position)));
+      const values = encoding.decode(readBytes(tensor.path, position, Math.min(pieceBytes, tensor.end - position)));
+      yield scaleRows?.(values, (position - tensor.start) / columns) ?? values;
     }
+  }
+
+  #scalerOf(name: string, shape: readonly number[]): ScaleRows {
+    const scaleName = SCALE_SUFFIXES.map((suffix) => name + suffix).find((candidate) => this.has(candidate));
+    if (!scaleName) throw new ModelError("corrupt", `The weights lack the scales of the 8-bit tensor ${name}`);
+    const scaleShape = this.shapeOf(scaleName);
+    const scales = Float32Array.from([...this.read(scaleName, scaleShape)].flatMap((piece) => [...piece]));
+    const scaleRows = rowScaler(shape, scales, scaleShape);
+    if (scaleRows) return scaleRows;
+    throw new ModelError("corrupt", `The tensor ${scaleName} has shape [${scaleShape}], which doesn't fit [${shape}]`);
   }
 }

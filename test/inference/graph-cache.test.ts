@@ -20,12 +20,18 @@ import { INCOMPLETE, temporaryNameFor } from "../../sources/atomic.ts";
 import { failureOf, folderWith } from "../support/hub.ts";
 import { dataOf, fixture, variant } from "./support.ts";
 
-test("a cached file that is cut short is written again", async () => {
+test("a cached file that is cut short, or has one bit changed, is written again", async () => {
   const model = variant("llama");
   const folder = dirname(await dataOf(model));
   for (const path of readdirSync(folder).map((name) => join(folder, name))) {
     const whole = readFileSync(path);
     truncateSync(path, whole.length - 1);
+    await dataOf(model);
+    assert.ok(readFileSync(path).equals(whole), path);
+    writeFileSync(
+      path,
+      whole.map((byte, at) => (at === whole.length >> 1 ? byte ^ 1 : byte)),
+    );
     await dataOf(model);
     assert.ok(readFileSync(path).equals(whole), path);
   }

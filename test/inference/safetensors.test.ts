@@ -91,7 +91,7 @@ test("what isn't implemented is refused by name", async () => {
     [{ model_type: "granitemoehybrid", layer_types: ["mamba", "attention"] }, /layer_types \["mamba"/],
     [{ model_type: "granitemoehybrid", layer_types: ["attention", "attention"] }, /num_local_experts 8/],
     [{ model_type: "mistral3", text_config: { model_type: "mistral4" } }, /text_config .*model_type "mistral4"/],
-    [{ model_type: "mistral3", quantization_config: { quant_method: "fp8" } }, /quantization_config .*fp8/],
+    [{ model_type: "mistral3", quantization_config: { quant_method: "gptq" } }, /quantization_config .*gptq/],
     [{ is_causal: false }, /is_causal false/],
     [{ hidden_act: "gelu" }, /hidden_act "gelu"/],
     [{ partial_rotary_factor: 0.5 }, /partial_rotary_factor 0.5/],

@@ -12,5 +12,6 @@ export { phi3 } from "./phi3.ts";
 export { qwen2 } from "./qwen2.ts";
 export { qwen3 } from "./qwen3.ts";
 export { qwen3_5_text } from "./qwen3_5.ts";
+export { qwen3_5_moe_text } from "./qwen3_5-moe.ts";
 export { qwen3Moe as qwen3_moe } from "./qwen3-moe.ts";
 export { smollm3 } from "./smollm3.ts";

@@ -3,7 +3,7 @@ import type { LlamaLike } from "../architecture.ts";
 import { rmsNorm } from "../attention/cache-design.ts";
 import { attend, queryKeyValue } from "../attention/self-attention.ts";
 import { readAttentionBias, readHybridLayers, readLayerTypes, readSizes, requireSilu } from "../common-keys.ts";
-import { decoder, llamaBlocks } from "../decoder.ts";
+import { type Blocks, decoder, llamaBlocks } from "../decoder.ts";
 import type { Family } from "../family.ts";
 import { silu } from "../feed-forward.ts";
 import type { Layers } from "../layers.ts";
@@ -26,7 +26,7 @@ interface DeltaHeads {
   valueSize: number;
 }
 
-interface Qwen3_5 extends LlamaLike {
+export interface Qwen3_5 extends LlamaLike {
   attentionLayers: number[];
   delta: DeltaHeads;
   convolution: Convolution;
@@ -117,6 +117,11 @@ function deltaNet(layers: Layers, { hiddenSize, delta, convolution }: Qwen3_5, i
   return layers.linear(gated, valueWidth, [[`${prefix}.out_proj`, hiddenSize]]);
 }
 
+export function qwen3_5Mixer(layers: Layers, model: Qwen3_5): Blocks["mixer"] {
+  return (input, layer) =>
+    (model.attentionLayers.includes(layer) ? gatedAttention : deltaNet)(layers, model, input, layer);
+}
+
 /** Three layers in four have linear attention. In text, a token's three rotary positions are one, so `mrope_*` is moot. */
 export const qwen3_5_text: Family<Qwen3_5> = {
   defaults: {
@@ -158,10 +163,5 @@ export const qwen3_5_text: Family<Qwen3_5> = {
     };
   },
 
-  build: (layers, model) =>
-    decoder(layers, {
-      ...llamaBlocks(layers, model),
-      mixer: (input, layer) =>
-        (model.attentionLayers.includes(layer) ? gatedAttention : deltaNet)(layers, model, input, layer),
-    }),
+  build: (layers, model) => decoder(layers, { ...llamaBlocks(layers, model), mixer: qwen3_5Mixer(layers, model) }),
 };

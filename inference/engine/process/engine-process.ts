@@ -3,6 +3,7 @@ import type { Socket } from "node:net";
 import { launchOf } from "../../../workers/entry.ts";
 import { ModelError } from "../../../workers/model-error.ts";
 import { EngineClient, type OnConverted } from "./engine-client.ts";
+import { Liveness, PATIENCE, type Patience } from "./liveness.ts";
 import type { Command, Notice } from "./protocol.ts";
 
 const ENTRY = { source: "inference/engine/process/main.ts", built: "dist/engine.js" };
@@ -18,7 +19,7 @@ function spawnEngine(): ChildProcess {
     execArgv: [...execArgv, YOUNG_GENERATION],
     env: { ORT_DISABLE_TELEMETRY: "1", GLIBC_TUNABLES: ALLOCATOR, ...process.env },
     serialization: "advanced",
-    stdio: ["pipe", "ignore", "pipe", "ipc"],
+    stdio: ["pipe", "ignore", "pipe", "ipc", "pipe"],
     // A terminal sends its signals to a whole group of processes.
     detached: process.platform !== "win32",
   });
@@ -27,16 +28,26 @@ function spawnEngine(): ChildProcess {
 /** One child process, from its parent's side. It keeps the parent alive only while something waits for it. */
 export class EngineProcess extends EngineClient {
   readonly #child = spawnEngine();
+  /** By descriptor. Those of the output and the messages are null. */
+  readonly #pipes = [...this.#child.stdio] as Socket[];
   readonly #closed: Promise<void>;
+  readonly #liveness: Liveness;
 
-  constructor(onConverted?: OnConverted) {
+  constructor(onConverted?: OnConverted, patience: Patience = PATIENCE) {
     super(onConverted);
     let lastWords = "";
     const child = this.#child;
     child.stderr?.setEncoding("utf8").on("data", (text: string) => {
       lastWords = (lastWords + text).slice(-LAST_WORDS);
     });
-    child.on("message", (notice: Notice) => this.take(notice));
+    const onSilent = (reason: string): void =>
+      void this.kill(new ModelError("crashed", `The model's process ${reason}, and was ended`));
+    const [pings, , , , answers] = this.#pipes;
+    this.#liveness = new Liveness({ pings, answers, onSilent, isLoading: () => this.unanswered > 0 }, patience);
+    child.on("message", (notice: Notice) => {
+      this.#liveness.noteMessage();
+      this.take(notice);
+    });
     this.#closed = new Promise((resolve) => {
       const crash = (reason: string): void => {
         this.end(new ModelError("crashed", `The model's process ${reason}${lastWords && `: ${lastWords.trim()}`}`));
@@ -55,18 +66,24 @@ export class EngineProcess extends EngineClient {
     await this.#closed;
   }
 
+  protected override end(reason: Error): void {
+    this.#liveness.watch(false);
+    super.end(reason);
+  }
+
   protected send(command: Command): void {
+    this.#liveness.watch(!this.ended);
     this.#keepParentAlive(true);
     // A process that can't be reached is about to be reported as ended.
     this.#child.send(command, () => {});
   }
 
   protected override onIdle(): void {
+    this.#liveness.watch(false);
     this.#keepParentAlive(false);
   }
 
   #keepParentAlive(keep: boolean): void {
-    const { channel, stdin, stderr } = this.#child;
-    for (const handle of [this.#child, channel, stdin as Socket, stderr as Socket]) handle?.[keep ? "ref" : "unref"]();
+    for (const handle of [this.#child, this.#child.channel, ...this.#pipes]) handle?.[keep ? "ref" : "unref"]();
   }
 }

@@ -46,7 +46,9 @@ export function sharedConfig(keys: Keys, ropeFactors: (number[] | undefined)[]):
   return {
     vocab_size: keys.tensor(/^token_embd\.weight$/)?.shape[0],
     hidden_size: keys.count("embedding_length"),
-    intermediate_size: keys.byLayer("feed_forward_length")[0],
+    // A model with experts in every layer may leave it out.
+    intermediate_size:
+      keys.get("expert_count") && !keys.get("feed_forward_length") ? undefined : keys.byLayer("feed_forward_length")[0],
     num_hidden_layers: keys.layerCount,
     num_attention_heads: heads,
     num_key_value_heads: keys.byLayer("attention.head_count_kv", heads).find(Boolean),

@@ -1,6 +1,7 @@
 // How GGML stores a row of weights. Every quantization here comes down to small whole codes, with a scale and perhaps
 // a minimum for each group of 16 or 32.
 import { fromBfloat16, fromFloat16, halfToNumber } from "../../onnx/float16.ts";
+import { IQ4_NL, IQ4_XS } from "./nonlinear.ts";
 
 export interface Groups {
   codes: Uint8Array;
@@ -134,6 +135,8 @@ export const ENCODINGS: ReadonlyMap<number, Encoding> = new Map<number, Encoding
   [12, withSixBitScales("Q4_K", 4)],
   [13, withSixBitScales("Q5_K", 5)],
   [14, Q6_K],
+  [20, IQ4_NL],
+  [23, IQ4_XS],
 ]);
 
 export function unpackGroups(quantization: Quantization, bytes: Uint8Array): Groups {

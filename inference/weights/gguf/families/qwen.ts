@@ -16,6 +16,7 @@ export const qwen3: GgufFamily = {
 export const qwen3moe: GgufFamily = {
   config: (keys) => ({
     model_type: "qwen3_moe",
+    intermediate_size: keys.count("expert_feed_forward_length"),
     ...biases(keys),
     num_experts: keys.count("expert_count"),
     num_experts_per_tok: keys.count("expert_used_count"),
@@ -31,7 +32,8 @@ function groupValueHeads(module: string, keys: Keys): Restoration | undefined {
   const [keyHeads, valueHeads] = [keys.count("ssm.group_count"), keys.count("ssm.time_step_rank")];
   const valueSize = keys.count("ssm.inner_size") / valueHeads;
   const group = valueHeads / keyHeads;
-  if (group === 1) return undefined;
+  // Only Ollama's converter states whether it has dealt them out.
+  if (group === 1 || keys.get("ssm.v_head_reordered") === false) return undefined;
   const places = Array.from({ length: valueHeads }, (_, head) => (head % group) * keyHeads + Math.floor(head / group));
   const rowsFrom = (start: number, size: number): Restoration => ({
     rowOf: (row) =>
@@ -77,5 +79,26 @@ export const qwen35: GgufFamily = {
     if (module.endsWith("_norm")) return module === "ssm_norm" ? undefined : OFFSET_NORM;
     const grouped = groupValueHeads(module, keys);
     return module === "ssm_a" ? { ...grouped, originalOf: (stored) => Math.log(-stored) } : grouped;
+  },
+};
+
+export const qwen35moe: GgufFamily = {
+  ...qwen35,
+  config: (keys, rope) => ({
+    ...qwen35.config(keys, rope),
+    model_type: "qwen3_5_moe_text",
+    num_experts: keys.count("expert_count"),
+    num_experts_per_tok: keys.count("expert_used_count"),
+    moe_intermediate_size: keys.count("expert_feed_forward_length"),
+    shared_expert_intermediate_size: keys.tensor(/\.ffn_up_shexp\.weight$/)?.shape[0],
+  }),
+  layerModules: {
+    ...qwen35.layerModules,
+    ...expertsUnder("mlp.experts"),
+    ffn_gate_inp: "mlp.gate",
+    ffn_gate_inp_shexp: "mlp.shared_expert_gate",
+    ffn_gate_shexp: "mlp.shared_expert.gate_proj",
+    ffn_up_shexp: "mlp.shared_expert.up_proj",
+    ffn_down_shexp: "mlp.shared_expert.down_proj",
   },
 };
