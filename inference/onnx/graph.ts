@@ -41,6 +41,14 @@ export interface Extent {
   length: number;
 }
 
+interface Node {
+  opType: string;
+  domain: string;
+  input: string[];
+  output: string[];
+  attribute: object[];
+}
+
 function modelType(): protobuf.Type {
   return protobuf.parse(SCHEMA).root.lookupType("Model");
 }
@@ -65,8 +73,8 @@ function describeValue(name: string, element: Element, shape?: Shape): object {
 
 /** An ONNX graph under construction. Values are known by name; "" leaves out an optional one. */
 export class Graph {
-  #nodes: object[] = [];
-  readonly #initializers: object[] = [];
+  #nodes: Node[] = [];
+  readonly #initializers = new Map<string, object>();
   readonly #inputs = new Map<string, object>();
   readonly #outputs: object[] = [];
   #named = 0;
@@ -93,14 +101,15 @@ export class Graph {
   }
 
   integers(...values: number[]): string {
-    const name = this.name("integers");
-    this.#initializers.push({ name, dataType: ELEMENT.int64, dims: [values.length], int64Data: values });
+    // Every layer asks for the same few lists, and ONNX Runtime takes kilobytes for each one that it is given.
+    const name = `integers(${values})`;
+    this.#initializers.set(name, { dataType: ELEMENT.int64, dims: [values.length], int64Data: values });
     return name;
   }
 
   float(value: number): string {
     const name = this.name("float");
-    this.#initializers.push({ name, dataType: ELEMENT.float32, dims: [], floatData: [value] });
+    this.#initializers.set(name, { dataType: ELEMENT.float32, dims: [], floatData: [value] });
     return name;
   }
 
@@ -108,7 +117,7 @@ export class Graph {
     const name = this.name("weight");
     this.#externalBytes += dims.reduce((bytes, size) => bytes * size, ELEMENT_BYTES[element]);
     const externalData = Object.entries(extent).map(([key, value]) => ({ key, value: String(value) }));
-    this.#initializers.push({ name, dataType: ELEMENT[element], dims, externalData, dataLocation: EXTERNAL });
+    this.#initializers.set(name, { dataType: ELEMENT[element], dims, externalData, dataLocation: EXTERNAL });
     return name;
   }
 
@@ -128,14 +137,42 @@ export class Graph {
 
   /** The float32 value of one of two branches. Only the nodes of the branch that is taken run. */
   choose(condition: string, ifTrue: () => string, ifFalse: () => string): string {
+    return this.apply("If", [condition], { then_branch: this.#subgraph(ifTrue), else_branch: this.#subgraph(ifFalse) });
+  }
+
+  /** Runs `body` on each slice of the values along their first axis, and stacks its float32 results. */
+  mapSlices(values: [value: string, element: Element][], body: (slices: string[]) => string): string {
+    const slices = values.map(() => this.name("slice"));
+    const input = values.map(([, element], at) => describeValue(slices[at], element));
+    const attributes = { body: this.#subgraph(() => body(slices), input), num_scan_inputs: values.length };
+    return this.apply(
+      "Scan",
+      values.map(([value]) => value),
+      attributes,
+    );
+  }
+
+  #subgraph(build: () => string, input: object[] = []): { graph: object } {
     const outer = this.#nodes;
-    const [then_branch, else_branch] = [ifTrue, ifFalse].map((build) => {
-      this.#nodes = [];
-      const output = [describeValue(build(), "float32")];
-      return { graph: { name: this.name("branch"), node: this.#nodes, output } };
-    });
+    const node: Node[] = [];
+    this.#nodes = node;
+    const output = [describeValue(build(), "float32")];
     this.#nodes = outer;
-    return this.apply("If", [condition], { then_branch, else_branch });
+    return { graph: { name: this.name("subgraph"), node, input, output } };
+  }
+
+  /**
+   * ONNX Runtime repacks a quantized matrix, and lets go of the stored one unless another node reads it, as the lookup in
+   * a tied embedding does. This gives such a lookup a mapping of its own, of which only the rows that it reads take memory.
+   */
+  separateLookups(): void {
+    const repacked = new Set(this.#nodes.filter(({ opType }) => opType === "MatMulNBits").map(({ input }) => input[1]));
+    for (const node of this.#nodes) {
+      const stored = this.#initializers.get(node.input[0]);
+      if (!stored || node.opType !== "Gather" || !repacked.has(node.input[0])) continue;
+      node.input = node.input.with(0, this.name("lookup"));
+      this.#initializers.set(node.input[0], stored);
+    }
   }
 
   split(value: string, axis: number, ...sizes: number[]): string[] {
@@ -164,7 +201,7 @@ export class Graph {
         graph: {
           name: "decoder",
           node: this.#nodes,
-          initializer: this.#initializers,
+          initializer: [...this.#initializers].map(([name, tensor]) => ({ name, ...tensor })),
           input: [...this.#inputs.values()],
           output: this.#outputs,
         },

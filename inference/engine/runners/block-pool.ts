@@ -1,4 +1,5 @@
 import type { HeadShape } from "../../architectures/architecture.ts";
+import type { PoolType } from "../../architectures/attention/in-place.ts";
 
 /** Node 20 has these, but the declarations of its edition of JavaScript don't. */
 interface ResizableBuffer extends ArrayBuffer {
@@ -9,7 +10,11 @@ const ResizableBuffer = ArrayBuffer as unknown as new (
   options: { maxByteLength: number },
 ) => ResizableBuffer;
 
+const ARRAYS = { float32: Float32Array, float16: Uint16Array };
+type Values = Float32Array | Uint16Array;
+
 export interface PoolShape {
+  type: PoolType;
   /** Each layer has a plane of keys, then one of values. */
   layers: HeadShape[];
   blockSize: number;
@@ -22,6 +27,7 @@ export interface PoolShape {
  */
 export class BlockPool {
   readonly #shape: PoolShape;
+  readonly #array: (typeof ARRAYS)[PoolType];
   readonly #buffers: ResizableBuffer[];
   /** The number of values of one block in each plane. */
   readonly #spans: number[];
@@ -30,10 +36,11 @@ export class BlockPool {
 
   constructor(shape: PoolShape) {
     this.#shape = shape;
+    this.#array = ARRAYS[shape.type];
     const planes = shape.layers.flatMap((layer) => [layer, layer]);
     this.#spans = planes.map(({ keyValueHeads, headSize }) => keyValueHeads * shape.blockSize * headSize);
     this.#buffers = this.#spans.map(
-      (span) => new ResizableBuffer(0, { maxByteLength: shape.mostBlocks * span * Float32Array.BYTES_PER_ELEMENT }),
+      (span) => new ResizableBuffer(0, { maxByteLength: shape.mostBlocks * span * this.#array.BYTES_PER_ELEMENT }),
     );
   }
 
@@ -41,7 +48,7 @@ export class BlockPool {
     return this.#blockAt.length;
   }
 
-  /** A block that the pool doesn't have yet is added, as zeros. */
+  /** A block that the pool doesn't have yet is added. Its values are finite, but mean nothing until they are written. */
   placeOf(block: number): number {
     const known = this.#places.get(block);
     if (known !== undefined) return known;
@@ -50,9 +57,14 @@ export class BlockPool {
     return this.size - 1;
   }
 
-  view(plane: number, firstPlace: number, places: number): Float32Array {
-    const offset = firstPlace * this.#spans[plane] * Float32Array.BYTES_PER_ELEMENT;
-    return new Float32Array(this.#buffers[plane], offset, places * this.#spans[plane]);
+  view(plane: number, firstPlace: number, places: number): Values {
+    const offset = firstPlace * this.#spans[plane] * this.#array.BYTES_PER_ELEMENT;
+    return new this.#array(this.#buffers[plane], offset, places * this.#spans[plane]);
+  }
+
+  /** Lets the first `places` be viewed, even if some hold no block. It lasts until a block is added or removed. */
+  reach(places: number): void {
+    if (places > this.size) this.#fit(places);
   }
 
   copy(source: number, target: number): void {
@@ -83,7 +95,7 @@ export class BlockPool {
   }
 
   /** `rows` is [keys or values, tokens, layers, heads, head size]. Each token goes to a position in a block. */
-  write(rows: Float32Array, targets: readonly [block: number, offset: number][]): void {
+  write(rows: Values, targets: readonly [block: number, offset: number][]): void {
     const { layers, blockSize } = this.#shape;
     const places = targets.map(([block]) => this.placeOf(block));
     const rowWidth = rows.length / (2 * targets.length);
@@ -108,9 +120,9 @@ export class BlockPool {
     this.#places.set(block, place);
   }
 
-  #fit(): void {
+  #fit(places = this.size): void {
     for (const [plane, buffer] of this.#buffers.entries()) {
-      buffer.resize(this.size * this.#spans[plane] * Float32Array.BYTES_PER_ELEMENT);
+      buffer.resize(places * this.#spans[plane] * this.#array.BYTES_PER_ELEMENT);
     }
   }
 
@@ -119,7 +131,7 @@ export class BlockPool {
   }
 
   #swap(one: number, other: number): void {
-    const held = new Float32Array(Math.max(...this.#spans));
+    const held = new this.#array(Math.max(...this.#spans));
     for (const plane of this.#buffers.keys()) {
       const [left, right] = [this.view(plane, one, 1), this.view(plane, other, 1)];
       held.set(left);

@@ -1,7 +1,7 @@
-// The inputs that tell the CPU's graph which sequence reads which block. See attention/owned.ts for their use.
+// The inputs that tell the CPU's graph which sequence reads which block. See attention/in-place.ts for their use.
 import { Tensor } from "onnxruntime-node";
 import { type Architecture, headShapeOf } from "../../architectures/architecture.ts";
-import { forHeads, maskInput, OWNED_BLOCK_SIZE, READINGS } from "../../architectures/attention/owned.ts";
+import { forHeads, maskInput, OWNED_BLOCK_SIZE, READINGS } from "../../architectures/attention/in-place.ts";
 import type { Entry } from "./runner.ts";
 import { type Feeds, integerList, integers } from "./tensors.ts";
 
@@ -10,6 +10,9 @@ export interface BlockUse {
   index: number;
   readers: number[];
 }
+
+/** A place that only fills up the last tile. It lies past every sequence's end, so the masks hide it. */
+export const UNREAD: BlockUse = { index: Number.POSITIVE_INFINITY, readers: [0] };
 
 export function blockUses(entries: readonly Entry[]): Map<number, BlockUse> {
   const uses = new Map<number, BlockUse>();
@@ -24,11 +27,47 @@ export function blockUses(entries: readonly Entry[]): Map<number, BlockUse> {
   return uses;
 }
 
-/** Shows a token at position `past` the rows of a block that are before it and within its window. */
-function reveal(mask: Float32Array, at: number, { index }: BlockUse, past: number, window: number | null): void {
+const oldestSeen = (position: number, window: number | null): number => (window === null ? 0 : position + 1 - window);
+
+/** Shows the rows of a block from position `oldest` up to `past`. */
+function reveal(mask: Float32Array, at: number, { index }: BlockUse, oldest: number, past: number): void {
   const offsetOf = (position: number): number =>
     at + Math.min(Math.max(position - index * OWNED_BLOCK_SIZE, 0), OWNED_BLOCK_SIZE);
-  mask.fill(0, offsetOf(window === null ? 0 : past + 1 - window), offsetOf(past));
+  mask.fill(0, offsetOf(oldest), offsetOf(past));
+}
+
+function windowsOf(model: Architecture, keyValueHeads: number): Set<number | null> {
+  return new Set(model.windows.filter((_, layer) => headShapeOf(model, layer).keyValueHeads === keyValueHeads));
+}
+
+/** For the tokens of one entry. `uses` is in the pool's order, and fills its `tiles`. */
+export function loneTables(
+  model: Architecture,
+  keyValueHeads: number,
+  { tokens, past }: Entry,
+  uses: BlockUse[],
+  tiles: number,
+): Feeds {
+  const group = model.heads / keyValueHeads;
+  const pooled = uses.length * OWNED_BLOCK_SIZE;
+  const width = pooled + tokens.length;
+  const sizes = (...values: number[]): Tensor => integers("int64", [values.length], (at) => values[at]);
+  const feeds: Feeds = {
+    lone_split: sizes(pooled, tokens.length),
+    lone_tiling: sizes(0, 0, tiles, uses.length / tiles, OWNED_BLOCK_SIZE),
+  };
+  for (const window of windowsOf(model, keyValueHeads)) {
+    const mask = new Float32Array(tokens.length * group * width).fill(Number.NEGATIVE_INFINITY);
+    for (let row = 0; row < tokens.length * group; row++) {
+      const token = Math.floor(row / group);
+      const oldest = oldestSeen(past + token, window);
+      for (const [place, use] of uses.entries())
+        reveal(mask, row * width + place * OWNED_BLOCK_SIZE, use, oldest, past);
+      mask.fill(0, row * width + pooled + Math.max(oldest - past, 0), row * width + pooled + token + 1);
+    }
+    feeds[forHeads(maskInput("lone", window), keyValueHeads)] = new Tensor(mask, [tokens.length * group, width]);
+  }
+  return feeds;
 }
 
 /** `uses` is in the pool's order. A shared block is scored against every sequence's rows, and the mask picks its readers. */
@@ -37,9 +76,9 @@ export function blockTables(
   keyValueHeads: number,
   entries: readonly Entry[],
   uses: BlockUse[],
+  tiles: number,
 ): Feeds {
   const { heads } = model;
-  const windows = model.windows.filter((_, layer) => headShapeOf(model, layer).keyValueHeads === keyValueHeads);
   const own = (name: string): string => forHeads(name, keyValueHeads);
   const group = heads / keyValueHeads;
   const sharedPlaces = [...uses.keys()].filter((place) => uses[place].readers.length > 1);
@@ -54,6 +93,7 @@ export function blockTables(
 
   for (const reading of READINGS) {
     const blocks = reading === "first" ? uses : shared;
+    const blockAxes = reading === "first" ? [tiles, blocks.length / tiles] : [blocks.length];
     const width = (reading === "first" ? 1 : entries.length) * group;
     const readerAt = (use: BlockUse, column: number): number =>
       reading === "first" ? use.readers[0] : Math.floor(column / group);
@@ -64,17 +104,18 @@ export function blockTables(
       rows[at] = reader * heads + (slab % keyValueHeads) * group + (column % group);
       peaks[rows[at]].push(nextPeak++);
     }
-    feeds[own(`${reading}_rows`)] = new Tensor(rows, [blocks.length, keyValueHeads, width]);
+    feeds[own(`${reading}_rows`)] = new Tensor(rows, [...blockAxes, keyValueHeads, width]);
 
     const maskRows = reading === "first" ? 1 : width;
-    for (const window of new Set(windows)) {
+    for (const window of windowsOf(model, keyValueHeads)) {
       const mask = new Float32Array(blocks.length * maskRows * OWNED_BLOCK_SIZE).fill(Number.NEGATIVE_INFINITY);
       for (let row = 0; row < blocks.length * maskRows; row++) {
         const use = blocks[Math.floor(row / maskRows)];
         const reader = readerAt(use, row % maskRows);
-        if (use.readers.includes(reader)) reveal(mask, row * OWNED_BLOCK_SIZE, use, entries[reader].past, window);
+        const { past } = entries[reader];
+        if (use.readers.includes(reader)) reveal(mask, row * OWNED_BLOCK_SIZE, use, oldestSeen(past, window), past);
       }
-      feeds[own(maskInput(reading, window))] = new Tensor(mask, [blocks.length, 1, maskRows, OWNED_BLOCK_SIZE]);
+      feeds[own(maskInput(reading, window))] = new Tensor(mask, [...blockAxes, 1, maskRows, OWNED_BLOCK_SIZE]);
     }
   }
 

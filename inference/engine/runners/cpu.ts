@@ -1,18 +1,30 @@
 import { type InferenceSession, Tensor } from "onnxruntime-node";
 import { type Architecture, headShapesOf } from "../../architectures/architecture.ts";
-import { forHeads, OWNED_BLOCK_SIZE, poolInput } from "../../architectures/attention/owned.ts";
+import { forHeads, OWNED_BLOCK_SIZE, type PoolType } from "../../architectures/attention/in-place.ts";
+import { poolInput } from "../../architectures/attention/owned.ts";
 import type { Logits } from "../../sampling/logits.ts";
 import { BlockPool } from "./block-pool.ts";
-import { type BlockUse, blockTables, blockUses } from "./block-tables.ts";
+import { type BlockUse, blockTables, blockUses, loneTables, UNREAD } from "./block-tables.ts";
 import { positionFeeds, positionsOf } from "./position-feeds.ts";
 import type { RecurrentStates } from "./recurrent-states.ts";
 import { type BatchLimits, type Entry, type Runner, wantedPlaces } from "./runner.ts";
-import { type Feeds, integerList, integers, rowsOf } from "./tensors.ts";
+import { type Feeds, feedable, halvesOf, integerList, integers, rowsOf } from "./tensors.ts";
 
 /** Up to this length, copying a lone sequence's cache costs less than the many small operators that avoid the copy. */
 const SHORT_CONTEXT = 192;
+/** With more new tokens than this, the fused operator pays for the copy in a long context too. */
+const FEW_TOKENS = 32;
 
-/** Runs chatc's own graph on the CPU. A step is one run for all that decode, and one for each chunk of a prompt. */
+const [NO, YES] = [0, 1].map((truth) => integers("bool", [], () => truth));
+
+export interface CpuSettings extends BatchLimits {
+  blockCount: number;
+  poolType: PoolType;
+  /** How many 16-bit values of a plane are widened at once. The copy should stay in the processor's caches. */
+  tileValues?: number;
+}
+
+/** Runs chatc's own graph on the CPU. A step is one run for all that decode, and one for each draft or chunk of a prompt. */
 export class CpuRunner implements Runner {
   readonly blockSize = OWNED_BLOCK_SIZE;
   readonly chunkSize: number;
@@ -22,16 +34,19 @@ export class CpuRunner implements Runner {
   readonly #session: InferenceSession;
   readonly #model: Architecture;
   readonly #pool: BlockPool;
+  readonly #poolType: PoolType;
+  /** The most blocks in a tile. */
+  readonly #tileBlocks: number;
   /** The numbers of key-value heads that layers have. */
   readonly #headCounts: number[];
   /** Kept between runs, since the graph wants the inputs of the path that it doesn't take too. */
   readonly #feeds: Feeds = {};
-  #shownPlaces: number | undefined;
+  #shown: { places: number; tiles: number } | undefined;
 
   constructor(
     session: InferenceSession,
     model: Architecture,
-    { blockCount, chunkSize, maxSequences }: BatchLimits & { blockCount: number },
+    { blockCount, chunkSize, maxSequences, poolType, tileValues = 2 ** 19 }: CpuSettings,
     states?: RecurrentStates,
   ) {
     const { contextLength } = model;
@@ -44,13 +59,16 @@ export class CpuRunner implements Runner {
     this.states = states;
     // RotaryEmbedding takes no more tokens in a run than its tables have positions.
     this.maxSequences = Math.min(maxSequences, contextLength);
-    this.#pool = new BlockPool({
-      layers,
-      blockSize: this.blockSize,
-      mostBlocks: blockCount + Math.ceil(contextLength / this.blockSize) + 1,
-    });
+    const mostBlocks = blockCount + Math.ceil(contextLength / this.blockSize) + 1;
+    const blockValues = this.blockSize * Math.max(...layers.map((layer) => layer.keyValueHeads * layer.headSize));
+    this.#tileBlocks = poolType === "float32" ? mostBlocks : Math.ceil(tileValues / blockValues);
+    this.#poolType = poolType;
+    // Filling up the last tile takes fewer places than there are tiles.
+    const mostPlaces = mostBlocks + Math.floor(mostBlocks / this.#tileBlocks);
+    this.#pool = new BlockPool({ type: poolType, layers, blockSize: this.blockSize, mostBlocks: mostPlaces });
     const nothing = { tokens: [], past: 0, blocks: [], state: 0, candidates: 0 };
     Object.assign(this.#feeds, this.#fusedFeeds(nothing), this.#blockwiseFeeds([]));
+    for (const heads of this.#headCounts) Object.assign(this.#feeds, loneTables(model, heads, nothing, [], 1));
   }
 
   get takesDrafts(): boolean {
@@ -71,12 +89,12 @@ export class CpuRunner implements Runner {
 
   async run(entries: readonly Entry[]): Promise<Logits[]> {
     const single = entries.filter(({ tokens }) => tokens.length === 1);
-    const together = single.length > 1 || single[0]?.past >= SHORT_CONTEXT ? single : [];
+    const together = single.length > 1 ? single : [];
     const rows = together.length ? await this.#compute(together, this.#blockwiseFeeds(together)) : [];
     const logits: Logits[] = [];
     for (const entry of entries) {
       const row = rows[together.indexOf(entry)];
-      logits.push(...(row ? [row] : await this.#compute([entry], this.#fusedFeeds(entry))));
+      logits.push(...(row ? [row] : await this.#compute([entry], this.#feedsAlone(entry))));
     }
     return logits;
   }
@@ -85,42 +103,62 @@ export class CpuRunner implements Runner {
     return this.#session.release();
   }
 
+  #feedsAlone(entry: Entry): Feeds {
+    const readsInPlace = entry.past >= SHORT_CONTEXT && entry.tokens.length <= FEW_TOKENS;
+    return readsInPlace ? this.#loneFeeds(entry) : this.#fusedFeeds(entry);
+  }
+
   #fusedFeeds({ tokens, past, blocks }: Entry): Feeds {
     const { blockSize } = this;
     const places = blocks.slice(0, Math.ceil(past / blockSize)).map((block) => this.#pool.placeOf(block));
     const pastRows = this.#headCounts.map((heads) => {
       const rowAt = (head: number, position: number): number =>
         (places[Math.floor(position / blockSize)] * heads + head) * blockSize + (position % blockSize);
-      const rows = integers("int32", [1, heads, past], (at) => rowAt(Math.floor(at / past), at % past));
+      const rows = integers("int32", [heads, past], (at) => rowAt(Math.floor(at / past), at % past));
       return [forHeads("past_rows", heads), rows];
     });
-    this.#showPool(this.#pool.size);
+    this.#showPool(this.#pool.size, 1);
     return {
-      is_fused: integers("bool", [], () => 1),
+      is_fused: YES,
       ...Object.fromEntries(pastRows),
       last_position: integerList([past + tokens.length - 1]),
       total_length: integers("int32", [], () => past + tokens.length),
     };
   }
 
+  #loneFeeds(entry: Entry): Feeds {
+    const { uses, tiles } = this.#showBlocks([entry]);
+    const tables = this.#headCounts.map((heads) => loneTables(this.#model, heads, entry, uses, tiles));
+    return Object.assign({ is_fused: NO, is_lone: YES }, ...tables);
+  }
+
   #blockwiseFeeds(entries: readonly Entry[]): Feeds {
-    const uses = blockUses(entries);
-    const inOrder = this.#pool.bringToFront([...uses.keys()]).map((block) => uses.get(block) as BlockUse);
-    this.#showPool(inOrder.length);
-    const tables = this.#headCounts.map((heads) => blockTables(this.#model, heads, entries, inOrder));
-    return Object.assign({ is_fused: integers("bool", [], () => 0) }, ...tables);
+    const { uses, tiles } = this.#showBlocks(entries);
+    const tables = this.#headCounts.map((heads) => blockTables(this.#model, heads, entries, uses, tiles));
+    return Object.assign({ is_fused: NO, is_lone: NO }, ...tables);
+  }
+
+  /** Feeds the blocks that the entries read, in tiles of one size, and gives the use of each place. */
+  #showBlocks(entries: readonly Entry[]): { uses: BlockUse[]; tiles: number } {
+    const byBlock = blockUses(entries);
+    const uses = this.#pool.bringToFront([...byBlock.keys()]).map((block) => byBlock.get(block) as BlockUse);
+    const tiles = Math.max(Math.ceil(uses.length / this.#tileBlocks), 1);
+    while (uses.length % tiles) uses.push(UNREAD);
+    this.#showPool(uses.length, tiles);
+    return { uses, tiles };
   }
 
   /** Feeds views of the pool's first places. They seldom change between steps, and making them takes a twentieth of one. */
-  #showPool(places: number): void {
-    if (this.#shownPlaces === places) return;
+  #showPool(places: number, tiles: number): void {
+    this.#pool.reach(places);
+    if (this.#shown?.places === places && this.#shown.tiles === tiles) return;
     for (const [layer, { keyValueHeads, headSize }] of headShapesOf(this.#model).entries()) {
-      const dims = [places * keyValueHeads * this.blockSize, headSize];
+      const dims = [tiles, (places / tiles) * keyValueHeads * this.blockSize, headSize];
       for (const plane of [2 * layer, 2 * layer + 1]) {
-        this.#feeds[poolInput(plane)] = new Tensor(this.#pool.view(plane, 0, places), dims);
+        this.#feeds[poolInput(plane)] = feedable(new Tensor(this.#poolType, this.#pool.view(plane, 0, places), dims));
       }
     }
-    this.#shownPlaces = places;
+    this.#shown = { places, tiles };
   }
 
   async #compute(entries: readonly Entry[], attention: Feeds): Promise<Logits[]> {
@@ -131,7 +169,7 @@ export class CpuRunner implements Runner {
     const outputs = await (this.states?.run(this.#session, feeds, entries) ?? this.#session.run(feeds));
     const owners = entries.flatMap(({ tokens, blocks }) => tokens.map(() => blocks));
     this.#pool.write(
-      outputs.new_rows.data as Float32Array,
+      this.#poolType === "float16" ? halvesOf(outputs.new_rows) : (outputs.new_rows.data as Float32Array),
       positions.map((position, at) => [owners[at][Math.floor(position / this.blockSize)], position % this.blockSize]),
     );
     return rowsOf(outputs.logits).map((values) => ({ values }));

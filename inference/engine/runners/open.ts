@@ -1,12 +1,14 @@
 import { type Architecture, valuesPerToken } from "../../architectures/architecture.ts";
 import type { CacheDesign } from "../../architectures/attention/cache-design.ts";
-import { OWNED_BLOCK_SIZE, OWNED_CACHE } from "../../architectures/attention/owned.ts";
+import { OWNED_BLOCK_SIZE, type PoolType } from "../../architectures/attention/in-place.ts";
+import { ownedCache } from "../../architectures/attention/owned.ts";
 import { pagedCache, slidingWindows, stagedBytesPerToken } from "../../architectures/attention/paged.ts";
 import { RETURNED_CACHE, returnedCache } from "../../architectures/attention/returned.ts";
 import { type Conversion, type Converted, convert } from "../../architectures/convert.ts";
 import { pastInput, presentOutput } from "../../architectures/recurrent.ts";
 import { type OnWritten, zerosIn } from "../../onnx/data-file.ts";
 import { type Graph, outputNames } from "../../onnx/graph.ts";
+import { encodingOf } from "../../weights/gguf/tensor-table.ts";
 import { readWhole } from "../../weights/stored-file.ts";
 import { pagedCapacity } from "../gpu-budget.ts";
 import { type CacheCosts, cacheCapacity } from "../resources.ts";
@@ -30,7 +32,8 @@ const PAGED_BLOCK_SIZES = { cuda: 256, other: 32 };
 const PAGED_CHUNK = 2048;
 /** An export may give logits for each position. */
 const RETURNED_CHUNK = 128;
-const CPU_BATCH: BatchLimits = { chunkSize: 512, maxSequences: 64 };
+/** A larger chunk is no faster, and the working memory that it takes stays with the process. */
+const CPU_BATCH: BatchLimits = { chunkSize: 128, maxSequences: 64 };
 /** A bytewise product holds an output for each block until they are added up, and a vocabulary's is large. */
 const BYTEWISE_BATCH: BatchLimits = { chunkSize: 32, maxSequences: 4 };
 /** They take turns, so more would only slow each down. */
@@ -77,18 +80,23 @@ async function openReturned(graph: string | Uint8Array, setup: Settings, dataFol
   return new ReturnedCacheRunner(session, inputs, { sequences, states, chunkSize }, embedder);
 }
 
-async function openOwned(
-  { graph, folder }: Converted,
-  { architecture: model, precision }: Conversion,
-  setup: Settings,
-): Promise<Runner> {
-  const { tokens, states } = cacheCapacity(costsOf(model, "float32"), setup.cacheBytes, true);
-  const session = await createSession(graph(OWNED_CACHE), { ...setup, dataFolder: folder });
+/** Beside the rounding of quantized weights, that of a 16-bit cache is lost. Weights in floats keep an exact one. */
+function poolTypeOf({ precision, gguf }: Conversion): PoolType {
+  const keepsBlocks =
+    gguf?.keptBits && gguf.contents.tensors.some((tensor) => !("decode" in encodingOf(tensor, gguf.contents.label)));
+  return keepsBlocks || precision.dtype.startsWith("q") ? "float16" : "float32";
+}
+
+async function openOwned({ graph, folder }: Converted, weights: Conversion, setup: Settings): Promise<Runner> {
+  const { architecture: model, precision } = weights;
+  const poolType = poolTypeOf(weights);
+  const { tokens, states } = cacheCapacity(costsOf(model, poolType), setup.cacheBytes, true);
+  const session = await createSession(graph(ownedCache(poolType)), { ...setup, dataFolder: folder });
   const batch = precision.isBytewise ? BYTEWISE_BATCH : CPU_BATCH;
   return new CpuRunner(
     session,
     model,
-    { ...batch, blockCount: Math.floor(tokens / OWNED_BLOCK_SIZE) },
+    { ...batch, poolType, blockCount: Math.floor(tokens / OWNED_BLOCK_SIZE) },
     statesOf(model, states),
   );
 }
