@@ -29,7 +29,7 @@ function takeSequence(ids: number[]): LlamaSequence {
   return idle.splice(most > ids.length / 2 ? shared.indexOf(most) : 0, 1)[0];
 }
 
-await serveOrders(`${llama.gpu || "cpu"}, ${start.dtype}`, async ({ ids }, { tokens }, onToken) => {
+await serveOrders(`${llama.gpu || "cpu"}, ${start.dtype ?? "as stored"}`, async ({ ids }, { tokens }, onToken) => {
   const sequence = takeSequence(ids);
   await sequence.adaptStateToTokens(ids.slice(0, -1), false);
   const reply: number[] = [];

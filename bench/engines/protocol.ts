@@ -28,7 +28,8 @@ export interface Spoken {
 export interface Start {
   source: string;
   device: string;
-  dtype: string;
+  /** A GGUF file has its own. */
+  dtype?: string;
   /** The most prompts of an order, and the most tokens of one with its reply. */
   sequences: number;
   contextLength: number;

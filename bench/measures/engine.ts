@@ -1,113 +1,104 @@
-import { copyFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { createReadStream, mkdtempSync, readdirSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { basename, dirname, join } from "node:path";
-import { RETURNED_CACHE } from "../../inference/architectures/attention/returned.ts";
-import { type Conversion, convert } from "../../inference/architectures/convert.ts";
+import { basename, join } from "node:path";
+import { finished } from "node:stream/promises";
 import { loadTokenizer } from "../../inference/index.ts";
-import { DATA_FILE } from "../../inference/onnx/data-file.ts";
-import { openFiles } from "../../sources/open.ts";
-import { type EngineName, type Rival, startRival } from "../engines/rival.ts";
-import { CLIENT_TOKENS, DECODED_TOKENS, Workloads } from "../engines/workloads.ts";
-import { duration, megabytes, perSecond, times } from "../figures.ts";
-import type { Measure, Report } from "../measure.ts";
-import { writeGguf } from "../models/gguf.ts";
-import { linkTextFiles, MODEL, notMeasured, weightsOf } from "./generation/models.ts";
+import { type EngineName, LLAMA_LEFT_OUT, type Rival, startRival } from "../engines/rival.ts";
+import { DECODED_TOKENS, Workloads } from "../engines/workloads.ts";
+import { duration, megabytes, times } from "../figures.ts";
+import type { Measure } from "../measure.ts";
 
-const TITLE = "The engine";
-const METHOD =
-  `${basename(MODEL)} replies greedily on the CPU with 8-bit weights, each engine in a process of its own with a thread ` +
-  "for each core. node-llama-cpp is given token ids and a Q8_0 file, and has a sequence for each client. transformers.js " +
-  "runs chatc's weights in a graph with fused attention, which is faster than optimum's export. Decoding is the time " +
-  `of a token after the first, in replies of ${DECODED_TOKENS}. Each client asks a new short question and gets ` +
-  `${CLIENT_TOKENS} tokens, prefill included. Prefill and clients take three turns. transformers.js has no cache ` +
-  "across calls, and so takes three turns at 2,000 tokens and one at 8,000. Memory is the resident peak of an " +
-  "engine's processes after its rows.";
+const SHORT = 64;
 const SLOW_ROUNDS = 3;
+/** Room in node-llama-cpp's window for a reply. It takes the whole window's memory at the start. */
+const SPARE_TOKENS = 48;
+const FILES = [
+  { variable: "CHATC_BENCH_SMALL_GGUF", long: 2000, isLarge: false },
+  { variable: "CHATC_BENCH_LARGE_GGUF", long: 500, isLarge: true },
+];
+const METHOD =
+  "Both engines read the same GGUF file and reply greedily on the CPU, with a thread for each core and no speculation. " +
+  "node-llama-cpp is given token ids, and a window that just holds the longer prompt and its reply. Decoding is the " +
+  `time of a token after the first, in replies of ${DECODED_TOKENS}. The larger file's rows take three turns. A first ` +
+  "load is timed once, from the start of the process to the first token of a short prompt, with chatc's cache folder " +
+  "empty and the file read before. The engines then start again. Memory is the sum of the resident peaks of an " +
+  "engine's processes, after decoding. The last column is chatc's figure over node-llama-cpp's, as a speed for " +
+  "decoding and prefill.";
 
-type Sources = Partial<Record<EngineName, string>>;
-
-async function prepare(folder: string, weights: Conversion): Promise<Sources> {
-  const converted = convert(weights);
-  const exported = join(folder, "export");
-  await linkTextFiles(await openFiles(MODEL), exported);
-  mkdirSync(join(exported, "onnx"));
-  writeFileSync(join(exported, "onnx/model.onnx"), converted.graph(RETURNED_CACHE));
-  copyFileSync(join(converted.folder, DATA_FILE), join(exported, "onnx", DATA_FILE));
-  if (!process.env.CHATC_BENCH_LLAMA) return { chatc: MODEL, "transformers.js": exported };
-  const gguf = join(folder, "model.gguf");
-  await writeGguf(dirname(weights.weightFiles[0]), gguf, "q8_0");
-  return { chatc: MODEL, "node-llama-cpp": gguf, "transformers.js": exported };
+function sizeOf(folder: string): number {
+  const entries = readdirSync(folder, { recursive: true }).map((name) => statSync(join(folder, String(name))));
+  return entries.reduce((sum, entry) => sum + (entry.isFile() ? entry.size : 0), 0);
 }
 
-async function compare(sources: Sources, rounds: number): Promise<Report> {
-  const tokenizer = await loadTokenizer(MODEL);
-  const names = Object.keys(sources) as EngineName[];
-  const table = [["Work", ...names]];
-  const slowRounds = Math.min(rounds, SLOW_ROUNDS);
+async function rowsOf(
+  source: string,
+  { long, isLarge }: (typeof FILES)[number],
+  names: EngineName[],
+  rounds: number,
+): Promise<string[][]> {
+  const rows: string[][] = [];
+  const add = (work: string, show: (figure: number) => string, figures: number[], isSpeed = false): void => {
+    const ratio = (figures[0] / figures[1]) ** (isSpeed ? -1 : 1);
+    const cells = [...figures.map(show), ...(names.length > 1 ? [ratio ? times(ratio) : ""] : [])];
+    rows.push([`${basename(source, ".gguf")}: ${work}`, ...cells]);
+    console.error(rows.at(-1)?.join(" | "));
+  };
+  const peakOf = (rival: Rival): number => rival.peakMemory() ?? 0;
+  const start = (name: EngineName): Promise<Rival> =>
+    startRival(name, { source, device: "cpu", sequences: 1, contextLength: long + SPARE_TOKENS });
+  const tokenizer = await loadTokenizer(source);
+  const turns = isLarge ? Math.min(rounds, SLOW_ROUNDS) : rounds;
+  const rivals: Rival[] = [];
+  const workloads = new Workloads(tokenizer, rivals, turns);
 
-  async function row(work: string, show: (figure: number) => string, figures: Promise<number[]>): Promise<number[]> {
-    table.push([work, ...(await figures).map(show)]);
-    console.error(table.at(-1)?.join(" | "));
-    return figures;
+  // Otherwise the engine that goes first would wait for the disk, and the other would not.
+  await finished(createReadStream(source).resume());
+  const order = { prompts: [workloads.promptOf(0)], tokens: 1 };
+  const [loads, loadPeaks]: number[][] = [[], []];
+  for (const name of names) {
+    const began = performance.now();
+    const rival = await start(name);
+    await rival.ask(order);
+    loads.push(performance.now() - began);
+    loadPeaks.push(peakOf(rival));
+    await rival.stop();
   }
 
-  /** llama.cpp takes the memory for all its sequences at the start, so each kind of work has fresh engines. */
-  async function withRivals<T>(
-    sequences: number,
-    contextLength: number,
-    work: (all: Workloads) => Promise<T>,
-  ): Promise<T> {
-    const rivals: Rival[] = [];
-    try {
-      for (const name of names) {
-        const source = sources[name] as string;
-        rivals.push(await startRival(name, { source, device: "cpu", dtype: "q8", sequences, contextLength }));
-      }
-      const result = await work(new Workloads(tokenizer, rivals, rounds));
-      table.push(["Peak memory", ...rivals.map((rival) => megabytes(rival.peakMemory()))]);
-      return result;
-    } finally {
-      for (const rival of rivals) await rival.stop();
+  try {
+    for (const name of names) rivals.push(await start(name));
+    for (const length of [SHORT, long]) {
+      add(`decoding at ${length.toLocaleString("en-US")} tokens`, duration, await workloads.decoding(length), true);
     }
+    add("peak memory", megabytes, rivals.map(peakOf));
+    if (isLarge) add(`prefill of ${long} tokens`, duration, await workloads.prefill(long, turns), true);
+  } finally {
+    for (const rival of rivals) await rival.stop();
   }
-
-  const alone = await withRivals(1, 8192, async (workloads) => ({
-    "decodes at 64 tokens": await row("Decoding at 64 tokens", duration, workloads.decoding(64)),
-    "at 2,000": await row("Decoding at 2,000 tokens", duration, workloads.decoding(2000, slowRounds)),
-    "at 8,000": await row("Decoding at 8,000 tokens", duration, workloads.decoding(8000, 1)),
-    "and prefills": await row("Prefill of 2,000 tokens", duration, workloads.prefill(2000, slowRounds)),
-  }));
-  const [one, eight, many] = await withRivals(32, 256, async (workloads) => [
-    await row("1 client", perSecond, workloads.clients(1, slowRounds)),
-    await row("8 clients", perSecond, workloads.clients(8, slowRounds)),
-    await row("32 clients", perSecond, workloads.clients(32, slowRounds)),
-  ]);
-  const [sooner] = await withRivals(3, 1280, (workloads) =>
-    row("Three chats of 1,000 tokens: second turn, sooner by", times, workloads.secondTurns(1000)),
-  );
-
-  const ratios = Object.entries(alone).map(([work, [ours, ...peers]]) => `${work} ${times(Math.min(...peers) / ours)}`);
-  const findings = [
-    `Against the faster peer's speed, chatc ${ratios.join(", ")}.`,
-    `With 8 clients it gives ${times(eight[0] / one[0])} the tokens a second of one, and with 32 ${times(many[0] / one[0])}.`,
-    `With three chats in turn, a second turn's first token comes ${times(sooner)} sooner than the first turn's.`,
-  ];
-  if (!sources["node-llama-cpp"]) {
-    findings.push(
-      "node-llama-cpp is left out. `npm install --prefix FOLDER node-llama-cpp`, and set CHATC_BENCH_LLAMA=FOLDER.",
-    );
-  }
-  return { title: TITLE, method: METHOD, table, findings };
+  add("first load", duration, loads);
+  add("peak memory of the first load", megabytes, loadPeaks);
+  return rows;
 }
 
 export const measure: Measure = async ({ rounds }) => {
-  const weights = await weightsOf(MODEL, "q8").catch((error: Error) => error);
-  if (weights instanceof Error) return notMeasured(TITLE, METHOD, weights);
-  if ("decoder" in weights) return notMeasured(TITLE, METHOD, new Error(`chatc can't build ${MODEL}`));
-  const folder = mkdtempSync(join(tmpdir(), "chatc-bench-"));
-  try {
-    return await compare(await prepare(folder, weights), rounds);
-  } finally {
-    rmSync(folder, { recursive: true });
+  const hasPeer = Boolean(process.env.CHATC_BENCH_LLAMA);
+  const names: EngineName[] = hasPeer ? ["chatc", "node-llama-cpp"] : ["chatc"];
+  const table = [["Work", ...names, ...(hasPeer ? ["Ratio"] : [])]];
+  const findings = hasPeer ? [] : [LLAMA_LEFT_OUT];
+  for (const file of FILES) {
+    const source = process.env[file.variable];
+    if (!source) {
+      findings.push(`Not measured: ${file.variable} names no file.`);
+      continue;
+    }
+    const cache = mkdtempSync(join(tmpdir(), "chatc-bench-"));
+    process.env.CHATC_CACHE = cache;
+    try {
+      table.push(...(await rowsOf(source, file, names, rounds)));
+      const [size, kept] = [statSync(source).size, sizeOf(cache)].map(megabytes);
+      findings.push(`${basename(source)} has ${size}, and chatc keeps ${kept} for it in its cache folder.`);
+    } finally {
+      rmSync(cache, { recursive: true });
+    }
   }
+  return { title: "The engine", method: METHOD, table, findings };
 };
