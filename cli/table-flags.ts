@@ -36,7 +36,7 @@ export function addTableFlags<Options>(command: Command, table: OptionTable<Opti
     if (hasNoFlag) continue;
     const flag = name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
     if (type.kind === "boolean") {
-      command.option(`--${flag}`, help);
+      command.option(defaultValue ? `--no-${flag}` : `--${flag}`, help);
       continue;
     }
     const isRepeatable = type.kind === "texts" || type.kind === "biases";

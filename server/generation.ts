@@ -79,12 +79,15 @@ export function totalUsage(usages: Usage[], perPrompt: number): object {
     prompt += usages[first].promptTokens;
     cached += Math.min(...usages.slice(first, first + perPrompt).map(({ cachedTokens }) => cachedTokens));
   }
-  const completion = usages.reduce((sum, { completionTokens }) => sum + completionTokens, 0);
+  const total = (count: keyof Usage): number => usages.reduce((sum, usage) => sum + usage[count], 0);
+  const completion = total("completionTokens");
   return {
     prompt_tokens: prompt,
     completion_tokens: completion,
     total_tokens: prompt + completion,
     prompt_tokens_details: { cached_tokens: cached },
+    // OpenAI's `rejected_prediction_tokens` would say that refused tokens are among `completion_tokens`.
+    completion_tokens_details: { drafted_tokens: total("draftedTokens"), accepted_tokens: total("acceptedTokens") },
   };
 }
 

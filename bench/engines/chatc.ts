@@ -8,7 +8,12 @@ const model = await loadModel(start.source, { device: start.device, dtype: start
 const reasons = model.passedOver.map(({ device, reason }) => `; not ${device}: ${reason}`);
 
 await serveOrders(`${model.device}, ${model.dtype}${reasons.join("")}`, async ({ messages }, order, onToken) => {
-  const options = { maxNewTokens: order.tokens, temperature: 0, topLogprobs: order.withLogprobs ? 5 : 0 };
+  const options = {
+    maxNewTokens: order.tokens,
+    temperature: 0,
+    topLogprobs: order.withLogprobs ? 5 : 0,
+    speculate: false,
+  };
   let reply: Reply | undefined;
   for await (const event of model.stream({ messages }, options)) {
     onToken();

@@ -34,7 +34,7 @@ const SCRIPTS = {
     const model = await loadModel("/files/model/", { device: "cpu", dtype: "${dtype}", threads: 2 });
     window.reply = async (messages) => {
       let first;
-      for await (const event of model.stream({ messages }, { maxNewTokens: ${REPLY_TOKENS}, temperature: 0 })) {
+      for await (const event of model.stream({ messages }, { maxNewTokens: ${REPLY_TOKENS}, temperature: 0, speculate: false })) {
         first ??= performance.now();
         if (event.type === "done") return [(performance.now() - first) / (event.usage.completionTokens - 1), event.message.content];
       }

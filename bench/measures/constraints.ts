@@ -42,7 +42,8 @@ const inJson = (maxLength?: number): GenerateOptions => ({
 });
 
 function stepsOf(model: ChatModel, request: Request, options: GenerateOptions = {}, clients = 1): Contender {
-  const reply = () => model.generate(request, { ...options, temperature: 0, maxNewTokens: REPLY_TOKENS });
+  const reply = () =>
+    model.generate(request, { ...options, temperature: 0, maxNewTokens: REPLY_TOKENS, speculate: false });
   return {
     name: "steps",
     async run(_, calls) {

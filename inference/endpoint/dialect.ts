@@ -35,6 +35,6 @@ export interface Dialect {
   heedsSalt(served: Served, signal: AbortSignal): boolean | Promise<boolean>;
   /** For a server whose model cards don't tell. */
   contextLength?(served: Served, signal: AbortSignal): Promise<number | undefined>;
-  /** The caller leaves the loop at an end token or the limit. `job.limit` is finite, and `job.seed` fits 31 bits. */
+  /** The caller leaves the loop at an end token or the limit. `job.limit` is finite and no less than `job.minNewTokens`, and `job.seed` fits 31 bits. */
   generate(served: Served, job: Job, signal: AbortSignal): AsyncGenerator<JobEvent, Outcome>;
 }

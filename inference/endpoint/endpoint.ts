@@ -1,6 +1,7 @@
 // An engine that runs on another machine: vLLM, SGLang or llama-server.
 import { ModelError } from "../../workers/model-error.ts";
 import type { Engine, Job, JobEvent } from "../engine/job.ts";
+import { Bans } from "../sampling/bans.ts";
 import type { Sampling } from "../sampling/distribution.ts";
 import { Client } from "./client.ts";
 import type { Outcome } from "./dialect.ts";
@@ -20,7 +21,18 @@ function seedAfter(tokens: number, seed: number | undefined): number | undefined
 /** A top-p of 0 keeps one token in transformers. vLLM and SGLang refuse it. */
 const portable = (sampling: Sampling): Sampling => (sampling.topP > 0 ? sampling : { ...sampling, topP: 1, topK: 1 });
 
-/** Asks until the reply ends by the job's rules. A server pauses it at an end token that only the server has. */
+/** The lowest bias that every server takes. */
+const BANNING_BIAS = -100;
+
+function without(banned: number[], sampling: Sampling): Sampling {
+  const biases = Object.fromEntries(banned.map((token) => [token, BANNING_BIAS]));
+  return { ...sampling, logitBias: { ...sampling.logitBias, ...biases } };
+}
+
+/**
+ * Asks until the reply ends by the job's rules. A server pauses it at an end token that only the server has. No server
+ * takes banned sequences of ids, so where one writes a banned token, it is asked for that one place again, with a bias.
+ */
 async function* reply(server: Discovery, job: Job, signal: AbortSignal): AsyncGenerator<JobEvent> {
   const { client, dialect, contextLength = LONGEST_CONTEXT } = server;
   const room = contextLength - job.prompt.length;
@@ -29,14 +41,27 @@ async function* reply(server: Discovery, job: Job, signal: AbortSignal): AsyncGe
     throw client.error("context-length", `${window}, and the prompt has ${job.prompt.length}. Shorten the chat.`);
   }
   const limit = Math.min(job.limit, room);
-  const sampling = portable(job.sampling);
+  // A grammar can't start in the middle of a reply, so under one only single tokens are banned, from the start.
+  const bans = job.constraint ? undefined : Bans.of(job);
+  const suppressed = (job.constraint && job.banned?.words.filter((word) => word.length === 1).flat()) || [];
+  const sampling = without(suppressed, portable(job.sampling));
   const tokens: number[] = [];
+  let refused: number[] = [];
   let cacheCounted = false;
 
   for (let outcome: Outcome = "paused"; outcome === "paused"; ) {
     const given = tokens.length;
-    const rest = { prompt: [...job.prompt, ...tokens], limit: limit - given, seed: seedAfter(given, job.seed) };
-    const events = dialect.generate(server, { ...job, ...rest, sampling }, signal);
+    const isRetry = refused.length > 0;
+    const rest = {
+      prompt: [...job.prompt, ...tokens],
+      limit: isRetry ? 1 : limit - given,
+      minNewTokens: (!isRetry && Math.max(Math.min(job.minNewTokens ?? 0, limit) - given, 0)) || undefined,
+      // The draw that gave the banned token would favour its neighbours.
+      seed: seedAfter(isRetry ? limit + given : given, job.seed),
+      sampling: without(refused, sampling),
+    };
+    const events = dialect.generate(server, { ...job, ...rest }, signal);
+    refused = [];
     try {
       let step = await events.next();
       for (; !step.done; step = await events.next()) {
@@ -44,6 +69,13 @@ async function* reply(server: Discovery, job: Job, signal: AbortSignal): AsyncGe
         const event = step.value;
         if ("token" in event) {
           if (job.topLogprobs !== undefined && !event.logprobs) throw client.error("unsupported", "gives no logprobs");
+          const banned = bans?.next ?? [];
+          if (banned.includes(event.token)) {
+            if (isRetry) throw client.error("unsupported", `writes the banned token ${event.token} despite a bias`);
+            refused = banned;
+            break;
+          }
+          bans?.accept(event.token);
           yield event;
           if (tokens.push(event.token) >= limit || job.endTokens.includes(event.token)) return;
         } else if (!cacheCounted) {
@@ -51,7 +83,8 @@ async function* reply(server: Discovery, job: Job, signal: AbortSignal): AsyncGe
           yield event;
         }
       }
-      outcome = step.value;
+      if (!step.done) continue;
+      outcome = isRetry ? "paused" : step.value;
     } finally {
       await events.return("paused");
     }

@@ -58,6 +58,7 @@ function requestFor({ card }: Served, job: Job): object {
     extra_key: job.cacheSalt,
     sampling_params: {
       max_new_tokens: fillsWindow ? null : limit,
+      min_new_tokens: job.minNewTokens,
       stop_token_ids: endTokens,
       // Ignoring the server's own end tokens would turn off those above too.
       ignore_eos: false,

@@ -20,6 +20,7 @@ function requestFor(model: string, job: Job): object {
     prompt,
     add_special_tokens: false,
     max_tokens: limit,
+    min_tokens: job.minNewTokens,
     stop_token_ids: endTokens,
     // A grammar that has taken the server's own end token can't go on.
     ignore_eos: !constraint,

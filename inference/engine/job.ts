@@ -5,16 +5,24 @@ import type { Constraint } from "../sampling/grammar/constraint.ts";
 import type { Generated } from "../sampling/logprobs.ts";
 
 export interface Job extends SamplingJob {
-  endTokens: number[];
   /** The most tokens to generate. */
   limit: number;
   constraint?: Constraint;
+  /** Whether a step may verify a draft. */
+  speculate?: boolean;
   /** Nothing that is cached for a job serves one with another salt. */
   cacheSalt?: string;
 }
 
+export interface Picked extends Generated {
+  /** On the first token of a step, the length of the step's draft. */
+  drafted?: number;
+  /** Whether the draft had this token. */
+  isAccepted?: boolean;
+}
+
 /** The count of the prompt's tokens that came from the cache may come before, among or after the tokens. */
-export type JobEvent = Generated | { cachedTokens: number };
+export type JobEvent = Picked | { cachedTokens: number };
 
 /** Turns a prompt's ids into a reply's ids, in a child process or on a server. */
 export interface Engine {

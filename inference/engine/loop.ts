@@ -2,13 +2,11 @@ import { nextTurn } from "../../workers/next-turn.ts";
 import { GrammarMask } from "../sampling/grammar/grammar-mask.ts";
 import { GrammarPool } from "../sampling/grammar/grammar-pool.ts";
 import type { Logits } from "../sampling/logits.ts";
-import type { Generated } from "../sampling/logprobs.ts";
-import { Sampler } from "../sampling/sampler.ts";
 import type { Job, JobEvent } from "./job.ts";
 import { PrefixCache } from "./prefix-cache.ts";
+import { type Picks, Reply } from "./reply.ts";
 import type { Entry, Runner } from "./runners/runner.ts";
 import { Scheduler, type Work } from "./scheduler.ts";
-import { Sequence } from "./sequence.ts";
 
 /** What a step has to say of a job. After "done" or an error there is no more. */
 export type Report = [jobId: number, event: JobEvent | "done" | Error];
@@ -27,23 +25,6 @@ const SWEEP_MS = 60 * 1000;
 /** How long a step waits for grammars that are late. Their replies then sit out the steps until they have a token. */
 const PICK_GRACE_MS = 10;
 
-class Reply extends Sequence {
-  readonly id: number;
-  readonly job: Job;
-  readonly mask: GrammarMask | undefined;
-  readonly sampler: Sampler;
-  /** A reply that loses its blocks meanwhile gets the same logits again, and must not pick twice. */
-  isPicking = false;
-
-  constructor(id: number, job: Job, mask: GrammarMask | undefined) {
-    super(job.prompt, job.endTokens, job.cacheSalt);
-    this.id = id;
-    this.job = job;
-    this.mask = mask;
-    this.sampler = new Sampler(job, mask);
-  }
-}
-
 /** A timer comes before the messages that arrived while this thread was busy, so those get one more turn. */
 function withinGrace(picks: Promise<void>[]): Promise<void> {
   return new Promise((resolve) => {
@@ -53,9 +34,10 @@ function withinGrace(picks: Promise<void>[]): Promise<void> {
 }
 
 function entryOf({ sequence, count }: Work<Reply>): Entry {
-  const { tokens, computed, blocks, state, sampler, remaining, isLong } = sequence;
+  const { tokens, computed, blocks, state, sampler, remaining, isLong, draft } = sequence;
   return {
-    tokens: tokens.slice(computed, computed + count),
+    tokens: [...tokens.slice(computed, computed + count), ...draft],
+    drafted: draft.length,
     past: computed,
     blocks: blocks.map(({ id }) => id),
     state,
@@ -72,8 +54,8 @@ export class EngineLoop {
   readonly #scheduler: Scheduler<Reply>;
   readonly #grammars = new GrammarPool();
   readonly #replies = new Map<number, Reply>();
-  /** The next token of each reply that has one, or why it can't. */
-  readonly #picked = new Map<Reply, Generated | Error>();
+  /** The next tokens of each reply that has some, or why it can't. */
+  readonly #picked = new Map<Reply, Picks>();
   /** They leave between steps, since a step in progress writes to their blocks. */
   #cancelled: number[] = [];
   #isRunning = false;
@@ -88,14 +70,14 @@ export class EngineLoop {
 
   start(id: number, { constraint, ...job }: Job): void {
     const mask = constraint && new GrammarMask(this.#grammars, id, constraint, job.cacheSalt);
-    const reply = new Reply(id, job, mask);
+    const reply = new Reply(id, job, mask, this.#runner.takesDrafts === true);
     this.#replies.set(id, reply);
     // While its grammar compiles, a reply would only keep others from the batch and the cache.
     if (!mask) this.#schedule(reply);
     else
       mask.compiled().then(
         () => this.#schedule(reply),
-        (error: Error) => this.#settle(reply, error),
+        (error: Error) => this.#settle(reply, { tokens: [], end: error }),
       );
   }
 
@@ -111,20 +93,15 @@ export class EngineLoop {
     this.#wake();
   }
 
-  #settle(reply: Reply, picked: Generated | Error): void {
+  #settle(reply: Reply, picks: Picks): void {
     if (!this.#replies.has(reply.id)) return;
-    this.#picked.set(reply, picked);
+    this.#picked.set(reply, picks);
     this.#wake();
   }
 
-  async #pick(reply: Reply, logits: Logits): Promise<void> {
-    const propose = (): Generated => reply.sampler.propose(logits);
+  async #pick(reply: Reply, rows: Logits[]): Promise<void> {
     reply.isPicking = true;
-    try {
-      this.#settle(reply, reply.mask ? await reply.mask.choose(propose) : propose());
-    } catch (error) {
-      this.#settle(reply, error as Error);
-    }
+    this.#settle(reply, await reply.pick(rows, reply.draft));
   }
 
   #wake(): void {
@@ -148,33 +125,28 @@ export class EngineLoop {
       const step = this.#scheduler.nextStep();
       if (!step.length) break;
       const logits = await this.#runner.run(step.map(entryOf));
-      const picks = step.flatMap(({ sequence: reply, count }, index) => {
+      const picks = step.flatMap(({ sequence: reply, count }) => {
+        const rows = logits.splice(0, 1 + reply.draft.length);
         this.#cache.commit(reply, count);
-        return reply.remaining || reply.isPicking ? [] : [this.#pick(reply, logits[index])];
+        return reply.remaining || reply.isPicking ? [] : [this.#pick(reply, rows)];
       });
-      if (step.some(({ sequence }) => sequence.mask)) await withinGrace(picks);
+      await (step.some(({ sequence }) => sequence.mask) ? withinGrace(picks) : Promise.all(picks));
       await this.#listener.pause?.();
     }
     this.#isRunning = false;
   }
 
-  #advance(reply: Reply, picked: Generated | Error): Report[1][] {
-    const { id, mask, sampler, tokens } = reply;
-    const { prompt, endTokens, limit } = reply.job;
+  #advance(reply: Reply, { tokens, guesses = [], end }: Picks): Report[1][] {
+    const isFirst = tokens.length > 0 && reply.tokens.length === reply.job.prompt.length;
+    const events = isFirst ? [{ cachedTokens: reply.cachedTokens ?? 0 }, ...tokens] : tokens;
     this.#picked.delete(reply);
     reply.isPicking = false;
-    if (picked instanceof Error) {
-      this.#end(id);
-      return [picked];
-    }
-    const events = tokens.length === prompt.length ? [{ cachedTokens: reply.cachedTokens ?? 0 }, picked] : [picked];
-    if (tokens.push(picked.token) - prompt.length >= limit || endTokens.includes(picked.token)) {
-      this.#end(id);
-      return [...events, "done"];
-    }
-    sampler.accept(picked.token);
-    mask?.advance(picked.token);
-    return events;
+    reply.tokens.push(...tokens.map(({ token }) => token));
+    if (reply.draft.length) this.#cache.commit(reply, tokens.filter(({ isAccepted }) => isAccepted).length);
+    reply.draft = [];
+    reply.guesses = guesses;
+    if (end) this.#end(reply.id);
+    return end ? [...events, end] : events;
   }
 
   #end(id: number): void {

@@ -79,12 +79,19 @@ export class PrefixCache {
     return sequence.isLong !== this.#isLong(sequence);
   }
 
-  /** Adds the blocks that a sequence's newest tokens need. */
+  /** Adds the blocks that a sequence's newest tokens and its draft need. */
   reserve(sequence: Sequence, isAlone: boolean): boolean {
-    const needed = this.#blocksFor(sequence.tokens.length) - sequence.blocks.length;
+    const needed = this.#blocksFor(sequence.tokens.length + sequence.draft.length) - sequence.blocks.length;
     if (!isAlone && needed > Math.max(this.#room, 0)) return false;
     for (let count = 0; count < needed; count++) sequence.blocks.push(this.#allocate());
     return true;
+  }
+
+  /** The most tokens that a draft can add to a sequence, within the budget and without making it long. */
+  roomForDraft({ blocks, tokens, isLong }: Sequence): number {
+    const { blockSize, shortLength } = this.#store;
+    const capacity = (blocks.length + Math.max(this.#room, 0)) * blockSize;
+    return Math.min(capacity, (!isLong && shortLength) || capacity) - tokens.length;
   }
 
   /** Records that `count` more of a sequence's tokens are in its blocks, where others may now find them. */
@@ -110,6 +117,7 @@ export class PrefixCache {
       else this.#drop(block);
     }
     sequence.blocks = [];
+    sequence.draft = [];
     sequence.computed = 0;
     this.#evictWhile(() => this.#size > this.#store.blockCount);
   }

@@ -1,9 +1,10 @@
 import { commonLength } from "../../runtime/common-length.ts";
+import { DraftBudget } from "./draft-budget.ts";
 import type { PrefixCache } from "./prefix-cache.ts";
 import type { BatchLimits } from "./runners/runner.ts";
 import type { Sequence } from "./sequence.ts";
 
-/** The next `count` tokens of a sequence are to be computed. */
+/** The next `count` tokens of a sequence are to be computed, and then its draft. */
 export interface Work<S> {
   sequence: S;
   count: number;
@@ -42,6 +43,7 @@ export class Scheduler<S extends Sequence> {
     this.#makeRoom();
     this.#admit();
     const step = this.#running.filter(({ remaining }) => remaining === 1).map((sequence) => ({ sequence, count: 1 }));
+    this.#addDrafts(step.map(({ sequence }) => sequence));
     const prefilling = this.#running.filter(({ remaining }) => remaining > 1);
     // The oldest and the shortest lead in turn, so a short prompt passes a long one but can't starve it.
     if (this.#steps++ % 2) prefilling.sort((one, other) => one.remaining - other.remaining);
@@ -52,6 +54,15 @@ export class Scheduler<S extends Sequence> {
       budget -= count;
     }
     return step;
+  }
+
+  #addDrafts(decoding: S[]): void {
+    const budget = new DraftBudget(decoding.length, this.#limits.maxSequences);
+    for (const sequence of decoding) {
+      // Guesses serve one step, so a sequence that computes its last token again while its grammar is busy has none.
+      sequence.draft = budget.take(sequence.guesses.splice(0).slice(0, this.#cache.roomForDraft(sequence)));
+      this.#cache.reserve(sequence, false);
+    }
   }
 
   /** When a reply can't grow, the youngest sequence goes back to waiting, and computes again what is then evicted. */

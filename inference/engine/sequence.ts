@@ -1,3 +1,4 @@
+import type { Guess } from "./drafter.ts";
 import type { Block } from "./prefix-cache.ts";
 
 /** What a template adds after the last turn, to start a reply, is seldom longer than the first and never than the second. */
@@ -11,7 +12,11 @@ export class Sequence {
   blocks: Block[] = [];
   /** How many of its tokens have their keys and values in those blocks. */
   computed = 0;
-  /** Whether those are the keys and values of a sequence past the store's `shortLength`. */
+  /** What may follow its tokens. */
+  guesses: Guess[] = [];
+  /** The guesses that its last step took. Their keys and values follow the computed ones, for as long as it has its blocks. */
+  draft: number[] = [];
+  /** Whether its blocks have the keys and values of a sequence past the store's `shortLength`. */
   isLong = false;
   /** How many of the prompt's tokens were found in the cache when it first ran. */
   cachedTokens: number | undefined;

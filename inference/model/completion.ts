@@ -52,13 +52,20 @@ export function createCompleter(engine: Engine, tokenizer: PromptTokenizer, sett
   const { endTokens, contextLength, defaults, vocabularySize = vocabulary.size } = settings;
 
   return (prompt, { skipSpecialTokens, ...options }) => {
-    const { sampling, seed, topLogprobs, maxNewTokens, stop, cacheSalt } = planSampling(options, defaults);
+    const {
+      maxNewTokens,
+      stop,
+      controlTokens: _,
+      constraints: __,
+      callPieces: ___,
+      ...chosen
+    } = planSampling(options, defaults);
     if (!prompt.length) throw new BadOption("prompt", "is empty, and the model needs a token to start from");
     const unknown = prompt.find((id) => id >= vocabularySize);
     if (unknown !== undefined)
       throw new BadOption("prompt", `has the id ${unknown}, but the model's ids end at ${vocabularySize - 1}`);
     const limit = Math.min(maxNewTokens, roomForReply(prompt.length, contextLength));
-    const job = { prompt, sampling, seed, topLogprobs, endTokens, limit, cacheSalt };
+    const job = { ...chosen, prompt, endTokens, limit };
     checkIds(job, tokenizer, vocabularySize);
 
     async function* pieces(): AsyncGenerator<TextPiece> {

@@ -13,6 +13,7 @@ const SAMPLING_KEYS = {
 export function ggufSettings(gguf: GgufModel): Record<string, Record<string, unknown>> {
   const { metadata } = gguf;
   const tokens = metadata["tokenizer.ggml.tokens"];
+  const suppressed = metadata["tokenizer.ggml.suppress_tokens"];
   const sampling = Object.entries(SAMPLING_KEYS).flatMap(([name, key]) => {
     const value = metadata[`general.sampling.${key}`];
     // They are float32, in which 0.95 is 0.949999988.
@@ -27,6 +28,7 @@ export function ggufSettings(gguf: GgufModel): Record<string, Record<string, unk
       ...Object.fromEntries(sampling),
       // The converter leaves this key out.
       do_sample: sampling.some(([name]) => name !== "repetition_penalty"),
+      suppress_tokens: suppressed && Array.from(suppressed as ArrayLike<number>).filter((id) => id >= 0),
       eos_token_id: endTokensOf(gguf),
     },
   };

@@ -12,18 +12,23 @@ import {
   type ReplyOptions,
   specsOf,
 } from "../options/options.ts";
+import type { BannedTokens } from "../sampling/bans.ts";
 import type { Sampling } from "../sampling/distribution.ts";
 import type { Config } from "../weights/config.ts";
 
 export interface Defaults {
   sample: boolean;
   choices: ReplyOptions;
+  banned?: BannedTokens;
 }
 
 export interface SamplingPlan {
   sampling: Sampling;
   seed: number | undefined;
   maxNewTokens: number;
+  minNewTokens: number | undefined;
+  banned: BannedTokens | undefined;
+  speculate: boolean | undefined;
   /** Undefined for no log probabilities at all. */
   topLogprobs: number | undefined;
   stop: readonly string[];
@@ -79,7 +84,8 @@ export function planSampling(options: GenerateOptions, defaults: Defaults): Samp
   }
   const given = checkOptions(REPLY_OPTIONS, options);
   const chosen = { ...defaultsOf(REPLY_OPTIONS), ...defaults.choices, ...given } as Chosen;
-  const { toolChoice, responseFormat, parallelToolCalls, callPieces = false, cacheSalt, ...free } = chosen;
+  const { toolChoice, responseFormat, parallelToolCalls, callPieces = false, cacheSalt, ...others } = chosen;
+  const { minNewTokens, speculate, ...free } = others;
   const { maxNewTokens, seed, stop, controlTokens, topLogprobs = 0, logprobs = topLogprobs > 0, ...sampling } = free;
   // An option that only sampling reads asks for sampling.
   const sample = defaults.sample || (given.temperature ?? given.topK ?? given.topP ?? given.minP) !== undefined;
@@ -87,6 +93,9 @@ export function planSampling(options: GenerateOptions, defaults: Defaults): Samp
     sampling: sample ? sampling : { ...sampling, temperature: 0 },
     seed,
     maxNewTokens: maxNewTokens ?? Number.POSITIVE_INFINITY,
+    minNewTokens,
+    banned: defaults.banned,
+    speculate,
     topLogprobs: logprobs ? topLogprobs : undefined,
     stop: [stop].flat().filter(Boolean),
     controlTokens,

@@ -18,6 +18,9 @@ export type Usage = {
   completionTokens: number;
   /** The part of the prompt that wasn't computed again. */
   cachedTokens: number;
+  /** The tokens that were guessed ahead and verified, and those of them that the reply has. */
+  draftedTokens: number;
+  acceptedTokens: number;
 };
 
 /** Runs a job when it is iterated. Each piece comes with the logprobs of the tokens since the last piece. */
@@ -36,7 +39,13 @@ export class TokenLoop<Piece> {
     private readonly reader: TokenReader<Piece>,
     private readonly signal?: AbortSignal,
   ) {
-    this.usage = { promptTokens: job.prompt.length, completionTokens: 0, cachedTokens: 0 };
+    this.usage = {
+      promptTokens: job.prompt.length,
+      completionTokens: 0,
+      cachedTokens: 0,
+      draftedTokens: 0,
+      acceptedTokens: 0,
+    };
   }
 
   /** The logprobs that no piece has had yet. */
@@ -55,6 +64,8 @@ export class TokenLoop<Piece> {
         continue;
       }
       usage.completionTokens++;
+      usage.draftedTokens += event.drafted ?? 0;
+      if (event.isAccepted) usage.acceptedTokens++;
       // The loop goes on after an end token, since the count of cached tokens may follow it.
       if (job.endTokens.includes(event.token)) endToken = event.token;
       else {

@@ -49,6 +49,8 @@ export interface EngineOptions {
 export interface GenerateOptions extends Constraints {
   /** Without a limit, a reply may fill the context window. */
   maxNewTokens?: number;
+  /** No end token comes before the reply has this many tokens. */
+  minNewTokens?: number;
   /** 0 always takes the likeliest token. */
   temperature?: number;
   /** Samples among this many of the likeliest tokens; 0 for all. */
@@ -79,6 +81,8 @@ export interface GenerateOptions extends Constraints {
   callPieces?: boolean;
   /** Calls share cached prefixes, words and grammars only if they have the same salt, or none. */
   cacheSalt?: string;
+  /** `false` computes one token in each step, and verifies no drafts. */
+  speculate?: boolean;
   /** Aborting rejects the call with the signal's reason. */
   signal?: AbortSignal;
 }
@@ -89,6 +93,7 @@ export interface OptionSpec<Value = unknown> {
   type: OptionType;
   /** Where there is none, the help says what happens. */
   default?: Value;
+  /** For a switch that is on by default, it says what turning it off does. */
   help: string;
   /** Its key in generation_config.json, which comes before the default. */
   configKey?: string;
@@ -129,6 +134,12 @@ export const REPLY_OPTIONS: OptionTable<ReplyOptions> = {
     fields: ["max_tokens", "max_completion_tokens"],
     isReadFromRequest: true,
     help: "stop after this many tokens; else at the end of the context window",
+  },
+  minNewTokens: {
+    type: countFrom(0),
+    configKey: "min_new_tokens",
+    fields: ["min_tokens"],
+    help: "allow no end token before this many tokens",
   },
   temperature: {
     type: numberFrom(0),
@@ -222,6 +233,7 @@ export const REPLY_OPTIONS: OptionTable<ReplyOptions> = {
     hasNoFlag: true,
     help: "share caches only with calls that have this salt",
   },
+  speculate: { type: BOOLEAN, default: true, help: "compute one token in each step, and verify no drafts" },
 };
 
 export function specsOf<Options>(table: OptionTable<Options>): [name: keyof Options & string, spec: OptionSpec][] {

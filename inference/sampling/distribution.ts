@@ -1,4 +1,5 @@
 import { ModelError } from "../../workers/model-error.ts";
+import type { BanningJob } from "./bans.ts";
 import { kthLargest, massCutoff } from "./cutoffs.ts";
 
 export interface Sampling {
@@ -14,8 +15,7 @@ export interface Sampling {
 }
 
 /** The part of a job that decides how its tokens are drawn. */
-export interface SamplingJob {
-  prompt: number[];
+export interface SamplingJob extends BanningJob {
   sampling: Sampling;
   seed: number | undefined;
   /** Asks for each token's log probability, and for those of this many of the likeliest. */

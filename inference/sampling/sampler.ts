@@ -1,5 +1,6 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import { utf8 } from "../tokenizer/utf8.ts";
+import { Bans } from "./bans.ts";
 import type { SamplingJob } from "./distribution.ts";
 import { type Distribution, distribution, type Sampling, totalWeight } from "./distribution.ts";
 import type { Logits } from "./logits.ts";
@@ -20,16 +21,19 @@ export class Sampler {
   readonly #sampling: Sampling;
   readonly #topLogprobs: number | undefined;
   readonly #penalties: Penalties | undefined;
+  readonly #bans: Bans | undefined;
   readonly #adjustments: TokenMask[];
   readonly #seed: number | string;
   #draws = 0;
 
-  constructor({ sampling, prompt, seed, topLogprobs }: SamplingJob, mask?: TokenMask) {
+  constructor(job: SamplingJob, mask?: TokenMask) {
+    const { sampling, prompt, seed, topLogprobs } = job;
     const penalties = new Penalties(sampling, prompt);
     this.#sampling = sampling;
     this.#topLogprobs = topLogprobs;
     this.#penalties = penalties.changeNothing ? undefined : penalties;
-    this.#adjustments = [this.#penalties, mask].filter((adjustment) => adjustment !== undefined);
+    this.#bans = Bans.of(job);
+    this.#adjustments = [this.#penalties, mask, this.#bans].filter((adjustment) => adjustment !== undefined);
     this.#seed = seed ?? crypto.getRandomValues(new Uint32Array(4)).join();
     const few = sampling.temperature === 0 ? 1 : sampling.topK;
     const needsAll = !few || this.#adjustments.length > 0 || topLogprobs !== undefined;
@@ -39,7 +43,7 @@ export class Sampler {
   /** Draws anew at each call. Only a token given to `accept` becomes part of the reply. */
   propose({ values, tokens }: Logits): Generated {
     // A mask alone may spoil the logits, since that of a second draw bans all that the first did.
-    const isReadAgain = this.#penalties || (this.#adjustments.length && this.#topLogprobs !== undefined);
+    const isReadAgain = this.#penalties || this.#bans || (this.#adjustments.length && this.#topLogprobs !== undefined);
     const scores = isReadAgain ? values.slice() : values;
     for (const adjustment of this.#adjustments) adjustment.applyTo(scores);
     const index = this.#draw(distribution(scores, this.#sampling));
@@ -50,6 +54,7 @@ export class Sampler {
 
   accept(token: number): void {
     this.#penalties?.accept(token);
+    this.#bans?.accept(token);
   }
 
   #draw(choices: Distribution): number {

@@ -297,4 +297,24 @@ test("llama-server, which takes no salt, is told to reuse nothing once there are
   }
 });
 
+test("minNewTokens is sent within the limit, and a banned token's place is asked for again with a bias", async () => {
+  const sglang = await pretend("sglang");
+  sglang.answer(stream([sglangChunk([8, END], 2, "stop")]));
+  await tokensOf(sglang.engine, { minNewTokens: 1 });
+  assert.is(sglang.sent().sampling_params.min_new_tokens, 1);
+
+  const { engine, answer, server } = await pretend("vllm");
+  answer(...[[8, 9, 10], [11], [12]].map((ids) => stream([vllmChunk(ids, "length")])));
+  const banned = { words: [[8, 9]], first: [] };
+  assert.equal(await tokensOf(engine, { banned, minNewTokens: 5, limit: 3 }), [8, 11, 12]);
+  assert.equal(
+    server.requests.slice(-3).map(({ body }) => [body.max_tokens, body.min_tokens, body.logit_bias]),
+    [
+      [3, 3, undefined],
+      [1, undefined, { 9: -100, [END]: -100 }],
+      [1, 1, undefined],
+    ],
+  );
+});
+
 test.run();

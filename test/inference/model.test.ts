@@ -22,10 +22,11 @@ async function replyFrom(source, loadOptions = {}, given = request, options = gr
 for (const name of [...FAMILIES, "exported", "genai"]) {
   test(`${name} gives Python's greedy reply`, async () => {
     const { prompt, reply, text } = recorded(name === "exported" ? "smollm2" : name, "expected.json").chat;
-    assert.equal(await replyFrom(fixture(name)), {
+    const { usage, ...rest } = await replyFrom(fixture(name));
+    assert.equal([usage.promptTokens, usage.completionTokens, usage.cachedTokens], [prompt.length, reply.length, 0]);
+    assert.equal(rest, {
       message: { role: "assistant", content: text },
       finishReason: reply.at(-1) === 2 ? "stop" : "length",
-      usage: { promptTokens: prompt.length, completionTokens: reply.length, cachedTokens: 0 },
     });
   });
 }
@@ -107,7 +108,8 @@ test("calls that overlap and share the cache give what a fresh model gives", asy
   const together = await Promise.all(requests.map((one) => model.generate(one, greedy)));
   for (const [i, one] of requests.entries()) {
     const alone = await replyFrom(fixture("smollm2"), {}, one);
-    assert.equal(together[i], { ...alone, usage: { ...alone.usage, cachedTokens: together[i].usage.cachedTokens } });
+    const { promptTokens, completionTokens } = alone.usage;
+    assert.equal(together[i], { ...alone, usage: { ...together[i].usage, promptTokens, completionTokens } });
     assert.ok(together[i].usage.cachedTokens > 0);
   }
 });

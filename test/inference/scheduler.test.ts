@@ -12,7 +12,10 @@ const VOCABULARY = 3;
 /** It ends turns in prompts, and is never generated. */
 const END = 3;
 /** Depends on every token before it, so one wrong place in the cache changes a reply. */
-const nextToken = (context) => context.reduce((hash, token) => (hash * 31 + token + 1) % 1009, 7) % VOCABULARY;
+const hashed = (context) => context.reduce((hash, token) => (hash * 31 + token + 1) % 1009, 7) % VOCABULARY;
+/** Mostly a cycle, so that drafts are made, and some of them fail. */
+const nextToken = (context) =>
+  hashed(context) + hashed(context.slice(1)) === 0 ? hashed(context.slice(2)) : context.length % VOCABULARY;
 const range = (length, first = 0) => Array.from({ length }, (_, index) => first + index);
 
 function replyAlone(prompt, limit) {
@@ -29,6 +32,7 @@ function fakeRunner({
   copies = true,
   cuts = true,
   stateCount = null,
+  drafts = false,
 } = {}) {
   // A recurrent state is all the tokens that have gone into it.
   const carried = new Map();
@@ -42,7 +46,10 @@ function fakeRunner({
   async function run(entries) {
     steps.push(entries.map(({ tokens }) => tokens.length));
     assert.ok(entries.length <= maxSequences);
-    assert.ok(entries.reduce((sum, { tokens }) => sum + tokens.length, 0) <= chunkSize + entries.length);
+    assert.ok(
+      entries.reduce((sum, { tokens }) => sum + tokens.length, 0) <=
+        chunkSize + (drafts ? maxSequences : entries.length),
+    );
     await setImmediate();
     for (const { tokens, past, blocks } of entries) {
       for (const [index, token] of tokens.entries()) {
@@ -53,26 +60,29 @@ function fakeRunner({
       }
     }
     if (entries.length > 1) assert.ok(memory.size <= blockCount, "only a lone sequence may pass the budget");
-    return entries.map(({ tokens, past, blocks, state }) => {
+    return entries.flatMap(({ tokens, past, blocks, state, drafted }) => {
       const context = blocks.flatMap((block) => memory.get(block) ?? []).slice(0, past + tokens.length);
       if (stateCount !== null) {
         carried.set(state, [...(carried.get(state) ?? []), ...tokens]);
         assert.equal(carried.get(state), context);
         assert.ok(carried.size <= Math.max(stateCount, 1), "the states pass their budget");
       }
-      return { values: Float32Array.from(range(VOCABULARY), (token) => Number(token === nextToken(context))) };
+      return range(drafted + 1, context.length - drafted).map((length) => ({
+        values: Float32Array.from(range(VOCABULARY), (token) => Number(token === nextToken(context.slice(0, length)))),
+      }));
     });
   }
   return {
     ...{ blockSize, blockCount, chunkSize, maxSequences, memory, carried, steps, run },
     ...(stateCount !== null && { states }),
+    takesDrafts: drafts && cuts && stateCount === null,
     canCut: () => cuts,
     freeBlock: (block) => memory.delete(block),
     ...(copies && cuts && { copyBlock: (source, target) => memory.set(target, memory.get(source)) }),
   };
 }
 
-test("under random arrivals, aborts and memory pressure, each reply is the one it would be alone", async () => {
+test("under random arrivals, aborts, drafts and memory pressure, each reply is the one it would be alone", async () => {
   const token = fc.nat(VOCABULARY - 1);
   const shapes = fc.record({
     blockSize: fc.constantFrom(1, 2, 4, 7, Number.MAX_SAFE_INTEGER),
@@ -81,17 +91,19 @@ test("under random arrivals, aborts and memory pressure, each reply is the one i
     maxSequences: fc.integer({ min: 1, max: 8 }),
     copies: fc.boolean(),
     cuts: fc.boolean(),
+    drafts: fc.boolean(),
     stateCount: fc.option(fc.nat(20), { freq: 2 }),
   });
   const clients = fc.record({
     shared: fc.nat(20),
     own: fc.array(fc.oneof({ arbitrary: token, weight: 5 }, fc.constant(END)), { minLength: 1, maxLength: 12 }),
-    limit: fc.integer({ min: 1, max: 14 }),
+    limit: fc.integer({ min: 1, max: 24 }),
     arrival: fc.nat(30),
     cacheSalt: fc.constantFrom(undefined, undefined, "a", "b"),
     abortAfter: fc.option(fc.integer({ min: 1, max: 5 })),
   });
   const common = replyAlone([0], 20);
+  const counts = { accepted: 0, refused: 0 };
   const property = fc.asyncProperty(
     shapes,
     fc.array(clients, { minLength: 1, maxLength: 16, size: "max" }),
@@ -111,6 +123,8 @@ test("under random arrivals, aborts and memory pressure, each reply is the one i
         if (!reply) return;
         assert.equal(reply.tokens, replyAlone(prompt, limit));
         assert.ok(reply.cachedTokens < prompt.length);
+        counts.accepted += reply.accepted;
+        counts.refused += reply.drafted - reply.accepted;
         const lenders = sent.filter((other) => other !== mine && other.cacheSalt === cacheSalt);
         const lent = lenders.map(({ tokens }) => commonLength(tokens, prompt, 0, prompt.length));
         assert.ok(reply.cachedTokens <= Math.max(0, ...lent), "a prefix came from another salt");
@@ -125,6 +139,48 @@ test("under random arrivals, aborts and memory pressure, each reply is the one i
     },
   );
   await fc.assert(property, { seed: 11, numRuns: 900 });
+  assert.ok(counts.accepted > 50 && counts.refused > 50, JSON.stringify(counts));
+});
+
+/** A model that follows `script` after any prompt. Gives the lengths of the entries of each step. */
+async function stepsOfScript(prompt, script, { clients = 1, ...shape } = {}) {
+  const runner = fakeRunner({ drafts: true, maxSequences: 32, chunkSize: 8000, blockCount: 5000, ...shape });
+  const rowAt = (position) => ({ values: Float32Array.of(1), tokens: [script[position - prompt.length] ?? 0] });
+  async function run(entries) {
+    runner.steps.push(entries.map(({ tokens }) => tokens.length));
+    return entries.flatMap(({ past, tokens, drafted }) =>
+      range(drafted + 1, past + tokens.length - drafted).map(rowAt),
+    );
+  }
+  const generate = loopOf({ ...runner, shortLength: shape.shortLength, run });
+  const job = jobOf(prompt, script.length);
+  const replies = await Promise.all(range(clients).map((client) => generate({ ...job, cacheSalt: `${client}` })));
+  for (const { tokens } of replies) assert.equal(tokens, script);
+  return runner.steps;
+}
+
+test("a copy with an edit takes few steps, and new text of the same tokens gets no draft", async () => {
+  const file = range(200, 10);
+  assert.ok((await stepsOfScript(file, file.with(100, 5))).length < 30);
+  // Each token is in the prompt, and is never followed as it is there.
+  assert.equal((await stepsOfScript(file, file.toReversed())).slice(1).flat(), Array(199).fill(1));
+});
+
+test("a full batch drafts nothing, and a draft doesn't take a sequence past the store's short length", async () => {
+  const file = range(40, 10);
+  const full = await stepsOfScript(file, file, { clients: 8, maxSequences: 8 });
+  assert.ok(
+    full
+      .filter((step) => step.length === 8)
+      .slice(1)
+      .flat()
+      .every((length) => length === 1),
+  );
+  const lengths = (await stepsOfScript(file, file, { shortLength: 55 })).flat();
+  assert.equal(
+    lengths.slice(0, lengths.indexOf(56)).reduce((sum, length) => sum + length),
+    55,
+  );
 });
 
 test("a prompt waits for the same one in progress only if they have the same salt", async () => {

@@ -69,8 +69,8 @@ export function predictorOf(runner) {
 }
 
 export function jobOf(prompt, limit, options = {}) {
-  const { sampling, seed, topLogprobs } = planSampling(options, { sample: false, choices: {} });
-  return { prompt, limit, sampling, seed, topLogprobs, endTokens: [] };
+  const { sampling, seed, topLogprobs, speculate } = planSampling(options, { sample: false, choices: {} });
+  return { prompt, limit, sampling, seed, topLogprobs, speculate, endTokens: [] };
 }
 
 /** An engine's loop in this process. `start` resolves to all that a job was told, and `onReport` sees each as it comes. */
@@ -85,6 +85,8 @@ export function loopOf(runner) {
         else if ("cachedTokens" in event) reply.cachedTokens = event.cachedTokens;
         else {
           reply.tokens.push(event.token);
+          reply.drafted += event.drafted ?? 0;
+          if (event.isAccepted) reply.accepted++;
           reply.logprobs.push(event.logprobs);
           onReport?.(reply, () => resolve(loop.cancel(id)));
         }
@@ -96,7 +98,10 @@ export function loopOf(runner) {
   });
   return (job, onReport) =>
     new Promise((resolve, reject) => {
-      loop.start(jobs.push({ reply: { tokens: [], logprobs: [] }, resolve, reject, onReport }) - 1, job);
+      loop.start(
+        jobs.push({ reply: { tokens: [], logprobs: [], drafted: 0, accepted: 0 }, resolve, reject, onReport }) - 1,
+        job,
+      );
     });
 }
 

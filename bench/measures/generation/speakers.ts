@@ -37,7 +37,7 @@ export async function chatcSpeaker(source: string, dtype: Dtype): Promise<Speake
     reply: (messages, maxNewTokens) =>
       timed(async (onToken) => {
         const reply = { text: "", tokens: 0 };
-        for await (const event of model.stream({ messages }, { maxNewTokens, temperature: 0 })) {
+        for await (const event of model.stream({ messages }, { maxNewTokens, temperature: 0, speculate: false })) {
           onToken();
           if (event.type === "content") reply.text += event.text;
           if (event.type === "done") reply.tokens = event.usage.completionTokens;

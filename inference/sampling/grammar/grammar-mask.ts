@@ -2,6 +2,7 @@ import { ModelError } from "../../../workers/model-error.ts";
 import type { Generated } from "../logprobs.ts";
 import type { TokenMask } from "../sampler.ts";
 import type { Constraint } from "./constraint.ts";
+import type { DraftRequest, GrammarDraft } from "./grammar-draft.ts";
 import type { GrammarPool } from "./grammar-pool.ts";
 import type { Allowed } from "./xgrammar.ts";
 
@@ -62,7 +63,13 @@ export class GrammarMask implements TokenMask {
     }
   }
 
+  /** To be called before `advance` is given the request's token. */
+  async draft(request: DraftRequest): Promise<GrammarDraft> {
+    return this.#isFinished ? { tokens: [], forced: [] } : this.#pool.draft(this.#reply, request);
+  }
+
   advance(token: number): void {
+    if (this.#isFinished) return;
     this.#next = this.#pool.advance(this.#reply, token);
     // `choose` reports a failure, but the reply may end before it is called.
     this.#next.catch(() => {});

@@ -1,5 +1,6 @@
 // Compiling blocks a thread for up to seconds, and the result can't leave it. So grammars in use never share a thread.
 import type { Constraint, TokenTable } from "./constraint.ts";
+import type { DraftRequest, GrammarDraft } from "./grammar-draft.ts";
 import { GrammarThread, keyOf } from "./grammar-thread.ts";
 import type { Allowed, Tags } from "./xgrammar.ts";
 
@@ -36,6 +37,10 @@ export class GrammarPool {
   /** The tokens that may follow `token`. */
   advance(reply: number, token: number): Promise<Allowed> {
     return (this.#threadOf(reply) as GrammarThread).advance(reply, token);
+  }
+
+  draft(reply: number, request: DraftRequest): Promise<GrammarDraft> {
+    return (this.#threadOf(reply) as GrammarThread).draft(reply, request);
   }
 
   finish(reply: number): void {

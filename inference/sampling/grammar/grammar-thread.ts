@@ -1,6 +1,7 @@
 import { ModelError } from "../../../workers/model-error.ts";
 import { Thread } from "../../../workers/thread.ts";
 import type { TokenTable } from "./constraint.ts";
+import type { DraftRequest, GrammarDraft } from "./grammar-draft.ts";
 import type { GrammarMethods } from "./worker.ts";
 import { type Allowed, grammarKey, KEPT_GRAMMARS, type Tags } from "./xgrammar.ts";
 
@@ -43,6 +44,10 @@ export class GrammarThread extends Thread<GrammarMethods> {
 
   advance(reply: number, token: number): Promise<Allowed> {
     return this.#watched(this.call("advance", { reply, token }));
+  }
+
+  draft(reply: number, request: DraftRequest): Promise<GrammarDraft> {
+    return this.#watched(this.call("draft", { reply, ...request }));
   }
 
   finish(reply: number): void {

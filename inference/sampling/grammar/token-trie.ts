@@ -30,6 +30,13 @@ export class TokenTrie {
     return spelling;
   }
 
+  /** The longest token that `text` starts with. */
+  longestIn(text: Uint8Array): number | undefined {
+    const branch = this.#depth < text.length ? this.branches.get(text[this.#depth]) : undefined;
+    const longer = branch?.longestIn(text);
+    return longer ?? (this.#depth ? this.#ids.findLast((id) => this.#byteOf(id, this.#depth) < 0) : undefined);
+  }
+
   hasAnyIn(allowed: Allowed): boolean {
     return this.#ids.some((id) => allowed[id >> 5] & (1 << id));
   }

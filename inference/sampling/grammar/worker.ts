@@ -2,6 +2,7 @@
 
 import { answerParent } from "../../../workers/thread.ts";
 import type { TokenTable } from "./constraint.ts";
+import type { DraftRequest, GrammarDraft } from "./grammar-draft.ts";
 import { type Allowed, createMatchers, type Matchers, type Tags } from "./xgrammar.ts";
 
 export interface GrammarMethods {
@@ -9,6 +10,7 @@ export interface GrammarMethods {
   start(request: { reply: number; tags: Tags; tokens?: TokenTable }): Promise<Allowed>;
   check(request: { reply: number; token: number }): Promise<Allowed | undefined>;
   advance(request: { reply: number; token: number }): Promise<Allowed>;
+  draft(request: DraftRequest & { reply: number }): Promise<GrammarDraft>;
   finish(reply: number): Promise<void>;
 }
 
@@ -37,5 +39,6 @@ answerParent<GrammarMethods>({
     }),
   check: ({ reply, token }) => inTurn(() => matchers.check(reply, token)),
   advance: ({ reply, token }) => inTurn(() => matchers.advance(reply, token)),
+  draft: ({ reply, ...request }) => inTurn(() => matchers.draft(reply, request)),
   finish: (reply) => inTurn(() => matchers.finish(reply)),
 });

@@ -2,6 +2,7 @@
 import type * as XGrammar from "@mlc-ai/web-xgrammar";
 import type { TokenTable } from "./constraint.ts";
 import { ExactCheck } from "./exact-check.ts";
+import { type DraftRequest, draftOf, type GrammarDraft } from "./grammar-draft.ts";
 import { END, TokenTrie } from "./token-trie.ts";
 import { banMalformed } from "./utf8-guard.ts";
 
@@ -25,6 +26,7 @@ export interface Matchers {
   /** Undefined if the exact grammar takes the token, which must then be given to `advance`. Else what is still allowed. */
   check(reply: number, token: number): Allowed | undefined;
   advance(reply: number, token: number): Promise<Allowed>;
+  draft(reply: number, request: DraftRequest): GrammarDraft;
   finish(reply: number): void;
 }
 
@@ -101,6 +103,7 @@ export async function createMatchers(table: TokenTable): Promise<Matchers> {
       banMalformed(place.allowed, trie, token);
       return place.allowed;
     },
+    draft: (reply, request) => draftOf((places.get(reply) as Place).matcher, trie, request),
     finish(reply) {
       places.get(reply)?.matcher.dispose();
       places.get(reply)?.exact?.dispose();
