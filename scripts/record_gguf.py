@@ -41,6 +41,7 @@ CHANGES = {
                     full_attention_interval=4, intermediate_size=32,
                     rope_parameters=dict(rope_type="default", rope_theta=1e4, partial_rotary_factor=0.5, mrope_section=[2, 1, 1])),
     "qwen3_5-moe": dict(vocab_size=280, linear_key_head_dim=16, linear_value_head_dim=16, num_experts_per_tok=2,
+                        num_hidden_layers=4, full_attention_interval=4,
                         rope_parameters=dict(rope_type="default", rope_theta=1e4, partial_rotary_factor=0.5, mrope_section=[2, 1, 1])),
     "granite": {},
     "smollm3": dict(attention_bias=False, mlp_bias=False, num_hidden_layers=4, no_rope_layers=..., intermediate_size=16),

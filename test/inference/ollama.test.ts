@@ -53,13 +53,11 @@ for (const [name, change] of Object.entries({
   }),
   "gemma4-moe": undefined,
   ministral3: renamed("mistral3", {
-    "rope.scaling.yarn_beta_fast": "rope.scaling.beta_fast",
-    "rope.scaling.yarn_beta_slow": "rope.scaling.beta_slow",
     "rope.scaling.yarn_log_multiplier": "rope.scaling.mscale_all_dim",
     "attention.temperature_scale": "rope.scaling_beta",
   }),
   "qwen3_5-moe": () => ({
-    "qwen35moe.attention.head_count_kv": [0, 1],
+    "qwen35moe.attention.head_count_kv": [0, 0, 0, 1],
     "qwen35moe.feed_forward_length": 0,
     "qwen35moe.ssm.v_head_reordered": true,
   }),
@@ -96,6 +94,17 @@ test("Gemma 3 gets the values that Ollama assumes, and loses the tokens that hav
   assert.is(metadata["tokenizer.ggml.tokens"].length, 264);
 });
 
+test("Mistral 3 gets YaRN's betas, and the pre-tokenizer that Ollama assumes", async () => {
+  const betas = { "mistral3.rope.scaling.beta_fast": 16, "mistral3.rope.scaling.beta_slow": 2 };
+  const blob = await blobOf("ministral3", () => ({ ...betas, "tokenizer.ggml.pre": "default" }));
+  const { metadata } = (await openFiles(blob)).gguf;
+  const keys = ["mistral3.rope.scaling.yarn_beta_fast", "mistral3.rope.scaling.yarn_beta_slow", "tokenizer.ggml.pre"];
+  assert.equal(
+    keys.map((key) => metadata[key]),
+    [16, 2, "tekken"],
+  );
+});
+
 test("commands take a blob as they take a .gguf file, and one with no template takes another's", async () => {
   const { messages, prompt, text } = recorded("granite", "expected.json").chat;
   const input = JSON.stringify({ messages, add_generation_prompt: true });
@@ -103,7 +112,7 @@ test("commands take a blob as they take a .gguf file, and one with no template t
   const bare = await blobOf("granite", () => ({ "tokenizer.chat_template": undefined }));
   const generating = [messages[0].content, "--device", "cpu", "--max-new-tokens", "24"];
   const [ids, rendered, refused, generated] = await Promise.all([
-    chatc(["render", blob, "--ids"], { input }),
+    chatc(["render", blob, "--tokenize"], { input }),
     chatc(["render", copy], { input }),
     chatc(["render", bare], { input }),
     chatc(["generate", bare, ...generating, "--template", blob]),
