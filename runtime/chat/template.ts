@@ -109,13 +109,15 @@ export function createTemplate(definition: Definition, renderers: Renderer[]): T
   }
 
   function run(render: (input: Dict) => Str, input: unknown, options?: MeteredOptions): string {
-    if (!isDict(input)) badRequest("Expected an object of variables, such as { messages }");
+    if (!isDict(input)) badRequest("Expected an object, such as { messages }");
+    // V8 puts a function that is written straight into a property among its old objects, where it keeps `input` alive.
+    const grow = (): typeof limits => ({ ...limits, ...allowanceFor(input), ...definition.limits });
     // A caller's filter may render another template in the middle of this one.
     const { limits: outerLimits, work, depth, grown } = meter;
     const budget = options?.budget;
     const { extensions, now } = environment;
     meter.limits = limits;
-    meter.grown = () => ({ ...limits, ...allowanceFor(input), ...definition.limits });
+    meter.grown = grow;
     meter.work = (budget ?? limits).work;
     meter.depth = 0;
     environment.extensions = definition;

@@ -62,7 +62,9 @@ export function toJson(value: unknown, ascii: unknown, indent: unknown, separato
 export function stringifyJson(value: unknown, ascii = true): string {
   try {
     const limits = { ...DEFAULT_LIMITS, work: Number.POSITIVE_INFINITY, stringLength: Number.POSITIVE_INFINITY };
-    return metered(limits, () => toJson(value, ascii, null, null, false) as string);
+    // `toJson` would bring the sorting of keys, and all that compares values, into a user's bundle.
+    const layout = ascii ? { ...DEFAULT_LAYOUT, escaped: escapeToAscii, labels: undefined } : DEFAULT_LAYOUT;
+    return metered(limits, () => writeJson(value, layout, "") as string);
   } catch (thrown) {
     throw thrown instanceof Fault ? new TemplateError("request", thrown.reason) : thrown;
   }
