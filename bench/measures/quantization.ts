@@ -2,6 +2,7 @@ import { readFileSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { Tokenizer } from "@huggingface/tokenizers";
 import { convert } from "../../inference/architectures/convert.ts";
+import { openModel } from "../../inference/model/open-model.ts";
 import { DATA_FILE } from "../../inference/onnx/data-file.ts";
 import { DTYPES, precisionOf } from "../../inference/options/dtype.ts";
 import { readConfig } from "../../sources/files.ts";
@@ -11,9 +12,12 @@ import { MODEL, notMeasured, weightsOf } from "./generation/models.ts";
 import { perplexityOf } from "./generation/perplexity.ts";
 
 const TITLE = "Quantization";
+/** A GGUF file of the same model, whose row then stands beside chatc's own precisions. */
+const GGUF = process.env.CHATC_BENCH_QUANTIZED;
 const METHOD =
   `The perplexity of ${basename(MODEL)}, built from its safetensors, on a page of mixed prose that is fed a token at a ` +
-  "time. Lower is better. On so short a text, a change of under 1% is noise.";
+  "time. Lower is better. On so short a text, a change of under 1% is noise. A GGUF file that CHATC_BENCH_QUANTIZED " +
+  "names runs on chatc too, and its size is the file's.";
 const PERCENT = { style: "percent", minimumFractionDigits: 1, signDisplay: "exceptZero" } as const;
 
 export const measure: Measure = async () => {
@@ -23,20 +27,22 @@ export const measure: Measure = async () => {
   const tokenizer = new Tokenizer((await readConfig(await openFiles(MODEL), "tokenizer.json")) ?? {}, {});
   const { ids } = tokenizer.encode(readFileSync(new URL("generation/passage.txt", import.meta.url), "utf8"));
 
-  const rows: string[][] = [];
-  let exact: number | undefined;
+  const results: [name: string, path: string, perplexity: number][] = [];
   for (const dtype of DTYPES.filter((name) => name !== "q4f16")) {
     const conversion = { ...weights, precision: precisionOf(dtype, true) };
-    const perplexity = await perplexityOf(conversion, [ids]);
-    exact ??= perplexity;
-    const loss = (perplexity / exact - 1).toLocaleString("en-US", PERCENT);
-    rows.push([
-      dtype,
-      `${Math.round(statSync(join(convert(conversion).folder, DATA_FILE)).size / 1e6)} MB`,
-      perplexity.toFixed(2),
-      loss,
-    ]);
+    results.push([dtype, join(convert(conversion).folder, DATA_FILE), await perplexityOf(conversion, [ids])]);
   }
+  if (GGUF) {
+    const file = (await openModel(GGUF, {}, openFiles)).weights;
+    results.push([basename(GGUF), GGUF, await perplexityOf(await file.fetch(file.dtypeOn(true), true), [ids])]);
+  }
+  const [[, , exact]] = results;
+  const rows = results.map(([name, path, perplexity]) => [
+    name,
+    `${Math.round(statSync(path).size / 1e6)} MB`,
+    perplexity.toFixed(2),
+    (perplexity / exact - 1).toLocaleString("en-US", PERCENT),
+  ]);
   const losses = rows.slice(1).map(([dtype, , , loss]) => `${loss} in ${dtype}`);
   return {
     title: TITLE,

@@ -16,7 +16,7 @@ import { Layers, type Weighted } from "./layers.ts";
 import { familyOf } from "./read-architecture.ts";
 
 /** Raise this whenever the same weights would give a different data file, so that cached ones are built again. */
-const FORMAT_VERSION = 4;
+const FORMAT_VERSION = 5;
 
 export interface Conversion {
   architecture: Architecture;

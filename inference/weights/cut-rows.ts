@@ -22,3 +22,24 @@ export function cutRows(pieces: Tensor, columns: number, rowCounts: number[]): T
     }
   });
 }
+
+/** Enough rows to tell a column's size to a few percent. */
+const SAMPLE_ROWS = 512;
+
+/** The same rows, with the first pieces joined into one that is large enough to stand for the matrix. */
+export function* withSampleFirst(pieces: Iterable<Float32Array>, columns: number): Generator<Float32Array> {
+  const source = pieces[Symbol.iterator]();
+  const first: Float32Array[] = [];
+  let [next, length] = [source.next(), 0];
+  for (; !next.done && length < SAMPLE_ROWS * columns; next = source.next()) {
+    first.push(next.value);
+    length += next.value.length;
+  }
+  const sample = new Float32Array(length);
+  for (const piece of first.reverse()) {
+    length -= piece.length;
+    sample.set(piece, length);
+  }
+  yield sample;
+  for (; !next.done; next = source.next()) yield next.value;
+}

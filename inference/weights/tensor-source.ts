@@ -4,6 +4,8 @@ export interface BlockLayout {
   bits: Bits;
   blockSize: number;
   hasOffsets: boolean;
+  /** How many of the bits the codes use, around the middle of their range, if not all. */
+  codeBits?: number;
 }
 
 /** Whole rows as MatMulNBits takes them. A weight is (its code − 2^(bits−1)) × its block's scale + its block's offset. */
@@ -11,6 +13,8 @@ export interface Blocks {
   codes: Uint8Array;
   scales: Float32Array;
   offsets?: Float32Array;
+  /** Each 4-bit block's own code for zero, in place of 2^(bits−1). Two share a byte, and each row starts a new one. */
+  zeroPoints?: Uint8Array;
 }
 
 /** Rows of a matrix that their file holds quantized. */

@@ -2,10 +2,13 @@ import type { DataFile } from "../onnx/data-file.ts";
 import { toFloat16 } from "../onnx/float16.ts";
 import type { Graph } from "../onnx/graph.ts";
 import type { Dtype, Precision } from "../options/dtype.ts";
-import type { Activation, BlockForm } from "./blocks/block-form.ts";
+import type { Activation, BlockForm, BlockMatrix, ScaledCodes } from "./blocks/block-form.ts";
 import { bytewiseBlocks } from "./blocks/bytewise.ts";
+import { foldedBlockCount, foldOffsets } from "./blocks/fold-offsets.ts";
 import { packedBlocks } from "./blocks/packed.ts";
-import { type Bits, quantize } from "./quantize.ts";
+import { widenBlocks } from "./blocks/widen-blocks.ts";
+import { withSampleFirst } from "./cut-rows.ts";
+import { columnSizes, divideColumns, quantize } from "./quantize.ts";
 import { chain, mapPieces, type QuantizedRows, type Tensor } from "./tensor-source.ts";
 
 /** A stored matrix, one row an output as PyTorch has it, and the two things that a graph does with one. */
@@ -24,13 +27,17 @@ export interface Activations {
 type Pieces = Iterable<Float32Array>;
 
 const NIBBLE_BLOCK_SIZE = 32;
+/** The longest blocks that a file's 5- and 6-bit codes are gathered into on the CPU. */
+const WIDEST_BLOCK_SIZE = 128;
+
+const formOf = ({ layout }: QuantizedRows): string => [layout.bits, layout.blockSize, layout.hasOffsets].join();
 
 /** Neighbours of one layout are one multiplication. */
 function joinAlike(parts: QuantizedRows[]): QuantizedRows[] {
   const runs: QuantizedRows[] = [];
   for (const part of parts) {
     const last = runs.at(-1);
-    if (!last || JSON.stringify(last.layout) !== JSON.stringify(part.layout)) runs.push(part);
+    if (!last || formOf(last) !== formOf(part)) runs.push(part);
     else runs[runs.length - 1] = { ...last, rows: last.rows + part.rows, pieces: chain([last.pieces, part.pieces]) };
   }
   return runs;
@@ -45,7 +52,9 @@ export class WeightStore {
   readonly #data: DataFile;
   readonly #activation: Activation;
   readonly #product: string;
+  readonly #hasBatchAxis: boolean;
   readonly #byteBlockSize: number;
+  readonly #widestBlockSize: number;
   readonly #blockForm: BlockForm;
 
   constructor(graph: Graph, data: DataFile, { activation, hasBatchAxis }: Activations, precision: Precision) {
@@ -53,7 +62,10 @@ export class WeightStore {
     this.#data = data;
     this.#activation = activation;
     this.#product = hasBatchAxis ? "com.microsoft.FusedMatMul" : "Gemm";
+    this.#hasBatchAxis = Boolean(hasBatchAxis);
     this.#byteBlockSize = precision.byteBlockSize;
+    // Only the CPU has a file's own blocks beside 32-bit floats.
+    this.#widestBlockSize = precision.dtype === "fp32" ? WIDEST_BLOCK_SIZE : precision.byteBlockSize;
     this.#blockForm = precision.isBytewise ? bytewiseBlocks : packedBlocks;
   }
 
@@ -68,8 +80,9 @@ export class WeightStore {
 
   /** A tensor that comes quantized keeps its own blocks, whatever `dtype` is. */
   matrix(name: string, pieces: Tensor, rows: number, columns: number, dtype: Dtype): Matrix {
-    if (pieces.quantized) return this.#kept(name, joinAlike(pieces.quantized), columns);
-    if (dtype === "q8" || dtype === "q4") return this.#quantized(name, pieces, rows, columns, dtype === "q8" ? 8 : 4);
+    if (pieces.quantized) return this.#kept(name, pieces.quantized, columns);
+    if (dtype === "q8") return this.#inBytes(name, pieces, rows, columns);
+    if (dtype === "q4") return this.#inNibbles(name, pieces, rows, columns);
     const graph = this.#graph;
     const element = dtype === "fp16" ? "float16" : "float32";
     const extent = this.#data.place(name, dtype === "fp16" ? mapPieces(pieces, toFloat16) : pieces);
@@ -84,50 +97,97 @@ export class WeightStore {
     return element === this.#activation ? value : this.#graph.cast(value, this.#activation);
   }
 
-  #quantized(name: string, pieces: Pieces, rows: number, columns: number, bits: Bits): Matrix {
-    const blockSize = bits === 8 ? this.#byteBlockSize : NIBBLE_BLOCK_SIZE;
-    const rounded = mapPieces(pieces, (piece) => quantize(piece, columns, bits, blockSize));
-    return this.#inBlocks(name, { layout: { bits, blockSize, hasOffsets: false }, rows, pieces: rounded }, columns);
+  #inBytes(name: string, pieces: Pieces, rows: number, columns: number): Matrix {
+    const layout = { bits: 8, blockSize: this.#byteBlockSize, hasOffsets: false } as const;
+    const rounded = mapPieces(pieces, (piece) => quantize(piece, columns, 8, layout.blockSize));
+    return this.#inBlocks(name, { layout, rows, pieces: rounded }, columns);
   }
 
-  #kept(name: string, runs: QuantizedRows[], columns: number): Matrix {
+  /** The columns are brought to one size before rounding, and the input is multiplied by their sizes instead. */
+  #inNibbles(name: string, pieces: Pieces, rows: number, columns: number): Matrix {
+    const graph = this.#graph;
+    const layout = { bits: 4, blockSize: NIBBLE_BLOCK_SIZE, hasOffsets: true } as const;
+    const measured: Float32Array[] = [];
+    const rounded = mapPieces(withSampleFirst(pieces, columns), (piece) => {
+      measured[0] ??= columnSizes(piece, columns);
+      return quantize(divideColumns(piece, measured[0]), columns, 4, layout.blockSize);
+    });
+    const balanced = this.#inBlocks(name, { layout, rows, pieces: rounded }, columns, true);
+    const sizes = this.floats(`${name}.columns`, measured, [columns]);
+    return {
+      multiply: (input) => balanced.multiply(graph.apply("Mul", [input, sizes])),
+      pickRows: (ids) => graph.apply("Mul", [balanced.pickRows(ids), sizes]),
+    };
+  }
+
+  /** Bytes in short blocks, or with offsets, are slow to multiply. Other rows are left as they are. */
+  #widened(part: QuantizedRows, columns: number): QuantizedRows {
+    const { layout, rows, pieces } = part;
+    if (layout.bits === 4 || (layout.blockSize >= 32 && !layout.hasOffsets)) return part;
+    let blockSize = this.#widestBlockSize;
+    while (columns % blockSize) blockSize /= 2;
+    const widened = mapPieces(pieces, (piece) => widenBlocks(piece, layout, blockSize));
+    return { layout: { bits: 8, blockSize, hasOffsets: false }, rows, pieces: widened };
+  }
+
+  #kept(name: string, parts: QuantizedRows[], columns: number): Matrix {
+    const runs = joinAlike(parts.map((part) => this.#widened(part, columns)));
     const [first, ...rest] = runs.map((run, index) => this.#inBlocks(index ? `${name}.${index}` : name, run, columns));
     if (!rest.length) return first;
     const products = (input: string): string[] => [first, ...rest].map((matrix) => matrix.multiply(input));
     return { ...first, multiply: (input) => this.#graph.apply("Concat", products(input), { axis: -1 }) };
   }
 
-  #inBlocks(name: string, { layout, rows, pieces }: QuantizedRows, columns: number): Matrix {
-    const graph = this.#graph;
-    const { blockSize, hasOffsets } = layout;
-    const blocks = Math.ceil(columns / blockSize);
-    const scalePieces: Float32Array[] = [];
-    const offsetPieces: Float32Array[] = [];
-    const codePieces = mapPieces(pieces, ({ codes, scales, offsets }) => {
-      scalePieces.push(scales);
-      if (offsets) offsetPieces.push(offsets);
-      return codes;
-    });
+  #place(name: string, matrix: BlockMatrix): ScaledCodes {
     const fitted = (value: string): string => this.#fitted(value, "float32");
-    const destination = { graph, data: this.#data, activation: this.#activation, fitted };
-    const codes = this.#blockForm(destination, name, { layout, rows, columns, blocks, codePieces, scalePieces });
-    const offsets = hasOffsets ? this.matrix(`${name}.offsets`, offsetPieces, rows, blocks, "fp32") : undefined;
+    return this.#blockForm(
+      { graph: this.#graph, data: this.#data, activation: this.#activation, fitted },
+      name,
+      matrix,
+    );
+  }
+
+  #inBlocks(name: string, { layout, rows, pieces }: QuantizedRows, columns: number, hasShortScales = false): Matrix {
+    const graph = this.#graph;
+    const { bits, blockSize, hasOffsets } = layout;
+    const blocks = Math.ceil(columns / blockSize);
+    const matrix = { bits, blockSize, hasShortScales, rows, columns, blocks, pieces };
+    const slice = (value: string, start: number, end: number): string =>
+      graph.apply("Slice", [value, graph.integers(start), graph.integers(end), graph.integers(1)]);
+    const rowsOf = (picked: string): string => slice(graph.reshape(picked, 0, blocks * blockSize), 0, columns);
+    if (!hasOffsets) {
+      const codes = this.#place(name, matrix);
+      return { multiply: codes.multiply, pickRows: (ids) => rowsOf(codes.pickBlocks(ids)) };
+    }
+
+    const width = foldedBlockCount(blocks, blockSize);
+    const folded = this.#place(name, {
+      ...matrix,
+      hasZeroPoints: true,
+      columns: width * blockSize,
+      blocks: width,
+      pieces: mapPieces(pieces, (piece) => foldOffsets(piece, blocks, blockSize)),
+    });
+    const padded = (value: string, count: number): string =>
+      count ? graph.apply("Pad", [value, graph.integers(0, count), "", graph.integers(-1)]) : value;
+    const withSums = (input: string): string => {
+      const whole = padded(input, blocks * blockSize - columns);
+      const inBlocks = graph.reshape(whole, -1, blocks, blockSize);
+      const count = (width - blocks) * blockSize;
+      const sums = padded(graph.apply("ReduceSum", [inBlocks, graph.integers(2)], { keepdims: 0 }), count - blocks);
+      if (!this.#hasBatchAxis) return graph.apply("Concat", [whole, sums], { axis: -1 });
+      // Experts' rows have no batch axis even where other activations do, and there may be none of them.
+      const shape = graph.apply("Concat", [graph.apply("Shape", [input], { end: -1 }), graph.integers(count)], {
+        axis: 0,
+      });
+      return graph.apply("Concat", [whole, graph.apply("Reshape", [sums, shape], { allowzero: 1 })], { axis: -1 });
+    };
     return {
-      multiply: (input) => {
-        const product = codes.multiply(input);
-        if (!offsets) return product;
-        // The fast kernels take no fractional zero point. But an offset only multiplies its block's sum.
-        const inBlocks = graph.reshape(input, -1, blocks, blockSize);
-        const sums = graph.apply("ReduceSum", [inBlocks, graph.integers(2)], { keepdims: 0 });
-        return graph.apply("Add", [product, offsets.multiply(sums)]);
-      },
+      multiply: (input) => folded.multiply(withSums(input)),
       pickRows: (ids) => {
-        const scaled = codes.pickBlocks(ids);
-        const moved = offsets
-          ? graph.apply("Add", [scaled, graph.reshape(offsets.pickRows(ids), 0, blocks, 1)])
-          : scaled;
-        const padded = graph.reshape(moved, 0, blocks * blockSize);
-        return graph.apply("Slice", [padded, graph.integers(0), graph.integers(columns), graph.integers(1)]);
+        const picked = folded.pickBlocks(ids);
+        const rests = graph.reshape(slice(picked, blocks, width), 0, (width - blocks) * blockSize, 1);
+        return rowsOf(graph.apply("Add", [slice(picked, 0, blocks), slice(rests, 0, blocks)]));
       },
     };
   }

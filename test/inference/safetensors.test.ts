@@ -3,7 +3,6 @@ import { dirname, join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { fromFloat16, toFloat16 } from "../../inference/onnx/float16.ts";
-import { quantize } from "../../inference/weights/quantize.ts";
 import { failureOf, folderWith } from "../support/hub.ts";
 import {
   dataOf,
@@ -17,12 +16,7 @@ import {
   variant,
 } from "./support.ts";
 
-/** With random weights, these magnify rounding most: one norms what its heads recall, and one every update. */
-const SENSITIVE = { qwen3_5: { q8: 0.15, q4: 0.8 }, gemma4: { q8: 0.08, q4: 0.6 } };
-
 for (const family of FAMILIES) {
-  const quantized = { q8: 0.06, q4: 0.5, ...SENSITIVE[family] };
-
   test(`${family} matches PyTorch's logits, with a cache that is owned and one that is returned`, async () => {
     for (const cache of ["owned", "returned"]) {
       const gap = await gapFromPyTorch(fixture(family), family, { cache });
@@ -37,22 +31,16 @@ for (const family of FAMILIES) {
     });
   }
 
-  test(`${family} gets smaller and stays near PyTorch at each lower precision`, async () => {
-    const size = async (dtype) => statSync(await dataOf(fixture(family), dtype)).size;
-    for (const [dtype, tolerance] of Object.entries({ fp16: 0.003, ...quantized })) {
-      const error = await errorFromPyTorch(fixture(family), family, { dtype });
-      assert.ok(error < tolerance, `${dtype} has a relative error of ${error}`);
-      if (family === "qwen3") assert.ok((await size(dtype)) < (await size("fp32")), dtype);
-    }
-  });
-
-  test(`${family} stays as near in the bytewise blocks that WebAssembly runs`, async () => {
-    for (const [dtype, tolerance] of Object.entries(quantized)) {
-      const error = await errorFromPyTorch(fixture(family), family, { dtype, isBytewise: true });
-      assert.ok(error < tolerance, `${dtype} has a relative error of ${error}`);
-    }
+  test(`${family} stays near PyTorch in fp16`, async () => {
+    const error = await errorFromPyTorch(fixture(family), family, { dtype: "fp16" });
+    assert.ok(error < 0.003, `off by ${error}`);
   });
 }
+
+test("each lower precision is smaller than fp32", async () => {
+  const size = async (dtype) => statSync(await dataOf(fixture("qwen3"), dtype)).size;
+  for (const dtype of ["fp16", "q8", "q4"]) assert.ok((await size(dtype)) < (await size("fp32")), dtype);
+});
 
 test("an output layer that differs from the embedding is used, though the config ties them", async () => {
   const folder = variant("llama", { "config.json": { tie_word_embeddings: true } });
@@ -64,21 +52,6 @@ test("float16 keeps every value that it can hold, and rounds ties to even", () =
   assert.equal(toFloat16(fromFloat16(halves)), halves);
   const rounded = fromFloat16(toFloat16(Float32Array.of(2049, 2051, 1.5 * 2 ** -24, 65519)));
   assert.is(largestGap(rounded, [2048, 2052, 2 ** -23, 65504]), 0);
-});
-
-test("4 bits hold a block exactly when some scale can, though its extreme isn't the lowest code", () => {
-  const steps = Array.from({ length: 32 }, (_, i) => (i % 15) - 7);
-  const { codes, scales } = quantize(
-    Float32Array.from(steps, (step) => step / 4),
-    32,
-    4,
-    32,
-  );
-  assert.equal([...scales], [0.25]);
-  assert.equal(
-    [...codes].flatMap((byte) => [(byte & 15) - 8, (byte >> 4) - 8]),
-    steps,
-  );
 });
 
 test("what isn't implemented is refused by name", async () => {

@@ -1,6 +1,7 @@
 import type { DataFile } from "../../onnx/data-file.ts";
 import type { Graph } from "../../onnx/graph.ts";
-import type { BlockLayout } from "../tensor-source.ts";
+import type { Bits } from "../quantize.ts";
+import type { Blocks } from "../tensor-source.ts";
 
 export type Activation = "float32" | "float16";
 
@@ -13,22 +14,25 @@ export interface Destination {
   fitted(value: string): string;
 }
 
-/** A quantized matrix's codes times their scales. Its offsets are left to the caller. */
+/** A quantized matrix's codes times their scales. */
 export interface ScaledCodes {
   multiply(input: string): string;
   /** Gives [ids, blocks, a block's values]. */
   pickBlocks(ids: string): string;
 }
 
-/** Its pieces are whole rows, as in `Blocks`. The scales are there only once the codes have been read. */
+/** A matrix in blocks that have no offsets. */
 export interface BlockMatrix {
-  layout: BlockLayout;
+  bits: Bits;
+  blockSize: number;
+  hasZeroPoints?: boolean;
+  /** Its scales may be stored in 16 bits. */
+  hasShortScales?: boolean;
   rows: number;
   columns: number;
   /** In a row. */
   blocks: number;
-  codePieces: Iterable<Uint8Array>;
-  scalePieces: Iterable<Float32Array>;
+  pieces: Iterable<Blocks>;
 }
 
 /** One way to store blocks and to multiply by them. It reads the pieces once, unless the data file has the matrix. */

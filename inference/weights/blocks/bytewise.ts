@@ -2,7 +2,7 @@
 // bytes for an integer product, and the products are added up. The input is rounded as MatMulNBits does it: to 8 bits,
 // with a scale for each block of each token. Activations are float32.
 import type { Graph } from "../../onnx/graph.ts";
-import { mapPieces } from "../tensor-source.ts";
+import { type Blocks, mapPieces } from "../tensor-source.ts";
 import type { BlockForm, BlockMatrix } from "./block-form.ts";
 
 /** The byte that stands for 0. */
@@ -29,17 +29,21 @@ function* transposed<Values extends Uint8Array | Float32Array>(
   yield values;
 }
 
-function nibblesAsBytes(packed: Uint8Array): Uint8Array {
-  const bytes = new Uint8Array(2 * packed.length);
-  for (let i = 0; i < packed.length; i++) {
-    bytes[2 * i] = (packed[i] & 15) + ZERO - 8;
-    bytes[2 * i + 1] = (packed[i] >> 4) + ZERO - 8;
+function nibblesAsBytes({ codes, scales, zeroPoints }: Blocks, { blocks, blockSize }: BlockMatrix): Uint8Array {
+  const bytes = new Uint8Array(2 * codes.length);
+  for (let block = 0, i = 0; block < scales.length; block++) {
+    const point = Math.floor(block / blocks) * (blocks + (blocks & 1)) + (block % blocks);
+    const shift = ZERO - (zeroPoints ? (zeroPoints[point >> 1] >> (4 * (point & 1))) & 15 : 8);
+    for (const end = i + blockSize / 2; i < end; i++) {
+      bytes[2 * i] = (codes[i] & 15) + shift;
+      bytes[2 * i + 1] = (codes[i] >> 4) + shift;
+    }
   }
   return bytes;
 }
 
 /** The input's bytes, [blocks, tokens, a block's values], and their scales. */
-function rounded(graph: Graph, input: string, { layout: { blockSize }, columns, blocks }: BlockMatrix): string[] {
+function rounded(graph: Graph, input: string, { blockSize, columns, blocks }: BlockMatrix): string[] {
   const padding = blocks * blockSize - columns;
   const padded = padding ? graph.apply("Pad", [input, graph.integers(0, padding), "", graph.integers(-1)]) : input;
   const values = graph.apply("Transpose", [graph.reshape(padded, -1, blocks, blockSize)], { perm: [1, 0, 2] });
@@ -51,9 +55,13 @@ function rounded(graph: Graph, input: string, { layout: { blockSize }, columns, 
 }
 
 export const bytewiseBlocks: BlockForm = ({ graph, data }, name, matrix) => {
-  const { layout, rows, blocks, codePieces, scalePieces } = matrix;
-  const { bits, blockSize } = layout;
-  const bytePieces = bits === 8 ? codePieces : mapPieces(codePieces, nibblesAsBytes);
+  const { bits, blockSize, rows, blocks } = matrix;
+  // This is filled as the codes are read.
+  const scalePieces: Float32Array[] = [];
+  const bytePieces = mapPieces(matrix.pieces, (piece) => {
+    scalePieces.push(piece.scales);
+    return bits === 8 ? piece.codes : nibblesAsBytes(piece, matrix);
+  });
   const allCodes = transposed(bytePieces, rows, () => new Uint8Array(blocks * blockSize * rows));
   const codes = graph.external("uint8", [blocks, blockSize, rows], data.place(name, allCodes));
   const allScales = transposed(scalePieces, rows, () => new Float32Array(blocks * rows));

@@ -1,6 +1,6 @@
 // How GGML stores a row of weights. Every quantization here comes down to small whole codes, with a scale and perhaps
 // a minimum for each group of 16 or 32.
-import { fromBfloat16, fromFloat16, halfToNumber } from "../../onnx/float16.ts";
+import { fromBfloat16, fromFloat16 } from "../../onnx/float16.ts";
 import { IQ4_NL, IQ4_XS } from "./nonlinear.ts";
 
 export interface Groups {
@@ -9,6 +9,16 @@ export interface Groups {
   /** Where there are some, a value is scale × code + minimum. Elsewhere, the middle code stands for zero. */
   minimums?: Float32Array;
 }
+
+/** Groups being filled. The widely used encodings move four codes at a time, from `source` to `words`. */
+interface Unpacking extends Required<Groups> {
+  /** The bytes that are being read. */
+  source: DataView;
+  /** The same memory as `codes`. */
+  words: Int32Array;
+}
+
+const LOW_NIBBLES = 0x0f0f0f0f;
 
 interface Sized {
   name: string;
@@ -26,12 +36,17 @@ export interface Quantization extends Sized {
   groupSize: number;
   hasMinimums: boolean;
   /** Writes the block at `at` to the groups from `group` on. */
-  unpack(bytes: Uint8Array, at: number, out: Required<Groups>, group: number): void;
+  unpack(bytes: Uint8Array, at: number, out: Unpacking, group: number): void;
 }
 
 export type Encoding = FloatEncoding | Quantization;
 
-const halfAt = (bytes: Uint8Array, at: number): number => halfToNumber(bytes[at] | (bytes[at + 1] << 8));
+let everyHalf: Float32Array | undefined;
+
+function halfAt(bytes: Uint8Array, at: number): number {
+  everyHalf ??= fromFloat16(new Uint16Array(65536).map((_, bits) => bits));
+  return everyHalf[bytes[at] | (bytes[at + 1] << 8)];
+}
 
 /** Q4_0 to Q5_1: a scale, perhaps a minimum, perhaps each code's fifth bit, then two halves in the nibbles of 16 bytes. */
 function simple(name: string, codeBits: 4 | 5, hasMinimums: boolean): Quantization {
@@ -50,9 +65,9 @@ function simple(name: string, codeBits: 4 | 5, hasMinimums: boolean): Quantizati
 
 const Q8_0: Quantization = {
   ...{ name: "Q8_0", blockValues: 32, blockBytes: 34, codeBits: 8, groupSize: 32, hasMinimums: false },
-  unpack(bytes, at, { codes, scales }, group) {
+  unpack(bytes, at, { source, words, scales }, group) {
     scales[group] = halfAt(bytes, at);
-    for (let i = 0; i < 32; i++) codes[32 * group + i] = bytes[at + 2 + i] ^ 128;
+    for (let i = 0; i < 8; i++) words[8 * group + i] = source.getInt32(at + 2 + 4 * i, true) ^ 0x80808080;
   },
 };
 
@@ -89,8 +104,9 @@ const Q3_K: Quantization = {
 /** Q4_K and Q5_K. Twelve bytes hold six bits of each group's scale and of its minimum. */
 function withSixBitScales(name: string, codeBits: 4 | 5): Quantization {
   const nibbles = codeBits === 5 ? 48 : 16;
-  const unpack: Quantization["unpack"] = (bytes, at, { codes, scales, minimums }, group) => {
-    const [scale, minimum] = [halfAt(bytes, at), halfAt(bytes, at + 2)];
+  const unpack: Quantization["unpack"] = (bytes, at, { source, words, scales, minimums }, group) => {
+    const scale = halfAt(bytes, at);
+    const minimum = halfAt(bytes, at + 2);
     for (let g = 0; g < 4; g++) {
       const ofScale = bytes[at + 4 + g];
       const ofMinimum = bytes[at + 8 + g];
@@ -100,9 +116,13 @@ function withSixBitScales(name: string, codeBits: 4 | 5): Quantization {
       scales[group + g + 4] = scale * ((shared & 15) | ((ofScale >> 6) << 4));
       minimums[group + g + 4] = -minimum * ((shared >> 4) | ((ofMinimum >> 6) << 4));
     }
-    for (let i = 0; i < 256; i++) {
-      const low = (bytes[at + nibbles + 32 * (i >> 6) + (i & 31)] >> (4 * ((i >> 5) & 1))) & 15;
-      codes[32 * group + i] = codeBits === 5 ? low | (oneBit(bytes, at + 16, i) << 4) : low;
+    for (let g = 0; g < 8; g += 2) {
+      for (let i = 0; i < 8; i++) {
+        const lows = source.getInt32(at + nibbles + 16 * g + 4 * i, true);
+        const fifths = codeBits === 5 ? source.getInt32(at + 16 + 4 * i, true) >> g : 0;
+        words[8 * (group + g) + i] = (lows & LOW_NIBBLES) | ((fifths << 4) & 0x10101010);
+        words[8 * (group + g + 1) + i] = ((lows >> 4) & LOW_NIBBLES) | ((fifths << 3) & 0x10101010);
+      }
     }
   };
   return { name, blockValues: 256, blockBytes: nibbles + 128, codeBits, groupSize: 32, hasMinimums: true, unpack };
@@ -110,12 +130,13 @@ function withSixBitScales(name: string, codeBits: 4 | 5): Quantization {
 
 const Q6_K: Quantization = {
   ...{ name: "Q6_K", blockValues: 256, blockBytes: 210, codeBits: 6, groupSize: 16, hasMinimums: false },
-  unpack(bytes, at, { codes, scales }, group) {
+  unpack(bytes, at, { source, words, scales }, group) {
     const scale = halfAt(bytes, at + 208);
     for (let g = 0; g < 16; g++) scales[group + g] = scale * ((bytes[at + 192 + g] << 24) >> 24);
-    for (let i = 0; i < 256; i++) {
-      const low = (bytes[at + 64 * (i >> 7) + (i & 63)] >> (4 * ((i >> 6) & 1))) & 15;
-      codes[16 * group + i] = low | (twoBits(bytes, at + 128, i) << 4);
+    for (let i = 0; i < 256; i += 4) {
+      const lows = source.getInt32(at + 64 * (i >> 7) + (i & 63), true) >> (4 * ((i >> 6) & 1));
+      const highs = source.getInt32(at + 128 + 32 * (i >> 7) + (i & 31), true) >> (2 * ((i >> 5) & 3));
+      words[4 * group + (i >> 2)] = (lows & LOW_NIBBLES) | ((highs << 4) & 0x30303030);
     }
   },
 };
@@ -145,9 +166,11 @@ export function unpackGroups(quantization: Quantization, bytes: Uint8Array): Gro
   const groupsPerBlock = blockValues / groupSize;
   const codes = new Uint8Array(blocks * blockValues);
   const scales = new Float32Array(blocks * groupsPerBlock);
-  const out = { codes, scales, minimums: new Float32Array(hasMinimums ? scales.length : 0) };
+  const minimums = new Float32Array(hasMinimums ? scales.length : 0);
+  const source = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  const out = { codes, scales, minimums, source, words: new Int32Array(codes.buffer) };
   for (let block = 0; block < blocks; block++) unpack(bytes, block * blockBytes, out, block * groupsPerBlock);
-  return hasMinimums ? out : { codes, scales };
+  return hasMinimums ? { codes, scales, minimums } : { codes, scales };
 }
 
 export function dequantize({ codeBits, groupSize }: Quantization, { codes, scales, minimums }: Groups): Float32Array {
