@@ -61,7 +61,7 @@ async function observe({ source, cache, dtype }: Case, scratch: string): Promise
   const weights = await files.fetch(files.dtypeOn(false), false);
   if ("decoder" in weights) throw new Error(`${source} is an export`);
   const { contextLength } = weights.architecture;
-  const setup: Setup = { weights, device: "cuda", cache, contextLength, cardBytes: readCounts().capacity };
+  const setup: Setup = { weights, device: "cuda", cache, contextLength, threads: 1, cardBytes: readCounts().capacity };
   const runner = await openRunner(setup);
   const tokensOf = (length: number): number[] => Array.from({ length }, (_, at) => 3 + (at % 200));
   // The stand-in's logits are zeros, so the trial does all its work and then finds them wrong.

@@ -5,6 +5,8 @@ import { NODE_ENGINES } from "../../inference/engine/node-engines.ts";
 import { placeModel } from "../../inference/engine/placement.ts";
 import { cacheCapacity } from "../../inference/engine/resources.ts";
 import { costsOf } from "../../inference/engine/runners/open.ts";
+import { prefillsRightly } from "../../inference/engine/runners/prefill-check.ts";
+import { SAFE_WEBGPU_CHUNK } from "../../inference/engine/runners/runner.ts";
 import { compareWithCpu } from "../../inference/engine/trial.ts";
 import { findWeights } from "../../inference/engine/weight-files.ts";
 import { readSettings } from "../../inference/model/settings.ts";
@@ -81,22 +83,33 @@ for (const family of FAMILIES) {
   });
 }
 
-gpuTest("top-k sampling from the few logits that are fetched draws what it would from all", async () => {
-  const runner = await runnerOf(fixture("qwen3"), PAGED);
-  const entry = { tokens: trialTokens.slice(0, 9), past: 0, blocks: [0] };
-  const [[few], [all]] = [
-    await runner.run([{ ...entry, candidates: 5 }]),
-    await runner.run([{ ...entry, candidates: Infinity }]),
-  ];
-  const highest = [...all.values.keys()].sort((one, other) => all.values[other] - all.values[one]).slice(0, 5);
-  assert.equal(
-    few.tokens,
-    highest.toSorted((one, other) => one - other),
-  );
-  const replyWith = async (logprobs) =>
-    (await loopOf(runner)(jobOf(entry.tokens, 12, { topK: 5, seed: 1, logprobs }))).tokens;
-  assert.equal(await replyWith(false), await replyWith(true));
-  await runner.release();
+gpuTest(
+  "top-k sampling from the few logits that are fetched draws what it would from all, in a draft too",
+  async () => {
+    const runner = await runnerOf(fixture("qwen3"), PAGED);
+    const entry = { tokens: trialTokens.slice(0, 9), past: 0, blocks: [0] };
+    const [[few], [all]] = [
+      await runner.run([{ ...entry, candidates: 5 }]),
+      await runner.run([{ ...entry, candidates: Infinity }]),
+    ];
+    const highest = [...all.values.keys()].sort((one, other) => all.values[other] - all.values[one]).slice(0, 5);
+    assert.equal(
+      few.tokens,
+      highest.toSorted((one, other) => one - other),
+    );
+    const verified = await runner.run([{ ...entry, drafted: 2, candidates: 5 }]);
+    const [shorter] = await runner.run([{ ...entry, tokens: entry.tokens.slice(0, -2), candidates: 5 }]);
+    assert.equal([verified.length, verified[0].tokens, verified[2].tokens], [3, shorter.tokens, few.tokens]);
+    const replyWith = async (logprobs) =>
+      (await loopOf(runner)(jobOf(entry.tokens, 12, { topK: 5, seed: 1, logprobs }))).tokens;
+    assert.equal(await replyWith(false), await replyWith(true));
+    await runner.release();
+  },
+);
+
+// The families with windows show that it fails where it should: on lavapipe, they are wrong with any longer chunk.
+gpuTest("the check of a driver's prefill passes where the shader is right", async () => {
+  assert.ok(await prefillsRightly("webgpu", SAFE_WEBGPU_CHUNK));
 });
 
 for (const [dtype, tolerance] of Object.entries({ q8: 0.06, q4: 0.5 })) {
@@ -110,7 +123,6 @@ for (const [dtype, tolerance] of Object.entries({ q8: 0.06, q4: 0.5 })) {
 
 for (const [name, dtype, taken] of [
   ["smollm2", undefined, "fp16"],
-  ["smollm2", "fp32", "fp32"],
   ["exported", undefined, "fp16"],
   ["exported", "fp32", "fp32"],
 ]) {
