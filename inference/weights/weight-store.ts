@@ -21,12 +21,15 @@ export interface Activations {
   activation: Activation;
   /** They are [1, tokens, features], not [tokens, features]. Only the CPU can multiply those by rows of weights. */
   hasBatchAxis?: true;
+  /** For a few runs on the CPU: 16-bit matrices are widened a part at a time, as each is needed. */
+  widensLate?: true;
 }
 
 /** Read only if the data file doesn't have the tensor yet. */
 type Pieces = Iterable<Float32Array>;
 
 const NIBBLE_BLOCK_SIZE = 32;
+const MOST_WIDENED_AT_ONCE = 2 ** 22;
 /** The longest blocks that a file's 5- and 6-bit codes are gathered into on the CPU. */
 const WIDEST_BLOCK_SIZE = 128;
 
@@ -52,12 +55,15 @@ export class WeightStore {
   readonly #data: DataFile;
   readonly #activation: Activation;
   readonly #product: string;
+  readonly #widensLate: boolean;
   readonly #hasBatchAxis: boolean;
   readonly #byteBlockSize: number;
   readonly #widestBlockSize: number;
   readonly #blockForm: BlockForm;
 
-  constructor(graph: Graph, data: DataFile, { activation, hasBatchAxis }: Activations, precision: Precision) {
+  constructor(graph: Graph, data: DataFile, activations: Activations, precision: Precision) {
+    const { activation, hasBatchAxis, widensLate = false } = activations;
+    this.#widensLate = widensLate;
     this.#graph = graph;
     this.#data = data;
     this.#activation = activation;
@@ -88,9 +94,25 @@ export class WeightStore {
     const extent = this.#data.place(name, dtype === "fp16" ? mapPieces(pieces, toFloat16) : pieces);
     const stored = graph.external(element, [rows, columns], extent);
     return {
-      multiply: (input) => graph.apply(this.#product, [input, this.#fitted(stored, element)], { transB: 1 }),
+      multiply: (input) =>
+        this.#widensLate && element === "float16"
+          ? this.#productInParts(input, stored, rows, columns)
+          : graph.apply(this.#product, [input, this.#fitted(stored, element)], { transB: 1 }),
       pickRows: (ids) => this.#fitted(graph.apply("Gather", [stored, ids]), element),
     };
+  }
+
+  #productInParts(input: string, stored: string, rows: number, columns: number): string {
+    const graph = this.#graph;
+    const step = Math.ceil(MOST_WIDENED_AT_ONCE / columns);
+    // ONNX Runtime would widen all matrices before its first product. This empty list makes each part wait for the input.
+    const afterInput = graph.apply("Shape", [input], { end: 0 });
+    const products = Array.from({ length: Math.ceil(rows / step) }, (_, part) => {
+      const start = graph.apply("Concat", [afterInput, graph.integers(part * step)], { axis: 0 });
+      const slice = graph.apply("Slice", [stored, start, graph.integers((part + 1) * step)]);
+      return graph.apply(this.#product, [input, this.#fitted(slice, "float16")], { transB: 1 });
+    });
+    return graph.apply("Concat", products, { axis: -1 });
   }
 
   #fitted(value: string, element: Activation): string {

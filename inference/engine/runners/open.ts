@@ -67,7 +67,8 @@ async function openReturned(graph: string | Uint8Array, setup: Settings, dataFol
   const { weights, device, headSize, contextLength, cacheBytes } = setup;
   const residentOutputs = await residentOutputsOf(graph, setup);
   // Such an export widens a tied output layer at every step, and fresh pages for that cost a third of its time.
-  const hasArena = "decoder" in weights && weights.isInt8;
+  // The parts that a trial widens would leave holes in the heap, which an arena fills again.
+  const hasArena = "decoder" in weights ? weights.isInt8 : setup.isBrief;
   const session = await createSession(graph, { ...setup, dataFolder, residentOutputs, hasArena });
   const embedder = "decoder" in weights && weights.embedding ? await openEmbedder(weights.embedding, setup) : undefined;
   const inputs = planInputs(session, headSize, embedder?.outputNames);
@@ -102,7 +103,8 @@ async function openOwned({ graph, folder }: Converted, weights: Conversion, setu
 }
 
 /** CUDA has fused attention only in 16 bits, and would leave it to the CPU in 32. */
-function returnedDesign({ device }: Setup, { precision }: Conversion): CacheDesign {
+function returnedDesign({ device, isBrief }: Settings, { precision }: Conversion): CacheDesign {
+  if (isBrief) return { ...RETURNED_CACHE, widensLate: true };
   return device === "cuda"
     ? returnedCache(precision.dtype === "fp32" ? "float32" : "float16", "float16")
     : RETURNED_CACHE;

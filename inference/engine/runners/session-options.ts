@@ -32,6 +32,8 @@ export function sessionOptions(settings: SessionSettings): InferenceSession.Sess
     extra: {
       session: {
         disable_prepacking: isBrief ? "1" : "0",
+        // Weights that go through CUDA's arena leave a copy in host memory, and make the arena take more of the card.
+        ...(device === "cuda" && { use_device_allocator_for_initializers: "1" }),
         ...(dataFolder && { model_external_initializers_file_folder_path: dataFolder }),
       },
     },
