@@ -6,6 +6,7 @@ import { spellBytes } from "./byte-letters.ts";
 export interface PreTokenizerConfig {
   type: string;
   pretokenizers?: PreTokenizerConfig[];
+  pattern?: { Regex?: string; String?: string };
   behavior?: string;
   invert?: boolean;
   individual_digits?: boolean;
