@@ -12,8 +12,7 @@ import type { Definition, Template } from "../runtime/chat/template.ts";
 import { describeUnsetTokens, loadWithUnsetTokens } from "../sources/bare-template.ts";
 import { describeFailure } from "../sources/failure.ts";
 import type { ModelFiles } from "../sources/files.ts";
-import { GGUF_FILE } from "../sources/model-templates.ts";
-import { openFiles } from "../sources/open.ts";
+import { isGgufFile, openFiles } from "../sources/open.ts";
 import { hasTokenizer, withTokenizer } from "../sources/tokenizer-files.ts";
 
 export interface ServedOptions extends ModelOptions {
@@ -58,8 +57,8 @@ export function sourcesByName(given: string[]): Map<string, string> {
 }
 
 /** Whether a source is a folder, a GGUF file or a Hub id, and so may have more than a template. */
-function hasFiles(source: string): boolean {
-  return existsSync(source) ? statSync(source).isDirectory() || GGUF_FILE.test(source) : /[/:]/.test(source);
+async function hasFiles(source: string): Promise<boolean> {
+  return existsSync(source) ? statSync(source).isDirectory() || isGgufFile(source) : /[/:]/.test(source);
 }
 
 /** An adapter that is served without weights of ours needs no base model. */
@@ -75,7 +74,9 @@ export async function openServed(
   { weights, onDefinition, ...options }: ServedOptions,
 ): Promise<Served> {
   const { emulateTools } = options;
-  const files = hasFiles(source) ? await withTokenizer(await openServedFiles(source, options, weights)) : undefined;
+  const files = (await hasFiles(source))
+    ? await withTokenizer(await openServedFiles(source, options, weights))
+    : undefined;
   const generates = weights && (options.endpoint || files?.list().some((file) => WEIGHTS.test(file)));
   if (files && generates) {
     const model = await loadPromptModel(source, options).catch(async (cause: unknown) => {

@@ -1,7 +1,6 @@
 import { stat } from "node:fs/promises";
 import { basename } from "node:path";
-import { GGUF_FILE } from "../../sources/model-templates.ts";
-import { openTokenizerFiles } from "../../sources/open.ts";
+import { isGgufFile, openTokenizerFiles } from "../../sources/open.ts";
 import { hasTokenizer } from "../../sources/tokenizer-files.ts";
 import type { PromptTokenizer } from "./chat-tokenizer.ts";
 import type { TokenizerOptions } from "./from-files.ts";
@@ -19,7 +18,7 @@ export async function findTokenizer(
 ): Promise<PromptTokenizer | undefined> {
   if (tokenizer) return openTokenizer(await openTokenizerFiles(tokenizer), options);
   const isFile = (await stat(source).catch(() => undefined))?.isDirectory() === false;
-  if (isFile && basename(source) !== "tokenizer_config.json" && !GGUF_FILE.test(source)) return undefined;
+  if (isFile && basename(source) !== "tokenizer_config.json" && !(await isGgufFile(source))) return undefined;
   const files = await openTokenizerFiles(source, options);
   return hasTokenizer(files) ? openTokenizer(files, options) : undefined;
 }

@@ -16,7 +16,7 @@ import { WeightStore } from "../../inference/weights/weight-store.ts";
 import { folderWith } from "../support/hub.ts";
 import { root } from "../support/needs.ts";
 import { rounded, unfolded, valuesOf, withRoundedFloats } from "./rounded-weights.ts";
-import { FAMILIES, fixture, largestGap, predictorOf, recorded, runnerOf, variant } from "./support.ts";
+import { FAMILIES, fixture, largestGap, logitsOf, variant } from "./support.ts";
 
 const norm = (values) => Math.sqrt(values.reduce((sum, value) => sum + value * value, 0));
 const relativeError = (actual, expected) => norm(expected.map((value, i) => value - actual[i])) / norm(expected);
@@ -29,15 +29,6 @@ function noise(length, seed) {
     return state / 2147483647;
   };
   return Float32Array.from({ length }, () => uniform() + uniform() + uniform() + uniform() - 2);
-}
-
-/** After a prefill, and after one more token. */
-async function logitsOf(source, family, setup) {
-  const runner = await runnerOf(source, setup);
-  const [logitsAfter, { ids }] = [predictorOf(runner), recorded(family, "expected.json")];
-  const logits = [...(await logitsAfter(ids.slice(0, 20))), ...(await logitsAfter(ids.slice(0, 21)))];
-  await runner.release();
-  return logits;
 }
 
 for (const family of FAMILIES) {

@@ -24,9 +24,14 @@ export const unfolded = (folded, blockSize, blocks) =>
     row.slice(0, blocks * blockSize).map((value, i) => value + row[blocks * blockSize + Math.floor(i / blockSize)]),
   );
 
-export function rounded(values, columns, dtype) {
+export function rounded(values, columns, dtype, byteBlockSize = 64) {
   if (dtype === "q8") {
-    const rows = valuesOf(quantize(values, columns, 8, 64), 8, 64, Math.ceil(columns / 64));
+    const rows = valuesOf(
+      quantize(values, columns, 8, byteBlockSize),
+      8,
+      byteBlockSize,
+      Math.ceil(columns / byteBlockSize),
+    );
     return Float32Array.from(rows.flatMap((row) => row.slice(0, columns)));
   }
   const [sizes, blocks] = [columnSizes(values, columns), Math.ceil(columns / 32)];
@@ -36,12 +41,12 @@ export function rounded(values, columns, dtype) {
 }
 
 /** While `action` runs, a matrix that would be stored in blocks is stored as the floats that those stand for. */
-export async function withRoundedFloats(action) {
+export async function withRoundedFloats(action, byteBlockSize = 64) {
   const { matrix } = WeightStore.prototype;
   WeightStore.prototype.matrix = function (name, pieces, rows, columns, dtype) {
     function* floats() {
       const values = Float32Array.from([...pieces].flatMap((piece) => [...piece]));
-      yield rounded(values, columns, dtype);
+      yield rounded(values, columns, dtype, byteBlockSize);
     }
     return matrix.call(this, name, dtype.startsWith("q") ? floats() : pieces, rows, columns, "fp32");
   };

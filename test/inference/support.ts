@@ -157,3 +157,12 @@ export function mixedPrompts(family) {
     other.slice(9, 40),
   ];
 }
+
+/** After a prefill, and after one more token. */
+export async function logitsOf(source, family, setup) {
+  const runner = await runnerOf(source, setup);
+  const [logitsAfter, { ids }] = [predictorOf(runner), recorded(family, "expected.json")];
+  const logits = [...(await logitsAfter(ids.slice(0, 20))), ...(await logitsAfter(ids.slice(0, 21)))];
+  await runner.release();
+  return logits;
+}

@@ -14,16 +14,19 @@ import { openFiles } from "../../sources/open.ts";
 import { runNode } from "../cli/chatc.ts";
 import { failureOf } from "../support/hub.ts";
 import { root, testIf } from "../support/needs.ts";
+import { withRoundedFloats } from "./rounded-weights.ts";
 import {
   errorFromPyTorch,
   FAMILIES,
   fixture,
   gapFromPyTorch,
   jobOf,
+  logitsOf,
   loopOf,
   mixedPrompts,
   recorded,
   runnerOf,
+  variant,
   weightsOf,
 } from "./support.ts";
 
@@ -112,11 +115,13 @@ gpuTest("the check of a driver's prefill passes where the shader is right", asyn
   assert.ok(await prefillsRightly("webgpu", SAFE_WEBGPU_CHUNK));
 });
 
-for (const [dtype, tolerance] of Object.entries({ q8: 0.06, q4: 0.5 })) {
-  gpuTest(`${dtype} stays near PyTorch on WebGPU`, async () => {
+for (const dtype of ["q8", "q4"]) {
+  gpuTest(`${dtype} on WebGPU gives the logits of floats that were rounded alike`, async () => {
+    const expected = await withRoundedFloats(() => logitsOf(variant("qwen3"), "qwen3", { dtype }), 32);
     for (const cache of ["paged", "returned"]) {
-      const error = await errorFromPyTorch(fixture("qwen3"), "qwen3", { ...PAGED, dtype, cache });
-      assert.ok(error < tolerance, `${cache} has a relative error of ${error}`);
+      const logits = await logitsOf(fixture("qwen3"), "qwen3", { ...PAGED, dtype, cache });
+      const error = Math.hypot(...logits.map((logit, at) => logit - expected[at])) / Math.hypot(...expected);
+      assert.ok(error < 0.01, `${cache} has a relative error of ${error}`);
     }
   });
 }
