@@ -4,22 +4,26 @@ import { Spelling } from "./bpe/spelling.ts";
 import { forEachByte } from "./utf8.ts";
 
 const LETTERS: string[] = Object.values(new ByteLevelPreTokenizer({ type: "ByteLevel" }).byte_encoder);
-const UNITS = Uint16Array.from(LETTERS, (letter) => letter.charCodeAt(0));
-const BYTES = new Map(LETTERS.map((letter, byte) => [letter, byte]));
+/** By byte. */
+export const LETTER_UNITS: Uint16Array = Uint16Array.from(LETTERS, (letter) => letter.charCodeAt(0));
+const BYTES = new Int16Array(Math.max(...LETTER_UNITS) + 1).fill(-1);
+for (const [byte, unit] of LETTER_UNITS.entries()) BYTES[unit] = byte;
+
+/** -1 for a unit that is no byte's letter. */
+export const byteOfLetter = (unit: number): number => (unit < BYTES.length ? BYTES[unit] : -1);
 
 const plain = new Spelling();
 const spelling = new Spelling();
-const pushLetter = (byte: number): void => spelling.push(UNITS[byte]);
+const pushLetter = (byte: number): void => spelling.push(LETTER_UNITS[byte]);
 
-/** The result holds until the next call. */
-export function byteSpellingOf(text: Spelling): Spelling {
+export function spellBytes(text: string): string {
   spelling.clear();
-  forEachByte(text, pushLetter);
-  return spelling;
+  forEachByte(plain.clear().append(text), pushLetter);
+  return spelling.text();
 }
 
-export const spellBytes = (text: string): string => byteSpellingOf(plain.clear().append(text)).text();
-
 export function bytesOfSpelling(letters: string): Uint8Array {
-  return Uint8Array.from(letters, (letter) => BYTES.get(letter) ?? 0);
+  const bytes = new Uint8Array(letters.length);
+  for (let index = 0; index < bytes.length; index++) bytes[index] = Math.max(0, byteOfLetter(letters.charCodeAt(index)));
+  return bytes;
 }

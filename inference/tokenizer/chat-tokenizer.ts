@@ -11,7 +11,7 @@ import { describeValue } from "../options/describe-value.ts";
 import { SALT } from "../options/option-types.ts";
 import type { Guard } from "./added-tokens.ts";
 import { PromptTooLong } from "./context-window.ts";
-import { Encoder, idsOf } from "./encoder.ts";
+import { Encoder } from "./encoder.ts";
 import { type FitOptions, type Fitted, fit } from "./fit.ts";
 import { type CountingGuard, guardOf, type PromptGuard } from "./guard.ts";
 import { maskOf } from "./mask.ts";
@@ -171,8 +171,8 @@ export class PromptTokenizer implements ChatTokenizer {
 
   /** A rendering's ids, with a mask of those in the ranges. */
   encodeMasked(text: string, ranges: Range[], guard?: Guard): Required<Encoding> {
-    const parts = this.encoder.layOut(text, guard);
-    return { ids: idsOf(parts), mask: maskOf(parts, ranges) };
+    const layout = this.encoder.layOut(text, guard);
+    return { ids: layout.ids, mask: maskOf(layout, ranges) };
   }
 
   encodeText(text: string, options: Pick<EncodeOptions, "controlTokens"> = {}): number[] {

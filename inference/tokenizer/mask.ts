@@ -1,19 +1,27 @@
 import type { Range } from "../../chat/trace/tracer.ts";
-import type { Part } from "./encoder.ts";
+import type { Layout } from "./encoder.ts";
+import type { TokenAt } from "./token-places.ts";
 
 /** 1 for each token that overlaps one of the ranges, which are in order. A character may take several tokens. */
-export function maskOf(parts: Part[], ranges: Range[]): number[] {
-  const mask: number[] = [];
+export function maskOf({ ids, parts }: Layout, ranges: Range[]): number[] {
+  const mask = new Array<number>(ids.length).fill(0);
   let next = 0;
+  let base = 0;
   for (const part of parts) {
-    const base = mask.length;
-    for (const word of part.words) for (let index = 0; index < word.length; index++) mask.push(0);
+    const limit = base + part.count;
+    let tokenAt: TokenAt | undefined;
+    const indexAt: TokenAt = (offset, byte) => {
+      tokenAt ??= part.locate(ids.slice(base, limit));
+      return base + tokenAt(offset, byte);
+    };
     while (next < ranges.length && ranges[next][1] <= part.start) next++;
     for (let index = next; index < ranges.length && ranges[index][0] < part.end; index++) {
       const [start, end] = ranges[index];
-      const from = start <= part.start ? base : base + part.tokenAt(start, "first");
-      mask.fill(1, from, end > part.end ? mask.length : base + part.tokenAt(end - 1, "last") + 1);
+      const from = start <= part.start ? base : indexAt(start, "first");
+      const to = end > part.end ? limit : Math.min(limit, indexAt(end - 1, "last") + 1);
+      for (let place = from; place < to; place++) mask[place] = 1;
     }
+    base = limit;
   }
   return mask;
 }

@@ -4,6 +4,7 @@ import { markersIn } from "../../chat/probe/markers.ts";
 import { definitionOf, type Template } from "../../runtime/chat/template.ts";
 import type { AddedToken } from "./added-tokens.ts";
 import { sampleTexts } from "./control-tokens.ts";
+import { IdList } from "./id-list.ts";
 import { textOf } from "./template-text.ts";
 import { probersOf, turnBoundaries } from "./turn-tokens.ts";
 import type { Vocabulary } from "./vocabulary.ts";
@@ -13,10 +14,10 @@ import type { Vocabulary } from "./vocabulary.ts";
  * special. Any other that the template prints counts if merges can't make it, since it is then no part of ordinary text.
  */
 export function mistypedMarkers(template: Template, vocabulary: Vocabulary, candidates: AddedToken[]): AddedToken[] {
+  const ids = new IdList();
   const isMerged = ({ id, content }: AddedToken): boolean => {
-    const ids: number[] = [];
     vocabulary.appendIds(content, false, ids);
-    return ids.includes(id);
+    return ids.take().includes(id);
   };
   const markers = candidates.filter((token) => markersIn(token.content)[0] === token.content || !isMerged(token));
   if (!markers.length) return [];

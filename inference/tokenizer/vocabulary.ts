@@ -2,15 +2,15 @@
 import { Tokenizer } from "@huggingface/tokenizers";
 import type { Config } from "../../sources/json.ts";
 import type { AddedToken } from "./added-tokens.ts";
-import { Bpe, type BpeConfig, type PieceFinder } from "./bpe/bpe.ts";
-import { Spelling } from "./bpe/spelling.ts";
+import { Bpe, type BpeConfig } from "./bpe/bpe.ts";
 import { type SpellingMap, spellingMapOf } from "./bpe/spelling-map.ts";
 import { type BpeTables, tablesOf } from "./bpe/tables.ts";
-import { byteSpellingOf, bytesOfSpelling } from "./byte-letters.ts";
+import { bytesOfSpelling } from "./byte-letters.ts";
+import type { IdList } from "./id-list.ts";
 import { type PostProcessor, postProcessorIn } from "./post-processor.ts";
-import { type LibraryStep, PreTokenizer, type PreTokenizerConfig } from "./pre-tokenizers.ts";
+import { type Steps, stepsOf } from "./steps.ts";
 import { utf8, utf8Length } from "./utf8.ts";
-import { WordCache, type WordEncoder } from "./word-cache.ts";
+import { WordEncoder, type WordModel } from "./word-encoder.ts";
 
 interface Decoder {
   decoders?: Decoder[];
@@ -28,18 +28,18 @@ function mendDecoder(decoder: Decoder, added: AddedToken[]): void {
 
 type LibraryModel = NonNullable<Tokenizer["model"]>;
 
-function normalizerOf({ normalizer }: Tokenizer): (text: string) => string {
-  return (text) => (normalizer && text ? normalizer.normalize(text) : text);
-}
-
-function wordEncoderOf(model: LibraryModel): WordEncoder {
-  return (word, ids) => {
-    for (const token of model([word.text()]))
-      ids.push(model.tokens_to_ids.get(token) ?? (model.unk_token_id as number));
+function wordModelOf(model: LibraryModel): WordModel {
+  return {
+    isPlain: false,
+    takesWholeWords: false,
+    pieceSplitter: () => undefined,
+    takeWhole: () => false,
+    merge(word, ids) {
+      for (const token of model([word.text()]))
+        ids.push(model.tokens_to_ids.get(token) ?? (model.unk_token_id as number));
+    },
   };
 }
-
-const wholeWord: PieceFinder = (word) => word.length;
 
 export class Vocabulary {
   readonly added: AddedToken[];
@@ -50,19 +50,14 @@ export class Vocabulary {
   readonly unknownId: number | undefined;
   readonly postProcessor: PostProcessor;
   readonly normalize: (text: string) => string;
-  readonly #model: WordEncoder;
-  readonly #spelling = new Spelling();
+  readonly steps: Steps;
+  readonly words: WordEncoder;
   readonly #ids: SpellingMap;
   /** By id, where `#ids` keeps each token's text. */
   readonly #places: number[] = [];
   readonly #addedTexts = new Map<number, string>();
   readonly #addedById: Map<number, AddedToken>;
-  readonly #preTokenizer: PreTokenizer;
-  readonly #endOfPiece: PieceFinder;
   readonly #decoder: Decoder | null;
-  readonly words: WordCache = new WordCache((word, ids) =>
-    this.#model(this.#preTokenizer.byteLevel ? byteSpellingOf(word) : word, ids),
-  );
 
   /**
    * `definition` is a tokenizer.json. The added tokens in `controls` are control tokens, marked special or not.
@@ -77,14 +72,10 @@ export class Vocabulary {
     const libraryModel = library.model as LibraryModel;
     this.#ids = bpe?.ids ?? spellingMapOf(libraryModel.tokens_to_ids);
     this.unknownId = bpe ? (model.unk_token ? bpe.ids.get(model.unk_token) : undefined) : libraryModel.unk_token_id;
-    this.normalize = normalizerOf(library);
-    this.#model = bpe ? bpe.encode.bind(bpe) : wordEncoderOf(libraryModel);
-    this.#preTokenizer = new PreTokenizer(
-      definition.pre_tokenizer as PreTokenizerConfig | null,
-      library.pre_tokenizer as LibraryStep,
-    );
+    this.steps = stepsOf(definition, library);
+    this.normalize = this.steps.normalize;
+    this.words = new WordEncoder(bpe ?? wordModelOf(libraryModel), this.steps);
     this.postProcessor = postProcessorIn(definition);
-    this.#endOfPiece = (!this.#preTokenizer.byteLevel && bpe?.pieceFinder()) || wholeWord;
 
     this.added = ((definition.added_tokens ?? []) as AddedToken[]).map((token) => ({
       ...token,
@@ -124,53 +115,27 @@ export class Vocabulary {
     return this.#addedTexts.get(id) ?? (place === undefined ? undefined : this.#ids.keyAt(place));
   }
 
-  /** Splits normalized text. `first` says that it starts the whole prompt. */
-  wordsOf(text: string, first: boolean): string[] {
-    const pieces: string[] = [];
-    for (const word of this.#preTokenizer.split(text, first)) {
-      for (let start = 0, end = 0; start < word.length; start = end) {
-        end = this.#endOfPiece(word, start);
-        pieces.push(word.slice(start, end));
-      }
-    }
-    return pieces;
-  }
-
-  /** Adds the ids of all `wordsOf` a text, and makes no string or list for each. */
-  appendIds(text: string, first: boolean, ids: number[]): void {
-    for (const word of this.#preTokenizer.split(text, first)) {
-      for (let start = 0, end = 0; start < word.length; start = end) {
-        end = this.#endOfPiece(word, start);
-        this.words.appendIds(word, start, end, ids);
-      }
-    }
-  }
-
-  /** The ids of a word as the vocabulary spells it. Added tokens play no part. */
-  encodeSpelled(word: string): number[] {
-    const ids: number[] = [];
-    this.#model(this.#spelling.clear().append(word), ids);
-    return ids;
-  }
-
-  encodeWord(word: string): number[] {
-    const ids: number[] = [];
-    this.words.appendIds(word, 0, word.length, ids);
-    return ids;
+  /** Adds the ids of normalized text that has no added token. `first` says that it starts the whole prompt. */
+  appendIds(text: string, first: boolean, ids: IdList): void {
+    this.words.appendIds(text, first, ids);
   }
 
   /** How many of a word's UTF-8 bytes a token stands for. */
   widthOf(id: number): number {
     const token = this.tokenOf(id) ?? "";
-    if (this.#preTokenizer.byteLevel) return token.length;
+    if (this.steps.byteLevel) return token.length;
     return id === this.unknownId || /^<0x..>$/.test(token) ? 1 : utf8Length(token);
   }
 
   /** The UTF-8 bytes that a token adds in the middle of a text. An id that the vocabulary lacks adds none. */
   bytesOf(id: number): Uint8Array {
+    return this.#addedById.has(id) ? utf8(this.tokenOf(id) ?? "") : this.spelledBytesOf(id);
+  }
+
+  /** The UTF-8 bytes that a token stands for when the model has made it. */
+  spelledBytesOf(id: number): Uint8Array {
     const token = this.tokenOf(id) ?? "";
-    if (this.#addedById.has(id)) return utf8(token);
-    if (this.#preTokenizer.byteLevel) return bytesOfSpelling(token);
+    if (this.steps.byteLevel) return bytesOfSpelling(token);
     const byte = /^<0x([0-9A-F]{2})>$/.exec(token)?.[1];
     return byte ? Uint8Array.of(Number.parseInt(byte, 16)) : utf8(token.replaceAll("▁", " "));
   }

@@ -5,7 +5,9 @@ import * as assert from "uvu/assert";
 import { GrammarPool } from "../../inference/sampling/grammar/grammar-pool.ts";
 import { GrammarThread } from "../../inference/sampling/grammar/grammar-thread.ts";
 import { tokenTableOf } from "../../inference/sampling/grammar/token-table.ts";
-import { WordCache } from "../../inference/tokenizer/word-cache.ts";
+import { IdCache } from "../../inference/tokenizer/id-cache.ts";
+import { IdList } from "../../inference/tokenizer/id-list.ts";
+import { Utf8Text } from "../../inference/tokenizer/utf8.ts";
 import { chatc } from "../../integrations/ai-sdk/index.ts";
 import { ChatcModel } from "../../integrations/langchain/index.ts";
 import { scriptedModel } from "../server/support.ts";
@@ -14,20 +16,17 @@ import { END, vocabulary } from "./endpoint-jobs.ts";
 const request = { messages: [{ role: "user", content: "A secret" }] };
 
 test("a word is remembered for its owner alone", () => {
-  const encoded = [];
-  const cache = new WordCache((word, ids) => ids.push(encoded.push(word.text())));
-  const ids = [];
-  for (const owner of [0, 1, 0, 1, 2]) {
-    cache.owner = owner;
-    cache.appendIds("word", 0, 4, ids);
+  for (const word of ["word", "a word that is longer than a slot"]) {
+    let misses = 0;
+    const cache = new IdCache({ entries: 1024, pool: 1000, longestText: 100 }, (_start, _end, _kind, ids) => ids.push(++misses));
+    const { view, length } = new Utf8Text().write(word);
+    const ids = new IdList();
+    for (const owner of [0, 1, 0, 1, 2]) {
+      cache.owner = owner;
+      cache.appendIds(view, 0, length, 0, ids);
+    }
+    assert.equal(ids.take(), [1, 2, 1, 2, 3]);
   }
-  assert.equal(
-    [ids, encoded],
-    [
-      [1, 2, 1, 2, 3],
-      ["word", "word", "word"],
-    ],
-  );
 });
 
 test("however many salts a tokenizer sees, none finds another's text, and the ids stay the same", async () => {
@@ -36,7 +35,7 @@ test("however many salts a tokenizer sees, none finds another's text, and the id
   const appendIds = tokenizer.vocabulary.appendIds.bind(tokenizer.vocabulary);
   const owners = [];
   tokenizer.vocabulary.appendIds = (text, ...rest) => {
-    if (text.includes("secret")) owners.push(tokenizer.vocabulary.words.owner);
+    if (text.includes("secret")) owners.push(tokenizer.vocabulary.words.cache.owner);
     appendIds(text, ...rest);
   };
   for (let salt = 0; salt < 5000; salt++) assert.equal(tokenizer.encode(request, { cacheSalt: `${salt}` }).ids, ids);

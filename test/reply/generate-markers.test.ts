@@ -25,7 +25,7 @@ const BODY = '{"name": "look", "arguments": {"count": 1}}';
 
 /** A part in a list is a token of its own, and any other is spelled in ordinary tokens. */
 function read(parts, options = {}, endToken = undefined) {
-  const ordinary = (text) => vocabulary.wordsOf(text, false).flatMap((word) => vocabulary.encodeWord(word));
+  const ordinary = (text) => vocabulary.steps.split(text, false).flatMap((word) => vocabulary.words.encodeWord(word));
   const reader = new ReplyReader(tokenizer, request, options);
   const ids = parts.flatMap((part) => (Array.isArray(part) ? vocabulary.idOf(part[0]) : ordinary(part)));
   const pieces = [...ids.flatMap((id) => reader.push(id)), ...reader.end(vocabulary.idOf(endToken))];

@@ -122,7 +122,7 @@ test("counting a response's reasoning leaves it in its caller's caches alone", (
       const appendIds = vocabulary.appendIds.bind(vocabulary);
       const owners = [];
       vocabulary.appendIds = (text, ...rest) => {
-        if (text === "Hm") owners.push(vocabulary.words.owner);
+        if (text === "Hm") owners.push(vocabulary.words.cache.owner);
         appendIds(text, ...rest);
       };
       for (const key of ["alice", "eve"]) await post(`${url}/v1/responses`, { input: "?" }, { headers: bearer(key) });

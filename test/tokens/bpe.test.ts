@@ -5,6 +5,8 @@ import { compile } from "../../chat/index.ts";
 import { loadTokenizer } from "../../inference/index.ts";
 import { scanTokenizer } from "../../inference/tokenizer/bpe/scan.ts";
 import { Spelling } from "../../inference/tokenizer/bpe/spelling.ts";
+import { LETTER_UNITS, spellBytes } from "../../inference/tokenizer/byte-letters.ts";
+import { TokenPlaces } from "../../inference/tokenizer/token-places.ts";
 import { Encoder } from "../../inference/tokenizer/encoder.ts";
 import { forEachByte, utf8Length } from "../../inference/tokenizer/utf8.ts";
 import { Vocabulary } from "../../inference/tokenizer/vocabulary.ts";
@@ -84,10 +86,70 @@ test("more words than the cache holds keep their ids", () => {
   const digits = [..."0123456789"];
   const vocab = digits.map((digit) => `"${digit}":${digit}`);
   const vocabulary = new Vocabulary(JSON.parse(tiny(vocab, "")));
-  for (let number = 0; number < 70_000; number++) {
-    for (const word of [`${number}`, `${number >> 1}`]) assert.is(vocabulary.encodeWord(word).join(""), word);
+  for (let number = 0; number < 140_000; number++) {
+    for (const word of [`${number}`, `${number >> 1}`]) assert.is(vocabulary.words.encodeWord(word).join(""), word);
   }
 });
+
+/** A seeded vocabulary over a few letters, with merges between any of its tokens and some tokens that none makes. */
+function randomModel(letters: string[], base: string[], pick) {
+  const tokens = [...new Set([...letters, ...base])];
+  const usable = [...new Set(letters)];
+  const merges: [string, string][] = [];
+  for (let count = 0; count < 40; count++) {
+    const pair: [string, string] = [pick(usable), pick(usable)];
+    if (tokens.includes(pair.join(""))) continue;
+    tokens.push(pair.join(""));
+    usable.push(pair.join(""));
+    if (count % 8) merges.push(pair);
+  }
+  return { type: "BPE", vocab: Object.fromEntries(tokens.map((token, id) => [token, id])), merges };
+}
+
+test("cutting a word where no merge crosses leaves its ids as they are", () => {
+  let state = 24;
+  const pick = (items) => {
+    state = (state * 48271) % 0x7fffffff;
+    return items[state % items.length];
+  };
+  const characters = [..."一丁七丄中乀あ aé🙂"];
+  const bytes = { type: "ByteLevel", add_prefix_space: false, use_regex: false };
+  const byteLetters = Array.from(LETTER_UNITS, (unit) => String.fromCharCode(unit));
+  const spaces = { type: "Replace", pattern: { String: " " }, content: "▁" };
+  const spellSpaces = (text) => text.replaceAll(" ", "▁");
+  const kinds = [
+    [{ pre_tokenizer: bytes }, spellBytes, byteLetters, {}],
+    [{ pre_tokenizer: bytes }, spellBytes, byteLetters, { ignore_merges: true }],
+    [{ normalizer: spaces }, spellSpaces, [], {}],
+    [{ normalizer: spaces }, spellSpaces, ["<unk>"], { unk_token: "<unk>", fuse_unk: true, ignore_merges: true }],
+  ] as const;
+  for (let round = 0; round < 40; round++) {
+    const [steps, spell, base, options] = kinds[round % kinds.length];
+    const model = { ...randomModel([...spell(characters.join(""))], [...base], pick), ...options };
+    const vocabulary = new Vocabulary({ ...JSON.parse(`{${STEPS}}`), ...steps, model });
+    const encoder = new Encoder(vocabulary);
+    for (let count = 0; count < 100; count++) {
+      const text = Array.from({ length: 1 + (count % 30) }, () => pick([...characters, "?", "▁"])).join("");
+      assert.equal(encoder.encode(text), vocabulary.words.encodeSpelled(spell(text)), text);
+    }
+  }
+});
+
+for (const kind of KINDS) {
+  test(`${kind}: tokens' lengths place them where their words do`, () => {
+    const vocabulary = new Vocabulary(read(kind));
+    const places = new TokenPlaces(vocabulary, new Uint8Array(vocabulary.size));
+    for (const [raw] of recorded(kind).texts) {
+      const text = vocabulary.normalize(raw);
+      const { ids, tokenAt } = places.byWords(text, true);
+      const quick = places.locate(text, true, ids);
+      for (const { 0: character, index } of text.matchAll(/./gsu)) {
+        const last = index + character.length - 1;
+        assert.equal([quick(index, "first"), quick(last, "last")], [tokenAt(index, "first"), tokenAt(last, "last")], text);
+      }
+    }
+  });
+}
 
 test("bytes are those of UTF-8, with U+FFFD for a lone surrogate", () => {
   const text = "\0\x7f\x80\u07ff\u0800\ud7ff\udc00\ud800\ue000\uffff\u{10000}\u{10ffff}\ud800";

@@ -1,10 +1,13 @@
 // Byte-pair encoding on ids, as the Rust library does it. That of @huggingface/tokenizers works on strings, and
 // handles unknown characters after merging, which gives other ids.
+import type { IdList } from "../id-list.ts";
+import type { ByteSplitter } from "../split/splitter.ts";
 import { forEachByte, isPairAt } from "../utf8.ts";
+import { bytePieces, characterPieces } from "./pieces.ts";
 import { Spelling } from "./spelling.ts";
 import { NONE, type SpellingMap } from "./spelling-map.ts";
 import { Symbols } from "./symbols.ts";
-import { type BpeLists, type BpeTables, requireId, SPACE, SPACE_UNIT } from "./tables.ts";
+import { type BpeLists, type BpeTables, requireId } from "./tables.ts";
 
 export interface BpeConfig extends BpeLists {
   unk_token?: string | null;
@@ -14,15 +17,15 @@ export interface BpeConfig extends BpeLists {
   end_of_word_suffix?: string | null;
 }
 
-/** Gives the end of the piece of a word that starts at an offset. */
-export type PieceFinder = (word: string, start: number) => number;
-
 export const byteToken = (byte: number): string => `<0x${byte.toString(16).toUpperCase().padStart(2, "0")}>`;
 
 export class Bpe {
   readonly ids: SpellingMap;
+  /** Whether a token spells only the text that it stands for, with no prefix or suffix. */
+  readonly isPlain: boolean;
+  readonly takesWholeWords: boolean;
   readonly #config: BpeConfig;
-  readonly #beforeSpace: Set<string>;
+  readonly #tables: BpeTables;
   /** The id of each token that is one UTF-16 unit. All are `NONE` where a character's place changes its token. */
   readonly #unitIds = new Int32Array(0x10000).fill(NONE);
   readonly #byteIds: number[];
@@ -33,11 +36,13 @@ export class Bpe {
   constructor(config: BpeConfig, tables: BpeTables) {
     this.ids = tables.ids;
     this.#config = { ...config, vocab: {}, merges: [] };
-    this.#beforeSpace = tables.beforeSpace;
+    this.#tables = tables;
     this.#byteIds = Array.from({ length: 256 }, (_, byte) => this.ids.get(byteToken(byte)) ?? NONE);
     this.#unknownToken = new Spelling().append(config.unk_token ?? "");
     this.#symbols = new Symbols(tables.indexMerges());
-    if (config.continuing_subword_prefix || config.end_of_word_suffix) return;
+    this.takesWholeWords = Boolean(config.ignore_merges);
+    this.isPlain = !config.continuing_subword_prefix && !config.end_of_word_suffix;
+    if (!this.isPlain) return;
     const letter = new Spelling().append(" ");
     for (let unit = 0; unit < 0x10000; unit++) {
       letter.units[0] = unit;
@@ -45,24 +50,10 @@ export class Bpe {
     }
   }
 
-  /**
-   * A SentencePiece-style vocabulary takes a whole section as one word. This finds shorter pieces that give the same
-   * ids: it cuts before each space that no merge joins to the character before it.
-   */
-  pieceFinder(): PieceFinder | undefined {
-    const { unk_token, ignore_merges, continuing_subword_prefix, end_of_word_suffix } = this.#config;
-    if (!unk_token || ignore_merges || continuing_subword_prefix || end_of_word_suffix) return;
-    if (this.ids.get(SPACE) === undefined) return;
-    const lefts = [...this.#beforeSpace];
-    // These stand for other characters than they spell.
-    if (lefts.some((left) => left.endsWith(unk_token) || /<0x..>$/.test(left))) return;
-    const isJoiner = new Uint8Array(0x10000);
-    for (const left of lefts) isJoiner[left.charCodeAt(left.length - 1)] = 1;
-    return (word, start) => {
-      let end = start + 1;
-      while (end < word.length && (word.charCodeAt(end) !== SPACE_UNIT || isJoiner[word.charCodeAt(end - 1)])) end++;
-      return end;
-    };
+  /** Cuts a word into pieces that merge to the same ids. `space` is the unit that a space is read as. */
+  pieceSplitter(byteLevel: boolean, space: number): ByteSplitter | undefined {
+    if (!this.isPlain) return undefined;
+    return byteLevel ? bytePieces(this.#tables, this.#unitIds) : characterPieces(this.#tables, this.#unitIds, space);
   }
 
   /** The token for the character from `start` to `end` of a word. It holds until the next call. */
@@ -112,12 +103,15 @@ export class Bpe {
     return true;
   }
 
-  encode(word: Spelling, ids: number[]): void {
-    const whole = this.#config.ignore_merges ? this.ids.find(word, 0, word.length) : NONE;
+  /** Adds the word's id if `ignore_merges` says to take it whole. */
+  takeWhole(word: Spelling, ids: IdList): boolean {
+    const whole = this.takesWholeWords ? this.ids.find(word, 0, word.length) : NONE;
     if (whole !== NONE) ids.push(whole);
-    else {
-      this.#addSymbols(word, this.#symbols.clear());
-      this.#symbols.merge(ids);
-    }
+    return whole !== NONE;
+  }
+
+  merge(word: Spelling, ids: IdList): void {
+    this.#addSymbols(word, this.#symbols.clear());
+    this.#symbols.merge(ids);
   }
 }

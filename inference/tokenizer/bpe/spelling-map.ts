@@ -93,6 +93,12 @@ export class SpellingMap {
     }
   }
 
+  /** Calls `visit` with the stretch of `units` that spells each key. */
+  forEachKey(visit: (value: number, units: Uint16Array, start: number, end: number) => void): void {
+    const { units } = this.#records;
+    this.forEach((value, place, length) => visit(value, units, place + KEY, place + KEY + length));
+  }
+
   keyAt(place: number): string {
     return this.#records.text(place + KEY, place + KEY + numberAt(this.#records.units, place + LENGTH));
   }

@@ -22,6 +22,14 @@ export class Spelling {
     this.units[this.length++] = unit;
   }
 
+  /** Makes it this long, for the caller to write. */
+  reset(length: number): Uint16Array {
+    this.clear();
+    if (length > this.units.length) this.#grow(length);
+    this.length = length;
+    return this.units;
+  }
+
   append(text: string, start = 0, end: number = text.length): this {
     const count = end - start;
     if (this.length + count > this.units.length) this.#grow(count);

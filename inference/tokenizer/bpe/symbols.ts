@@ -1,3 +1,4 @@
+import type { IdList } from "../id-list.ts";
 import { type MergeOrder, NO_RANK } from "./merges.ts";
 
 const USUAL_LENGTH = 4096;
@@ -100,9 +101,9 @@ export class Symbols {
   }
 
   /** Makes every merge, and moves the ids that are left to the end of a list. */
-  merge(ids: number[]): void {
+  merge(ids: IdList): void {
     if (this.#length > 1) this.#mergeAll();
-    for (let place = 0; place < this.#length; place++) ids.push(this.#ids[place]);
+    ids.append(this.#ids, 0, this.#length);
     this.clear();
   }
 }

@@ -21,8 +21,6 @@ export function requireId(ids: SpellingMap, spelling: Spelling, start: number, e
 /** Takes all the tokens, and then the merges in order of rank. */
 export class BpeTables {
   readonly ids = new SpellingMap();
-  /** The tokens that some merge joins to a following space. */
-  readonly beforeSpace = new Set<string>();
   /** By rank, three ids: the left, the right, and the token that they make. */
   #merges = new Int32Array(3 * 1024);
   #count = 0;
@@ -38,13 +36,16 @@ export class BpeTables {
     }
     this.#merges[at] = requireId(ids, pair, 0, split);
     this.#merges[at + 1] = requireId(ids, pair, split, pair.length);
-    if (split < pair.length && pair.units[split] === SPACE_UNIT) this.beforeSpace.add(pair.text(0, split));
     if (prefixLength) pair.units.copyWithin(split, split + prefixLength, pair.length);
     this.#merges[at + 2] = requireId(ids, pair, 0, Math.max(split, pair.length - prefixLength));
   }
 
+  get triples(): Int32Array {
+    return this.#merges.subarray(0, 3 * this.#count);
+  }
+
   indexMerges(): MergeOrder {
-    return new Merges(this.#merges.subarray(0, 3 * this.#count));
+    return new Merges(this.triples);
   }
 }
 
