@@ -29,7 +29,7 @@ interface Job {
   parts: Part[] | undefined;
 }
 
-const STRETCH_LIMITS = { entries: 1 << 16, pool: 12e6, longestText: 2e6 };
+const STRETCH_LIMITS = { slots: 1 << 21, pool: 12e6, longestText: 2e6 };
 const MOST_SALTS = 4096;
 const MOST_KEPT_IDS = 1 << 18;
 
@@ -55,6 +55,7 @@ export class Encoder {
   );
   /** The number that stands for each salt in the keys of both caches. No salt is 0. */
   readonly #owners = new Map<string, number>();
+  readonly #stretchEnd = new Int32Array(1);
   #spareIds: IdList | undefined;
 
   constructor(vocabulary: Vocabulary) {
@@ -219,7 +220,8 @@ export class Encoder {
 
   #appendStretch(text: string, first: boolean, ids: IdList): void {
     const { view, length } = this.#vocabulary.words.source.write(text);
-    if (length) this.#stretches.appendIds(view, 0, length, first ? 1 : 0, ids);
+    this.#stretchEnd[0] = length;
+    if (length) this.#stretches.appendIds(view, 0, this.#stretchEnd, 0, 1, first ? 1 : 0, ids);
   }
 
   /** Whether merges have made a control token, so that the ids depend on who wrote it. */

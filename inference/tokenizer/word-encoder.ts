@@ -16,7 +16,7 @@ export interface WordModel {
   merge(word: Spelling, ids: IdList): void;
 }
 
-const LIMITS = { entries: 1 << 17, pool: 4e6, longestText: 256 };
+const LIMITS = { slots: 1 << 22, pool: 4e6, longestText: 256 };
 /** The cache's two kinds of text. Under `ignore_merges` a word that is a token is taken whole, but a piece is not. */
 const MERGED = 0;
 const WHOLE = 1;
@@ -70,18 +70,24 @@ export class WordEncoder {
     if (word) this.#appendWords(1, ids);
   }
 
+  /** A long word is cut into pieces, unless it is a run of ASCII that the pre-tokenizer has already made short. */
   #appendWords(count: number, ids: IdList): void {
     const { cache } = this;
     const { bytes, view } = this.source;
     const { byteLevel } = this.#steps;
     const ends = this.#wordEnds;
     const kind = this.#wordKind;
-    for (let index = 0, start = 0; index < count; index++) {
+    let done = 0;
+    let doneAt = 0;
+    for (let index = 0, start = 0; index < count; start = ends[index++]) {
       const end = ends[index];
-      if (end - start > INLINE_BYTES && (!byteLevel || bytes[end - 1] >= 0x80)) this.#appendPieces(start, end, ids);
-      else cache.appendIds(view, start, end, kind, ids);
-      start = end;
+      if (end - start <= INLINE_BYTES || (byteLevel && bytes[end - 1] < 0x80)) continue;
+      cache.appendIds(view, doneAt, ends, done, index, kind, ids);
+      this.#appendPieces(start, end, ids);
+      done = index + 1;
+      doneAt = end;
     }
+    cache.appendIds(view, doneAt, ends, done, count, kind, ids);
   }
 
   /** Leaves the pieces' ends in `#pieceEnds`, and gives their number. */
@@ -97,11 +103,7 @@ export class WordEncoder {
     const count = this.#cut(start, end);
     const kind = count === 1 ? this.#wordKind : MERGED;
     if (kind !== this.#wordKind && this.#model.takeWhole(this.#spell(start, end), ids)) return;
-    const { cache } = this;
-    const { view } = this.source;
-    const ends = this.#pieceEnds;
-    for (let index = 0, from = start; index < count; from = ends[index++])
-      cache.appendIds(view, from, ends[index], kind, ids);
+    this.cache.appendIds(this.source.view, start, this.#pieceEnds, 0, count, kind, ids);
   }
 
   /** A range of the source as the vocabulary spells it. The result holds until the next call. */

@@ -18,12 +18,12 @@ const request = { messages: [{ role: "user", content: "A secret" }] };
 test("a word is remembered for its owner alone", () => {
   for (const word of ["word", "a word that is longer than a slot"]) {
     let misses = 0;
-    const cache = new IdCache({ entries: 1024, pool: 1000, longestText: 100 }, (_start, _end, _kind, ids) => ids.push(++misses));
+    const cache = new IdCache({ slots: 1 << 16, pool: 1000, longestText: 100 }, (_start, _end, _kind, ids) => ids.push(++misses));
     const { view, length } = new Utf8Text().write(word);
     const ids = new IdList();
     for (const owner of [0, 1, 0, 1, 2]) {
       cache.owner = owner;
-      cache.appendIds(view, 0, length, 0, ids);
+      cache.appendIds(view, 0, Int32Array.of(length), 0, 1, 0, ids);
     }
     assert.equal(ids.take(), [1, 2, 1, 2, 3]);
   }

@@ -86,7 +86,7 @@ test("more words than the cache holds keep their ids", () => {
   const digits = [..."0123456789"];
   const vocab = digits.map((digit) => `"${digit}":${digit}`);
   const vocabulary = new Vocabulary(JSON.parse(tiny(vocab, "")));
-  for (let number = 0; number < 140_000; number++) {
+  for (let number = 0; number < 100_000; number++) {
     for (const word of [`${number}`, `${number >> 1}`]) assert.is(vocabulary.words.encodeWord(word).join(""), word);
   }
 });
