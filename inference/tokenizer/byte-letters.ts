@@ -24,6 +24,7 @@ export function spellBytes(text: string): string {
 
 export function bytesOfSpelling(letters: string): Uint8Array {
   const bytes = new Uint8Array(letters.length);
-  for (let index = 0; index < bytes.length; index++) bytes[index] = Math.max(0, byteOfLetter(letters.charCodeAt(index)));
+  for (let index = 0; index < bytes.length; index++)
+    bytes[index] = Math.max(0, byteOfLetter(letters.charCodeAt(index)));
   return bytes;
 }

@@ -187,7 +187,9 @@ export class Encoder {
       });
     // Here a cut would gain a space from a pre-tokenizer that puts one before every text.
     if (normalGuard) normalGuard.isolates = guard?.isolates && steps.split("a", false)[0] === "a";
-    const sections: Section[] = this.#normalizedTokens?.split(normal, normalGuard) ?? [{ start: 0, end: normal.length }];
+    const sections: Section[] = this.#normalizedTokens?.split(normal, normalGuard) ?? [
+      { start: 0, end: normal.length },
+    ];
     let to = base;
     for (const [index, { start, end, token }] of sections.entries()) {
       const from = to;

@@ -86,7 +86,15 @@ export class IdCache {
    * Adds the ids of texts that follow one another from `start`, and end at `ends[from..to)`. None is empty, and `view`
    * goes on for `INLINE_BYTES` after them. The same text may have other ids under another `kind`, which is 0 or 1.
    */
-  appendIds(view: DataView, start: number, ends: Int32Array, from: number, to: number, kind: number, ids: IdList): void {
+  appendIds(
+    view: DataView,
+    start: number,
+    ends: Int32Array,
+    from: number,
+    to: number,
+    kind: number,
+    ids: IdList,
+  ): void {
     for (let index = from; index < to; index += BATCH) {
       const count = Math.min(BATCH, to - index);
       const at = index === from ? start : ends[index - 1];
@@ -105,7 +113,8 @@ export class IdCache {
       const key = SLOT * index;
       const one = view.getInt32(start, true) & MASKS[4 * length];
       const two = view.getInt32(start + 4, true) & MASKS[4 * length + 1];
-      const three = length === LONG ? hashOfRest(view, start, end) : view.getInt32(start + 8, true) & MASKS[4 * length + 2];
+      const three =
+        length === LONG ? hashOfRest(view, start, end) : view.getInt32(start + 8, true) & MASKS[4 * length + 2];
       keys[key] = one;
       keys[key + 1] = two;
       keys[key + 2] = three;
@@ -121,7 +130,8 @@ export class IdCache {
     const keys = this.#keys;
     const slots = this.#slots;
     const shift = this.#shift;
-    for (let key = 0; key < SLOT * count; key += SLOT) keys[key + FETCHED] = slots[SLOT * (keys[key + HASH] >>> shift) + TAG];
+    for (let key = 0; key < SLOT * count; key += SLOT)
+      keys[key + FETCHED] = slots[SLOT * (keys[key + HASH] >>> shift) + TAG];
   }
 
   #appendBatch(view: DataView, first: number, count: number, ids: IdList): void {

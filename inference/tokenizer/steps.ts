@@ -57,7 +57,9 @@ export function stepsOf(definition: Config, library: Tokenizer): Steps {
   const added = (definition.added_tokens ?? []) as { normalized?: boolean }[];
   // Reading a space as ▁ costs nothing, while replacing it in a string costs as much as all the rest.
   const defersSpaces =
-    normalizers.slice(-1).some(replacesSpaces) && splitsOnlyAtSpaces(stated) && !added.some((token) => token.normalized);
+    normalizers.slice(-1).some(replacesSpaces) &&
+    splitsOnlyAtSpaces(stated) &&
+    !added.some((token) => token.normalized);
   const config = defersSpaces ? ONLY_SPACES : stated;
   const preTokenizer = new PreTokenizer(config, library.pre_tokenizer as LibraryStep);
   const isSpaced = config?.type === "Metaspace" && config.split === false && (config.replacement ?? SPACE) === SPACE;

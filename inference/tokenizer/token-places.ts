@@ -61,7 +61,12 @@ export class TokenPlaces {
         start += measures[ids[found++]] >> 2;
       let last = found;
       let end = start + (measures[ids[found]] >> 2);
-      while (byte === "last" && end === position + 1 && last < ids.length - 1 && measures[ids[last + 1]] & STARTS_INSIDE)
+      while (
+        byte === "last" &&
+        end === position + 1 &&
+        last < ids.length - 1 &&
+        measures[ids[last + 1]] & STARTS_INSIDE
+      )
         end += measures[ids[++last]] >> 2;
       return last;
     };

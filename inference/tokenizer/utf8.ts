@@ -40,7 +40,8 @@ export class Utf8Text {
     // For a few letters, the call to the encoder costs more than the work.
     const { bytes } = this;
     let length = 0;
-    if (text.length <= 32) for (; length < text.length && text.charCodeAt(length) < 0x80; length++) bytes[length] = text.charCodeAt(length);
+    if (text.length <= 32)
+      for (; length < text.length && text.charCodeAt(length) < 0x80; length++) bytes[length] = text.charCodeAt(length);
     this.length = length === text.length ? length : encoder.encodeInto(text, bytes).written;
     return this;
   }

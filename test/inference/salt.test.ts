@@ -18,7 +18,9 @@ const request = { messages: [{ role: "user", content: "A secret" }] };
 test("a word is remembered for its owner alone", () => {
   for (const word of ["word", "a word that is longer than a slot"]) {
     let misses = 0;
-    const cache = new IdCache({ slots: 1 << 16, pool: 1000, longestText: 100 }, (_start, _end, _kind, ids) => ids.push(++misses));
+    const cache = new IdCache({ slots: 1 << 16, pool: 1000, longestText: 100 }, (_start, _end, _kind, ids) =>
+      ids.push(++misses),
+    );
     const { view, length } = new Utf8Text().write(word);
     const ids = new IdList();
     for (const owner of [0, 1, 0, 1, 2]) {

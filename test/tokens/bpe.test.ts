@@ -6,8 +6,8 @@ import { loadTokenizer } from "../../inference/index.ts";
 import { scanTokenizer } from "../../inference/tokenizer/bpe/scan.ts";
 import { Spelling } from "../../inference/tokenizer/bpe/spelling.ts";
 import { LETTER_UNITS, spellBytes } from "../../inference/tokenizer/byte-letters.ts";
-import { TokenPlaces } from "../../inference/tokenizer/token-places.ts";
 import { Encoder } from "../../inference/tokenizer/encoder.ts";
+import { TokenPlaces } from "../../inference/tokenizer/token-places.ts";
 import { forEachByte, utf8Length } from "../../inference/tokenizer/utf8.ts";
 import { Vocabulary } from "../../inference/tokenizer/vocabulary.ts";
 import { failureOf, folderWith } from "../support/hub.ts";
@@ -36,7 +36,7 @@ for (const kind of KINDS.filter((one) => read(one).model.merges)) {
       assert.is(!!scanTokenizer(Buffer.from(file)), scanned && !json.model.continuing_subword_prefix, name);
       const tokenizer = await load(file);
       for (const [text, ids, decoded] of texts) {
-        assert.equal(tokenizer.encode(asking(text)).ids, ids, name);
+        assert.equal(tokenizer.encode(asking(text), { controlTokens: "parse" }).ids, ids, name);
         assert.is(tokenizer.decode(ids), decoded, name);
       }
     }
@@ -145,7 +145,11 @@ for (const kind of KINDS) {
       const quick = places.locate(text, true, ids);
       for (const { 0: character, index } of text.matchAll(/./gsu)) {
         const last = index + character.length - 1;
-        assert.equal([quick(index, "first"), quick(last, "last")], [tokenAt(index, "first"), tokenAt(last, "last")], text);
+        assert.equal(
+          [quick(index, "first"), quick(last, "last")],
+          [tokenAt(index, "first"), tokenAt(last, "last")],
+          text,
+        );
       }
     }
   });

@@ -32,10 +32,14 @@ class Pairs {
 type Edge = (units: Uint16Array, start: number, end: number) => number;
 
 /** Calls `visit` with the two edges that each merge joins. False if an id has two spellings or none, which proves nothing. */
-function forEachJoin(tables: BpeTables, tailOf: Edge, headOf: Edge, visit: (tail: number, head: number) => void): boolean {
+function forEachJoin(
+  tables: BpeTables,
+  tailOf: Edge,
+  headOf: Edge,
+  visit: (tail: number, head: number) => void,
+): boolean {
   const { ids, triples } = tables;
-  let size = 0;
-  ids.forEach((id) => (size = Math.max(size, id + 1)));
+  const size = ids.highestValue + 1;
   const [tails, heads, isSeen] = [new Int32Array(size), new Int32Array(size), new Uint8Array(size)];
   let isSound = true;
   ids.forEachKey((id, units, start, end) => {
@@ -113,8 +117,10 @@ export function bytePieces(tables: BpeTables, unitIds: Int32Array): ByteSplitter
   const meetingOf = (last: number, first: number): number => ((last & 0x3f) << 4) | (first & 0xf);
   const isSound = forEachJoin(
     tables,
-    (units, start, end) => (isTrailing(byteOfLetter(units[end - 1])) ? packed(units, Math.max(start, end - 3), end) : NONE),
-    (units, start, end) => (isLeadOfThree(byteOfLetter(units[start])) ? packed(units, start, Math.min(end, start + 3)) : NONE),
+    (units, start, end) =>
+      isTrailing(byteOfLetter(units[end - 1])) ? packed(units, Math.max(start, end - 3), end) : NONE,
+    (units, start, end) =>
+      isLeadOfThree(byteOfLetter(units[start])) ? packed(units, start, Math.min(end, start + 3)) : NONE,
     (tail, head) => {
       const headSize = sizeOfEdge(head);
       joins.add(tail, head);

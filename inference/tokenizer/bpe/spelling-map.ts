@@ -15,6 +15,7 @@ const numberAt = (units: Uint16Array, at: number): number => units[at] | (units[
 
 /** A map from texts to whole numbers. A Map would take a new string for each lookup, and twice the time. */
 export class SpellingMap {
+  highestValue: number = NONE;
   readonly #records = new Spelling();
   /** Open addressing. A slot is two numbers: a hash, and where the key starts in the records. */
   #slots = new Int32Array(2 * 1024);
@@ -65,6 +66,7 @@ export class SpellingMap {
       records.push(length >>> 16);
       for (let index = 0; index < length; index++) records.push(units[index]);
     }
+    if (value > this.highestValue) this.highestValue = value;
     const at = this.#slots[slot + 1] - KEY;
     records.units[at] = value;
     records.units[at + 1] = value >>> 16;
@@ -95,8 +97,11 @@ export class SpellingMap {
 
   /** Calls `visit` with the stretch of `units` that spells each key. */
   forEachKey(visit: (value: number, units: Uint16Array, start: number, end: number) => void): void {
-    const { units } = this.#records;
-    this.forEach((value, place, length) => visit(value, units, place + KEY, place + KEY + length));
+    const { units, length } = this.#records;
+    for (let at = 0, end = 0; at < length; at = end) {
+      end = at + KEY + numberAt(units, at + LENGTH);
+      visit(numberAt(units, at), units, at + KEY, end);
+    }
   }
 
   keyAt(place: number): string {
