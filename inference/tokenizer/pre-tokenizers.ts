@@ -2,6 +2,7 @@
 // from the Rust library; the rest are its own.
 import { SplitPreTokenizer } from "@huggingface/tokenizers";
 import { spellBytes } from "./byte-letters.ts";
+import { type ByteSplitter, byteSplitterOf } from "./split/splitter.ts";
 
 export interface PreTokenizerConfig {
   type: string;
@@ -26,8 +27,6 @@ export interface LibraryStep {
   pre_tokenize_text(text: string): string[];
 }
 
-const GPT2_WORDS =
-  /'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\p{White_Space}\p{L}\p{N}]+|\p{White_Space}+(?!\P{White_Space})|\p{White_Space}+/gu;
 const WORD = "\\p{Alphabetic}\\p{M}\\p{Nd}\\p{Pc}\\p{Join_Control}";
 const PUNCTUATION = /[\p{P}!-/:-@[-`{-~]/gu;
 
@@ -73,6 +72,38 @@ function patternOf(config: object): RegExp {
   return new SplitPreTokenizer(config as ConstructorParameters<typeof SplitPreTokenizer>[0]).pattern as RegExp;
 }
 
+const utf8 = new TextEncoder();
+const roomFor = (size: number) => ({ bytes: new Uint8Array(size), ends: new Int32Array(size) });
+const SHORT_TEXT = roomFor(3 * 4096);
+
+function scan(scanner: ByteSplitter, text: string): string[] {
+  const { bytes, ends } = 3 * text.length <= SHORT_TEXT.bytes.length ? SHORT_TEXT : roomFor(3 * text.length);
+  const { written } = utf8.encodeInto(text, bytes);
+  const count = scanner.split(bytes, 0, written, ends);
+  const words: string[] = [];
+  for (let word = 0, byte = 0, unit = 0; word < count; word++) {
+    const start = unit;
+    if (written === text.length) unit = ends[word];
+    else for (; byte < ends[word]; byte++) if (bytes[byte] >> 6 !== 2) unit += bytes[byte] >= 0xf0 ? 2 : 1;
+    words.push(text.slice(start, unit));
+  }
+  return words;
+}
+
+/** Strings go through the same scanner as bytes, so both give the same words. It is built when it is first used. */
+function scanned(config: PreTokenizerConfig): Step {
+  let step: Step | undefined;
+  return (text, first) => {
+    if (!step) {
+      const scanner = byteSplitterOf(config);
+      step = scanner
+        ? (text) => scan(scanner, text)
+        : splitter(config.pattern ? patternOf(config) : PUNCTUATION, config.behavior, config.invert);
+    }
+    return step(text, first);
+  };
+}
+
 function metaspace({ replacement = "▁", split = true, prepend_scheme, add_prefix_space }: PreTokenizerConfig): Step {
   const scheme = add_prefix_space === false ? "never" : (prepend_scheme ?? "always");
   const cut = splitter(patternOf({ pattern: { String: replacement } }), "MergedWithNext");
@@ -86,9 +117,10 @@ function metaspace({ replacement = "▁", split = true, prepend_scheme, add_pref
 }
 
 function byteLevel({ add_prefix_space, use_regex = true }: PreTokenizerConfig): Step {
-  return (text) => {
+  const cut = scanned({ type: "ByteLevel" });
+  return (text, first) => {
     const spaced = add_prefix_space && !text.startsWith(" ") ? ` ${text}` : text;
-    return use_regex ? (spaced.match(GPT2_WORDS) ?? []) : [spaced];
+    return use_regex ? cut(spaced, first) : [spaced];
   };
 }
 
@@ -105,11 +137,9 @@ function stepsOf(config: PreTokenizerConfig, library: LibraryStep): Step[] {
     case "Metaspace":
       return [metaspace(config)];
     case "Split":
-      return [splitter(patternOf(config), config.behavior, config.invert)];
     case "Digits":
-      return [splitter(/\p{N}/gu, config.individual_digits ? "Isolated" : "Contiguous")];
     case "Punctuation":
-      return [splitter(PUNCTUATION, config.behavior)];
+      return [scanned(config)];
     case "Whitespace":
       return [splitter(new RegExp(`[${WORD}]+|[^${WORD}\\p{White_Space}]+`, "gu"), "Removed", true)];
     case "WhitespaceSplit":

@@ -4,6 +4,7 @@ import fc from "fast-check";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { WORD_RULES } from "../../inference/tokenizer/gguf/word-patterns.ts";
+import { PreTokenizer } from "../../inference/tokenizer/pre-tokenizers.ts";
 import { byteSplitterOf } from "../../inference/tokenizer/split/splitter.ts";
 import { testIf } from "../support/needs.ts";
 
@@ -160,6 +161,18 @@ test("long runs are split, even by a pattern that takes a regular expression qua
   assert.equal(endsOf(byteSplitterOf(split(raw`\s+$`)), `${" ".repeat(length)}a`), [length + 1]);
   assert.is(endsOf(byteSplitterOf(split("a*b|a")), "a".repeat(length)).length, length);
   assert.equal(endsOf(byteSplitterOf(REAL.o200k), `${" ".repeat(length)}a`), [length - 1, length + 1]);
+});
+
+test("a string gives the same words as its bytes", () => {
+  const texts = textsOf(fc.constantFrom(...COMMON, ...RUNS, "\u088f", "\u{11de0}", "\u061d"), 60);
+  for (const [name, config] of Object.entries(REAL)) {
+    const [ofStrings, ofBytes] = [new PreTokenizer(config, {}), byteSplitterOf(config)];
+    for (const text of [...texts, texts.join("").repeat(8)]) {
+      let end = 0;
+      const ends = ofStrings.split(text, true).map((word) => (end += Buffer.byteLength(word)));
+      assert.is(ends.join(), endsOf(ofBytes, text).join(), `${name}: ${JSON.stringify(text)}`);
+    }
+  }
 });
 
 test("no pre-tokenizer gives one word, and no text gives none", () => {

@@ -22,12 +22,21 @@ const MAX_NODES = 4096;
 
 export class Nfa {
   readonly #nodes: Node[] = [{ kind: "match" }];
+  /** The nodes from which forks alone lead to the match. */
+  readonly #sure = new Set([0]);
   readonly alphabet: Alphabet;
   readonly start: number;
 
   constructor({ expression, alphabet }: Pattern) {
     this.alphabet = alphabet;
     this.start = this.#compile(expression, 0);
+    // A fork comes before or after its branches, so this repeats until it finds no more.
+    for (let size = 0; size < this.#sure.size; ) {
+      size = this.#sure.size;
+      this.#nodes.forEach((node, id) => {
+        if (node.kind === "fork" && node.branches.some((branch) => this.#sure.has(branch))) this.#sure.add(id);
+      });
+    }
   }
 
   #add(node: Node): number {
@@ -80,19 +89,15 @@ export class Nfa {
     return takers.map((id) => (this.#nodes[id] as { next: number }).next);
   }
 
+  /** Whether one of the takers has a match once it has taken its character, whatever follows. */
+  surelyMatches(takers: number[]): boolean {
+    return this.after(takers).some((id) => this.#sure.has(id));
+  }
+
   /** Whether any character is sure to start a match, so that the matches cover every text. */
   matchesEverything(): boolean {
-    const sure = new Set([0]);
-    // A fork comes before or after its branches, so this repeats until it finds no more.
-    for (let size = 0; size < sure.size; ) {
-      size = sure.size;
-      this.#nodes.forEach((node, id) => {
-        if (node.kind === "fork" && node.branches.some((branch) => sure.has(branch))) sure.add(id);
-      });
-    }
-    return this.alphabet.isCoveredBy((code, properties) => {
-      const { takers } = this.advance([this.start], (set) => set(code, properties), new Set());
-      return this.after(takers).some((id) => sure.has(id));
-    });
+    return this.alphabet.isCoveredBy((code, properties) =>
+      this.surelyMatches(this.advance([this.start], (set) => set(code, properties), new Set()).takers),
+    );
   }
 }

@@ -28,7 +28,7 @@ const FIRST_STATE = ROW;
 
 // A positive entry holds these flags, the next state's row, and the row to restart in if the scanner gets stuck.
 const CUTS = 1;
-/** A match ends or begins before this character, so this is where to go back to. */
+/** The threads that take this character may all fail, and then this is where to go back to. */
 const MARKS = 2;
 const ROW_MASK = (MAX_STATES - 1) * ROW;
 const RESTART_SHIFT = 9;
@@ -43,7 +43,11 @@ export class Scanner {
   readonly #cuts: CutRule;
   // The system gives memory only to the pages of these that get written.
   readonly #table = new Int32Array(MAX_STATES * ROW);
+  /** The table's entries for ASCII by byte instead of by class, as far as they need no mark. */
+  readonly #byByte = new Int32Array(MAX_STATES * ROW);
   readonly #columns = new Uint8Array(END_OF_TEXT);
+  /** 1 for an ASCII character that is known to leave a gap going on. */
+  readonly #inert = new Uint8Array(256);
   readonly #columnsBySignature = new Map<number, number>();
   readonly #rows = new Map<string, number>();
   readonly #states: State[] = [];
@@ -60,6 +64,7 @@ export class Scanner {
    */
   refine(bytes: Uint8Array, start: number, ends: Int32Array, from: number, to: number): number {
     const table = this.#table;
+    const byByte = this.#byByte;
     const columns = this.#columns;
     let count = 0;
     let at = start | 0;
@@ -69,6 +74,13 @@ export class Scanner {
       let markedAt = 0;
       let marked = 0;
       for (;;) {
+        for (; at < end; at++) {
+          const entry = byByte[row | bytes[at]];
+          if (entry === UNKNOWN) break;
+          ends[count] = at;
+          count = (count + (entry & CUTS)) | 0;
+          row = entry & ROW_MASK;
+        }
         let code = END_OF_TEXT;
         let next = (at + 1) | 0;
         let column = END_COLUMN;
@@ -90,11 +102,17 @@ export class Scanner {
           column = columns[code];
         }
         const entry = table[row | column];
-        if (entry > 0) {
-          // Masks stand in for branches, which the processor would guess wrong about once a word.
-          const marks = (entry << 30) >> 31;
-          markedAt ^= (markedAt ^ at) & marks;
-          marked ^= (marked ^ entry) & marks;
+        if (code >= 0x80 && (entry === row || entry === IN_GAP)) {
+          // Most Asian scripts come in long runs of three bytes a character that leave the state as it is.
+          for (at = next; at < end && bytes[at] >> 4 === 0xe; at = (at + 3) | 0) {
+            code = (bytes[at] << 12) ^ (bytes[at + 1] << 6) ^ bytes[at + 2] ^ 0xe2080;
+            if (table[row | columns[code]] !== entry) break;
+          }
+        } else if (entry > 0) {
+          if (entry & MARKS) {
+            markedAt = at;
+            marked = entry;
+          } else if (code < 0x80) byByte[row | code] = entry;
           ends[count] = at;
           count = (count + (entry & CUTS)) | 0;
           row = entry & ROW_MASK;
@@ -104,8 +122,8 @@ export class Scanner {
           row = (marked >> RESTART_SHIFT) & ROW_MASK;
           at = markedAt;
         } else if (entry === IN_GAP) {
-          at = next;
-          while (at < end && bytes[at] < 0x80 && table[row | columns[bytes[at]]] === IN_GAP) at++;
+          this.#inert[code] = 1;
+          at = this.#skipGap(bytes, next, end);
         } else if (entry === FINISHED) {
           break;
         } else {
@@ -117,6 +135,15 @@ export class Scanner {
       ends[count++] = end;
     }
     return count;
+  }
+
+  #skipGap(bytes: Uint8Array, start: number, end: number): number {
+    const inert = this.#inert;
+    let at = start;
+    while (at + 3 < end && inert[bytes[at]] & inert[bytes[at + 1]] & inert[bytes[at + 2]] & inert[bytes[at + 3]])
+      at += 4;
+    while (at < end && inert[bytes[at]]) at++;
+    return at;
   }
 
   /** Fills in an entry. Since rows may move, it returns `marked` as it is afterwards, with the current row in it. */
@@ -139,6 +166,7 @@ export class Scanner {
   /** Empties the tables, which bounds their memory for any pattern. */
   #forget(): void {
     this.#table.fill(UNKNOWN);
+    this.#byByte.fill(UNKNOWN);
     this.#columns.fill(0);
     this.#columnsBySignature.clear();
     this.#rows.clear();
@@ -182,10 +210,12 @@ export class Scanner {
     }
     if (!takers.length) {
       const gap = this.#rowOf({ threads: [], doomed, last: "gap" });
-      return gap === row ? IN_GAP : gap | Number(cuts);
+      return gap === row && !doomed.length ? IN_GAP : gap | Number(cuts);
     }
+    const entry = this.#rowOf({ threads: nfa.after(takers), doomed }) | Number(cuts);
+    if (nfa.surelyMatches(takers)) return entry;
     // The scanner comes back here only if none of the takers leads to a match.
     const restart = this.#rowOf({ threads: [], doomed: [...failing, ...takers], last });
-    return (restart << RESTART_SHIFT) | this.#rowOf({ threads: nfa.after(takers), doomed }) | MARKS | Number(cuts);
+    return (restart << RESTART_SHIFT) | entry | MARKS;
   }
 }
