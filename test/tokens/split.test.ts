@@ -52,6 +52,7 @@ const REAL = {
   cl100k: split(
     raw`'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}+| ?[^\s\p{L}\p{N}]++[\r\n]*+|\s++$|\s*[\r\n]|\s+(?!\S)|\s`,
   ),
+  "words and the rest": split(raw`\w+|[^\w\s]+`),
   BLOOM: split(raw` ?[^(\s|[.,!?…。，、।۔،])]+`),
   Gemma: { type: "Split", pattern: { String: " " }, behavior: "MergedWithPrevious", invert: false },
   Falcon: sequence({ type: "Punctuation", behavior: "Contiguous" }, { type: "Digits", individual_digits: false }),
@@ -70,7 +71,7 @@ function endsOf(splitter, text) {
 }
 
 const COMMON = [
-  ..."  \n\n\r\t'''sStTdmMkK12/.,!-_(aAzZ中文かナ한éÉ\u0301\u017f\u212aß\u0085\u00a0\u3000\ufeff\u180e\u001c😀",
+  ..."  \n\n\r\t'''sStTdmMkK12/.,!-_(aAzZ中文かナ한éÉ\u0301\u017f\u212aß²\u0085\u00a0\u3000\ufeff\u180e\u001c😀",
 ];
 const RUNS = ["'re", "'LL", "'vE", "   ", "\r\n", "12345", "HTTPServer", "\n  ", ".\n/"];
 const CATEGORIES = "Lu Ll Lt Lm Lo Mn Mc Me Nd Nl No Pc Pd Ps Pe Pi Pf Po Sm Sc Sk So Zs Zl Zp Cc Cf Co Cn".split(" ");

@@ -16,7 +16,9 @@ export interface Pattern {
 const MAX_LENGTH = 4096;
 const MAX_DEPTH = 64;
 const CONTROLS: Record<string, number> = { a: 7, t: 9, n: 10, v: 11, f: 12, r: 13, e: 27 };
-const SHORTHANDS: Record<string, string> = { s: "White_Space", d: "Nd" };
+const SHORTHANDS: Record<string, string[]> = { s: ["White_Space"], d: ["Nd"], w: ["Alphabetic", "M", "Nd", "Pc"] };
+/** Oniguruma's `\w` matches these too, unless it stands in brackets. */
+const LATIN_NUMBERS = [0xb2, 0xb3, 0xb9, 0xbc, 0xbd, 0xbe];
 /** Besides their two cases, `s` matches the long s and `k` the Kelvin sign. */
 const THIRD_CASES: Record<string, string> = { s: "\u017f", k: "\u212a" };
 /** Without case, these pairs also match one character, such as ß or a ligature. */
@@ -124,7 +126,7 @@ class Parser {
     if (this.#eats(".")) return { kind: "character", set: not(this.#range(10, 10)) };
     if (this.#eats("[")) return { kind: "character", set: this.#bracketed() };
     if (this.#reads(/[?*+^]|\{,?\d/y)) refuse("an anchor or a lone quantifier");
-    const set = this.#property();
+    const set = this.#property(false);
     if (set) return { kind: "character", set };
     const code = this.#literal();
     return { kind: "character", set: this.#range(code, code) };
@@ -164,7 +166,7 @@ class Parser {
   }
 
   #member(): CharacterSet {
-    const set = this.#eats("[") ? this.#bracketed() : this.#property();
+    const set = this.#eats("[") ? this.#bracketed() : this.#property(true);
     if (set) return this.#reads(/-(?!\])/y) ? refuse("a range from a class") : set;
     const first = this.#literal();
     if (!this.#reads(/-(?!\]|&&)/y)) return this.#range(first, first);
@@ -172,12 +174,14 @@ class Parser {
     return last < first ? refuse("this range") : this.#range(first, last);
   }
 
-  #property(): CharacterSet | undefined {
-    const match = this.#reads(/\\([sSdD])|\\([pP])\{(\^?)(\w+)\}/y);
+  #property(inBrackets: boolean): CharacterSet | undefined {
+    const match = this.#reads(/\\([sSdDwW])|\\([pP])\{(\^?)(\w+)\}/y);
     if (!match) return undefined;
     if (this.#ignoresCase) refuse("a property without case");
-    const [, shorthand, letter = shorthand, caret, name = SHORTHANDS[shorthand.toLowerCase()]] = match;
-    const set = this.alphabet.property(name);
+    const [, shorthand, letter = shorthand, caret, name] = match;
+    const sets = (SHORTHANDS[letter.toLowerCase()] ?? [name]).map((one) => this.alphabet.property(one));
+    if (letter.toLowerCase() === "w" && !inBrackets) sets.push(...LATIN_NUMBERS.map((code) => this.#range(code, code)));
+    const set = union(sets);
     return letter < "a" === Boolean(caret) ? set : not(set);
   }
 
