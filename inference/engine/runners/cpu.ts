@@ -15,7 +15,8 @@ const SHORT_CONTEXT = 192;
 /** With more new tokens than this, the fused operator pays for the copy in a long context too. */
 const FEW_TOKENS = 32;
 
-const [NO, YES] = [0, 1].map((truth) => integers("bool", [], () => truth));
+/** Made when it is needed, since a browser has no Tensor before its first session. */
+const flag = (truth: boolean): Tensor => integers("bool", [], () => +truth);
 
 export interface CpuSettings extends BatchLimits {
   blockCount: number;
@@ -119,7 +120,7 @@ export class CpuRunner implements Runner {
     });
     this.#showPool(this.#pool.size, 1);
     return {
-      is_fused: YES,
+      is_fused: flag(true),
       ...Object.fromEntries(pastRows),
       last_position: integerList([past + tokens.length - 1]),
       total_length: integers("int32", [], () => past + tokens.length),
@@ -129,13 +130,13 @@ export class CpuRunner implements Runner {
   #loneFeeds(entry: Entry): Feeds {
     const { uses, tiles } = this.#showBlocks([entry]);
     const tables = this.#headCounts.map((heads) => loneTables(this.#model, heads, entry, uses, tiles));
-    return Object.assign({ is_fused: NO, is_lone: YES }, ...tables);
+    return Object.assign({ is_fused: flag(false), is_lone: flag(true) }, ...tables);
   }
 
   #blockwiseFeeds(entries: readonly Entry[]): Feeds {
     const { uses, tiles } = this.#showBlocks(entries);
     const tables = this.#headCounts.map((heads) => blockTables(this.#model, heads, entries, uses, tiles));
-    return Object.assign({ is_fused: NO, is_lone: NO }, ...tables);
+    return Object.assign({ is_fused: flag(false), is_lone: flag(false) }, ...tables);
   }
 
   /** Feeds the blocks that the entries read, in tiles of one size, and gives the use of each place. */
