@@ -30,9 +30,23 @@ export interface Guard {
   isolates?: boolean;
 }
 
-interface Node {
-  token?: AddedToken;
-  next: Map<number, Node>;
+/** A node of a trie. Most have one child, which is quicker to find without a Map. */
+class Node {
+  token: AddedToken | undefined = undefined;
+  #unit = -1;
+  #child: Node | undefined = undefined;
+  #others: Map<number, Node> | undefined = undefined;
+
+  childAt(unit: number): Node | undefined {
+    return unit === this.#unit ? this.#child : this.#others?.get(unit);
+  }
+
+  addChild(unit: number): Node {
+    const child = new Node();
+    if (this.#child) this.#others = (this.#others ?? new Map()).set(unit, child);
+    else [this.#unit, this.#child] = [unit, child];
+    return child;
+  }
 }
 
 const WORD = "[\\p{Alphabetic}\\p{M}\\p{Nd}\\p{Pc}\\p{Join_Control}]";
@@ -70,21 +84,29 @@ function addText(sections: Section[], start: number, end: number, escaped: Secti
 }
 
 export class TokenFinder {
-  readonly #root: Node = { next: new Map() };
-  readonly #firstCharacter: RegExp;
+  readonly #root = new Node();
+  /** What a token may start with. A string is quicker to search for, and most tokenizers have only `<`. */
+  readonly #starts: RegExp | string;
 
   constructor(spellings: [spelling: string, token: AddedToken][]) {
     for (const [spelling, token] of spellings) {
       let node = this.#root;
       for (let index = 0; index < spelling.length; index++) {
-        const child = node.next.get(spelling.charCodeAt(index)) ?? { next: new Map() };
-        node.next.set(spelling.charCodeAt(index), child);
-        node = child;
+        const unit = spelling.charCodeAt(index);
+        node = node.childAt(unit) ?? node.addChild(unit);
       }
       node.token = token;
     }
-    const codes = [...this.#root.next.keys()].map((code) => `\\u${code.toString(16).padStart(4, "0")}`);
-    this.#firstCharacter = new RegExp(`[${codes.join("")}]`, "g");
+    const starts = [...new Set(spellings.flatMap(([spelling]) => spelling[0] ?? []))];
+    const codes = starts.map((start) => `\\u${start.charCodeAt(0).toString(16).padStart(4, "0")}`);
+    this.#starts = starts.length === 1 ? starts[0] : new RegExp(`[${codes.join("")}]`, "g");
+  }
+
+  /** -1 if no token can start at `from` or after. */
+  #nextStart(text: string, from: number): number {
+    const starts = this.#starts;
+    if (typeof starts === "string") return text.indexOf(starts, from);
+    return matchesAt(starts, text, from) ? starts.lastIndex - 1 : -1;
   }
 
   /** The longest token at `start` that the guard allows. The others go into `escaped`. */
@@ -94,7 +116,7 @@ export class TokenFinder {
       let end = start;
       let node: Node | undefined = this.#root;
       for (let index = start; node && index < limit; index++) {
-        node = node.next.get(text.charCodeAt(index));
+        node = node.childAt(text.charCodeAt(index));
         if (!node?.token) continue;
         token = node.token;
         end = index + 1;
@@ -110,9 +132,9 @@ export class TokenFinder {
     const sections: Section[] = [];
     const escaped: Section[] = [];
     let done = 0;
-    for (let from = 0; this.#root.next.size && matchesAt(this.#firstCharacter, text, from); ) {
-      from = this.#firstCharacter.lastIndex;
-      const found = this.#match(text, from - 1, guard, escaped);
+    for (let at = this.#nextStart(text, 0), from = 0; at >= 0; at = this.#nextStart(text, from)) {
+      from = at + 1;
+      const found = this.#match(text, at, guard, escaped);
       if (!found) continue;
       from = found.end;
       const { single_word, lstrip, rstrip } = found.token;

@@ -42,6 +42,8 @@ const differs = (slots: Int32Array, slot: number, keys: Int32Array, key: number)
   (slots[slot + 2] ^ keys[key + 2]) |
   (slots[slot + TAG] ^ keys[key + TAG]);
 
+const slotOf = (hash: number, shift: number): number => Math.imul(SLOT, hash >>> shift);
+
 const kindOf = (tag: number): number => (tag >> 7) & 1;
 
 /** The rest is read four bytes at a time, and its last four may overlap those before. */
@@ -100,7 +102,12 @@ export class IdCache {
       const at = index === from ? start : ends[index - 1];
       this.#readKeys(view, at, ends, index, count, kind);
       this.#prefetch(count);
-      this.#appendBatch(view, at, count, ids);
+      for (
+        let key = this.#appendHits(0, count, ids);
+        key < SLOT * count;
+        key = this.#appendHits(key + SLOT, count, ids)
+      )
+        this.#appendOther(view, key ? this.#keys[key - SLOT + END] : at, key, ids);
     }
   }
 
@@ -131,27 +138,29 @@ export class IdCache {
     const slots = this.#slots;
     const shift = this.#shift;
     for (let key = 0; key < SLOT * count; key += SLOT)
-      keys[key + FETCHED] = slots[SLOT * (keys[key + HASH] >>> shift) + TAG];
+      keys[key + FETCHED] = slots[slotOf(keys[key + HASH], shift) + TAG];
   }
 
-  #appendBatch(view: DataView, first: number, count: number, ids: IdList): void {
+  /** Goes on until a key's first slot doesn't hold its ids, and gives that key. */
+  #appendHits(from: number, count: number, ids: IdList): number {
     const keys = this.#keys;
-    for (let key = 0, start = first; key < SLOT * count; start = keys[key + END], key += SLOT) {
-      const slots = this.#slots;
-      const slot = SLOT * (keys[key + HASH] >>> this.#shift);
+    const slots = this.#slots;
+    const shift = this.#shift;
+    const items = ids.reserve(INLINE_IDS * BATCH);
+    let at = ids.length;
+    let key = from;
+    for (; key < SLOT * count; key += SLOT) {
+      const slot = slotOf(keys[key + HASH], shift);
       const size = slots[slot + COUNT];
-      if (differs(slots, slot, keys, key) || size === POOLED) {
-        this.#appendOther(view, start, key, ids);
-        continue;
-      }
+      if (differs(slots, slot, keys, key) || size === POOLED) break;
       // Copying all three is quicker than a loop whose end the processor can't guess.
-      const items = ids.reserve(INLINE_IDS);
-      const at = ids.length;
       items[at] = slots[slot + IDS];
       items[at + 1] = slots[slot + IDS + 1];
       items[at + 2] = slots[slot + IDS + 2];
-      ids.length = at + size;
+      at += size;
     }
+    ids.length = at;
+    return key;
   }
 
   /** For a text that is in a later slot than its first, or in the pool, or not here at all. */
@@ -159,7 +168,7 @@ export class IdCache {
     const keys = this.#keys;
     const slots = this.#slots;
     const end = keys[key + END];
-    let slot = SLOT * (keys[key + HASH] >>> this.#shift);
+    let slot = slotOf(keys[key + HASH], this.#shift);
     for (let probes = 0; slots[slot + TAG] !== 0 && probes < MOST_PROBES; probes++) {
       if (!differs(slots, slot, keys, key) && (end - start < LONG || this.#hasRest(slot, view, start, end))) {
         if (slots[slot + COUNT] === POOLED) ids.append(this.#pool, slots[slot + IDS], slots[slot + POOLED_COUNT]);
@@ -190,7 +199,7 @@ export class IdCache {
     this.#pooled += count;
     if (this.#pooled > this.#pool.length) {
       // The system gives memory only to the pages that get written.
-      const pool = new Int32Array(Math.max(this.#pooled, Math.min(16 * this.#pooled, this.#limits.pool / 4)));
+      const pool = new Int32Array(Math.max(this.#pooled, Math.min(64 * this.#pooled, this.#limits.pool / 4)));
       pool.set(this.#pool.subarray(0, place));
       this.#pool = pool;
     }
@@ -240,7 +249,7 @@ export class IdCache {
     const shift = this.#shift - bits;
     for (let from = 0; from < old.length; from += SLOT) {
       if (old[from + TAG] === 0) continue;
-      let slot = SLOT * (hashOf(old[from], old[from + 1], old[from + 2], old[from + TAG]) >>> shift);
+      let slot = slotOf(hashOf(old[from], old[from + 1], old[from + 2], old[from + TAG]), shift);
       while (slots[slot + TAG] !== 0) slot = (slot + SLOT) & (slots.length - 1);
       for (let index = 0; index < SLOT; index++) slots[slot + index] = old[from + index];
     }
