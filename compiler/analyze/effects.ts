@@ -51,6 +51,11 @@ export class Effects {
     return this.objectsAreKept;
   }
 
+  /** Whether some `loop` may go by another name. Reading its attributes runs its filter ahead. Ask after the walk. */
+  get keepsLoops(): boolean {
+    return this.namesUsedAsValues.has("loop");
+  }
+
   /** Whether a turn may raise or write a namespace. A method does neither, but a macro stored under its name may. */
   hasCall(loop: Statement, isHidden: (method: string) => boolean): boolean {
     return [...(this.calleesOfLoops.get(loop) ?? [])].some((method) => method === undefined || isHidden(method));

@@ -2,9 +2,10 @@ import { advanceLoop, loopItem, makeLoop } from "../../runtime/values/loop.ts";
 import { attributesUsed } from "../analyze/escapes.ts";
 import type { Variable } from "../analyze/scopes.ts";
 import { BOOLEAN, DATA, INDEX, inherited, OTHER } from "../analyze/types.ts";
-import type { Expression, StatementOf, Target } from "../syntax/ast.ts";
+import type { Expression, Statement, StatementOf, Target } from "../syntax/ast.ts";
 import { assignTo } from "./assignments.ts";
 import type { Context } from "./context.ts";
+import { withEarlyExits } from "./early-exits.ts";
 import { lowerCondition, lowerExpression, tupleOf } from "./expressions.ts";
 import { assign, choose, helper, literal, load, missing, not, operate, type Value } from "./ir.ts";
 import { asPairs, canReadAhead, type Items, listItems, rangeItems, selectedItems } from "./loop-items.ts";
@@ -53,6 +54,7 @@ function lowerLoopFilter(cx: Context, { target }: For, filter: Expression, item:
 function lowerTurns(
   cx: Context,
   node: For,
+  statements: Statement[],
   test: Value,
   next: Value | undefined,
   startTurn: () => Value,
@@ -66,7 +68,7 @@ function lowerTurns(
     const parameters = cx.variables.enter(node.body, false);
     assignTo(cx, node.target, item, parameters);
     bindLoop(parameters.loop);
-    cx.within({ underCondition: false, inLoop: true }, () => lowerBody(cx, node.body));
+    cx.within({ underCondition: false, inLoop: true }, () => lowerBody(cx, statements));
     if (finished) cx.run(assign(finished, literal(true)));
   });
   cx.add({ op: "loop", test, next, body });
@@ -91,7 +93,8 @@ function lowerCounted(cx: Context, node: For, items: Items): void {
   };
   cx.run(assign(counter, literal(0)));
   if (items.passes) cx.run(assign(turns, literal(-1)));
-  lowerTurns(cx, node, operate(index, "<", items.count), assign(counter, plus(index, 1)), startTurn, (loop) => {
+  const body = items.passes || cx.traits.effects.keepsLoops ? node.body : withEarlyExits(node);
+  lowerTurns(cx, node, body, operate(index, "<", items.count), assign(counter, plus(index, 1)), startTurn, (loop) => {
     loop.counters = (name) => COUNTERS[name](turn, items);
   });
 }
@@ -106,7 +109,7 @@ function lowerWithObject(cx: Context, node: For, items: Value, recurse: Value, d
   const site = cx.site(node.items.start, [node.items]);
   const loop = cx.hold(helper(makeLoop, [items, keep, recurse, depth], cx.unknown, site), "loop");
   const startTurn = (): Value => helper(loopItem, [loop], type);
-  lowerTurns(cx, node, helper(advanceLoop, [loop], BOOLEAN, site), undefined, startTurn, (binding) =>
+  lowerTurns(cx, node, node.body, helper(advanceLoop, [loop], BOOLEAN, site), undefined, startTurn, (binding) =>
     cx.variables.store(binding, loop),
   );
 }

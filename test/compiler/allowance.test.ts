@@ -1,7 +1,7 @@
 // The default limits grow with the size of the request.
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { compile } from "../../chat/index.ts";
+import { adapt, compile, trace } from "../../chat/index.ts";
 import { readTemplate, SPECIAL_TOKENS, templateNames } from "../../conformance/corpus.ts";
 import { attempt } from "../../runtime/attempt.ts";
 import { allowanceFor } from "../../runtime/chat/allowance.ts";
@@ -61,8 +61,8 @@ test("a render inside another has its own allowance", () => {
   assert.is(compile(`{{ fails() }}${reading(50)}`, { globals }).apply(chatOf(1, "a".repeat(1e6))), "limit.");
 });
 
-/** For each message they loop over all the later ones. */
-const QUADRATIC = [
+/** For each message they loop over all the earlier or later ones, and set a flag once they have found what they seek. */
+const SEARCHING = [
   "aldehir-gemma4-open-webui-community",
   "diffusion-gemma",
   "gemma-4-31b-it",
@@ -104,7 +104,7 @@ corpusTest("10,000 messages and a message of 10 MB fit every real template but t
     const [short, long] = [200, 400].map((count) => stepsOf(template, chatOf(1, line.repeat(count))));
     if (short + 3000 * (long - short) > largeAllowed.work) misses.large.push(name);
   }
-  assert.equal(misses, { many: QUADRATIC, large: PARTS_ONLY });
+  assert.equal(misses, { many: [], large: PARTS_ONLY });
 });
 
 corpusTest("they do at full size, on the templates that come nearest", () => {
@@ -112,10 +112,30 @@ corpusTest("they do at full size, on the templates that come nearest", () => {
   assert.ok(load("llama3.2-json-vllm").apply(chatOf(1, "a".repeat(1e7))).length > 1e7);
 });
 
-corpusTest("Gemma 4 takes the 1,900 messages that the manual states, and more once work is lifted", () => {
-  assert.match(load("gemma4-31b").apply(chatOf(1901)), "Hi");
-  assert.match(errorOf(() => load("gemma4-31b").apply(chatOf(2101))).message, "set by limits.work");
-  assert.match(load("gemma4-31b", { work: 1e8 }).apply(chatOf(2101)), "Hi");
+/** Turns of a question, a call, its result and an answer. */
+const agentRun = (count) => ({
+  messages: Array.from({ length: count / 4 }, (_, turn) => [
+    { role: "user", content: `Question ${turn}` },
+    { role: "assistant", tool_calls: [{ id: `c${turn}`, type: "function", function: { name: "f", arguments: {} } }] },
+    { role: "tool", tool_call_id: `c${turn}`, content: `Result ${turn}` },
+    { role: "assistant", content: `Answer ${turn}` },
+  ]).flat(),
+});
+
+corpusTest("Gemma 4 takes an agent's run of 4,000 messages, on both back ends", () => {
+  const request = agentRun(4000);
+  for (const name of SEARCHING) {
+    const [first, second] = inMemory(readTemplate(corpus, name)).map((template) => template.apply(request));
+    assert.match(first, /Result 999.*Answer 999/s, name);
+    assert.ok(first === second, name);
+  }
+});
+
+corpusTest("it does through adapt and trace too", () => {
+  const [template, request] = [load("gemma4-31b"), agentRun(4000)];
+  const { text, spans } = trace(template, adapt(template, request));
+  assert.ok(text === template.apply(request));
+  assert.equal(spans.at(-1)?.path, ["messages", 3999, "content"]);
 });
 
 test.run();
