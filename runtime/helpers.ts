@@ -14,7 +14,7 @@ export * from "./format/braces.ts";
 export * from "./globals.ts";
 export { toJson } from "./json/dump.ts";
 export { defaultJson } from "./json/write.ts";
-export { enterCall, leaveCall, spend } from "./limits.ts";
+export { enterCall, leaveCall, meter, spend } from "./limits.ts";
 export * from "./methods/case.ts";
 export * from "./methods/classify.ts";
 export * from "./methods/collections.ts";

@@ -1,4 +1,5 @@
 import type { Definition } from "../../runtime/chat/template.ts";
+import type { Site } from "../../runtime/errors.ts";
 import { translate } from "../compile.ts";
 import { type Code, type Data, joinCode, js, quote } from "../emit/code.ts";
 import { emitJavaScript } from "../emit/javascript.ts";
@@ -8,6 +9,12 @@ export interface ModuleCode {
   imports: Code;
   code: Code;
   variables: string[];
+}
+
+/** Each offset is written as its distance from the one before, which takes half the digits. */
+function sitesCode(sites: Site[], name: Code): Code {
+  const steps = sites.map(([offset, ...operands], index) => [offset - (sites[index - 1]?.[0] ?? 0), ...operands]);
+  return js`const ${name} = ${quote(steps)};\n${name}.reduce((offset, site) => (site[0] += offset), 0);\n`;
 }
 
 /** A compiled module, but for its imports. */
@@ -32,7 +39,7 @@ export function moduleCode(definition: Definition): ModuleCode {
     js``,
   )}
 ${joinCode(
-  parts.map(({ sites }, index) => js`const sites${index} = ${quote(sites)};\n`),
+  parts.map(({ sites }, index) => sitesCode(sites, js`sites${index}`)),
   js``,
 )}
 const definition = ${filters || globals ? js`{ ...${stored}, filters: extensions.filters, globals: extensions.globals }` : stored};

@@ -1,10 +1,12 @@
 import type { Renderer } from "../../runtime/chat/template.ts";
 import { locate } from "../../runtime/errors.ts";
 import * as allHelpers from "../../runtime/helpers.ts";
+import { fields } from "../../runtime/values/lookup.ts";
 import { MISSING } from "../../runtime/values/macro.ts";
 import { STRING } from "../analyze/types.ts";
 import type { Func, Operator, Program, Step, Value } from "../lower/ir.ts";
 import { type Code, joinCode, js, quote } from "./code.ts";
+import { type Call, type CallParts, expansionOf } from "./expansions.ts";
 import { Names } from "./names.ts";
 import { type FramedRole, frameRoles, USUAL_ROLES } from "./roles.ts";
 
@@ -29,11 +31,36 @@ const OPERATORS: Record<Operator, Code> = {
 class Printer {
   readonly names = new Names();
 
+  constructor(private readonly expands: boolean) {}
+
   private list(values: Value[], site?: number): Code {
     const parts = values.map((value) => this.value(value));
     // As a last argument, this runs after the others and just before the call.
     if (site !== undefined) parts.push(js`at = ${site}`);
     return joinCode(parts);
+  }
+
+  private call({ helper, args, site }: Call): Code {
+    return js`${this.names.helper(helper)}(${this.list(args, site)})`;
+  }
+
+  private expandedCall(call: Call): Code {
+    const expand = this.expands && expansionOf(call);
+    if (!expand) return this.call(call);
+    const rest = call.args.slice(1);
+    const parts: CallParts = {
+      first: js`(held = ${this.value(call.args[0])})`,
+      general: () => js`${this.names.helper(call.helper)}(held, ${this.list(rest, call.site)})`,
+      print: (value) => this.value(value),
+      nameOf: (helper) => this.names.helper(helper),
+    };
+    return js`(${expand(parts, call)})`;
+  }
+
+  /** `fields` as a last resort comes after the check that its expansion would make. */
+  private choice({ test, yes, no }: Extract<Value, { op: "choose" }>): Code {
+    const isChecked = no.op === "helper" && no.helper === fields;
+    return js`(${this.value(test)} ? ${this.value(yes)} : ${isChecked ? this.call(no) : this.value(no)})`;
   }
 
   private framedRole({ before, role, after }: FramedRole): Code {
@@ -70,7 +97,7 @@ class Printer {
       case "assign":
         return this.assignment(value);
       case "helper":
-        return js`${this.names.helper(value.helper)}(${this.list(value.args, value.site)})`;
+        return this.expandedCall(value);
       case "invoke":
         return js`${this.value(value.callee)}(${this.list(value.args, value.site)})`;
       case "property":
@@ -84,7 +111,7 @@ class Printer {
       case "isString":
         return js`(typeof ${this.value(value.operand)} === "string")`;
       case "choose":
-        return js`(${this.value(value.test)} ? ${this.value(value.yes)} : ${this.value(value.no)})`;
+        return this.choice(value);
       case "sequence":
         return js`(${this.list(value.items)})`;
       case "function":
@@ -116,7 +143,8 @@ class Printer {
   body(func: Func): Code {
     const code = js`${this.steps(func.body)}\nreturn ${this.value(func.result)};`;
     const locals = func.locals.slice(func.arity).filter((local) => this.names.has(local));
-    return locals.length ? js`var ${joinCode(locals.map((local) => this.names.local(local)))};\n${code}` : code;
+    const names = [...locals.map((local) => this.names.local(local)), ...(this.expands ? [js`held`] : [])];
+    return names.length ? js`var ${joinCode(names)};\n${code}` : code;
   }
 }
 
@@ -127,9 +155,9 @@ export interface Emitted {
   helpers: Map<unknown, Code>;
 }
 
-/** `sites` names the constant that will hold the program's sites. */
-export function emitJavaScript({ main }: Program, sites: Code): Emitted {
-  const printer = new Printer();
+/** `sites` names the constant that will hold the program's sites. `expands` makes the code longer and faster. */
+export function emitJavaScript({ main }: Program, sites: Code, expands = false): Emitted {
+  const printer = new Printer(expands);
   const code = js`(function (${printer.parameters(main)}, where) {
 var at = 0, role;
 try {
@@ -143,7 +171,7 @@ throw ${printer.names.helper(locate)}(thrown, where, ${sites}[at]);
 
 /** Throws an EvalError where code may not be made from strings. */
 export function evaluateJavaScript(program: Program): Renderer {
-  const { code, helpers } = emitJavaScript(program, js`sites`);
+  const { code, helpers } = emitJavaScript(program, js`sites`, true);
   // Constants, unlike parameters, let the engine call each helper without checking which it is.
   const body = js`"use strict";\nconst { ${joinCode([...helpers.values()])} } = helpers;\nreturn ${code};`;
   return new Function("helpers", "sites", body.toString())(allHelpers, program.sites);

@@ -7,8 +7,8 @@ import {
   METHOD_NAMES,
   NUMBER_FIELDS,
 } from "../../runtime/values/lookup.ts";
-import { slice } from "../../runtime/values/sequence.ts";
-import { DATA, hasType, inherited, LIST, OTHER, STRING, WHOLE_NUMBER } from "../analyze/types.ts";
+import { slice, sliceFrom } from "../../runtime/values/sequence.ts";
+import { DATA, hasType, INDEX, inherited, LIST, OTHER, STRING, WHOLE_NUMBER } from "../analyze/types.ts";
 import { type Expression, type ExpressionOf, literalText } from "../syntax/ast.ts";
 import type { Context } from "./context.ts";
 import { lowerExpression } from "./expressions.ts";
@@ -60,5 +60,7 @@ export function lowerSlice(cx: Context, node: ExpressionOf<"slice">): Value {
   const type =
     hasType(object, STRING) || hasType(object, LIST) ? object.type : STRING | LIST | OTHER | inherited([object]);
   cx.cost += 8;
-  return helper(slice, [object, ...bounds], type, cx.site(node.at, [node.object]));
+  const site = cx.site(node.at, [node.object]);
+  const isTail = hasType(bounds[0], INDEX) && !node.bounds[1] && !node.bounds[2] && cx.options.optimized;
+  return isTail ? helper(sliceFrom, [object, bounds[0]], type, site) : helper(slice, [object, ...bounds], type, site);
 }

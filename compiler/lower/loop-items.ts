@@ -7,7 +7,7 @@ import type { Helper } from "../../runtime/signature.ts";
 import { truthy } from "../../runtime/values/compare.ts";
 import { dictPairs } from "../../runtime/values/dict.ts";
 import { makeRange } from "../../runtime/values/iterables.ts";
-import { iterate } from "../../runtime/values/sequence.ts";
+import { isTailOfList, iterate, sliceFrom } from "../../runtime/values/sequence.ts";
 import { makesStream } from "../analyze/effects.ts";
 import { hasSpread } from "../analyze/escapes.ts";
 import { BOOLEAN, DATA, hasType, INDEX, INTEGER, inherited, LIST, OTHER, STREAM } from "../analyze/types.ts";
@@ -100,7 +100,21 @@ export function selectedItems(cx: Context, node: StatementOf<"for">, value: Valu
   return { ...list, passes };
 }
 
+/** The items of `value[from:]`, which are read in place if it is a list. */
+function tailItems(cx: Context, tail: Extract<Value, { op: "helper" }>, node: Expression): Items {
+  const args = tail.args.map((part) => cx.hold(part));
+  const isInPlace = cx.hold(helper(isTailOfList, args, BOOLEAN));
+  const copy = helper(iterate, [{ ...tail, args }], LIST, cx.site(node.start, [node]));
+  const list = cx.hold(choose(isInPlace, args[0], copy), "items");
+  const skipped = cx.hold(choose(isInPlace, args[1], literal(0)));
+  return {
+    count: operate(property(list, "length", INDEX), "-", skipped, INDEX),
+    at: (index) => property(list, operate(index, "+", skipped, INDEX), DATA | inherited([tail])),
+  };
+}
+
 export function listItems(cx: Context, value: Value, node: Expression): Items {
+  if (value.op === "helper" && value.helper === sliceFrom) return tailItems(cx, value, node);
   const list = cx.hold(
     hasType(value, LIST) ? value : helper(iterate, [value], LIST, cx.site(node.start, [node])),
     "items",

@@ -2,6 +2,7 @@
 // general form out of a compiled module. Each keeps its operands in order, and drops only literals.
 import { mapItems, mappedList, selectedList, selectItems } from "../../runtime/filters/higher-order.ts";
 import { joinItems, orDefault, toList } from "../../runtime/filters/sequences.ts";
+import { trim, trimSpace } from "../../runtime/filters/text.ts";
 import { toJson } from "../../runtime/json/dump.ts";
 import { defaultJson } from "../../runtime/json/write.ts";
 import { get } from "../../runtime/methods/collections.ts";
@@ -62,7 +63,14 @@ export function asEagerList(cx: Context, value: Value): Value {
   const { keepsStreams, keepsObjects } = cx.traits.effects;
   const isList = !(source.type & STREAM) || (source.op !== "helper" && !keepsStreams);
   if ((keepsStreams || keepsObjects) && !isList && !isPlainStage(source)) return value;
-  return { ...value, helper: run, args: [source, value.args[1]], type: LIST | inherited([value]) };
+  return { ...value, helper: run, args: [withoutEmptyDefault(source), value.args[1]], type: LIST | inherited([value]) };
+}
+
+/** `value|default([])` as `value`, for a reader that finds no items in an undefined value. */
+function withoutEmptyDefault(value: Value): Value {
+  if (value.op !== "helper" || value.helper !== ifUndefined) return value;
+  const [given, fallback] = value.args;
+  return fallback.op === "array" && !fallback.items.length ? given : value;
 }
 
 /** Whether it is the eager form of an earlier stage, over items that are only data. */
@@ -91,6 +99,7 @@ const SHORTCUTS = new Map<Helper, Shortcut>([
       },
   ],
   [split, (call) => isShortText(call.args[1]) && hasType(call.args[2], WHOLE_NUMBER) && { ...call, helper: splitAt }],
+  [trim, (call) => areLiterals(call.args.slice(1), null) && { ...call, helper: trimSpace, args: [call.args[0]] }],
   [startsWith, literalAffix(hasPrefix)],
   [endsWith, literalAffix(hasSuffix)],
   [get, getOwn],

@@ -3,8 +3,9 @@ import { locate, type SourceFile } from "../errors.ts";
 import { DEFAULT_LIMITS, exceeded, type Limits, meter } from "../limits.ts";
 import { truthy } from "../values/compare.ts";
 import { withValue } from "../values/dict.ts";
+import type { Fields } from "../values/fields.ts";
 import { type Dict, isDict, isString, type Str } from "../values/kinds.ts";
-import { checkPrototype, fields } from "../values/lookup.ts";
+import { checkPrototype, fields, hasPlainPrototype } from "../values/lookup.ts";
 import { rawText } from "../values/text.ts";
 import { allowanceFor } from "./allowance.ts";
 import { BAD_MESSAGES, normalizeMessages } from "./messages.ts";
@@ -68,7 +69,7 @@ export function chooseSource(sources: NamedSource[], tools: unknown): number {
 }
 
 function checkDicts(name: string, list: unknown): void {
-  if (list != null && !(Array.isArray(list) && list.every(isDict))) badRequest(`"${name}" must be a list of objects`);
+  if (!(Array.isArray(list) && list.every(isDict))) badRequest(`"${name}" must be a list of objects`);
 }
 
 export const CHAT_DEFAULTS: Record<string, unknown> = { tools: null, documents: null, add_generation_prompt: false };
@@ -91,10 +92,11 @@ export function createTemplate(definition: Definition, renderers: Renderer[]): T
   }
 
   function renderChat(request: Dict): Str {
-    const { messages, tools, documents, add_generation_prompt, continue_final_message: field } = fields(request);
+    const view = hasPlainPrototype(request, request.constructor) ? (request as Fields) : fields(request);
+    const { messages, tools, documents, add_generation_prompt, continue_final_message: field } = view;
     if (!Array.isArray(messages) || !messages.length) badRequest(BAD_MESSAGES);
-    checkDicts("tools", tools);
-    checkDicts("documents", documents);
+    if (tools != null) checkDicts("tools", tools);
+    if (documents != null) checkDicts("documents", documents);
     const index = chooseSource(sources, tools);
     const normal = definition.keepsMessages ? messages : normalizeMessages(messages);
     if (field === undefined && normal === messages) return renderers[index](request, chatDefaults, sources[index]);

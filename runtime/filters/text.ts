@@ -1,7 +1,7 @@
 import { fail } from "../errors.ts";
 import { percentFormat } from "../format/percent.ts";
 import { toJson } from "../json/dump.ts";
-import { spend } from "../limits.ts";
+import { spend, spendText } from "../limits.ts";
 import { capitalize, lower, upper } from "../methods/case.ts";
 import { center } from "../methods/pad.ts";
 import { replace, rsplit, splitLines, strip } from "../methods/split.ts";
@@ -14,10 +14,17 @@ import { isDict, isString, type Kwargs, type Str, tuple } from "../values/kinds.
 import { escapeHtml, forceEscape, Markup, markSafe } from "../values/markup.ts";
 import { softStr, str } from "../values/print.ts";
 import { iterate, length, slice, unpack } from "../values/sequence.ts";
-import { glue, glueAll, rawText, readString, rewrite, SPACE } from "../values/text.ts";
+import { glue, glueAll, isSpaceAt, rawText, readString, rewrite, SPACE } from "../values/text.ts";
 import { wordWrap } from "./wordwrap.ts";
 
 export const trim = (value: unknown, chars: unknown): Str => strip(softStr(value), chars);
+
+/** `trim` with no argument. Most texts have nothing to lose. */
+export function trimSpace(value: unknown): Str {
+  if (typeof value !== "string") return trim(value, null);
+  spendText(value.length);
+  return value && (isSpaceAt(value, 0) || isSpaceAt(value, value.length - 1)) ? strip(value, null) : value;
+}
 export const toUpperCase = (value: unknown): Str => upper(softStr(value));
 export const toLowerCase = (value: unknown): Str => lower(softStr(value));
 export const toCapitalized = (value: unknown): Str => capitalize(softStr(value));

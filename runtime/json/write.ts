@@ -1,10 +1,10 @@
 // Writes a value as Python's `json.dumps` does. Joining pieces is most of the cost, so it makes as few as it can:
 // all that stands between two values, the quotes of strings included, is one piece, called a label.
-import { descend, meter, spend } from "../limits.ts";
+import { descend, meter, spend, spendText } from "../limits.ts";
 import { dictPairs } from "../values/dict.ts";
 import { type Dict, isDict, isNumber, isString, reject, type Str } from "../values/kinds.ts";
 import { repr } from "../values/print.ts";
-import { glue, rawText, replaceEach, rewrite, withoutMarkup } from "../values/text.ts";
+import { glue, rawText, replaceEach, rewrite } from "../values/text.ts";
 
 export interface Layout {
   escaped(text: string): string;
@@ -67,7 +67,9 @@ function scalarJson(value: unknown, depth = 1): string {
 }
 
 function unquoted(text: Str, layout: Layout): Str {
-  return rewrite(withoutMarkup(text), layout.escaped);
+  if (typeof text !== "string") return rewrite(text.withoutMarkup(), layout.escaped);
+  spendText(text.length);
+  return layout.escaped(text);
 }
 
 function makeLabel(key: Str | null, form: number, layout: Layout, depth: number, margin: Str): Str {

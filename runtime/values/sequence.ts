@@ -46,6 +46,18 @@ function pick<T>(items: readonly T[], start: number, stop: number, step: number)
   return picked;
 }
 
+/** Whether `value[from:]` has just the items of a list or tuple from that index on. */
+export function isTailOfList(value: unknown, from: number): value is unknown[] {
+  return Array.isArray(value) && from >= 0 && from <= value.length;
+}
+
+/** `value[from:]` for an integer, which is how templates take the system message off a chat. */
+export function sliceFrom(value: unknown, from: number): unknown {
+  if (isTuple(value) || !isTailOfList(value, from)) return slice(value, from, null, null);
+  spendItems(value.length - from);
+  return value.slice(from);
+}
+
 /** `value[from:to:by]`, with None for each part that is left out. */
 export function slice(value: Str, from: unknown, to: unknown, by: unknown): Str;
 export function slice(value: unknown, from: unknown, to: unknown, by: unknown): unknown;

@@ -26,7 +26,10 @@ test("a search that sets a flag pays only for the turns up to its find", () => {
 
 test("only the loop that idles ends", () => {
   const inner = "{% for j in range(100000) %}{% if i == 1 and j < 2 %}{{ j }}{% set ns.done = true %}";
-  assertPrints(`{% for i in range(3) %}${inner}{% if j %}{% break %}{% endif %}{% endif %}{% endfor %}.{% endfor %}`, ".01..");
+  assertPrints(
+    `{% for i in range(3) %}${inner}{% if j %}{% break %}{% endif %}{% endif %}{% endfor %}.{% endfor %}`,
+    ".01..",
+  );
 });
 
 test("a turn that looked at its item, or did anything, ends nothing", () => {
