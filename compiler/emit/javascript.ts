@@ -6,9 +6,10 @@ import { MISSING } from "../../runtime/values/macro.ts";
 import { STRING } from "../analyze/types.ts";
 import type { Func, Operator, Program, Step, Value } from "../lower/ir.ts";
 import { type Code, joinCode, js, quote } from "./code.ts";
+import { commonEnding, type Ending, LONGEST_REPEATED, piecesWritten } from "./ending.ts";
 import { type Call, type CallParts, expansionOf } from "./expansions.ts";
 import { Names } from "./names.ts";
-import { type FramedRole, frameRoles, USUAL_ROLES } from "./roles.ts";
+import { ALL_ROLES, type FramedRole, frameRoles, type Piece, textOf, USUAL_ROLES } from "./roles.ts";
 
 const NEWLINE = js`\n`;
 const OPERATORS: Record<Operator, Code> = {
@@ -31,7 +32,10 @@ const OPERATORS: Record<Operator, Code> = {
 class Printer {
   readonly names = new Names();
 
-  constructor(private readonly expands: boolean) {}
+  constructor(
+    private readonly expands: boolean,
+    private readonly ending?: Ending,
+  ) {}
 
   private list(values: Value[], site?: number): Code {
     const parts = values.map((value) => this.value(value));
@@ -63,24 +67,59 @@ class Printer {
     return js`(${this.value(test)} ? ${this.value(yes)} : ${isChecked ? this.call(no) : this.value(no)})`;
   }
 
-  private framedRole({ before, role, after }: FramedRole): Code {
-    const parts = [before && quote(before), js`role`, after && quote(after)].filter((part) => part !== "");
-    const usual = USUAL_ROLES.map(
+  /** `start` prints the fixed text that the piece begins with. */
+  private framedRole({ before, role, after }: FramedRole, start: (text: string) => Code = quote): Code {
+    const parts = [(before || start !== quote) && start(before), js`role`, after && quote(after)];
+    const usual = (this.expands ? ALL_ROLES : USUAL_ROLES).map(
       (name, index) =>
-        js`${index ? js`role` : js`(role = ${this.value(role)})`} === ${quote(name)} ? ${quote(before + name + after)} : `,
+        js`${index ? js`role` : js`(role = ${this.value(role)})`} === ${quote(name)} ? ${start(before + name + after)} : `,
     );
-    return js`(${joinCode(usual, js``)}${joinCode(parts, OPERATORS["+"])})`;
+    return js`(${joinCode(usual, js``)}${joinCode(
+      parts.filter((part): part is Code => !!part),
+      OPERATORS["+"],
+    )})`;
+  }
+
+  private piece(piece: Piece): Code {
+    return piece.op === "role" ? this.framedRole(piece) : this.value(piece);
   }
 
   private operation({ operator, operands, type }: Extract<Value, { op: "operator" }>): Code {
     const pieces = operator === "+" && type === STRING ? frameRoles(operands) : operands;
-    const parts = pieces.map((piece) => (piece.op === "role" ? this.framedRole(piece) : this.value(piece)));
-    return js`(${joinCode(parts, OPERATORS[operator])})`;
+    return js`(${joinCode(
+      pieces.map((piece) => this.piece(piece)),
+      OPERATORS[operator],
+    )})`;
+  }
+
+  /** The whole output so far. */
+  private withEnding({ output, text }: Ending): Code {
+    const name = this.names.local(output);
+    return js`(owesEnding ? ${name} + ${quote(text)} : ${name})`;
+  }
+
+  /** Writes the ending if it is owed, then the pieces, and holds the last back if it is the ending. */
+  private write(pieces: Piece[], ending: Ending): Code {
+    const name = this.names.local(ending.output);
+    const owes = textOf(pieces.at(-1)) === ending.text;
+    const written = owes ? pieces.slice(0, -1) : pieces;
+    const [first, ...rest] = written;
+    const start = (text: string): Code => js`(owesEnding ? ${quote(ending.text + text)} : ${quote(text)})`;
+    const isFixed = textOf(first) !== "" && textOf(first).length < LONGEST_REPEATED;
+    const joined = first?.op === "role" ? this.framedRole(first, start) : isFixed && start(textOf(first));
+    const head = joined ? js`${name} + ${joined}` : this.withEnding(ending);
+    const parts = [head, ...(joined ? rest : written).map((piece) => this.piece(piece))];
+    return js`(${name} = ${joinCode(parts, OPERATORS["+"])}, owesEnding = ${quote(owes)})`;
   }
 
   /** `out = out + a + b` stays as it is: the engine flattens that rope faster than the one of `out += a + b`. */
-  private assignment({ local, value }: Extract<Value, { op: "assign" }>): Code {
+  private assignment(assigned: Extract<Value, { op: "assign" }>): Code {
+    const { local, value } = assigned;
     const name = this.names.local(local);
+    if (local === this.ending?.output) {
+      const pieces = piecesWritten(assigned, local);
+      return pieces ? this.write(pieces, this.ending) : js`(${name} = ${this.value(value)}, owesEnding = false)`;
+    }
     const [first, second, third] = value.op === "operator" && value.operator === "+" ? value.operands : [];
     const addsOne = first?.op === "local" && first.local === local && !third;
     return addsOne ? js`(${name} += ${this.value(second)})` : js`(${name} = ${this.value(value)})`;
@@ -93,7 +132,7 @@ class Printer {
       case "missing":
         return this.names.helper(MISSING);
       case "local":
-        return this.names.local(value.local);
+        return value.local === this.ending?.output ? this.withEnding(this.ending) : this.names.local(value.local);
       case "assign":
         return this.assignment(value);
       case "helper":
@@ -157,9 +196,10 @@ export interface Emitted {
 
 /** `sites` names the constant that will hold the program's sites. `expands` makes the code longer and faster. */
 export function emitJavaScript({ main }: Program, sites: Code, expands = false): Emitted {
-  const printer = new Printer(expands);
+  const ending = expands && main.result.type === STRING ? commonEnding(main) : undefined;
+  const printer = new Printer(expands, ending);
   const code = js`(function (${printer.parameters(main)}, where) {
-var at = 0, role;
+var at = 0, role${ending ? js`, owesEnding = false` : js``};
 try {
 ${printer.body(main)}
 } catch (thrown) {

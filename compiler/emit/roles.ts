@@ -5,6 +5,8 @@ import type { Value } from "../lower/ir.ts";
 
 /** The roles that get their surroundings joined while compiling. Any other is joined as it comes. */
 export const USUAL_ROLES = ["user", "assistant"];
+/** The same, where the code's size matters less. */
+export const ALL_ROLES: string[] = [...USUAL_ROLES, "tool", "system"];
 
 /** A string that is likely to be a role, with the fixed texts beside it. Only speed rests on the guess. */
 export interface FramedRole {
@@ -14,18 +16,20 @@ export interface FramedRole {
   after: string;
 }
 
+export type Piece = Value | FramedRole;
+
 function looksLikeRole(value: Value): boolean {
   if (value.op === "helper") return (value.helper === addend || value.helper === str) && looksLikeRole(value.args[0]);
   return value.op === "property" ? textOf(value.key) === "role" : value.op === "local" && value.local.hint === "role";
 }
 
-function textOf(value: Value | FramedRole | undefined): string {
+export function textOf(value: Piece | undefined): string {
   return value?.op === "literal" && typeof value.value === "string" ? value.value : "";
 }
 
 /** Groups the operands of a `+` on strings. */
-export function frameRoles(operands: Value[]): (Value | FramedRole)[] {
-  const pieces: (Value | FramedRole)[] = [];
+export function frameRoles(operands: Value[]): Piece[] {
+  const pieces: Piece[] = [];
   for (let index = 0; index < operands.length; index++) {
     const role = operands[index];
     const [before, after] = [textOf(pieces.at(-1)), textOf(operands[index + 1])];
