@@ -131,11 +131,13 @@ corpusTest("Gemma 4 takes an agent's run of 4,000 messages, on both back ends", 
   }
 });
 
-corpusTest("it does through adapt and trace too", () => {
+corpusTest("it does through adapt, trace and masks too", () => {
   const [template, request] = [load("gemma4-31b"), agentRun(4000)];
-  const { text, spans } = trace(template, adapt(template, request));
+  const { text, spans, assistant } = trace(template, adapt(template, request));
   assert.ok(text === template.apply(request));
   assert.equal(spans.at(-1)?.path, ["messages", 3999, "content"]);
+  assert.is(assistant.length, 2000);
+  assert.match(text.slice(...assistant[1999]), /^Answer 999/);
 });
 
 test.run();
