@@ -1,5 +1,8 @@
 // chatc as users get it. The TypeScript loader adds a call to every closure, so the sources are not what is timed.
 import { spawnSync } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import type { Template } from "../chat/index.ts";
@@ -9,6 +12,7 @@ import { definitionOf, SPECIAL_TOKENS } from "../conformance/corpus.ts";
 const pathOf = (path: string): string => fileURLToPath(new URL(`../${path}`, import.meta.url));
 
 export const CLI: string = pathOf("dist/cli.js");
+export const INFERENCE: string = new URL("../dist/inference.js", import.meta.url).href;
 export const chatc: typeof import("../chat/index.ts") = await import(new URL("../dist/index.js", import.meta.url).href);
 
 export function compileBuilt(source: string): Template {
@@ -27,6 +31,15 @@ export async function loadClosureCompiler(): Promise<(source: string) => Templat
   const code = await bundled('export { compileDefinition } from "./compiler/compile.ts";');
   const { compileDefinition } = await importModule<typeof import("../compiler/compile.ts")>(code);
   return (source) => compileDefinition(definitionOf("template", source, SPECIAL_TOKENS), "closures");
+}
+
+export async function inTemporaryFolder<Result>(work: (folder: string) => Result | Promise<Result>): Promise<Result> {
+  const folder = mkdtempSync(join(tmpdir(), "chatc-bench-"));
+  try {
+    return await work(folder);
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
 }
 
 /** What a new Node process prints. */

@@ -1,5 +1,5 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import type { Request } from "../chat/index.ts";
 import { readTemplate, templateNames } from "../conformance/corpus.ts";
 import type { Settings } from "./measure.ts";
@@ -13,6 +13,12 @@ export interface Workload {
   name: string;
   /** The same chat with different texts, so that no call has the input of the call before it. */
   requests: Request[];
+}
+
+export interface ShareGptChat {
+  conversations: { from: string; value: string }[];
+  /** A list of functions, as JSON. */
+  tools?: string;
 }
 
 const LEADING_TEMPLATE = "qwen3-0.6b";
@@ -68,3 +74,20 @@ export function readWorkloads(corpus: string): Workload[] {
   const requests: Record<string, Request> = JSON.parse(readFileSync(join(corpus, "workloads.json"), "utf8"));
   return Object.entries(requests).map(([name, request]) => ({ name, requests: variantsOf(request) }));
 }
+
+const filesIn = (folder: string): string[] =>
+  existsSync(folder) ? readdirSync(folder).map((name) => join(folder, name)) : [];
+
+export const chatFiles = (corpus: string): string[] =>
+  filesIn(join(corpus, "chats")).filter((name) => name.endsWith(".json"));
+
+export const readChatFile = (file: string): ShareGptChat[] => JSON.parse(readFileSync(file, "utf8"));
+
+export const readChats = (corpus: string): ShareGptChat[] => chatFiles(corpus).flatMap(readChatFile);
+
+export const corpusTokenizers = (corpus: string): string[] =>
+  filesIn(join(corpus, "tokenizers")).filter((folder) => existsSync(join(folder, "tokenizer.json")));
+
+/** The folder's name, or for an npm package's `models/`, the package's. */
+export const tokenizerName = (folder: string): string =>
+  basename(basename(folder) === "models" ? dirname(folder) : folder);

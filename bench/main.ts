@@ -74,7 +74,7 @@ await runCommand(
     .addOption(new Option("--only <measures...>", "measures to run").choices(MEASURES))
     .option("--templates <names...>", "time only the templates whose names hold one of these")
     .option("--workloads <names...>", "the same for workloads")
-    .option("--tokenizers <folders...>", "measure these tokenizers as well as the corpus's")
+    .option("--tokenizers <folders...>", "folders with a tokenizer.json, for the measures that tokenize")
     .option("--rounds <count>", "turns for each contender", positiveNumber, 7)
     .option("--no-python", "leave Python out")
     .option("--write <folder>", "also put these measures and their charts into benchmark.md there")

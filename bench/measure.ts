@@ -7,7 +7,7 @@ export interface Settings {
   /** Parts of names: only the templates and workloads that hold one are timed. */
   templates?: string[];
   workloads?: string[];
-  /** Folders with a tokenizer.json, to measure besides those of the corpus. */
+  /** Folders with a tokenizer.json, which `tokenize` adds to the corpus's, and `unseen` and `masks` take in their place. */
   tokenizers?: string[];
   /** How many turns each contender gets. The median turn counts. */
   rounds: number;

@@ -1,13 +1,13 @@
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { createReadStream, mkdtempSync, rmSync, statSync } from "node:fs";
+import { createReadStream, rmSync, statSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
-import { availableParallelism, tmpdir } from "node:os";
+import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { SPECIAL_TOKENS, templatePath } from "../../conformance/corpus.ts";
 import { PYTHON } from "../../conformance/python.ts";
-import { CLI, runNode } from "../built.ts";
+import { CLI, inTemporaryFolder, runNode } from "../built.ts";
 import { leadingSource, readWorkloads, type Workload } from "../corpus.ts";
 import { duration, median, times } from "../figures.ts";
 import type { Measure, Report, Settings } from "../measure.ts";
@@ -123,7 +123,4 @@ async function measureIn(folder: string, settings: Settings): Promise<Report> {
   };
 }
 
-export const measure: Measure = (settings) => {
-  const folder = mkdtempSync(join(tmpdir(), "chatc-bench-"));
-  return measureIn(folder, settings).finally(() => rmSync(folder, { recursive: true }));
-};
+export const measure: Measure = (settings) => inTemporaryFolder((folder) => measureIn(folder, settings));

@@ -6,20 +6,15 @@ import time
 from tokenizers import Tokenizer
 
 
-def prepare(file, source=None, special_tokens=None, chats=None, texts=None):
-    rust = Tokenizer.from_file(file)
-    if texts:
-        encode = lambda text: rust.encode(text, add_special_tokens=False).ids
-    else:
-        from transformers import PreTrainedTokenizerFast
+def prepare(file, source, special_tokens, chats):
+    from transformers import PreTrainedTokenizerFast
 
-        tokenizer = PreTrainedTokenizerFast(tokenizer_object=rust, chat_template=source, **special_tokens)
-        rust = tokenizer.backend_tokenizer
-        encode = lambda chat: tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_dict=False)
+    rust = Tokenizer.from_file(file)
+    tokenizer = PreTrainedTokenizerFast(tokenizer_object=rust, chat_template=source, **special_tokens)
 
     def call(_number):
-        rust.model._clear_cache()
-        return [encode(item) for item in texts or chats]
+        tokenizer.backend_tokenizer.model._clear_cache()
+        return [tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_dict=False) for chat in chats]
 
     return call
 

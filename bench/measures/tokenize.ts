@@ -1,14 +1,14 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { readFileSync } from "node:fs";
+import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Tokenizer } from "@huggingface/tokenizers";
 import type { Message } from "../../chat/index.ts";
 import { PYTHON } from "../../conformance/python.ts";
 import type { PromptTokenizer } from "../../inference/tokenizer/chat-tokenizer.ts";
 import { definitionOf } from "../../runtime/chat/template.ts";
-import { runNode } from "../built.ts";
-import { readWorkloads } from "../corpus.ts";
+import { INFERENCE, runNode } from "../built.ts";
+import { chatFiles, corpusTokenizers, readChatFile, readWorkloads, tokenizerName } from "../corpus.ts";
 import { duration, geometricMean, median, megabytes, times } from "../figures.ts";
 import type { Measure, Settings } from "../measure.ts";
 import { huggingFace } from "../peers.ts";
@@ -37,12 +37,8 @@ const CHATS_PER_FILE = 40;
 const LOADS = 3;
 /** For loading, and for a tokenizer that comes without a template. */
 const FORMAT = "chatml";
-const INFERENCE = new URL("../../dist/inference.js", import.meta.url).href;
 
 const { loadTokenizer }: typeof import("../../inference/index.ts") = await import(INFERENCE);
-
-const filesIn = (folder: string): string[] =>
-  existsSync(folder) ? readdirSync(folder).map((name) => join(folder, name)) : [];
 
 /** What a server is asked at each turn of the longest workload. */
 function growingChats(corpus: string): Message[][] {
@@ -55,13 +51,10 @@ function growingChats(corpus: string): Message[][] {
 
 /** Each ShareGPT conversation as one message, so that no stretch of text comes twice. */
 function unseenChats(file: string): Message[][] {
-  const rows: { conversations: { value: string }[] }[] = JSON.parse(readFileSync(file, "utf8"));
+  const rows = readChatFile(file);
   const texts = new Set(rows.map(({ conversations }) => conversations.map(({ value }) => value).join("\n")));
   return [...texts].slice(0, CHATS_PER_FILE).map((content) => [{ role: "user", content }]);
 }
-
-/** The folder's name, or for an npm package's `models/`, the package's. */
-const nameOf = (folder: string): string => basename(basename(folder) === "models" ? dirname(folder) : folder);
 
 function loadInNode(imports: string, load: string): string {
   const script = `${imports};
@@ -93,7 +86,7 @@ function loadingOf(folder: string, { rounds, python }: Settings): string[][] {
   function rowOf(work: string, figure: keyof Load, show: (value: number) => string): string[] {
     const [ours, peers, rust] = contenders.map((_, index) => median(turns.map((turn) => turn[index][figure])));
     const [cell, ratio] = python ? [show(rust), times(rust / ours)] : ["", ""];
-    return [nameOf(folder), work, show(ours), "", show(peers), cell, times(peers / ours), ratio];
+    return [tokenizerName(folder), work, show(ours), "", show(peers), cell, times(peers / ours), ratio];
   }
   return [rowOf("loading", "milliseconds", duration), rowOf("loading: peak memory", "peak", megabytes)];
 }
@@ -122,11 +115,11 @@ async function rowsOf(folder: string, { corpus, rounds, python, workloads }: Set
       const prompts = texts ?? chats.map((chat) => render({ ...specialTokens, ...requestOf(chat) }));
       return prompts.map((text) => theirs.encode(text, { add_special_tokens: false }).ids);
     });
-    const job = texts ? { file, texts } : { file, source, special_tokens: specialTokens, chats };
+    const job = { file, source, special_tokens: specialTokens, chats };
     const contenders = [chatc("parse"), chatc("escape"), { ...javascript, peer: true }];
-    const timings = await race([...contenders, ...(python ? [pythonContender("tokenize", job)] : [])], rounds);
+    const timings = await race([...contenders, ...(python && !texts ? [pythonContender("tokenize", job)] : [])], rounds);
     return {
-      model: nameOf(folder),
+      model: tokenizerName(folder),
       work,
       parse: timings[0],
       escape: timings[1],
@@ -137,7 +130,7 @@ async function rowsOf(folder: string, { corpus, rounds, python, workloads }: Set
 
   const wanted = (work: string): boolean => workloads?.some((part) => work.includes(part)) ?? true;
   const rows = wanted(GROWING) ? [await rowOf(GROWING, growingChats(corpus))] : [];
-  for (const chats of filesIn(join(corpus, "chats")).filter((name) => name.endsWith(".json"))) {
+  for (const chats of chatFiles(corpus)) {
     const work = `unseen: ${basename(chats, ".json")}`;
     if (wanted(work)) rows.push(await rowOf(work, unseenChats(chats)));
   }
@@ -158,8 +151,7 @@ function findingsOf(label: string, rows: Row[]): string[] {
 }
 
 export const measure: Measure = async (settings) => {
-  const folders = filesIn(join(settings.corpus, "tokenizers")).filter((one) => existsSync(join(one, "tokenizer.json")));
-  folders.push(...(settings.tokenizers ?? []));
+  const folders = [...corpusTokenizers(settings.corpus), ...(settings.tokenizers ?? [])];
   // These come first, since a new process's peak starts from the size of this one.
   const loading = folders.flatMap((folder) => loadingOf(folder, settings));
   const rows: Row[] = [];
@@ -172,7 +164,8 @@ export const measure: Measure = async (settings) => {
       "Each model has its own template, and every cache of every contender is emptied before each run. Growing turns " +
       "encode the longest workload again after each question, as a server does. Unseen text is the first " +
       `${CHATS_PER_FILE} chats of a file, which the peers only tokenize. The JavaScript peers are @huggingface/jinja ` +
-      "and @huggingface/tokenizers; Python is transformers on the Rust library. A † marks ids that are not chatc's. " +
+      "and @huggingface/tokenizers; Python is transformers on the Rust library that it installs. Faster ones " +
+      "exist, so unseen text has a section of its own for them. A † marks ids that are not chatc's. " +
       `Each load is a new process, at most ${LOADS} times, and its memory is that of the whole process.`,
     table: [
       [
