@@ -69,6 +69,7 @@ function writeColumns({ columns }: Line): void {
     const value = columns[name];
     writer.json(`${separator}"${name}":`);
     if (typeof value === "string") writer.string(value);
+    else if (Array.isArray(value)) writer.integers(value);
     else writer.json(JSON.stringify(value));
     separator = ",";
   }

@@ -10,6 +10,14 @@ const ESCAPES = Array.from({ length: BACKSLASH + 1 }, (_, code) =>
   JSON.stringify(String.fromCharCode(code)).slice(1, -1),
 );
 
+const [OPEN_BRACKET, CLOSE_BRACKET, COMMA, MINUS, ZERO] = Buffer.from("[],-0");
+/** With its sign and a comma. */
+const WIDEST_INTEGER = 12;
+/** For each number below 10,000, its four digits in ASCII, with the first in the highest byte. */
+const FOUR_DIGITS = new Int32Array(1e4).map((_, number) =>
+  [1000, 100, 10, 1].reduce((word, unit) => (word << 8) | (ZERO + (Math.floor(number / unit) % 10)), 0),
+);
+
 function checkWellFormed(text: string): void {
   if (text.isWellFormed()) return;
   throw new Error("The text has half of a surrogate pair, such as a cut emoji, which UTF-8 can't hold");
@@ -70,6 +78,38 @@ export class LineWriter {
       }
     }
     bytes[to++] = QUOTE;
+    this.length = to;
+  }
+
+  /** Adds what `JSON.stringify` would for a list of 32-bit integers, writing up to four digits at a time. */
+  integers(list: number[]): void {
+    this.reserve(list.length * WIDEST_INTEGER + 6);
+    const { bytes, words } = this;
+    let to = this.length;
+    bytes[to++] = OPEN_BRACKET;
+    for (let index = 0; index < list.length; index++) {
+      let value = list[index];
+      if (value < 0) {
+        bytes[to++] = MINUS;
+        value = -value;
+      }
+      if (value < 10) {
+        bytes[to++] = ZERO + value;
+      } else if (value < 1e8) {
+        const high = (value / 1e4) | 0;
+        const lead = high || value;
+        const width = 1 + +(lead > 9) + +(lead > 99) + +(lead > 999);
+        words.setInt32(to, FOUR_DIGITS[lead] << (32 - 8 * width));
+        to += width;
+        if (high) {
+          words.setInt32(to, FOUR_DIGITS[value - high * 1e4]);
+          to += 4;
+        }
+      } else to += bytes.write(`${value}`, to);
+      bytes[to++] = COMMA;
+    }
+    if (list.length) to--;
+    bytes[to++] = CLOSE_BRACKET;
     this.length = to;
   }
 

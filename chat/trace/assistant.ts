@@ -28,10 +28,29 @@ class TurnFinder {
     private readonly ending: TurnEnding,
   ) {}
 
+  private partOf(messages: unknown[], prompt: boolean): Prepared {
+    const { request: whole, size, limits } = this.prepared;
+    const request =
+      whole instanceof Map
+        ? makeDict([...dictPairs(whole), ["messages", messages], ["add_generation_prompt", prompt]])
+        : { ...whole, messages, add_generation_prompt: prompt };
+    return { request, size, limits };
+  }
+
   private renderPart(messages: unknown[], prompt: boolean): ChatView | undefined {
-    const changes = Object.entries({ messages, add_generation_prompt: prompt, continue_final_message: false });
-    const request = makeDict([...dictPairs(this.prepared.request), ...changes]);
-    return unlessRefused(() => new ChatView(this.tracer.render({ ...this.prepared, request }, this.options)));
+    return unlessRefused(() => new ChatView(this.tracer.render(this.partOf(messages, prompt), this.options)));
+  }
+
+  private textOfPart(messages: unknown[]): string | undefined {
+    return unlessRefused(() => this.tracer.text(this.partOf(messages, false), this.options));
+  }
+
+  /** The chat up to and with a turn. For the last turn of a short chat, that is the rendering at hand. */
+  private renderThrough(index: number): ChatView | undefined {
+    const { history, prepared } = this;
+    const messages = [...history.before(index), history.messages[index]];
+    const isWhole = messages.length === history.messages.length && !dictGet(prepared.request, "add_generation_prompt");
+    return isWhole ? this.whole : this.renderPart(messages, false);
   }
 
   /** Where the whole text's counterpart of `probe` up to `until` stops, and whether that is all of it. */
@@ -51,7 +70,7 @@ class TurnFinder {
     const prompted = this.renderPart(before, true);
     const header = prompted && this.follow(prompted, index - 1);
     const own = this.whole.startOfData(index, header?.from ?? 0);
-    if (header?.complete && prompted?.text !== this.renderPart(before, false)?.text) return Math.min(header.to, own);
+    if (header?.complete && prompted?.text !== this.textOfPart(before)) return Math.min(header.to, own);
     // The generation prompt is missing or unlike this header, so take what stands before a plain reply in its place.
     const reply = this.history.sampleReply(index);
     const probes = [
@@ -99,7 +118,7 @@ class TurnFinder {
     )
       return [];
     const start = this.startOf(index);
-    const last = this.renderPart([...history.before(index), history.messages[index]], false);
+    const last = this.renderThrough(index);
     const end = start === undefined ? undefined : this.endOf(index, start, last);
     if (start === undefined || end === undefined || end <= start) {
       return printed

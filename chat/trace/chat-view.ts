@@ -18,11 +18,27 @@ function indexFrom(runs: Run[], offset: number): number {
   return index;
 }
 
+/** Pairs the runs of each origin in their order, and gives the ends of the pair that is last among `others`. */
+function lastSharedEnds(own: Run[], others: Run[]): [own: number, other: number] | undefined {
+  if (!own.length || !others.length) return undefined;
+  if (own.length === others.length && own.every((run, at) => run.origin === others[at].origin))
+    return [own[own.length - 1].end, others[others.length - 1].end];
+  const unpaired = new Map<Origin, Run[]>();
+  for (const run of own.toReversed())
+    (unpaired.get(run.origin) ?? unpaired.set(run.origin, []).get(run.origin))?.push(run);
+  let ends: [number, number] | undefined;
+  for (const other of others) {
+    const match = unpaired.get(other.origin)?.pop();
+    if (match) ends = [match.end, other.end];
+  }
+  return ends;
+}
+
 /** A rendering, with the runs of its messages sorted by message. */
 export class ChatView {
   readonly text: string;
   private readonly runs: Run[] = [];
-  private readonly byMessage = new Map<number, Run[]>();
+  private readonly byMessage: Run[][] = [];
 
   constructor({ text, runs }: Rendering) {
     this.text = text;
@@ -30,12 +46,13 @@ export class ChatView {
       const message = messageOf(run);
       if (message === undefined) continue;
       this.runs.push(run);
-      (this.byMessage.get(message) ?? this.byMessage.set(message, []).get(message))?.push(run);
+      if (this.byMessage[message]) this.byMessage[message].push(run);
+      else this.byMessage[message] = [run];
     }
   }
 
   runsOf(message: number): Run[] {
-    return this.byMessage.get(message) ?? [];
+    return this.byMessage[message] ?? [];
   }
 
   /** Where a message's first data at or after `offset` starts; Infinity if it has none. */
@@ -59,12 +76,8 @@ export class ChatView {
    */
   alignWith(probe: ChatView, last: number, first: number): [own: number, other: number] | undefined {
     for (let message = last; message >= first; message--) {
-      const mine = new Map<Origin, Run[]>();
-      for (const run of this.runsOf(message).toReversed())
-        (mine.get(run.origin) ?? mine.set(run.origin, []).get(run.origin))?.push(run);
-      const pairs = probe.runsOf(message).map((run) => [mine.get(run.origin)?.pop(), run]);
-      const [own, other] = pairs.findLast(([match]) => match) ?? [];
-      if (own && other) return [own.end, other.end];
+      const ends = lastSharedEnds(this.runsOf(message), probe.runsOf(message));
+      if (ends) return ends;
     }
     return undefined;
   }

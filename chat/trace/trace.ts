@@ -1,11 +1,11 @@
 import type { Request } from "../../runtime/chat/request.ts";
 import type { RenderOptions, Template } from "../../runtime/chat/template.ts";
 import { truthy } from "../../runtime/values/compare.ts";
-import { fieldsOf } from "../../runtime/values/fields.ts";
+import { viewOf } from "../../runtime/values/fields.ts";
 import { proberOf } from "../probe/prober.ts";
 import { assistantRanges } from "./assistant.ts";
 import { type Span, spanOf } from "./span.ts";
-import { type Range, tracerOf } from "./tracer.ts";
+import { type Prepared, type Range, type Rendering, tracerOf } from "./tracer.ts";
 
 /** Offsets are those that `String.slice` takes. */
 export interface Trace {
@@ -17,26 +17,62 @@ export interface Trace {
   readonly assistant: Range[];
 }
 
+/** What `{% generation %}` tags mark, or else what is derived by rendering parts of the chat again. */
+function assistantOf(template: Template, request: Request, prepared: Prepared, rendering: Rendering, clock: RenderOptions): Range[] {
+  if (rendering.generated.length) return rendering.generated;
+  const prober = proberOf(template, request, truthy(viewOf(request).tools));
+  return assistantRanges(tracerOf(template), prepared, rendering, clock, prober);
+}
+
+/** Its spans and ranges are worked out when they are first read. */
+class MessageTrace implements Trace {
+  readonly text: string;
+  private readonly prepared: Prepared;
+  private readonly rendering: Rendering;
+  private knownSpans?: Span[];
+  private knownRanges?: Range[];
+
+  constructor(
+    private readonly template: Template,
+    private readonly request: Request,
+    private readonly clock: RenderOptions,
+  ) {
+    const tracer = tracerOf(template);
+    this.prepared = tracer.prepare(request, "messages");
+    this.rendering = tracer.render(this.prepared, clock);
+    this.text = this.rendering.text;
+  }
+
+  get spans(): Span[] {
+    this.knownSpans ??= this.rendering.runs.map(spanOf);
+    return this.knownSpans;
+  }
+
+  get assistant(): Range[] {
+    this.knownRanges ??= assistantOf(this.template, this.request, this.prepared, this.rendering, this.clock);
+    return this.knownRanges;
+  }
+}
+
+/** Deriving the ranges renders again, and must see the same clock. */
+const clockOf = (options?: RenderOptions): RenderOptions => ({ now: options?.now ?? new Date() });
+
+/** `trace` with only the spans of the messages' values, less their roles. It is several times as fast where there are tools. */
+export function traceMessages(template: Template, request: Request, options?: RenderOptions): Trace {
+  return new MessageTrace(template, request, clockOf(options));
+}
+
 export function trace(template: Template, request: Request, options?: RenderOptions): Trace {
   const tracer = tracerOf(template);
   const prepared = tracer.prepare(request);
-  // Deriving the ranges renders again, and must see the same clock.
-  const clock = { now: options?.now ?? new Date() };
+  const clock = clockOf(options);
   const rendering = tracer.render(prepared, { ...options, ...clock });
   let assistant: Range[] | undefined;
   return {
     text: rendering.text,
     spans: rendering.runs.map(spanOf),
     get assistant() {
-      assistant ??= rendering.generated.length
-        ? rendering.generated
-        : assistantRanges(
-            tracer,
-            prepared,
-            rendering,
-            clock,
-            proberOf(template, request, truthy(fieldsOf(request).tools)),
-          );
+      assistant ??= assistantOf(template, request, prepared, rendering, clock);
       return assistant;
     },
   };

@@ -13,7 +13,7 @@ import { DEFAULT_LIMITS, type Limits, meter, metered } from "../../runtime/limit
 import { isDict, type Str } from "../../runtime/values/kinds.ts";
 import { rawText } from "../../runtime/values/text.ts";
 import { originMeter, piecesOf } from "../../runtime/values/traced-text.ts";
-import { type Copy, withOrigins } from "./prepare.ts";
+import { type Copy, type Scope, withOrigins } from "./prepare.ts";
 import type { Run, Span } from "./span.ts";
 
 export type { Span };
@@ -83,26 +83,34 @@ export class Tracer {
     this.traced = createTemplate(definition, renderers);
   }
 
-  prepare(request: Request): Prepared {
+  prepare(request: Request, scope: Scope = "request"): Prepared {
     if (!isDict(request)) badRequest("Expected a request, such as { messages }");
     const limits = { ...DEFAULT_LIMITS, ...allowanceFor(request), ...this.ownLimits };
     const copy = within(limits, () => {
       // Copying also reads what the template doesn't.
       meter.work += this.baseWork * STEPS.mostPerWork;
-      return withOrigins(request);
+      return withOrigins(request, scope);
     });
     return { ...copy, limits };
   }
 
-  render({ request, size, limits }: Prepared, options?: RenderOptions): Rendering {
+  render(prepared: Prepared, options?: RenderOptions): Rendering {
+    return this.run(prepared, options, (output) => within(prepared.limits, () => describe(output)));
+  }
+
+  /** The text alone, which saves working out its runs. */
+  text(prepared: Prepared, options?: RenderOptions): string {
+    return this.run(prepared, options, rawText);
+  }
+
+  private run<T>({ request, size, limits }: Prepared, options: RenderOptions | undefined, read: (output: Str) => T): T {
     const least = this.baseWork * ORIGINS.leastPerWork;
     // A caller's filter may trace another template in the middle of this one.
     const outer = originMeter.left;
     this.extraSteps = Math.min(size * STEPS.perValue, limits.work * STEPS.mostPerWork);
     originMeter.left = Math.min(least + size * ORIGINS.perValue, limits.work * ORIGINS.mostPerWork);
     try {
-      const output: Str = this.traced.apply(request as Request, options);
-      return within(limits, () => describe(output));
+      return read(this.traced.apply(request as Request, options));
     } finally {
       originMeter.left = outer;
     }

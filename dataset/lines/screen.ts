@@ -1,5 +1,5 @@
 // Keeps the control tokens in a row's data from passing for the template's own.
-import { type Trace, trace } from "../../chat/trace/trace.ts";
+import { type Trace, traceMessages } from "../../chat/trace/trace.ts";
 import type { PromptTokenizer } from "../../inference/tokenizer/chat-tokenizer.ts";
 import type { ForgerFinder } from "../../inference/tokenizer/guard.ts";
 import { refuseForgery } from "../../inference/tokenizer/refuse-forgery.ts";
@@ -11,7 +11,7 @@ export interface Screened {
   text: string;
   /** Tells which of the text's tokens are to be escaped. */
   findForger?: ForgerFinder;
-  /** The trace of that same text. */
+  /** A trace of that same text, with at least the spans of the messages' values. */
   trace(): Trace;
 }
 
@@ -32,9 +32,9 @@ export function screenOf(model: PromptTokenizer | Template, options: RowOptions)
   return (request, text) => {
     if (mode === "reject" || (mode === "escape" && !guard))
       refuseForgery(model, request, guard ? REMEDIES.ids : REMEDIES.text);
+    const guarded = guard?.render(request, { now }, text);
     let traced: Trace | undefined;
-    const traceOnce = (): Trace =>
-      (traced ??= guard ? guard.trace(request, { now }) : trace(template, request, { now }));
-    return guard ? { ...guard.render(request, { now }, text), trace: traceOnce } : { text, trace: traceOnce };
+    const trace = (): Trace => (traced ??= guarded?.trace() ?? traceMessages(template, request, { now }));
+    return { text: guarded?.text ?? text, findForger: guarded?.findForger, trace };
   };
 }

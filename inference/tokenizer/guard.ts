@@ -1,7 +1,7 @@
 // Decides which control tokens in a prompt are there by right: the template's own, and those that their author may write.
 
 import { describePath } from "../../chat/model/chat.ts";
-import { type Trace, trace } from "../../chat/trace/trace.ts";
+import { type Trace, trace, traceMessages } from "../../chat/trace/trace.ts";
 import type { Span } from "../../chat/trace/tracer.ts";
 import { attempt } from "../../runtime/attempt.ts";
 import { badRequest, type Request } from "../../runtime/chat/request.ts";
@@ -25,6 +25,8 @@ export type ForgerFinder = (start: number, end: number, token: string) => Forger
 export interface GuardedText {
   text: string;
   findForger: ForgerFinder;
+  /** A trace of that same text, with at least the spans of the messages' values. */
+  trace(): Trace;
 }
 
 /** Stands for an opener. No filter escapes it, trims it or changes its case. */
@@ -69,7 +71,7 @@ export class PromptGuard {
   render(request: Request, options: RenderOptions = {}, rendered?: string): GuardedText {
     const clock = { now: options.now ?? new Date() };
     const hidden = this.#traceWithoutCues(request, clock);
-    if (hidden) return { text: hidden.text, findForger: this.forgerFinder(request, hidden) };
+    if (hidden) return { text: hidden.text, findForger: this.forgerFinder(request, hidden), trace: () => hidden };
     const text = rendered ?? this.#template.apply(request, clock);
     const inertText = this.#hasOpener(request) ? this.#withoutOpeners(request, text, clock) : text;
     let traced: ForgerFinder | undefined;
@@ -78,7 +80,7 @@ export class PromptGuard {
       traced ??= this.forgerFinder(request, trace(this.#template, request, clock));
       return traced(start, end, token);
     };
-    return { text, findForger };
+    return { text, findForger, trace: () => traceMessages(this.#template, request, clock) };
   }
 
   /** Whether the request's data is sure to have no part in any token as it is spelled. This takes no rendering. */

@@ -15,7 +15,9 @@ export class Origin {
     readonly key: string | number,
   ) {
     this.depth = (parent?.depth ?? 0) + 1;
-    this.head = parent && this.depth > HEAD_LENGTH ? parent.head : [...(parent?.head ?? []), key];
+    if (!parent) this.head = [key];
+    else if (this.depth > HEAD_LENGTH) this.head = parent.head;
+    else this.head = parent.parent ? [parent.parent.key, parent.key, key] : [parent.key, key];
   }
 
   toPath(): Path {

@@ -55,8 +55,11 @@ export class TracedText extends RichText {
       if (typeof part === "number") {
         offset += part;
         append(pieces, OWN_TEXT, offset);
+      } else if (part.known instanceof Origin) {
+        offset += part.text.length;
+        append(pieces, { end: 0, origin: part.known, block: undefined }, offset);
       } else if (part.known) {
-        for (const piece of part.pieces) append(pieces, piece, offset + piece.end);
+        for (const piece of part.known) append(pieces, piece, offset + piece.end);
         offset += part.text.length;
       } else waiting.push(part.right, part.left);
     }
@@ -121,7 +124,7 @@ export class TracedText extends RichText {
   }
 }
 
-const OWN_TEXT: Piece = { end: 0 };
+const OWN_TEXT: Piece = { end: 0, origin: undefined, block: undefined };
 
 function append(pieces: Piece[], { origin, block }: Piece, end: number): void {
   spendOrigins(1);

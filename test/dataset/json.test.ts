@@ -38,4 +38,15 @@ test("a LineWriter writes strings as JSON.stringify does", () => {
   fc.assert(fc.property(fc.array(fc.string({ unit, maxLength: 40 })), agrees), { seed: 1, numRuns: 1000 });
 });
 
+test("a LineWriter writes integers as JSON.stringify does", () => {
+  const writer = new LineWriter();
+  const nearPower = fc.tuple(fc.nat(9), fc.integer({ min: -2, max: 2 })).map(([power, step]) => 10 ** power + step);
+  const integer = fc.oneof(nearPower, fc.nat(300_000), fc.constant(-100), fc.integer());
+  const agrees = (lists) => {
+    for (const list of lists) writer.integers(list);
+    assert.is(Buffer.from(writer.take()).toString(), lists.map((list) => JSON.stringify(list)).join(""));
+  };
+  fc.assert(fc.property(fc.array(fc.array(integer)), agrees), { seed: 1, numRuns: 500 });
+});
+
 test.run();
