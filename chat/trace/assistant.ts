@@ -1,22 +1,28 @@
 // Finds each assistant turn in a template that has no {% generation %} tags, by rendering parts of the chat again.
 
 import { unlessRefused } from "../../runtime/attempt.ts";
-import { badRequest } from "../../runtime/chat/request.ts";
-import type { RenderOptions } from "../../runtime/chat/template.ts";
+import { badRequest, type Request } from "../../runtime/chat/request.ts";
+import type { RenderOptions, Template } from "../../runtime/chat/template.ts";
 import { truthy } from "../../runtime/values/compare.ts";
 import { dictGet, dictPairs, makeDict } from "../../runtime/values/dict.ts";
+import { viewOf } from "../../runtime/values/fields.ts";
 import type { Dict } from "../../runtime/values/kinds.ts";
 import { unwrapRich } from "../../runtime/values/text.ts";
 import { type TurnEnding, turnEnding } from "../probe/ending.ts";
 import { leadingMarker, sharedStart } from "../probe/markers.ts";
-import type { Prober } from "../probe/prober.ts";
+import { proberOf } from "../probe/prober.ts";
 import { ChatView } from "./chat-view.ts";
 import { History } from "./history.ts";
+import { type Marks, marksOf, outlineKey, outlineOf, rangesAt } from "./outline.ts";
 import type { Run } from "./span.ts";
-import type { Prepared, Range, Rendering, Tracer } from "./tracer.ts";
+import { type Prepared, type Range, type Rendering, type Tracer, tracerOf } from "./tracer.ts";
 
 /** How far past a turn's data its header or ending is looked for. */
 const REACH = 4096;
+const MOST_OUTLINES = 1024;
+const LONGEST_KEY = 8192;
+/** An outline depends on its key alone. */
+const OUTLINE_CLOCK: RenderOptions = { now: new Date(2025, 0, 1) };
 
 class TurnFinder {
   constructor(
@@ -140,21 +146,13 @@ class TurnFinder {
   }
 }
 
-export function assistantRanges(
-  tracer: Tracer,
-  prepared: Prepared,
-  rendering: Rendering,
-  options: RenderOptions,
-  prober: Prober,
-): Range[] {
+function findTurns(template: Template, given: Request, prepared: Prepared, whole: ChatView, options: RenderOptions): Range[] {
   const { request } = prepared;
-  if (truthy(dictGet(request, "continue_final_message")))
-    badRequest("continue_final_message and an assistant mask exclude each other");
-  const whole = new ChatView(rendering);
   const history = new History(dictGet(request, "messages") as unknown[], (index) => whole.runsOf(index).length > 0);
   const turns = [...history.roles.keys()].filter((index) => history.roles[index] === "assistant");
   if (!turns.length) return [];
-  const finder = new TurnFinder(tracer, prepared, history, whole, options, prober.learn(turnEnding));
+  const prober = proberOf(template, given, truthy(viewOf(given).tools));
+  const finder = new TurnFinder(tracerOf(template), prepared, history, whole, options, prober.learn(turnEnding));
   const ranges: Range[] = [];
   for (const [start, end] of turns.flatMap((index) => finder.rangesOf(index)).sort((a, b) => a[0] - b[0])) {
     const last = ranges.at(-1);
@@ -164,4 +162,34 @@ export function assistantRanges(
   return ranges.length
     ? ranges
     : badRequest("The template prints none of the assistant's turns, so there is nothing to mask");
+}
+
+const outlines = new WeakMap<Template, Map<string, Marks | undefined>>();
+
+function outlineMarks(template: Template, request: Request): Marks | undefined {
+  const key = outlineKey(request);
+  if (!key || key.length > LONGEST_KEY) return undefined;
+  const known = outlines.get(template) ?? new Map<string, Marks | undefined>();
+  let marks = known.get(key);
+  if (marks || known.has(key)) return marks;
+  marks = unlessRefused(() => {
+    const outline = outlineOf(request);
+    const tracer = tracerOf(template);
+    const prepared = tracer.prepare(outline, "messages");
+    const view = new ChatView(tracer.render(prepared, OUTLINE_CLOCK));
+    return marksOf(outline, view, findTurns(template, outline, prepared, view, OUTLINE_CLOCK));
+  });
+  if (known.size >= MOST_OUTLINES) known.clear();
+  outlines.set(template, known.set(key, marks));
+  return marks;
+}
+
+/** What `{% generation %}` tags mark, or else the turns of the request's outline, or else those found in the chat itself. */
+export function assistantRanges(template: Template, request: Request, prepared: Prepared, rendering: Rendering, options: RenderOptions): Range[] {
+  if (rendering.generated.length) return rendering.generated;
+  if (truthy(dictGet(prepared.request, "continue_final_message")))
+    badRequest("continue_final_message and an assistant mask exclude each other");
+  const whole = new ChatView(rendering);
+  const marks = outlineMarks(template, request);
+  return (marks && rangesAt(marks, whole, request.messages.length)) ?? findTurns(template, request, prepared, whole, options);
 }

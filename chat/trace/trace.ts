@@ -1,8 +1,5 @@
 import type { Request } from "../../runtime/chat/request.ts";
 import type { RenderOptions, Template } from "../../runtime/chat/template.ts";
-import { truthy } from "../../runtime/values/compare.ts";
-import { viewOf } from "../../runtime/values/fields.ts";
-import { proberOf } from "../probe/prober.ts";
 import { assistantRanges } from "./assistant.ts";
 import { type Span, spanOf } from "./span.ts";
 import { type Prepared, type Range, type Rendering, tracerOf } from "./tracer.ts";
@@ -15,13 +12,6 @@ export interface Trace {
   spans: Span[];
   /** What the model would have had to generate. Reading this throws a TemplateError where that can't be derived. */
   readonly assistant: Range[];
-}
-
-/** What `{% generation %}` tags mark, or else what is derived by rendering parts of the chat again. */
-function assistantOf(template: Template, request: Request, prepared: Prepared, rendering: Rendering, clock: RenderOptions): Range[] {
-  if (rendering.generated.length) return rendering.generated;
-  const prober = proberOf(template, request, truthy(viewOf(request).tools));
-  return assistantRanges(tracerOf(template), prepared, rendering, clock, prober);
 }
 
 /** Its spans and ranges are worked out when they are first read. */
@@ -49,7 +39,7 @@ class MessageTrace implements Trace {
   }
 
   get assistant(): Range[] {
-    this.knownRanges ??= assistantOf(this.template, this.request, this.prepared, this.rendering, this.clock);
+    this.knownRanges ??= assistantRanges(this.template, this.request, this.prepared, this.rendering, this.clock);
     return this.knownRanges;
   }
 }
@@ -72,7 +62,7 @@ export function trace(template: Template, request: Request, options?: RenderOpti
     text: rendering.text,
     spans: rendering.runs.map(spanOf),
     get assistant() {
-      assistant ??= assistantOf(template, request, prepared, rendering, clock);
+      assistant ??= assistantRanges(template, request, prepared, rendering, clock);
       return assistant;
     },
   };
