@@ -11,6 +11,7 @@ import os
 import sys
 import time
 
+STARTED = time.perf_counter()
 os.environ.update(RAYON_NUM_THREADS="1", FASTOKENS_BPE_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 import numpy
@@ -65,6 +66,7 @@ def main(peer, file, texts_file, output=None):
     package = importlib.import_module(peer)
     if peer == "gigatoken":
         importlib.import_module("awkward")
+    imports = (time.perf_counter() - STARTED) * 1000
     with open(texts_file, encoding="utf-8") as source:
         texts = json.load(source)
     start = time.perf_counter()
@@ -72,7 +74,7 @@ def main(peer, file, texts_file, output=None):
     if not output:
         return [time_documents(encode, lists, documents) for documents in texts]
     write_rows(encode, lists, texts, output)
-    return {"milliseconds": (time.perf_counter() - start) * 1000}
+    return {"milliseconds": (time.perf_counter() - start) * 1000, "imports": imports}
 
 
 print(json.dumps(main(*sys.argv[1:])))

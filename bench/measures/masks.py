@@ -5,6 +5,7 @@ import os
 import sys
 import time
 
+started = time.perf_counter()
 os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
 
 from tokenizers import Tokenizer, models
@@ -24,4 +25,4 @@ milliseconds = (time.perf_counter() - start) * 1000
 
 with open(output, "w") as file:
     json.dump(prompts, file)
-print(json.dumps({"milliseconds": milliseconds}))
+print(json.dumps({"milliseconds": milliseconds, "imports": (start - started) * 1000}))

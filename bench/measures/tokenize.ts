@@ -117,7 +117,10 @@ async function rowsOf(folder: string, { corpus, rounds, python, workloads }: Set
     });
     const job = { file, source, special_tokens: specialTokens, chats };
     const contenders = [chatc("parse"), chatc("escape"), { ...javascript, peer: true }];
-    const timings = await race([...contenders, ...(python && !texts ? [pythonContender("tokenize", job)] : [])], rounds);
+    const timings = await race(
+      [...contenders, ...(python && !texts ? [pythonContender("tokenize", job)] : [])],
+      rounds,
+    );
     return {
       model: tokenizerName(folder),
       work,

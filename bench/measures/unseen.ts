@@ -50,7 +50,9 @@ function rowsOf(tokenizer: string, texts: Text[], file: string, rounds: number):
       throw new Error(`chatc and tokenizers give different ids for ${text.name} with ${tokenizer}`);
     const speeds = digests.map((_, lane) => bytesOf(text) / median(turns.map((turn) => turn[lane][at].milliseconds)));
     const ratio = speeds[0] / Math.max(...speeds.slice(1));
-    const shown = speeds.map((speed, lane) => `${megabytes(speed * 1000)}/s${digests[lane] === digests[0] ? "" : " †"}`);
+    const shown = speeds.map(
+      (speed, lane) => `${megabytes(speed * 1000)}/s${digests[lane] === digests[0] ? "" : " †"}`,
+    );
     return { cells: [tokenizerName(tokenizer), text.name, ...shown, times(ratio)], ratio };
   });
 }

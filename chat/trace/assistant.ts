@@ -146,7 +146,13 @@ class TurnFinder {
   }
 }
 
-function findTurns(template: Template, given: Request, prepared: Prepared, whole: ChatView, options: RenderOptions): Range[] {
+function findTurns(
+  template: Template,
+  given: Request,
+  prepared: Prepared,
+  whole: ChatView,
+  options: RenderOptions,
+): Range[] {
   const { request } = prepared;
   const history = new History(dictGet(request, "messages") as unknown[], (index) => whole.runsOf(index).length > 0);
   const turns = [...history.roles.keys()].filter((index) => history.roles[index] === "assistant");
@@ -185,11 +191,17 @@ function outlineMarks(template: Template, request: Request): Marks | undefined {
 }
 
 /** What `{% generation %}` tags mark, or else the turns of the request's outline, or else those found in the chat itself. */
-export function assistantRanges(template: Template, request: Request, prepared: Prepared, rendering: Rendering, options: RenderOptions): Range[] {
+export function assistantRanges(
+  template: Template,
+  request: Request,
+  prepared: Prepared,
+  rendering: Rendering,
+  options: RenderOptions,
+): Range[] {
   if (rendering.generated.length) return rendering.generated;
   if (truthy(dictGet(prepared.request, "continue_final_message")))
     badRequest("continue_final_message and an assistant mask exclude each other");
   const whole = new ChatView(rendering);
   const marks = outlineMarks(template, request);
-  return (marks && rangesAt(marks, whole, request.messages.length)) ?? findTurns(template, request, prepared, whole, options);
+  return (marks && rangesAt(marks, whole, request)) ?? findTurns(template, request, prepared, whole, options);
 }

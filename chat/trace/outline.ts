@@ -1,9 +1,10 @@
 // Chats of one structure have their turns in the same places. So the turns are found once, in an outline: a chat of that
 // structure with a word in place of each text. Nothing of the caller's text is in it, so it may be remembered.
 
-import type { Request } from "../../runtime/chat/request.ts";
+import type { Message, Request } from "../../runtime/chat/request.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
 import type { ChatView } from "./chat-view.ts";
+import type { Run } from "./span.ts";
 import type { Range } from "./tracer.ts";
 
 /** Longer chats seldom share a structure. */
@@ -48,7 +49,8 @@ function structureOf(value: unknown, field: string, depth: number): string | und
 
 /** Requests with one key have one outline. Undefined for a request that has none. */
 export function outlineKey(request: Request): string | undefined {
-  if (!isPlain(request) || request.messages.length > MOST_MESSAGES) return undefined;
+  if (!isPlain(request) || !Array.isArray(request.messages) || request.messages.length > MOST_MESSAGES)
+    return undefined;
   let key = "";
   for (const name of Object.keys(request)) {
     const value = request[name];
@@ -122,10 +124,18 @@ export function marksOf({ messages }: Request, view: ChatView, ranges: Range[]):
   return marks.flat().every(Boolean) ? (marks as Marks) : undefined;
 }
 
+/** A template that leaves out some of a text has read something in it, which the outline's word doesn't have. */
+function isCut({ content }: Message, runs: Run[]): boolean {
+  if (typeof content !== "string") return false;
+  let printed = 0;
+  for (const { start, end, origin } of runs) if (origin.key === "content") printed += end - start;
+  return printed < content.length && printed < content.trim().length;
+}
+
 /** The ranges in a real chat, if the template's text around each start and end is what it was in the outline. */
-export function rangesAt(marks: Marks, view: ChatView, count: number): Range[] | undefined {
-  const gaps = gapsOf(view, count);
-  if (!gaps) return undefined;
+export function rangesAt(marks: Marks, view: ChatView, { messages }: Request): Range[] | undefined {
+  const gaps = gapsOf(view, messages.length);
+  if (!gaps || messages.some((message, index) => isCut(message, view.runsOf(index)))) return undefined;
   const offsetOf = ({ next, gap, isWhole, back }: Mark): number => {
     const [start, end] = gaps[next];
     const fits = isWhole ? end - start === gap.length : end - start >= gap.length;

@@ -25,6 +25,35 @@ test("a turn runs from its header through its end token", () => {
   assert.equal(turns(CHATML, chat.slice(0, 3), { add_generation_prompt: true }), ["A1<|e|>"]);
 });
 
+test("chats of one structure get their own turns, whichever came first", () => {
+  const header = "{{ 'Loudly: ' if m.content.endswith('!') }}";
+  const source = each(
+    `<|b|>{{ m.role }}\n${header}{{ m.content }}{{ '<|stop|>' if '?' in m.content }}<|e|>\n`,
+    "<|b|>assistant\n",
+  );
+  const expected = { Yes: "Yes<|e|>", "Yes!": "Loudly: Yes!<|e|>", "A longer one?": "A longer one?<|stop|><|e|>" };
+  for (const replies of [Object.keys(expected), Object.keys(expected).reverse()]) {
+    const template = compile(source);
+    for (const reply of replies) {
+      const traced = trace(template, { messages: [user("Q"), assistant(reply), user("Q2")] });
+      assert.equal(
+        traced.assistant.map((range) => traced.text.slice(...range)),
+        [expected[reply]],
+      );
+    }
+  }
+});
+
+test("a call's turn is whole, whatever its arguments end with", () => {
+  const calls = "{% for c in m.tool_calls or [] %}{{ c.function|tojson }}{% endfor %}";
+  const source = each(`<|b|>{{ m.role }}\n{{ m.content }}${calls}<|e|>\n`, "<|b|>assistant\n");
+  for (const json of ['{"a": "b"}', '{"a": [1, {"b": true}]}', "{}"]) {
+    const tool_calls = [{ type: "function", function: { name: "f", arguments: JSON.parse(json) } }];
+    const messages = [user("Q"), assistant("", { tool_calls }), { role: "tool", content: "R" }, assistant("A")];
+    assert.equal(turns(source, messages), [`{"name": "f", "arguments": ${json}}<|e|>`, "A<|e|>"]);
+  }
+});
+
 test("empty, repeated and first replies are found", () => {
   assert.equal(turns(CHATML, [assistant("same"), user("same"), assistant(""), assistant("same")]), [
     "same<|e|>",

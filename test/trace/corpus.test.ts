@@ -1,6 +1,7 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { compile, TemplateError, trace } from "../../chat/index.ts";
+import { traceMessages } from "../../chat/trace/trace.ts";
 import { readConversations, readTemplate, SPECIAL_TOKENS, templateNames } from "../../conformance/corpus.ts";
 import { corpus, corpusTest } from "../support/needs.ts";
 
@@ -26,6 +27,22 @@ corpusTest("trace gives apply's text for every template and request", () => {
       assert.is(
         orKind(() => trace(template, request, options).text),
         orKind(() => template.apply(request, options)),
+        `${name}/${id}`,
+      );
+    }
+  }
+});
+
+corpusTest("an outline's turns are those found in the chat itself", () => {
+  const requests = new Map(readConversations(corpus));
+  for (const name of templateNames(corpus)) {
+    const template = compiled(readTemplate(corpus, name));
+    for (const id of ["training", "tool-round", "reasoning-inline"]) {
+      const request = requests.get(id);
+      // A request with a list among its variables has no outline.
+      assert.equal(
+        orKind(() => traceMessages(template, request, options).assistant),
+        orKind(() => trace(template, { ...request, unread: [] }, options).assistant),
         `${name}/${id}`,
       );
     }
