@@ -72,6 +72,8 @@ def main(peer, file, texts_file, output=None):
     start = time.perf_counter()
     encode, lists = load(package, file)
     if not output:
+        # Some of the loading waits for the first call.
+        encode(["Hello"])
         return [time_documents(encode, lists, documents) for documents in texts]
     write_rows(encode, lists, texts, output)
     return {"milliseconds": (time.perf_counter() - start) * 1000, "imports": imports}

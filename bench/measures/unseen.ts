@@ -27,6 +27,7 @@ function runChatc(tokenizer: string, texts: string): Pass[] {
     import { loadTokenizer } from ${JSON.stringify(INFERENCE)};
     const texts = JSON.parse(readFileSync(${JSON.stringify(texts)}, "utf8"));
     const tokenizer = await loadTokenizer(${JSON.stringify(tokenizer)}, { template: "chatml" });
+    tokenizer.encodeText("Hello");
     console.log(JSON.stringify(texts.map((documents) => {
       const start = performance.now();
       const encoded = documents.map((text) => tokenizer.encodeText(text));
@@ -73,8 +74,8 @@ function measureIn(folder: string, settings: Settings): Report {
   return {
     title: TITLE,
     method:
-      `A new process loads the tokenizer, and then tokenizes ${texts.map((text) => `${megabytes(bytesOf(text))} of ${text.name}`).join(", ")} ` +
-      `in that order, on one thread and with no warm-up. Each contender does so ${rounds} times. The text is the corpus's ` +
+      `A new process loads the tokenizer, gives it one word, and then tokenizes ${texts.map((text) => `${megabytes(bytesOf(text))} of ${text.name}`).join(", ")} ` +
+      `in that order, on one thread and with no other warm-up. Turns for each: ${rounds}. The text is the corpus's ` +
       "chats, the paragraphs of the npm packages' Markdown, and the source of those packages and of NumPy. No document " +
       "comes twice. chatc makes an array for each with `encodeText`. Each peer takes a whole text as one batch and " +
       "makes no Python list: `encode_batch_flat` in `fastokens`, and `encode_batch` in `gigatoken` and in " +
