@@ -52,7 +52,8 @@ test("a reply that grows past longrope's trained window goes on as PyTorch does 
   const computed = [];
   runner.run = async (entries) => {
     const logits = await run(entries);
-    computed.push([...logits[0].values]);
+    // A prompt takes several chunks, and only its last gives the logits of a next token.
+    if (entries[0].past + entries[0].tokens.length >= 299) computed.push([...logits[0].values]);
     return logits;
   };
   await loopOf(runner)(jobOf(ids.slice(0, 299), 2, { logitBias: { [ids[299]]: 100 } }));
