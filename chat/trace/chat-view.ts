@@ -23,6 +23,11 @@ function lastSharedEnds(own: Run[], others: Run[]): [own: number, other: number]
   if (!own.length || !others.length) return undefined;
   if (own.length === others.length && own.every((run, at) => run.origin === others[at].origin))
     return [own[own.length - 1].end, others[others.length - 1].end];
+  // A template may cut the reasoning out of an earlier turn's text, and print both parts of it in the last.
+  const [lastOwn, lastOther] = [own[own.length - 1], others[others.length - 1]];
+  const isSameRun = ({ origin, start, end }: Run): boolean =>
+    origin === lastOwn.origin && end - start === lastOwn.end - lastOwn.start;
+  if (others.length > own.length && others.find(isSameRun) === lastOther) return [lastOwn.end, lastOther.end];
   const unpaired = new Map<Origin, Run[]>();
   for (const run of own.toReversed())
     (unpaired.get(run.origin) ?? unpaired.set(run.origin, []).get(run.origin))?.push(run);

@@ -114,4 +114,11 @@ test("no assistant turn gives no range, but one that can't be found is an error"
   assert.is(errorOf(() => turns(CHATML, chat, { continue_final_message: true })).kind, "request");
 });
 
+test("an earlier turn whose reasoning is cut from its text keeps its end token", () => {
+  const parts = "{% set thought, text = m.content.split('</think>') if '</think>' in m.content else ['', m.content] %}";
+  const turn = `${parts}]~b]{{ m.role }}\n{{ '(' + thought + ')' if thought and loop.last }}{{ text }}[e~[\n`;
+  const messages = chat.with(1, assistant("A long thought</think>A1"));
+  assert.equal(turns(each(turn, "]~b]assistant\n"), messages), ["A1[e~[", "A2[e~["]);
+});
+
 test.run();
