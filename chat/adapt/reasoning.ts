@@ -23,10 +23,10 @@ function lengthOfStart(text: string, markers: string[]): number {
   return marker ? text.length - rest.slice(marker.length).trimStart().length : 0;
 }
 
-/** A text that holds raw reasoning, as its tags, its reasoning and its answer. Joined, they give the text again. */
+/** A text that holds raw reasoning, as its tags, its reasoning and its answer. Joined, they give the text again, less an end token. */
 function splitInline(
   part: TextPart,
-  { openers, closer, answerOpeners, isOpenedByPrompt }: InlineReasoning,
+  { openers, closer, answerOpeners, endings, isOpenedByPrompt }: InlineReasoning,
 ): TextPart[] {
   const { text } = part;
   const end = text.indexOf(closer);
@@ -36,7 +36,8 @@ function splitInline(
   const answered = closed + lengthOfStart(text.slice(closed), answerOpeners);
   if (!answered) return [];
   const thoughtEnd = hasThought ? Math.max(start, text.slice(0, end).trimEnd().length) : 0;
-  const cuts = [0, hasThought ? start : 0, thoughtEnd, answered, text.length];
+  const ending = endings.find((marker) => text.endsWith(marker)) ?? "";
+  const cuts = [0, hasThought ? start : 0, thoughtEnd, answered, text.length - ending.length];
   return (["tag", "reasoning", "tag", "text"] as const).map((type, place) => ({
     ...part,
     type,

@@ -38,6 +38,25 @@ const STAND_IN = /zq(\d+)z|7391(\d{6})/g;
 const standIn = (word: unknown, place: number): unknown => (typeof word === "string" ? `zq${place}z` : 7391e6 + place);
 
 /**
+ * The tool without the unions that alone say a parameter's type, as pydantic's `Optional[str]` does. A template that prints
+ * the same for it shows no type there. Undefined if the tool has none.
+ */
+function withoutUnions(tool: object): object | undefined {
+  const own = functionOf(tool);
+  const parameters = viewOf(own.parameters);
+  let hasUnion = false;
+  const properties = mapFields(parameters.properties, (schema) => {
+    const { anyOf, oneOf, ...rest } = viewOf(schema);
+    if (rest.type || !(anyOf || oneOf)) return schema;
+    hasUnion = true;
+    return rest;
+  });
+  const bare = { ...own, parameters: { ...parameters, properties } };
+  if (!hasUnion) return undefined;
+  return viewOf(tool).function ? { ...fieldsOf(tool), function: bare } : bare;
+}
+
+/**
  * Whether the template prints each word of the tool. A word such as `id` may be in its own text by chance, so it is
  * first given stand-ins. It may also treat a name such as `type` apart, so each real word must then come as often.
  */
@@ -57,6 +76,8 @@ function printsWhole({ prober }: Context, tool: object): boolean {
   });
   if (unseen.size) return false;
   const prompt = render(tool);
+  const untyped = withoutUnions(tool);
+  if (untyped && render(untyped) === prompt) return false;
   return prompt === expected || words.every((word) => prompt.split(word).length >= expected.split(word).length);
 }
 

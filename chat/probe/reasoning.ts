@@ -99,6 +99,8 @@ export interface InlineReasoning {
   closer: string;
   /** Any of these may stand between the closer and the answer, or start a text that has no reasoning. */
   answerOpeners: string[];
+  /** The markers that end a turn, with which a raw reply may end. */
+  endings: string[];
   /** Whether the generation prompt opens the reasoning, so that a reply has only the closer. */
   isOpenedByPrompt: boolean;
   /** Whether the template prints such a text as it prints reasoning that it is given apart, in an answer and beside a call. */
@@ -107,6 +109,9 @@ export interface InlineReasoning {
 
 export function inlineReasoning(prober: Prober): InlineReasoning[] {
   const own = prober.learn(aroundReasoning) ?? prober.learn(impliedReasoning) ?? ["", ""];
+  const endings = [[], [ask(prober, FOLLOW_UP)]].flatMap((after) =>
+    markersIn(renderTurn(prober, [answer(prober), ...after])?.split(ANSWER)[1] ?? "").slice(0, 1),
+  );
   const [lastPrompted] = markersIn(promptWith(prober)).slice(-1);
   return [own, ["<think>", "</think>"]].flatMap((around, place) => {
     const [openers, [closing, ...answerOpeners]] = around.map((text) => fromEachMarker(text).map((one) => one.trim()));
@@ -124,6 +129,6 @@ export function inlineReasoning(prober: Prober): InlineReasoning[] {
       isAlike(answer(prober), prober.learn(reasoningField), ANSWER),
       isAlike(sampleCall(prober), prober.learn(callReasoningField), ""),
     ];
-    return { openers, closer, answerOpeners, isOpenedByPrompt: opener.includes(lastPrompted), isPrintedAlike };
+    return { openers, closer, answerOpeners, endings, isOpenedByPrompt: opener.includes(lastPrompted), isPrintedAlike };
   });
 }

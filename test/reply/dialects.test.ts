@@ -96,6 +96,14 @@ test("OpenAI's older fields and Anthropic's blocks give the same prompt as the u
   assert.match(prompt(plain, blocks.with(2, failed)), /\[r\]Error: No boat$/);
 });
 
+test("an optional parameter keeps its type where the template reads no unions", () => {
+  const typed =
+    "{% for t in tools %}{{ t.function.name }}{% for k, p in t.function.parameters.properties.items() %}({{ k }}:{{ p.type }}){% endfor %}{% endfor %}";
+  const parameters = { type: "object", properties: { via: { anyOf: [{ type: "string" }, { type: "null" }] } } };
+  const tools = [{ type: "function", function: { name: "f", parameters } }];
+  assert.is(prompt(over("{{ m.content }}", typed), [user("Q")], { tools }), "f(via:string)Q");
+});
+
 test("a result that is a list of data stays whole", () => {
   const hits = [{ type: "ferry", text: "Petrel", seats: 2 }];
   assert.match(
@@ -113,6 +121,7 @@ test("reasoning in a part, in tags or in the model's raw channels goes to the te
     ],
     "<think>\nHm\n</think>\n\nA",
     "<|kind|>musing<|text|>Hm<|end|><|go|>assistant<|kind|>final<|text|>A",
+    "<|kind|>musing<|text|>Hm<|end|><|go|>assistant<|kind|>final<|text|>A<|end|>",
   ])
     assert.is(prompt(channels, [user("Q"), answer(content)]), expected);
   assert.is(
