@@ -132,7 +132,9 @@ function adaptOrRefuse(context: Context, given: Chat, options: AdaptOptions & Re
   };
   const unmended = { messages: chat.messages, changes: context.changes };
   let attempt = tryWithContentMended(unmended);
-  const isSettled = ({ outcome, isOutlined }: Attempt): boolean => isOutlined || "prompt" in outcome;
+  // No mend of the structure brings back a text that is cut, but one may remove what the template raises an error for.
+  const isSettled = ({ outcome, isOutlined }: Attempt): boolean =>
+    "prompt" in outcome || (!!isOutlined && !(outcome instanceof TemplateError));
   for (const candidate of isSettled(attempt) ? [] : withStructureMended(context, unmended, emulateTools)) {
     const mended = unlessRefused(() => tryWithContentMended(candidate));
     if (!mended || !isSettled(mended)) continue;

@@ -1,5 +1,4 @@
 // What a tokenizer does to a text before its model sees the words: the normalizer and the pre-tokenizer.
-import type { Tokenizer } from "@huggingface/tokenizers";
 import type { Config } from "../../sources/json.ts";
 import { SPACE, SPACE_UNIT } from "./bpe/tables.ts";
 import { type LibraryStep, PreTokenizer, type PreTokenizerConfig } from "./pre-tokenizers.ts";
@@ -51,7 +50,8 @@ const splitsOnlyAtSpaces = (config: (PreTokenizerConfig & Pick<Normalizer["confi
 
 const ONLY_SPACES: PreTokenizerConfig = { type: "Metaspace", prepend_scheme: "never", split: false };
 
-export function stepsOf(definition: Config, library: Tokenizer): Steps {
+/** `library` is the Tokenizer of @huggingface/tokenizers, whose types must stay out of our declarations. */
+export function stepsOf(definition: Config, library: { normalizer: unknown; pre_tokenizer: unknown }): Steps {
   const normalizers = flatten(library.normalizer as Normalizer | null);
   const stated = (definition.pre_tokenizer ?? null) as PreTokenizerConfig | null;
   const added = (definition.added_tokens ?? []) as { normalized?: boolean }[];

@@ -29,27 +29,28 @@ function finalFields({ usage, finishReason, logprobs }: Reply): Partial<AIMessag
 }
 
 export async function* chunksOf(events: AsyncIterable<DetailedReplyEvent>): AsyncGenerator<ChatGenerationChunk> {
-  let index = -1;
-  /** The id of the call that has started and not ended. */
-  let open: string | undefined;
+  let count = 0;
+  /** The calls that have started and not ended. Those that stand together end together, and a model may repeat an id. */
+  const open: { id: string; index: number }[] = [];
   for await (const event of events) {
-    const endsOpenCall = event.type === "tool_call" && event.call.id === open;
-    const followsOpenCall = ["tool_call_start", "tool_call", "done"].includes(event.type);
-    if (open !== undefined && followsOpenCall) {
-      if (!endsOpenCall) yield chunkOf(callFields({ index, args: UNFINISHED }));
-      open = undefined;
-    }
     if (event.type === "tool_call_start") {
-      open = event.id;
-      yield chunkOf(callFields({ index: ++index, id: event.id, name: event.name, args: "" }));
-    } else if (event.type === "tool_call_arguments") yield chunkOf(callFields({ index, args: event.text }));
+      const { id, name, index } = event;
+      open.push({ id, index });
+      count = index + 1;
+      yield chunkOf(callFields({ index, id, name, args: "" }));
+    } else if (event.type === "tool_call_arguments")
+      yield chunkOf(callFields({ index: event.index, args: event.text }));
     else if (event.type === "tool_call") {
       const { id, function: called } = event.call;
       const args = argumentsText(event.call);
-      const whole = endsOpenCall ? {} : callFields({ index: ++index, id, name: called.name, args });
+      const place = open.findLastIndex((call) => call.id === id);
+      if (place >= 0) open.splice(place, 1);
+      const whole = place >= 0 ? {} : callFields({ index: count++, id, name: called.name, args });
       yield chunkOf({ ...whole, additional_kwargs: { arguments_text: { [id]: args } } });
-    } else if (event.type === "done") yield chunkOf(finalFields(event));
-    else if (event.type === "content") yield chunkOf({ content: event.text });
+    } else if (event.type === "done") {
+      for (const { index } of open) yield chunkOf(callFields({ index, args: UNFINISHED }));
+      yield chunkOf(finalFields(event));
+    } else if (event.type === "content") yield chunkOf({ content: event.text });
     else yield chunkOf({ additional_kwargs: { reasoning_content: event.text } });
   }
 }

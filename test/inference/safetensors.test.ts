@@ -37,9 +37,14 @@ for (const family of FAMILIES) {
   });
 }
 
-test("each lower precision is smaller than fp32", async () => {
-  const size = async (dtype) => statSync(await dataOf(fixture("qwen3"), dtype)).size;
-  for (const dtype of ["fp16", "q8", "q4"]) assert.ok((await size(dtype)) < (await size("fp32")), dtype);
+test("each lower precision is smaller than the one above it", async () => {
+  // Each tensor starts a page of the file, so in a tiny model the padding's zeros outweigh the weights.
+  const size = async (dtype) => readFileSync(await dataOf(fixture("qwen3"), dtype)).filter(Boolean).length;
+  const sizes = [];
+  for (const dtype of ["fp32", "q8", "q4"]) sizes.push(await size(dtype));
+  assert.ok(sizes[0] > sizes[1] && sizes[1] > sizes[2], sizes.join(", "));
+  const fileSize = async (dtype) => statSync(await dataOf(fixture("qwen3"), dtype)).size;
+  assert.ok((await fileSize("fp16")) < (await fileSize("fp32")));
 });
 
 test("an output layer that differs from the embedding is used, though the config ties them", async () => {

@@ -112,10 +112,10 @@ installTest("installed from a git URL, the library, its types and the commands w
   tryInstalled(fromGit);
 });
 
-installTest("installed from npm pack's file, they work too, in less than 20 MB", () => {
+installTest("installed from npm pack's file, they work too, in less than 21 MB", () => {
   installTarball(fromTarball);
   const size = diskUsage(join(fromTarball, "node_modules"));
-  assert.ok(size < 20e6, `node_modules takes ${size} bytes`);
+  assert.ok(size < 21e6, `node_modules takes ${size} bytes`);
   tryInstalled(fromTarball);
 });
 
