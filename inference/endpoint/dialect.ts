@@ -1,4 +1,5 @@
 import type { Job, JobEvent } from "../engine/job.ts";
+import type { Sampling } from "../sampling/distribution.ts";
 import type { Vocabulary } from "../tokenizer/vocabulary.ts";
 import type { Client } from "./client.ts";
 
@@ -37,4 +38,18 @@ export interface Dialect {
   contextLength?(served: Served, signal: AbortSignal): Promise<number | undefined>;
   /** The caller leaves the loop at an end token or the limit. `job.limit` is finite and no less than `job.minNewTokens`, and `job.seed` fits 31 bits. */
   generate(served: Served, job: Job, signal: AbortSignal): AsyncGenerator<JobEvent, Outcome>;
+}
+
+/** The sampling options, under the names that vLLM and SGLang share. */
+export function samplingFields(sampling: Sampling): object {
+  return {
+    temperature: sampling.temperature,
+    top_k: sampling.topK,
+    top_p: sampling.topP,
+    min_p: sampling.minP,
+    repetition_penalty: sampling.repetitionPenalty,
+    frequency_penalty: sampling.frequencyPenalty,
+    presence_penalty: sampling.presencePenalty,
+    logit_bias: Object.keys(sampling.logitBias).length ? sampling.logitBias : undefined,
+  };
 }

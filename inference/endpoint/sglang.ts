@@ -1,7 +1,7 @@
 import { ModelError } from "../../workers/model-error.ts";
 import type { Job } from "../engine/job.ts";
 import type { ScoredToken } from "../sampling/logprobs.ts";
-import type { Dialect, Served } from "./dialect.ts";
+import { type Dialect, type Served, samplingFields } from "./dialect.ts";
 
 type Scored = [logprob: number | null, token: number, text: null];
 
@@ -62,14 +62,8 @@ function requestFor({ card }: Served, job: Job): object {
       stop_token_ids: endTokens,
       // Ignoring the server's own end tokens would turn off those above too.
       ignore_eos: false,
-      temperature: sampling.temperature,
+      ...samplingFields(sampling),
       top_k: sampling.topK || -1,
-      top_p: sampling.topP,
-      min_p: sampling.minP,
-      repetition_penalty: sampling.repetitionPenalty,
-      frequency_penalty: sampling.frequencyPenalty,
-      presence_penalty: sampling.presencePenalty,
-      logit_bias: Object.keys(sampling.logitBias).length ? sampling.logitBias : undefined,
       sampling_seed: seed,
       structural_tag: constraint && JSON.stringify(constraint.tag),
     },

@@ -1,6 +1,6 @@
 import type { Job } from "../engine/job.ts";
 import type { Generated } from "../sampling/logprobs.ts";
-import type { Dialect } from "./dialect.ts";
+import { type Dialect, samplingFields } from "./dialect.ts";
 
 interface Choice {
   token_ids?: number[] | null;
@@ -25,14 +25,7 @@ function requestFor(model: string, job: Job): object {
     // A grammar that has taken the server's own end token can't go on.
     ignore_eos: !constraint,
     structured_outputs: constraint && { structural_tag: JSON.stringify(constraint.tag) },
-    temperature: sampling.temperature,
-    top_k: sampling.topK,
-    top_p: sampling.topP,
-    min_p: sampling.minP,
-    repetition_penalty: sampling.repetitionPenalty,
-    frequency_penalty: sampling.frequencyPenalty,
-    presence_penalty: sampling.presencePenalty,
-    logit_bias: Object.keys(sampling.logitBias).length ? sampling.logitBias : undefined,
+    ...samplingFields(sampling),
     seed,
     cache_salt: job.cacheSalt,
     logprobs: topLogprobs,
