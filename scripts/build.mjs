@@ -6,6 +6,7 @@ import { build } from "esbuild";
 import { buildBrowserWorkers } from "./build/browser-workers.mjs";
 import { compact } from "./build/compact.mjs";
 import { writeDeclarations } from "./build/declarations.mjs";
+import { kernelBinary } from "./build/kernel.mjs";
 import { licencesOf } from "./build/licences.mjs";
 import { buildPage } from "./build/page.mjs";
 import { requireBuiltins } from "./build/require-builtins.mjs";
@@ -55,7 +56,7 @@ const [main, ...others] = await Promise.all([
     target: "node20",
     mainFields: ["module", "main"],
     external,
-    plugins: [requireBuiltins],
+    plugins: [requireBuiltins, kernelBinary],
     minifySyntax: true,
     metafile: true,
     logLevel: "warning",

@@ -4,6 +4,7 @@ import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { build, type Plugin, transform } from "esbuild";
 import tsconfig from "../tsconfig.json" with { type: "json" };
+import { kernelBinary } from "./build/kernel.mjs";
 
 /** Each file keeps its own address, and the build is loaded as it was built. */
 const inPlace: Plugin = {
@@ -40,6 +41,6 @@ export async function bundleTest(file: string, outfile: string): Promise<void> {
     sourcemap: true,
     sourcesContent: false,
     logLevel: "silent",
-    plugins: [inPlace],
+    plugins: [kernelBinary, inPlace],
   });
 }

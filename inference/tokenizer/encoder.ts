@@ -1,7 +1,6 @@
 // Text to ids: added tokens, then the normalizer, then the added tokens that are matched after it, then words.
 import { type AddedToken, type Guard, type Section, TokenFinder } from "./added-tokens.ts";
 import { Alignment } from "./alignment.ts";
-import { IdCache } from "./id-cache.ts";
 import { IdList } from "./id-list.ts";
 import { type TokenAt, TokenPlaces } from "./token-places.ts";
 import type { Vocabulary } from "./vocabulary.ts";
@@ -29,7 +28,6 @@ interface Job {
   parts: Part[] | undefined;
 }
 
-const STRETCH_LIMITS = { slots: 1 << 21, pool: 12e6, longestText: 2e6 };
 const MOST_SALTS = 4096;
 const MOST_KEPT_IDS = 1 << 18;
 
@@ -49,13 +47,8 @@ export class Encoder {
   readonly #normalizedTokens: TokenFinder | undefined;
   readonly #isControl: Uint8Array;
   readonly #places: TokenPlaces;
-  /** A chat repeats all but its last stretches at every turn. Metaspace may prefix only the first, so that is a kind. */
-  readonly #stretches = new IdCache(STRETCH_LIMITS, (_start, _end, first, ids) =>
-    this.#vocabulary.appendIds(this.#vocabulary.words.source.text, first === 1, ids),
-  );
   /** The number that stands for each salt in the keys of both caches. No salt is 0. */
   readonly #owners = new Map<string, number>();
-  readonly #stretchEnd = new Int32Array(1);
   #spareIds: IdList | undefined;
 
   constructor(vocabulary: Vocabulary) {
@@ -86,19 +79,18 @@ export class Encoder {
    */
   withSalt<Result>(salt: string | undefined, work: () => Result): Result {
     if (!salt) return work();
-    const { cache } = this.#vocabulary.words;
-    const outer = cache.owner;
-    cache.owner = this.#stretches.owner = this.#ownerOf(salt);
+    const { words } = this.#vocabulary;
+    const outer = words.owner;
+    words.owner = this.#ownerOf(salt);
     try {
       return work();
     } finally {
-      cache.owner = this.#stretches.owner = outer;
+      words.owner = outer;
     }
   }
 
   emptyCaches(): void {
-    this.#stretches.clear();
-    this.#vocabulary.words.cache.clear();
+    this.#vocabulary.words.emptyCaches();
     this.#owners.clear();
   }
 
@@ -221,9 +213,11 @@ export class Encoder {
   }
 
   #appendStretch(text: string, first: boolean, ids: IdList): void {
-    const { view, length } = this.#vocabulary.words.source.write(text);
-    this.#stretchEnd[0] = length;
-    if (length) this.#stretches.appendIds(view, 0, this.#stretchEnd, 0, 1, first ? 1 : 0, ids);
+    const { words } = this.#vocabulary;
+    if (!text || words.recall(text, first, ids)) return;
+    const from = ids.length;
+    this.#vocabulary.appendIds(text, first, ids);
+    words.remember(text, ids, from);
   }
 
   /** Whether merges have made a control token, so that the ids depend on who wrote it. */

@@ -2,7 +2,7 @@
 // from the Rust library; the rest are its own.
 import { SplitPreTokenizer } from "@huggingface/tokenizers";
 import { spellBytes } from "./byte-letters.ts";
-import { type ByteSplitter, byteSplitterOf } from "./split/splitter.ts";
+import { stringSplitterOf } from "./split/splitter.ts";
 
 export interface PreTokenizerConfig {
   type: string;
@@ -72,33 +72,14 @@ function patternOf(config: object): RegExp {
   return new SplitPreTokenizer(config as ConstructorParameters<typeof SplitPreTokenizer>[0]).pattern as RegExp;
 }
 
-const utf8 = new TextEncoder();
-const roomFor = (size: number) => ({ bytes: new Uint8Array(size), ends: new Int32Array(size) });
-const SHORT_TEXT = roomFor(3 * 4096);
-
-function scan(scanner: ByteSplitter, text: string): string[] {
-  const { bytes, ends } = 3 * text.length <= SHORT_TEXT.bytes.length ? SHORT_TEXT : roomFor(3 * text.length);
-  const { written } = utf8.encodeInto(text, bytes);
-  const count = scanner.split(bytes, 0, written, ends);
-  const words: string[] = [];
-  for (let word = 0, byte = 0, unit = 0; word < count; word++) {
-    const start = unit;
-    if (written === text.length) unit = ends[word];
-    else for (; byte < ends[word]; byte++) if (bytes[byte] >> 6 !== 2) unit += bytes[byte] >= 0xf0 ? 2 : 1;
-    words.push(text.slice(start, unit));
-  }
-  return words;
-}
-
 /** Strings go through the same scanner as bytes, so both give the same words. It is built when it is first used. */
 function scanned(config: PreTokenizerConfig): Step {
   let step: Step | undefined;
   return (text, first) => {
     if (!step) {
-      const scanner = byteSplitterOf(config);
-      step = scanner
-        ? (text) => scan(scanner, text)
-        : splitter(config.pattern ? patternOf(config) : PUNCTUATION, config.behavior, config.invert);
+      step =
+        stringSplitterOf(config) ??
+        splitter(config.pattern ? patternOf(config) : PUNCTUATION, config.behavior, config.invert);
     }
     return step(text, first);
   };

@@ -2,7 +2,6 @@
 import type { Config } from "../../sources/json.ts";
 import { SPACE, SPACE_UNIT } from "./bpe/tables.ts";
 import { type LibraryStep, PreTokenizer, type PreTokenizerConfig } from "./pre-tokenizers.ts";
-import { type ByteSplitter, byteSplitterOf } from "./split/splitter.ts";
 
 type Normalize = (text: string) => string;
 
@@ -12,9 +11,9 @@ export interface Steps {
   /** The words of a normalized text, for any pre-tokenizer. `first` says that the text starts the whole prompt. */
   split(text: string, first: boolean): string[];
   byteLevel: boolean;
-  /** If there is one, it finds the same words in the bytes of the text after `prefixOf`, with spaces read as `space`. */
-  splitter: ByteSplitter | undefined;
-  prefixOf(text: string, first: boolean): string;
+  /** What finds the same words in a text's bytes, after any space that `addsSpace` asks for, with spaces read as `space`. */
+  splitting: PreTokenizerConfig | null;
+  addsSpace(text: string, first: boolean): boolean;
   /** A UTF-16 unit. */
   space: number;
 }
@@ -69,9 +68,9 @@ export function stepsOf(definition: Config, library: { normalizer: unknown; pre_
     // A lone surrogate splits as the U+FFFD that it is encoded as.
     split: (text, first) => preTokenizer.split(text.replace(/\p{Cs}/gu, "\ufffd"), first),
     byteLevel: preTokenizer.byteLevel,
-    splitter: byteSplitterOf(isSpaced ? null : config),
-    prefixOf: (text, first) =>
-      (scheme === "always" || (scheme === "first" && first)) && text[0] !== " " && text[0] !== SPACE ? " " : "",
+    splitting: isSpaced ? null : config,
+    addsSpace: (text, first) =>
+      (scheme === "always" || (scheme === "first" && first)) && text[0] !== " " && text[0] !== SPACE,
     space: isSpaced ? SPACE_UNIT : 0x20,
   };
 }

@@ -42,7 +42,7 @@ export class TokenPlaces {
     if (!words.keepsText) return undefined;
     this.#measures ??= new Int32Array(size);
     const measures = this.#measures;
-    const lead = steps.prefixOf(text, first).length;
+    const lead = Number(steps.addsSpace(text, first));
     let total = 0;
     for (let index = 0; index < ids.length; index++) {
       const id = ids[index];

@@ -32,7 +32,6 @@ function wordModelOf(model: LibraryModel): WordModel {
   return {
     isPlain: false,
     takesWholeWords: false,
-    pieceSplitter: () => undefined,
     takeWhole: () => false,
     merge(word, ids) {
       for (const token of model([word.text()]))
@@ -74,7 +73,7 @@ export class Vocabulary {
     this.unknownId = bpe ? (model.unk_token ? bpe.ids.get(model.unk_token) : undefined) : libraryModel.unk_token_id;
     this.steps = stepsOf(definition, library);
     this.normalize = this.steps.normalize;
-    this.words = new WordEncoder(bpe ?? wordModelOf(libraryModel), this.steps);
+    this.words = new WordEncoder(bpe ?? wordModelOf(libraryModel), this.steps, this.#ids.size);
     this.postProcessor = postProcessorIn(definition);
 
     this.added = ((definition.added_tokens ?? []) as AddedToken[]).map((token) => ({

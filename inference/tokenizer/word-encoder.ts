@@ -1,141 +1,186 @@
-// Normalized text to ids. The text is written as UTF-8 once, and a word is only a range of those bytes.
+// Normalized text to ids. The text is written as UTF-8 once, and the kernel takes its words as ranges of those bytes.
 import { Spelling } from "./bpe/spelling.ts";
 import { LETTER_UNITS } from "./byte-letters.ts";
-import { IdCache, INLINE_BYTES } from "./id-cache.ts";
 import { IdList } from "./id-list.ts";
-import type { ByteSplitter } from "./split/splitter.ts";
+import { CACHE_HEADER, END, KIND, START, TAG } from "./kernel/cache.ts";
+import {
+  ID_COUNT,
+  IS_BYTE_LEVEL,
+  LETTERS,
+  LONE_KEY,
+  NONE,
+  OUTPUT,
+  SEED,
+  SPACE_AS,
+  UNIT_IDS,
+  WORD_CACHE,
+} from "./kernel/layout.ts";
+import { ALL_DONE, BLOCK_DONE, LONGEST_CACHED } from "./kernel/words.ts";
+import { Machine } from "./machine.ts";
+import { type ByteSplitter, byteSplitterOf } from "./split/splitter.ts";
 import type { Steps } from "./steps.ts";
-import { pointAt, sizeOfCharacter, Utf8Text } from "./utf8.ts";
 
 /** What encoding needs of a BPE model, or of another kind. `Bpe` describes the members. */
 export interface WordModel {
   isPlain: boolean;
   takesWholeWords: boolean;
-  pieceSplitter(byteLevel: boolean, space: number): ByteSplitter | undefined;
+  allocate?(machine: Machine): () => void;
   takeWhole(word: Spelling, ids: IdList): boolean;
-  merge(word: Spelling, ids: IdList): void;
+  merge(word: Spelling, ids: IdList, machine: Machine): void;
 }
 
-const LIMITS = { slots: 1 << 22, pool: 4e6, longestText: 256 };
-/** The cache's two kinds of text. Under `ignore_merges` a word that is a token is taken whole, but a piece is not. */
-const MERGED = 0;
-const WHOLE = 1;
-const USUAL_ENDS = 4096;
-const MOST_KEPT_ENDS = 1 << 18;
+// In bytes. A slot takes 32, and up to three in four are used.
+const MOST_WORD_SLOTS = 1 << 22;
+const LEAST_WORD_SLOTS = 1 << 17;
+const WORD_POOL = 4e6;
+const STRETCH_POOL = 12e6;
+/** In UTF-16 units. A shorter stretch costs more to keep than its few words cost to look up. */
+const SHORTEST_STRETCH = 96;
+const LONGEST_STRETCH = 2e6;
+/** A text takes five times its size. */
+const TEXT_ROOM = 1 << 24;
 
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 
-const withRoom = (ends: Int32Array, count: number): Int32Array =>
-  count > ends.length ? new Int32Array(Math.max(count, 2 * ends.length)) : ends;
+const isWorthKeeping = ({ length }: string): boolean => length >= SHORTEST_STRETCH && length <= LONGEST_STRETCH;
 
 export class WordEncoder {
-  /** The text that is being encoded. */
-  readonly source: Utf8Text = new Utf8Text();
-  readonly cache: IdCache = new IdCache(LIMITS, (start, end, kind, ids) => {
-    const word = this.#spell(start, end);
-    if (kind === MERGED || !this.#model.takeWhole(word, ids)) this.#model.merge(word, ids);
-  });
+  /** A text is found in the caches only by the owner that it was remembered for, which is a 16-bit number. */
+  owner = 0;
   /** Whether a text's tokens spell it in order, but for unknown characters. */
   readonly keepsText: boolean;
+  readonly #machine = new Machine();
   readonly #model: WordModel;
   readonly #steps: Steps;
-  readonly #wordKind: number;
+  readonly #splitter: ByteSplitter | undefined;
+  readonly #wordCache: number;
+  /** A chat repeats all but its last stretches at every turn. */
+  readonly #stretchCache: number;
   readonly #spelling = new Spelling();
   readonly #ids = new IdList();
-  #wordEnds: Int32Array = new Int32Array(USUAL_ENDS);
-  #pieceEnds: Int32Array = new Int32Array(USUAL_ENDS);
-  /** Made at its first use, which for a vocabulary of bytes may never come. Null if the model has none. */
-  #pieces: ByteSplitter | null | undefined;
 
-  constructor(model: WordModel, steps: Steps) {
+  constructor(model: WordModel, steps: Steps, tokenCount: number) {
+    const machine = this.#machine;
     this.#model = model;
     this.#steps = steps;
-    this.#wordKind = model.takesWholeWords ? WHOLE : MERGED;
-    this.keepsText = model.isPlain && steps.splitter !== undefined;
+    this.#splitter = byteSplitterOf(steps.splitting, machine);
+    this.keepsText = model.isPlain && this.#splitter !== undefined;
+    const slots = Math.min(MOST_WORD_SLOTS, Math.max(LEAST_WORD_SLOTS, 2 ** (38 - Math.clz32(tokenCount))));
+    this.#wordCache = machine.allocate(CACHE_HEADER + slots + WORD_POOL);
+    this.#stretchCache = machine.allocate(CACHE_HEADER + slots / 2 + STRETCH_POOL);
+    const fill = model.allocate?.(machine);
+    machine.open(TEXT_ROOM);
+    // Without it, one caller could tell from a slot's timing what another's text is.
+    machine.set(SEED, crypto.getRandomValues(new Int32Array(1))[0]);
+    machine.set(IS_BYTE_LEVEL, Number(steps.byteLevel));
+    machine.set(SPACE_AS, steps.space);
+    machine.set(WORD_CACHE, this.#wordCache);
+    machine.copy(LETTERS, LETTER_UNITS);
+    machine.ints.fill(NONE, UNIT_IDS >> 2, (UNIT_IDS >> 2) + 0x10000);
+    machine.kernel.openCache(this.#wordCache, slots, WORD_POOL);
+    machine.kernel.openCache(this.#stretchCache, slots / 2, STRETCH_POOL);
+    fill?.();
+    machine.release();
+  }
+
+  /** Metaspace may prefix only the stretch that starts the prompt, so that is another kind. */
+  #findStretch(text: string, first: boolean): number {
+    const machine = this.#machine;
+    machine.write(text);
+    return machine.kernel.findText(
+      this.#stretchCache,
+      machine.start,
+      machine.end,
+      (this.owner << 8) | (first ? KIND : 0),
+    );
+  }
+
+  /** Adds the ids of a text, if `remember` was given them. */
+  recall(text: string, first: boolean, ids: IdList): boolean {
+    const slot = isWorthKeeping(text) ? this.#findStretch(text, first) : 0;
+    if (!slot) return false;
+    const { ints, kernel } = this.#machine;
+    ids.append(ints, kernel.idsIn(slot) >> 2, kernel.countIn(slot));
+    return true;
+  }
+
+  /** Keeps the ids from `from` on for the text that `recall` has just missed. */
+  remember(text: string, ids: IdList, from: number): void {
+    if (!isWorthKeeping(text)) return;
+    this.#machine.write(text);
+    this.#keep(this.#stretchCache, LONE_KEY, ids, from);
+  }
+
+  #keep(cache: number, key: number, { items, length }: IdList, from: number): void {
+    const address = this.#machine.kernel.admit(cache, key, length - from);
+    if (address) this.#machine.ints.set(items.subarray(from, length), address >> 2);
+  }
+
+  emptyCaches(): void {
+    this.#machine.kernel.clearCache(this.#wordCache);
+    this.#machine.kernel.clearCache(this.#stretchCache);
   }
 
   /** `first` says that the text starts the whole prompt. */
   appendIds(text: string, first: boolean, ids: IdList): void {
-    const steps = this.#steps;
-    if (!steps.splitter) for (const word of steps.split(text, first)) this.#appendWord(word, ids);
+    const machine = this.#machine;
+    if (!this.#splitter) for (const word of this.#steps.split(text, first)) this.#appendWord(word, ids);
     else if (text) {
-      const { bytes, length } = this.source.write(steps.prefixOf(text, first) + text);
-      this.#wordEnds = withRoom(this.#wordEnds, length);
-      this.#appendWords(steps.splitter.split(bytes, 0, length, this.#wordEnds), ids);
+      machine.write(text);
+      let { start } = machine;
+      if (this.#steps.addsSpace(text, first)) machine.bytes[--start] = 0x20;
+      this.#appendWords(start, this.#splitter.split(start), ids);
     }
   }
 
   #appendWord(word: string, ids: IdList): void {
-    this.#wordEnds[0] = this.source.write(word).length;
-    if (word) this.#appendWords(1, ids);
+    if (!word) return;
+    const machine = this.#machine;
+    machine.write(word);
+    machine.set(machine.ends, machine.end);
+    this.#appendWords(machine.start, 1, ids);
   }
 
-  /** A long word is cut into pieces, unless it is a run of ASCII that the pre-tokenizer has already made short. */
-  #appendWords(count: number, ids: IdList): void {
-    const { cache } = this;
-    const { bytes, view } = this.source;
-    const { byteLevel } = this.#steps;
-    const ends = this.#wordEnds;
-    const kind = this.#wordKind;
-    let done = 0;
-    let doneAt = 0;
-    for (let index = 0, start = 0; index < count; start = ends[index++]) {
-      const end = ends[index];
-      if (end - start <= INLINE_BYTES || (byteLevel && bytes[end - 1] < 0x80)) continue;
-      cache.appendIds(view, doneAt, ends, done, index, kind, ids);
-      this.#appendPieces(start, end, ids);
-      done = index + 1;
-      doneAt = end;
+  #appendWords(start: number, count: number, ids: IdList): void {
+    const machine = this.#machine;
+    const owner = this.owner << 8;
+    for (let status = machine.kernel.startWords(start, machine.ends, count, owner); ; ) {
+      ids.append(machine.ints, OUTPUT >> 2, machine.ints[ID_COUNT >> 2]);
+      if (status === ALL_DONE) return;
+      if (status !== BLOCK_DONE) this.#appendUnusual(status, ids);
+      status = machine.kernel.encodeWords(owner);
     }
-    cache.appendIds(view, doneAt, ends, done, count, kind, ids);
   }
 
-  /** Leaves the pieces' ends in `#pieceEnds`, and gives their number. */
-  #cut(start: number, end: number): number {
-    if (this.#pieces === undefined)
-      this.#pieces = this.#model.pieceSplitter(this.#steps.byteLevel, this.#steps.space) ?? null;
-    this.#pieceEnds = withRoom(this.#pieceEnds, end - start);
-    this.#pieceEnds[0] = end;
-    return this.#pieces ? this.#pieces.split(this.source.bytes, start, end, this.#pieceEnds) : 1;
-  }
-
-  #appendPieces(start: number, end: number, ids: IdList): void {
-    const count = this.#cut(start, end);
-    const kind = count === 1 ? this.#wordKind : MERGED;
-    if (kind !== this.#wordKind && this.#model.takeWhole(this.#spell(start, end), ids)) return;
-    this.cache.appendIds(this.source.view, start, this.#pieceEnds, 0, count, kind, ids);
-  }
-
-  /** A range of the source as the vocabulary spells it. The result holds until the next call. */
-  #spell(start: number, end: number): Spelling {
-    const { bytes } = this.source;
-    const { byteLevel, space } = this.#steps;
-    const spelling = this.#spelling;
-    const units = spelling.reset(end - start);
-    if (byteLevel) {
-      for (let at = start; at < end; at++) units[at - start] = LETTER_UNITS[bytes[at]];
-      return spelling;
-    }
-    let length = 0;
-    for (let at = start; at < end; at += sizeOfCharacter(bytes[at])) {
-      const point = bytes[at] < 0x80 ? bytes[at] : pointAt(bytes, at);
-      if (point > 0xffff) units[length++] = 0xd7c0 + (point >> 10);
-      units[length++] = point > 0xffff ? 0xdc00 | (point & 0x3ff) : point === 0x20 ? space : point;
-    }
-    spelling.length = length;
-    return spelling;
+  /** Encodes the word that the kernel has handed back by its key. */
+  #appendUnusual(key: number, ids: IdList): void {
+    const machine = this.#machine;
+    const start = machine.ints[(key + START) >> 2];
+    const end = machine.ints[(key + END) >> 2];
+    const units = machine.spare(2 * (end - start));
+    const length = machine.kernel.spell(start, end, units);
+    const word = this.#spelling;
+    word.reset(length).set(new Uint16Array(machine.bytes.buffer, units, length));
+    const from = ids.length;
+    if (!(machine.ints[(key + TAG) >> 2] & KIND && this.#model.takeWhole(word, ids)))
+      this.#model.merge(word, ids, machine);
+    if (end - start <= LONGEST_CACHED) this.#keep(this.#wordCache, key, ids, from);
   }
 
   /** The smallest parts of a text that `encodeWord` can take one at a time. */
   piecesOf(text: string, first: boolean): string[] {
     const words = this.#steps.split(text, first);
     if (this.#steps.byteLevel || this.#model.takesWholeWords) return words;
-    return words.flatMap((word) => {
-      const { bytes, length } = this.source.write(word);
-      const count = this.#cut(0, length);
-      const ends = Array.from(this.#pieceEnds.subarray(0, count));
-      return ends.map((end, index) => decoder.decode(bytes.subarray(ends[index - 1] ?? 0, end)));
-    });
+    const machine = this.#machine;
+    const pieces: string[] = [];
+    for (const word of words) {
+      machine.write(word);
+      for (let at = machine.start, end = at; at < machine.end; at = end) {
+        end = machine.kernel.endOfPiece(at, machine.end);
+        pieces.push(decoder.decode(machine.bytes.subarray(at, end)));
+      }
+    }
+    return pieces;
   }
 
   encodeWord(word: string): number[] {
@@ -146,15 +191,13 @@ export class WordEncoder {
   /** The ids of a word as the vocabulary spells it. */
   encodeSpelled(word: string): number[] {
     const spelling = this.#spelling.clear().append(word);
-    if (!this.#model.takeWhole(spelling, this.#ids)) this.#model.merge(spelling, this.#ids);
+    if (!this.#model.takeWhole(spelling, this.#ids)) this.#model.merge(spelling, this.#ids, this.#machine);
     return this.#ids.take();
   }
 
   /** Lets go of the last text, and of the room that a long one took. */
   release(): void {
-    this.source.clear();
+    this.#machine.release();
     this.#spelling.clear();
-    if (this.#wordEnds.length > MOST_KEPT_ENDS) this.#wordEnds = new Int32Array(USUAL_ENDS);
-    if (this.#pieceEnds.length > MOST_KEPT_ENDS) this.#pieceEnds = new Int32Array(USUAL_ENDS);
   }
 }

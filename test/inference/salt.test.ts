@@ -5,9 +5,8 @@ import * as assert from "uvu/assert";
 import { GrammarPool } from "../../inference/sampling/grammar/grammar-pool.ts";
 import { GrammarThread } from "../../inference/sampling/grammar/grammar-thread.ts";
 import { tokenTableOf } from "../../inference/sampling/grammar/token-table.ts";
-import { IdCache } from "../../inference/tokenizer/id-cache.ts";
 import { IdList } from "../../inference/tokenizer/id-list.ts";
-import { Utf8Text } from "../../inference/tokenizer/utf8.ts";
+import { WordEncoder } from "../../inference/tokenizer/word-encoder.ts";
 import { chatc } from "../../integrations/ai-sdk/index.ts";
 import { ChatcModel } from "../../integrations/langchain/index.ts";
 import { scriptedModel } from "../server/support.ts";
@@ -18,14 +17,17 @@ const request = { messages: [{ role: "user", content: "A secret" }] };
 test("a word is remembered for its owner alone", () => {
   for (const word of ["word", "a word that is longer than a slot"]) {
     let misses = 0;
-    const cache = new IdCache({ slots: 1 << 16, pool: 1000, longestText: 100 }, (_start, _end, _kind, ids) =>
-      ids.push(++misses),
-    );
-    const { view, length } = new Utf8Text().write(word);
+    const model = {
+      isPlain: false,
+      takesWholeWords: false,
+      takeWhole: () => false,
+      merge: (_, ids) => ids.push(++misses),
+    };
+    const words = new WordEncoder(model, { splitting: null, byteLevel: false, space: 0x20, addsSpace: () => false }, 1);
     const ids = new IdList();
     for (const owner of [0, 1, 0, 1, 2]) {
-      cache.owner = owner;
-      cache.appendIds(view, 0, Int32Array.of(length), 0, 1, 0, ids);
+      words.owner = owner;
+      words.appendIds(word, false, ids);
     }
     assert.equal(ids.take(), [1, 2, 1, 2, 3]);
   }
@@ -37,7 +39,7 @@ test("however many salts a tokenizer sees, none finds another's text, and the id
   const appendIds = tokenizer.vocabulary.appendIds.bind(tokenizer.vocabulary);
   const owners = [];
   tokenizer.vocabulary.appendIds = (text, ...rest) => {
-    if (text.includes("secret")) owners.push(tokenizer.vocabulary.words.cache.owner);
+    if (text.includes("secret")) owners.push(tokenizer.vocabulary.words.owner);
     appendIds(text, ...rest);
   };
   for (let salt = 0; salt < 5000; salt++) assert.equal(tokenizer.encode(request, { cacheSalt: `${salt}` }).ids, ids);

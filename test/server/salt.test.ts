@@ -96,12 +96,14 @@ test("every route tokenizes again what only another caller has sent", () =>
         if (text.includes("secret")) misses++;
         appendIds(text, ...rest);
       };
+      // A short stretch is not remembered whole.
+      const secret = (number) => `secret ${number} `.repeat(20);
       const requests = [
-        ["tokenize", { prompt: "secret 1" }],
-        ["tokenize", ask("secret 2")],
-        ["v1/completions", { prompt: "secret 3" }],
-        ["v1/chat/completions", ask("secret 4")],
-        ["v1/responses", { input: "secret 5" }],
+        ["tokenize", { prompt: secret(1) }],
+        ["tokenize", ask(secret(2))],
+        ["v1/completions", { prompt: secret(3) }],
+        ["v1/chat/completions", ask(secret(4))],
+        ["v1/responses", { input: secret(5) }],
       ];
       for (const [route, body] of requests) {
         const counts = [];
@@ -122,7 +124,7 @@ test("counting a response's reasoning leaves it in its caller's caches alone", (
       const appendIds = vocabulary.appendIds.bind(vocabulary);
       const owners = [];
       vocabulary.appendIds = (text, ...rest) => {
-        if (text === "Hm") owners.push(vocabulary.words.cache.owner);
+        if (text === "Hm") owners.push(vocabulary.words.owner);
         appendIds(text, ...rest);
       };
       for (const key of ["alice", "eve"]) await post(`${url}/v1/responses`, { input: "?" }, { headers: bearer(key) });

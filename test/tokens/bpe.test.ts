@@ -7,6 +7,7 @@ import { scanTokenizer } from "../../inference/tokenizer/bpe/scan.ts";
 import { Spelling } from "../../inference/tokenizer/bpe/spelling.ts";
 import { LETTER_UNITS, spellBytes } from "../../inference/tokenizer/byte-letters.ts";
 import { Encoder } from "../../inference/tokenizer/encoder.ts";
+import { BINARY } from "../../inference/tokenizer/kernel/binary.ts";
 import { TokenPlaces } from "../../inference/tokenizer/token-places.ts";
 import { forEachByte, utf8Length } from "../../inference/tokenizer/utf8.ts";
 import { Vocabulary } from "../../inference/tokenizer/vocabulary.ts";
@@ -105,6 +106,86 @@ function randomModel(letters: string[], base: string[], pick) {
   }
   return { type: "BPE", vocab: Object.fromEntries(tokens.map((token, id) => [token, id])), merges };
 }
+
+/** Merges one pair at a time: the lowest rank first, and of equals the leftmost. */
+function plainIds({ vocab, merges }, text: string) {
+  const ranks = new Map(merges.map((pair, rank) => [pair.join(" "), rank]));
+  const tokens = [...text];
+  const rankAt = (place) => ranks.get(`${tokens[place]} ${tokens[place + 1]}`) ?? Infinity;
+  const pairs = tokens.map((_, place) => rankAt(place));
+  for (let least = Math.min(...pairs); least < Infinity; least = Math.min(...pairs)) {
+    const place = pairs.indexOf(least);
+    tokens.splice(place, 2, tokens[place] + tokens[place + 1]);
+    pairs.splice(place, 2, rankAt(place));
+    if (place) pairs[place - 1] = rankAt(place - 1);
+  }
+  return tokens.map((token) => vocab[token]);
+}
+
+const encoderOf = (model, steps = {}) => new Encoder(new Vocabulary({ ...JSON.parse(`{${STEPS}}`), ...steps, model }));
+
+test("a word that is longer than a window merges as it would at once", () => {
+  let state = 7;
+  const pick = (items) => {
+    state = (state * 48271) % 0x7fffffff;
+    return items[state % items.length];
+  };
+  for (const letters of [["a"], ["a", "b"], ["a", "b"]]) {
+    const model = randomModel(letters, [], pick);
+    const text = Array.from({ length: 8000 }, () => pick(letters)).join("");
+    assert.equal(encoderOf(model).encode(text), plainIds(model, text));
+  }
+});
+
+test("so does one whose last letter decides its first token", () => {
+  const letters = Array.from({ length: 6001 }, (_, index) => String.fromCharCode(0x4e00 + index));
+  const merges = letters.slice(1).map((letter, index) => [letters[index], letter]);
+  const tokens = [...letters, ...merges.map((pair) => pair.join(""))];
+  const model = {
+    type: "BPE",
+    vocab: Object.fromEntries(tokens.map((token, id) => [token, id])),
+    merges: merges.reverse(),
+  };
+  const text = letters.join("");
+  assert.equal(encoderOf(model).encode(text), plainIds(model, text));
+});
+
+test("a text that outgrows the kernel's memory gives its ids, and so does the next", () => {
+  const model = { type: "BPE", vocab: { a: 0, b: 1, aa: 2 }, merges: [["a", "a"]] };
+  const encoder = encoderOf(model, { pre_tokenizer: { type: "ByteLevel", add_prefix_space: false } });
+  const ids = encoder.encode(`${"a".repeat(4_000_001)}b`);
+  assert.equal([ids.length, ids.findIndex((id) => id !== 2), ids.slice(-2)], [2_000_002, 2_000_000, [0, 1]]);
+  assert.equal(encoder.encode("baaa"), [1, 2, 0]);
+});
+
+test("the kernel gives the same ids as WebAssembly, where its memory is refused, and with no WebAssembly at all", () => {
+  const real = globalThis.WebAssembly;
+  const { Module, Memory } = real;
+  const texts = [readFileSync("README.md", "utf8"), "中文的句子，かな🙂 é\u0301 ".repeat(40), " ".repeat(9000)];
+  let instances = 0;
+  class Instance extends real.Instance {
+    number = ++instances;
+  }
+  class Refused {
+    constructor() {
+      throw new RangeError("Out of memory");
+    }
+  }
+  const idsWith = (api) => {
+    globalThis.WebAssembly = api;
+    try {
+      const encoders = KINDS.map((kind) => new Encoder(new Vocabulary(read(kind))));
+      return texts.map((text) => encoders.map((encoder) => encoder.encode(text).join()));
+    } finally {
+      globalThis.WebAssembly = real;
+    }
+  };
+  const expected = idsWith({ Module, Memory, Instance });
+  // Only a bundle has the binary.
+  if (BINARY) assert.ok(instances >= KINDS.length);
+  assert.equal(idsWith({ Module, Memory: Refused, Instance }), expected);
+  assert.equal(idsWith(undefined), expected);
+});
 
 test("cutting a word where no merge crosses leaves its ids as they are", () => {
   let state = 24;

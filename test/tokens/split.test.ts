@@ -4,8 +4,9 @@ import fc from "fast-check";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { WORD_RULES } from "../../inference/tokenizer/gguf/word-patterns.ts";
+import { Machine } from "../../inference/tokenizer/machine.ts";
 import { PreTokenizer } from "../../inference/tokenizer/pre-tokenizers.ts";
-import { byteSplitterOf } from "../../inference/tokenizer/split/splitter.ts";
+import { byteSplitterOf as splitterOn } from "../../inference/tokenizer/split/splitter.ts";
 import { testIf } from "../support/needs.ts";
 
 const raw = String.raw;
@@ -64,10 +65,17 @@ const GGUF = Object.fromEntries(
 );
 
 /** The words' ends in bytes. The text lies between other bytes, and `ends` has no room to spare. */
-function endsOf(splitter, text) {
-  const bytes = Buffer.from(`a ${text} a`);
-  const ends = new Int32Array(bytes.length - 4);
-  return Array.from(ends.subarray(0, splitter.split(bytes, 2, bytes.length - 2, ends)), (end) => end - 2);
+function byteSplitterOf(config) {
+  const machine = new Machine();
+  const splitter = splitterOn(config, machine);
+  if (splitter) machine.open(1 << 16);
+  return splitter && { machine, splitter };
+}
+
+function endsOf({ machine, splitter }, text) {
+  machine.write(text);
+  const first = machine.ends >> 2;
+  return Array.from(machine.ints.subarray(first, first + splitter.split(machine.start)), (end) => end - machine.start);
 }
 
 const COMMON = [

@@ -1,12 +1,12 @@
 // Byte-pair encoding on ids, as the Rust library does it. That of @huggingface/tokenizers works on strings, and
 // handles unknown characters after merging, which gives other ids.
-import type { IdList } from "../id-list.ts";
-import type { ByteSplitter } from "../split/splitter.ts";
+import { IdList } from "../id-list.ts";
+import { UNIT_IDS } from "../kernel/layout.ts";
+import type { Machine } from "../machine.ts";
 import { forEachByte, isPairAt } from "../utf8.ts";
-import { bytePieces, characterPieces } from "./pieces.ts";
+import { allocateMerges, findCuts, mergeSymbols } from "./merger.ts";
 import { Spelling } from "./spelling.ts";
 import { NONE, type SpellingMap } from "./spelling-map.ts";
-import { Symbols } from "./symbols.ts";
 import { type BpeLists, type BpeTables, requireId } from "./tables.ts";
 
 export interface BpeConfig extends BpeLists {
@@ -17,6 +17,8 @@ export interface BpeConfig extends BpeLists {
   end_of_word_suffix?: string | null;
 }
 
+const MOST_KEPT_SYMBOLS = 1 << 16;
+
 export const byteToken = (byte: number): string => `<0x${byte.toString(16).toUpperCase().padStart(2, "0")}>`;
 
 export class Bpe {
@@ -25,13 +27,13 @@ export class Bpe {
   readonly isPlain: boolean;
   readonly takesWholeWords: boolean;
   readonly #config: BpeConfig;
-  readonly #tables: BpeTables;
+  #tables: BpeTables | undefined;
   /** The id of each token that is one UTF-16 unit. All are `NONE` where a character's place changes its token. */
   readonly #unitIds = new Int32Array(0x10000).fill(NONE);
   readonly #byteIds: number[];
   readonly #unknownToken: Spelling;
   readonly #token = new Spelling();
-  readonly #symbols: Symbols;
+  #symbols = new IdList();
 
   constructor(config: BpeConfig, tables: BpeTables) {
     this.ids = tables.ids;
@@ -39,7 +41,6 @@ export class Bpe {
     this.#tables = tables;
     this.#byteIds = Array.from({ length: 256 }, (_, byte) => this.ids.get(byteToken(byte)) ?? NONE);
     this.#unknownToken = new Spelling().append(config.unk_token ?? "");
-    this.#symbols = new Symbols(tables.indexMerges());
     this.takesWholeWords = Boolean(config.ignore_merges);
     this.isPlain = !config.continuing_subword_prefix && !config.end_of_word_suffix;
     if (!this.isPlain) return;
@@ -50,10 +51,16 @@ export class Bpe {
     }
   }
 
-  /** Cuts a word into pieces that merge to the same ids. `space` is the unit that a space is read as. */
-  pieceSplitter(byteLevel: boolean, space: number): ByteSplitter | undefined {
-    if (!this.isPlain) return undefined;
-    return byteLevel ? bytePieces(this.#tables, this.#unitIds) : characterPieces(this.#tables, this.#unitIds, space);
+  /** Hands the merges over to a machine. The function that it gives fills them in, once the machine is open. */
+  allocate(machine: Machine): () => void {
+    const tables = this.#tables as BpeTables;
+    const fillMerges = allocateMerges(machine, tables, this.takesWholeWords);
+    this.#tables = undefined;
+    return () => {
+      machine.copy(UNIT_IDS, this.#unitIds);
+      fillMerges();
+      if (this.isPlain) findCuts(machine, tables);
+    };
   }
 
   /** The token for the character from `start` to `end` of a word. It holds until the next call. */
@@ -70,7 +77,7 @@ export class Bpe {
   }
 
   /** Each character's id, or those of its bytes, or the unknown token's. */
-  #addSymbols(word: Spelling, symbols: Symbols): void {
+  #addSymbols(word: Spelling, symbols: IdList): void {
     const { unk_token, fuse_unk, byte_fallback } = this.#config;
     const { units, length } = word;
     let unknown = false;
@@ -95,7 +102,7 @@ export class Bpe {
   }
 
   /** False if the vocabulary lacks any of the bytes. */
-  #addBytes(token: Spelling, symbols: Symbols): boolean {
+  #addBytes(token: Spelling, symbols: IdList): boolean {
     const ids: number[] = [];
     forEachByte(token, (byte) => ids.push(this.#byteIds[byte]));
     if (ids.includes(NONE)) return false;
@@ -110,8 +117,11 @@ export class Bpe {
     return whole !== NONE;
   }
 
-  merge(word: Spelling, ids: IdList): void {
-    this.#addSymbols(word, this.#symbols.clear());
-    this.#symbols.merge(ids);
+  merge(word: Spelling, ids: IdList, machine: Machine): void {
+    const symbols = this.#symbols;
+    symbols.length = 0;
+    this.#addSymbols(word, symbols);
+    mergeSymbols(machine, symbols, ids);
+    if (symbols.length > MOST_KEPT_SYMBOLS) this.#symbols = new IdList();
   }
 }

@@ -78,6 +78,15 @@ export class SpellingMap {
     return key ? numberAt(this.#records.units, key - KEY) : NONE;
   }
 
+  /** The kernel reads these two in its own memory. */
+  get slots(): Int32Array {
+    return this.#slots;
+  }
+
+  get records(): Uint16Array {
+    return this.#records.units.subarray(0, this.#records.length);
+  }
+
   get size(): number {
     return this.#size;
   }
@@ -92,15 +101,6 @@ export class SpellingMap {
     const { units, length } = this.#records;
     for (let at = 0; at < length; at += KEY + numberAt(units, at + LENGTH)) {
       visit(numberAt(units, at), at, numberAt(units, at + LENGTH));
-    }
-  }
-
-  /** Calls `visit` with the stretch of `units` that spells each key. */
-  forEachKey(visit: (value: number, units: Uint16Array, start: number, end: number) => void): void {
-    const { units, length } = this.#records;
-    for (let at = 0, end = 0; at < length; at = end) {
-      end = at + KEY + numberAt(units, at + LENGTH);
-      visit(numberAt(units, at), units, at + KEY, end);
     }
   }
 

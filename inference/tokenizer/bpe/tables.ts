@@ -1,5 +1,4 @@
 // A BPE model's `vocab` and `merges`, in the form that encoding reads.
-import { type MergeOrder, Merges } from "./merges.ts";
 import { Spelling } from "./spelling.ts";
 import { NONE, SpellingMap } from "./spelling-map.ts";
 
@@ -21,6 +20,8 @@ export function requireId(ids: SpellingMap, spelling: Spelling, start: number, e
 /** Takes all the tokens, and then the merges in order of rank. */
 export class BpeTables {
   readonly ids = new SpellingMap();
+  /** By id. If there are any, a merge has the rank of the token that it makes. */
+  ranks: Int32Array | undefined;
   /** By rank, three ids: the left, the right, and the token that they make. */
   #merges = new Int32Array(3 * 1024);
   #count = 0;
@@ -42,10 +43,6 @@ export class BpeTables {
 
   get triples(): Int32Array {
     return this.#merges.subarray(0, 3 * this.#count);
-  }
-
-  indexMerges(): MergeOrder {
-    return new Merges(this.triples);
   }
 }
 

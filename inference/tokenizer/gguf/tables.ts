@@ -1,5 +1,4 @@
 // A GGUF file's tokens, with their merges or their scores, in the form that encoding reads.
-import { type MergeOrder, NO_RANK } from "../bpe/merges.ts";
 import { Spelling } from "../bpe/spelling.ts";
 import { NONE } from "../bpe/spelling-map.ts";
 import { BpeTables } from "../bpe/tables.ts";
@@ -31,13 +30,11 @@ export function mergedTables(tokens: readonly string[], merges: readonly string[
 
 /** SentencePiece joins any two tokens that spell a third: the best scored first, and of equals the leftmost. */
 export class ScoredTables extends TokenTables {
-  /** By id. Tokens of one score share a rank. */
-  readonly #ranks: Int32Array;
-
   constructor(tokens: readonly string[], scores: readonly number[]) {
     super(tokens);
     const rankOf = new Map(Array.from(Float64Array.from(scores).sort().reverse(), (score, rank) => [score, rank]));
-    this.#ranks = Int32Array.from(tokens, (_, id) => rankOf.get(scores[id]) ?? 0);
+    // Tokens of one score share a rank.
+    this.ranks = Int32Array.from(tokens, (_, id) => rankOf.get(scores[id]) ?? 0);
     for (const token of tokens) {
       const pair = this.spelling.clear().append(token);
       for (let split = 1; split < pair.length; split++) {
@@ -45,16 +42,5 @@ export class ScoredTables extends TokenTables {
         if (joins) this.addMerge(pair, split);
       }
     }
-  }
-
-  override indexMerges(): MergeOrder {
-    const merges = super.indexMerges();
-    return {
-      rankOf: (left, right) => {
-        const found = merges.rankOf(left, right);
-        return found === NO_RANK ? found : this.#ranks[merges.resultOf(found, left, right)];
-      },
-      resultOf: (_, left, right) => merges.resultOf(merges.rankOf(left, right), left, right),
-    };
   }
 }

@@ -1,5 +1,5 @@
 // What a pattern can tell about a character: which of its ranges and Unicode properties the character is in.
-import { asInOniguruma } from "./unicode.ts";
+import { asInOniguruma, isSameInOniguruma } from "./unicode.ts";
 
 /** `properties` has a bit for each property that the pattern names, as `Alphabet.propertiesOf` gives them. */
 export type CharacterSet = (code: number, properties: number) => boolean;
@@ -29,7 +29,7 @@ export class Alphabet {
     if (!this.#names.includes(name)) {
       if (this.#names.length === MAX_PROPERTIES) throw new SyntaxError("A scanner can't express so many properties");
       const isScript = !CATEGORY.test(name) && !BINARY_PROPERTIES.includes(name);
-      this.#tests.push(new RegExp(`\\p{${isScript ? "Script=" : ""}${name}}`, "u"));
+      this.#tests.push(new RegExp(`\\p{${isScript ? "Script=" : ""}${name}}+`, "u"));
       this.#names.push(name);
     }
     const bit = 1 << this.#names.indexOf(name);
@@ -41,6 +41,15 @@ export class Alphabet {
     let properties = 0;
     for (let bit = 0; bit < this.#tests.length; bit++) if (this.#tests[bit].test(character)) properties |= 1 << bit;
     return properties;
+  }
+
+  /** Whether it is sure that no set of the pattern tells any of these characters apart. */
+  areAlike(first: number, count: number): boolean {
+    for (const edge of this.#edges) if (edge > first && edge < first + count) return false;
+    const codes = new Array<number>(count);
+    for (let index = 0; index < count; index++) codes[index] = first + index;
+    const text = String.fromCodePoint(...codes);
+    return isSameInOniguruma(text) && this.#tests.every((test) => (test.exec(text)?.[0] ?? text) === text);
   }
 
   /** A number that two characters share only if no set of the pattern tells them apart. */

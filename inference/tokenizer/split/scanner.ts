@@ -1,5 +1,29 @@
-// Runs one pattern over UTF-8 with a table of states by classes of characters, which it fills as the text asks.
+// Fills one pattern's table of states by classes of characters, as the kernel's scan of a text asks.
 // The table also holds where words end and the next match begins, so most words cost no branch at all.
+import {
+  COLUMN_COUNT,
+  COLUMNS,
+  CURRENT_ROW,
+  CUTS,
+  END_COLUMN,
+  END_OF_TEXT,
+  FINISHED,
+  FIRST_STATE,
+  IN_GAP,
+  MARKED,
+  MARKS,
+  MAX_STATES,
+  NEEDS_ENTRY,
+  RESTART_SHIFT,
+  ROW,
+  ROW_MASK,
+  SCANNER_BYTES,
+  STUCK,
+  TABLE,
+  UNKNOWN,
+  WANTED,
+} from "../kernel/scan.ts";
+import type { Machine } from "../machine.ts";
 import type { Nfa, Upcoming } from "./nfa.ts";
 
 /** The text is a row of pieces: matches, and the gaps between them. */
@@ -19,165 +43,75 @@ interface State {
   last?: Piece;
 }
 
-const END_OF_TEXT = 0x110000;
-const ROW = 256;
-const MAX_STATES = 512;
-/** Column 0 is that of characters with no class yet, and stays unknown. */
-const END_COLUMN = 1;
-const FIRST_STATE = ROW;
-
-// A positive entry holds these flags, the next state's row, and the row to restart in if the scanner gets stuck.
-const CUTS = 1;
-/** The threads that take this character may all fail, and then this is where to go back to. */
-const MARKS = 2;
-const ROW_MASK = (MAX_STATES - 1) * ROW;
-const RESTART_SHIFT = 9;
-// The other entries:
-const UNKNOWN = 0;
-const STUCK = -1;
-const IN_GAP = -2;
-const FINISHED = -3;
+/** Most blocks of this many characters have one class, which is found for all at once. */
+const BLOCK = 256;
 
 export class Scanner {
   readonly #nfa: Nfa;
   readonly #cuts: CutRule;
-  // The system gives memory only to the pages of these that get written.
-  readonly #table = new Int32Array(MAX_STATES * ROW);
-  /** The table's entries for ASCII by byte instead of by class, as far as they need no mark. */
-  readonly #byByte = new Int32Array(MAX_STATES * ROW);
-  readonly #columns = new Uint8Array(END_OF_TEXT);
-  /** 1 for an ASCII character that is known to leave a gap going on. */
-  readonly #inert = new Uint8Array(256);
+  readonly #machine: Machine;
+  readonly #address: number;
+  readonly #mixedBlocks = new Set([0]);
   readonly #columnsBySignature = new Map<number, number>();
   readonly #rows = new Map<string, number>();
   readonly #states: State[] = [];
 
-  constructor(nfa: Nfa, cuts: CutRule) {
+  constructor(nfa: Nfa, cuts: CutRule, machine: Machine) {
+    this.#machine = machine;
+    this.#address = machine.allocate(SCANNER_BYTES);
     this.#nfa = nfa;
     this.#cuts = cuts;
     this.#rowOf({ threads: [], doomed: [] });
   }
 
-  /**
-   * Splits the words whose ends are `ends[from..to)`, of which the first begins at `start`. It writes the finer ends
-   * from `ends[0]` on, and returns their number. With a slot for each byte up to `to`, it overwrites none unread.
-   */
-  refine(bytes: Uint8Array, start: number, ends: Int32Array, from: number, to: number): number {
-    const table = this.#table;
-    const byByte = this.#byByte;
-    const columns = this.#columns;
-    let count = 0;
-    let at = start | 0;
-    for (let word = from; word < to; word++) {
-      const end = ends[word];
-      let row = FIRST_STATE;
-      let markedAt = 0;
-      let marked = 0;
-      for (;;) {
-        for (; at < end; at++) {
-          const entry = byByte[row | bytes[at]];
-          if (entry === UNKNOWN) break;
-          ends[count] = at;
-          count = (count + (entry & CUTS)) | 0;
-          row = entry & ROW_MASK;
-        }
-        let code = END_OF_TEXT;
-        let next = (at + 1) | 0;
-        let column = END_COLUMN;
-        if (at < end) {
-          code = bytes[at];
-          if (code >= 0x80) {
-            code = (code << 6) ^ bytes[next];
-            if (code < 0x3800) {
-              code ^= 0x3080;
-              next = (at + 2) | 0;
-            } else if (code < 0x3c00) {
-              code = (code << 6) ^ bytes[at + 2] ^ 0xe2080;
-              next = (at + 3) | 0;
-            } else {
-              code = (code << 12) ^ (bytes[at + 2] << 6) ^ bytes[at + 3] ^ 0x3c82080;
-              next = (at + 4) | 0;
-            }
-          }
-          column = columns[code];
-        }
-        const entry = table[row | column];
-        if (code >= 0x80 && (entry === row || entry === IN_GAP)) {
-          // Most Asian scripts come in long runs of three bytes a character that leave the state as it is.
-          for (at = next; at < end && bytes[at] >> 4 === 0xe; at = (at + 3) | 0) {
-            code = (bytes[at] << 12) ^ (bytes[at + 1] << 6) ^ bytes[at + 2] ^ 0xe2080;
-            if (table[row | columns[code]] !== entry) break;
-          }
-        } else if (entry > 0) {
-          if (entry & MARKS) {
-            markedAt = at;
-            marked = entry;
-          } else if (code < 0x80) byByte[row | code] = entry;
-          ends[count] = at;
-          count = (count + (entry & CUTS)) | 0;
-          row = entry & ROW_MASK;
-          at = next;
-        } else if (entry === STUCK) {
-          count -= marked & CUTS;
-          row = (marked >> RESTART_SHIFT) & ROW_MASK;
-          at = markedAt;
-        } else if (entry === IN_GAP) {
-          this.#inert[code] = 1;
-          at = this.#skipGap(bytes, next, end);
-        } else if (entry === FINISHED) {
-          break;
-        } else {
-          const kept = this.#learn(row, code, marked);
-          row = kept & ROW_MASK;
-          marked = kept;
-        }
-      }
-      ends[count++] = end;
-    }
-    return count;
+  /** Splits the `count` words at the machine's `ends`, of which the first begins at `start`, and gives their new number. */
+  refine(start: number, count: number): number {
+    const { kernel, end, ends } = this.#machine;
+    let status = kernel.startScan(this.#address, start, end, ends, count);
+    for (; status < 0; status = kernel.scan(this.#address, end, ends)) if (status === NEEDS_ENTRY) this.#learn();
+    return status;
   }
 
-  #skipGap(bytes: Uint8Array, start: number, end: number): number {
-    const inert = this.#inert;
-    let at = start;
-    while (at + 3 < end && inert[bytes[at]] & inert[bytes[at + 1]] & inert[bytes[at + 2]] & inert[bytes[at + 3]])
-      at += 4;
-    while (at < end && inert[bytes[at]]) at++;
-    return at;
-  }
-
-  /** Fills in an entry. Since rows may move, it returns `marked` as it is afterwards, with the current row in it. */
-  #learn(row: number, code: number, marked: number): number {
-    let [current, restart] = [row, (marked >> RESTART_SHIFT) & ROW_MASK];
-    if (this.#rows.size + 3 > MAX_STATES || this.#columnsBySignature.size + END_COLUMN + 1 === ROW) {
-      const kept = [current, restart || FIRST_STATE].map((old) => this.#states[old / ROW]);
+  /** Fills in the entry that the kernel wants. */
+  #learn(): void {
+    const { ints } = this.#machine;
+    const address = this.#address;
+    if (this.#rows.size + 3 > MAX_STATES || this.#columnsBySignature.size + END_COLUMN + 1 === COLUMN_COUNT)
       this.#forget();
-      [current, restart] = kept.map((state) => this.#rowOf(state));
-    }
+    const row = ints[(address + CURRENT_ROW) >> 2];
+    const code = ints[(address + WANTED) >> 2];
     const ended = code === END_OF_TEXT;
     const properties = ended ? 0 : this.#nfa.alphabet.propertiesOf(code);
-    const index = current | (ended ? END_COLUMN : this.#columnOf(code, properties));
-    if (this.#table[index] === UNKNOWN) {
-      this.#table[index] = this.#entryOf(current, ended ? undefined : (set) => set(code, properties));
-    }
-    return (restart << RESTART_SHIFT) | current | (marked & CUTS);
+    const index = ((address + TABLE + row) >> 2) + (ended ? END_COLUMN : this.#columnOf(code, properties));
+    if (ints[index] === UNKNOWN) ints[index] = this.#entryOf(row, ended ? undefined : (set) => set(code, properties));
   }
 
-  /** Empties the tables, which bounds their memory for any pattern. */
+  /** Empties the tables, which bounds their memory for any pattern. The two rows that the kernel holds on to move. */
   #forget(): void {
-    this.#table.fill(UNKNOWN);
-    this.#byByte.fill(UNKNOWN);
-    this.#columns.fill(0);
+    const { bytes, ints } = this.#machine;
+    const [current, marked] = [CURRENT_ROW, MARKED].map((field) => (this.#address + field) >> 2);
+    const held = [ints[current], (ints[marked] >> RESTART_SHIFT) & ROW_MASK || FIRST_STATE];
+    const [state, restart] = held.map((row) => this.#states[row / ROW]);
+    bytes.fill(0, this.#address + TABLE, this.#address + SCANNER_BYTES);
     this.#columnsBySignature.clear();
     this.#rows.clear();
     this.#rowOf({ threads: [], doomed: [] });
+    ints[current] = this.#rowOf(state);
+    ints[marked] = (this.#rowOf(restart) << RESTART_SHIFT) | (ints[marked] & CUTS);
   }
 
   #columnOf(code: number, properties: number): number {
-    const signature = this.#nfa.alphabet.signatureOf(code, properties);
+    const { bytes } = this.#machine;
+    const columns = this.#address + COLUMNS;
+    if (bytes[columns + code]) return bytes[columns + code];
+    const { alphabet } = this.#nfa;
+    const signature = alphabet.signatureOf(code, properties);
     const column = this.#columnsBySignature.get(signature) ?? this.#columnsBySignature.size + END_COLUMN + 1;
     this.#columnsBySignature.set(signature, column);
-    this.#columns[code] = column;
+    bytes[columns + code] = column;
+    const first = code - (code % BLOCK);
+    if (this.#mixedBlocks.has(first) || !alphabet.areAlike(first, BLOCK)) this.#mixedBlocks.add(first);
+    else bytes.fill(column, columns + first, columns + first + BLOCK);
     return column;
   }
 

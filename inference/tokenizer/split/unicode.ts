@@ -22,6 +22,9 @@ export const DIGIT: string = String.raw`[\p{N}\x{11de0}-\x{11de9}\x{16ff4}-\x{16
 /** What the Punctuation step takes for punctuation, as a pattern. */
 export const PUNCTUATION: string = String.raw`[\p{P}!-/:-@\[-\x60{-~\x{166d}\x{111c9}&&[^${escaped(LATER_PUNCTUATION, "x")}]]`;
 
+export const isSameInOniguruma = (text: string): boolean =>
+  !text.includes("\u0295") && !UNKNOWN_TO_ONIGURUMA.test(text);
+
 /** A character whose properties in JavaScript are those that `code` has in Oniguruma. */
 export function asInOniguruma(code: number): string {
   // U+0295 is a small letter in Unicode 16, as its neighbour still is.
