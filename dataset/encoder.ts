@@ -22,12 +22,27 @@ export type RowEncoder = (row: Row, counts: Counts, emit: (line: Line) => void) 
 
 type Note = (note: string) => void;
 
-async function tokenizerFor(source: string, template: Template, options: RowOptions): Promise<PromptTokenizer> {
+/** `auto` is what transformers' AutoTokenizer makes of the same files, unless that is the one in use. */
+interface Tokenizers {
+  tokenizer: PromptTokenizer;
+  auto?: PromptTokenizer;
+}
+
+async function tokenizersFor(source: string, template: Template, options: RowOptions): Promise<Tokenizers> {
   const { openTokenizer } = await import("../inference/tokenizer/tokenizer.ts");
   const { openTokenizerFiles } = await import("../sources/open.ts");
   const { tokenizer, specialTokens, revision, autoTokenizer } = options;
-  const load = async (from: string, revision?: string): Promise<PromptTokenizer> =>
-    openTokenizer(await openTokenizerFiles(from, { revision }), { template, specialTokens, autoTokenizer });
+  async function load(from: string, revision?: string): Promise<Tokenizers> {
+    const files = await openTokenizerFiles(from, { revision });
+    const shared = {};
+    const open = (autoTokenizer?: boolean): Promise<PromptTokenizer> =>
+      openTokenizer(files, { template, specialTokens, autoTokenizer }, shared);
+    // Some sources have no AutoTokenizer, as a GGUF file doesn't.
+    return {
+      tokenizer: await open(autoTokenizer),
+      auto: autoTokenizer ? undefined : await open(true).catch(() => undefined),
+    };
+  }
   if (tokenizer) return load(tokenizer);
   return load(source, revision).catch((cause: unknown) => {
     throw new Error(`${describeFailure(cause)}\nTo take the tokenizer from elsewhere, add --tokenizer MODEL.`, {
@@ -50,11 +65,7 @@ async function loadLineMaker({ source, definition, options }: Conversion, note: 
   const template = compileDefinition({ ...definition, ...extensions });
   if (!options.tokenize) return textLinesFor(source, template, options, note);
   const { TokenLines } = await import("./lines/token-lines.ts");
-  const tokenizer = await tokenizerFor(source, template, options);
-  // Some sources have no such tokenizer, as a GGUF file doesn't.
-  const auto = options.autoTokenizer
-    ? undefined
-    : await tokenizerFor(source, template, { ...options, autoTokenizer: true }).catch(() => undefined);
+  const { tokenizer, auto } = await tokenizersFor(source, template, options);
   const renderer = new Renderer(tokenizer.template, options, screenOf(tokenizer, options));
   return new TokenLines(renderer, tokenizer, options, new AutoIdsCheck(auto));
 }

@@ -10,7 +10,11 @@ const ESCAPES = Array.from({ length: BACKSLASH + 1 }, (_, code) =>
   JSON.stringify(String.fromCharCode(code)).slice(1, -1),
 );
 
-const [OPEN_BRACKET, CLOSE_BRACKET, COMMA, MINUS, ZERO] = Buffer.from("[],-0");
+const OPEN_BRACKET = 0x5b;
+const CLOSE_BRACKET = 0x5d;
+const COMMA = 0x2c;
+const MINUS = 0x2d;
+const ZERO = 0x30;
 /** With its sign and a comma. */
 const WIDEST_INTEGER = 12;
 /** For each number below 10,000, its four digits in ASCII, with the first in the highest byte. */
@@ -89,22 +93,26 @@ export class LineWriter {
     bytes[to++] = OPEN_BRACKET;
     for (let index = 0; index < list.length; index++) {
       let value = list[index];
+      if (value >= 0 && value < 10) {
+        bytes[to++] = ZERO + value;
+        bytes[to++] = COMMA;
+        continue;
+      }
       if (value < 0) {
         bytes[to++] = MINUS;
         value = -value;
       }
-      if (value < 10) {
-        bytes[to++] = ZERO + value;
-      } else if (value < 1e8) {
+      if (value < 1e8) {
+        // The processor can't predict an id's width, so nothing here branches on it.
         const high = (value / 1e4) | 0;
-        const lead = high || value;
-        const width = 1 + +(lead > 9) + +(lead > 99) + +(lead > 999);
-        words.setInt32(to, FOUR_DIGITS[lead] << (32 - 8 * width));
-        to += width;
-        if (high) {
-          words.setInt32(to, FOUR_DIGITS[value - high * 1e4]);
-          to += 4;
-        }
+        const low = (value - Math.imul(high, 1e4)) | 0;
+        const hasHigh = (0 - high) >> 31;
+        const lead = FOUR_DIGITS[high | (low & ~hasHigh)];
+        const zeroBits = Math.clz32(lead & 0x0f0f0f0f) & 24;
+        words.setInt32(to, lead << zeroBits);
+        to += 4 - (zeroBits >> 3);
+        words.setInt32(to, FOUR_DIGITS[low]);
+        to += hasHigh & 4;
       } else to += bytes.write(`${value}`, to);
       bytes[to++] = COMMA;
     }

@@ -29,6 +29,11 @@ export interface AdaptOptions {
   onChange?(change: Change): void;
 }
 
+interface CheckedRenderOptions extends RenderOptions {
+  /** Renders each try at the chat in the template's place, to the same text. A caller who needs a trace saves a rendering. */
+  via?: Pick<Template, "apply">;
+}
+
 export interface Adapted {
   request: Request;
   /** What `apply` gives for the request. */
@@ -81,13 +86,13 @@ interface Attempt {
 }
 
 /** `given` is a request that was written already, for a template of which no outline can be learnt. */
-function renderAndCheck(context: Context, chat: Chat, options: RenderOptions, given?: Request): Attempt {
+function renderAndCheck(context: Context, chat: Chat, options: CheckedRenderOptions, given?: Request): Attempt {
   const items = itemsOf(chat.messages);
   const outline = given ? undefined : outlineOf(context, chat);
   const loss = outline && checkOutline(context, chat, items, outline);
   if (loss) return { chat, outcome: loss };
   const request = given ?? writeRequest(context, chat);
-  const prompt = renderingOrRefusal(() => context.prober.template.apply(request, options));
+  const prompt = renderingOrRefusal(() => (options.via ?? context.prober.template).apply(request, options));
   const outcome =
     prompt instanceof TemplateError
       ? prompt
@@ -114,7 +119,7 @@ function refuseFailure(context: Context, { chat, isOutlined }: Attempt, error: T
   return badRequest(`In this chat the template refuses ${place}${OTHER_TEMPLATE}. It says: ${error.report}`);
 }
 
-function adaptOrRefuse(context: Context, given: Chat, options: AdaptOptions & RenderOptions): Adapted {
+function adaptOrRefuse(context: Context, given: Chat, options: AdaptOptions & CheckedRenderOptions): Adapted {
   const emulateTools = !!options.emulateTools;
   const chat = prepare(context, given, emulateTools);
   const tryAsItIs = ({ messages, changes }: Candidate): Attempt => {
@@ -150,7 +155,7 @@ function adaptOrRefuse(context: Context, given: Chat, options: AdaptOptions & Re
  * The request and the prompt for a chat, with what had to change. A chat that needs no change keeps Python's bytes.
  * It throws a TemplateError of kind "request", which names the field, if the prompt would lack some part of the chat.
  */
-export function adaptChat(template: Template, given: Chat, options: AdaptOptions & RenderOptions = {}): Adapted {
+export function adaptChat(template: Template, given: Chat, options: AdaptOptions & CheckedRenderOptions = {}): Adapted {
   return sharingBudget(() => {
     const planned = { ...given, ...planChat(template, given) };
     const prober = proberOf(template, planned.variables, planned.tools.length > 0);
@@ -166,7 +171,7 @@ export function adaptChat(template: Template, given: Chat, options: AdaptOptions
   });
 }
 
-function asGiven(context: Context, chat: Chat, options: RenderOptions): Adapted {
+function asGiven(context: Context, chat: Chat, options: CheckedRenderOptions): Adapted {
   const request = writeRequest(context, { ...chat, tools: [] });
   if (chat.tools.length) request.tools = chat.tools.map(({ offered }) => offered);
   const { outcome } = renderAndCheck(context, chat, options, request);

@@ -181,7 +181,7 @@ function fitTool(context: Context, tool: Tool): Tool {
   const { prober, can } = context;
   const isWrapped = !!viewOf(offered).function;
   if (name && description !== undefined && isDict(parameters) && can.dumpsSchemas[isWrapped ? "wrapped" : "unwrapped"])
-    return { ...tool, texts: [name, description] };
+    return Object.assign({}, tool, { texts: [name, description] });
   const key = `tool ${stringifyJson(offered, false)}`;
   const fitted = prober.remember(key, () => fit(context, tool));
   if (!fitted)

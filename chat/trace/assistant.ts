@@ -35,12 +35,12 @@ class TurnFinder {
   ) {}
 
   private partOf(messages: unknown[], prompt: boolean): Prepared {
-    const { request: whole, size, limits } = this.prepared;
+    const { request: whole, size, grownLimits } = this.prepared;
     const request =
       whole instanceof Map
         ? makeDict([...dictPairs(whole), ["messages", messages], ["add_generation_prompt", prompt]])
         : { ...whole, messages, add_generation_prompt: prompt };
-    return { request, size, limits };
+    return { request, size, grownLimits };
   }
 
   private renderPart(messages: unknown[], prompt: boolean): ChatView | undefined {

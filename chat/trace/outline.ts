@@ -47,6 +47,16 @@ function structureOf(value: unknown, field: string, depth: number): string | und
   return `${key}}`;
 }
 
+/** Most messages are one text of the user's or the assistant's, and a short key is quicker to make and to look up. */
+function plainStructureOf(message: unknown): string | undefined {
+  if (!isPlain(message)) return undefined;
+  const [first, second, third] = Object.keys(message);
+  const { role, content } = message;
+  if (first !== "role" || second !== "content" || third !== undefined) return undefined;
+  if (typeof content !== "string" || !content.trim()) return undefined;
+  return role === "user" ? "U" : role === "assistant" ? "A" : undefined;
+}
+
 /** Requests with one key have one outline. Undefined for a request that has none. */
 export function outlineKey(request: Request): string | undefined {
   if (!isPlain(request) || !Array.isArray(request.messages) || request.messages.length > MOST_MESSAGES)
@@ -60,7 +70,7 @@ export function outlineKey(request: Request): string | undefined {
     else return undefined;
   }
   for (const message of request.messages) {
-    const structure = structureOf(message, "", 0);
+    const structure = plainStructureOf(message) ?? structureOf(message, "", 0);
     if (!structure) return undefined;
     key += structure;
   }

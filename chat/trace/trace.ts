@@ -1,5 +1,7 @@
+import { attempt } from "../../runtime/attempt.ts";
 import type { Request } from "../../runtime/chat/request.ts";
 import type { RenderOptions, Template } from "../../runtime/chat/template.ts";
+import { TemplateError } from "../../runtime/errors.ts";
 import { assistantRanges } from "./assistant.ts";
 import { type Span, spanOf } from "./span.ts";
 import { type Prepared, type Range, type Rendering, tracerOf } from "./tracer.ts";
@@ -50,6 +52,25 @@ const clockOf = (options?: RenderOptions): RenderOptions => ({ now: options?.now
 /** `trace` with only the spans of the messages' values, less their roles. It is several times as fast where there are tools. */
 export function traceMessages(template: Template, request: Request, options?: RenderOptions): Trace {
   return new MessageTrace(template, request, clockOf(options));
+}
+
+/** Stands in for a template where a request's text is needed first, and its `traceMessages` after. */
+export class TracingTemplate {
+  private readonly traces = new Map<Request, Trace>();
+
+  constructor(private readonly template: Template) {}
+
+  apply(request: Request, options?: RenderOptions): string {
+    const traced = attempt(() => traceMessages(this.template, request, options));
+    // A trace has limits of its own, so only the template can say whether the request is refused.
+    if (traced instanceof TemplateError) return this.template.apply(request, options);
+    this.traces.set(request, traced);
+    return traced.text;
+  }
+
+  traceOf(request: Request): Trace | undefined {
+    return this.traces.get(request);
+  }
 }
 
 export function trace(template: Template, request: Request, options?: RenderOptions): Trace {

@@ -27,8 +27,8 @@ export interface Rendering {
 }
 
 export interface Prepared extends Copy {
-  /** Those that `apply` has for this request. */
-  limits: Limits;
+  /** Those that `apply` grows to for this request. Sizing takes time, and few requests reach the limits that it starts with. */
+  grownLimits(): Limits;
 }
 
 // Tracing takes a few more steps than rendering, and memory for origins. Both are granted by the size of the request, so
@@ -36,10 +36,13 @@ export interface Prepared extends Copy {
 const STEPS = { perValue: 16, mostPerWork: 3 };
 const ORIGINS = { perValue: 256, leastPerWork: 1 / 16, mostPerWork: 1 / 2 };
 
-/** Runs `work`, which is not part of a render, under these limits. */
-function within<T>(limits: Limits, work: () => T): T {
+/** Runs `work`, which is not part of a render, under limits that grow as those of a render do. */
+function within<T>(limits: Limits, grown: () => Limits, work: () => T): T {
   try {
-    return metered(limits, work);
+    return metered(limits, () => {
+      meter.grown = grown;
+      return work();
+    });
   } catch (thrown) {
     throw locate(thrown, undefined, [0]);
   }
@@ -64,15 +67,15 @@ function describe(output: Str): Rendering {
 export class Tracer {
   private readonly traced: Template;
   private readonly ownLimits: Partial<Limits>;
-  /** `limits.work` before it grows. */
-  private readonly baseWork: number;
+  /** The limits before they grow. */
+  private readonly base: Limits;
   /** For the render that is about to start. */
   private extraSteps = 0;
 
   constructor(template: Template) {
     const definition = definitionOf(template);
     this.ownLimits = definition.limits ?? {};
-    this.baseWork = this.ownLimits.work ?? DEFAULT_LIMITS.work;
+    this.base = { ...DEFAULT_LIMITS, ...this.ownLimits };
     const renderers = definition.sources.map((source): Renderer => {
       const render = translate(definition, source, evaluateIfAllowed, { traced: true });
       return (given, defaults, where) => {
@@ -85,17 +88,18 @@ export class Tracer {
 
   prepare(request: Request, scope: Scope = "request"): Prepared {
     if (!isDict(request)) badRequest("Expected a request, such as { messages }");
-    const limits = { ...DEFAULT_LIMITS, ...allowanceFor(request), ...this.ownLimits };
-    const copy = within(limits, () => {
+    let limits: Limits | undefined;
+    const grownLimits = (): Limits => (limits ??= { ...DEFAULT_LIMITS, ...allowanceFor(request), ...this.ownLimits });
+    const copy = within(this.base, grownLimits, () => {
       // Copying also reads what the template doesn't.
-      meter.work += this.baseWork * STEPS.mostPerWork;
+      meter.work += this.base.work * STEPS.mostPerWork;
       return withOrigins(request, scope);
     });
-    return { ...copy, limits };
+    return { request: copy.request, size: copy.size, grownLimits };
   }
 
   render(prepared: Prepared, options?: RenderOptions): Rendering {
-    return this.run(prepared, options, (output) => within(prepared.limits, () => describe(output)));
+    return this.run(prepared, options, (output) => within(this.base, prepared.grownLimits, () => describe(output)));
   }
 
   /** The text alone, which saves working out its runs. */
@@ -103,12 +107,18 @@ export class Tracer {
     return this.run(prepared, options, rawText);
   }
 
-  private run<T>({ request, size, limits }: Prepared, options: RenderOptions | undefined, read: (output: Str) => T): T {
-    const least = this.baseWork * ORIGINS.leastPerWork;
+  private run<T>(
+    { request, size, grownLimits }: Prepared,
+    options: RenderOptions | undefined,
+    read: (output: Str) => T,
+  ): T {
+    const least = this.base.work * ORIGINS.leastPerWork;
+    const capped = (wanted: number, perWork: number): number =>
+      wanted <= this.base.work * perWork ? wanted : Math.min(wanted, grownLimits().work * perWork);
     // A caller's filter may trace another template in the middle of this one.
     const outer = originMeter.left;
-    this.extraSteps = Math.min(size * STEPS.perValue, limits.work * STEPS.mostPerWork);
-    originMeter.left = Math.min(least + size * ORIGINS.perValue, limits.work * ORIGINS.mostPerWork);
+    this.extraSteps = capped(size * STEPS.perValue, STEPS.mostPerWork);
+    originMeter.left = capped(least + size * ORIGINS.perValue, ORIGINS.mostPerWork);
     try {
       return read(this.traced.apply(request as Request, options));
     } finally {

@@ -6,6 +6,7 @@ import { capabilitiesOf } from "../../chat/probe/capabilities.ts";
 import { callEnding, turnEnding } from "../../chat/probe/ending.ts";
 import { sharedStart } from "../../chat/probe/markers.ts";
 import { type Prober, proberOf } from "../../chat/probe/prober.ts";
+import { type Trace, TracingTemplate } from "../../chat/trace/trace.ts";
 import type { Range } from "../../chat/trace/tracer.ts";
 import { trainedRanges } from "../../chat/trace/trained.ts";
 import type { ForgerFinder } from "../../inference/tokenizer/guard.ts";
@@ -40,6 +41,8 @@ interface Whole extends Rendered, Screened {
 interface Prepared {
   request: Request;
   prompt: string;
+  /** The trace that gave the prompt, if one did. */
+  traced?: Trace;
   /** It has a message for each of the request's, but for an empty first one. */
   chat: Chat;
   first: number;
@@ -89,9 +92,9 @@ export class Renderer {
     this.endToken = definitionOf(template).specialTokens?.eos_token;
   }
 
-  private adapt(chat: Chat, lesson: Lesson, counts: Counts): Adapted {
+  private adapt(chat: Chat, lesson: Lesson, counts: Counts, via?: TracingTemplate): Adapted {
     const { template, options } = this;
-    const adapted = adaptChat(template, chat, { now: options.now, emulateTools: options.emulateTools });
+    const adapted = adaptChat(template, chat, { now: options.now, emulateTools: options.emulateTools, via });
     judge(template, chat, adapted, lesson, options, counts);
     return adapted;
   }
@@ -105,11 +108,12 @@ export class Renderer {
       throw new Error(`${name} has weight 0, but a trainer would learn it from this output. ${remedy}`);
     }
     if (!given) {
-      const adapted = this.adapt(chat, lesson, counts);
+      const via = lesson.hasMask ? new TracingTemplate(this.template) : undefined;
+      const adapted = this.adapt(chat, lesson, counts, via);
       const { request, prompt } = adapted;
       const added = request.messages.length - adapted.chat.messages.length;
       const first = lesson.first && added + adaptedPlace(chat, adapted, lesson.first);
-      return { request, prompt, chat: adapted.chat, first };
+      return { request, prompt, traced: via?.traceOf(request), chat: adapted.chat, first };
     }
     if (weightless) count(counts, "ignoredWeights");
     const prompt = this.template.apply(given, { now: this.options.now });
@@ -133,7 +137,7 @@ export class Renderer {
   private render(rowChat: RowChat, lesson: Lesson, counts: Counts): Whole {
     const prepared = this.prepare(rowChat, lesson, counts);
     const { request, chat, first } = prepared;
-    const screened = this.screen(request, prepared.prompt);
+    const screened = this.screen(request, prepared.prompt, prepared.traced);
     const prober = (): Prober => proberOf(this.template, chat.variables, chat.tools.length > 0);
     const last = chat.messages[chat.messages.length - 1];
     const isAnswered = !chat.addsGenerationPrompt && !chat.continues && isAssistant(last);

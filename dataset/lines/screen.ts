@@ -15,8 +15,8 @@ export interface Screened {
   trace(): Trace;
 }
 
-/** Takes a request with the text that `apply` gives for it. Throws for one that is refused. */
-export type Screen = (request: Request, text: string) => Screened;
+/** Takes a request with the text that `apply` gives for it, and any trace that is at hand. Throws for one that is refused. */
+export type Screen = (request: Request, text: string, known?: Trace) => Screened;
 
 const REMEDIES = {
   text: "Add --tokenize to escape it, or --control-tokens parse to allow it",
@@ -29,12 +29,12 @@ export function screenOf(model: PromptTokenizer | Template, options: RowOptions)
   const mode = controlModeOf(options);
   const template = "guard" in model ? model.template : model;
   const guard = tokenize && mode !== "parse" && "guard" in model ? model.guard : undefined;
-  return (request, text) => {
+  return (request, text, known) => {
     if (mode === "reject" || (mode === "escape" && !guard))
       refuseForgery(model, request, guard ? REMEDIES.ids : REMEDIES.text);
-    const guarded = guard?.render(request, { now }, text);
+    const guarded = guard?.render(request, { now }, known ?? text);
     let traced: Trace | undefined;
-    const trace = (): Trace => (traced ??= guarded?.trace() ?? traceMessages(template, request, { now }));
+    const trace = (): Trace => (traced ??= guarded?.trace() ?? known ?? traceMessages(template, request, { now }));
     return { text: guarded?.text ?? text, findForger: guarded?.findForger, trace };
   };
 }

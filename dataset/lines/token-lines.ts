@@ -23,6 +23,10 @@ const IGNORED = -100;
 
 const labelsOf = (ids: number[], mask: number[]): number[] => ids.map((id, index) => (mask[index] ? id : IGNORED));
 
+/** Most rows are not cut, and need no copy. */
+const inWindow = (list: number[], [start, end]: Window): number[] =>
+  start || end !== undefined ? list.slice(start, end) : list;
+
 export class TokenLines implements LineMaker {
   constructor(
     readonly renderer: Renderer,
@@ -34,12 +38,12 @@ export class TokenLines implements LineMaker {
   private tokenize({ text, findForger, isAnswered, trained }: Rendered, hasMask: boolean, counts: Counts): Tokens {
     const { tokenizer } = this;
     const guard = findForger && guardOf(controlModeOf(this.options), findForger);
-    const encoding = hasMask
+    const encoding: Encoding = hasMask
       ? tokenizer.encodeMasked(text, trained(), guard)
       : { ids: tokenizer.encoder.encode(text, guard) };
     if (guard?.hasEscaped) counts.escapedRows = 1;
     else this.autoIds.compare(text, encoding.ids, counts);
-    return { ...encoding, isAnswered };
+    return { ids: encoding.ids, mask: encoding.mask, isAnswered };
   }
 
   private losesEnd({ ids, mask, isAnswered }: Tokens, length: number): boolean {
@@ -68,7 +72,7 @@ export class TokenLines implements LineMaker {
   private cutMask(mask: number[], window: Window): number[] {
     const reason = "The mask is empty: the assistant has no token";
     if (!mask.includes(1)) throw new Error(reason);
-    const kept = mask.slice(...window);
+    const kept = inWindow(mask, window);
     return kept.includes(1) ? kept : this.refuseCut(reason);
   }
 
@@ -88,7 +92,7 @@ export class TokenLines implements LineMaker {
   private chatLine(tokens: Tokens, counts: Counts, column = "input_ids"): Line | undefined {
     const window = this.windowFor([tokens], counts);
     if (!window) return undefined;
-    const ids = tokens.ids.slice(...window);
+    const ids = inWindow(tokens.ids, window);
     const mask = tokens.mask && this.cutMask(tokens.mask, window);
     return {
       columns: {
@@ -103,13 +107,13 @@ export class TokenLines implements LineMaker {
 
   /** SFTTrainer heeds `completion_mask` in tokenized rows only if told to, and `labels` always. */
   private completionLine(tokens: Tokens, split: number, window: Window): Line {
-    const ids = tokens.ids.slice(...window);
+    const ids = inWindow(tokens.ids, window);
     const completion = tokens.ids.map((_, index) => Number(index >= split));
     const trained = this.cutMask(tokens.mask?.map((bit, index) => bit & completion[index]) ?? completion, window);
     return {
       columns: {
         input_ids: ids,
-        completion_mask: completion.slice(...window),
+        completion_mask: inWindow(completion, window),
         ...(tokens.mask && { assistant_masks: trained }),
         labels: labelsOf(ids, trained),
       },
@@ -119,7 +123,7 @@ export class TokenLines implements LineMaker {
   }
 
   private preferenceLine(exchange: Exchange, sequences: Tokens[], split: number, window: Window): Line {
-    const kept = sequences.map(({ ids }) => ids.slice(...window));
+    const kept = sequences.map(({ ids }) => inWindow(ids, window));
     const start = split - window[0];
     if (start <= 0) this.refuseCut("The prompt has no token");
     if (window[1] && window[1] <= start) this.refuseCut("The answer has no token");

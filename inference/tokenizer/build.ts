@@ -10,7 +10,7 @@ import { ControlTokenRules } from "./control-tokens.ts";
 import { type Configs, declaredTokensIn, withDeclaredTokens } from "./declared-tokens.ts";
 import { PromptGuard } from "./guard.ts";
 import { mistypedMarkers } from "./mistyped-markers.ts";
-import { readVocabulary } from "./read-vocabulary.ts";
+import { readVocabulary, type TokenizerFile } from "./read-vocabulary.ts";
 import type { Vocabulary } from "./vocabulary.ts";
 
 export interface BuildOptions {
@@ -48,14 +48,14 @@ function chatControlTokensIn({ config, label }: Configs): string[] | undefined {
   throw new ModelError("corrupt", `The chat_control_tokens of ${label} must be a list of strings`);
 }
 
-export function partsOf(file: Uint8Array | Config, fileLabel: string, configs: Configs, options: BuildOptions): Parts {
+export function partsOf(file: TokenizerFile, configs: Configs, options: BuildOptions): Parts {
   const listed = listedSpecialTokens(configs.config);
-  const auto = options.autoTokenizer ? autoTokenizerOf(file, configs, listed) : undefined;
+  const auto = options.autoTokenizer ? autoTokenizerOf(file.contents, configs, listed) : undefined;
   const { specialTokens } = auto ?? configs;
   const special = [...Object.values(specialTokens), ...listed];
   const declared = declaredTokensIn(configs, special);
   let sides = configs.config;
-  const vocabulary = readVocabulary(file, fileLabel, special, (definition, ids) => {
+  const vocabulary = readVocabulary(file, special, (definition, ids) => {
     if (!auto) return withDeclaredTokens(definition, declared, special, ids);
     sides = auto.sidesOf(definition);
     return auto.rebuild(definition, declared, ids);

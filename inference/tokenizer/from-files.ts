@@ -6,13 +6,19 @@ import { TOKENIZER_FILE } from "../../sources/tokenizer-files.ts";
 import { ModelError } from "../../workers/model-error.ts";
 import { type BuildOptions, buildTokenizer, type Parts, partsOf } from "./build.ts";
 import type { PromptTokenizer } from "./chat-tokenizer.ts";
+import { type TokenizerFile, tokenizerFileOf } from "./read-vocabulary.ts";
 
 export interface TokenizerOptions extends OpenOptions, BuildOptions {
   /** A template, or a source that `loadTemplate` takes, in place of the model's own. */
   template?: Template | string;
 }
 
-export async function readParts(files: ModelFiles, options: BuildOptions): Promise<Parts> {
+/** Tokenizers of the same files that are given the same object read tokenizer.json only once. */
+export interface SharedReading {
+  file?: TokenizerFile;
+}
+
+export async function readParts(files: ModelFiles, options: BuildOptions, shared: SharedReading = {}): Promise<Parts> {
   const { label, gguf } = files;
   const config = (await readConfig(files, TOKENIZER_CONFIG)) ?? {};
   const specialTokens = await readSpecialTokens(files, config);
@@ -38,13 +44,15 @@ export async function readParts(files: ModelFiles, options: BuildOptions): Promi
   // Only `check` reads these, so a file that is broken or not in the cache is no obstacle.
   const generation = await readConfig(files, "generation_config.json").catch(() => undefined);
   const endTokens = [generation?.eos_token_id].flat().filter((id): id is number => Number.isInteger(id));
-  return { ...partsOf(await files.read(TOKENIZER_FILE), labelOf(files, TOKENIZER_FILE), configs, options), endTokens };
+  shared.file ??= tokenizerFileOf(await files.read(TOKENIZER_FILE), labelOf(files, TOKENIZER_FILE));
+  return { ...partsOf(shared.file, configs, options), endTokens };
 }
 
 export async function readTokenizer(
   files: ModelFiles,
   options: TokenizerOptions,
   loadDefinition: (source: string, options: OpenOptions) => Promise<Definition>,
+  shared?: SharedReading,
 ): Promise<PromptTokenizer> {
   const { template, hubUrl, hubToken } = options;
   const definition =
@@ -53,5 +61,5 @@ export async function readTokenizer(
       : template === undefined
         ? await readModelTemplates(files)
         : definitionOf(template);
-  return buildTokenizer(await readParts(files, options), definition, options);
+  return buildTokenizer(await readParts(files, options, shared), definition, options);
 }

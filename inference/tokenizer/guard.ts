@@ -46,6 +46,8 @@ export class PromptGuard {
   /** Each character with which a token starts, in either case, and the escape with which JSON can spell any. */
   readonly #openers: string[];
   readonly #cues: RegExp | undefined;
+  /** Whether each cue starts with an opener that has no other case, so that a request with no opener holds no cue. */
+  readonly #cuesNeedOpener: boolean;
   readonly #printedWhole = new Map<string, boolean>();
   #printsAllWhole: boolean | undefined;
 
@@ -61,26 +63,29 @@ export class PromptGuard {
     this.#roles = new Set([...USUAL_ROLES, ...words].map((role) => role.toLowerCase()));
     this.#openers = [...new Set(firsts), "\\u"];
     this.#cues = cues.length ? new RegExp(longestFirst.map(escapeForPattern).join("|"), "gi") : undefined;
+    this.#cuesNeedOpener = cues.every(([first]) => this.#openers.includes(first) && !/\p{Cased}/u.test(first));
   }
 
   /**
    * The prompt, and the means to check its tokens. Tracing takes several times as long as rendering, so it waits until
-   * a token turns up that data could have had a part in. Most requests have none. `rendered` is what `apply` gave
-   * under the same options, if the caller has it.
+   * a token turns up that data could have had a part in. Most requests have none. `rendered` is what `apply` or
+   * `traceMessages` gave under the same options, if the caller has it.
    */
-  render(request: Request, options: RenderOptions = {}, rendered?: string): GuardedText {
+  render(request: Request, options: RenderOptions = {}, rendered?: string | Trace): GuardedText {
     const clock = { now: options.now ?? new Date() };
-    const hidden = this.#traceWithoutCues(request, clock);
+    const hasOpener = this.#hasOpener(request);
+    const hidden = hasOpener || !this.#cuesNeedOpener ? this.#traceWithoutCues(request, clock) : undefined;
     if (hidden) return { text: hidden.text, findForger: this.forgerFinder(request, hidden), trace: () => hidden };
-    const text = rendered ?? this.#template.apply(request, clock);
-    const inertText = this.#hasOpener(request) ? this.#withoutOpeners(request, text, clock) : text;
+    const known = typeof rendered === "object" ? rendered : undefined;
+    const text = typeof rendered === "string" ? rendered : (known?.text ?? this.#template.apply(request, clock));
+    const inertText = hasOpener ? this.#withoutOpeners(request, text, clock) : text;
     let traced: ForgerFinder | undefined;
     const findForger: ForgerFinder = (start, end, token) => {
       if (inertText?.startsWith(token, start) && this.#isPrintedWhole(token)) return undefined;
       traced ??= this.forgerFinder(request, trace(this.#template, request, clock));
       return traced(start, end, token);
     };
-    return { text, findForger, trace: () => traceMessages(this.#template, request, clock) };
+    return { text, findForger, trace: () => known ?? traceMessages(this.#template, request, clock) };
   }
 
   /** Whether the request's data is sure to have no part in any token as it is spelled. This takes no rendering. */

@@ -8,6 +8,7 @@ import { TOKENIZER_FILE } from "../../sources/tokenizer-files.ts";
 import { ModelError } from "../../workers/model-error.ts";
 import { type BuildOptions, buildTokenizer, partsOf } from "./build.ts";
 import type { ChatTokenizer } from "./chat-tokenizer.ts";
+import { tokenizerFileOf } from "./read-vocabulary.ts";
 import { utf8 } from "./utf8.ts";
 
 export { ModelError } from "../../workers/model-error.ts";
@@ -50,6 +51,6 @@ export function createTokenizer(
     given instanceof Uint8Array ? parseJsonObject(decodeText(given, TOKENIZER_CONFIG), TOKENIZER_CONFIG) : given;
   const definition = definitionFrom(options.template, config);
   const configs = { label: "the tokenizer", config, specialTokens: specialTokensIn(config) };
-  const parts = partsOf(contentsOf(tokenizerJson, TOKENIZER_FILE), TOKENIZER_FILE, configs, options);
+  const parts = partsOf(tokenizerFileOf(contentsOf(tokenizerJson, TOKENIZER_FILE), TOKENIZER_FILE), configs, options);
   return buildTokenizer(parts, definition, options);
 }

@@ -1,7 +1,7 @@
 import { type Config, parseJsonObject } from "../../sources/json.ts";
 import { decodeText } from "../../sources/text.ts";
 import { ModelError } from "../../workers/model-error.ts";
-import { scanTokenizer } from "./bpe/scan.ts";
+import { type ScannedTokenizer, scanTokenizer } from "./bpe/scan.ts";
 import type { ModelIds } from "./declared-tokens.ts";
 import { Vocabulary } from "./vocabulary.ts";
 
@@ -10,16 +10,26 @@ function modelIdsIn({ model }: Config): ModelIds {
   return new Map(Array.isArray(vocab) ? vocab.map(([token], id) => [token, id]) : Object.entries(vocab));
 }
 
-/** Reads a tokenizer.json, from its bytes or parsed. `amend` gives the definition to use in place of the file's. */
+/** A tokenizer.json, as bytes or parsed. Scanning it is most of the time of loading, so vocabularies may share one. */
+export interface TokenizerFile {
+  contents: Uint8Array | Config;
+  label: string;
+  scanned?: ScannedTokenizer;
+}
+
+export function tokenizerFileOf(contents: Uint8Array | Config, label: string): TokenizerFile {
+  return { contents, label, scanned: contents instanceof Uint8Array ? scanTokenizer(contents) : undefined };
+}
+
+/** `amend` gives the definition to use in place of the file's. */
 export function readVocabulary(
-  file: Uint8Array | Config,
-  label: string,
+  { contents, label, scanned }: TokenizerFile,
   controls: string[],
   amend: (definition: Config, ids: ModelIds) => Config,
 ): Vocabulary {
-  const scanned = file instanceof Uint8Array ? scanTokenizer(file) : undefined;
   const definition =
-    scanned?.definition ?? (file instanceof Uint8Array ? parseJsonObject(decodeText(file, label), label) : file);
+    scanned?.definition ??
+    (contents instanceof Uint8Array ? parseJsonObject(decodeText(contents, label), label) : contents);
   try {
     return new Vocabulary(amend(definition, scanned?.tables.ids ?? modelIdsIn(definition)), controls, scanned?.tables);
   } catch (cause) {
