@@ -94,8 +94,8 @@ export class LineWriter {
     for (let index = 0; index < list.length; index++) {
       let value = list[index];
       if (value >= 0 && value < 10) {
-        bytes[to++] = ZERO + value;
-        bytes[to++] = COMMA;
+        words.setUint16(to, ((ZERO + value) << 8) | COMMA);
+        to += 2;
         continue;
       }
       if (value < 0) {

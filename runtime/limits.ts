@@ -1,4 +1,5 @@
 import { fail } from "./errors.ts";
+import type { Dict } from "./values/kinds.ts";
 
 export interface Limits {
   /** Characters in a template's source. */
@@ -32,7 +33,9 @@ interface Meter {
   work: number;
   depth: number;
   /** The limits for a request of this size. Sizing takes time, so it waits until a limit is reached. */
-  grown?: () => Limits;
+  grown?: (input: Dict) => Limits;
+  /** The request. A closure over it would cost every render an allocation. */
+  input?: Dict;
 }
 
 /** What is left to the render in progress. Rendering is synchronous, so one meter serves every template. */
@@ -44,7 +47,7 @@ export function exceeded(limit: keyof Limits): never {
 
 /** Gives the render the limits for its request's size, and fails if its work or a list of `count` is still over them. */
 function outgrow(count: number): void {
-  const limits = meter.grown?.() ?? meter.limits;
+  const limits = meter.grown?.(meter.input as Dict) ?? meter.limits;
   // Two infinite limits differ by NaN.
   meter.work += limits.work - meter.limits.work || 0;
   meter.limits = limits;

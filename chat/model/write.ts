@@ -9,7 +9,13 @@ export const jsonOf = (call: Call): string => call.json ?? stringifyJson(call.ar
 function writeCall(call: Call): Fields {
   const called = { ...call.functionFields, name: call.name, arguments: call.asText ? jsonOf(call) : call.arguments };
   // In Node 20, it is many times slower to add a key to a literal that starts with a spread.
-  const written: Fields = { __proto__: Object.prototype, ...call.fields, id: call.id, type: call.fields?.type ?? "function", function: called };
+  const written: Fields = {
+    __proto__: Object.prototype,
+    ...call.fields,
+    id: call.id,
+    type: call.fields?.type ?? "function",
+    function: called,
+  };
   // Some templates print the whole call.
   if (written.arguments_text !== undefined) delete written.arguments_text;
   return written;

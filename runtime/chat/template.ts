@@ -69,7 +69,7 @@ export function chooseSource(sources: NamedSource[], tools: unknown): number {
 }
 
 function checkDicts(name: string, list: unknown): void {
-  if (!(Array.isArray(list) && list.every(isDict))) badRequest(`"${name}" must be a list of objects`);
+  if (list != null && !(Array.isArray(list) && list.every(isDict))) badRequest(`"${name}" must be a list of objects`);
 }
 
 export const CHAT_DEFAULTS: Record<string, unknown> = { tools: null, documents: null, add_generation_prompt: false };
@@ -86,6 +86,8 @@ export function createTemplate(definition: Definition, renderers: Renderer[]): T
   const plainDefaults = ownOnly({ ...specialTokens });
   const chatDefaults = ownOnly({ ...specialTokens, ...CHAT_DEFAULTS });
 
+  const grow = (input: Dict): Limits => ({ ...limits, ...allowanceFor(input), ...definition.limits });
+
   function renderPlain(variables: Dict): Str {
     const index = chooseSource(sources, fields(variables).tools);
     return renderers[index](variables, plainDefaults, sources[index]);
@@ -95,8 +97,8 @@ export function createTemplate(definition: Definition, renderers: Renderer[]): T
     const view = hasPlainPrototype(request, request.constructor) ? (request as Fields) : fields(request);
     const { messages, tools, documents, add_generation_prompt, continue_final_message: field } = view;
     if (!Array.isArray(messages) || !messages.length) badRequest(BAD_MESSAGES);
-    if (tools != null) checkDicts("tools", tools);
-    if (documents != null) checkDicts("documents", documents);
+    checkDicts("tools", tools);
+    checkDicts("documents", documents);
     const index = chooseSource(sources, tools);
     const normal = definition.keepsMessages ? messages : normalizeMessages(messages);
     if (field === undefined && normal === messages) return renderers[index](request, chatDefaults, sources[index]);
@@ -112,14 +114,13 @@ export function createTemplate(definition: Definition, renderers: Renderer[]): T
 
   function run(render: (input: Dict) => Str, input: unknown, options?: MeteredOptions): string {
     if (!isDict(input)) badRequest("Expected an object, such as { messages }");
-    // V8 puts a function that is written straight into a property among its old objects, where it keeps `input` alive.
-    const grow = (): typeof limits => ({ ...limits, ...allowanceFor(input), ...definition.limits });
     // A caller's filter may render another template in the middle of this one.
-    const { limits: outerLimits, work, depth, grown } = meter;
+    const { limits: outerLimits, work, depth, grown, input: outerInput } = meter;
     const budget = options?.budget;
     const { extensions, now } = environment;
     meter.limits = limits;
     meter.grown = grow;
+    meter.input = input;
     meter.work = (budget ?? limits).work;
     meter.depth = 0;
     environment.extensions = definition;
@@ -134,6 +135,7 @@ export function createTemplate(definition: Definition, renderers: Renderer[]): T
       if (budget) budget.work = meter.work;
       meter.limits = outerLimits;
       meter.grown = grown;
+      meter.input = outerInput;
       meter.work = work;
       meter.depth = depth;
       environment.extensions = extensions;

@@ -125,13 +125,9 @@ export function checkPrototype(): void {
   for (const _ in {}) plainPrototype = undefined;
 }
 
-export function isPlainObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && Object.getPrototypeOf(value) === plainPrototype;
-}
-
 /**
- * `isPlainObject` for a true value. Generated code passes `value.constructor` too: that read tells the engine the value's
- * shape at this one place, which turns a slow call for the prototype into a constant.
+ * Whether a true value is a plain object. Generated code passes `value.constructor` too: that read tells the engine the
+ * value's shape at this one place, which turns a slow call for the prototype into a constant.
  */
 export function hasPlainPrototype(value: unknown, _constructor: unknown): boolean {
   return Object.getPrototypeOf(value) === plainPrototype;
@@ -142,7 +138,8 @@ export function hasPlainPrototype(value: unknown, _constructor: unknown): boolea
  * For a plain object that is the object itself, so generated code gets the engine's inline caches.
  */
 export function fields(value: unknown): Record<string, unknown> {
-  return isPlainObject(value) ? value : fieldsOfOther(value);
+  const isPlain = typeof value === "object" && value !== null && Object.getPrototypeOf(value) === plainPrototype;
+  return isPlain ? (value as Record<string, unknown>) : fieldsOfOther(value);
 }
 
 function fieldsOfOther(value: unknown): Record<string, unknown> {
