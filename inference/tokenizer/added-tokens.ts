@@ -67,19 +67,21 @@ export function looksLikeMarker({ content, special }: AddedToken): boolean {
 
 type Match = Section & { token: AddedToken };
 
+function addPlain(sections: Section[], start: number, end: number, continues: boolean): void {
+  if (start < end) sections.push({ start, end, token: undefined, continues });
+}
+
 /** Adds the text from `start` to `end`, cut around the escaped tokens in it, and empties that list. */
 function addText(sections: Section[], start: number, end: number, escaped: Section[]): void {
   let done = start;
-  const add = (to: number, continues: boolean): void => {
-    if (done < to) sections.push({ start: done, end: to, token: undefined, continues });
-    done = to;
-  };
-  for (const token of escaped) {
+  for (let index = 0; index < escaped.length; index++) {
+    const token = escaped[index];
     if (token.start < done || token.end > end) continue;
-    add(token.start, done > start);
-    add(token.end, true);
+    addPlain(sections, done, token.start, done > start);
+    addPlain(sections, token.start, token.end, true);
+    done = token.end;
   }
-  add(end, done > start);
+  addPlain(sections, done, end, done > start);
   if (escaped.length) escaped.length = 0;
 }
 
@@ -122,7 +124,7 @@ export class TokenFinder {
         end = index + 1;
       }
       if (!token) return undefined;
-      if (!guard || !token.control || guard(start, end, token.content)) return { start, end, token };
+      if (!guard || !token.control || guard(start, end, token.content)) return { start, end, token, continues: false };
       if (guard.isolates) escaped.push({ start, end });
       limit = end - 1;
     }

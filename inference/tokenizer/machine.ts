@@ -19,7 +19,12 @@ const aligned = (size: number): number => Math.ceil(size / 64) * 64;
 /** Null once compiling has failed, so that a page reports one violation of its policy and no more. */
 let compiled: WebAssembly.Module | null | undefined;
 /** The memory that the JavaScript kernel works on. */
-let scriptHeap: ArrayBuffer | undefined;
+let scriptHeap: Uint8Array | undefined;
+
+function useScriptHeap(bytes: Uint8Array<ArrayBuffer>): void {
+  scriptHeap = bytes;
+  useHeap(bytes.buffer);
+}
 
 function instantiate(size: number): { buffer: ArrayBuffer; kernel: Kernel } {
   try {
@@ -58,10 +63,7 @@ export class Machine {
 
   /** Holds until the memory moves, or another machine is used. */
   get kernel(): Kernel {
-    if (this.#kernel === script && scriptHeap !== this.bytes.buffer) {
-      scriptHeap = this.bytes.buffer;
-      useHeap(scriptHeap);
-    }
+    if (this.#kernel === script && scriptHeap !== this.bytes) useScriptHeap(this.bytes);
     return this.#kernel;
   }
 
@@ -86,12 +88,14 @@ export class Machine {
     this.bytes.set(old.subarray(0, kept));
     this.ints = new Int32Array(buffer);
     this.#textRoom = this.bytes.subarray(this.start);
+    if (scriptHeap === old) useScriptHeap(this.bytes);
   }
 
   /** Gives the address of room that lies after the text and its ends, and holds until the next call. */
   spare(size: number): number {
     const address = aligned(this.start + 5 * (this.end - this.start) + 8 * SLACK);
-    if (address + size > this.bytes.length) this.#move(address + size, this.bytes.length);
+    if (address + size > this.bytes.length)
+      this.#move(Math.max(address + size, Math.min(address + 2 * size, MOST_BYTES)), this.bytes.length);
     return address;
   }
 

@@ -2,6 +2,7 @@
 import type { IdList } from "../id-list.ts";
 import { EDGES } from "../kernel/cut.ts";
 import {
+  CAN_CUT,
   FIXED_BYTES,
   MERGE_BITS,
   MERGE_SLOTS,
@@ -58,6 +59,7 @@ export function findCuts(machine: Machine, { ids, triples }: BpeTables): void {
   machine.copy(edges + edgeBytes, records);
   kernel.startCuts();
   for (let record = edges + edgeBytes; record < end; ) record = kernel.readEdges(record, end, BLOCK, edges);
+  if (!machine.ints[CAN_CUT >> 2]) return;
   const count = triples.length / 3;
   for (let from = 0; from < count; from += BLOCK) kernel.addJoins(from, Math.min(count, from + BLOCK), edges);
   kernel.finishCuts();

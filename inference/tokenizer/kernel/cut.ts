@@ -79,7 +79,10 @@ export function readEdges(records: Int, limit: Int, count: Int, edges: Int): Int
     const own = edges + EDGES * twoUnitsAt(record);
     const start = record + 8;
     const end = start + 2 * twoUnitsAt(record + 4);
-    if (intAt(own + 8) || start === end) setInt(CAN_CUT, 0);
+    if (twoUnitsAt(record) < 0 || intAt(own + 8) || start === end) {
+      setInt(CAN_CUT, 0);
+      return limit;
+    }
     setInt(own + 8, 1);
     if (intAt(IS_BYTE_LEVEL)) {
       const size = lesser(end - start, 6);
