@@ -4,6 +4,7 @@ import type { Served, ServedOptions } from "../server/sources.ts";
 import { collectText, parseCount, parsePort, upTo } from "./flags.ts";
 import { describePlacement, generateOptions, type ModelFlags, modelCommand, modelOptions } from "./model-source.ts";
 import { printFailure } from "./print-failure.ts";
+import { openRequestLog } from "./request-log.ts";
 import { warnOfEmptyTemplates } from "./template-source.ts";
 
 type ServeFlags = ModelFlags & HttpSettings & Pick<ServedOptions, "weights" | "specialTokens"> & { apiKey?: string[] };
@@ -81,6 +82,7 @@ async function serve(sources: string[], flags: ServeFlags): Promise<void> {
   const server = await startServer(settings, () => openAll(sources, flags), {
     defaults: generateOptions(flags),
     onError: printFailure,
+    onRequest: openRequestLog(),
   });
   // With the handlers gone, a second signal ends the process at once.
   const stop = (): void => {

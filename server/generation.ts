@@ -9,13 +9,17 @@ import { countFrom } from "../inference/options/option-types.ts";
 import { type ApiError, badField } from "./api-error.ts";
 import { type Body, readFlag, readObject, unboxed } from "./body.ts";
 import { wrappedSeed } from "./options.ts";
-import type { Answer } from "./protocol.ts";
+import type { Answer, LogFields } from "./protocol.ts";
 
 export interface Generation {
   name: string;
   model: PromptModel;
   /** The server's options, with the request's salt and signal. */
   defaults: GenerateOptions;
+  /** Template variables for all requests. */
+  variables?: Body;
+  /** Adds fields to the request's line in the log. */
+  note(fields: LogFields): void;
   /** Counts the request as this many in the queue. */
   reserve(replies: number): void;
   /** What the client is told of an error. */

@@ -5,8 +5,9 @@ import { ApiError, badField, serverFailed, shuttingDown, unknownModel } from "./
 import { type Body, readBody } from "./body.ts";
 import { cacheSaltOf } from "./cache-salt.ts";
 import { completeChat } from "./chat-completions.ts";
-import { applyTemplate, tokenize } from "./prompts.ts";
-import { type Answer, type Job, jsonAnswer } from "./protocol.ts";
+import { countTokens, createMessage } from "./messages/messages.ts";
+import { applyTemplate, detokenize, tokenize } from "./prompts.ts";
+import { type Answer, type Job, type JobRoute, jsonAnswer, type LogFields } from "./protocol.ts";
 import { takePlaces } from "./queue.ts";
 import { refusalOf } from "./refusals.ts";
 import { respond } from "./responses/responses.ts";
@@ -17,7 +18,18 @@ const GENERATORS = {
   "/v1/chat/completions": completeChat,
   "/v1/responses": respond,
   "/v1/completions": completeText,
+  "/v1/messages": createMessage,
 };
+
+/** The routes that need no weights. */
+const INSPECTORS = {
+  "/v1/messages/count_tokens": countTokens,
+  "/apply-template": applyTemplate,
+  "/tokenize": tokenize,
+  "/detokenize": detokenize,
+};
+
+const needsNoWeights = (route: JobRoute): route is keyof typeof INSPECTORS => route in INSPECTORS;
 
 function noWeights(name: string): ApiError {
   const message = `${name} is served without weights, so it can't generate. /apply-template gives its prompt.`;
@@ -76,11 +88,13 @@ export class Jobs {
     const body = readBody(job.body);
     const served = this.choose(body);
     const cacheSalt = cacheSaltOf(job.credentials, body);
-    if (route === "/apply-template" || route === "/tokenize") {
-      const work = (): object => (route === "/tokenize" ? tokenize : applyTemplate)(served, body, this.defaults);
+    if (needsNoWeights(route)) {
+      const work = (): object => INSPECTORS[route](served, body, this.defaults);
       return yield jsonAnswer(served.tokenizer ? served.tokenizer.encoder.withSalt(cacheSalt, work) : work());
     }
-    const { name, model } = served;
+    const { name, model, variables } = served;
+    const notes: LogFields = {};
+    const note = (fields: LogFields): void => void Object.assign(notes, fields);
     if (!model) throw noWeights(name);
     let free = (): void => {};
     function reserve(replies: number): void {
@@ -91,7 +105,7 @@ export class Jobs {
     const refusalOf = (error: unknown): ApiError => this.refuse(error, job, signal);
     try {
       yield* GENERATORS[route](
-        { name, model, defaults: { ...this.defaults, cacheSalt, signal }, reserve, refusalOf },
+        { name, model, defaults: { ...this.defaults, cacheSalt, signal }, variables, note, reserve, refusalOf },
         body,
       );
     } finally {

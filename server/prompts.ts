@@ -73,3 +73,7 @@ export function tokenize(served: Served, body: Body, defaults: GenerateOptions):
     token_strs: readFlag(body, "return_token_strs") ? ids.map((id) => vocabulary.tokenOf(id)) : null,
   };
 }
+
+export function detokenize(_served: Served, _body: Body): object {
+  throw new ApiError(404, "/detokenize is not served");
+}

@@ -18,8 +18,14 @@ export interface HttpSettings {
   cors?: string[];
 }
 
-export const MODEL_ROUTES = ["/v1/chat/completions", "/v1/responses", "/v1/completions"] as const;
-export const JOB_ROUTES = [...MODEL_ROUTES, "/apply-template", "/tokenize"] as const;
+export const MODEL_ROUTES = ["/v1/chat/completions", "/v1/responses", "/v1/completions", "/v1/messages"] as const;
+export const JOB_ROUTES = [
+  ...MODEL_ROUTES,
+  "/v1/messages/count_tokens",
+  "/apply-template",
+  "/tokenize",
+  "/detokenize",
+] as const;
 export type JobRoute = (typeof JOB_ROUTES)[number];
 
 /** Either side closes `port`: the main thread after its last answer, the HTTP thread when the client leaves. */
@@ -33,13 +39,17 @@ export interface Job {
   queue: Queue;
 }
 
+/** Fields for a request's line in the log. They never hold a prompt, a reply or a key. */
+export type LogFields = Record<string, string | number | boolean | string[] | undefined>;
+
 /** A whole response, or one event of a stream. An error that follows events becomes the last of them. */
 export type Answer = { status: number; json: string } | { event: string; name?: string };
 
 export const jsonAnswer = (value: object): Answer => ({ status: 200, json: JSON.stringify(value) });
 
 /** What the HTTP thread sends unasked. */
-export type HttpEvent = { type: "job"; job: Job } | { type: "error"; error: Error };
+export type HttpEvent =
+  { type: "job"; job: Job } | { type: "error"; error: Error } | { type: "request"; line: LogFields };
 
 /** What the main thread asks of the HTTP thread. */
 export interface HttpMethods {

@@ -3,6 +3,7 @@ import { BadOption } from "../inference/model/plan.ts";
 import { TemplateError } from "../runtime/errors.ts";
 import { ModelError } from "../workers/model-error.ts";
 import { ApiError, BadField } from "./api-error.ts";
+import { MESSAGE_FIELDS } from "./messages/request.ts";
 import { fieldOf } from "./options.ts";
 import type { JobRoute } from "./protocol.ts";
 import { RESPONSE_FIELDS } from "./responses/request.ts";
@@ -10,6 +11,8 @@ import { RESPONSE_FIELDS } from "./responses/request.ts";
 /** The fields that a route knows by another name than a chat's. */
 const RENAMED: Partial<Record<JobRoute, Record<string, string>>> = {
   "/v1/responses": RESPONSE_FIELDS,
+  "/v1/messages": MESSAGE_FIELDS,
+  "/v1/messages/count_tokens": MESSAGE_FIELDS,
   "/v1/completions": { messages: "prompt" },
 };
 

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import type { GenerateOptions } from "../inference/options/options.ts";
 import { Thread } from "../workers/thread.ts";
 import { Jobs } from "./jobs.ts";
-import { GRACE_MS, type HttpEvent, type HttpMethods, type HttpSettings } from "./protocol.ts";
+import { GRACE_MS, type HttpEvent, type HttpMethods, type HttpSettings, type LogFields } from "./protocol.ts";
 import type { Served } from "./sources.ts";
 
 const ENTRY = { source: "server/http/worker.ts", built: "dist/serve-worker.js" };
@@ -12,6 +12,8 @@ export interface ServerOptions {
   defaults?: GenerateOptions;
   /** Hears of each failure that is no client's doing. The server goes on. */
   onError(error: unknown): void;
+  /** Is given each request's line of the log, once its response has ended. */
+  onRequest?(line: LogFields): void;
 }
 
 export interface Server {
@@ -26,12 +28,13 @@ export interface Server {
 export async function startServer(
   settings: HttpSettings,
   load: () => Promise<Served[]>,
-  { defaults = {}, onError }: ServerOptions,
+  { defaults = {}, onError, onRequest }: ServerOptions,
 ): Promise<Server> {
   const http = new Thread<HttpMethods>(ENTRY, { workerData: settings });
   try {
     const listening = await http.call("listen");
     http.worker.on("message", (event: HttpEvent) => event.type === "error" && onError(event.error));
+    http.worker.on("message", (event: HttpEvent) => event.type === "request" && onRequest?.(event.line));
     const served = await load();
     const jobs = new Jobs(served, defaults, onError);
     const closed = once(http.worker, "exit").finally(() => {

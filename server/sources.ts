@@ -29,6 +29,8 @@ export interface Served {
   model?: PromptModel;
   contextLength?: number;
   emulateTools?: boolean;
+  /** Template variables for all requests. A request's own come first. */
+  variables?: Record<string, unknown>;
 }
 
 const WEIGHTS = /\.(?:safetensors|onnx|gguf)$/i;
