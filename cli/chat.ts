@@ -16,7 +16,7 @@ async function chat(source: string, flags: ChatFlags): Promise<void> {
   const { converse } = await import("./chat/conversation.ts");
   const model = await openModel(source, flags);
   try {
-    const failures = await converse(model, generateOptions(flags), flags.system, process);
+    const failures = await converse(model, generateOptions(flags), flags.system, process, flags.var);
     // Someone at a terminal has seen each error and carried on. A script needs to be told.
     if (failures && !process.stdin.isTTY) process.exitCode = 1;
   } finally {

@@ -22,7 +22,11 @@ export function addGenerate(program: Command): void {
 async function generate(source: string, content: string, { system, tools, ...flags }: GenerateFlags): Promise<void> {
   const opening = system === undefined ? [] : [{ role: "system", content: system }];
   const offered = tools !== undefined && { tools: parseJson(await readText(tools), tools) };
-  return printReply(source, { messages: [...opening, { role: "user", content }], ...offered } as Request, flags);
+  return printReply(
+    source,
+    { ...flags.var, messages: [...opening, { role: "user", content }], ...offered } as Request,
+    flags,
+  );
 }
 
 /** Loads a model and streams its reply to standard output. */

@@ -1,9 +1,12 @@
 import type { Command } from "commander";
 import type { ChatModel, GenerateOptions, ModelOptions } from "../inference/index.ts";
 import { ENGINE_OPTIONS, type EngineOptions, pickOptions, REPLY_OPTIONS } from "../inference/options/options.ts";
+import { variableOption } from "./flags.ts";
 import { addTableFlags } from "./table-flags.ts";
 
-export type ModelFlags = EngineOptions & Pick<ModelOptions, "template" | "revision"> & GenerateOptions;
+export type ModelFlags = EngineOptions &
+  Pick<ModelOptions, "template" | "revision"> &
+  GenerateOptions & { var?: Record<string, unknown> };
 
 /** A command whose first argument is a model, with the flags that say how to load it and how it replies. */
 export function modelCommand(program: Command, name: string): Command {
@@ -13,6 +16,7 @@ export function modelCommand(program: Command, name: string): Command {
   addTableFlags(command, REPLY_OPTIONS);
   addTableFlags(command, ENGINE_OPTIONS);
   return command
+    .addOption(variableOption())
     .option("--template <source>", "a template to use in place of the model's own")
     .option("--revision <revision>", "a branch, tag or commit on the Hub");
 }

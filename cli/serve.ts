@@ -70,7 +70,7 @@ async function openAll(sources: string[], flags: ServeFlags): Promise<Served[]> 
   for (const [name, source] of sourcesByName(sources)) {
     const served = await withProgress((onProgress) => openServed(name, source, { ...options, onProgress }));
     console.error(describeServed(served));
-    all.push(served);
+    all.push({ ...served, variables: flags.var });
   }
   return all;
 }

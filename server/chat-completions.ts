@@ -1,9 +1,9 @@
 // /v1/chat/completions
-import { argumentsText } from "../chat/model/calls.ts";
 import type { TokenLogprob } from "../inference/index.ts";
 import type { DetailedReplyEvent } from "../inference/model/model.ts";
 import { type Body, readFlag } from "./body.ts";
 import { requestOf } from "./chat-request.ts";
+import { ChatCalls, type PieceWriter } from "./custom-tools.ts";
 import {
   Chunks,
   type Generation,
@@ -24,20 +24,25 @@ function logprobsOf(content: TokenLogprob[] | undefined): object | null {
   return content ? { content, refusal: null } : null;
 }
 
+/** Clients read one name or the other. */
+const reasoningOf = (text: string): object => ({ reasoning_content: text, reasoning: text });
+
 /** Made of the same pieces as a stream, so a continued message has only its new text in both. */
-async function* wholeChoice(events: Events, index: number): AsyncGenerator<{ choice: object; usage: Usage }> {
+async function* wholeChoice(
+  events: Events,
+  index: number,
+  writer: ChatCalls,
+): AsyncGenerator<{ choice: object; usage: Usage }> {
   const said = { content: "", reasoning: "" };
   const calls: object[] = [];
   for await (const event of events) {
     if (event.type === "content" || event.type === "reasoning") said[event.type] += event.text;
-    else if (event.type === "tool_call") {
-      const { id, type, function: called } = event.call;
-      calls.push({ id, type, function: { name: called.name, arguments: argumentsText(event.call) } });
-    } else if (event.type === "done") {
+    else if (event.type === "tool_call") calls.push(writer.whole(event.call));
+    else if (event.type === "done") {
       const message = {
         role: "assistant",
         content: said.content || (calls.length ? null : ""),
-        reasoning_content: said.reasoning || undefined,
+        ...(said.reasoning && reasoningOf(said.reasoning)),
         tool_calls: calls.length ? calls : undefined,
         refusal: null,
       };
@@ -47,10 +52,11 @@ async function* wholeChoice(events: Events, index: number): AsyncGenerator<{ cho
   }
 }
 
-async function* wholeAnswer(head: Head, replies: Events[]): AsyncGenerator<Answer> {
+async function* wholeAnswer(head: Head, replies: Events[], writer: ChatCalls): AsyncGenerator<Answer> {
   const choices: object[] = [];
   const usages: Usage[] = [];
-  for await (const [index, { choice, usage }] of interleave(replies.map(wholeChoice))) {
+  const finished = replies.map((events, index) => wholeChoice(events, index, writer));
+  for await (const [index, { choice, usage }] of interleave(finished)) {
     choices[index] = choice;
     usages[index] = usage;
   }
@@ -58,27 +64,18 @@ async function* wholeAnswer(head: Head, replies: Events[]): AsyncGenerator<Answe
 }
 
 /** Undefined for an event that adds nothing: a whole call has come in pieces before. */
-function deltaOf(event: DetailedReplyEvent): object | undefined {
-  switch (event.type) {
-    case "content":
-      return { content: event.text };
-    case "reasoning":
-      return { reasoning_content: event.text };
-    case "tool_call_start": {
-      const { index, id, name } = event;
-      return { tool_calls: [{ index, id, type: "function", function: { name, arguments: "" } }] };
-    }
-    case "tool_call_arguments":
-      return { tool_calls: [{ index: event.index, function: { arguments: event.text } }] };
-    default:
-      return undefined;
-  }
+function deltaOf(event: DetailedReplyEvent, pieceOf: PieceWriter): object | undefined {
+  if (event.type === "content") return { content: event.text };
+  if (event.type === "reasoning") return reasoningOf(event.text);
+  const piece = pieceOf(event);
+  return piece && { tool_calls: [piece] };
 }
 
-async function* streamedAnswer(chunks: Chunks, replies: Events[]): AsyncGenerator<Answer> {
+async function* streamedAnswer(chunks: Chunks, replies: Events[], writer: ChatCalls): AsyncGenerator<Answer> {
   const usages: Usage[] = [];
   /** For each choice that has started, how many of its tokens' log probabilities are sent. */
   const scoredSoFar: number[] = [];
+  const pieceWriters = replies.map(() => writer.pieces());
   for await (const [index, event] of interleave(replies)) {
     const chunk = (delta: object, scored?: TokenLogprob[], finishReason: string | null = null): Answer =>
       chunks.of([{ index, delta, logprobs: logprobsOf(scored), finish_reason: finishReason }]);
@@ -88,7 +85,7 @@ async function* streamedAnswer(chunks: Chunks, replies: Events[]): AsyncGenerato
     // The last event has every token, of which only those that no piece had are sent.
     const scored = event.logprobs?.content.slice(event.type === "done" ? sent : 0);
     scoredSoFar[index] = sent + (scored?.length ?? 0);
-    const delta = deltaOf(event);
+    const delta = deltaOf(event, pieceWriters[index]);
     if (event.type === "done") {
       usages[index] = event.usage;
       yield chunk({}, scored, event.finishReason);
@@ -97,14 +94,18 @@ async function* streamedAnswer(chunks: Chunks, replies: Events[]): AsyncGenerato
   yield* chunks.end(totalUsage(usages, replies.length));
 }
 
-export function completeChat({ name, model, defaults, reserve }: Generation, body: Body): AsyncIterable<Answer> {
-  const request = requestOf(body, model.tokenizer.template);
+export function completeChat(
+  { name, model, defaults, variables, reserve }: Generation,
+  body: Body,
+): AsyncIterable<Answer> {
+  const request = requestOf(body, model.tokenizer.template, variables);
   const isStreamed = readFlag(body, "stream");
   const options = { ...defaults, ...readOptions(body), callPieces: isStreamed };
   const count = readChoiceCount(body);
   reserve(count);
   const replies = optionsOfChoices(options, count).map((each) => model.stream(request, each));
   const head = headOf("chatcmpl", name);
-  if (!isStreamed) return wholeAnswer(head, replies);
-  return streamedAnswer(new Chunks({ ...head, object: "chat.completion.chunk" }, body), replies);
+  const writer = new ChatCalls(body);
+  if (!isStreamed) return wholeAnswer(head, replies, writer);
+  return streamedAnswer(new Chunks({ ...head, object: "chat.completion.chunk" }, body), replies, writer);
 }

@@ -1,16 +1,18 @@
 // The fields of a body that reach the template.
 
 import type { Request, Template } from "../chat/index.ts";
+import { overriding } from "../chat/model/thinking.ts";
 import { definitionOf } from "../runtime/chat/template.ts";
 import { badField } from "./api-error.ts";
 import { type Body, readFlag, readObject } from "./body.ts";
+import { withoutCustomTools } from "./custom-tools.ts";
 import { OPTION_FIELDS, refuseFunctions } from "./options.ts";
 
 /** Any other field is a template variable, as in every request. */
 const PROTOCOL_FIELDS = new Set([
   ...OPTION_FIELDS,
   ...["model", "stream", "stream_options", "n", "chat_template_kwargs"],
-  ...["user", "metadata", "store", "service_tier", "prediction", "safety_identifier"],
+  ...["user", "metadata", "store", "service_tier", "prediction", "safety_identifier", "client_metadata"],
   ...["prompt_cache_key", "prompt_cache_options", "prompt_cache_retention"],
   ...["add_special", "add_special_tokens", "parse_special", "with_pieces", "return_token_strs"],
 ]);
@@ -26,10 +28,11 @@ function checkVariables(variables: Body, prefix: string, template: Template): vo
   }
 }
 
-export function requestOf(body: Body, template: Template): Request {
+/** `variables` are the server's, which hold where the request doesn't say otherwise. */
+export function requestOf(body: Body, template: Template, variables?: Body): Request {
   refuseFunctions(body);
   const own = Object.fromEntries(
-    Object.entries(body).filter(([name, value]) => value !== null && !PROTOCOL_FIELDS.has(name)),
+    Object.entries(withoutCustomTools(body)).filter(([name, value]) => value !== null && !PROTOCOL_FIELDS.has(name)),
   );
   const kwargs = readObject(body, "chat_template_kwargs");
   checkVariables(own, "", template);
@@ -38,7 +41,7 @@ export function requestOf(body: Body, template: Template): Request {
     if (name in kwargs)
       badField(`chat_template_kwargs.${name}`, `is not allowed: use the request's own ${name}`, "forbidden");
   }
-  const request: Body = { ...own, ...kwargs };
+  const request: Body = overriding(variables, { ...own, ...kwargs });
   readFlag(request, "add_generation_prompt");
   if (typeof request.continue_final_message !== "string") readFlag(request, "continue_final_message");
   return request as Request;

@@ -1,4 +1,4 @@
-// /apply-template and /tokenize
+// /apply-template, /tokenize and /detokenize
 
 import { isUtf8 } from "node:buffer";
 import type { GenerateOptions } from "../inference/options/options.ts";
@@ -22,7 +22,7 @@ export function applyTemplate(served: Served, body: Body, defaults: GenerateOpti
   const { template, tokenizer } = served;
   const { request, prompt } = preparePrompt(
     template,
-    requestOf(body, template),
+    requestOf(body, template, served.variables),
     optionsOf(served, body, defaults),
   ).adapted;
   const forgery = defaults.controlTokens === "parse" ? undefined : findForgery(tokenizer ?? template, request);
@@ -48,7 +48,10 @@ function textIds({ encoder, vocabulary }: PromptTokenizer, body: Body): number[]
 }
 
 function chatIds(served: Served, tokenizer: PromptTokenizer, body: Body, defaults: GenerateOptions): number[] {
-  const { ids } = tokenizer.prepare(requestOf(body, served.template), optionsOf(served, body, defaults));
+  const { ids } = tokenizer.prepare(
+    requestOf(body, served.template, served.variables),
+    optionsOf(served, body, defaults),
+  );
   return readFlag(body, "add_special_tokens") ? withSpecialTokens(ids, tokenizer.vocabulary.postProcessor) : ids;
 }
 
@@ -58,12 +61,14 @@ function pieceOf(vocabulary: Vocabulary, id: number): string | number[] {
   return isUtf8(bytes) ? Buffer.from(bytes).toString() : [...bytes];
 }
 
+function tokenizerOf({ name, tokenizer }: Served): PromptTokenizer {
+  if (tokenizer) return tokenizer;
+  const message = `${name} is served without a tokenizer. Serve a model's folder that has a tokenizer.json.`;
+  throw new ApiError(400, message, { param: "model", code: "no_tokenizer" });
+}
+
 export function tokenize(served: Served, body: Body, defaults: GenerateOptions): object {
-  const { name, tokenizer, contextLength } = served;
-  if (!tokenizer) {
-    const message = `${name} is served without a tokenizer. Serve a model's folder that has a tokenizer.json.`;
-    throw new ApiError(400, message, { param: "model", code: "no_tokenizer" });
-  }
+  const [tokenizer, { contextLength }] = [tokenizerOf(served), served];
   const { vocabulary } = tokenizer;
   const ids = body.messages == null ? textIds(tokenizer, body) : chatIds(served, tokenizer, body, defaults);
   return {
@@ -74,6 +79,13 @@ export function tokenize(served: Served, body: Body, defaults: GenerateOptions):
   };
 }
 
-export function detokenize(_served: Served, _body: Body): object {
-  throw new ApiError(404, "/detokenize is not served");
+/** llama.cpp's clients read the text as `content`, and vLLM's as `prompt`. */
+export function detokenize(served: Served, { tokens }: Body): object {
+  const tokenizer = tokenizerOf(served);
+  if (!Array.isArray(tokens)) badField("tokens", "must be a list of token ids");
+  const { size } = tokenizer.vocabulary;
+  const wrong = tokens.findIndex((id) => !isTokenId(id) || id >= size);
+  if (wrong >= 0) badField(`tokens[${wrong}]`, `must be a token id, from 0 to ${size - 1}`);
+  const text = tokenizer.decode(tokens);
+  return { content: text, prompt: text };
 }

@@ -35,9 +35,10 @@ export async function converse(
   options: GenerateOptions,
   system: string | undefined,
   streams: Outputs & { stdin: ReadStream },
+  variables?: Record<string, unknown>,
 ): Promise<number> {
   const { stdin, stderr } = streams;
-  const conversation = new Conversation(model, system);
+  const conversation = new Conversation(model, system, [], variables);
   let failures = 0;
   if (stdin.isTTY) {
     stderr.write(

@@ -12,9 +12,11 @@ export class Conversation {
   dropped = 0;
   readonly #model: ChatModel;
   readonly #opening: Message[];
+  readonly #variables: Record<string, unknown>;
   #history: Message[];
 
-  constructor(model: ChatModel, system?: string, earlier: Message[] = []) {
+  constructor(model: ChatModel, system?: string, earlier: Message[] = [], variables: Record<string, unknown> = {}) {
+    this.#variables = variables;
     this.#model = model;
     this.#opening = system === undefined ? [] : [{ role: "system", content: system }];
     this.#history = [...this.#opening, ...earlier];
@@ -28,7 +30,7 @@ export class Conversation {
     const { messages } = this.#fitted([...this.#history, { role: "user", content: text }], options);
     let content = "";
     try {
-      for await (const event of this.#model.stream({ messages }, options)) {
+      for await (const event of this.#model.stream({ ...this.#variables, messages }, options)) {
         if (event.type === "content") content += event.text;
         if (event.type === "done") this.#history = [...messages, event.message];
         yield event;
@@ -44,14 +46,15 @@ export class Conversation {
     const { tokenizer, contextLength } = this.#model;
     const options = { adapt: true, controlTokens };
     const room = contextLength - Math.min(maxNewTokens, Math.ceil(contextLength * REPLY_SHARE));
-    const count = (chat: Message[]): number => tokenizer.encode({ messages: chat }, options).ids.length;
+    const count = (chat: Message[]): number =>
+      tokenizer.encode({ ...this.#variables, messages: chat }, options).ids.length;
     this.dropped = 0;
     if (!Number.isFinite(room) || count(messages) <= room) return { messages };
     const fewest = count([...this.#opening, ...messages.slice(-1)]);
     // The model says what is wrong with a message that is too long by itself.
     if (fewest >= contextLength) return { messages: [...this.#opening, ...messages.slice(-1)] };
     const maxTokens = Math.max(Math.floor(room * KEPT_SHARE), fewest);
-    const { request, dropped } = tokenizer.fit({ messages }, { ...options, maxTokens });
+    const { request, dropped } = tokenizer.fit({ ...this.#variables, messages }, { ...options, maxTokens });
     this.dropped = dropped;
     return request;
   }
