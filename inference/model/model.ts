@@ -30,6 +30,8 @@ export interface Reply {
    * end of the context window.
    */
   finishReason: "stop" | "tool_calls" | "length";
+  /** The stop string that ended the reply, if one did. */
+  stopString?: string;
   usage: Usage;
   /** If asked for: every token generated, but the end token. */
   logprobs?: { content: TokenLogprob[] };
@@ -63,9 +65,14 @@ export interface ChatModel extends Placement {
   dispose(): Promise<void>;
 }
 
+/** Is given a reply's usage before its first token. The counts grow as the reply goes on. */
+export type UsageWatcher = (usage: Readonly<Usage>) => void;
+
 /** A ChatModel, with all of its tokenizer in view. */
 export interface PromptModel extends ChatModel {
   readonly tokenizer: PromptTokenizer;
+  stream: ChatModel["stream"] &
+    ((request: Request, options: GenerateOptions, watch: UsageWatcher) => AsyncIterable<DetailedReplyEvent>);
   complete: Complete;
 }
 
@@ -86,13 +93,17 @@ export function createChatModel(
     return constrainReply({ engine, tokenizer, endTokens }, question, plan);
   }
 
-  async function* stream(request: Request, options: GenerateOptions = {}): AsyncGenerator<DetailedReplyEvent> {
+  async function* stream(
+    request: Request,
+    options: GenerateOptions = {},
+    watch?: UsageWatcher,
+  ): AsyncGenerator<DetailedReplyEvent> {
     const chosen = planSampling({ ...options, ...optionsIn(template, request, options) }, settings.defaults);
     const { constraints, controlTokens, cacheSalt } = chosen;
     const prepared = tokenizer.encoder.withSalt(cacheSalt, () =>
       tokenizer.prepare(request, { ...constraints, controlTokens, emulateTools, contextLength }),
     );
-    const events = reply(request, prepared, chosen, options.signal);
+    const events = reply(request, prepared, chosen, options.signal, watch);
     yield* prepared.plan.isParallel ? events : withOneCall(events);
   }
 
@@ -101,6 +112,7 @@ export function createChatModel(
     { plan, adapted, ids: prompt }: PreparedPrompt & { ids: number[] },
     { stop, maxNewTokens, controlTokens: _, constraints: __, callPieces, ...sampling }: SamplingPlan,
     signal: AbortSignal | undefined,
+    watch: UsageWatcher | undefined,
   ): AsyncGenerator<DetailedReplyEvent> {
     const { variables, continues, tools } = plan.chat;
     const told = {
@@ -127,14 +139,16 @@ export function createChatModel(
       markersMayBeSpelled: checkServerObeyed !== undefined,
     });
     const loop = new TokenLoop(engine, tokenizer.vocabulary, job, reader, signal);
+    watch?.(loop.usage);
     const isScored = job.topLogprobs !== undefined;
     for await (const [piece, content] of loop) yield isScored ? { ...piece, logprobs: { content } } : piece;
-    const { message } = reader;
+    const { message, stopString } = reader;
     const { endedBy, usage } = loop;
     if (endedBy === "end-token") checkServerObeyed?.(message);
     const finishReason = endedBy === "length" ? "length" : message.tool_calls ? "tool_calls" : "stop";
     const logprobs = isScored && { logprobs: { content: loop.logprobs } };
-    yield { type: "done", message: wholeMessage(plan.chat, message), finishReason, usage, ...logprobs };
+    const ending = { finishReason, ...(stopString !== undefined && { stopString }) } as const;
+    yield { type: "done", message: wholeMessage(plan.chat, message), ...ending, usage, ...logprobs };
   }
 
   async function generate(request: Request, options?: GenerateOptions): Promise<Reply> {
@@ -149,7 +163,7 @@ export function createChatModel(
     ...placement,
     tokenizer,
     generate,
-    stream: stream as ChatModel["stream"],
+    stream: stream as PromptModel["stream"],
     complete,
     dispose: () => engine.dispose(),
   };

@@ -89,9 +89,14 @@ export class ReplyReader implements TokenReader<Piece> {
   }
 
   get stopped(): boolean {
+    return this.stopString !== undefined;
+  }
+
+  /** The stop string that ended the reply, as the caller spelled it. */
+  get stopString(): string | undefined {
+    if (this.#markerStops.match !== undefined) return spellStandIns(this.#markerStops.match);
     // Whitespace before a call belongs to the call, so where one may follow, the next word decides.
-    const stopsAtSpace = !this.#mayCall && this.#answerStops.wouldStopAt(this.#heldSpace ?? "");
-    return this.#markerStops.found || this.#answerStops.found || stopsAtSpace;
+    return this.#answerStops.match ?? (this.#mayCall ? undefined : this.#answerStops.matchAfter(this.#heldSpace ?? ""));
   }
 
   get message(): ReplyMessage {

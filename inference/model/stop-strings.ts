@@ -8,7 +8,8 @@ export function specialTokensIn(stops: readonly string[], { added }: Vocabulary)
 
 /** Passes text on up to the first stop string, holding back any end that may be the start of one. */
 export class StopStrings {
-  found = false;
+  /** The stop string that came. */
+  match: string | undefined;
   readonly #stops: readonly string[];
   #held = "";
   /** The same text as it came. A token has `shown`, which is passed on in place of its spelling. */
@@ -16,6 +17,10 @@ export class StopStrings {
 
   constructor(stops: readonly string[]) {
     this.#stops = stops;
+  }
+
+  get found(): boolean {
+    return this.match !== undefined;
   }
 
   push(text: string): string {
@@ -27,9 +32,10 @@ export class StopStrings {
     return this.#add({ text: spelling, shown });
   }
 
-  /** Whether a stop string would be complete if this text came next. */
-  wouldStopAt(text: string): boolean {
-    return this.#stops.some((stop) => (this.#held + text).includes(stop));
+  /** The first stop string that would be complete if this text came next. */
+  matchAfter(text: string): string | undefined {
+    const all = this.#held + text;
+    return this.#stops.filter((stop) => all.includes(stop)).sort((a, b) => all.indexOf(a) - all.indexOf(b))[0];
   }
 
   /** Gives what was held back for a stop string that never came. */
@@ -41,9 +47,8 @@ export class StopStrings {
     if (this.found || !piece.text) return "";
     this.#pieces.push(piece);
     this.#held += piece.text;
-    const matches = this.#stops.map((stop) => this.#held.indexOf(stop)).filter((index) => index >= 0);
-    this.found = matches.length > 0;
-    return this.#release(this.found ? Math.min(...matches) : this.#possibleStart());
+    this.match = this.matchAfter("");
+    return this.#release(this.match === undefined ? this.#possibleStart() : this.#held.indexOf(this.match));
   }
 
   #release(length: number): string {
