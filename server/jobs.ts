@@ -1,15 +1,15 @@
 import { setMaxListeners } from "node:events";
 import { setImmediate } from "node:timers/promises";
 import type { GenerateOptions } from "../inference/options/options.ts";
-import { ApiError, badField, serverFailed, shuttingDown, unknownModel } from "./api-error.ts";
+import { ApiError, badField, shuttingDown, unknownModel } from "./api-error.ts";
 import { type Body, readBody } from "./body.ts";
 import { cacheSaltOf } from "./cache-salt.ts";
 import { completeChat } from "./chat-completions.ts";
 import { countTokens, createMessage } from "./messages/messages.ts";
 import { applyTemplate, detokenize, tokenize } from "./prompts.ts";
-import { type Answer, type Job, type JobRoute, jsonAnswer, type LogFields } from "./protocol.ts";
+import { type Answer, type Job, type JobRoute, jsonAnswer, type LogFields, type Report } from "./protocol.ts";
 import { takePlaces } from "./queue.ts";
-import { refusalOf } from "./refusals.ts";
+import { failureOf, refusalOf } from "./refusals.ts";
 import { respond } from "./responses/responses.ts";
 import type { Served } from "./sources.ts";
 import { completeText } from "./text-completions.ts";
@@ -30,6 +30,8 @@ const INSPECTORS = {
 };
 
 const needsNoWeights = (route: JobRoute): route is keyof typeof INSPECTORS => route in INSPECTORS;
+
+const report = ({ port }: Job, news: Report): void => port.postMessage(news);
 
 function noWeights(name: string): ApiError {
   const message = `${name} is served without weights, so it can't generate. /apply-template gives its prompt.`;
@@ -63,8 +65,7 @@ export class Jobs {
       signal.throwIfAborted();
       for await (const answer of this.answer(job, signal)) port.postMessage(answer);
     } catch (error) {
-      const { status, json } = this.refuse(error, job, signal);
-      port.postMessage({ status, json } satisfies Answer);
+      port.postMessage(this.refuse(error, job, signal).answerOn(job.route));
     } finally {
       // Stops the other replies of a request, if one has failed.
       controller.abort();
@@ -77,24 +78,30 @@ export class Jobs {
     for (const controller of this.running) controller.abort();
   }
 
-  private refuse(error: unknown, { route }: Job, signal: AbortSignal): ApiError {
-    const refusal = signal.aborted ? shuttingDown() : refusalOf(error, route);
-    if (!refusal) this.onError(error);
-    return refusal ?? serverFailed();
+  private refuse(error: unknown, job: Job, signal: AbortSignal): ApiError {
+    const known = signal.aborted ? shuttingDown() : refusalOf(error, job.route);
+    if (!known) this.onError(error);
+    const refusal = known ?? failureOf(error);
+    report(job, { report: "note", fields: { error: refusal.kind } });
+    return refusal;
   }
 
   private async *answer(job: Job, signal: AbortSignal): AsyncGenerator<Answer> {
     const { route, queue } = job;
     const body = readBody(job.body);
     const served = this.choose(body);
+    const note = (fields: LogFields): void => report(job, { report: "note", fields });
+    note({ model: served.name });
     const cacheSalt = cacheSaltOf(job.credentials, body);
     if (needsNoWeights(route)) {
       const work = (): object => INSPECTORS[route](served, body, this.defaults);
       return yield jsonAnswer(served.tokenizer ? served.tokenizer.encoder.withSalt(cacheSalt, work) : work());
     }
-    const { name, model, variables } = served;
-    const notes: LogFields = {};
-    const note = (fields: LogFields): void => void Object.assign(notes, fields);
+    const { name, variables } = served;
+    const model = served.model?.forRequest({
+      onFirstToken: () => report(job, { report: "first-token", model: name }),
+      onEnd: (measure) => report(job, { report: "reply", model: name, ...measure }),
+    });
     if (!model) throw noWeights(name);
     let free = (): void => {};
     function reserve(replies: number): void {

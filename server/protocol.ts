@@ -1,6 +1,7 @@
 // Rendering and tokenizing are synchronous, and a large request takes seconds. So HTTP has a thread of its own, which
 // always answers, and which hands each request to the main thread as a job.
 import type { MessagePort } from "node:worker_threads";
+import type { ReplyMeasure } from "../inference/model/token-loop.ts";
 import type { Queue } from "./queue.ts";
 
 export interface HttpSettings {
@@ -42,14 +43,32 @@ export interface Job {
 /** Fields for a request's line in the log. They never hold a prompt, a reply or a key. */
 export type LogFields = Record<string, string | number | boolean | string[] | undefined>;
 
+/** What a job tells of itself, among its answers. */
+export type Report =
+  | { report: "note"; fields: LogFields }
+  | { report: "first-token"; model: string }
+  | ({ report: "reply"; model: string } & ReplyMeasure);
+
+export interface Whole {
+  status: number;
+  json: string;
+  headers?: Record<string, string>;
+  /** An error's name as an event. */
+  name?: string;
+}
+
 /** A whole response, or one event of a stream. An error that follows events becomes the last of them. */
-export type Answer = { status: number; json: string } | { event: string; name?: string };
+export type Answer = Whole | { event: string; name?: string };
 
 export const jsonAnswer = (value: object): Answer => ({ status: 200, json: JSON.stringify(value) });
 
 /** What the HTTP thread sends unasked. */
 export type HttpEvent =
-  { type: "job"; job: Job } | { type: "error"; error: Error } | { type: "request"; line: LogFields };
+  | { type: "job"; job: Job }
+  | { type: "error"; error: Error }
+  | { type: "request"; line: LogFields }
+  /** The main thread posts to `port` whether all engines are up. */
+  | { type: "health"; port: MessagePort };
 
 /** What the main thread asks of the HTTP thread. */
 export interface HttpMethods {

@@ -42,6 +42,11 @@ export async function startServer(
       return Promise.all(served.map(({ model }) => model?.dispose()));
     });
     http.worker.on("message", (event: HttpEvent) => event.type === "job" && jobs.run(event.job));
+    http.worker.on("message", async (event: HttpEvent) => {
+      if (event.type !== "health") return;
+      const states = await Promise.all(served.map(({ model }) => model?.isUp()));
+      event.port.postMessage(!states.includes(false));
+    });
     await http.call(
       "serve",
       served.map(({ name }) => name),

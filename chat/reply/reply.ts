@@ -64,33 +64,33 @@ export interface ParserOptions {
   spell?: (text: string) => string;
 }
 
-function setupFor(template: Template, request?: Request, options: ParserOptions = {}): Setup {
+/** Reads the request once, for any number of parsers. */
+export function parsersFor(
+  template: Template,
+  request?: Request,
+  options: ParserOptions = {},
+): () => ReplyParser<ReplyPiece | CallPiece> {
   return sharingBudget(() => {
     const question = questionOf(template, request, options.prompt);
     const printed = formatOf(template, request);
-    const { format = printed, spell } = options;
+    const { format = printed, spell, callPieces } = options;
     const { tools, messages } = fieldsOf(request);
     const readsCalls = format.calls && options.calls !== false && !(Array.isArray(tools) && !tools.length);
-    return {
-      format,
-      spell,
-      reader: readsCalls ? new CallReader(format, schemasOf(tools), request === undefined) : undefined,
-      state: firstState(question, printed),
-      turn: Array.isArray(messages) ? messages.length : 0,
-      asksFor: (tag) => !format.markers.includes(tag) && question.prompt().includes(spell?.(tag) ?? tag),
+    const schemas = readsCalls && schemasOf(tools);
+    const state = firstState(question, printed);
+    const idSeed = callPieces && shortId(`${attempt(() => stringifyJson([messages].flat().at(-1) ?? null))}`);
+    return () => {
+      const setup: Setup = {
+        format,
+        spell,
+        reader: schemas ? new CallReader(format, schemas, request === undefined) : undefined,
+        state,
+        turn: Array.isArray(messages) ? messages.length : 0,
+        asksFor: (tag) => !format.markers.includes(tag) && question.prompt().includes(spell?.(tag) ?? tag),
+      };
+      return idSeed ? new PieceParser(setup, idSeed) : new Parser(setup);
     };
   });
-}
-
-export function parserFor(
-  template: Template,
-  request: Request | undefined,
-  options: ParserOptions,
-): ReplyParser<ReplyPiece | CallPiece> {
-  const setup = setupFor(template, request, options);
-  if (!options.callPieces) return new Parser(setup);
-  const last = [fieldsOf(request).messages].flat().at(-1);
-  return new PieceParser(setup, shortId(`${attempt(() => stringifyJson(last ?? null))}`));
 }
 
 /** The streaming form of `parseReply`. With `callPieces`, it also gives each call's name and arguments as they come. */
@@ -105,7 +105,7 @@ export function createReplyParser(
   request?: Request,
   options?: { callPieces?: boolean },
 ): ReplyParser<ReplyPiece | CallPiece> {
-  return parserFor(template, request, { callPieces: options?.callPieces });
+  return parsersFor(template, request, { callPieces: options?.callPieces })();
 }
 
 /**
@@ -114,7 +114,7 @@ export function createReplyParser(
  */
 export function parseReply(template: Template, text: string, request?: Request): ReplyMessage {
   if (typeof text !== "string") badRequest("parseReply takes the generated text as a string");
-  const parser = new Parser(setupFor(template, request));
+  const parser = parsersFor(template, request)();
   parser.push(text);
   parser.end();
   return parser.message;

@@ -4,6 +4,7 @@ import { request as httpsRequest } from "node:https";
 import { text } from "node:stream/consumers";
 import { createParser } from "eventsource-parser";
 import { ModelError, type ModelErrorCode } from "../../workers/model-error.ts";
+import { EndpointError, type EndpointFacts } from "./endpoint-error.ts";
 
 const KEEP_ALIVE_MS = 30_000;
 const LONGEST_QUOTE = 400;
@@ -46,19 +47,27 @@ export class Client {
   }
 
   /** An error whose message goes on from "The endpoint URL". */
-  error(code: ModelErrorCode, predicate: string, cause?: unknown): ModelError {
+  error(code: ModelErrorCode, predicate: string, facts: EndpointFacts = {}): ModelError {
     const { origin, pathname } = this.#base;
-    return new ModelError(code, `The endpoint ${origin}${pathname.slice(0, -1)} ${predicate}`, { cause });
+    return new EndpointError(code, origin + pathname.slice(0, -1), predicate, facts);
   }
 
-  refusal({ message = "", code }: Fault): ModelError {
+  refusal({ message = "", code }: Fault, retryAfter?: string): ModelError {
     const status = typeof code === "number" ? code : 500;
     const remedy = status === 401 || status === 403 ? " (is the endpoint's key missing or wrong?)" : "";
-    return this.error(codeOf(status, message), `answered ${status}${remedy}: ${this.#quote(message)}`);
+    return this.error(codeOf(status, message), `answered ${status}${remedy}: ${this.#quote(message)}`, {
+      status,
+      retryAfter,
+    });
   }
 
   cutShort(cause?: unknown): ModelError {
-    return this.error("crashed", "stopped before its answer was complete", cause);
+    return this.error("crashed", "stopped before its answer was complete", { cause, isDown: true });
+  }
+
+  /** An error of a request that the server can't serve as it is run. */
+  cannot(predicate: string): ModelError {
+    return this.error("unsupported", predicate, { status: 400 });
   }
 
   /** A POST if there is a body, and otherwise a GET. */
@@ -126,10 +135,10 @@ export class Client {
     }).catch((cause: NodeJS.ErrnoException) => {
       if (sent && !signal.aborted) throw this.cutShort(cause);
       const reason = signal.aborted ? "it didn't answer in time" : cause.message || cause.code;
-      throw this.error("device", `can't be reached: ${reason}`, cause);
+      throw this.error("device", `can't be reached: ${reason}`, { cause, isDown: true });
     });
     if (response.statusCode === 200) return response;
     const message = faultIn(await text(response).catch(() => "")) || response.statusMessage;
-    throw this.refusal({ message, code: response.statusCode });
+    throw this.refusal({ message, code: response.statusCode }, response.headers["retry-after"]);
   }
 }

@@ -32,6 +32,8 @@ export interface Dialect {
   textField: string;
   /** Whether its grammars stop at every end token of a model, and take none of them for text. */
   knowsEndTokens: boolean;
+  /** Whether it can be run so that a grammar starts only after the reasoning. */
+  mayHoldGrammarsBack?: boolean;
   /** Whether the server is known to keep the prefixes of different salts apart. */
   heedsSalt(served: Served, signal: AbortSignal): boolean | Promise<boolean>;
   /** For a server whose model cards don't tell. */

@@ -3,15 +3,20 @@ import { ModelError } from "../../workers/model-error.ts";
 import type { Engine, Job, JobEvent } from "../engine/job.ts";
 import { Bans } from "../sampling/bans.ts";
 import type { Sampling } from "../sampling/distribution.ts";
+import { constrainedAfterReasoning, holdsGrammarsBack } from "./after-reasoning.ts";
 import { Client } from "./client.ts";
 import type { Outcome } from "./dialect.ts";
 import { type Discovery, discover, type Wanted } from "./discover.ts";
+import { EndpointError } from "./endpoint-error.ts";
 
 /** Every server takes the seeds below this, and none of them means "any seed", as -1 and 2 ** 32 - 1 do. */
 const SEEDS = 2 ** 31 - 1;
 const SEED_STRIDE = 1_000_003;
 /** Stands for a context length that the server doesn't tell, since none takes an infinite limit. */
 const LONGEST_CONTEXT = 2 ** 20;
+const HEALTH_TIMEOUT_MS = 5000;
+/** A server may be started again with other flags, so what a probe has shown of it is believed for this long. */
+const PROBE_LIFE_MS = 60_000;
 
 /** A reply that goes on in a new request must not draw the same numbers again. */
 function seedAfter(tokens: number, seed: number | undefined): number | undefined {
@@ -121,6 +126,17 @@ export async function connectEndpoint(
   let disposal: Error | undefined;
   let firstSalt: string | undefined;
   let heedsSalt = false;
+  let probed: { isHeld: boolean; at: number } | undefined;
+
+  async function* eventsOf(job: Job, signal: AbortSignal): AsyncGenerator<JobEvent> {
+    const { split } = job;
+    const { dialect, vocabulary } = server;
+    if (!split || !dialect.mayHoldGrammarsBack) return yield* constrainedIfTaken(server, job, signal);
+    const ask = (part: Job): AsyncIterable<JobEvent> => reply(server, part, signal);
+    if (!probed || Date.now() - probed.at > PROBE_LIFE_MS)
+      probed = { isHeld: await holdsGrammarsBack(ask, job, split, vocabulary), at: Date.now() };
+    yield* probed.isHeld ? constrainedAfterReasoning(ask, job, split, vocabulary) : ask(job);
+  }
 
   /** Whether a count of cached tokens can only be of the job's own salt's prefixes. */
   async function isCountPrivate(signal: AbortSignal): Promise<boolean> {
@@ -139,7 +155,7 @@ export async function connectEndpoint(
     signal?.addEventListener("abort", abort);
     running.add(controller);
     try {
-      for await (const event of constrainedIfTaken(server, job, controller.signal)) {
+      for await (const event of eventsOf(job, controller.signal)) {
         if ("token" in event || (await isCountPrivate(controller.signal))) yield event;
       }
     } catch (error) {
@@ -150,11 +166,21 @@ export async function connectEndpoint(
     }
   }
 
+  async function isUp(): Promise<boolean> {
+    try {
+      await server.client.json("v1/models", undefined, AbortSignal.timeout(HEALTH_TIMEOUT_MS));
+      return true;
+    } catch (error) {
+      // A server that is busy is up.
+      return error instanceof EndpointError && error.facts.status === 429;
+    }
+  }
+
   async function dispose(): Promise<void> {
     disposal ??= new Error("The model has been disposed");
     for (const controller of running) controller.abort(disposal);
   }
 
   const serverGrammar = { knowsEndTokens: server.dialect.knowsEndTokens };
-  return { contextLength: server.contextLength, serverGrammar, generate, dispose };
+  return { contextLength: server.contextLength, serverGrammar, generate, isUp, dispose };
 }

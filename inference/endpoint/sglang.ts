@@ -32,8 +32,7 @@ async function refuseUnhonoured({ client }: Served, job: Job, signal: AbortSigna
   const scaled = temperature !== 0 && temperature !== 1;
   const shifted = repetitionPenalty !== 1 || frequencyPenalty || presencePenalty || Object.keys(logitBias).length;
   if (job.topLogprobs !== undefined && (scaled || shifted || job.constraint)) {
-    throw client.error(
-      "unsupported",
+    throw client.cannot(
       "is SGLang, which gives the model's own logprobs only at a temperature of 0 or 1, " +
         "with no penalty, logitBias or constraint",
     );
@@ -42,7 +41,7 @@ async function refuseUnhonoured({ client }: Served, job: Job, signal: AbortSigna
   const info = await client.json<ServerInfo>("get_server_info", undefined, signal);
   const seedsByDefault = Number.parseInt(info.version ?? "0", 10) >= 1 && !info.speculative_algorithm;
   if (!seedsByDefault && !info.enable_deterministic_inference) {
-    throw client.error("unsupported", "may ignore a seed. Start SGLang with --enable-deterministic-inference.");
+    throw client.cannot("may ignore a seed. Start SGLang with --enable-deterministic-inference.");
   }
 }
 

@@ -50,6 +50,7 @@ function generatedIn({ token_ids, logprobs }: Choice, topLogprobs: number | unde
 export const vllm: Dialect = {
   textField: "prompt",
   knowsEndTokens: false,
+  mayHoldGrammarsBack: true,
   // Every release that gives token ids is later than `cache_salt`.
   heedsSalt: () => true,
 

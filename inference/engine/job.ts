@@ -1,13 +1,28 @@
 // What an engine is given and gives. The public types reach this file, so it must not need Node's types.
 
+import type { StructuralTag } from "../../chat/reply/constraints.ts";
 import type { SamplingJob } from "../sampling/distribution.ts";
 import type { Constraint } from "../sampling/grammar/constraint.ts";
 import type { Generated } from "../sampling/logprobs.ts";
+
+/** A constraint in two parts, for a server that starts a grammar only after the reasoning. */
+export interface SplitConstraint {
+  mayReason: boolean;
+  /** The text with which the reply would start to reason. Empty if it starts inside reasoning. */
+  opener: string;
+  closers: string[];
+  /** The ids that open reasoning and close it. */
+  opening: number[];
+  closing: number[];
+  /** The grammar of what follows. */
+  rest: StructuralTag;
+}
 
 export interface Job extends SamplingJob {
   /** The most tokens to generate. */
   limit: number;
   constraint?: Constraint;
+  split?: SplitConstraint;
   /** Whether a step may verify a draft. */
   speculate?: boolean;
   /** Nothing that is cached for a job serves one with another salt. */
@@ -30,6 +45,8 @@ export interface Engine {
   readonly serverGrammar?: { knowsEndTokens: boolean };
   /** Ends after an end token, which it gives too, or at the limit. Leaving the loop stops the job. */
   generate(job: Job, signal?: AbortSignal): AsyncIterable<JobEvent>;
+  /** Whether it could run a job now. One that has crashed starts again. */
+  isUp?(): Promise<boolean>;
   /** Jobs in progress, and later ones, are rejected with "The model has been disposed". */
   dispose(): Promise<void>;
 }

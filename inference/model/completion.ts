@@ -11,7 +11,7 @@ import { BadOption, planSampling } from "./plan.ts";
 import type { Settings } from "./settings.ts";
 import { StopStrings, specialTokensIn } from "./stop-strings.ts";
 import type { TokenLogprob } from "./token-logprobs.ts";
-import { TokenLoop, type TokenReader, type Usage } from "./token-loop.ts";
+import { TokenLoop, type TokenReader, type Usage, type ReplyMeter } from "./token-loop.ts";
 
 /** New text, in whole characters. The last piece says why the text ends. */
 export interface TextPiece {
@@ -47,7 +47,12 @@ function textReader(
   };
 }
 
-export function createCompleter(engine: Engine, tokenizer: PromptTokenizer, settings: Settings): Complete {
+export function createCompleter(
+  engine: Engine,
+  tokenizer: PromptTokenizer,
+  settings: Settings,
+  meter?: ReplyMeter,
+): Complete {
   const { vocabulary } = tokenizer;
   const { endTokens, contextLength, defaults, vocabularySize = vocabulary.size } = settings;
 
@@ -70,7 +75,7 @@ export function createCompleter(engine: Engine, tokenizer: PromptTokenizer, sett
 
     async function* pieces(): AsyncGenerator<TextPiece> {
       const reader = textReader(vocabulary, prompt, stop, skipSpecialTokens);
-      const loop = new TokenLoop(engine, vocabulary, job, reader, options.signal);
+      const loop = new TokenLoop(engine, vocabulary, job, reader, options.signal, meter);
       for await (const [text, logprobs] of loop) yield { text, logprobs };
       const finishReason = loop.endedBy === "length" ? "length" : "stop";
       yield { text: "", logprobs: loop.takeLogprobs(), end: { finishReason, usage: loop.usage } };

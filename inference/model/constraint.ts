@@ -2,12 +2,16 @@
 
 import type { Plan } from "../../chat/plan/reply.ts";
 import type { StructuralTag } from "../../chat/reply/constraints.ts";
-import { askedOf } from "../../chat/reply/grammar/asked.ts";
+import { endsWithUnits } from "../../chat/reply/format/pattern.ts";
+import { literalText } from "../../chat/reply/format/tree.ts";
+import { type Asked, askedOf } from "../../chat/reply/grammar/asked.ts";
+import { startOf } from "../../chat/reply/grammar/opening.ts";
 import { constraintOf } from "../../chat/reply/grammar/reply-grammar.ts";
 import type { ReplyMessage } from "../../chat/reply/message.ts";
-import { formatOf, type Question } from "../../chat/reply/reply.ts";
+import { formatOf, type Question, questionOf } from "../../chat/reply/reply.ts";
+import type { Request } from "../../runtime/chat/request.ts";
 import { ModelError } from "../../workers/model-error.ts";
-import type { Engine } from "../engine/job.ts";
+import type { Engine, SplitConstraint } from "../engine/job.ts";
 import type { Constraint } from "../sampling/grammar/constraint.ts";
 import { tokenTableOf } from "../sampling/grammar/token-table.ts";
 import type { PromptTokenizer } from "../tokenizer/chat-tokenizer.ts";
@@ -22,6 +26,7 @@ export interface ConstrainedModel {
 
 export interface ReplyConstraint {
   constraint: Constraint;
+  split?: SplitConstraint;
   /** Set if a server is to force a call or JSON, which it does by text. It throws if the message is neither. */
   checkServerObeyed?(message: ReplyMessage): void;
 }
@@ -50,7 +55,35 @@ function checkObeyed({ content, tool_calls }: ReplyMessage, takesJson: boolean):
   throw new ModelError(
     "unsupported",
     `The server ignored the constraint: its reply is not ${takesJson ? "JSON" : "a call"}. ` +
-      "It may be too old, or hold grammars back for a reasoning parser.",
+      "It may be too old, or have a reasoning parser that isn't this template's.",
+  );
+}
+
+/** Undefined if the template has no reasoning, or the prompt is past it. */
+function splitAtReasoning(
+  { template, encoder }: PromptTokenizer,
+  question: Question,
+  asked: Asked,
+): SplitConstraint | undefined {
+  const format = formatOf(template, question.request);
+  const { place, mayReason } = startOf(question, format);
+  const closers = format.reasoning?.close.options.map(literalText) ?? [];
+  const prompt = question.prompt();
+  if (!format.reasoning || !closers.length || place === "content") return undefined;
+  if (closers.some((closer) => endsWithUnits(prompt, closer))) return undefined;
+  const { afterPrompt, own } = format.reasoning.open;
+  const opener = place === "start" ? literalText(afterPrompt ?? own) : "";
+  const request = { ...question.request, continue_final_message: false } as Request;
+  const rest = constraintOf(questionOf(template, request, prompt + opener + closers[0]), asked);
+  return (
+    rest && {
+      mayReason,
+      opener: opener.trim(),
+      closers: closers.map((closer) => closer.trim()),
+      opening: encoder.encode(opener),
+      closing: encoder.encode(closers[0]),
+      rest,
+    }
   );
 }
 
@@ -71,7 +104,10 @@ export function constrainReply(
     const tag = constraintOf(question, asked, tokens);
     const isStrict = calling === "auto" && tools.some(({ parameters }) => parameters.document.isStrict);
     const checkServerObeyed = isForced ? (message: ReplyMessage) => checkObeyed(message, !!json) : undefined;
-    return tag && { constraint: { tag, isOptional: !isForced && !isStrict }, checkServerObeyed };
+    const isOptional = !isForced && !isStrict;
+    // The grammar of calls that the model may make starts at their opener, wherever the server starts it.
+    const split = isOptional ? undefined : splitAtReasoning(tokenizer, question, asked);
+    return tag && { constraint: { tag, isOptional }, split, checkServerObeyed };
   }
 
   const markers = [...markerTokens(tokenizer, formatOf(template, question.request)).values()];

@@ -3,23 +3,22 @@ import type { Plan } from "../../chat/plan/reply.ts";
 import { type Question, questionOf } from "../../chat/reply/reply.ts";
 import type { Request } from "../../runtime/chat/request.ts";
 import { fieldsOf } from "../../runtime/values/fields.ts";
-import type { Engine } from "../engine/job.ts";
+import type { Engine, Job } from "../engine/job.ts";
 import type { PassedOver, Provider } from "../options/devices.ts";
 import type { Dtype } from "../options/dtype.ts";
 import type { EngineOptions, GenerateOptions } from "../options/options.ts";
 import type { ChatTokenizer, PromptTokenizer } from "../tokenizer/chat-tokenizer.ts";
 import { roomForReply } from "../tokenizer/context-window.ts";
-import type { PreparedPrompt } from "../tokenizer/prepare.ts";
 import { turnEndTokens } from "../tokenizer/turn-tokens.ts";
 import { checkIds } from "./check-ids.ts";
 import { type Complete, createCompleter } from "./completion.ts";
 import type { ReplyConstraint } from "./constraint.ts";
-import { planSampling, type SamplingPlan } from "./plan.ts";
-import { ReplyReader } from "./reply-reader.ts";
+import { planSampling } from "./plan.ts";
+import { type Reading, ReplyReader, readingOf } from "./reply-reader.ts";
 import { optionsIn } from "./request-options.ts";
 import type { Settings } from "./settings.ts";
 import type { TokenLogprob } from "./token-logprobs.ts";
-import { TokenLoop, type Usage } from "./token-loop.ts";
+import { TokenLoop, type Usage, type ReplyMeter } from "./token-loop.ts";
 import { wholeMessage, withOneCall } from "./whole-reply.ts";
 
 export interface Reply {
@@ -74,6 +73,28 @@ export interface PromptModel extends ChatModel {
   stream: ChatModel["stream"] &
     ((request: Request, options: GenerateOptions, watch: UsageWatcher) => AsyncIterable<DetailedReplyEvent>);
   complete: Complete;
+  /** The model for one request to a service. Its choices, which differ only in their seeds, are prepared once. */
+  forRequest(meter: ReplyMeter): PromptModel;
+  /** Whether its engine could run a job now. */
+  isUp(): Promise<boolean>;
+}
+
+interface Prepared extends Pick<ReplyConstraint, "checkServerObeyed"> {
+  plan: Plan;
+  job: Job;
+  reading: Reading;
+}
+
+type Prepare = (request: Request, options: GenerateOptions) => Promise<Prepared>;
+
+function oncePerRequest(prepare: Prepare): Prepare {
+  let last: { inputs: unknown[]; prepared: Promise<Prepared> } | undefined;
+  return (request, options) => {
+    const inputs = [request, ...Object.entries({ ...options, seed: undefined }).flat()];
+    if (last?.inputs.length !== inputs.length || last.inputs.some((input, index) => input !== inputs[index]))
+      last = { inputs, prepared: prepare(request, options) };
+    return last.prepared;
+  };
 }
 
 export function createChatModel(
@@ -93,27 +114,17 @@ export function createChatModel(
     return constrainReply({ engine, tokenizer, endTokens }, question, plan);
   }
 
-  async function* stream(
-    request: Request,
-    options: GenerateOptions = {},
-    watch?: UsageWatcher,
-  ): AsyncGenerator<DetailedReplyEvent> {
+  /** All of a reply's preparation that its seed plays no part in. */
+  async function prepare(request: Request, options: GenerateOptions): Promise<Prepared> {
     const chosen = planSampling({ ...options, ...optionsIn(template, request, options) }, settings.defaults);
-    const { constraints, controlTokens, cacheSalt } = chosen;
-    const prepared = tokenizer.encoder.withSalt(cacheSalt, () =>
+    const { stop, maxNewTokens, controlTokens, constraints, callPieces, ...sampling } = chosen;
+    const {
+      plan,
+      adapted,
+      ids: prompt,
+    } = tokenizer.encoder.withSalt(chosen.cacheSalt, () =>
       tokenizer.prepare(request, { ...constraints, controlTokens, emulateTools, contextLength }),
     );
-    const events = reply(request, prepared, chosen, options.signal, watch);
-    yield* prepared.plan.isParallel ? events : withOneCall(events);
-  }
-
-  async function* reply(
-    request: Request,
-    { plan, adapted, ids: prompt }: PreparedPrompt & { ids: number[] },
-    { stop, maxNewTokens, controlTokens: _, constraints: __, callPieces, ...sampling }: SamplingPlan,
-    signal: AbortSignal | undefined,
-    watch: UsageWatcher | undefined,
-  ): AsyncGenerator<DetailedReplyEvent> {
     const { variables, continues, tools } = plan.chat;
     const told = {
       ...fieldsOf(request),
@@ -121,16 +132,17 @@ export function createChatModel(
       ...(tools.length > 0 && { tools: tools.map(({ offered }) => offered) }),
       continue_final_message: continues,
     } as Request;
-    const { constraint, checkServerObeyed } = (await constrain(questionOf(template, told, adapted.prompt), plan)) ?? {};
+    const { checkServerObeyed, ...constrained } =
+      (await constrain(questionOf(template, told, adapted.prompt), plan)) ?? {};
     const job = {
       ...sampling,
+      ...constrained,
       prompt,
-      constraint,
       endTokens,
       limit: Math.min(maxNewTokens, roomForReply(prompt.length, contextLength)),
     };
     checkIds(job, tokenizer, settings.vocabularySize ?? tokenizer.vocabulary.size);
-    const reader = new ReplyReader(tokenizer, told, {
+    const reading = readingOf(tokenizer, told, {
       stop,
       callPieces,
       before: continues ? prompt : [],
@@ -138,7 +150,24 @@ export function createChatModel(
       prompt: adapted.prompt,
       markersMayBeSpelled: checkServerObeyed !== undefined,
     });
-    const loop = new TokenLoop(engine, tokenizer.vocabulary, job, reader, signal);
+    return { plan, job, reading, checkServerObeyed };
+  }
+
+  async function* reply(
+    { plan, job, reading, checkServerObeyed }: Prepared,
+    { seed, signal }: GenerateOptions,
+    meter: ReplyMeter | undefined,
+    watch: UsageWatcher | undefined,
+  ): AsyncGenerator<DetailedReplyEvent> {
+    const reader = new ReplyReader(reading);
+    const loop = new TokenLoop(
+      engine,
+      tokenizer.vocabulary,
+      { ...job, seed: seed ?? job.seed },
+      reader,
+      signal,
+      meter,
+    );
     watch?.(loop.usage);
     const isScored = job.topLogprobs !== undefined;
     for await (const [piece, content] of loop) yield isScored ? { ...piece, logprobs: { content } } : piece;
@@ -151,20 +180,31 @@ export function createChatModel(
     yield { type: "done", message: wholeMessage(plan.chat, message), ...ending, usage, ...logprobs };
   }
 
-  async function generate(request: Request, options?: GenerateOptions): Promise<Reply> {
-    let last: DetailedReplyEvent | undefined;
-    for await (last of stream(request, options));
-    const { type: _, ...reply } = last as ReplyEvent & Reply;
-    return reply;
+  function modelWith(preparing: Prepare, meter?: ReplyMeter): PromptModel {
+    async function* stream(request: Request, options: GenerateOptions = {}, watch?: UsageWatcher): AsyncGenerator<DetailedReplyEvent> {
+      const prepared = await preparing(request, options);
+      const events = reply(prepared, options, meter, watch);
+      yield* prepared.plan.isParallel ? events : withOneCall(events);
+    }
+
+    async function generate(request: Request, options?: GenerateOptions): Promise<Reply> {
+      let last: DetailedReplyEvent | undefined;
+      for await (last of stream(request, options));
+      const { type: _, ...reply } = last as ReplyEvent & Reply;
+      return reply;
+    }
+
+    return {
+      ...placement,
+      tokenizer,
+      generate,
+      stream: stream as PromptModel["stream"],
+      complete: createCompleter(engine, tokenizer, { ...settings, endTokens: ownEndTokens, contextLength }, meter),
+      forRequest: (own) => modelWith(oncePerRequest(prepare), own),
+      isUp: async () => (await engine.isUp?.()) ?? true,
+      dispose: () => engine.dispose(),
+    };
   }
 
-  const complete = createCompleter(engine, tokenizer, { ...settings, endTokens: ownEndTokens, contextLength });
-  return {
-    ...placement,
-    tokenizer,
-    generate,
-    stream: stream as PromptModel["stream"],
-    complete,
-    dispose: () => engine.dispose(),
-  };
+  return modelWith(prepare);
 }

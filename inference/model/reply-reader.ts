@@ -2,7 +2,7 @@ import { markersIn } from "../../chat/probe/markers.ts";
 import { spellStandIns, standInFor, withoutStandIns } from "../../chat/reply/format/stand-ins.ts";
 import { literalsIn, type ReplyFormat } from "../../chat/reply/format/tree.ts";
 import type { CallPiece, ReplyMessage, ReplyParser, ReplyPiece, ToolCall } from "../../chat/reply/message.ts";
-import { formatOf, parserFor } from "../../chat/reply/reply.ts";
+import { formatOf, parsersFor } from "../../chat/reply/reply.ts";
 import type { Request } from "../../runtime/chat/request.ts";
 import { fields } from "../../runtime/values/lookup.ts";
 import type { PromptTokenizer } from "../tokenizer/chat-tokenizer.ts";
@@ -40,6 +40,46 @@ function stopsAtMarkers(stops: readonly string[], format: ReplyFormat, tokens: s
     );
 }
 
+/** What the readers of all replies to one request share. */
+export interface Reading {
+  markers: Map<number, string>;
+  special: Set<string>;
+  hiddenStops: Map<number, string>;
+  markerStops: readonly string[];
+  stop: readonly string[];
+  before: readonly number[];
+  mayCall: boolean;
+  decode(ids: number[]): string;
+  createParser(): ReplyParser<Piece>;
+}
+
+export function readingOf(
+  tokenizer: PromptTokenizer,
+  request: Request,
+  { stop = [], before = [], markersMayBeSpelled, ...options }: ReaderOptions = {},
+): Reading {
+  const { template, vocabulary } = tokenizer;
+  const plain = formatOf(template, request);
+  const asText = markersMayBeSpelled && { tokens: new Map<number, string>(), format: plain };
+  const { tokens, format, hidden } = { ...replyMarkers(tokenizer, plain), ...asText };
+  const hiddenStops = new Map([...specialTokensIn(stop, vocabulary)].filter(([id]) => hidden.has(id)));
+  return {
+    markers: tokens,
+    special: new Set(vocabulary.added.flatMap(({ id, special }) => (special && tokens.get(id)) || [])),
+    hiddenStops,
+    markerStops: stopsAtMarkers(stop, plain, [...tokens.values(), ...hiddenStops.values()]),
+    stop,
+    before,
+    mayCall: options.calls !== false && Boolean(fields(request).tools),
+    decode: (ids) =>
+      vocabulary.decode(
+        ids.filter((id) => !hidden.has(id)),
+        false,
+      ),
+    createParser: parsersFor(template, request, { ...options, format, spell: spellStandIns }),
+  };
+}
+
 /**
  * Turns generated tokens into the pieces of a reply. A marker that is a token counts only as that token.
  *
@@ -62,30 +102,19 @@ export class ReplyReader implements TokenReader<Piece> {
   /** The whitespace after the answer so far, which the parser holds back. Undefined outside the answer. */
   #heldSpace: string | undefined;
 
-  constructor(
-    tokenizer: PromptTokenizer,
-    request: Request,
-    { stop = [], before = [], markersMayBeSpelled, ...options }: ReaderOptions = {},
-  ) {
-    const { template, vocabulary } = tokenizer;
-    const plain = formatOf(template, request);
-    const asText = markersMayBeSpelled && { tokens: new Map<number, string>(), format: plain };
-    const { tokens, format, hidden } = { ...replyMarkers(tokenizer, plain), ...asText };
-    const decode = (ids: number[]): string =>
-      vocabulary.decode(
-        ids.filter((id) => !hidden.has(id)),
-        false,
-      );
-    this.#markers = tokens;
-    this.#special = new Set(vocabulary.added.flatMap(({ id, special }) => (special && tokens.get(id)) || []));
-    this.#text = new TextStream(decode, before);
-    this.#hiddenStops = new Map([...specialTokensIn(stop, vocabulary)].filter(([id]) => hidden.has(id)));
-    this.#markerStops = new StopStrings(
-      stopsAtMarkers(stop, plain, [...tokens.values(), ...this.#hiddenStops.values()]),
-    );
-    this.#answerStops = new StopStrings(stop);
-    this.#mayCall = options.calls !== false && Boolean(fields(request).tools);
-    this.#parser = parserFor(template, request, { ...options, format, spell: spellStandIns });
+  constructor(reading: Reading) {
+    this.#markers = reading.markers;
+    this.#special = reading.special;
+    this.#text = new TextStream(reading.decode, reading.before);
+    this.#hiddenStops = reading.hiddenStops;
+    this.#markerStops = new StopStrings(reading.markerStops);
+    this.#answerStops = new StopStrings(reading.stop);
+    this.#mayCall = reading.mayCall;
+    this.#parser = reading.createParser();
+  }
+
+  get recoveries(): readonly string[] {
+    return this.#parser.message.recoveries ?? [];
   }
 
   get stopped(): boolean {

@@ -7,6 +7,8 @@ import { describeLogprobs, type TokenLogprob } from "./token-logprobs.ts";
 export interface TokenReader<Piece> {
   /** Whether a stop string has come. */
   readonly stopped: boolean;
+  /** Those that reading the reply has needed. */
+  readonly recoveries?: readonly string[];
   push(token: number): Piece[];
   /** Gives what was held back. `endToken` is the token that ended the reply, if one did. */
   end(endToken?: number): Piece[];
@@ -23,6 +25,19 @@ export type Usage = {
   acceptedTokens: number;
 };
 
+export interface ReplyMeasure {
+  usage: Usage;
+  /** From the first token to the last. */
+  seconds: number;
+  recoveries: readonly string[];
+}
+
+/** Is told how replies go. One that fails or is aborted has no end. */
+export interface ReplyMeter {
+  onFirstToken(): void;
+  onEnd(measure: ReplyMeasure): void;
+}
+
 /** Runs a job when it is iterated. Each piece comes with the logprobs of the tokens since the last piece. */
 export class TokenLoop<Piece> {
   readonly usage: Usage;
@@ -38,6 +53,7 @@ export class TokenLoop<Piece> {
     private readonly job: Job,
     private readonly reader: TokenReader<Piece>,
     private readonly signal?: AbortSignal,
+    private readonly meter?: ReplyMeter,
   ) {
     this.usage = {
       promptTokens: job.prompt.length,
@@ -58,12 +74,16 @@ export class TokenLoop<Piece> {
   async *[Symbol.asyncIterator](): AsyncGenerator<[Piece, TokenLogprob[]]> {
     const { job, reader, usage } = this;
     let endToken: number | undefined;
+    let start = 0;
     for await (const event of this.engine.generate(job, this.signal)) {
       if ("cachedTokens" in event) {
         usage.cachedTokens = event.cachedTokens;
         continue;
       }
-      usage.completionTokens++;
+      if (!usage.completionTokens++) {
+        start = performance.now();
+        this.meter?.onFirstToken();
+      }
       usage.draftedTokens += event.drafted ?? 0;
       if (event.isAccepted) usage.acceptedTokens++;
       // The loop goes on after an end token, since the count of cached tokens may follow it.
@@ -76,5 +96,6 @@ export class TokenLoop<Piece> {
     }
     for (const piece of reader.end(endToken)) yield [piece, this.takeLogprobs()];
     this.endedBy = reader.stopped ? "stop-string" : endToken === undefined ? "length" : "end-token";
+    this.meter?.onEnd({ usage, seconds: (performance.now() - start) / 1000, recoveries: reader.recoveries ?? [] });
   }
 }

@@ -1,5 +1,13 @@
 import type { Sampling } from "./distribution.ts";
 
+const LARGEST_FLOAT = 3.4e38;
+
+/** An extreme penalty makes no score infinite, since that stands for a ban or for damaged weights. */
+function penalized(score: number, penalty: number): number {
+  if (!Number.isFinite(score)) return score;
+  return score < 0 ? Math.max(score * penalty, -LARGEST_FLOAT) : Math.min(score / penalty, LARGEST_FLOAT);
+}
+
 /** What one reply's bias and history do to its logits. */
 export class Penalties {
   readonly #sampling: Sampling;
@@ -24,8 +32,7 @@ export class Penalties {
   applyTo(scores: Float32Array): void {
     const { repetitionPenalty: penalty, frequencyPenalty, presencePenalty } = this.#sampling;
     for (const [token, bias] of this.#bias) scores[token] += bias;
-    for (const token of this.#seen)
-      scores[token] = scores[token] < 0 ? scores[token] * penalty : scores[token] / penalty;
+    for (const token of this.#seen) scores[token] = penalized(scores[token], penalty);
     for (const [token, count] of this.#counts) scores[token] -= count * frequencyPenalty + presencePenalty;
   }
 

@@ -27,11 +27,15 @@ export function credentialsOf(request: HonoRequest): string[] {
 }
 
 export function requireKey(request: HonoRequest, apiKeys: string[]): void {
-  const given = digest(bearerOf(request) ?? "");
-  if (apiKeys.some((key) => timingSafeEqual(given, digest(key)))) return;
-  throw new ApiError(401, 'The API key is missing or wrong. Send it as "Authorization: Bearer KEY".', {
-    code: "invalid_api_key",
-  });
+  const given = [bearerOf(request), request.header("x-api-key")].map((key) => digest(key ?? ""));
+  if (apiKeys.some((key) => given.some((one) => timingSafeEqual(one, digest(key))))) return;
+  throw new ApiError(
+    401,
+    'The API key is missing or wrong. Send it as "Authorization: Bearer KEY" or "x-api-key: KEY".',
+    {
+      code: "invalid_api_key",
+    },
+  );
 }
 
 /** Browsers let any page post to any server, but they name the page's origin. */

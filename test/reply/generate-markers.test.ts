@@ -3,7 +3,7 @@ import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { formatOf } from "../../chat/reply/reply.ts";
 import { markerTokens } from "../../inference/model/reply-markers.ts";
-import { ReplyReader } from "../../inference/model/reply-reader.ts";
+import { ReplyReader, readingOf } from "../../inference/model/reply-reader.ts";
 import { Vocabulary } from "../../inference/tokenizer/vocabulary.ts";
 import { recorded } from "../inference/support.ts";
 import { request, STYLES } from "./templates.ts";
@@ -26,7 +26,7 @@ const BODY = '{"name": "look", "arguments": {"count": 1}}';
 /** A part in a list is a token of its own, and any other is spelled in ordinary tokens. */
 function read(parts, options = {}, endToken = undefined) {
   const ordinary = (text) => vocabulary.steps.split(text, false).flatMap((word) => vocabulary.words.encodeWord(word));
-  const reader = new ReplyReader(tokenizer, request, options);
+  const reader = new ReplyReader(readingOf(tokenizer, request, options));
   const ids = parts.flatMap((part) => (Array.isArray(part) ? vocabulary.idOf(part[0]) : ordinary(part)));
   const pieces = [...ids.flatMap((id) => reader.push(id)), ...reader.end(vocabulary.idOf(endToken))];
   const { content, tool_calls = [], reasoning_content } = reader.message;

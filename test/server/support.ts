@@ -67,15 +67,19 @@ export async function post(url, body, init = {}) {
   return { ...(await response.json()), status: response.status };
 }
 
+/** `script` may also be a model. `log` has the lines of the requests that have ended. */
 export async function withServer(script, body, { template, onError = console.error, ...settings } = {}) {
-  const { model, tokenizer, seen } = await scriptedModel(script, template);
+  const { model, seen } = typeof script === "function" ? await scriptedModel(script, template) : { model: script };
+  const { tokenizer } = model;
+  const log = [];
   const served = { name: "tiny", template: tokenizer.template, tokenizer, model, contextLength: model.contextLength };
   const usual = { host: "127.0.0.1", port: 0, maxBodySize: 1e5, maxQueue: 64, clientTimeout: 60 };
-  const { url, close, closed } = await startServer({ ...usual, ...settings }, async () => [served], { onError });
+  const { url, close, closed } = await startServer({ ...usual, ...settings }, async () => [served], { onError, onRequest: (line) => log.push(line) });
   try {
     await body({
       url,
       seen,
+      log,
       tokenizer,
       close,
       client: clientOf(url, settings.apiKeys?.[0]),

@@ -3,6 +3,9 @@ import type { Engine, Job, JobEvent } from "../job.ts";
 import type { Setup } from "../setup.ts";
 import type { EngineClient, StartEngine } from "./engine-client.ts";
 
+/** Checks of its health don't start a process that keeps failing more often than this. */
+const RESTART_PAUSE_MS = 2000;
+
 /** Settles as `promise` does, or sooner with the signal's reason. */
 function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
   return new Promise((resolve, reject) => {
@@ -21,6 +24,8 @@ export class LocalEngine implements Engine {
   readonly #startEngine: StartEngine;
   #process: EngineClient;
   #opening: Promise<unknown> = Promise.resolve();
+  #isOpen = true;
+  #restartedAt = Number.NEGATIVE_INFINITY;
   #disposed: Error | undefined;
 
   /** `opened` has `setup` open. */
@@ -42,6 +47,12 @@ export class LocalEngine implements Engine {
     }
   }
 
+  async isUp(): Promise<boolean> {
+    const mayRestart = !this.#disposed && performance.now() - this.#restartedAt > RESTART_PAUSE_MS;
+    if (this.#process.ended && mayRestart) this.#restart();
+    return this.#isOpen && !this.#process.ended;
+  }
+
   dispose(): Promise<void> {
     this.#disposed ??= new Error("The model has been disposed");
     return this.#process.kill(this.#disposed);
@@ -50,6 +61,8 @@ export class LocalEngine implements Engine {
   #restart(): void {
     const engine = this.#startEngine();
     this.#process = engine;
+    this.#isOpen = false;
+    this.#restartedAt = performance.now();
     this.#opening = engine.call("open", { setup: this.#setup }).catch(async (cause: Error) => {
       await engine.kill(cause);
       throw (
@@ -57,5 +70,12 @@ export class LocalEngine implements Engine {
         new ModelError("crashed", `The model's process can't start again: ${cause.message}`, { cause })
       );
     });
+    // The jobs that wait for it report a failure.
+    this.#opening.then(
+      () => {
+        this.#isOpen = true;
+      },
+      () => {},
+    );
   }
 }
