@@ -11,7 +11,7 @@ import { BadOption, planSampling } from "./plan.ts";
 import type { Settings } from "./settings.ts";
 import { StopStrings, specialTokensIn } from "./stop-strings.ts";
 import type { TokenLogprob } from "./token-logprobs.ts";
-import { TokenLoop, type TokenReader, type Usage, type ReplyMeter } from "./token-loop.ts";
+import { type ReplyMeter, TokenLoop, type TokenReader, type Usage } from "./token-loop.ts";
 
 /** New text, in whole characters. The last piece says why the text ends. */
 export interface TextPiece {

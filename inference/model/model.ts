@@ -18,7 +18,7 @@ import { type Reading, ReplyReader, readingOf } from "./reply-reader.ts";
 import { optionsIn } from "./request-options.ts";
 import type { Settings } from "./settings.ts";
 import type { TokenLogprob } from "./token-logprobs.ts";
-import { TokenLoop, type Usage, type ReplyMeter } from "./token-loop.ts";
+import { type ReplyMeter, TokenLoop, type Usage } from "./token-loop.ts";
 import { wholeMessage, withOneCall } from "./whole-reply.ts";
 
 export interface Reply {
@@ -160,14 +160,7 @@ export function createChatModel(
     watch: UsageWatcher | undefined,
   ): AsyncGenerator<DetailedReplyEvent> {
     const reader = new ReplyReader(reading);
-    const loop = new TokenLoop(
-      engine,
-      tokenizer.vocabulary,
-      { ...job, seed: seed ?? job.seed },
-      reader,
-      signal,
-      meter,
-    );
+    const loop = new TokenLoop(engine, tokenizer.vocabulary, { ...job, seed: seed ?? job.seed }, reader, signal, meter);
     watch?.(loop.usage);
     const isScored = job.topLogprobs !== undefined;
     for await (const [piece, content] of loop) yield isScored ? { ...piece, logprobs: { content } } : piece;
@@ -181,7 +174,11 @@ export function createChatModel(
   }
 
   function modelWith(preparing: Prepare, meter?: ReplyMeter): PromptModel {
-    async function* stream(request: Request, options: GenerateOptions = {}, watch?: UsageWatcher): AsyncGenerator<DetailedReplyEvent> {
+    async function* stream(
+      request: Request,
+      options: GenerateOptions = {},
+      watch?: UsageWatcher,
+    ): AsyncGenerator<DetailedReplyEvent> {
       const prepared = await preparing(request, options);
       const events = reply(prepared, options, meter, watch);
       yield* prepared.plan.isParallel ? events : withOneCall(events);

@@ -74,7 +74,10 @@ export async function withServer(script, body, { template, onError = console.err
   const log = [];
   const served = { name: "tiny", template: tokenizer.template, tokenizer, model, contextLength: model.contextLength };
   const usual = { host: "127.0.0.1", port: 0, maxBodySize: 1e5, maxQueue: 64, clientTimeout: 60 };
-  const { url, close, closed } = await startServer({ ...usual, ...settings }, async () => [served], { onError, onRequest: (line) => log.push(line) });
+  const { url, close, closed } = await startServer({ ...usual, ...settings }, async () => [served], {
+    onError,
+    onRequest: (line) => log.push(line),
+  });
   try {
     await body({
       url,
