@@ -2,18 +2,19 @@
 import { badRequest } from "../../runtime/chat/request.ts";
 import { type Fields, fieldsOf } from "../../runtime/values/fields.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
+import { areDisjoint } from "./overlap.ts";
 import { listOf, originalOf, referredBy } from "./schema.ts";
-import { areDisjoint, type Variant, variantOf } from "./variant.ts";
+import { type Variant, variantOf } from "./variant.ts";
 
 const MOST_ALTERNATIVES = 1024;
 const MOST_DEPTH = 64;
-const MOST_VISITS = 200_000;
+const MOST_STEPS = 4_000_000;
 
 /** One schema with all that it refers to. `subject` names it in errors. */
 export class SchemaDocument {
   readonly #ids = new Map<unknown, number>();
   readonly #schemas = new Map<string, ResolvedSchema>();
-  #visits = 0;
+  #steps = 0;
 
   constructor(
     private readonly source: unknown,
@@ -27,6 +28,12 @@ export class SchemaDocument {
 
   refuse(reason: string): never {
     return badRequest(`The schema of ${this.subject} ${reason}`);
+  }
+
+  /** Counts work, in steps of about one comparison, since references and unions can multiply it. */
+  spend(steps: number): void {
+    this.#steps += steps;
+    if (this.#steps > MOST_STEPS) this.refuse("is too large for a grammar");
   }
 
   /** Refuses a strict schema. In any other, the keyword is ignored. */
@@ -56,10 +63,15 @@ export class SchemaDocument {
       (product, factor) => {
         if (product.length * factor.length > MOST_ALTERNATIVES)
           this.refuse(`has a value with more than ${MOST_ALTERNATIVES} alternatives`);
-        return product.flatMap((first) => factor.map((second) => [...first, ...second]));
+        return product.flatMap((first) => factor.map((second) => this.#joined(first, second)));
       },
       [[]],
     );
+  }
+
+  #joined(first: Fields[], second: Fields[]): Fields[] {
+    this.spend((first.length + second.length) >> 4);
+    return first.concat(second);
   }
 
   #expandAll(parts: readonly unknown[], depth: number): Fields[][] {
@@ -70,20 +82,24 @@ export class SchemaDocument {
     if (part === false) return [];
     if (part !== true && !isDict(part)) this.cannotEnforce(`${JSON.stringify(`${part}`)} in place of a schema`);
     if (depth > MOST_DEPTH) this.refuse("refers to itself with no list or object between");
-    if (this.#visits++ > MOST_VISITS) this.refuse("is too large for a grammar");
+    this.spend(20);
     const fields = fieldsOf(part);
     const { $ref, allOf, anyOf, oneOf } = fields;
-    const optionsOf = (list: unknown): Fields[][][] =>
-      Array.isArray(list) ? [list.flatMap((option) => this.#expand(option, depth + 1))] : [];
+    const [anyOptions, oneOptions] = [anyOf, oneOf].map((list) =>
+      Array.isArray(list) ? list.map((option) => this.#expand(option, depth + 1)) : undefined,
+    );
     const referred = typeof $ref === "string" ? [this.#referredBy($ref)] : [];
     const own = this.#product([[[fields]], this.#expandAll([...referred, ...listOf(allOf)], depth + 1)]);
-    if (this.isStrict && Array.isArray(oneOf)) {
-      const variants = oneOf.map((option) =>
-        this.#product([own, this.#expand(option, depth + 1)]).map((keywords) => variantOf(keywords, this)),
+    const alternatives = this.#product([
+      own,
+      ...[anyOptions, oneOptions].flatMap((options) => (options ? [options.flat()] : [])),
+    ]);
+    if (this.isStrict && oneOptions) {
+      const variants = oneOptions.map((option) =>
+        this.#product([own, option]).map((keywords) => variantOf(keywords, this)),
       );
       if (!areDisjoint(variants)) this.cannotEnforce('a "oneOf" whose options may overlap (unlike "anyOf")');
     }
-    const alternatives = this.#product([own, ...optionsOf(anyOf), ...optionsOf(oneOf)]);
     return fields.nullable === true ? [...alternatives, [{ type: "null" }]] : alternatives;
   }
 }

@@ -3,6 +3,7 @@ import { stringifyJson } from "../../runtime/json/dump.ts";
 import { dictPairs } from "../../runtime/values/dict.ts";
 import { type Fields, fieldsOf } from "../../runtime/values/fields.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
+import { isMultiple } from "./decimal.ts";
 import type { ResolvedSchema, SchemaDocument } from "./document.ts";
 import { itemsOf, type JsonType, typeNamesOf, typeOf } from "./schema.ts";
 import { FORMATS } from "./string-formats.ts";
@@ -55,7 +56,11 @@ function numberOf(keywords: Fields[], isInteger: boolean): Variant["number"] {
   const edges = (name: string, exclusive: string, sign: number): number[] => {
     // The next value that is written with few enough decimals.
     const inside = (bound: number): number =>
-      isInteger ? sign * (Math.floor(sign * bound) + 1) : bound + sign * Math.max(Math.abs(bound) * 2 ** -52, 1e-19);
+      !Number.isFinite(bound)
+        ? bound
+        : isInteger
+          ? sign * (Math.floor(sign * bound) + Math.max(1, Math.abs(bound) * 2 ** -52))
+          : bound + sign * Math.max(Math.abs(bound) * 2 ** -52, 1e-19);
     const flagged = keywords.filter((one) => one[exclusive] === true);
     return [
       ...numbersIn(keywords, name),
@@ -66,16 +71,18 @@ function numberOf(keywords: Fields[], isInteger: boolean): Variant["number"] {
     Math.max(...edges("minimum", "exclusiveMinimum", 1)),
     Math.min(...edges("maximum", "exclusiveMaximum", -1)),
   ];
-  return { range, isInteger, steps: numbersIn(keywords, "multipleOf").filter((step) => step > 0) };
+  return {
+    range,
+    isInteger,
+    steps: numbersIn(keywords, "multipleOf").filter((step) => step > 0 && Number.isFinite(step)),
+  };
 }
 
 function stringOf(keywords: Fields[], document: SchemaDocument): Variant["string"] {
   const patterns = given(keywords, "pattern").map(String);
-  // Libraries write a format beside the pattern that defines it.
-  for (const format of patterns.length ? [] : given(keywords, "format").map(String)) {
-    if (FORMATS.has(format)) patterns.push(FORMATS.get(format) as string);
-    else document.cannotEnforce(`the format ${JSON.stringify(format)}`);
-  }
+  // Libraries write a format beside the pattern that defines it. An unknown format is only a note.
+  if (!patterns.length)
+    patterns.push(...given(keywords, "format").flatMap((name) => FORMATS.get(name as string) ?? []));
   if (new Set(patterns).size > 1) document.cannotEnforce("two patterns for one string");
   return { length: lengthOf(keywords, "Length"), pattern: patterns[0] };
 }
@@ -83,6 +90,7 @@ function stringOf(keywords: Fields[], document: SchemaDocument): Variant["string
 function arrayOf(keywords: Fields[], document: SchemaDocument): Variant["array"] {
   const lists = keywords.map(itemsOf);
   const count = Math.max(0, ...lists.map(({ prefix }) => prefix.length));
+  document.spend(5 * count * keywords.length);
   const at = (place: number): ResolvedSchema => document.allOf(lists.map(({ prefix, rest }) => prefix[place] ?? rest));
   const [least, most] = lengthOf(keywords, "Items");
   // A tuple gets no more items than its schema describes.
@@ -98,6 +106,7 @@ function objectOf(keywords: Fields[], document: SchemaDocument): Variant["object
   const declared = keywords.map(({ properties }) => new Map(isDict(properties) ? dictPairs(properties) : []));
   const required = new Set(given(keywords, "required").filter(Array.isArray).flat().map(String));
   const keys = new Set([...declared.flatMap((one) => [...one.keys()].map(String)), ...required]);
+  document.spend(5 * keys.size * keywords.length);
   const at = (key?: string): ResolvedSchema =>
     document.allOf(keywords.map((one, place) => declared[place].get(key) ?? one.additionalProperties));
   const additional = given(keywords, "additionalProperties");
@@ -111,19 +120,28 @@ function objectOf(keywords: Fields[], document: SchemaDocument): Variant["object
   return { properties: new Map([...keys].map((key) => [key, at(key)])), required, others: isOpen ? at() : undefined };
 }
 
-const textOf = (value: unknown): string => (typeOf(value) === "number" ? `${value}` : stringifyJson(value, false));
+/** Equal for two values that are, whatever the order of their keys. */
+export function textOf(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(textOf)}]`;
+  if (typeOf(value) === "number") return `${value}`;
+  if (!isDict(value)) return stringifyJson(value, false);
+  const pairs = dictPairs(value).map(([key, item]) => `${textOf(key)}:${textOf(item)}`);
+  return `{${pairs.sort()}}`;
+}
 
 function allowedValues(keywords: Fields[], { types, number, string, document }: Variant): unknown[] | undefined {
   const [first, ...others] = keywords.flatMap((one) => [
     ...(Array.isArray(one.enum) ? [one.enum] : []),
     ...(one.const === undefined ? [] : [[one.const]]),
   ]);
+  // Each alternative of a union goes through the values that stand beside the union.
+  if (first) document.spend([first, ...others].reduce((size, values) => size + textOf(values).length, 0) >> 2);
   const sets = others.map((values) => new Set(values.map(textOf)));
   const within = (size: number, [least, most]: Range): boolean => least <= size && size <= most;
   const fits = (value: unknown): boolean => {
     if (!types.includes(typeOf(value)) || sets.some((set) => !set.has(textOf(value)))) return false;
     if (typeof value === "string") return within([...value].length, string.length);
-    const divides = (step: number): boolean => Number.isInteger(Number(value) / step);
+    const divides = (step: number): boolean => isMultiple(Number(value), step);
     const steps = [...number.steps, ...(number.isInteger ? [1] : [])];
     return typeOf(value) !== "number" || (within(Number(value), number.range) && steps.every(divides));
   };
@@ -133,6 +151,7 @@ function allowedValues(keywords: Fields[], { types, number, string, document }: 
 }
 
 export function variantOf(keywords: Fields[], document: SchemaDocument): Variant {
+  document.spend(20 * keywords.length);
   const loose = UNENFORCEABLE.find((name) =>
     given(keywords, name).some((value) => value !== false || name !== "uniqueItems"),
   );
@@ -154,32 +173,4 @@ export function variantOf(keywords: Fields[], document: SchemaDocument): Variant
     object: objectOf(keywordsFor("object"), document),
   };
   return { ...variant, values: allowedValues(keywords, variant) };
-}
-
-/** Whether no value fits both variants: by type, by their values, or by those of a key that one of them requires. */
-function differ(a: Variant, b: Variant, byKeys: boolean): boolean {
-  const typesOf = (variant: Variant): readonly JsonType[] => variant.values?.map(typeOf) ?? variant.types;
-  const shared = typesOf(a).filter((type) => typesOf(b).includes(type));
-  if (a.values && b.values) return !a.values.some((value) => b.values?.map(textOf).includes(textOf(value)));
-  if (!byKeys || shared.some((type) => type !== "object")) return !shared.length;
-  const variantsAt = ({ object }: Variant, key: string): Variant[] | undefined => object.properties.get(key)?.variants;
-  const keyDiffers = (key: string): boolean =>
-    !!variantsAt(a, key)?.every((one) => variantsAt(b, key)?.every((other) => differ(one, other, false)));
-  const lacksRequired = (written: Variant, other: Variant): boolean =>
-    !written.object.others && [...other.object.required].some((key) => !written.object.properties.has(key));
-  return (
-    !shared.length ||
-    [...a.object.required, ...b.object.required].some(keyDiffers) ||
-    (lacksRequired(a, b) && lacksRequired(b, a))
-  );
-}
-
-/** Whether what is written for one option never fits another. */
-export function areDisjoint(options: Variant[][]): boolean {
-  return options.every((variants, place) =>
-    options
-      .slice(0, place)
-      .flat()
-      .every((earlier) => variants.every((variant) => differ(earlier, variant, true))),
-  );
 }

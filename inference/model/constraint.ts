@@ -112,8 +112,8 @@ export function constrainReply(
 
   const markers = [...markerTokens(tokenizer, formatOf(template, question.request)).values()];
   const hasSpareSpace = isForced && !plan.chat.continues && dropsFirstSpace(vocabulary);
-  const [tag, exactTag] = [true, false].map((isLoose) => {
-    const own = constraintOf(question, asked, { markers, ends, isLoose });
+  const [tag, exactTag] = (["masks", "check"] as const).map((reader) => {
+    const own = constraintOf(question, asked, { markers, ends, reader });
     return own && hasSpareSpace ? afterOptionalSpace(own) : own;
   });
   if (!tag) return undefined;

@@ -12,7 +12,7 @@ import { request, STYLES } from "../reply/templates.ts";
 import { errorOf } from "../support/backends.ts";
 import { corpus, corpusTest } from "../support/needs.ts";
 import { roundTrip } from "./round-trip.ts";
-import { compiled } from "./xgrammar.ts";
+import { compiled, recognizes } from "./xgrammar.ts";
 
 const call = (name, values = '{"count": 1}') => `\n<call>\n{"name": "${name}", "arguments": ${values}}\n</call>`;
 const THOUGHT = "<think>\nHmm\n</think>\n\n";
@@ -127,6 +127,49 @@ test("a template with no syntax for calls gets that of emulated tools", async ()
 test("in each of our styles, what is printed is allowed, and what is allowed is a valid call", async () => {
   for (const [name, template] of Object.entries(STYLES))
     assert.equal(await roundTrip(template, { calls: 12, walks: 10 }), {}, name);
+});
+
+test("in each style, many arguments come in any order, each once, with all that are required", async () => {
+  const question = [{ role: "user", content: "Go" }];
+  for (const [name, template] of Object.entries(STYLES)) {
+    for (const [count, requiredCount] of [
+      [7, 2],
+      [20, 3],
+      [20, 20],
+    ]) {
+      const keys = Array.from({ length: count }, (_, place) => `key${place + 10}`);
+      const properties = Object.fromEntries(keys.map((key) => [key, { type: "integer" }]));
+      const parameters = { type: "object", properties, required: keys.slice(0, requiredCount) };
+      const asked = { messages: question, tools: [{ type: "function", function: { name: "look", parameters } }] };
+      const rules = askedOf(planReply(template, readChat(asked), { toolChoice: "required" }));
+      const [masks, exact, server] = ["masks", "check", "server"].map((reader) =>
+        constraintOf(questionOf(template, asked), rules, { markers: [], ends: [], reader }),
+      );
+      for (const tag of [masks, exact]) assert.ok(JSON.stringify(tag).length < 20_000, name);
+      // A call with every key is found by walking the grammar, and its keys are then swapped for others.
+      const sample = constraintOf(
+        questionOf(template, asked),
+        askedOf({
+          calling: "required",
+          isParallel: false,
+          tools: [{ name: "look", parameters: { ...parameters, required: keys }, isStrict: false }],
+        }),
+        { markers: [], ends: [] },
+      );
+      const walker = await compiled(sample);
+      const text = await walker.walk(1, ["</think>"], 20_000);
+      const written = [...new Set(text.match(/key\d\d/g))];
+      const withKeys = (order) => text.replace(/key\d\d/g, (key) => order[written.indexOf(key)]);
+      const shuffled = keys.map((_, place) => keys[(3 * place + 2) % count]);
+      const twice = shuffled.map((key) => (key === keys.at(-1) ? keys[0] : key));
+      const lacking = shuffled.map((key) => (key === keys[0] ? keys.at(-1) : key));
+      const taken = [shuffled, twice, lacking].map((order) => recognizes(exact, withKeys(order)));
+      assert.equal(taken, [true, false, false], name);
+      await check(masks, [withKeys(shuffled)], []);
+      if (requiredCount < 20) await check(server, [withKeys(shuffled)], [twice, lacking].map(withKeys));
+      walker.dispose();
+    }
+  }
 });
 
 const KNOWN_MISSES = {

@@ -16,7 +16,7 @@ const tagOf = (schema, strict = true) =>
     { messages: [{ role: "user", content: "Go" }] },
     { responseFormat: { type: "json_schema", json_schema: { schema, strict } } },
   );
-const ajv = addFormats(new Ajv({ strict: false }));
+const ajv = addFormats(new Ajv({ strict: false, logger: false }));
 
 const pet = (kind, more) => ({ type: "object", properties: { kind: { const: kind }, ...more }, required: ["kind"] });
 const tree = { type: "object", properties: { kids: { type: "array", items: { $ref: "#" }, maxItems: 2 } } };
@@ -27,6 +27,16 @@ const CASES = [
   [{ type: "string", minLength: 3 }, ["abc", "a\\\n".repeat(9)], ["ab"]],
   [{ type: "string", maxLength: 600 }, ["", "a".repeat(600)], ["a".repeat(601)]],
   [{ type: "string", pattern: '^[A-Z]{2}-\\d{1,3}(/[a-z"]+)?$' }, ["AB-1", 'AB-123/x"'], ["AB-1234", "ab-1"]],
+  [{ type: "string", pattern: "^a+b+$", minLength: 3, maxLength: 4 }, ["aab", "abbb"], ["ab", "aabbb", "aaaa"]],
+  [{ type: "string", pattern: "^(a+-)*b$", minLength: 4 }, ["aa-b", "a-".repeat(99) + "b"], ["a-b"]],
+  [{ type: "string", pattern: "^x(ab)+$", maxLength: 6 }, ["xabab"], ["xababab"]],
+  [{ type: "string", pattern: "@", maxLength: 5 }, ["@", 'é"@\n.'], ["abcde", "abcde@"]],
+  [{ type: "string", format: "email", maxLength: 12 }, ["ada@mail.org"], ["adam@mail.org"]],
+  [{ type: "string", maxLength: 2 ** 53 - 1 }, ["", "abc"], [1]],
+  [{ type: "array", items: { const: 1 }, maxItems: 1e300 }, [[], [1, 1, 1]], [[2]]],
+  [{ type: "array", items: { const: 1 }, maxItems: 2 ** 24 }, [[], [1, 1, 1]], [[2]]],
+  [{ type: "string", pattern: "^a{2,99999999999999999999999}$" }, ["aaa"], ["a"]],
+  ...["path", "binary", "uuid4", "file-path"].map((format) => [{ type: "string", format }, ["a/b"], [1]]),
   [{ type: "string", pattern: "b+c" }, ["abbcd"], ["ac"]],
   [{ type: "string", pattern: "^[a-zà-ÿ]+$", maxLength: 3 }, ["éa"], ["abcd", "a1", "日"]],
   [{ type: "string", pattern: "^\\S.*$" }, ['é 日"😀'], [" a", "a\n"]],
@@ -110,6 +120,46 @@ test("a number is taken exactly when it lies between the bounds", async () => {
   await fc.assert(property, { seed: 14, numRuns: 40 });
 });
 
+test("multipleOf is decimal", async () => {
+  const thousandths = Array.from({ length: 601 }, (_, place) => 5 * place - 1500);
+  for (const step of [10, 100, 250, 300, 1000]) {
+    const multipleOf = step / 1000;
+    const bounded = { type: "number", multipleOf, exclusiveMinimum: -0.7, maximum: 1.26 };
+    const schemas = [bounded, { ...bounded, enum: thousandths.map((one) => one / 1000) }];
+    for (const schema of step === 300 ? schemas : [...schemas, { type: "number", multipleOf }]) {
+      const grammar = await compiled(tagOf(schema));
+      const fits = (one) => one % step === 0 && (!("maximum" in schema) || (one > -700 && one <= 1260));
+      assert.equal(
+        thousandths.filter((one) => grammar.accepts(`${one / 1000}`)),
+        thousandths.filter(fits),
+      );
+      grammar.dispose();
+    }
+  }
+});
+
+test("a union's enums are read a fixed number of times, however long they are", () => {
+  let reads = 0;
+  const counted = (item) => new Proxy([item], { get: (list, key) => ++reads && list[key] });
+  const lists = (from, length) => ({ enum: Array.from({ length }, (_, place) => counted(from + place)) });
+  for (const [union, second] of [
+    ["oneOf", 1e6],
+    ["anyOf", 1e6],
+    ["allOf", 0],
+  ]) {
+    const [few, many] = [100, 400].map((length) => {
+      reads = 0;
+      tagOf({ [union]: [lists(0, length), lists(second, length)] });
+      return reads;
+    });
+    assert.ok(few > 0 && many <= 4 * few, union);
+  }
+  assert.match(
+    errorOf(() => tagOf({ oneOf: [{ const: { a: 1, b: 2 } }, { const: { b: 2, a: 1 } }] })).message,
+    "overlap",
+  );
+});
+
 test("whitespace and digits are bounded", async () => {
   const grammar = await compiled(tagOf({ type: "array", items: { type: "number" } }));
   assert.ok(grammar.accepts("[\n    1.5e10\n]"));
@@ -123,8 +173,6 @@ test("what can't be enforced is an error under strict, and is left out otherwise
     [{ type: "array", uniqueItems: true }, '"uniqueItems"'],
     [{ type: "string", pattern: "^(?!a)" }, "lookaround"],
     [{ type: "string", pattern: "^\\p{L}+$" }, "beyond ASCII"],
-    [{ type: "string", format: "iban" }, '"iban"'],
-    [{ type: "string", pattern: "^a+b+$", maxLength: 4 }, '"maxLength"'],
     [{ type: "number", multipleOf: 2 }, '"multipleOf"'],
     [{ oneOf: [{ type: "number" }, { type: "integer" }] }, '"oneOf"'],
     [{ type: "object", minProperties: 1 }, '"minProperties"'],
@@ -147,6 +195,15 @@ test("a schema that allows nothing, or has no end, is refused", () => {
     [{ type: "integer", minimum: 2, maximum: 1 }, "allows no value"],
     [{ $ref: "#" }, "refers to itself"],
     [deep, "nested"],
+    [{ type: "string", pattern: "^(([a-z]{1,120} ){1,120}-){1,120}$" }, "too large"],
+    [{ anyOf: [..."abcdefghijklmnopqrst"].map((one) => ({ pattern: `^(${one}{1,120} ){1,120}$` })) }, "too large"],
+    [
+      { enum: [...Array(50_000).keys()], anyOf: Array.from({ length: 999 }, (_, minimum) => ({ minimum })) },
+      "too large",
+    ],
+    [{ type: "string", minLength: 2 ** 53 - 1 }, "more than"],
+    [{ type: "array", minItems: 1e300 }, "more than"],
+    [{ type: "integer", minimum: 1e30 }, "more than 20 digits"],
     [{ allOf: Array.from({ length: 30 }, () => ({ ...either })) }, "alternatives"],
   ];
   for (const [schema, cause] of cases) assert.match(errorOf(() => tagOf(schema, false)).message, cause);

@@ -1,5 +1,7 @@
 // XGrammar over a vocabulary of single characters: whether a grammar takes a text, and random texts that it takes.
 import { Random } from "../../conformance/differential/random.ts";
+import { Recognizer } from "../../inference/sampling/grammar/recognizer.ts";
+import { END } from "../../inference/sampling/grammar/token-trie.ts";
 import { loadXGrammar } from "../../inference/sampling/grammar/xgrammar.ts";
 
 const { TokenizerInfo, GrammarCompiler, GrammarMatcher } = await loadXGrammar();
@@ -14,13 +16,21 @@ const compiler = await GrammarCompiler.createGrammarCompiler(
 /** Characters that end strings, values and calls come often, so that a walk ends. */
 const CLOSERS = new Set("\"'}]),<>/|\n");
 
+export function recognizes(tag, text) {
+  const recognizer = new Recognizer(tag);
+  return [...Buffer.from(text), END].every((byte) => recognizer.accept(byte));
+}
+
 export async function compiled(tag) {
   const grammar = await compiler.compileStructuralTag(tag);
   const matcher = await GrammarMatcher.createGrammarMatcher(grammar);
   return {
     accepts(text) {
       matcher.reset();
-      return matcher._acceptString(text) && matcher.acceptToken(0);
+      const isTaken = matcher._acceptString(text) && matcher.acceptToken(0);
+      if (tag.format.type !== "any_text" && recognizes(tag, text) !== isTaken)
+        throw new Error(`XGrammar ${isTaken ? "takes" : "refuses"} ${JSON.stringify(text)}, unlike our recognizer`);
+      return isTaken;
     },
     /** `hints` are texts that the walk tries whole at times, such as a closing tag. Undefined if it doesn't end. */
     async walk(seed, hints = [], most = 3000) {

@@ -5,8 +5,9 @@ import { EngineProcess } from "../../inference/engine/process/engine-process.ts"
 import { ExactCheck } from "../../inference/sampling/grammar/exact-check.ts";
 import { applyMask } from "../../inference/sampling/grammar/grammar-mask.ts";
 import { GrammarPool } from "../../inference/sampling/grammar/grammar-pool.ts";
+import { Recognizer } from "../../inference/sampling/grammar/recognizer.ts";
 import { tokenTableOf } from "../../inference/sampling/grammar/token-table.ts";
-import { END as END_BYTE, TokenTrie } from "../../inference/sampling/grammar/token-trie.ts";
+import { TokenTrie } from "../../inference/sampling/grammar/token-trie.ts";
 import { banMalformed } from "../../inference/sampling/grammar/utf8-guard.ts";
 import { Vocabulary } from "../../inference/tokenizer/vocabulary.ts";
 import { failureOf } from "../support/hub.ts";
@@ -55,23 +56,14 @@ const wordsIn = (words, [bits]) => words.filter((_, id) => bits & (1 << id));
 
 test("a refused token is banned with those that fail as it does, and the fourth refusal tries two bytes of all", () => {
   const words = ["a", "aa", "aab", "bb", "cc", "dd", "ee", 'e"', '"', "!", "</s>"];
-  let text = "";
-  const matcher = {
-    acceptToken: (byte) => {
-      const fits = byte !== END_BYTE && /^[a-z]?"?$/.test(text + String.fromCharCode(byte));
-      if (fits) text += String.fromCharCode(byte);
-      return fits;
-    },
-    rollBack: (count) => (text = text.slice(0, -count)),
-  };
-  const check = new ExactCheck(matcher, trieOf(words));
+  const check = new ExactCheck(new Recognizer(tagOf(String.raw`[a-z]? "\""`)), trieOf(words));
   const allowed = Int32Array.of(-1);
   const after = (word) => [check.take(words.indexOf(word), allowed), ...wordsIn(words, allowed)];
   assert.equal(after("aab"), [false, "a", "bb", "cc", "dd", "ee", 'e"', '"']);
   assert.equal(after("bb"), [false, "a", "cc", "dd", "ee", 'e"', '"']);
   after("cc");
   assert.equal(after("dd"), [false, "a", 'e"', '"']);
-  assert.equal([after('e"')[0], text], [true, 'e"']);
+  assert.equal([after('e"')[0], after("a")[0]], [true, false]);
 });
 
 test("an overlong form's second byte is banned, unless the text is free", () => {
@@ -150,6 +142,21 @@ test("a thread is reused for more grammars than it keeps, and one that a reply l
     assert.is(scores.indexOf(0), vocabulary.idOf(letter));
     pool.finish(reply);
   }
+  pool.expire(0);
+});
+
+test("while every thread is taken, further replies start without one, and still fit their grammars", async () => {
+  const pool = new GrammarPool();
+  const held = [...Array(12).keys()];
+  await Promise.all(held.map((reply) => pool.start(reply, { tag: tagOf(`"${reply}"`), tokens })));
+  const compiled = held.filter((reply) => pool.isCompiled(reply));
+  assert.ok(compiled.length >= 3 && compiled.length <= 8);
+  const reply = held.findLast((one) => one < 10 && !pool.isCompiled(one));
+  assert.ok(await pool.check(reply, vocabulary.idOf("x")));
+  assert.is(await pool.check(reply, vocabulary.idOf(`${reply}`)), undefined);
+  await pool.advance(reply, vocabulary.idOf(`${reply}`));
+  assert.is(await pool.check(reply, END), undefined);
+  for (const one of held) pool.finish(one);
   pool.expire(0);
 });
 

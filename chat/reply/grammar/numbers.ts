@@ -1,5 +1,7 @@
 // Numbers between two bounds, digit by digit.
 
+import { badRequest } from "../../../runtime/chat/request.ts";
+import { commonStep } from "../../schema/decimal.ts";
 import type { Range } from "../../schema/variant.ts";
 import { EMPTY, type Expression, either, exactly, optional, repeated, sequence } from "./ebnf.ts";
 
@@ -46,19 +48,36 @@ function naturals(low: bigint, high: bigint): Expression {
   );
 }
 
-/** Both bounds are times `SCALE`. */
-function decimals(low: bigint, high: bigint): Expression {
+const decimalsOf = (fraction: bigint): string => `${fraction}`.padStart(DECIMALS, "0");
+const isPowerOfTen = (step: bigint): boolean => /^10*$/.test(`${step}`);
+
+/** The multiples of a step between two bounds that are multiples too. All three are times `SCALE`. */
+const multiples = (low: bigint, high: bigint, step: bigint): bigint[] =>
+  Array.from({ length: Number((high - low) / step) + 1 }, (_, place) => low + BigInt(place) * step);
+
+/** The digits after the point, with some zeros at the end or none. */
+function fractionDigits(fraction: bigint): Expression {
+  const digits = decimalsOf(fraction).replace(/(?<=.)0+$/, "");
+  return sequence(exactly(digits), optional('"0"'));
+}
+
+/** Both bounds are multiples of the step, which divides 1. All three are times `SCALE`. */
+function decimals(low: bigint, high: bigint, step = 1n): Expression {
   if (low > high) return undefined;
   const withFraction = (first: bigint, last: bigint, from: bigint, to: bigint): Expression => {
-    const [least, most] = [from, to].map((fraction) => `${fraction}`.padStart(DECIMALS, "0"));
-    const fraction = sequence('"."', digitsBetween(least, most, true, 1));
+    const [least, most] = [from, to].map((fraction) => decimalsOf(fraction).slice(0, DECIMALS + 1 - `${step}`.length));
+    const isByDigit = isPowerOfTen(step) && step < SCALE;
+    const digits = isByDigit
+      ? digitsBetween(least, most, true, 1)
+      : either(...multiples(from, to, step).map(fractionDigits));
+    const fraction = sequence('"."', digits);
     return sequence(naturals(first, last), from ? fraction : optional(fraction));
   };
   const [first, last] = [low / SCALE, high / SCALE];
   if (first === last) return withFraction(first, last, low % SCALE, high % SCALE);
   return either(
-    withFraction(first, first, low % SCALE, SCALE - 1n),
-    withFraction(first + 1n, last - 1n, 0n, SCALE - 1n),
+    withFraction(first, first, low % SCALE, SCALE - step),
+    withFraction(first + 1n, last - 1n, 0n, SCALE - step),
     withFraction(last, last, 0n, high % SCALE),
   );
 }
@@ -74,19 +93,39 @@ function scaled(bound: number): bigint {
   return BigInt(bound.toLocaleString("en-US", digits).replace(".", ""));
 }
 
+function checkWritable([low, high]: Range): void {
+  if (Math.max(low, -high) >= Number(LARGEST))
+    badRequest(`A schema asks for a number of more than ${WHOLE_DIGITS} digits`);
+}
+
 /** Both bounds are included, and may be infinite. */
 export function numbersBetween([low, high]: Range, isInteger: boolean): Expression {
   if (low === -Infinity && high === Infinity) return isInteger ? INTEGER : NUMBER;
+  checkWritable([low, high]);
   if (isInteger) return signed(scaled(Math.ceil(low)) / SCALE, scaled(Math.floor(high)) / SCALE, naturals);
   return signed(scaled(low), scaled(high), decimals);
 }
 
-/** Each multiple of all the steps, as validators divide. Undefined if there are too many to list. */
-export function multiplesBetween([low, high]: Range, steps: readonly number[]): string[] | undefined {
-  const step = Math.max(...steps);
-  const [first, last] = [Math.ceil(low / step), Math.floor(high / step)];
-  if (!(last - first < MOST_MULTIPLES)) return undefined;
-  return Array.from({ length: last - first + 1 }, (_, place) => Number(((first + place) * step).toPrecision(15)))
-    .filter((value) => low <= value && value <= high && steps.every((one) => Number.isInteger(value / one)))
-    .map((value) => exactly(`${value}`));
+/** The multiples of all the steps. Undefined if they are too many to list, and don't repeat with each whole number. */
+export function multiplesBetween(
+  range: Range,
+  steps: readonly number[],
+  isInteger: boolean,
+): { expression: Expression } | undefined {
+  checkWritable(range);
+  const step = commonStep([...steps, ...(isInteger ? [1] : [])], DECIMALS);
+  if (isInteger && step === SCALE) return { expression: numbersBetween(range, true) };
+  const [low, high] = range.map(scaled);
+  const repeats = SCALE % step === 0n && (isPowerOfTen(step) || SCALE / step <= MOST_MULTIPLES);
+  if (!repeats && (high - low) / step >= MOST_MULTIPLES) return undefined;
+  const written = (value: bigint): Expression => {
+    const fraction = isInteger ? undefined : sequence('"."', fractionDigits(value % SCALE));
+    return sequence(exactly(`${value / SCALE}`), value % SCALE ? fraction : optional(fraction));
+  };
+  const unsigned = (from: bigint, to: bigint): Expression => {
+    const [first, last] = [((from + step - 1n) / step) * step, (to / step) * step];
+    if (to < 0n || first > last) return undefined;
+    return repeats ? decimals(first, last, step) : either(...multiples(first, last, step).map(written));
+  };
+  return { expression: signed(low, high, unsigned) };
 }

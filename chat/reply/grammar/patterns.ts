@@ -1,26 +1,17 @@
-// A schema's `pattern` or `format`, as an expression over a string's characters.
+// Reads a schema's `pattern` or `format` as a tree over a string's characters.
 import { type AST, parseRegExpLiteral } from "@eslint-community/regexpp";
 import type { Range } from "../../schema/variant.ts";
-import {
-  ANY_CHARACTER,
-  type Characters,
-  type Expression,
-  either,
-  isWritable,
-  LAST_POINT,
-  repeated,
-  sequence,
-} from "./ebnf.ts";
+import { ANY_CHARACTER, type Characters, isWritable, LAST_POINT, unrolledCount } from "./ebnf.ts";
 
-/** An expression, with the fewest and the most characters that it matches. */
-export interface Match {
-  expression: Expression;
-  least: number;
-  most: number;
+/** One of some characters, or one of some sequences, `count` times over. */
+export interface Pattern {
+  unit: { characters: Characters } | { options: Pattern[][] };
+  count: Range;
+  /** The fewest and the most characters that one unit matches. */
+  unitLength: Range;
+  /** How many characters and classes it has once its counts are written out. */
+  size: number;
 }
-
-/** The expression for so many of these characters, as a string spells them. */
-export type Speller = (characters: Characters, count: Range) => Expression;
 
 class Unsupported extends Error {}
 
@@ -41,23 +32,23 @@ function charactersOf(source: string, flags: string): Characters {
 
 const sum = (numbers: number[]): number => numbers.reduce((total, one) => total + one, 0);
 
-const joined = (parts: Match[]): Match => ({
-  expression: sequence(...parts.map(({ expression }) => expression)),
-  least: sum(parts.map(({ least }) => least)),
-  most: sum(parts.map(({ most }) => most)),
+export const lengthOf = ({ unitLength: [least, most], count: [min, max] }: Pattern): Range => [
+  least * min,
+  most && max && most * max,
+];
+
+const run = (characters: Characters, count: Range): Pattern => ({
+  unit: { characters },
+  count,
+  unitLength: [1, 1],
+  size: unrolledCount(...count),
 });
 
-const anyOf = (options: Match[]): Match => ({
-  expression: either(...options.map(({ expression }) => expression)),
-  least: Math.min(...options.map(({ least }) => least)),
-  most: Math.max(...options.map(({ most }) => most)),
-});
-
-const times = ({ expression, least, most }: Match, min: number, max: number): Match => ({
-  expression: repeated(expression, min, max),
-  least: least * min,
-  most: most && max && most * max,
-});
+function group(options: Pattern[][], count: Range): Pattern {
+  const totals = (end: number): number[] => options.map((parts) => sum(parts.map((part) => lengthOf(part)[end])));
+  const size = (sum(options.flat().map((part) => part.size)) || 1) * unrolledCount(...count);
+  return { unit: { options }, count, unitLength: [Math.min(...totals(0)), Math.max(...totals(1))], size };
+}
 
 function parse(source: string): AST.RegExpLiteral {
   for (const flags of ["u", ""]) {
@@ -70,51 +61,39 @@ function parse(source: string): AST.RegExpLiteral {
   throw new Unsupported();
 }
 
-/** Undefined for a pattern with a lookaround, a word boundary, a back reference or a wide class, or one that doesn't parse. */
-export function matchOf(source: string, spell: Speller, [least, most]: Range): Match | undefined {
+/**
+ * Undefined for a pattern with a lookaround, a word boundary, a back reference or a wide class, or one that doesn't
+ * parse. `onClass` is called before each distinct class is worked out, which is the slow part.
+ */
+export function readPattern(source: string, onClass: () => void): Pattern | undefined {
   const classes = new Map<string, Characters>();
-  const run = (characters: Characters, min: number, max: number): Match => ({
-    expression: spell(characters, [min, max]),
-    least: min,
-    most: max,
-  });
-  const padding = run(ANY_CHARACTER, 0, Number.POSITIVE_INFINITY);
+  const padding = run(ANY_CHARACTER, [0, Number.POSITIVE_INFINITY]);
 
-  function repeat(node: AST.Element, flags: string, min: number, max: number): Match {
-    if (node.type === "Character") return run([[node.value, node.value]], min, max);
+  function convert(node: AST.Element, flags: string, count: Range = [1, 1]): Pattern {
+    if (node.type === "Quantifier") return convert(node.element, flags, [node.min, node.max]);
+    if (node.type === "Character") return run([[node.value, node.value]], count);
     if (node.type === "Group" || node.type === "CapturingGroup") {
-      const options = node.alternatives.map(({ elements }) => joined(elements.map((one) => convert(one, flags))));
-      return times(anyOf(options), min, max);
+      const options = node.alternatives.map(({ elements }) => elements.map((one) => convert(one, flags)));
+      return group(options, count);
     }
     if (node.type !== "CharacterClass" && node.type !== "CharacterSet") throw new Unsupported();
+    if (!classes.has(node.raw)) onClass();
     const characters = classes.get(node.raw) ?? charactersOf(node.raw, flags);
     classes.set(node.raw, characters);
-    return run(characters, min, max);
+    return run(characters, count);
   }
-
-  const convert = (node: AST.Element, flags: string): Match =>
-    node.type === "Quantifier" ? repeat(node.element, flags, node.min, node.max) : repeat(node, flags, 1, 1);
 
   try {
     const { pattern, flags } = parse(source);
-    const whole = ({ elements }: AST.Alternative): Match => {
+    const whole = ({ elements }: AST.Alternative): Pattern[] => {
       // Without an anchor, a pattern may match anywhere in the string.
       const [starts, ends] = [elements[0]?.raw === "^", elements.at(-1)?.raw === "$"];
-      const inner = elements.slice(Number(starts), elements.length - Number(ends));
-      const [only] = inner;
-      // One repeated class, the usual pattern beside a length, takes the length as its count.
-      if (
-        starts &&
-        ends &&
-        inner.length === 1 &&
-        only.type === "Quantifier" &&
-        only.element.type.startsWith("Character")
-      )
-        return repeat(only.element, flags.raw, Math.max(only.min, least), Math.min(only.max, most));
-      const parts = inner.map((element) => convert(element, flags.raw));
-      return joined([...(starts ? [] : [padding]), ...parts, ...(ends ? [] : [padding])]);
+      const parts = elements
+        .slice(Number(starts), elements.length - Number(ends))
+        .map((one) => convert(one, flags.raw));
+      return [...(starts ? [] : [padding]), ...parts, ...(ends ? [] : [padding])];
     };
-    return anyOf(pattern.alternatives.map(whole));
+    return group(pattern.alternatives.map(whole), [1, 1]);
   } catch (error) {
     if (error instanceof Unsupported) return undefined;
     throw error;

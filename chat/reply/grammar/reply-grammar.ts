@@ -13,7 +13,7 @@ import { type Calls, literalText, type ReplyFormat } from "../format/tree.ts";
 import { formatOf, type Question, questionOf } from "../reply.ts";
 import { type Asked, askedOf } from "./asked.ts";
 import { CallGrammar } from "./calls.ts";
-import { EMPTY, type Expression, either, exactly, optional, Rules, repeated, sequence } from "./ebnf.ts";
+import { EMPTY, type Expression, either, exactly, optional, type Reader, Rules, repeated, sequence } from "./ebnf.ts";
 import { textNotStarting, textWithout, WHITESPACE } from "./free-text.ts";
 import { type Continuation, Openings, type Start, startOf } from "./opening.ts";
 import { startsOf, triggerOf } from "./triggers.ts";
@@ -23,8 +23,7 @@ import { ValueGrammar } from "./values.ts";
 export interface ReplyTokens {
   markers: readonly string[];
   ends: readonly string[];
-  /** Leaves out the counts of characters, for a caller that checks each token against the exact grammar too. */
-  isLoose?: boolean;
+  reader?: Reader;
 }
 
 type Format = StructuralTag["format"];
@@ -41,7 +40,7 @@ class ReplyGrammar {
     private readonly start: Start,
     private readonly tokens: ReplyTokens | undefined,
   ) {
-    this.rules = new Rules(tokens?.isLoose ?? false);
+    this.rules = new Rules(tokens?.reader);
     this.openings = new Openings(this.rules, format, start, tokens !== undefined);
   }
 
@@ -138,8 +137,14 @@ export function constraintOf(question: Question, asked: Asked, tokens?: ReplyTok
   return sharingBudget(() => {
     const plain = formatOf(question.template, question.request);
     const start = startOf(question, plain);
-    const format = new ReplyGrammar(withStandIns(plain, tokens?.markers ?? []), asked, start, tokens).write();
-    return format && { type: "structural_tag", format };
+    try {
+      const format = new ReplyGrammar(withStandIns(plain, tokens?.markers ?? []), asked, start, tokens).write();
+      return format && { type: "structural_tag", format };
+    } catch (error) {
+      // A very long key or list, or a very deep constant, overflows the stack.
+      if (error instanceof RangeError) badRequest("The schemas are too large for a grammar");
+      throw error;
+    }
   });
 }
 

@@ -104,10 +104,11 @@ export class ValueGrammar {
   }
 
   private number({ number: { range, isInteger, steps }, document }: Variant): Expression {
-    const needed = steps.filter((step) => !isInteger || step !== 1);
-    const multiples = needed.length ? multiplesBetween(range, [...needed, ...(isInteger ? [1] : [])]) : undefined;
-    if (needed.length && !multiples) document.cannotEnforce('"multipleOf" without close bounds');
-    return this.rules.share(multiples ? either(...multiples) : numbersBetween(range, isInteger));
+    const multiples = steps.length ? multiplesBetween(range, steps, isInteger) : undefined;
+    if (steps.length && !multiples) document.cannotEnforce('"multipleOf" without close bounds');
+    const expression = multiples ? multiples.expression : numbersBetween(range, isInteger);
+    document.spend((expression?.length ?? 0) >> 2);
+    return this.rules.share(expression);
   }
 
   private array({ array: { prefix, rest, length } }: Variant): Expression {

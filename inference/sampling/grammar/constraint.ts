@@ -15,7 +15,7 @@ export interface TokenTable {
 
 export interface Constraint {
   tag: StructuralTag;
-  /** Set if `tag` leaves out the lengths of strings, which are slow to compile. Each token must fit this one too. */
+  /** Set if `tag` leaves out what is slow to compile. Each token must fit this one too, which only `Recognizer` reads. */
   exactTag?: StructuralTag;
   /** A server has its own. */
   tokens?: TokenTable;

@@ -31,7 +31,7 @@ export function applyMask(allowed: Allowed, scores: Float32Array): void {
 export class GrammarMask implements TokenMask {
   readonly #pool: GrammarPool;
   readonly #reply: number;
-  readonly #isLoose: boolean;
+  readonly #hasExactTag: boolean;
   #next: Promise<Allowed>;
   #allowed: Allowed = new Int32Array();
   #isFinished = false;
@@ -39,7 +39,7 @@ export class GrammarMask implements TokenMask {
   constructor(pool: GrammarPool, reply: number, constraint: Constraint, salt?: string) {
     this.#pool = pool;
     this.#reply = reply;
-    this.#isLoose = constraint.exactTag !== undefined;
+    this.#hasExactTag = constraint.exactTag !== undefined;
     this.#next = pool.start(reply, constraint, salt);
   }
 
@@ -55,9 +55,10 @@ export class GrammarMask implements TokenMask {
   /** Calls `propose`, which applies this mask, until the grammar takes its token. */
   async choose(propose: () => Generated): Promise<Generated> {
     this.#allowed = await this.#next;
+    const isLoose = this.#hasExactTag || !this.#pool.isCompiled(this.#reply);
     for (;;) {
       const generated = propose();
-      const narrower = this.#isLoose && !this.#isFinished && (await this.#pool.check(this.#reply, generated.token));
+      const narrower = isLoose && !this.#isFinished && (await this.#pool.check(this.#reply, generated.token));
       if (!narrower) return generated;
       this.#allowed = narrower;
     }

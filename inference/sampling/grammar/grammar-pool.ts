@@ -1,4 +1,5 @@
-// Compiling blocks a thread for up to seconds, and the result can't leave it. So grammars in use never share a thread.
+// Compiling blocks a thread for up to seconds, and the result can't leave it. So compiled grammars in use never share a
+// thread. The replies for which none comes free share one that compiles nothing.
 import type { Constraint, TokenTable } from "./constraint.ts";
 import type { DraftRequest, GrammarDraft } from "./grammar-draft.ts";
 import { GrammarThread, keyOf } from "./grammar-thread.ts";
@@ -6,6 +7,9 @@ import type { Allowed, Tags } from "./xgrammar.ts";
 
 /** Each holds a copy of the vocabulary. */
 const MOST_THREADS = 8;
+/** More at once would take the cores from the model. */
+const MOST_COMPILING = 3;
+const MOST_WAIT_MS = 500;
 
 interface Waiting {
   reply: number;
@@ -17,16 +21,25 @@ interface Waiting {
 /** Lends threads to the replies of one model, each known by a number. */
 export class GrammarPool {
   #threads: GrammarThread[] = [];
-  /** Oldest first, and none passes another. */
+  /** They compile nothing. There is one for each table of tokens in use. */
+  #shared: GrammarThread[] = [];
+  /** Oldest first. */
   #waiting: Waiting[] = [];
 
   /** The tokens that may start a reply. It never settles for one that finishes while it waits for a thread. */
   start(reply: number, { tag, exactTag, tokens }: Constraint, salt = ""): Promise<Allowed> {
     const tags = { tag: JSON.stringify(tag), exactTag: exactTag && JSON.stringify(exactTag), salt };
     return new Promise((resolve) => {
-      this.#waiting.push({ reply, tags, tokens: tokens as TokenTable, resolve });
+      const waiting = { reply, tags, tokens: tokens as TokenTable, resolve };
+      this.#waiting.push(waiting);
       this.#admit();
+      if (this.#waiting.includes(waiting)) setTimeout(() => this.#startUncompiled(waiting), MOST_WAIT_MS);
     });
+  }
+
+  /** If not, its masks allow nearly all, and each token needs `check`. */
+  isCompiled(reply: number): boolean {
+    return this.#threadOf(reply)?.compiles === true;
   }
 
   /** Undefined if the exact grammar takes `token`. Else the tokens to pick from instead. */
@@ -51,40 +64,51 @@ export class GrammarPool {
 
   /** Ends the threads that nothing has used for that long. */
   expire(milliseconds: number): void {
-    for (const thread of this.#idle()) if (performance.now() - thread.idleSince >= milliseconds) thread.stop();
+    for (const thread of this.#idle([...this.#threads, ...this.#shared]))
+      if (performance.now() - thread.idleSince >= milliseconds) thread.stop();
   }
 
   #threadOf(reply: number): GrammarThread | undefined {
-    return this.#threads.find(({ replies }) => replies.has(reply));
+    return [...this.#threads, ...this.#shared].find(({ replies }) => replies.has(reply));
   }
 
-  #idle(): GrammarThread[] {
-    return this.#threads.filter(({ replies, ended }) => !replies.size && !ended);
+  #idle(threads = this.#threads): GrammarThread[] {
+    return threads.filter(({ replies, ended }) => !replies.size && !ended);
   }
 
   #admit(): void {
-    while (this.#waiting.length) {
-      const [next] = this.#waiting;
-      const thread = this.#threadFor(next);
-      if (!thread) return;
-      this.#waiting.shift();
-      next.resolve(thread.start(next.reply, next.tags));
-    }
+    this.#waiting = this.#waiting.filter(({ reply, tags, tokens, resolve }) => {
+      const thread = this.#threadFor(tags, tokens);
+      if (thread) resolve(thread.start(reply, tags).finally(() => this.#admit()));
+      return !thread;
+    });
   }
 
-  #threadFor({ tags, tokens }: Waiting): GrammarThread | undefined {
+  #startUncompiled(waiting: Waiting): void {
+    if (!this.#waiting.includes(waiting)) return;
+    this.#waiting = this.#waiting.filter((other) => other !== waiting);
+    const { reply, tags, tokens, resolve } = waiting;
+    this.#shared = this.#shared.filter(({ replies, ended }) => replies.size || !ended);
+    const running = this.#shared.find(({ tokensKey, ended }) => tokensKey === tokens.key && !ended);
+    const thread = running ?? new GrammarThread(tokens, false);
+    if (!running) this.#shared.push(thread);
+    resolve(thread.start(reply, tags));
+  }
+
+  #threadFor(tags: Tags, tokens: TokenTable): GrammarThread | undefined {
     const key = keyOf(tags);
     const fits = ({ tokensKey, ended }: GrammarThread): boolean => tokensKey === tokens.key && !ended;
     const idle = this.#idle();
     const ready =
       this.#threads.find((thread) => fits(thread) && thread.grammars.at(-1) === key) ??
-      idle.find((thread) => fits(thread) && thread.grammars.includes(key)) ??
-      idle.find(fits);
+      idle.find((thread) => fits(thread) && thread.grammars.includes(key));
     if (ready) return ready;
+    if (this.#threads.filter(({ isStarting }) => isStarting).length >= MOST_COMPILING) return undefined;
+    if (idle.some(fits)) return idle.find(fits);
     if (this.#threads.length >= MOST_THREADS) idle[0]?.stop();
     this.#threads = this.#threads.filter(({ replies, ended }) => replies.size || !ended);
     if (this.#threads.length >= MOST_THREADS) return undefined;
-    this.#threads.push(new GrammarThread(tokens));
+    this.#threads.push(new GrammarThread(tokens, true));
     return this.#threads.at(-1);
   }
 }

@@ -11,7 +11,7 @@ const PATIENCE_SECONDS = 60;
 
 export const keyOf = ({ tag, exactTag, salt }: Tags): string => grammarKey(exactTag ?? tag, salt);
 
-/** A thread with one vocabulary. It serves one grammar at a time, to any number of replies. */
+/** A thread with one vocabulary. One that compiles serves one grammar at a time, to any number of replies. */
 export class GrammarThread extends Thread<GrammarMethods> {
   readonly tokensKey: string;
   readonly replies = new Set<number>();
@@ -21,11 +21,18 @@ export class GrammarThread extends Thread<GrammarMethods> {
   #unsent: TokenTable | undefined;
   #starting = 0;
 
-  constructor(tokens: TokenTable) {
+  constructor(
+    tokens: TokenTable,
+    readonly compiles: boolean,
+  ) {
     super(ENTRY);
     this.tokensKey = tokens.key;
     this.#unsent = tokens;
     this.worker.unref();
+  }
+
+  get isStarting(): boolean {
+    return this.#starting > 0;
   }
 
   start(reply: number, tags: Tags): Promise<Allowed> {
@@ -35,7 +42,9 @@ export class GrammarThread extends Thread<GrammarMethods> {
     const key = keyOf(tags);
     this.grammars = [...this.grammars.filter((other) => other !== key), key].slice(-KEPT_GRAMMARS);
     this.#starting++;
-    return this.#watched(this.call("start", { reply, tags, tokens })).finally(() => this.#starting--);
+    return this.#watched(this.call("start", { reply, tags, tokens, compiles: this.compiles })).finally(
+      () => this.#starting--,
+    );
   }
 
   check(reply: number, token: number): Promise<Allowed | undefined> {
@@ -53,13 +62,14 @@ export class GrammarThread extends Thread<GrammarMethods> {
   finish(reply: number): void {
     this.replies.delete(reply);
     // Whoever comes next must not wait for a compilation that nobody wants.
-    if (!this.replies.size && this.#starting) this.stop();
+    if (!this.replies.size && this.compiles && this.isStarting) this.stop();
     else this.call("finish", reply).catch((error: Error) => this.stop(error));
     this.idleSince = performance.now();
   }
 
   /** Only this gives WebAssembly's memory back. */
   stop(reason: Error = new Error("its thread was stopped")): void {
+    if (this.ended) return;
     this.end(reason);
     this.worker.terminate();
   }

@@ -3,11 +3,12 @@
 import { answerParent } from "../../../workers/thread.ts";
 import type { TokenTable } from "./constraint.ts";
 import type { DraftRequest, GrammarDraft } from "./grammar-draft.ts";
+import { uncompiledMatchers } from "./uncompiled.ts";
 import { type Allowed, createMatchers, type Matchers, type Tags } from "./xgrammar.ts";
 
 export interface GrammarMethods {
   /** Only the first call has `tokens`. */
-  start(request: { reply: number; tags: Tags; tokens?: TokenTable }): Promise<Allowed>;
+  start(request: { reply: number; tags: Tags; tokens?: TokenTable; compiles: boolean }): Promise<Allowed>;
   check(request: { reply: number; token: number }): Promise<Allowed | undefined>;
   advance(request: { reply: number; token: number }): Promise<Allowed>;
   draft(request: DraftRequest & { reply: number }): Promise<GrammarDraft>;
@@ -32,9 +33,9 @@ function inTurn<Result>(work: () => Result | Promise<Result>): Promise<Result> {
 }
 
 answerParent<GrammarMethods>({
-  start: ({ reply, tags, tokens }) =>
+  start: ({ reply, tags, tokens, compiles }) =>
     inTurn(async () => {
-      if (tokens) matchers = await createMatchers(tokens);
+      if (tokens) matchers = compiles ? await createMatchers(tokens) : uncompiledMatchers(tokens);
       return matchers.start(reply, tags);
     }),
   check: ({ reply, token }) => inTurn(() => matchers.check(reply, token)),

@@ -3,7 +3,8 @@ import type * as XGrammar from "@mlc-ai/web-xgrammar";
 import type { TokenTable } from "./constraint.ts";
 import { ExactCheck } from "./exact-check.ts";
 import { type DraftRequest, draftOf, type GrammarDraft } from "./grammar-draft.ts";
-import { END, TokenTrie } from "./token-trie.ts";
+import { Recognizer } from "./recognizer.ts";
+import { TokenTrie } from "./token-trie.ts";
 import { banMalformed } from "./utf8-guard.ts";
 
 /** One bit for each token, set if it may come next. */
@@ -78,16 +79,14 @@ export async function createMatchers(table: TokenTable): Promise<Matchers> {
   const { bytes, ends, endTokens } = table;
   const xgrammar = await loadXGrammar();
   const tokens = Array.from(ends, (end, id) => bytes.subarray(ends[id - 1] ?? 0, end));
-  const eachByte = Array.from({ length: END + 1 }, (_, byte) => Uint8Array.of(byte));
   const matchTokens = await compilerFor(xgrammar, tokens, endTokens);
-  const matchBytes = await compilerFor(xgrammar, eachByte, [END]);
   const trie = new TokenTrie(table);
   const places = new Map<number, Place>();
 
   return {
     async start(reply, { tag, exactTag, salt }) {
       const matcher = await matchTokens(tag, salt);
-      const exact = exactTag === undefined ? undefined : new ExactCheck(await matchBytes(exactTag, salt), trie);
+      const exact = exactTag === undefined ? undefined : new ExactCheck(new Recognizer(JSON.parse(exactTag)), trie);
       const allowed = await matcher.getNextTokenBitmask();
       places.set(reply, { matcher, exact, allowed });
       return allowed;
@@ -106,7 +105,6 @@ export async function createMatchers(table: TokenTable): Promise<Matchers> {
     draft: (reply, request) => draftOf((places.get(reply) as Place).matcher, trie, request),
     finish(reply) {
       places.get(reply)?.matcher.dispose();
-      places.get(reply)?.exact?.dispose();
       places.delete(reply);
     },
   };
