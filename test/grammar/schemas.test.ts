@@ -45,6 +45,7 @@ const CASES = [
   [{ type: "number", minimum: -1.25, maximum: 12.5 }, [-1.25, 12.5, 3], [-1.26, 12.51]],
   [{ type: "integer", multipleOf: 5, minimum: 1, maximum: 60 }, [5, 60], [0, 7]],
   [{ enum: ['a"b', 1, null, [true, { k: "é" }]] }, ['a"b', 1, null, [true, { k: "é" }]], ["a", []]],
+  [{ enum: [-0.6, -0.3, 0, 0.3, 0.6, 0.9, 1.2] }, [-0.6, 0.9], [-0.9]],
   [{ type: "string", enum: ["a", 1] }, ["a"], [1]],
   [{ type: ["boolean", "null"] }, [true, null], [0]],
   [

@@ -24,6 +24,14 @@ interface Place {
 /** A byte that a grammar can read in more ways than this is refused, so that it can't hold up the thread. */
 const MOST_STEPS = 500_000;
 
+/** A caller that would only end is skipped, or each byte of a text would pass through every rule that came before it. */
+function pastTailCall(caller: Step): Step {
+  const { run, state } = caller;
+  if (run.callers.length !== 1) return caller;
+  const { mayEnd, moves } = run.machine(state);
+  return mayEnd && !moves.length ? run.callers[0] : caller;
+}
+
 export class Recognizer {
   readonly #root: Run;
   /** One for each byte since `settle`, after the place where that was called. */
@@ -80,6 +88,7 @@ export class Recognizer {
         else if (ended.has(inner) && !mustConsume) steps.push({ run, state: after });
       }
     }
+    for (const run of started.values()) run.callers = run.callers.map(pastTailCall);
     return { expected, mayEnd: ended.has(this.#root) };
   }
 }
