@@ -1,10 +1,11 @@
 // A body of the Responses API, as the body of the chat that it stands for.
 
-import { messagesOfInput, STATELESS } from "../../chat/model/responses.ts";
+import { readInput, STATELESS } from "../../chat/model/responses.ts";
 import { fieldsOf } from "../../runtime/values/fields.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
 import { badField } from "../api-error.ts";
 import { type Body, readObject, refuseUnsupported, type Unsupported, withoutNulls } from "../body.ts";
+import type { Tools } from "./tools.ts";
 
 const UNSUPPORTED: Record<string, Unsupported> = {
   previous_response_id: { reason: STATELESS },
@@ -20,8 +21,10 @@ const UNSUPPORTED: Record<string, Unsupported> = {
 /** None of these is a template variable. */
 const OWN_FIELDS = new Set([
   ...Object.keys(UNSUPPORTED),
-  ...["input", "instructions", "tools", "text", "include"],
+  ...["input", "instructions", "tools", "tool_choice", "text", "include", "reasoning"],
   ...["max_output_tokens", "max_tool_calls", "truncation"],
+  // Codex sends these for OpenAI's own accounts.
+  ...["access_programs", "request_country"],
 ]);
 
 /** The chat's fields that have another name here. */
@@ -30,20 +33,6 @@ export const RESPONSE_FIELDS: Record<string, string> = {
   response_format: "text.format",
   max_completion_tokens: "max_output_tokens",
 };
-
-function chatTool(given: unknown, index: number): object {
-  const { type, name, description, parameters, strict } = fieldsOf(given);
-  if (type !== "function") {
-    const reason = "chatc runs no tool itself, and calls only functions. Offer it as a function.";
-    badField(
-      `tools[${index}]`,
-      `has the type ${JSON.stringify(type)}, which is not supported: ${reason}`,
-      "unsupported",
-    );
-  }
-  if (typeof name !== "string") badField(`tools[${index}].name`, "must be a string");
-  return { type, function: withoutNulls({ name, description, parameters, strict }) };
-}
 
 function chatFormat(given: unknown): unknown {
   const { type, ...named } = fieldsOf(given);
@@ -55,20 +44,33 @@ function chatFormat(given: unknown): unknown {
   );
 }
 
-/** A field that the two APIs don't tell apart stays as it is, so options and template variables work as in a chat. */
-export function chatBodyOf(body: Body): Body {
+/** Codex asks for a summary even with no effort. A template that reads `reasoning` would take that for "think". */
+function chatReasoning({ summary, generate_summary, context, mode, ...given }: Body): Body | undefined {
+  const settings = withoutNulls(given);
+  return Object.keys(settings).length ? settings : undefined;
+}
+
+export const isIncluded = ({ include }: Body, name: string): boolean => [include].flat().includes(name);
+
+/**
+ * A field that the two APIs don't tell apart stays as it is, so options and template variables work as in a chat.
+ * The request's tools are added to `tools`.
+ */
+export function chatBodyOf(body: Body, tools: Tools): Body {
   refuseUnsupported(body, UNSUPPORTED);
-  const { input, instructions, tools, max_output_tokens, include } = body;
   const same = Object.fromEntries(Object.entries(body).filter(([field]) => !OWN_FIELDS.has(field)));
-  if (tools != null && !Array.isArray(tools)) badField("tools", "must be a list");
-  readObject(body, "reasoning");
+  tools.add(body.tools ?? [], ["tools"]);
+  const { messages, reasoning } = readInput(body.instructions, body.input, tools);
+  const { functions } = tools;
   const { format, verbosity } = readObject(body, "text");
   const renamed = withoutNulls({
-    messages: messagesOfInput(instructions, input),
-    tools: tools?.length ? tools.map(chatTool) : undefined,
+    messages,
+    tools: functions.length ? functions : undefined,
+    tool_choice: tools.chatChoice(body.tool_choice),
+    reasoning: chatReasoning({ ...readObject(body, "reasoning"), ...reasoning }),
     response_format: chatFormat(format),
-    max_completion_tokens: max_output_tokens,
-    logprobs: [include].flat().includes("message.output_text.logprobs") || undefined,
+    max_completion_tokens: body.max_output_tokens,
+    logprobs: isIncluded(body, "message.output_text.logprobs") || undefined,
     verbosity,
   });
   return { ...same, ...renamed };

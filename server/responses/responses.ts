@@ -2,6 +2,7 @@
 
 import type { GenerateOptions } from "../../inference/index.ts";
 import type { DetailedReplyEvent } from "../../inference/model/model.ts";
+import { TemplateError } from "../../runtime/errors.ts";
 import { fieldsOf } from "../../runtime/values/fields.ts";
 import { type Body, plainJson, readFlag } from "../body.ts";
 import { requestOf } from "../chat-request.ts";
@@ -9,10 +10,13 @@ import { type Generation, type Usage, unixTime } from "../generation.ts";
 import { readOptions } from "../options.ts";
 import { type Answer, jsonAnswer } from "../protocol.ts";
 import { Output, type StreamEvent, uniqueId } from "./output.ts";
-import { chatBodyOf } from "./request.ts";
+import { chatBodyOf, isIncluded } from "./request.ts";
+import { isOffered, Tools } from "./tools.ts";
+
+const MOST_LOGGED_TYPES = 16;
 
 /** A response before it has any output. It repeats the request's settings. */
-function blankResponse(name: string, body: Body, options: GenerateOptions): object {
+function blankResponse(name: string, body: Body, options: GenerateOptions, ignored: string[]): object {
   const { format, verbosity } = fieldsOf(body.text);
   const { effort = null } = fieldsOf(body.reasoning);
   const repeated = {
@@ -21,7 +25,8 @@ function blankResponse(name: string, body: Body, options: GenerateOptions): obje
     reasoning: { effort, summary: null },
     text: { format: format ?? { type: "text" }, ...(verbosity != null && { verbosity }) },
     tool_choice: body.tool_choice ?? "auto",
-    tools: body.tools ?? [],
+    tools: ((body.tools ?? []) as unknown[]).filter(isOffered),
+    ...(ignored.length && { ignored_tools: ignored }),
   };
   return {
     id: uniqueId("resp"),
@@ -56,6 +61,20 @@ function usageOf({ promptTokens, completionTokens, cachedTokens }: Usage, reason
 interface Draft {
   blank: object;
   output: Output;
+}
+
+/** The library names a tool by its place among the functions, which is not always its place in the request. */
+async function* withToolPaths<Event>(reply: AsyncIterable<Event>, tools: Tools): AsyncGenerator<Event> {
+  try {
+    yield* reply;
+  } catch (error) {
+    if (error instanceof TemplateError)
+      error.message = error.message.replace(
+        /^tools\[(\d+)\](?:\.function\b)?/,
+        (given, place) => tools.pathAt(+place) ?? given,
+      );
+    throw error;
+  }
 }
 
 /** The last event has the whole response. */
@@ -111,12 +130,16 @@ async function* streamedAnswer(
 }
 
 export function respond(generation: Generation, body: Body): AsyncIterable<Answer> {
-  const { name, model, defaults } = generation;
-  const chat = chatBodyOf(body);
-  const request = requestOf(chat, model.tokenizer.template);
+  const { name, model, defaults, variables, note } = generation;
+  const tools = new Tools();
+  const chat = chatBodyOf(body, tools);
+  const ignored = [...tools.ignored];
+  if (ignored.length) note({ ignored_tools: ignored.slice(0, MOST_LOGGED_TYPES) });
+  const request = requestOf(chat, model.tokenizer.template, variables);
   const isStreamed = readFlag(body, "stream");
   const options = { ...defaults, ...readOptions(chat), callPieces: isStreamed };
-  const draft = { blank: blankResponse(name, body, options), output: new Output() };
-  const events = eventsOf(model.stream(request, options), draft, generation);
+  const output = new Output(tools, isIncluded(body, "reasoning.encrypted_content"));
+  const draft = { blank: blankResponse(name, body, options, ignored), output };
+  const events = eventsOf(withToolPaths(model.stream(request, options), tools), draft, generation);
   return isStreamed ? streamedAnswer(events, draft, generation) : wholeAnswer(events);
 }
