@@ -6,6 +6,7 @@ import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { converse } from "../../cli/chat/conversation.ts";
 import { loadModel } from "../../dist/inference.js";
+import { folderWith } from "../support/hub.ts";
 import { root } from "../support/needs.ts";
 import { chatc } from "./chatc.ts";
 
@@ -61,6 +62,13 @@ test("each piped line is a turn of one conversation, and the speed goes to stand
   assert.is(stdout, await libraryReplies(["hé", "/clear", "there"], [SYSTEM]));
   assert.match(stderr, /^(\[\d tokens, [\d.]+ tokens\/s.*\]\n){3}$/);
   assert.is(status, 0);
+});
+
+test("--var reaches the template in chat and in generate", async () => {
+  const source = "{% if count %}{{ raise_exception('count is ' ~ (count + 1)) }}{% endif %}{{ messages[0].content }}";
+  const flags = ["--template", join(folderWith({ "count.jinja": source }), "count.jinja"), "--var", "count=2"];
+  for (const { stderr } of [await chat("hi", ...flags), await chatc(["generate", folder, "hi", ...flags])])
+    assert.match(stderr, "count is 3");
 });
 
 test("a turn that fails is reported and left out, and the next is answered", async () => {

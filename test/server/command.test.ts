@@ -42,6 +42,25 @@ async function healthChecksDuring(url, work) {
   return count;
 }
 
+test("--var holds on every route, unless the request says otherwise in any words", () => {
+  // What a template raises comes back to the client, also from the routes that generate.
+  const source =
+    "{% if messages[0].content == 'Tell' %}{{ raise_exception(mark ~ ' ' ~ enable_thinking) }}{% endif %}" +
+    "{% for m in messages %}{{ m.content }}{% endfor %}{% if enable_thinking is false %}<think></think>{% endif %}";
+  const template = join(folderWith({ "tell.jinja": source }), "tell.jinja");
+  const args = [TINY, "--template", template, "--var", "enable_thinking=false", "--var", "mark=ours"];
+  return withCommand(args, async (url) => {
+    for (const route of ["/v1/chat/completions", "/v1/responses", "/apply-template", "/tokenize"]) {
+      const body = route === "/v1/responses" ? { input: "Tell" } : ask("Tell");
+      const told = async (fields) => (await post(url + route, { ...body, ...fields })).error.message;
+      assert.match(await told({ reasoning: { summary: "auto" } }), "ours False");
+      assert.match(await told({ mark: "mine", reasoning_effort: "high" }), "mine True");
+      assert.match(await told({ reasoning: { effort: "low" } }), "ours True");
+      assert.match(await told({ chat_template_kwargs: { mark: "mine", enable_thinking: true } }), "mine True");
+    }
+  });
+});
+
 test("templates are served by name, and say what they lack", () => {
   const file = join(folderWith({ "plain.jinja": "{{ bos_token }}{{ messages[0].content }}{{ mark }}" }), "plain.jinja");
   const args = [file, `acme/calls=${JSON_CALLS}`, TINY, "--no-weights", "--special-tokens", "bos_token=<s>"];

@@ -116,4 +116,20 @@ testIf(process.env.CHATC_LLAMA_SERVER, "the path of llama-server in CHATC_LLAMA_
   },
 );
 
+test("/detokenize undoes /tokenize, for llama.cpp's clients and vLLM's", () =>
+  withServer(
+    () => "",
+    async ({ url, tokenizer }) => {
+      const text = "<|im_start|> Héllo , 😀\n";
+      const { tokens } = await post(`${url}/tokenize`, { content: text });
+      assert.equal(await post(`${url}/detokenize`, { tokens }), { content: text, prompt: text, status: 200 });
+      assert.is((await post(`${url}/detokenize`, { tokens: [] })).content, "");
+      for (const wrong of [-1, 1.5, "1", tokenizer.vocabulary.size]) {
+        const { status, error } = await post(`${url}/detokenize`, { tokens: [1, wrong] });
+        assert.equal([status, error.param], [400, "tokens[1]"]);
+      }
+      assert.is((await post(`${url}/detokenize`, {})).error.param, "tokens");
+    },
+  ));
+
 test.run();
