@@ -11,11 +11,12 @@ import type { Vocabulary } from "../inference/tokenizer/vocabulary.ts";
 import { ApiError, badField } from "./api-error.ts";
 import { type Body, isTokenId, readFlag } from "./body.ts";
 import { requestOf } from "./chat-request.ts";
+import { withoutCustomTools } from "./custom-tools.ts";
 import { readConstraints } from "./options.ts";
 import type { Served } from "./sources.ts";
 
 function optionsOf({ emulateTools }: Served, body: Body, defaults: GenerateOptions): PrepareOptions {
-  return { ...defaults, ...readConstraints(body), emulateTools, mayFinish: true };
+  return { ...defaults, ...readConstraints(withoutCustomTools(body)), emulateTools, mayFinish: true };
 }
 
 export function applyTemplate(served: Served, body: Body, defaults: GenerateOptions): object {

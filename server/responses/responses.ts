@@ -70,7 +70,7 @@ async function* withToolPaths<Event>(reply: AsyncIterable<Event>, tools: Tools):
   } catch (error) {
     if (error instanceof TemplateError)
       error.message = error.message.replace(
-        /^tools\[(\d+)\](?:\.function\b)?/,
+        /(?<=^|\()tools\[(\d+)\](?:\.function\b)?/,
         (given, place) => tools.pathAt(+place) ?? given,
       );
     throw error;

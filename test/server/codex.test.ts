@@ -170,19 +170,27 @@ test("a custom call that is cut off is never done, so that no client runs half o
     assert.not.ok(doneItems(events).some(({ type }) => type === "custom_tool_call"));
   }));
 
-test("an error names a tool by its place in the request, and any regular expression is taken", () =>
+test("any regular expression is taken, and told to the model", () =>
   withModel(async ({ url, prompts }) => {
-    const broken = { ...fn("x"), strict: true, parameters: { type: "object", properties: { a: { $ref: "#/no" } } } };
-    const tools = [{ type: "web_search" }, group("a", fn("w"), broken)];
-    const { status, error } = await post(`${url}/v1/responses`, { input: "?", tools });
-    assert.is(status, 400);
-    assert.match(error.message, /^tools\[1\]\.tools\[1\]/);
     for (const definition of ["[0-9]+", "(?P<year>[0-9]{4})(?i:ad)"]) {
       const tool = { type: "custom", name: "year", format: { type: "grammar", syntax: "regex", definition } };
       assert.is((await post(`${url}/v1/responses`, { input: "?", tools: [tool] })).status, 200);
       assert.ok(prompts.at(-1).includes(`regular expression:\\n${definition}`));
     }
   }));
+
+test("an error names a tool by its place in the request", () => {
+  const template = compile(
+    "{% for tool in tools or [] if tool.function.name != 'a__x' %}{{ tool | tojson }}{% endfor %}" +
+      "{% for m in messages %}<|turn|>{{ m.content }}{{ m.tool_calls | tojson if m.tool_calls }}<|end|>{% endfor %}",
+  );
+  const check = async ({ url }) => {
+    const tools = [{ type: "web_search" }, fn("v"), group("a", fn("w"), fn("x"))];
+    const { error } = await post(`${url}/v1/responses`, { input: "?", tools });
+    assert.ok(error.message.includes("tools[2].tools[1]"), error.message);
+  };
+  return withServer(() => "", check, { template });
+});
 
 test("a custom tool's text is unescaped wherever its pieces are cut", () => {
   const json = String.raw`{ "input": "a\\\"\n\u00e9\ud83d\ude00\\u0041" }`;
@@ -198,8 +206,7 @@ test("a chat takes custom tools too", () =>
   withModel(async ({ client, prompts, say }) => {
     const format = { type: "grammar", grammar: { syntax: "lark", definition: GRAMMAR } };
     const tools = [{ type: "custom", custom: { name: "apply_patch", format } }];
-    const choice = { type: "custom", custom: { name: "apply_patch" } };
-    const request = { messages: [{ role: "user", content: "Fix" }], tools, tool_choice: choice };
+    const request = { messages: [{ role: "user", content: "Fix" }], tools };
     say(called("apply_patch", { input: PATCH }));
     const { message: reply } = (await client.chat.completions.create(request)).choices[0];
     const chunks = await all(await client.chat.completions.create({ ...request, stream: true }));

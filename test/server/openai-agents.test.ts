@@ -78,13 +78,20 @@ for (const Model of [OpenAIResponsesModel, OpenAIChatCompletionsModel]) {
 }
 
 test("an agent runs the tools of a namespace", () => {
-  const family = { ...OWN_FAMILY, call: (city) => OWN_FAMILY.call(city).replace("weather", "sky__weather") };
-  return withAgentServer(family, async ({ url, prompts }) => {
-    const tools = toolNamespace({ name: "sky", description: "All about the sky", tools: [weather()] });
-    const { finalOutput } = await runAgent(new OpenAIResponsesModel(clientOf(url), "any"), [...tools]);
-    assert.is(finalOutput, ENDING.answer);
-    assert.is(prompts.at(-1).split('<call>{"name": "sky__weather"').length, STEPS.length + 1);
-  });
+  const script = (prompt) => {
+    const step = STEPS.find(({ result }) => !prompt.includes(result));
+    return step ? OWN_FAMILY.call(step.city).replace("weather", "sky__weather") : OWN_FAMILY.answer(ENDING.answer);
+  };
+  return withAgentServer(
+    OWN_FAMILY,
+    async ({ url, prompts }) => {
+      const tools = toolNamespace({ name: "sky", description: "All about the sky", tools: [weather()] });
+      const { finalOutput } = await runAgent(new OpenAIResponsesModel(clientOf(url), "any"), [...tools]);
+      assert.is(finalOutput, ENDING.answer);
+      assert.is(prompts.at(-1).split('<call>{"name": "sky__weather"').length, STEPS.length + 1);
+    },
+    script,
+  );
 });
 
 test("a whole chat reply has its reasoning under both names, which reaches the next prompt once", () =>
