@@ -7,6 +7,20 @@ import { ApiError, badField } from "./api-error.ts";
 
 export type Body = Record<string, unknown>;
 
+/** Tools and formats become a grammar, which takes far more time for each value than a prompt does. */
+const SCHEMA_FIELDS = ["tools", "response_format", "text", "output_config", "output_format"];
+const MOST_SCHEMA_VALUES = 100_000;
+
+function hasMoreValues(root: unknown, most: number): boolean {
+  const found = [root];
+  for (const value of found) {
+    if (typeof value !== "object" || value === null) continue;
+    for (const inner of Array.isArray(value) || value instanceof Map ? value.values() : Object.values(value))
+      if (found.push(inner) > most) return true;
+  }
+  return false;
+}
+
 export function readBody(bytes: ArrayBuffer): Body {
   let value: unknown;
   try {
@@ -15,7 +29,9 @@ export function readBody(bytes: ArrayBuffer): Body {
     throw new ApiError(400, (error as Error).message, { code: "invalid_json" });
   }
   if (!isDict(value)) throw new ApiError(400, 'The body must be a JSON object, such as {"messages": [...]}');
-  return fieldsOf(value);
+  const body = fieldsOf(value);
+  const large = SCHEMA_FIELDS.find((field) => hasMoreValues(body[field], MOST_SCHEMA_VALUES));
+  return large ? badField(large, `has over ${MOST_SCHEMA_VALUES} JSON values`, "too_large") : body;
 }
 
 export function readFlag(body: Body, name: string, ifAbsent = false): boolean {

@@ -54,6 +54,27 @@ linuxTest("a crash fails the replies in progress with a ModelError, and the next
   assert.not.ok(engineOf(process.pid));
 });
 
+linuxTest("a check of its health finds a crash, and starts the engine again", async () => {
+  const model = await loadModel(fixture("smollm2"), { device: "cpu" });
+  assert.ok(await model.isUp());
+  process.kill(Number(engineOf(process.pid)), "SIGKILL");
+  await until(async () => !(await model.isUp()), "it is down");
+  await until(() => model.isUp(), "it is up again");
+  await model.dispose();
+});
+
+linuxTest("an extreme repetition penalty is not taken for damaged weights", async () => {
+  const model = await loadModel(fixture("smollm2"), { device: "cpu" });
+  for (const repetitionPenalty of [1e-300, 1e300]) {
+    const { usage } = await model.generate(
+      { messages },
+      { ...ENDLESS, repetitionPenalty, temperature: 1, maxNewTokens: 3 },
+    );
+    assert.is(usage.completionTokens, 3);
+  }
+  await model.dispose();
+});
+
 linuxTest("the engine ends with a parent that is killed, even while its main thread is stuck", async () => {
   // Writing the weights never returns.
   const hook = folderWith({

@@ -164,4 +164,18 @@ test("a request's choices share one reading of it", async () => {
   });
 });
 
+test("tools or a format of too many values are refused before they are read", () =>
+  withServer(
+    () => "Hi",
+    async ({ chat }) => {
+      const schema = { prefixItems: Array(100_000).fill({}) };
+      const fields = { tools: schema.prefixItems, response_format: { type: "json_schema", json_schema: { schema } } };
+      for (const [field, value] of Object.entries(fields)) {
+        const { status, error } = await post(chat, { ...ask("Hi"), [field]: value });
+        assert.equal([status, error.param, error.code], [400, field, "too_large"]);
+      }
+    },
+    { maxBodySize: 1e6 },
+  ));
+
 test.run();
