@@ -59,6 +59,9 @@ export function refusalOf(error: unknown, route: JobRoute): ApiError | undefined
     return new ApiError(400, message, { param: named("messages"), code: "context_length_exceeded" });
   }
   if (error instanceof EndpointError) return passedOn(error);
+  // Once a model has loaded, only a request's grammar can be more than it supports.
+  if (error instanceof ModelError && error.code === "unsupported")
+    return new ApiError(400, error.message, { code: "unsupported" });
   return error instanceof BadOption
     ? new BadField(named(fieldOf(error.option) ?? error.option), error.reason)
     : undefined;

@@ -49,7 +49,7 @@ export class Client {
   /** An error whose message goes on from "The endpoint URL". */
   error(code: ModelErrorCode, predicate: string, facts: EndpointFacts = {}): ModelError {
     const { origin, pathname } = this.#base;
-    return new EndpointError(code, origin + pathname.slice(0, -1), predicate, facts);
+    return new EndpointError(code, predicate, facts, origin + pathname.slice(0, -1));
   }
 
   refusal({ message = "", code }: Fault, retryAfter?: string): ModelError {

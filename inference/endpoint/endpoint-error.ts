@@ -13,11 +13,11 @@ export interface EndpointFacts {
 export class EndpointError extends ModelError {
   constructor(
     code: ModelErrorCode,
-    url: string,
     /** The message without the URL. It may quote the request. */
     readonly predicate: string,
-    readonly facts: EndpointFacts,
+    readonly facts: EndpointFacts = {},
+    url?: string,
   ) {
-    super(code, `The endpoint ${url} ${predicate}`, { cause: facts.cause });
+    super(code, ["The endpoint", url, predicate].filter(Boolean).join(" "), { cause: facts.cause });
   }
 }

@@ -10,7 +10,7 @@ import { constraintOf } from "../../chat/reply/grammar/reply-grammar.ts";
 import type { ReplyMessage } from "../../chat/reply/message.ts";
 import { formatOf, type Question, questionOf } from "../../chat/reply/reply.ts";
 import type { Request } from "../../runtime/chat/request.ts";
-import { ModelError } from "../../workers/model-error.ts";
+import { EndpointError } from "../endpoint/endpoint-error.ts";
 import type { Engine, SplitConstraint } from "../engine/job.ts";
 import type { Constraint } from "../sampling/grammar/constraint.ts";
 import { tokenTableOf } from "../sampling/grammar/token-table.ts";
@@ -52,9 +52,9 @@ function isJson(text: string): boolean {
 
 function checkObeyed({ content, tool_calls }: ReplyMessage, takesJson: boolean): void {
   if (tool_calls || (takesJson && isJson(content))) return;
-  throw new ModelError(
+  throw new EndpointError(
     "unsupported",
-    `The server ignored the constraint: its reply is not ${takesJson ? "JSON" : "a call"}. ` +
+    `ignored the constraint: its reply is not ${takesJson ? "JSON" : "a call"}. ` +
       "It may be too old, or have a reasoning parser that isn't this template's.",
   );
 }
