@@ -24,15 +24,21 @@ const SCHEMAS = {
     {
       harbour: { type: "string" },
       seats: { type: "integer", minimum: 1, maximum: 40 },
-      fare: { type: "number", minimum: -1000, maximum: 1000 },
       deck: { type: "string", enum: ["upper", "lower deck"] },
-      cabin: { type: "boolean" },
       stops: { type: "array", items: { type: "string" }, maxItems: 3 },
       car: closed({ plate: { type: "string", minLength: 2, maxLength: 8 }, axles: { type: "integer" } }, ["plate"]),
     },
     ["harbour", "seats"],
   ),
-  get_tide: closed({ place: { type: "string" }, days: { type: "integer" } }, []),
+  get_tide: closed(
+    {
+      place: { type: "string" },
+      days: { type: "integer" },
+      height: { type: "number", minimum: -1000, maximum: 1000 },
+      spring: { type: "boolean" },
+    },
+    [],
+  ),
 };
 const TOOLS = Object.entries(SCHEMAS).map(([name, parameters]) => ({
   type: "function",
@@ -59,15 +65,21 @@ function generatedCalls(random) {
   const booking = {
     harbour: random.pick(TEXTS),
     seats: random.pick([1, 9, 40]),
-    fare: random.pick([-2.5, 17, 0.125]),
     deck: random.pick(["upper", "lower deck"]),
-    cabin: random.chance(0.5),
     stops: random.pick([[], [random.pick(TEXTS)], ["Sein", random.pick(TEXTS)]]),
     car: some({ plate: "AB 12", axles: 2 }, ["plate"]),
   };
   return [
     { name: "book_ferry", arguments: some(booking, ["harbour", "seats"]) },
-    { name: "get_tide", arguments: some({ days: -3, place: random.pick(TEXTS) }) },
+    {
+      name: "get_tide",
+      arguments: some({
+        days: -3,
+        place: random.pick(TEXTS),
+        height: random.pick([-2.5, 17, 0.125]),
+        spring: random.chance(0.5),
+      }),
+    },
   ];
 }
 
