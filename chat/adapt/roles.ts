@@ -4,7 +4,10 @@ import { isPrinted } from "../probe/content.ts";
 import { type Context, report } from "./changes.ts";
 import { joined } from "./content.ts";
 
-/** An instruction that can't stand where it is goes at the start of the user's next message, or becomes one. */
+/**
+ * An instruction that can't stand where it is goes at the start of the user's next message, or becomes one. In the middle
+ * of a tool loop it goes at the end of the result before it, where a user's turn would change the prompt so far.
+ */
 export function placeInstructions(context: Context, messages: ChatMessage[]): ChatMessage[] {
   const { can } = context;
   const placed: ChatMessage[] = [];
@@ -12,7 +15,8 @@ export function placeInstructions(context: Context, messages: ChatMessage[]): Ch
   let leading = true;
   const endsWithUser = (messages.findLast((message) => !isInstruction(message))?.role ?? "user") === "user";
   const hasSystem = (): boolean => isPrinted(can.systemForms) && (endsWithUser || can.keepsSystemAfterAnswer);
-  for (let message of messages) {
+  let next = 0;
+  for (let [index, message] of messages.entries()) {
     if (message.role === "developer" && !can.knowsDeveloper) {
       report(context, "role", { path: message.rolePath });
       message = { ...message, role: "system", roleName: "system" };
@@ -22,14 +26,24 @@ export function placeInstructions(context: Context, messages: ChatMessage[]): Ch
       if (waiting && message.role !== "user") placed.push(waiting);
       placed.push(waiting && message.role === "user" ? joined(message, waiting, message) : message);
       waiting = undefined;
-    } else if (!hasSystem() || !(leading || can.takesLateSystem)) {
-      report(context, "movedInstruction", message);
+      continue;
+    }
+    while (next <= index || (messages[next] && isInstruction(messages[next]))) next++;
+    const last = placed.at(-1);
+    const isInLoop = last?.result && messages[next]?.role !== "user";
+    const fits =
+      hasSystem() && (leading || (can.takesLateSystem && (!isInLoop || can.rolesAfterResult.includes("system"))));
+    if (fits && !(leading && last && !can.takesTwoSystems)) {
+      placed.push(message);
+      continue;
+    }
+    report(context, "movedInstruction", message);
+    if (last && (fits || (isInLoop && (messages[next]?.result || !can.rolesAfterResult.includes("user")))))
+      placed[placed.length - 1] = joined(last, last, message);
+    else {
       waiting ??= messageFrom(message, "user");
       waiting = joined(waiting, waiting, message);
-    } else if (leading && placed.length && !can.takesTwoSystems) {
-      report(context, "movedInstruction", message);
-      placed[0] = joined(placed[0], placed[0], message);
-    } else placed.push(message);
+    }
   }
   return waiting ? [...placed, waiting] : placed;
 }

@@ -40,6 +40,7 @@ import {
   ownReasoningTags,
   printsThinkingPart,
   reasoningField,
+  rolesAfterResult,
   takesReasoningWithPreamble,
 } from "./reasoning.ts";
 import { type Carrier, dumpsSchemas, teachesCallTags, toolCarrier } from "./tools.ts";
@@ -56,7 +57,10 @@ export interface Capabilities {
   knowsResultRole: boolean;
   /** Some templates print the system message only inside a user's message that comes last. */
   keepsSystemAfterAnswer: boolean;
+  /** Whether it prints a system message in the middle of a chat, in its place. */
   takesLateSystem: boolean;
+  /** Those of "system" and "user" that may follow a result and leave the prompt before it as it was. */
+  rolesAfterResult: string[];
   takesTwoSystems: boolean;
   /** Whether a role may speak twice in a row. */
   takesRepeats: boolean;
@@ -120,6 +124,7 @@ const PROBES: { [Name in keyof Capabilities]-?: (prober: Prober) => Capabilities
   knowsResultRole,
   keepsSystemAfterAnswer,
   takesLateSystem,
+  rolesAfterResult,
   takesTwoSystems,
   takesRepeats,
   printsSystemVariable,

@@ -35,9 +35,10 @@ export function keepsSystemAfterAnswer(prober: Prober): boolean {
   return prints(prober, [SAMPLE], [instruct(prober), ask(prober), answer(prober)]);
 }
 
+/** Some templates print a late system message, but at the top, which changes the start of every later prompt. */
 export function takesLateSystem(prober: Prober): boolean {
   const chat = [instruct(prober, PREAMBLE), ask(prober), answer(prober), instruct(prober), ask(prober, FOLLOW_UP)];
-  return prints(prober, [PREAMBLE, SAMPLE], chat);
+  return new RegExp(`${PREAMBLE}[^]*${ANSWER}[^]*${SAMPLE}`).test(renderChat(prober, chat) ?? "");
 }
 
 export function takesTwoSystems(prober: Prober): boolean {

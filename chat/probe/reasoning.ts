@@ -5,9 +5,10 @@ import { REASONING_FIELDS } from "../model/read.ts";
 import { printsAll, renderTurn, sampleCall, sampleResult } from "./calls.ts";
 import { ask, textPart } from "./content.ts";
 import { fromEachMarker, markersIn } from "./markers.ts";
-import { answer } from "./messages.ts";
+import { answer, instruct } from "./messages.ts";
 import type { Prober } from "./prober.ts";
-import { ANSWER, FOLLOW_UP, PREAMBLE, SAMPLE, THOUGHT } from "./words.ts";
+import { renderChat } from "./tools.ts";
+import { ANSWER, FOLLOW_UP, PREAMBLE, RESULT, SAMPLE, THOUGHT } from "./words.ts";
 
 /** The variables that most often switch reasoning on, for templates that print it only then. */
 export const THINKING: Fields = { enable_thinking: true, thinking: true };
@@ -36,6 +37,17 @@ export function takesReasoningWithPreamble(prober: Prober): boolean {
 export function keepsReasoningBeforeCall(prober: Prober): boolean {
   const message = { ...answer(prober), [prober.learn(reasoningField) ?? SAMPLE]: THOUGHT };
   return printsAll(prober, [THOUGHT], [message, sampleCall(prober), sampleResult(prober)]);
+}
+
+/** A user's turn makes many templates drop the reasoning before it, or move the tools down to it. */
+export function rolesAfterResult(prober: Prober): string[] {
+  const call = { ...sampleCall(prober), [prober.learn(callReasoningField) ?? SAMPLE]: THOUGHT };
+  const around = (...more: Message[]): string[] =>
+    renderChat(prober, [ask(prober), call, sampleResult(prober), ...more], THINKING)?.split(RESULT) ?? [];
+  return [instruct(prober), ask(prober, SAMPLE)].flatMap((message) => {
+    const [before, after] = around(message);
+    return after?.includes(SAMPLE) && before === around()[0] ? message.role : [];
+  });
 }
 
 const THINKING_PART: Fields = { type: "thinking", thinking: THOUGHT };
