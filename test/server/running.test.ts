@@ -113,8 +113,9 @@ test("an endpoint's refusals keep their status, and /health follows it without f
   const behind = await standIn({ "/v1/models": models });
   const answer = (how) => Object.assign(behind.routes, { "/v1/completions": how });
   const errors = [];
+  const model = await loadPromptModel(TINY, { endpoint: behind.url });
   await withServer(
-    await loadPromptModel(TINY, { endpoint: behind.url }),
+    model,
     async ({ url, chat }) => {
       for (const [status, wait, expected] of [
         [400, null, 400],
@@ -128,7 +129,7 @@ test("an endpoint's refusals keep their status, and /health follows it without f
         assert.equal([response.status, response.headers.get("retry-after")], [expected, wait]);
         assert.not.match(await response.text(), behind.url);
       }
-      answer(stream([{ choices: [{ token_ids: Array(8).fill(100) }] }]));
+      answer(stream([{ choices: [{ token_ids: model.tokenizer.encodeText("Hi there") }] }]));
       const cut = await all(await anthropicOf(url).messages.create({ ...message("Hi"), stream: true })).catch(
         (error) => error,
       );
