@@ -3,7 +3,7 @@ import type { TokenLogprob } from "../inference/index.ts";
 import type { DetailedReplyEvent } from "../inference/model/model.ts";
 import { type Body, readFlag } from "./body.ts";
 import { requestOf } from "./chat-request.ts";
-import { ChatCalls, type PieceWriter } from "./custom-tools.ts";
+import { ChatCalls, type PieceWriter, withoutCustomTools } from "./custom-tools.ts";
 import {
   Chunks,
   type Generation,
@@ -100,7 +100,7 @@ export function completeChat(
 ): AsyncIterable<Answer> {
   const request = requestOf(body, model.tokenizer.template, variables);
   const isStreamed = readFlag(body, "stream");
-  const options = { ...defaults, ...readOptions(body), callPieces: isStreamed };
+  const options = { ...defaults, ...readOptions(withoutCustomTools(body)), callPieces: isStreamed };
   const count = readChoiceCount(body);
   reserve(count);
   const replies = optionsOfChoices(options, count).map((each) => model.stream(request, each));

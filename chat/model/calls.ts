@@ -47,7 +47,8 @@ export function argumentsText(call: unknown): string {
     : fresh;
 }
 
-const idOf = (id: unknown): string | undefined => (id == null || id === "" ? undefined : `${id}`);
+const idOf = (id: unknown): string | undefined =>
+  id == null || id === "" ? undefined : typeof id === "string" ? id : stringifyJson(id, false);
 
 /** The calls of one chat, in order. Finding the one that a result answers takes the same time however many there are. */
 export class CallReader {

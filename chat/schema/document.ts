@@ -4,7 +4,7 @@ import { type Fields, fieldsOf } from "../../runtime/values/fields.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
 import { areDisjoint } from "./overlap.ts";
 import { listOf, originalOf, referredBy } from "./schema.ts";
-import { type Variant, variantOf } from "./variant.ts";
+import { textOf, type Variant, variantOf } from "./variant.ts";
 
 const MOST_ALTERNATIVES = 1024;
 const MOST_DEPTH = 64;
@@ -38,7 +38,10 @@ export class SchemaDocument {
 
   /** Refuses a strict schema. In any other, the keyword is ignored. */
   cannotEnforce(what: string): void {
-    if (this.isStrict) this.refuse(`has ${what}, which can't be enforced. Leave it out, or set strict to false`);
+    if (this.isStrict)
+      this.refuse(
+        `has ${what}, which can't be enforced. Leave it out, or set strict to false where the request has it`,
+      );
   }
 
   /** What fits every one of `parts`. The same parts give the same object, so a recursive schema is finite. */
@@ -80,7 +83,7 @@ export class SchemaDocument {
 
   #expand(part: unknown, depth: number): Fields[][] {
     if (part === false) return [];
-    if (part !== true && !isDict(part)) this.cannotEnforce(`${JSON.stringify(`${part}`)} in place of a schema`);
+    if (part !== true && !isDict(part)) this.cannotEnforce(`${textOf(part).slice(0, 40)} in place of a schema`);
     if (depth > MOST_DEPTH) this.refuse("refers to itself with no list or object between");
     this.spend(20);
     const fields = fieldsOf(part);

@@ -24,6 +24,8 @@ export interface Variant {
 
 export const ALL_TYPES: readonly JsonType[] = ["string", "number", "boolean", "null", "array", "object"];
 
+const MOST_PLACES = 1024;
+
 const UNENFORCEABLE = [
   ...["not", "if", "contains", "uniqueItems", "patternProperties", "unevaluatedItems", "unevaluatedProperties"],
   ...["dependencies", "dependentRequired", "dependentSchemas", "$dynamicRef", "$recursiveRef"],
@@ -35,7 +37,10 @@ const given = (keywords: Fields[], name: string): unknown[] =>
 const numbersIn = (keywords: Fields[], name: string): number[] =>
   given(keywords, name)
     .filter((value) => typeOf(value) === "number")
-    .map(Number);
+    .map(Number)
+    .filter((value) => !Number.isNaN(value));
+
+const textsAmong = (values: unknown[]): string[] => values.filter((value) => typeof value === "string");
 
 function lengthOf(keywords: Fields[], noun: string): Range {
   const most = Math.floor(Math.min(...numbersIn(keywords, `max${noun}`)));
@@ -79,7 +84,7 @@ function numberOf(keywords: Fields[], isInteger: boolean): Variant["number"] {
 }
 
 function stringOf(keywords: Fields[], document: SchemaDocument): Variant["string"] {
-  const patterns = given(keywords, "pattern").map(String);
+  const patterns = textsAmong(given(keywords, "pattern"));
   // Libraries write a format beside the pattern that defines it. An unknown format is only a note.
   if (!patterns.length)
     patterns.push(...given(keywords, "format").flatMap((name) => FORMATS.get(name as string) ?? []));
@@ -90,6 +95,7 @@ function stringOf(keywords: Fields[], document: SchemaDocument): Variant["string
 function arrayOf(keywords: Fields[], document: SchemaDocument): Variant["array"] {
   const lists = keywords.map(itemsOf);
   const count = Math.max(0, ...lists.map(({ prefix }) => prefix.length));
+  if (count > MOST_PLACES) document.refuse(`has a tuple of more than ${MOST_PLACES} items`);
   document.spend(5 * count * keywords.length);
   const at = (place: number): ResolvedSchema => document.allOf(lists.map(({ prefix, rest }) => prefix[place] ?? rest));
   const [least, most] = lengthOf(keywords, "Items");
@@ -104,7 +110,7 @@ function arrayOf(keywords: Fields[], document: SchemaDocument): Variant["array"]
 
 function objectOf(keywords: Fields[], document: SchemaDocument): Variant["object"] {
   const declared = keywords.map(({ properties }) => new Map(isDict(properties) ? dictPairs(properties) : []));
-  const required = new Set(given(keywords, "required").filter(Array.isArray).flat().map(String));
+  const required = new Set(textsAmong(given(keywords, "required").filter(Array.isArray).flat()));
   const keys = new Set([...declared.flatMap((one) => [...one.keys()].map(String)), ...required]);
   document.spend(5 * keys.size * keywords.length);
   const at = (key?: string): ResolvedSchema =>

@@ -196,6 +196,7 @@ test("a schema that allows nothing, or has no end, is refused", () => {
     [{ type: "integer", minimum: 2, maximum: 1 }, "allows no value"],
     [{ $ref: "#" }, "refers to itself"],
     [deep, "nested"],
+    [{ type: "array", prefixItems: Array.from({ length: 20_000 }, () => ({})) }, "a tuple of more than"],
     [{ type: "string", pattern: "^(([a-z]{1,120} ){1,120}-){1,120}$" }, "too large"],
     [{ anyOf: [..."abcdefghijklmnopqrst"].map((one) => ({ pattern: `^(${one}{1,120} ){1,120}$` })) }, "too large"],
     [

@@ -217,7 +217,8 @@ test("a chat takes custom tools too", () =>
         [["custom", { name: "apply_patch", input: PATCH }]],
       );
     const result = { role: "tool", tool_call_id: reply.tool_calls[0].id, content: "Patched" };
-    await client.chat.completions.create({ tools, messages: [...request.messages, reply, result] });
+    const tool_choice = { type: "custom", custom: { name: "apply_patch" } };
+    await client.chat.completions.create({ tools, tool_choice, messages: [...request.messages, reply, result] });
     assert.ok(prompts.at(-1).includes(`{"input": ${JSON.stringify(PATCH)}}`));
   }));
 

@@ -8,6 +8,8 @@ import { FORMAT, SCHEMA, TOOL } from "../inference/constrained.ts";
 import { JSON_CALLS, TINY } from "./support.ts";
 
 const [FIRST, COUNT] = (process.env.CHATC_FUZZ ?? "0,240").split(",").map(Number);
+/** Later seeds that reach what few do: a bound of NaN, and an object as a required key or as a call's id. */
+const RARE_SEEDS = [2554, 1703, 819];
 const MOST_MEGABYTES = 400;
 const MOST_MS = 30_000;
 
@@ -190,7 +192,7 @@ test("no mistake of a client's fails the server", async () => {
   try {
     while (!/Listening on \S+\n/.test(said)) await once(child.stderr, "data", { signal: AbortSignal.timeout(60_000) });
     const [, url] = /Listening on (\S+)/.exec(said);
-    for (let seed = FIRST; seed < FIRST + COUNT; seed++) {
+    for (const seed of [...Array.from({ length: COUNT }, (_, index) => FIRST + index), ...RARE_SEEDS]) {
       const [route, body] = mutated(new Random(seed, 0));
       said = "";
       const response = await fetch(`${url}/v1/${route}`, {
