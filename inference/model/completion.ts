@@ -4,12 +4,12 @@ import type { Engine } from "../engine/job.ts";
 import type { GenerateOptions } from "../options/options.ts";
 import type { PromptTokenizer } from "../tokenizer/chat-tokenizer.ts";
 import { roomForReply } from "../tokenizer/context-window.ts";
+import { StopStrings, specialTokensIn } from "../tokenizer/stop-strings.ts";
 import { TextStream } from "../tokenizer/text-stream.ts";
 import type { Vocabulary } from "../tokenizer/vocabulary.ts";
 import { checkIds } from "./check-ids.ts";
 import { BadOption, planSampling } from "./plan.ts";
 import type { Settings } from "./settings.ts";
-import { StopStrings, specialTokensIn } from "./stop-strings.ts";
 import type { TokenLogprob } from "./token-logprobs.ts";
 import { type ReplyMeter, TokenLoop, type TokenReader, type Usage } from "./token-loop.ts";
 

@@ -15,8 +15,8 @@ import type { Engine, SplitConstraint } from "../engine/job.ts";
 import type { Constraint } from "../sampling/grammar/constraint.ts";
 import { tokenTableOf } from "../sampling/grammar/token-table.ts";
 import type { PromptTokenizer } from "../tokenizer/chat-tokenizer.ts";
+import { markerTokens } from "../tokenizer/reply-markers.ts";
 import type { Vocabulary } from "../tokenizer/vocabulary.ts";
-import { markerTokens } from "./reply-markers.ts";
 
 export interface ConstrainedModel {
   engine: Engine;

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { StopStrings } from "../../inference/model/stop-strings.ts";
+import { StopStrings } from "../../inference/tokenizer/stop-strings.ts";
 import { TextStream } from "../../inference/tokenizer/text-stream.ts";
 
 const streamed = (stream, items) => [...items.map((item) => stream.push(item)), stream.flush?.() ?? stream.end()];

@@ -2,8 +2,8 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { formatOf } from "../../chat/reply/reply.ts";
-import { markerTokens } from "../../inference/model/reply-markers.ts";
-import { ReplyReader, readingOf } from "../../inference/model/reply-reader.ts";
+import { markerTokens } from "../../inference/tokenizer/reply-markers.ts";
+import { ReplyReader, readingOf } from "../../inference/tokenizer/reply-reader.ts";
 import { Vocabulary } from "../../inference/tokenizer/vocabulary.ts";
 import { recorded } from "../inference/support.ts";
 import { request, STYLES } from "./templates.ts";

@@ -5,11 +5,10 @@ import type { CallPiece, ReplyMessage, ReplyParser, ReplyPiece, ToolCall } from 
 import { formatOf, parsersFor } from "../../chat/reply/reply.ts";
 import type { Request } from "../../runtime/chat/request.ts";
 import { fields } from "../../runtime/values/lookup.ts";
-import type { PromptTokenizer } from "../tokenizer/chat-tokenizer.ts";
-import { TextStream } from "../tokenizer/text-stream.ts";
+import type { PromptTokenizer } from "./chat-tokenizer.ts";
 import { replyMarkers } from "./reply-markers.ts";
 import { StopStrings, specialTokensIn } from "./stop-strings.ts";
-import type { TokenReader } from "./token-loop.ts";
+import { TextStream } from "./text-stream.ts";
 
 export interface ReaderOptions {
   stop?: readonly string[];
@@ -86,7 +85,7 @@ export function readingOf(
  * A stop string is looked for in the answer, since in reasoning it would lose the answer, and in a call the call. One
  * that holds a marker or a special token names a place in the reply's structure, and is also looked for before parsing.
  */
-export class ReplyReader implements TokenReader<Piece> {
+export class ReplyReader {
   readonly #text: TextStream;
   readonly #markerStops: StopStrings;
   readonly #answerStops: StopStrings;

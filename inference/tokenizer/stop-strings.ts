@@ -1,4 +1,4 @@
-import type { Vocabulary } from "../tokenizer/vocabulary.ts";
+import type { Vocabulary } from "./vocabulary.ts";
 
 /** The spelling, by id, of each special token that a stop string holds. */
 export function specialTokensIn(stops: readonly string[], { added }: Vocabulary): Map<number, string> {

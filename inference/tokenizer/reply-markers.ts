@@ -1,8 +1,8 @@
 // Which of a tokenizer's tokens make the structure of a reply.
 import { withStandIns } from "../../chat/reply/format/stand-ins.ts";
 import { literalsIn, type ReplyFormat } from "../../chat/reply/format/tree.ts";
-import { type AddedToken, looksLikeMarker } from "../tokenizer/added-tokens.ts";
-import type { Vocabulary } from "../tokenizer/vocabulary.ts";
+import { type AddedToken, looksLikeMarker } from "./added-tokens.ts";
+import type { Vocabulary } from "./vocabulary.ts";
 
 export interface ReplyMarkers {
   /** The text of each marker's token, by id. */
