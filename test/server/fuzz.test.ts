@@ -5,7 +5,8 @@ import * as assert from "uvu/assert";
 import { Random } from "../../conformance/differential/random.ts";
 import { CLI, startNode } from "../cli/chatc.ts";
 import { FORMAT, SCHEMA, TOOL } from "../inference/constrained.ts";
-import { JSON_CALLS, TINY } from "./support.ts";
+import { variant } from "../inference/support.ts";
+import { JSON_CALLS } from "./support.ts";
 
 const [FIRST, COUNT] = (process.env.CHATC_FUZZ ?? "0,240").split(",").map(Number);
 /** Later seeds that reach what few do: a bound of NaN, and an object as a required key or as a call's id. */
@@ -181,7 +182,9 @@ function mutated(random) {
 
 test("no mistake of a client's fails the server", async () => {
   const flags = ["--template", JSON_CALLS, "--port", "0", "--device", "cpu", "--threads", "1"];
-  const child = startNode([`--max-old-space-size=${MOST_MEGABYTES}`, CLI, "serve", TINY, ...flags]);
+  // The requests with tools need more than the fixture's own window.
+  const model = variant("smollm2", { "config.json": { max_position_embeddings: 4096 } });
+  const child = startNode([`--max-old-space-size=${MOST_MEGABYTES}`, CLI, "serve", model, ...flags]);
   child.stdout.resume();
   let said = "";
   child.stderr.on("data", (more) => {
@@ -209,7 +212,7 @@ test("no mistake of a client's fails the server", async () => {
     child.kill();
   }
   assert.equal(failures, []);
-  assert.is(answered.size, 4);
+  assert.equal([...answered].sort(), ["chat/completions", "completions", "messages", "responses"]);
 });
 
 test.run();
