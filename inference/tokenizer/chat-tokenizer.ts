@@ -12,6 +12,7 @@ import { SALT } from "../options/option-types.ts";
 import type { Guard } from "./added-tokens.ts";
 import { PromptTooLong } from "./context-window.ts";
 import { Encoder } from "./encoder.ts";
+import { Extender } from "./extend.ts";
 import { type FitOptions, type Fitted, fit } from "./fit.ts";
 import { type CountingGuard, guardOf, type PromptGuard } from "./guard.ts";
 import { maskOf } from "./mask.ts";
@@ -32,6 +33,11 @@ export interface EncodeOptions extends RenderOptions {
   mask?: boolean;
   /** Cuts the result to this many tokens. */
   maxLength?: number;
+}
+
+export interface ExtendOptions extends Pick<EncodeOptions, "controlTokens" | "cacheSalt" | "now"> {
+  /** The request is always adapted. These are the options for that. */
+  adapt?: true | { emulateTools?: boolean };
 }
 
 export interface Encoding {
@@ -61,6 +67,8 @@ export interface ChatTokenizer {
   /** Renders a request and tokenizes the prompt. */
   encode(request: Request, options?: EncodeOptions): Encoding;
   encodeBatch(requests: readonly Request[], options?: BatchOptions): Batch;
+  /** `ids`, which are a prompt and its reply, then the messages after the request's last assistant message. */
+  extend(ids: ArrayLike<number | bigint>, request: Request, options?: ExtendOptions): { ids: number[] };
   /** Tokenizes text as it is, with no template, and adds no token. It takes a finished prompt, so the default is "parse". */
   encodeText(text: string, options?: Pick<EncodeOptions, "controlTokens">): number[];
   /** Drops the oldest turns until the prompt has at most `maxTokens`. */
@@ -80,6 +88,8 @@ export interface TokenizerSettings {
 interface IdOptions {
   controlTokens?: ControlTokens;
   contextLength?: number;
+  /** The ids of the chat up to and with the assistant's last message, which are kept. */
+  after?: ArrayLike<number | bigint>;
 }
 
 type Rule = [expected: string, allows: (value: unknown) => boolean];
@@ -92,6 +102,10 @@ const PROMPT_RULES: Record<string, Rule> = {
   adapt: ["true, false or adapt's options", (value) => typeof value === "boolean" || isDict(value)],
   cacheSalt: [SALT.expected, SALT.allows],
   now: ["a Date", (value) => value instanceof Date],
+};
+const EXTEND_RULES: Record<string, Rule> = {
+  ...PROMPT_RULES,
+  adapt: ["true or adapt's options", (value) => value === true || isDict(value)],
 };
 const ENCODE_RULES = { ...PROMPT_RULES, mask: oneOf(true, false), maxLength: COUNT };
 const BATCH_RULES = { ...ENCODE_RULES, padding: oneOf("longest", "maxLength"), paddingSide: oneOf("left", "right") };
@@ -111,6 +125,7 @@ export class PromptTokenizer implements ChatTokenizer {
   readonly encoder: Encoder;
   /** The id of the tokenizer's own `eos_token`, if it has one. */
   readonly endTokens: number[];
+  #extender: Extender | undefined;
 
   constructor(
     readonly vocabulary: Vocabulary,
@@ -142,6 +157,10 @@ export class PromptTokenizer implements ChatTokenizer {
   /** The one way from a request to the ids that a model is given. The request is read once, and most are rendered once. */
   prepare(request: Request, given: PrepareOptions & IdOptions = {}): PreparedPrompt & { ids: number[] } {
     const options = { ...given, now: given.now ?? new Date() };
+    if (options.after) {
+      this.#extender ??= new Extender(this);
+      return this.#extender.prepare(options.after, request, options);
+    }
     const { plan, adapted } = preparePrompt(this.template, request, options);
     return { plan, adapted, ids: this.#ids(adapted.request, options, adapted.prompt) };
   }
@@ -205,6 +224,14 @@ export class PromptTokenizer implements ChatTokenizer {
     if (mask.includes(1)) return { ids: cut(whole.ids), mask };
     const where = whole.mask.includes(1) ? ` in the ${cutsLeft ? "last" : "first"} ${mask.length}` : "";
     return badRequest(`The mask is empty: the assistant has no token${where}`);
+  }
+
+  extend(ids: ArrayLike<number | bigint>, request: Request, options: ExtendOptions = {}): { ids: number[] } {
+    checkOptions(options, EXTEND_RULES);
+    const { adapt: adapting, cacheSalt, now } = options;
+    const controlTokens = options.controlTokens ?? "escape";
+    const all = { ...(adapting !== true && adapting), now, controlTokens, keepsMedia: true, after: ids || [] };
+    return { ids: this.encoder.withSalt(cacheSalt, () => this.prepare(request, all)).ids };
   }
 
   encodeBatch(requests: readonly Request[], options: BatchOptions = {}): Batch {

@@ -67,6 +67,13 @@ export class Encoder {
     return this.#run(text, guard, undefined);
   }
 
+  /** The ids of the text from an offset on, as they follow others: nothing is put before them. */
+  encodeFrom(text: string, from: number, guard?: Guard): number[] {
+    const shifted: Guard | undefined = guard && ((start, end, token) => guard(start + from, end + from, token));
+    if (shifted) shifted.isolates = guard?.isolates;
+    return this.#run(text.slice(from), shifted, undefined, true);
+  }
+
   /** The same ids as `encode` gives, with their places in the text. */
   layOut(text: string, guard?: Guard): Layout {
     const parts: Part[] = [];
@@ -101,14 +108,14 @@ export class Encoder {
     return this.#owners.set(detached(salt), this.#owners.size + 1).size;
   }
 
-  #run(text: string, guard: Guard | undefined, parts: Part[] | undefined): number[] {
+  #run(text: string, guard: Guard | undefined, parts: Part[] | undefined, continues = false): number[] {
     const ids = this.#spareIds ?? new IdList();
     // A guard may throw, or encode another text.
     this.#spareIds = undefined;
     const job = { text, guard, ids, parts };
     for (const section of this.#rawTokens.split(text, guard)) {
       if (section.token) addToken(job, section.start, section.end, section.token);
-      else if (section.continues) this.#addContinuing(job, section);
+      else if (section.continues || (continues && !section.start)) this.#addContinuing(job, section);
       else this.#addSection(job, section.start, section.end);
     }
     this.#vocabulary.words.release();

@@ -1,0 +1,195 @@
+// Goes on from the ids of a prompt and its reply, which stay as they were sampled.
+import { adaptChat } from "../../chat/adapt/adapt.ts";
+import { cannotExtend, lastReplyIn, type Sequel, sequelsOf, withAnswer } from "../../chat/adapt/sequel.ts";
+import { speaks } from "../../chat/model/chat.ts";
+import { readChat } from "../../chat/model/read.ts";
+import { planReply } from "../../chat/plan/reply.ts";
+import { type TurnEnding, turnEnding } from "../../chat/probe/ending.ts";
+import { splitAtMarkers } from "../../chat/probe/markers.ts";
+import { proberOf } from "../../chat/probe/prober.ts";
+import { badRequest, type Request } from "../../runtime/chat/request.ts";
+import type { Template } from "../../runtime/chat/template.ts";
+import { commonLength } from "../../runtime/common-length.ts";
+import type { ControlTokens } from "../options/control-modes.ts";
+import { looksLikeMarker, TokenFinder } from "./added-tokens.ts";
+import { PromptTooLong } from "./context-window.ts";
+import type { Encoder } from "./encoder.ts";
+import { type GuardedText, guardOf, type PromptGuard } from "./guard.ts";
+import type { PreparedPrompt, PrepareOptions } from "./prepare.ts";
+import type { Vocabulary } from "./vocabulary.ts";
+
+interface Tokenizer {
+  template: Template;
+  vocabulary: Vocabulary;
+  encoder: Encoder;
+  guard: PromptGuard;
+  statedEndTokens: readonly number[];
+}
+
+type Options = PrepareOptions & { controlTokens?: ControlTokens; contextLength?: number };
+type Rendering = Pick<GuardedText, "text"> & Partial<GuardedText>;
+
+/** A token or a tag in a rendering. A tag that is no token of the vocabulary has no id. */
+interface Marker {
+  start: number;
+  end: number;
+  text: string;
+  id?: number;
+}
+
+/** How a rendering closes a turn. */
+interface Closing {
+  /** Those after the reply's own text, up to and with the one that ends the turn. */
+  markers: Marker[];
+  /** Where the marker that ends the turn starts and ends. The two are equal if the template has none. */
+  start: number;
+  end: number;
+  /** Whether that marker also opens what follows, so that no other end token can stand for it. */
+  opensNext: boolean;
+}
+
+/** Where the new text starts in a rendering, and the token that stands before it there. */
+interface Resumption {
+  from: number;
+  after?: Marker;
+}
+
+/** How far past the closing that both renderings share a marker is looked for, and how many of the last ids are read. */
+const REACH = 128;
+
+export class Extender {
+  readonly #tokenizer: Tokenizer;
+  readonly #finder: TokenFinder;
+
+  constructor(tokenizer: Tokenizer) {
+    const tokens = tokenizer.vocabulary.added.filter(looksLikeMarker);
+    this.#tokenizer = tokenizer;
+    this.#finder = new TokenFinder(tokens.map((token) => [token.content, { ...token, lstrip: false, rstrip: false }]));
+  }
+
+  /** `prepare`, for a request whose messages up to and with the assistant's last are in `kept` already. */
+  prepare(kept: ArrayLike<number | bigint>, request: Request, options: Options): PreparedPrompt & { ids: number[] } {
+    const { template, guard, statedEndTokens } = this.#tokenizer;
+    const { emulateTools, onChange, now, controlTokens: mode = "escape" } = options;
+    let ids = idsIn(kept);
+    const read = readChat(request);
+    const reply = lastReplyIn(read);
+    const messages = read.messages.with(reply, withAnswer(read.messages[reply]));
+    const prompted = { ...read, messages, addsGenerationPrompt: read.addsGenerationPrompt ?? true };
+    const plan = planReply(template, prompted, { ...options, mayFinish: true });
+    const adapted = adaptChat(template, plan.chat, { emulateTools, onChange, now });
+
+    const apply = (one: Request): string => template.apply(one, { now });
+    const render = (one: Request): Rendering => (mode === "parse" ? { text: apply(one) } : guard.render(one, { now }));
+    const sequels = sequelsOf(plan.chat, reply, adapted, { render, apply });
+    const ending = proberOf(template, adapted.chat.variables, adapted.chat.tools.length > 0).learn(turnEnding);
+    for (const [index, sequel] of sequels.entries()) {
+      const { text } = sequel.rendering;
+      const closing = this.#closingOf(sequel, ending, statedEndTokens);
+      // The stand-in for the reply must have changed nothing that follows it.
+      const [rest, isLast] = [text.slice(closing.start), index === sequels.length - 1];
+      const isIn = (prompt: string): boolean => (isLast ? prompt.endsWith(rest) : prompt.includes(rest));
+      if (!isIn(adapted.prompt) && !isIn(render(adapted.request).text))
+        cannotExtend("what the template prints after the last reply depends on the reply's text");
+      const resumption = index
+        ? resumptionAfter(closing)
+        : this.#resumptionFor(ids, sequel, closing, ending, speaks(read.messages[reply]));
+      ids = ids.concat(this.#encode(sequel.rendering, resumption, ids.length, options));
+    }
+    return { plan, adapted, ids };
+  }
+
+  #markersIn(text: string, from: number, to: number): Marker[] {
+    const markers: Marker[] = [];
+    for (const { start, end, token } of this.#finder.split(text.slice(from, to))) {
+      let at = from + start;
+      const pieces = token ? ["", token.content] : splitAtMarkers(text.slice(at, from + end));
+      for (const [index, piece] of pieces.entries()) {
+        if (index % 2) markers.push({ start: at, end: at + piece.length, text: piece, id: token?.id });
+        at += piece.length;
+      }
+    }
+    return markers;
+  }
+
+  #closingOf(sequel: Sequel<Rendering>, ending: TurnEnding, stops: readonly number[]): Closing {
+    const { start, ifLast, shared, isInCall } = sequel;
+    const { text } = sequel.rendering;
+    const limit = start + shared;
+    const all = this.#markersIn(text, start, limit + REACH);
+    const inner = all.filter(({ end }) => end <= limit);
+    const next = all.slice(inner.length, inner.length + 1).filter((one) => !text.slice(limit, one.start).trim());
+    const near = [...inner, ...next];
+    const isClosedIfLast = !ending.open && !ifLast.slice(shared).trim();
+    const usual = near.find((one) => one.text === ending.marker) ?? near.find(({ id = -1 }) => stops.includes(id));
+    const last = usual ?? (isClosedIfLast ? inner.at(-1) : near.at(-1));
+    const sharedEnd = start + ifLast.slice(0, shared).trimEnd().length;
+    if (!last || (!usual && last.end < sharedEnd)) {
+      const end = isInCall ? sharedEnd : start;
+      return { markers: inner.filter((one) => one.end <= end), start: end, end, opensNext: false };
+    }
+    const opensNext = ending.open ? last === next[0] : !usual && /\w/.test(text[last.end] ?? "");
+    return { markers: all.slice(0, all.indexOf(last) + 1), start: last.start, end: last.end, opensNext };
+  }
+
+  /** Skips as much of the closing as the reply has. */
+  #resumptionFor(
+    ids: number[],
+    { rendering: { text }, start, ifLast, isInCall }: Sequel<Rendering>,
+    closing: Closing,
+    ending: TurnEnding,
+    hasAnswer: boolean,
+  ): Resumption {
+    const { vocabulary, statedEndTokens } = this.#tokenizer;
+    const lastIds = ids.slice(-REACH);
+    const written = vocabulary.decode(lastIds, false);
+    const said = written.trimEnd();
+    const lastId = lastIds.findLast((id) => vocabulary.decode([id], false).trim()) ?? -1;
+    const past = (from: number, after?: Marker): Resumption => {
+      const spaces = commonLength(written.slice(said.length), text.slice(from));
+      return { from: from + spaces, after: lastId === ids.at(-1) && after?.id !== undefined ? after : undefined };
+    };
+    // A marker that has a token counts only as that token.
+    const isLast = (one: Marker): boolean => (one.id === undefined ? said.endsWith(one.text) : one.id === lastId);
+    const reached = closing.markers.findLast(isLast);
+    if (reached) return past(reached.end, reached);
+
+    const ownEnds = this.#markersIn(ifLast, 0, ifLast.length).slice(-1);
+    const isEnded =
+      statedEndTokens.includes(lastId) || vocabulary.tokenOf(lastId) === ending.marker || ownEnds.some(isLast);
+    if (isEnded) return resumptionAfter(closing);
+    if (!isInCall) return hasAnswer ? past(start) : { from: closing.start };
+    // A call whose arguments are whole gets the markers that close it.
+    const body = text.slice(start, closing.markers[0]?.start ?? closing.start).trimEnd();
+    return body && said.endsWith(body.slice(-1)) ? past(start + body.length) : { from: closing.start };
+  }
+
+  #encode({ text, findForger }: Rendering, { from, after }: Resumption, before: number, options: Options): number[] {
+    const { encoder, vocabulary } = this.#tokenizer;
+    const { controlTokens: mode = "escape", contextLength = Number.POSITIVE_INFINITY } = options;
+    const fewest = before + Math.ceil((text.length - from) / vocabulary.longestToken);
+    if (fewest > contextLength) throw new PromptTooLong(`at least ${fewest}`, contextLength);
+    const guard = findForger && guardOf(mode, findForger);
+    // A token may swallow the spaces after it, or have one put there, so the text is tokenized with that token.
+    if (after?.end === from) {
+      const ids = encoder.encodeFrom(text, after.start, guard);
+      if (ids[0] === after.id) return ids.slice(1);
+    }
+    return encoder.encodeFrom(text, from, guard);
+  }
+}
+
+/** Goes on after a turn that something else has ended. */
+function resumptionAfter({ markers, start, end, opensNext }: Closing): Resumption {
+  return opensNext ? { from: start } : { from: end, after: markers.at(-1) };
+}
+
+function idsIn(given: ArrayLike<number | bigint>): number[] {
+  const isList = Array.isArray(given) || ArrayBuffer.isView(given);
+  const ids = Array.isArray(given) ? given.slice() : isList ? Array.from(given) : [];
+  for (let index = 0; index < ids.length; index++) {
+    if (typeof ids[index] === "bigint") ids[index] = Number(ids[index]);
+    if (!Number.isInteger(ids[index]) || ids[index] < 0) badRequest(`ids[${index}] is not a token id`);
+  }
+  return ids.length ? ids : badRequest("extend takes the token ids of a prompt and its reply, as a list");
+}
