@@ -9,6 +9,8 @@ export function addSave(program: Command): void {
     .description("write a template into a model folder as chat_template.jinja, and remove the legacy copies")
     .argument("<folder>", "the model's folder; the source itself, to migrate it in place")
     .option("--as <name>", "save it as this named template, such as tool_use, and keep the folder's others")
+    .option("--response-template", "also write response_template, with which transformers parses replies")
+    .option("--chat-control-tokens", "also write chat_control_tokens, which transformers keeps out of users' text")
     .option("--push <repo>", "also commit the templates to this model on the Hub")
     .action(async (source: string, folder: string, flags: SourceFlags & SaveOptions) => {
       const { saveTemplates } = await import("../authoring/save/run.ts");
@@ -20,11 +22,13 @@ export function addSave(program: Command): void {
     });
 }
 
-function printChanges({ label, written, stripped, removed, displaced, hasDefault, commitUrl }: SavedChanges): void {
+function printChanges(changes: SavedChanges): void {
+  const { label, written, stripped, setKeys, removed, displaced, hasDefault, commitUrl } = changes;
   if (commitUrl) console.log(commitUrl);
   const lines = [
     ...written.map((name) => `Wrote ${label}/${name}`),
     ...stripped.map((name) => `Took chat_template out of ${label}/${name}`),
+    ...setKeys.map((key) => `Wrote ${key} into ${label}/tokenizer_config.json`),
     ...removed.map((name) => `Removed ${label}/${name}`),
   ];
   for (const line of lines) console.error(line);

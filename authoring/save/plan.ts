@@ -1,4 +1,5 @@
 // Decides what a save changes among a model's files, in a folder or on the Hub. It writes nothing.
+import { isDeepStrictEqual } from "node:util";
 import type { Files } from "../../sources/files.ts";
 import { parseJsonObject } from "../../sources/json.ts";
 import {
@@ -9,7 +10,7 @@ import {
   templatesIn,
 } from "../../sources/model-templates.ts";
 import { decodeText } from "../../sources/text.ts";
-import { withoutMember } from "./json-member.ts";
+import { withMember, withoutMember } from "./json-member.ts";
 
 /** Texts by their templates' names. */
 export type Templates = Map<string, string>;
@@ -31,6 +32,10 @@ export interface Plan {
   /** These come after the writes. */
   removals: string[];
   displaced: Displaced[];
+  /** Whether tokenizer_config.json loses its legacy copy of the templates. */
+  stripsConfig?: boolean;
+  /** The keys of tokenizer_config.json that get a new value. */
+  setKeys: string[];
 }
 
 interface StoredTemplate {
@@ -66,8 +71,10 @@ function planLegacy(plan: Plan, file: string, text: string, label: string): Stor
   const config = parseJsonObject(text, label);
   if (!(KEY in config)) return [];
   const rest = withoutMember(text, KEY);
-  if (file === TOKENIZER_CONFIG) plan.writes.set(file, rest);
-  else {
+  if (file === TOKENIZER_CONFIG) {
+    plan.writes.set(file, rest);
+    plan.stripsConfig = true;
+  } else {
     // Python's processors fail on this file if it has no template.
     plan.removals.push(file);
     if (Object.keys(config).length > 1) plan.displaced.push({ what: `the rest of ${file}`, name: file, text: rest });
@@ -77,7 +84,7 @@ function planLegacy(plan: Plan, file: string, text: string, label: string): Stor
 
 /** With `keepAll`, even the target's other templates that are chosen unasked stay in use. */
 export async function planSave(target: Files, saved: Templates, keepAll: boolean): Promise<Plan> {
-  const plan: Plan = { templates: new Map(saved), writes: new Map(), removals: [], displaced: [] };
+  const plan: Plan = { templates: new Map(saved), writes: new Map(), removals: [], displaced: [], setKeys: [] };
   const labelOf = (file: string): string => `${target.label}/${file}`;
   const bytes = new Map<string, Uint8Array>();
   async function readText(file: string): Promise<string> {
@@ -113,4 +120,22 @@ export async function planSave(target: Files, saved: Templates, keepAll: boolean
     });
   }
   return plan;
+}
+
+/** Adds to a plan the keys of tokenizer_config.json that don't have these values yet. */
+export async function planSettings(target: Files, plan: Plan, settings: Record<string, unknown>): Promise<void> {
+  const label = `${target.label}/${TOKENIZER_CONFIG}`;
+  const stored = async (): Promise<string> =>
+    target.list().includes(TOKENIZER_CONFIG) ? decodeText(await target.read(TOKENIZER_CONFIG), label) : "{}\n";
+  for (const [key, value] of Object.entries(settings)) {
+    const text = plan.writes.get(TOKENIZER_CONFIG) ?? (await stored());
+    const old = parseJsonObject(text, label)[key];
+    if (isDeepStrictEqual(old, value)) continue;
+    if (old != null) {
+      const what = `the old ${key} in ${TOKENIZER_CONFIG}`;
+      plan.displaced.push({ what, name: `${key}.json`, text: `${JSON.stringify(old, null, 2)}\n` });
+    }
+    plan.writes.set(TOKENIZER_CONFIG, withMember(text, key, value));
+    plan.setKeys.push(key);
+  }
 }

@@ -5,7 +5,7 @@ import { TOKENIZER_CONFIG } from "../../sources/model-templates.ts";
 import { openFiles } from "../../sources/open.ts";
 import { readSpecialTokens } from "../../sources/special-tokens.ts";
 import { applyToFolder, backupOf, openTarget } from "./folder.ts";
-import { type Displaced, type Plan, planSave, type Templates } from "./plan.ts";
+import { type Displaced, type Plan, planSave, planSettings, type Templates } from "./plan.ts";
 
 export interface SaveOptions {
   /** The name by which the definition's one template was picked, if it was. */
@@ -14,6 +14,10 @@ export interface SaveOptions {
   as?: string;
   /** A model on the Hub that gets the folder's templates too. */
   push?: string;
+  /** Also writes transformers' `response_template` into tokenizer_config.json. */
+  responseTemplate?: boolean;
+  /** The same for its `chat_control_tokens`. */
+  chatControlTokens?: boolean;
   /** Called for the folder, then for the Hub: a push that fails leaves the folder saved. */
   onSaved?(changes: SavedChanges): void;
   onTokenMismatch?(mismatch: TokenMismatch): void;
@@ -23,7 +27,9 @@ export interface SaveOptions {
 export interface SavedChanges {
   label: string;
   written: string[];
-  /** The files that only lost their legacy copy of the templates. */
+  /** The keys of tokenizer_config.json that got a new value. */
+  setKeys: string[];
+  /** The files that lost their legacy copy of the templates. */
   stripped: string[];
   removed: string[];
   displaced: { what: string; keptAt: string }[];
@@ -54,7 +60,8 @@ function changesOf(label: string, plan: Plan, keptAt: (displaced: Displaced) => 
   return {
     label,
     written: files.filter((name) => name !== TOKENIZER_CONFIG),
-    stripped: files.filter((name) => name === TOKENIZER_CONFIG),
+    stripped: plan.stripsConfig ? [TOKENIZER_CONFIG] : [],
+    setKeys: plan.setKeys,
     removed: plan.removals,
     displaced: plan.displaced.map((one) => ({ what: one.what, keptAt: keptAt(one) })),
     hasDefault: plan.templates.has("default"),
@@ -81,8 +88,14 @@ export async function saveTemplates(definition: Definition, folder: string, opti
   const target = await openTarget(folder);
   const plan = await planSave(target, templatesOf(definition, options), keepAll);
   // Whatever can be refused is, before anything changes.
+  const settings =
+    options.responseTemplate || options.chatControlTokens
+      ? await (await import("./settings.ts")).deriveSettings(definition, plan.templates, { folder, target }, options)
+      : {};
+  await planSettings(target, plan, settings);
   const repository = push === undefined ? undefined : await (await import("./push.ts")).openRepository(push);
   const remotePlan = repository && (await planSave(repository, plan.templates, keepAll));
+  if (repository && remotePlan) await planSettings(repository, remotePlan, settings);
 
   await applyToFolder(folder, plan);
   onSaved?.(changesOf(target.label, plan, (one) => `${target.label}/${backupOf(one)}`));
