@@ -10,7 +10,6 @@ import type { EngineOptions, GenerateOptions } from "../options/options.ts";
 import type { ChatTokenizer, PromptTokenizer } from "../tokenizer/chat-tokenizer.ts";
 import { roomForReply } from "../tokenizer/context-window.ts";
 import { type Reading, ReplyReader, readingOf } from "../tokenizer/reply-reader.ts";
-import { turnEndTokens } from "../tokenizer/turn-tokens.ts";
 import { checkIds } from "./check-ids.ts";
 import { type Complete, createCompleter } from "./completion.ts";
 import type { ReplyConstraint } from "./constraint.ts";
@@ -106,7 +105,7 @@ export function createChatModel(
   const { contextLength } = placement;
   const { template } = tokenizer;
   const ownEndTokens = [...settings.endTokens, ...tokenizer.endTokens];
-  const endTokens = [...new Set([...ownEndTokens, ...turnEndTokens(template, tokenizer.vocabulary.added)])];
+  const endTokens = [...new Set([...settings.endTokens, ...tokenizer.stopIds])];
 
   async function constrain(question: Question, plan: Plan): Promise<ReplyConstraint | undefined> {
     if (!plan.tools.length && !plan.json) return undefined;

@@ -1,7 +1,10 @@
-import { adapt } from "../../chat/adapt/adapt.ts";
+import { adaptChat } from "../../chat/adapt/adapt.ts";
+import { readChat } from "../../chat/model/read.ts";
+import type { ReplyMessage } from "../../chat/reply/message.ts";
 import { type Trace, trace } from "../../chat/trace/trace.ts";
 import type { Range } from "../../chat/trace/tracer.ts";
 import { trainedRanges } from "../../chat/trace/trained.ts";
+import { messageOwners } from "../../chat/trace/turns.ts";
 import { badRequest, type Request } from "../../runtime/chat/request.ts";
 import type { RenderOptions, Template } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";
@@ -16,7 +19,10 @@ import { Extender } from "./extend.ts";
 import { type FitOptions, type Fitted, fit } from "./fit.ts";
 import { type CountingGuard, guardOf, type PromptGuard } from "./guard.ts";
 import { maskOf } from "./mask.ts";
+import { callersOwners, messageIndicesOf } from "./message-indices.ts";
+import { parseIds } from "./parse-ids.ts";
 import { type PreparedPrompt, type PrepareOptions, preparePrompt } from "./prepare.ts";
+import { turnEndTokens } from "./turn-tokens.ts";
 import type { Vocabulary } from "./vocabulary.ts";
 
 export interface EncodeOptions extends RenderOptions {
@@ -31,6 +37,8 @@ export interface EncodeOptions extends RenderOptions {
   cacheSalt?: string;
   /** Also returns `mask`. */
   mask?: boolean;
+  /** Also returns `messageIndices`. */
+  messageIndices?: boolean;
   /** Cuts the result to this many tokens. */
   maxLength?: number;
 }
@@ -44,6 +52,8 @@ export interface Encoding {
   ids: number[];
   /** 1 for each token that the assistant generates, and 0 for the rest. */
   mask?: number[];
+  /** For each token, the index of its message in the request, or -1 if it belongs to none. */
+  messageIndices?: number[];
 }
 
 export interface BatchOptions extends EncodeOptions {
@@ -59,16 +69,22 @@ export interface Batch {
   /** 0 for padding, and 1 for the rest. */
   attentionMask: number[][];
   mask?: number[][];
+  /** -1 for padding. */
+  messageIndices?: number[][];
 }
 
 export interface ChatTokenizer {
   /** The template that it renders with, which sees the model's special tokens. */
   readonly template: Template;
+  /** The ids at which a reply ends, with a call or without. */
+  readonly stopIds: readonly number[];
   /** Renders a request and tokenizes the prompt. */
   encode(request: Request, options?: EncodeOptions): Encoding;
   encodeBatch(requests: readonly Request[], options?: BatchOptions): Batch;
   /** `ids`, which are a prompt and its reply, then the messages after the request's last assistant message. */
   extend(ids: ArrayLike<number | bigint>, request: Request, options?: ExtendOptions): { ids: number[] };
+  /** `parseReply` on the ids of a reply to `request`, so that a marker counts only as its token. */
+  parse(ids: ArrayLike<number | bigint>, request: Request): ReplyMessage;
   /** Tokenizes text as it is, with no template, and adds no token. It takes a finished prompt, so the default is "parse". */
   encodeText(text: string, options?: Pick<EncodeOptions, "controlTokens">): number[];
   /** Drops the oldest turns until the prompt has at most `maxTokens`. */
@@ -107,7 +123,12 @@ const EXTEND_RULES: Record<string, Rule> = {
   ...PROMPT_RULES,
   adapt: ["true or adapt's options", (value) => value === true || isDict(value)],
 };
-const ENCODE_RULES = { ...PROMPT_RULES, mask: oneOf(true, false), maxLength: COUNT };
+const ENCODE_RULES = {
+  ...PROMPT_RULES,
+  mask: oneOf(true, false),
+  messageIndices: oneOf(true, false),
+  maxLength: COUNT,
+};
 const BATCH_RULES = { ...ENCODE_RULES, padding: oneOf("longest", "maxLength"), paddingSide: oneOf("left", "right") };
 
 /** A misspelled `controlTokens` would otherwise let tokens through. */
@@ -120,12 +141,18 @@ function checkOptions(options: object, rules: Record<string, Rule>): void {
   }
 }
 
+function numbersIn(ids: ArrayLike<number | bigint>, method: string): number[] {
+  const numbers = typeof ids === "object" && ids?.length !== undefined ? Array.from(ids, Number) : undefined;
+  return numbers?.every(Number.isInteger) ? numbers : badRequest(`${method} takes a list of token ids`);
+}
+
 /** A ChatTokenizer, with what generation and the command line need besides. */
 export class PromptTokenizer implements ChatTokenizer {
   readonly encoder: Encoder;
   /** The id of the tokenizer's own `eos_token`, if it has one. */
   readonly endTokens: number[];
   #extender: Extender | undefined;
+  #stopIds: readonly number[] | undefined;
 
   constructor(
     readonly vocabulary: Vocabulary,
@@ -141,6 +168,13 @@ export class PromptTokenizer implements ChatTokenizer {
   /** All that the model's files say it stops at. */
   get statedEndTokens(): number[] {
     return [...new Set([...this.settings.endTokens, ...this.endTokens])];
+  }
+
+  get stopIds(): readonly number[] {
+    this.#stopIds ??= Object.freeze([
+      ...new Set([...this.statedEndTokens, ...turnEndTokens(this.template, this.vocabulary.added)]),
+    ]);
+    return this.#stopIds;
   }
 
   /** A text that can't fit in `contextLength` however it splits is refused unread: tokenizing it would take long. */
@@ -165,18 +199,29 @@ export class PromptTokenizer implements ChatTokenizer {
     return { plan, adapted, ids: this.#ids(adapted.request, options, adapted.prompt) };
   }
 
-  #tokenize(given: Request, { adapt: adapting, mask, now, controlTokens = "escape" }: EncodeOptions): Encoding {
+  #tokenize(given: Request, options: EncodeOptions): Encoding {
+    const { adapt: adapting, mask, messageIndices, now = new Date(), controlTokens = "escape" } = options;
     const adaptOptions = adapting === true ? {} : adapting;
-    if (adaptOptions && !mask)
-      return { ids: this.prepare(given, { ...adaptOptions, now, controlTokens, keepsMedia: true }).ids };
-    const request = adaptOptions ? adapt(this.template, given, adaptOptions) : given;
-    if (!mask || !isDict(request)) return { ids: this.#ids(request, { now, controlTokens }) };
+    const forReply = { ...adaptOptions, now, controlTokens, keepsMedia: true };
+    if (adaptOptions && !mask && !messageIndices) return { ids: this.prepare(given, forReply).ids };
+    const adapted =
+      adaptOptions &&
+      (mask
+        ? adaptChat(this.template, readChat(given), adaptOptions)
+        : preparePrompt(this.template, given, forReply).adapted);
+    const request = adapted ? adapted.request : given;
+    if (!(mask || messageIndices) || !isDict(request)) return { ids: this.#ids(request, { now, controlTokens }) };
     const traced = this.traceFor(request, controlTokens, { now });
-    return this.encodeMasked(
-      traced.text,
-      trainedRanges(request, traced),
-      this.guardFor(request, traced, controlTokens),
-    );
+    const trained = mask && trainedRanges(request, traced);
+    const layout = this.encoder.layOut(traced.text, this.guardFor(request, traced, controlTokens));
+    const owners = messageIndices && messageOwners(this.template, request, traced, { now });
+    return {
+      ids: layout.ids,
+      ...(trained && { mask: maskOf(layout, trained) }),
+      ...(owners && {
+        messageIndices: messageIndicesOf(layout, adapted ? callersOwners(owners, traced, adapted) : owners),
+      }),
+    };
   }
 
   /** The trace to tokenize. Its text is `apply`'s, unless the template would have taken some data for structure. */
@@ -189,7 +234,7 @@ export class PromptTokenizer implements ChatTokenizer {
   }
 
   /** A rendering's ids, with a mask of those in the ranges. */
-  encodeMasked(text: string, ranges: Range[], guard?: Guard): Required<Encoding> {
+  encodeMasked(text: string, ranges: Range[], guard?: Guard): { ids: number[]; mask: number[] } {
     const layout = this.encoder.layOut(text, guard);
     return { ids: layout.ids, mask: maskOf(layout, ranges) };
   }
@@ -219,9 +264,10 @@ export class PromptTokenizer implements ChatTokenizer {
     );
     const excess = whole.ids.length - (options.maxLength ?? whole.ids.length);
     const cut = (row: number[]): number[] => (excess <= 0 ? row : cutsLeft ? row.slice(excess) : row.slice(0, -excess));
-    if (!whole.mask) return { ids: cut(whole.ids) };
+    const kept = { ids: cut(whole.ids), ...(whole.messageIndices && { messageIndices: cut(whole.messageIndices) }) };
+    if (!whole.mask) return kept;
     const mask = cut(whole.mask);
-    if (mask.includes(1)) return { ids: cut(whole.ids), mask };
+    if (mask.includes(1)) return { ...kept, mask };
     const where = whole.mask.includes(1) ? ` in the ${cutsLeft ? "last" : "first"} ${mask.length}` : "";
     return badRequest(`The mask is empty: the assistant has no token${where}`);
   }
@@ -263,14 +309,17 @@ export class PromptTokenizer implements ChatTokenizer {
       ids: rows.map(({ ids }) => pad(ids, padId)),
       attentionMask: rows.map(({ ids }) => pad(new Array<number>(ids.length).fill(1), 0)),
       ...(each.mask && { mask: rows.map(({ mask }) => pad(mask as number[], 0)) }),
+      ...(each.messageIndices && { messageIndices: rows.map((row) => pad(row.messageIndices as number[], -1)) }),
     };
   }
 
   decode(ids: ArrayLike<number | bigint>, { skipSpecialTokens = false } = {}): string {
-    const numbers = Array.from(ids, Number);
-    if (typeof ids !== "object" || ids.length === undefined || !numbers.every(Number.isInteger)) {
-      badRequest("decode takes a list of token ids");
-    }
-    return this.vocabulary.decode(numbers, skipSpecialTokens);
+    return this.vocabulary.decode(numbersIn(ids, "decode"), skipSpecialTokens);
+  }
+
+  parse(ids: ArrayLike<number | bigint>, request: Request): ReplyMessage {
+    const numbers = numbersIn(ids, "parse");
+    if (!isDict(request)) badRequest("parse takes the request that the reply answers");
+    return parseIds(this, numbers, request);
   }
 }

@@ -41,7 +41,7 @@ export async function readParts(files: ModelFiles, options: BuildOptions, shared
   const addedTokens = config.added_tokens_decoder ? undefined : await readConfig(files, "added_tokens.json");
   const model = options.autoTokenizer ? await readConfig(files, "config.json") : undefined;
   const configs = { label, config, specialTokens, addedTokens, model };
-  // Only `check` reads these, so a file that is broken or not in the cache is no obstacle.
+  // Encoding needs none of these, so a file that is broken or not in the cache is no obstacle.
   const generation = await readConfig(files, "generation_config.json").catch(() => undefined);
   const endTokens = [generation?.eos_token_id].flat().filter((id): id is number => Number.isInteger(id));
   shared.file ??= tokenizerFileOf(await files.read(TOKENIZER_FILE), labelOf(files, TOKENIZER_FILE));

@@ -116,8 +116,24 @@ function endingIn(prober: Prober, markers: Markers): AddedToken[] {
   return token && !inner.includes(token) ? [token] : [];
 }
 
-/** The ids that end the assistant's turn, and can't stand inside one. */
+/** The first token after a call's own, by which the model hands over to the tool. */
+function callEndingIn(prober: Prober, markers: Markers): AddedToken[] {
+  const { text, reasoning, calls } = prober.learn(replyFormat);
+  if (!calls) return [];
+  const own = markers.inFormat([calls.run.item, calls.close]);
+  const token = markers.in(beforeResult(prober)).find((one) => !own.includes(one));
+  const openings = [text, reasoning, calls].map((part) => [part?.open.own, part?.open.afterReasoning]);
+  return token && !markers.inFormat([openings, reasoning?.close, calls.run]).includes(token) ? [token] : [];
+}
+
+/** The ids that end the assistant's turn, with a call or without, and can't stand inside one. */
 export function turnEndTokens(template: Template, added: readonly AddedToken[]): number[] {
   const markers = new Markers(added);
-  return probersOf(template).flatMap((prober) => endingIn(prober, markers).map(({ id }) => id));
+  const probers = probersOf(template);
+  // A template may end a call otherwise once it is told of tools that are built into its model.
+  const calling = [...probers, proberOf(template, { builtin_tools: [] }, true)];
+  return [
+    ...probers.flatMap((prober) => endingIn(prober, markers)),
+    ...calling.flatMap((prober) => callEndingIn(prober, markers)),
+  ].map(({ id }) => id);
 }

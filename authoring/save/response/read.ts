@@ -51,7 +51,7 @@ function transformed(shape: unknown, scope: Values): unknown {
     .reduce<unknown>((value, key) => (value as Values)[key], scope);
 }
 
-function valueOf(field: ResponseField, body: string, captures: Values, types: Record<string, string>): unknown {
+function readRegion(field: ResponseField, body: string, captures: Values, types: Record<string, string>): unknown {
   const { content: parser, content_args: args = {}, transform } = field;
   if (parser === "text") return body.trim();
   const content = parser === "json" ? readJson(body, args) : readTags(body, args, types);
@@ -71,7 +71,7 @@ export function readResponse(
   const message: Values = {};
   function store(name: string, body: string, captures: Values = {}): void {
     const field = spec.fields[name];
-    const [value, earlier] = [valueOf(field, body, captures, types), message[name]];
+    const [value, earlier] = [readRegion(field, body, captures, types), message[name]];
     if (field.join !== undefined) message[name] = earlier === undefined ? value : earlier + field.join + value;
     else message[name] = field.repeats ? [...((earlier ?? []) as unknown[]), value] : value;
   }
