@@ -7,7 +7,9 @@ import { printFailure } from "./print-failure.ts";
 import { openRequestLog } from "./request-log.ts";
 import { warnOfEmptyTemplates } from "./template-source.ts";
 
-type ServeFlags = ModelFlags & HttpSettings & Pick<ServedOptions, "weights" | "specialTokens"> & { apiKey?: string[] };
+type ServeFlags = ModelFlags &
+  HttpSettings &
+  Pick<ServedOptions, "weights" | "specialTokens"> & { apiKey?: string[]; keepTokens?: boolean; keptMegabytes: number };
 
 const DAY_SECONDS = 86_400;
 
@@ -50,6 +52,13 @@ export function addServe(program: Command): void {
       upTo(DAY_SECONDS, parseCount),
       60,
     )
+    .option("--keep-tokens", "go on from the token ids of this server's own replies, when a history holds one")
+    .addOption(
+      new Option("--kept-megabytes <size>", "the memory for those ids; implies --keep-tokens")
+        .argParser(parseCount)
+        .default(256)
+        .implies({ keepTokens: true }),
+    )
     .option("--cors <origin>", "let the pages of this origin call the server; * for all (repeatable)", collectOrigin)
     .action((first: string, more: string[], flags: ServeFlags) => serve([first, ...more], flags));
 }
@@ -81,6 +90,7 @@ async function serve(sources: string[], flags: ServeFlags): Promise<void> {
   const settings = { host, port, apiKeys: apiKey, maxBodySize, maxQueue, clientTimeout, cors };
   const server = await startServer(settings, () => openAll(sources, flags), {
     defaults: generateOptions(flags),
+    keptBytes: flags.keepTokens ? flags.keptMegabytes * 1e6 : undefined,
     onError: printFailure,
     onRequest: openRequestLog(),
   });

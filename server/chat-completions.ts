@@ -1,6 +1,6 @@
 // /v1/chat/completions
 import type { TokenLogprob } from "../inference/index.ts";
-import type { DetailedReplyEvent } from "../inference/model/model.ts";
+import type { DetailedReplyEvent, StartWatcher } from "../inference/model/model.ts";
 import { type Body, readFlag } from "./body.ts";
 import { requestOf } from "./chat-request.ts";
 import { ChatCalls, type PieceWriter, withoutCustomTools } from "./custom-tools.ts";
@@ -19,6 +19,13 @@ import { readOptions } from "./options.ts";
 import { type Answer, jsonAnswer } from "./protocol.ts";
 
 type Events = AsyncIterable<DetailedReplyEvent>;
+
+interface Choices {
+  replies: Events[];
+  writer: ChatCalls;
+  /** What the answer says of the prompt. It is known once any reply has an event. */
+  ofPrompt(): object;
+}
 
 function logprobsOf(content: TokenLogprob[] | undefined): object | null {
   return content ? { content, refusal: null } : null;
@@ -47,12 +54,13 @@ async function* wholeChoice(
         refusal: null,
       };
       const logprobs = logprobsOf(event.logprobs?.content);
-      yield { choice: { index, message, logprobs, finish_reason: event.finishReason }, usage: event.usage };
+      const { finishReason, completionIds, usage } = event;
+      yield { choice: { index, message, logprobs, finish_reason: finishReason, token_ids: completionIds }, usage };
     }
   }
 }
 
-async function* wholeAnswer(head: Head, replies: Events[], writer: ChatCalls): AsyncGenerator<Answer> {
+async function* wholeAnswer(head: Head, { replies, writer, ofPrompt }: Choices): AsyncGenerator<Answer> {
   const choices: object[] = [];
   const usages: Usage[] = [];
   const finished = replies.map((events, index) => wholeChoice(events, index, writer));
@@ -60,7 +68,8 @@ async function* wholeAnswer(head: Head, replies: Events[], writer: ChatCalls): A
     choices[index] = choice;
     usages[index] = usage;
   }
-  yield jsonAnswer({ ...head, object: "chat.completion", choices, usage: totalUsage(usages, replies.length) });
+  const usage = totalUsage(usages, replies.length);
+  yield jsonAnswer({ ...head, object: "chat.completion", choices, usage, ...ofPrompt() });
 }
 
 /** Undefined for an event that adds nothing: a whole call has come in pieces before. */
@@ -71,16 +80,17 @@ function deltaOf(event: DetailedReplyEvent, pieceOf: PieceWriter): object | unde
   return piece && { tool_calls: [piece] };
 }
 
-async function* streamedAnswer(chunks: Chunks, replies: Events[], writer: ChatCalls): AsyncGenerator<Answer> {
+async function* streamedAnswer(chunks: Chunks, { replies, writer, ofPrompt }: Choices): AsyncGenerator<Answer> {
   const usages: Usage[] = [];
   /** For each choice that has started, how many of its tokens' log probabilities are sent. */
   const scoredSoFar: number[] = [];
   const pieceWriters = replies.map(() => writer.pieces());
   for await (const [index, event] of interleave(replies)) {
-    const chunk = (delta: object, scored?: TokenLogprob[], finishReason: string | null = null): Answer =>
-      chunks.of([{ index, delta, logprobs: logprobsOf(scored), finish_reason: finishReason }]);
+    const choice = (delta: object, scored?: TokenLogprob[], more?: object): object[] => [
+      { index, delta, logprobs: logprobsOf(scored), finish_reason: null, ...more },
+    ];
     // Until the model has answered, the request may yet be refused with a status.
-    if (scoredSoFar[index] === undefined) yield chunk({ role: "assistant", content: "" });
+    if (scoredSoFar[index] === undefined) yield chunks.of(choice({ role: "assistant", content: "" }), ofPrompt());
     const sent = scoredSoFar[index] ?? 0;
     // The last event has every token, of which only those that no piece had are sent.
     const scored = event.logprobs?.content.slice(event.type === "done" ? sent : 0);
@@ -88,14 +98,17 @@ async function* streamedAnswer(chunks: Chunks, replies: Events[], writer: ChatCa
     const delta = deltaOf(event, pieceWriters[index]);
     if (event.type === "done") {
       usages[index] = event.usage;
-      yield chunk({}, scored, event.finishReason);
-    } else if (delta || scored?.length) yield chunk(delta ?? {}, scored);
+      // The pieces have had every id.
+      const ending = { finish_reason: event.finishReason, token_ids: event.completionIds && [] };
+      yield chunks.of(choice({}, scored, ending));
+    } else if (delta || scored?.length || event.completionIds?.length)
+      yield chunks.of(choice(delta ?? {}, scored, { token_ids: event.completionIds }));
   }
   yield* chunks.end(totalUsage(usages, replies.length));
 }
 
 export function completeChat(
-  { name, model, defaults, variables, reserve }: Generation,
+  { name, model, defaults, variables, notices, reserve }: Generation,
   body: Body,
 ): AsyncIterable<Answer> {
   const request = requestOf(body, model.tokenizer.template, variables);
@@ -103,9 +116,16 @@ export function completeChat(
   const options = { ...defaults, ...readOptions(withoutCustomTools(body)), callPieces: isStreamed };
   const count = readChoiceCount(body);
   reserve(count);
-  const replies = optionsOfChoices(options, count).map((each) => model.stream(request, each));
+  let promptIds: readonly number[] | undefined;
+  const watch: StartWatcher = (_, ids) => {
+    if (options.returnTokenIds) promptIds = ids;
+  };
+  const choices = {
+    replies: optionsOfChoices(options, count).map((each) => model.stream(request, each, watch)),
+    writer: new ChatCalls(body),
+    ofPrompt: () => ({ prompt_token_ids: promptIds, ...notices }),
+  };
   const head = headOf("chatcmpl", name);
-  const writer = new ChatCalls(body);
-  if (!isStreamed) return wholeAnswer(head, replies, writer);
-  return streamedAnswer(new Chunks({ ...head, object: "chat.completion.chunk" }, body), replies, writer);
+  if (!isStreamed) return wholeAnswer(head, choices);
+  return streamedAnswer(new Chunks({ ...head, object: "chat.completion.chunk" }, body), choices);
 }

@@ -18,6 +18,8 @@ export interface Generation {
   defaults: GenerateOptions;
   /** Template variables for all requests. */
   variables?: Body;
+  /** Fields of chatc's own for the response. They are known once its prompt is, before the reply's first event. */
+  notices: Body;
   /** Adds fields to the request's line in the log. */
   note(fields: LogFields): void;
   /** Counts the request as this many in the queue. */
@@ -106,11 +108,11 @@ export class Chunks {
     this.withUsage = readFlag(readObject(body, "stream_options"), "include_usage");
   }
 
-  of(choices: object[], usage: object | null = null): Answer {
-    return { event: JSON.stringify({ ...this.head, choices, ...(this.withUsage && { usage }) }) };
+  of(choices: object[], fields?: object): Answer {
+    return { event: JSON.stringify({ ...this.head, choices, ...(this.withUsage && { usage: null }), ...fields }) };
   }
 
   end(usage: object): Answer[] {
-    return [...(this.withUsage ? [this.of([], usage)] : []), { event: "[DONE]" }];
+    return [...(this.withUsage ? [this.of([], { usage })] : []), { event: "[DONE]" }];
   }
 }

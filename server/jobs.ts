@@ -1,10 +1,13 @@
 import { setMaxListeners } from "node:events";
 import { setImmediate } from "node:timers/promises";
+import type { ReplyMeter } from "../inference/model/token-loop.ts";
 import type { GenerateOptions } from "../inference/options/options.ts";
 import { ApiError, badField, shuttingDown, unknownModel } from "./api-error.ts";
 import { type Body, readBody } from "./body.ts";
 import { cacheSaltOf } from "./cache-salt.ts";
 import { completeChat } from "./chat-completions.ts";
+import { memoryOf } from "./kept/memory.ts";
+import type { KeptReplies } from "./kept/store.ts";
 import { countTokens, createMessage } from "./messages/messages.ts";
 import { applyTemplate, detokenize, tokenize } from "./prompts.ts";
 import { type Answer, type Job, type JobRoute, jsonAnswer, type LogFields, type Report } from "./protocol.ts";
@@ -47,6 +50,7 @@ export class Jobs {
     private readonly served: Served[],
     private readonly defaults: GenerateOptions,
     private readonly onError: (error: unknown) => void,
+    private readonly kept?: KeptReplies,
   ) {}
 
   async run(job: Job): Promise<void> {
@@ -93,15 +97,23 @@ export class Jobs {
     const note = (fields: LogFields): void => report(job, { report: "note", fields });
     note({ model: served.name });
     const cacheSalt = cacheSaltOf(job.credentials, body);
+    const notices: Body = {};
+    const memory =
+      this.kept &&
+      memoryOf(this.kept, served, cacheSalt, (outcome) => {
+        notices.kept_tokens = outcome;
+        note({ kept_status: outcome.status, kept_tokens: outcome.count });
+      });
     if (needsNoWeights(route)) {
-      const work = (): object => INSPECTORS[route](served, body, this.defaults);
+      const work = (): object => ({ ...INSPECTORS[route](served, body, this.defaults, memory), ...notices });
       return yield jsonAnswer(served.tokenizer ? served.tokenizer.encoder.withSalt(cacheSalt, work) : work());
     }
     const { name, variables } = served;
-    const model = served.model?.forRequest({
+    const meter: ReplyMeter = {
       onFirstToken: () => report(job, { report: "first-token", model: name }),
       onEnd: (measure) => report(job, { report: "reply", model: name, ...measure }),
-    });
+    };
+    const model = served.model?.forRequest(meter, memory);
     if (!model) throw noWeights(name);
     let free = (): void => {};
     function reserve(replies: number): void {
@@ -112,7 +124,16 @@ export class Jobs {
     const refusalOf = (error: unknown): ApiError => this.refuse(error, job, signal);
     try {
       yield* GENERATORS[route](
-        { name, model, defaults: { ...this.defaults, cacheSalt, signal }, variables, note, reserve, refusalOf },
+        {
+          name,
+          model,
+          defaults: { ...this.defaults, cacheSalt, signal },
+          variables,
+          notices,
+          note,
+          reserve,
+          refusalOf,
+        },
         body,
       );
     } finally {

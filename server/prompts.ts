@@ -1,6 +1,7 @@
 // /apply-template, /tokenize and /detokenize
 
 import { isUtf8 } from "node:buffer";
+import type { ReplyMemory } from "../inference/model/model.ts";
 import type { GenerateOptions } from "../inference/options/options.ts";
 import type { PromptTokenizer } from "../inference/tokenizer/chat-tokenizer.ts";
 import { findForgery } from "../inference/tokenizer/forged.ts";
@@ -48,8 +49,14 @@ function textIds({ encoder, vocabulary }: PromptTokenizer, body: Body): number[]
   });
 }
 
-function chatIds(served: Served, tokenizer: PromptTokenizer, body: Body, defaults: GenerateOptions): number[] {
-  const { ids } = tokenizer.prepare(
+function chatIds(
+  served: Served,
+  tokenizer: PromptTokenizer,
+  body: Body,
+  defaults: GenerateOptions,
+  memory?: ReplyMemory,
+): number[] {
+  const { ids } = (memory ?? tokenizer).prepare(
     requestOf(body, served.template, served.variables),
     optionsOf(served, body, defaults),
   );
@@ -68,10 +75,10 @@ function tokenizerOf({ name, tokenizer }: Served): PromptTokenizer {
   throw new ApiError(400, message, { param: "model", code: "no_tokenizer" });
 }
 
-export function tokenize(served: Served, body: Body, defaults: GenerateOptions): object {
+export function tokenize(served: Served, body: Body, defaults: GenerateOptions, memory?: ReplyMemory): object {
   const [tokenizer, { contextLength }] = [tokenizerOf(served), served];
   const { vocabulary } = tokenizer;
-  const ids = body.messages == null ? textIds(tokenizer, body) : chatIds(served, tokenizer, body, defaults);
+  const ids = body.messages == null ? textIds(tokenizer, body) : chatIds(served, tokenizer, body, defaults, memory);
   return {
     tokens: readFlag(body, "with_pieces") ? ids.map((id) => ({ id, piece: pieceOf(vocabulary, id) })) : ids,
     count: ids.length,

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import type { GenerateOptions } from "../inference/options/options.ts";
 import { Thread } from "../workers/thread.ts";
 import { Jobs } from "./jobs.ts";
+import { KeptReplies } from "./kept/store.ts";
 import { GRACE_MS, type HttpEvent, type HttpMethods, type HttpSettings, type LogFields } from "./protocol.ts";
 import type { Served } from "./sources.ts";
 
@@ -10,6 +11,8 @@ const ENTRY = { source: "server/http/worker.ts", built: "dist/serve-worker.js" }
 export interface ServerOptions {
   /** For what a request leaves unsaid. */
   defaults?: GenerateOptions;
+  /** The bytes in which replies' ids are kept, for later requests to go on from. Without it, none are. */
+  keptBytes?: number;
   /** Hears of each failure that is no client's doing. The server goes on. */
   onError(error: unknown): void;
   /** Is given each request's line of the log, once its response has ended. */
@@ -28,7 +31,7 @@ export interface Server {
 export async function startServer(
   settings: HttpSettings,
   load: () => Promise<Served[]>,
-  { defaults = {}, onError, onRequest }: ServerOptions,
+  { defaults = {}, keptBytes, onError, onRequest }: ServerOptions,
 ): Promise<Server> {
   const http = new Thread<HttpMethods>(ENTRY, { workerData: settings });
   try {
@@ -36,7 +39,7 @@ export async function startServer(
     http.worker.on("message", (event: HttpEvent) => event.type === "error" && onError(event.error));
     http.worker.on("message", (event: HttpEvent) => event.type === "request" && onRequest?.(event.line));
     const served = await load();
-    const jobs = new Jobs(served, defaults, onError);
+    const jobs = new Jobs(served, defaults, onError, keptBytes ? new KeptReplies(keptBytes) : undefined);
     const closed = once(http.worker, "exit").finally(() => {
       jobs.abortAll();
       return Promise.all(served.map(({ model }) => model?.dispose()));

@@ -94,9 +94,10 @@ function logprobsWriter(): (scored: TokenLogprob[]) => object {
 }
 
 async function* joined(pieces: Pieces): Pieces {
-  const whole: TextPiece = { text: "", logprobs: [] };
-  for await (const { text, logprobs, end } of pieces) {
+  const whole: TextPiece = { text: "", ids: [], logprobs: [] };
+  for await (const { text, ids, logprobs, end } of pieces) {
     whole.text += text;
+    for (const id of ids) whole.ids.push(id);
     for (const scored of logprobs) whole.logprobs.push(scored);
     if (end) yield { ...whole, end };
   }
@@ -106,20 +107,27 @@ interface Choices {
   replies: Pieces[];
   perPrompt: number;
   hasLogprobs: boolean;
+  /** Each prompt's ids, if the request asks for ids. */
+  promptIds?: number[][];
 }
 
 /** With no `chunks`, the answer is whole. */
 async function* answer(
   head: Head,
-  { replies, perPrompt, hasLogprobs }: Choices,
+  { replies, perPrompt, hasLogprobs, promptIds }: Choices,
   chunks?: Chunks,
 ): AsyncGenerator<Answer> {
   const choices: object[] = [];
   const usages: Usage[] = [];
   const writers = replies.map(logprobsWriter);
-  for await (const [index, { text, logprobs, end }] of interleave(chunks ? replies : replies.map(joined))) {
+  for await (const [index, { text, ids, logprobs, end }] of interleave(chunks ? replies : replies.map(joined))) {
     const scored = hasLogprobs ? writers[index](logprobs) : null;
-    choices[index] = { index, text, logprobs: scored, finish_reason: end?.finishReason ?? null };
+    // As in vLLM, a choice's first chunk has its prompt's ids.
+    const tokens = promptIds && {
+      prompt_token_ids: choices[index] ? null : promptIds[Math.floor(index / perPrompt)],
+      token_ids: ids,
+    };
+    choices[index] = { index, text, logprobs: scored, finish_reason: end?.finishReason ?? null, ...tokens };
     if (end) usages[index] = end.usage;
     if (chunks) yield chunks.of([choices[index]]);
   }
@@ -136,14 +144,14 @@ export function completeText({ name, model, defaults, reserve }: Generation, bod
   if (echoes && hasLogprobs)
     badField("echo", "can't be used with logprobs: a prompt's tokens are not scored", "unsupported");
   reserve(prompts.length * perPrompt);
-  const replies = prompts.flatMap((prompt) => {
-    const ids = model.tokenizer.encoder.withSalt(options.cacheSalt, () => idsOf(prompt, model, body));
-    const choices = optionsOfChoices(options, perPrompt).map((each) => model.complete(ids, each));
+  const ids = model.tokenizer.encoder.withSalt(options.cacheSalt, () => prompts.map((one) => idsOf(one, model, body)));
+  const replies = prompts.flatMap((prompt, place) => {
+    const choices = optionsOfChoices(options, perPrompt).map((each) => model.complete(ids[place], each));
     if (!echoes) return choices;
     const text = typeof prompt === "string" ? prompt : model.tokenizer.decode(prompt);
     return choices.map((pieces) => echoed(text, pieces));
   });
   const head = { ...headOf("cmpl", name), object: "text_completion" };
   const chunks = readFlag(body, "stream") ? new Chunks(head, body) : undefined;
-  return answer(head, { replies, perPrompt, hasLogprobs }, chunks);
+  return answer(head, { replies, perPrompt, hasLogprobs, promptIds: options.returnTokenIds ? ids : undefined }, chunks);
 }

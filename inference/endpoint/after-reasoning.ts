@@ -1,7 +1,7 @@
 // With --reasoning-parser, vLLM starts a grammar only after the reasoning's closer, in the prompt or in the reply. A
 // grammar of the whole reply would then start in the wrong place, or never. So the reasoning is asked for with no
 // grammar, and the rest in a second request, whose prompt ends with the closer.
-import type { Job, JobEvent, SplitConstraint } from "../engine/job.ts";
+import type { Job, JobEvent, Picked, SplitConstraint } from "../engine/job.ts";
 
 import type { Vocabulary } from "../tokenizer/vocabulary.ts";
 
@@ -27,7 +27,7 @@ export async function holdsGrammarsBack(
 }
 
 /** A token of ours, which had no rival. */
-function forced(token: number, { topLogprobs }: Job): JobEvent {
+function forced(token: number, { topLogprobs }: Job): Picked {
   return topLogprobs === undefined ? { token } : { token, logprobs: { logprob: 0, top: [] } };
 }
 
@@ -76,10 +76,15 @@ export async function* constrainedAfterReasoning(
 
     if ("token" in event && thought.push(event.token) >= job.limit) return;
   }
+  const empty = [...split.opening, ...split.closing];
+  // The answer is drawn after the empty reasoning, so exact ids must have it.
+  for (const token of job.needsExactIds && !thought.length ? empty : []) {
+    yield { ...forced(token, job), onlyFor: "model" };
+    if (thought.push(token) >= job.limit) return;
+  }
   const rest = {
     ...job,
-    // Only the server sees empty reasoning.
-    prompt: [...job.prompt, ...(thought.length ? thought : [...split.opening, ...split.closing])],
+    prompt: [...job.prompt, ...(thought.length ? thought : empty)],
     limit: job.limit - thought.length,
     minNewTokens: Math.max((job.minNewTokens ?? 0) - thought.length, 0),
     constraint: { tag: split.rest },

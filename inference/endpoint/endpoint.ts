@@ -96,7 +96,8 @@ async function* reply(server: Discovery, job: Job, signal: AbortSignal): AsyncGe
     if (outcome === "paused" && tokens.length === given) throw client.error("crashed", "ended a reply with no token");
     if (outcome === "paused" && job.constraint) {
       // The grammar has allowed the end, and would start over in another request.
-      yield* job.endTokens.slice(0, 1).map((token) => ({ token }));
+      const standIn = job.needsExactIds && ({ onlyFor: "reader" } as const);
+      yield* job.endTokens.slice(0, 1).map((token) => ({ token, ...standIn }));
       return;
     }
   }

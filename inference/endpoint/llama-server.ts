@@ -103,6 +103,22 @@ async function* restOf(
   return stop_type === "limit" ? "length" : "paused";
 }
 
+/** The `count` tokens after `given` when a seeded request is made again, or undefined if its reply starts otherwise. */
+async function repeatedAfter(
+  { client }: Served,
+  request: object,
+  given: number[],
+  count: number,
+  signal: AbortSignal,
+): Promise<number[] | undefined> {
+  const { tokens } = await client.json<Completion>(
+    "completion",
+    { ...request, n_predict: given.length + count },
+    signal,
+  );
+  return given.every((token, place) => token === tokens[place]) ? tokens.slice(given.length) : undefined;
+}
+
 export const llamaServer: Dialect = {
   textField: "content",
   knowsEndTokens: true,
@@ -122,10 +138,8 @@ export const llamaServer: Dialect = {
 
     const request = {
       ...requestFor(served, job),
-      ...(job.constraint && {
-        ...(await import("./gbnf.ts")).grammarFields(job.constraint.tag),
-        seed: job.seed ?? randomInt(2 ** 31 - 1),
-      }),
+      ...(job.constraint && (await import("./gbnf.ts")).grammarFields(job.constraint.tag)),
+      ...((job.constraint || job.needsExactIds) && { seed: job.seed ?? randomInt(2 ** 31 - 1) }),
     };
     for await (const event of client.events<Completion>("completion", { ...request, stream: true }, signal)) {
       if (event.timings?.cache_n !== undefined) yield { cachedTokens: event.timings.cache_n };
@@ -139,8 +153,8 @@ export const llamaServer: Dialect = {
       }
       const next = streamed(event.tokens[0], probabilities, job.topLogprobs);
       const runs = unseen === 1 ? [[]] : withheldRuns(vocabulary, probabilities.bytes, unseen - 1, next.token);
-      // A greedy choice can be made again. A sampled one can't, and every run spells the same text.
-      const asksAgain = runs.length > 1 && job.sampling.temperature === 0 && !job.constraint;
+      // A greedy choice is cheap to make again. A sampled one is not, and every run spells the same text.
+      const asksAgain = runs.length > 1 && (job.needsExactIds || (job.sampling.temperature === 0 && !job.constraint));
       const tokens = asksAgain ? undefined : runs.at(0);
       if (!tokens || (tokens.length && job.topLogprobs !== undefined)) {
         gap = { count: unseen, tokens, next: tokens && next };
@@ -153,6 +167,8 @@ export const llamaServer: Dialect = {
     if (job.constraint) return yield* restOf(served, job, request, context, signal);
 
     // An answer that isn't streamed has every id.
+    if (job.needsExactIds && job.sampling.temperature > 0)
+      gap.tokens ??= await repeatedAfter(served, request, context.slice(job.prompt.length), gap.count, signal);
     const again = requestFor(served, { ...job, prompt: context, limit: gap.count });
     for (const token of gap.tokens ?? (await client.json<Completion>("completion", again, signal)).tokens) {
       yield await scored(served, { ...job, prompt: context }, token, signal);

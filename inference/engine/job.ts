@@ -27,6 +27,8 @@ export interface Job extends SamplingJob {
   speculate?: boolean;
   /** Nothing that is cached for a job serves one with another salt. */
   cacheSalt?: string;
+  /** Whether the tokens must be the model's own sequence, id for id, where others with the same text cost less. */
+  needsExactIds?: boolean;
 }
 
 export interface Picked extends Generated {
@@ -34,6 +36,11 @@ export interface Picked extends Generated {
   drafted?: number;
   /** Whether the draft had this token. */
   isAccepted?: boolean;
+  /**
+   * Set only for a job that needs exact ids. "model" is a token that the model was given, and that says nothing in the
+   * reply. "reader" stands in for an end token that only a server knows.
+   */
+  onlyFor?: "model" | "reader";
 }
 
 /** The count of the prompt's tokens that came from the cache may come before, among or after the tokens. */

@@ -10,14 +10,11 @@ import type { Vocabulary } from "../tokenizer/vocabulary.ts";
 import { checkIds } from "./check-ids.ts";
 import { BadOption, planSampling } from "./plan.ts";
 import type { Settings } from "./settings.ts";
-import type { TokenLogprob } from "./token-logprobs.ts";
-import { type ReplyMeter, TokenLoop, type TokenReader, type Usage } from "./token-loop.ts";
+import { type ReplyMeter, TokenLoop, type TokenReader, type Tokens, type Usage } from "./token-loop.ts";
 
-/** New text, in whole characters. The last piece says why the text ends. */
-export interface TextPiece {
+/** New text, in whole characters, with the tokens that came since the last piece. The last piece says why the text ends. */
+export interface TextPiece extends Tokens {
   text: string;
-  /** If asked for: the tokens that came since the last piece. */
-  logprobs: TokenLogprob[];
   end?: { finishReason: "stop" | "length"; usage: Usage };
 }
 
@@ -60,6 +57,7 @@ export function createCompleter(
     const {
       maxNewTokens,
       stop,
+      returnTokenIds,
       controlTokens: _,
       constraints: __,
       callPieces: ___,
@@ -70,15 +68,15 @@ export function createCompleter(
     if (unknown !== undefined)
       throw new BadOption("prompt", `has the id ${unknown}, but the model's ids end at ${vocabularySize - 1}`);
     const limit = Math.min(maxNewTokens, roomForReply(prompt.length, contextLength));
-    const job = { ...chosen, prompt, endTokens, limit };
+    const job = { ...chosen, prompt, endTokens, limit, needsExactIds: returnTokenIds };
     checkIds(job, tokenizer, vocabularySize);
 
     async function* pieces(): AsyncGenerator<TextPiece> {
       const reader = textReader(vocabulary, prompt, stop, skipSpecialTokens);
-      const loop = new TokenLoop(engine, vocabulary, job, reader, options.signal, meter);
-      for await (const [text, logprobs] of loop) yield { text, logprobs };
+      const loop = new TokenLoop(engine, vocabulary, job, reader, { signal: options.signal, meter, returnTokenIds });
+      for await (const [text, tokens] of loop) yield { text, ...tokens };
       const finishReason = loop.endedBy === "length" ? "length" : "stop";
-      yield { text: "", logprobs: loop.takeLogprobs(), end: { finishReason, usage: loop.usage } };
+      yield { text: "", ...loop.takeTokens(), end: { finishReason, usage: loop.usage } };
     }
     return pieces();
   };

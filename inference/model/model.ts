@@ -17,8 +17,8 @@ import { planSampling } from "./plan.ts";
 import { optionsIn } from "./request-options.ts";
 import type { Settings } from "./settings.ts";
 import type { TokenLogprob } from "./token-logprobs.ts";
-import { type ReplyMeter, TokenLoop, type Usage } from "./token-loop.ts";
-import { wholeMessage, withOneCall } from "./whole-reply.ts";
+import { type ReplyMeter, TokenLoop, type Tokens, type Usage } from "./token-loop.ts";
+import { wholeMessage, withFirstCall, withOneCall } from "./whole-reply.ts";
 
 export interface Reply {
   /** A continued message is whole: its given start, then the new text. */
@@ -31,15 +31,21 @@ export interface Reply {
   /** The stop string that ended the reply, if one did. */
   stopString?: string;
   usage: Usage;
-  /** If asked for: every token generated, but the end token. */
+  /** If asked for: every token generated. The end token is among them only with `returnTokenIds`. */
   logprobs?: { content: TokenLogprob[] };
+  /** With `returnTokenIds`: the ids that the model was given. */
+  promptIds?: number[];
+  /** With `returnTokenIds`: the ids that it wrote, with the end token, or with those of a stop string. */
+  completionIds?: number[];
 }
 
-/** With the option `logprobs`, a piece has the tokens that came since the last piece. */
-export type ReplyEvent = (ReplyPiece & Pick<Reply, "logprobs">) | ({ type: "done" } & Reply);
+type PieceTokens = Pick<Reply, "logprobs" | "completionIds">;
+
+/** With the option `logprobs` or `returnTokenIds`, a piece has the tokens that came since the last piece. */
+export type ReplyEvent = (ReplyPiece & PieceTokens) | ({ type: "done" } & Reply);
 
 /** What `stream` gives with the option `callPieces`. */
-export type DetailedReplyEvent = ReplyEvent | (CallPiece & Pick<Reply, "logprobs">);
+export type DetailedReplyEvent = ReplyEvent | (CallPiece & PieceTokens);
 
 /** Where a model runs. */
 export interface Placement {
@@ -63,17 +69,26 @@ export interface ChatModel extends Placement {
   dispose(): Promise<void>;
 }
 
-/** Is given a reply's usage before its first token. The counts grow as the reply goes on. */
-export type UsageWatcher = (usage: Readonly<Usage>) => void;
+/** Is given a reply's usage and prompt before its first token. The counts grow as the reply goes on. */
+export type StartWatcher = (usage: Readonly<Usage>, promptIds: readonly number[]) => void;
+
+export type Prompt = ReturnType<PromptTokenizer["prepare"]>;
+export type PromptOptions = NonNullable<Parameters<PromptTokenizer["prepare"]>[1]>;
+
+/** Takes the place of a tokenizer's `prepare`, so that a prompt can start with the ids of an earlier reply. */
+export interface ReplyMemory {
+  /** `remember` is given each reply to the prompt that has ended, before the caller hears of its end. */
+  prepare(request: Request, options: PromptOptions): Prompt & Pick<Prepared, "remember">;
+}
 
 /** A ChatModel, with all of its tokenizer in view. */
 export interface PromptModel extends ChatModel {
   readonly tokenizer: PromptTokenizer;
   stream: ChatModel["stream"] &
-    ((request: Request, options: GenerateOptions, watch: UsageWatcher) => AsyncIterable<DetailedReplyEvent>);
+    ((request: Request, options: GenerateOptions, watch: StartWatcher) => AsyncIterable<DetailedReplyEvent>);
   complete: Complete;
   /** The model for one request to a service. Its choices, which differ only in their seeds, are prepared once. */
-  forRequest(meter: ReplyMeter): PromptModel;
+  forRequest(meter: ReplyMeter, memory?: ReplyMemory): PromptModel;
   /** Whether its engine could run a job now. */
   isUp(): Promise<boolean>;
 }
@@ -82,6 +97,8 @@ interface Prepared extends Pick<ReplyConstraint, "checkServerObeyed"> {
   plan: Plan;
   job: Job;
   reading: Reading;
+  returnTokenIds: boolean | undefined;
+  remember?(message: ReplyMessage, completionIds: number[]): void;
 }
 
 type Prepare = (request: Request, options: GenerateOptions) => Promise<Prepared>;
@@ -114,15 +131,17 @@ export function createChatModel(
   }
 
   /** All of a reply's preparation that its seed plays no part in. */
-  async function prepare(request: Request, options: GenerateOptions): Promise<Prepared> {
+  async function prepare(request: Request, options: GenerateOptions, memory?: ReplyMemory): Promise<Prepared> {
     const chosen = planSampling({ ...options, ...optionsIn(template, request, options) }, settings.defaults);
-    const { stop, maxNewTokens, controlTokens, constraints, callPieces, ...sampling } = chosen;
+    const { stop, maxNewTokens, controlTokens, constraints, callPieces, returnTokenIds, ...sampling } = chosen;
+    const prompts: ReplyMemory = memory ?? tokenizer;
     const {
       plan,
       adapted,
       ids: prompt,
+      remember,
     } = tokenizer.encoder.withSalt(chosen.cacheSalt, () =>
-      tokenizer.prepare(request, { ...constraints, controlTokens, emulateTools, contextLength }),
+      prompts.prepare(request, { ...constraints, controlTokens, emulateTools, contextLength }),
     );
     const { variables, continues, tools } = plan.chat;
     const told = {
@@ -138,6 +157,7 @@ export function createChatModel(
       ...constrained,
       prompt,
       endTokens,
+      needsExactIds: returnTokenIds || memory !== undefined,
       limit: Math.min(maxNewTokens, roomForReply(prompt.length, contextLength)),
     };
     checkIds(job, tokenizer, settings.vocabularySize ?? tokenizer.vocabulary.size);
@@ -149,34 +169,42 @@ export function createChatModel(
       prompt: adapted.prompt,
       markersMayBeSpelled: checkServerObeyed !== undefined,
     });
-    return { plan, job, reading, checkServerObeyed };
+    return { plan, job, reading, returnTokenIds, remember, checkServerObeyed };
   }
 
   async function* reply(
-    { plan, job, reading, checkServerObeyed }: Prepared,
+    { plan, job, reading, returnTokenIds, remember, checkServerObeyed }: Prepared,
     { seed, signal }: GenerateOptions,
     meter: ReplyMeter | undefined,
-    watch: UsageWatcher | undefined,
+    watch: StartWatcher | undefined,
   ): AsyncGenerator<DetailedReplyEvent> {
     const reader = new ReplyReader(reading);
-    const loop = new TokenLoop(engine, tokenizer.vocabulary, { ...job, seed: seed ?? job.seed }, reader, signal, meter);
-    watch?.(loop.usage);
-    const isScored = job.topLogprobs !== undefined;
-    for await (const [piece, content] of loop) yield isScored ? { ...piece, logprobs: { content } } : piece;
+    const seeded = { ...job, seed: seed ?? job.seed };
+    const loop = new TokenLoop(engine, tokenizer.vocabulary, seeded, reader, { signal, meter, returnTokenIds });
+    watch?.(loop.usage, job.prompt);
+    const asked = ({ ids, logprobs }: Tokens): PieceTokens => ({
+      ...(job.topLogprobs !== undefined && { logprobs: { content: logprobs } }),
+      ...(returnTokenIds && { completionIds: ids }),
+    });
+    for await (const [piece, tokens] of loop) yield { ...piece, ...asked(tokens) };
+    const rest = loop.takeTokens();
+    if (returnTokenIds && rest.ids.length) yield { type: "content", text: "", ...asked(rest) };
     const { message, stopString } = reader;
     const { endedBy, usage } = loop;
     if (endedBy === "end-token") checkServerObeyed?.(message);
     const finishReason = endedBy === "length" ? "length" : message.tool_calls ? "tool_calls" : "stop";
-    const logprobs = isScored && { logprobs: { content: loop.logprobs } };
     const ending = { finishReason, ...(stopString !== undefined && { stopString }) } as const;
-    yield { type: "done", message: wholeMessage(plan.chat, message), ...ending, usage, ...logprobs };
+    const whole = wholeMessage(plan.chat, message);
+    remember?.(plan.isParallel ? whole : withFirstCall(whole), loop.ids);
+    const prompt = returnTokenIds && { promptIds: [...job.prompt] };
+    yield { type: "done", message: whole, ...ending, usage, ...prompt, ...asked(loop) };
   }
 
   function modelWith(preparing: Prepare, meter?: ReplyMeter): PromptModel {
     async function* stream(
       request: Request,
       options: GenerateOptions = {},
-      watch?: UsageWatcher,
+      watch?: StartWatcher,
     ): AsyncGenerator<DetailedReplyEvent> {
       const prepared = await preparing(request, options);
       const events = reply(prepared, options, meter, watch);
@@ -196,7 +224,11 @@ export function createChatModel(
       generate,
       stream: stream as PromptModel["stream"],
       complete: createCompleter(engine, tokenizer, { ...settings, endTokens: ownEndTokens, contextLength }, meter),
-      forRequest: (own) => modelWith(oncePerRequest(prepare), own),
+      forRequest: (own, memory) =>
+        modelWith(
+          oncePerRequest((request, options) => prepare(request, options, memory)),
+          own,
+        ),
       isUp: async () => (await engine.isUp?.()) ?? true,
       dispose: () => engine.dispose(),
     };

@@ -31,6 +31,7 @@ export interface SamplingPlan {
   speculate: boolean | undefined;
   /** Undefined for no log probabilities at all. */
   topLogprobs: number | undefined;
+  returnTokenIds: boolean | undefined;
   stop: readonly string[];
   controlTokens: ControlTokens;
   constraints: Constraints;
@@ -85,7 +86,7 @@ export function planSampling(options: GenerateOptions, defaults: Defaults): Samp
   const given = checkOptions(REPLY_OPTIONS, options);
   const chosen = { ...defaultsOf(REPLY_OPTIONS), ...defaults.choices, ...given } as Chosen;
   const { toolChoice, responseFormat, parallelToolCalls, callPieces = false, cacheSalt, ...others } = chosen;
-  const { minNewTokens, speculate, ...free } = others;
+  const { minNewTokens, speculate, returnTokenIds, ...free } = others;
   const { maxNewTokens, seed, stop, controlTokens, topLogprobs = 0, logprobs = topLogprobs > 0, ...sampling } = free;
   // An option that only sampling reads asks for sampling.
   const sample = defaults.sample || (given.temperature ?? given.topK ?? given.topP ?? given.minP) !== undefined;
@@ -97,6 +98,7 @@ export function planSampling(options: GenerateOptions, defaults: Defaults): Samp
     banned: defaults.banned,
     speculate,
     topLogprobs: logprobs ? topLogprobs : undefined,
+    returnTokenIds,
     stop: [stop].flat().filter(Boolean),
     controlTokens,
     constraints: { toolChoice, responseFormat, parallelToolCalls },

@@ -38,22 +38,36 @@ export interface ReplyMeter {
   onEnd(measure: ReplyMeasure): void;
 }
 
-/** Runs a job when it is iterated. Each piece comes with the logprobs of the tokens since the last piece. */
+/** Some of a reply's tokens. */
+export interface Tokens {
+  ids: number[];
+  /** Empty unless the job asks for them. */
+  logprobs: TokenLogprob[];
+}
+
+interface LoopOptions {
+  signal?: AbortSignal;
+  meter?: ReplyMeter;
+  /** Whether `logprobs` has every token of `ids`, and not only those that the reply's text is made of. */
+  returnTokenIds?: boolean;
+}
+
+/** Runs a job when it is iterated. Each piece comes with the tokens since the last piece. */
 export class TokenLoop<Piece> {
   readonly usage: Usage;
-  /** Of every token but the end token, if the job asks for them. */
+  /** With the end token, or up to the token that completed a stop string. */
+  readonly ids: number[] = [];
   readonly logprobs: TokenLogprob[] = [];
   /** What ended the reply, once the loop is over. */
   endedBy: "end-token" | "stop-string" | "length" = "length";
-  #givenLogprobs = 0;
+  #given = { ids: 0, logprobs: 0 };
 
   constructor(
     private readonly engine: Engine,
     private readonly vocabulary: Vocabulary,
     private readonly job: Job,
     private readonly reader: TokenReader<Piece>,
-    private readonly signal?: AbortSignal,
-    private readonly meter?: ReplyMeter,
+    private readonly options: LoopOptions,
   ) {
     this.usage = {
       promptTokens: job.prompt.length,
@@ -64,38 +78,43 @@ export class TokenLoop<Piece> {
     };
   }
 
-  /** The logprobs that no piece has had yet. */
-  takeLogprobs(): TokenLogprob[] {
-    const fresh = this.logprobs.slice(this.#givenLogprobs);
-    this.#givenLogprobs = this.logprobs.length;
+  /** The tokens that no piece has had yet. */
+  takeTokens(): Tokens {
+    const fresh = { ids: this.ids.slice(this.#given.ids), logprobs: this.logprobs.slice(this.#given.logprobs) };
+    this.#given = { ids: this.ids.length, logprobs: this.logprobs.length };
     return fresh;
   }
 
-  async *[Symbol.asyncIterator](): AsyncGenerator<[Piece, TokenLogprob[]]> {
+  async *[Symbol.asyncIterator](): AsyncGenerator<[Piece, Tokens]> {
     const { job, reader, usage } = this;
+    const { signal, meter, returnTokenIds } = this.options;
     let endToken: number | undefined;
     let start = 0;
-    for await (const event of this.engine.generate(job, this.signal)) {
+    for await (const event of this.engine.generate(job, signal)) {
       if ("cachedTokens" in event) {
         usage.cachedTokens = event.cachedTokens;
         continue;
       }
+      if (event.onlyFor === "reader") {
+        endToken = event.token;
+        continue;
+      }
+      this.ids.push(event.token);
       if (!usage.completionTokens++) {
         start = performance.now();
-        this.meter?.onFirstToken();
+        meter?.onFirstToken();
       }
       usage.draftedTokens += event.drafted ?? 0;
       if (event.isAccepted) usage.acceptedTokens++;
       // The loop goes on after an end token, since the count of cached tokens may follow it.
       if (job.endTokens.includes(event.token)) endToken = event.token;
-      else {
-        this.logprobs.push(...describeLogprobs(this.vocabulary, event));
-        for (const piece of reader.push(event.token)) yield [piece, this.takeLogprobs()];
-      }
+      const isRead = endToken === undefined && event.onlyFor !== "model";
+      if (isRead || returnTokenIds) this.logprobs.push(...describeLogprobs(this.vocabulary, event));
+      if (isRead) for (const piece of reader.push(event.token)) yield [piece, this.takeTokens()];
       if (reader.stopped) break;
     }
-    for (const piece of reader.end(endToken)) yield [piece, this.takeLogprobs()];
+    for (const piece of reader.end(endToken)) yield [piece, this.takeTokens()];
     this.endedBy = reader.stopped ? "stop-string" : endToken === undefined ? "length" : "end-token";
-    this.meter?.onEnd({ usage, seconds: (performance.now() - start) / 1000, recoveries: reader.recoveries ?? [] });
+    meter?.onEnd({ usage, seconds: (performance.now() - start) / 1000, recoveries: reader.recoveries ?? [] });
   }
 }

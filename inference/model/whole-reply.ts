@@ -17,6 +17,10 @@ export function wholeMessage({ messages, continues }: Chat, generated: ReplyMess
   return { ...rest, ...given, content: content || (given.content ?? ""), [field]: whole };
 }
 
+export function withFirstCall(message: ReplyMessage): ReplyMessage {
+  return message.tool_calls ? { ...message, tool_calls: message.tool_calls.slice(0, 1) } : message;
+}
+
 /** A call that is written in an unusual way escapes the grammar, but may still be read. */
 export async function* withOneCall(events: AsyncIterable<DetailedReplyEvent>): AsyncGenerator<DetailedReplyEvent> {
   let isFull = false;
@@ -25,8 +29,10 @@ export async function* withOneCall(events: AsyncIterable<DetailedReplyEvent>): A
   for await (const event of events) {
     const isLater = "index" in event && event.index > 0;
     if (isLater || (isFull && event.type === "tool_call")) {
-      if (isLater) held.push({ ...event, logprobs: undefined });
-      if (event.logprobs) yield { type: "content", text: "", logprobs: event.logprobs };
+      const { logprobs, completionIds } = event;
+      if (isLater) held.push({ ...event, logprobs: undefined, ...(completionIds && { completionIds: [] }) });
+      const tokens = { ...(logprobs && { logprobs }), ...(completionIds && { completionIds }) };
+      if (logprobs || completionIds) yield { type: "content", text: "", ...tokens };
       continue;
     }
     if (event.type === "tool_call") {
@@ -34,7 +40,6 @@ export async function* withOneCall(events: AsyncIterable<DetailedReplyEvent>): A
       const start = held.find((piece) => piece.type === "tool_call_start" && piece.id === event.call.id);
       for (const piece of held) if (piece.index === start?.index) yield { ...piece, index: 1 };
     }
-    if (event.type !== "done" || !event.message.tool_calls) yield event;
-    else yield { ...event, message: { ...event.message, tool_calls: event.message.tool_calls.slice(0, 1) } };
+    yield event.type === "done" ? { ...event, message: withFirstCall(event.message) } : event;
   }
 }

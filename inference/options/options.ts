@@ -71,6 +71,8 @@ export interface GenerateOptions extends Constraints {
   logprobs?: boolean;
   /** Also gives those of this many of the likeliest tokens at each place. */
   topLogprobs?: number;
+  /** Gives the ids of the prompt and of the reply, with its end token. Log probabilities then cover that token too. */
+  returnTokenIds?: boolean;
   /** The same seed, request and options give the same reply. */
   seed?: number;
   /** The reply ends before the first of these strings. An empty one is ignored. */
@@ -195,6 +197,12 @@ export const REPLY_OPTIONS: OptionTable<ReplyOptions> = {
     fields: ["top_logprobs"],
     hasNoFlag: true,
     help: "also give those of this many of the likeliest tokens",
+  },
+  returnTokenIds: {
+    type: BOOLEAN,
+    fields: ["return_token_ids"],
+    hasNoFlag: true,
+    help: "give the ids of the prompt and of the reply",
   },
   seed: { type: WHOLE, fields: ["seed"], help: "the same seed gives the same reply" },
   stop: {

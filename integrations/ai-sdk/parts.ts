@@ -20,8 +20,9 @@ export function callPart(call: ToolCall): LanguageModelV3ToolCall {
   return { type: "tool-call", toolCallId: call.id, toolName: call.function.name, input, providerMetadata };
 }
 
-export function outcomeOf({ finishReason, usage, logprobs }: Reply): Outcome {
+export function outcomeOf({ finishReason, usage, logprobs, promptIds, completionIds }: Reply): Outcome {
   const { promptTokens, completionTokens, cachedTokens } = usage;
+  const asked = { ...(logprobs && { logprobs: logprobs.content }), ...(promptIds && { promptIds, completionIds }) };
   return {
     finishReason: { unified: FINISH_REASONS[finishReason], raw: finishReason },
     usage: {
@@ -34,7 +35,7 @@ export function outcomeOf({ finishReason, usage, logprobs }: Reply): Outcome {
       outputTokens: { total: completionTokens, text: undefined, reasoning: undefined },
       raw: usage,
     },
-    ...(logprobs && { providerMetadata: { chatc: { logprobs: logprobs.content } as unknown as JSONObject } }),
+    ...((logprobs || promptIds) && { providerMetadata: { chatc: asked as unknown as JSONObject } }),
   };
 }
 

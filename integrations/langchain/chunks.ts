@@ -19,12 +19,22 @@ const callFields = (chunk: ToolCallChunk): Partial<AIMessageChunkFields> => ({
   tool_call_chunks: [{ type: "tool_call_chunk", ...chunk }],
 });
 
-function finalFields({ usage, finishReason, logprobs }: Reply): Partial<AIMessageChunkFields> {
+function finalFields({
+  usage,
+  finishReason,
+  logprobs,
+  promptIds,
+  completionIds,
+}: Reply): Partial<AIMessageChunkFields> {
   const { promptTokens: input, completionTokens: output, cachedTokens } = usage;
   const counts = { input_tokens: input, output_tokens: output, total_tokens: input + output };
   return {
     usage_metadata: { ...counts, input_token_details: { cache_read: cachedTokens } },
-    response_metadata: { finish_reason: finishReason, ...(logprobs && { logprobs }) },
+    response_metadata: {
+      finish_reason: finishReason,
+      ...(logprobs && { logprobs }),
+      ...(promptIds && { prompt_token_ids: promptIds, token_ids: completionIds }),
+    },
   };
 }
 

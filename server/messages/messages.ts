@@ -1,6 +1,7 @@
 // /v1/messages and /v1/messages/count_tokens
 
 import type { GenerateOptions, Reply } from "../../inference/index.ts";
+import type { ReplyMemory } from "../../inference/model/model.ts";
 import { ApiError } from "../api-error.ts";
 import { type Body, readFlag, readObject } from "../body.ts";
 import { requestOf } from "../chat-request.ts";
@@ -56,7 +57,7 @@ function reworded(error: unknown, tools: Tools): unknown {
 const sent = (event: StreamEvent): Answer => ({ name: event.type, event: JSON.stringify(event) });
 
 async function* answer(generation: Generation, body: Body, chat: Body, ignored: string[]): AsyncGenerator<Answer> {
-  const { name, model, defaults, variables } = generation;
+  const { name, model, defaults, variables, notices } = generation;
   const request = requestOf(chat, model.tokenizer.template, variables);
   const isStreamed = readFlag(body, "stream");
   const options = { ...defaults, ...readOptions(chat), callPieces: isStreamed };
@@ -78,13 +79,16 @@ async function* answer(generation: Generation, body: Body, chat: Body, ignored: 
     // Until the model has answered, the request may yet be refused with a status.
     if (lastSent === undefined) {
       const start = { stop_reason: null, stop_sequence: null, usage: usageOf(usage as Usage) };
-      events.push({ type: "message_start", message: { ...head, content: [], ...start } });
+      events.push({ type: "message_start", message: { ...head, content: [], ...start, ...notices } });
     }
     if (event.type === "done") {
       const [delta, counts] = [endingOf(event, options), usageOf(event.usage)];
       events.push(...content.close(), { type: "message_delta", delta, usage: counts }, { type: "message_stop" });
       if (!isStreamed)
-        yield { status: 200, json: withJsonField({ ...head, ...delta, usage: counts }, "content", content.json) };
+        yield {
+          status: 200,
+          json: withJsonField({ ...head, ...delta, usage: counts, ...notices }, "content", content.json),
+        };
     } else if (!("index" in event)) events.push(...content.add(event));
     if (!events.length && Date.now() - (lastSent as number) >= PING_MS) events.push({ type: "ping" });
     if (events.length) lastSent = Date.now();
@@ -103,10 +107,10 @@ export async function* createMessage(generation: Generation, body: Body): AsyncG
   }
 }
 
-export function countTokens(served: Served, body: Body, defaults: GenerateOptions): object {
+export function countTokens(served: Served, body: Body, defaults: GenerateOptions, memory?: ReplyMemory): object {
   const { chat, tools } = chatBodyOf(body);
   try {
-    return { input_tokens: (tokenize(served, chat, defaults) as { count: number }).count };
+    return { input_tokens: (tokenize(served, chat, defaults, memory) as { count: number }).count };
   } catch (error) {
     throw reworded(error, tools);
   }

@@ -81,12 +81,13 @@ async function* withToolPaths<Event>(reply: AsyncIterable<Event>, tools: Tools):
 async function* eventsOf(
   reply: AsyncIterable<DetailedReplyEvent>,
   { blank, output }: Draft,
-  { model, defaults }: Generation,
+  { model, defaults, notices }: Generation,
 ): AsyncGenerator<StreamEvent> {
   const { encoder } = model.tokenizer;
   let hasStarted = false;
   for await (const event of reply) {
     // Until the model has answered, the request may yet be refused with a status.
+    if (!hasStarted) Object.assign(blank, notices);
     if (!hasStarted) yield* ["response.created", "response.in_progress"].map((type) => ({ type, response: blank }));
     hasStarted = true;
     yield* output.add(event);

@@ -20,6 +20,7 @@ async function replyOf({ hasParser, thought, opened = "" }, options = {}) {
   const server = await standIn({ "/v1/models": json({ data: [{ id: "m", owned_by: "vllm", max_model_len: 500 }] }) });
   const model = await loadPromptModel(fixture("llama"), { endpoint: server.url, template: templateWith(opened) });
   const { tokenizer } = model;
+  let written: number[];
   async function write({ prompt, structured_outputs }) {
     const start = tokenizer.decode(prompt).includes("</think>") ? "" : thought;
     const free = hasParser ? start : "";
@@ -30,10 +31,13 @@ async function replyOf({ hasParser, thought, opened = "" }, options = {}) {
   }
   server.routes["/v1/completions"] = async (response, body) => {
     const token_ids = [...tokenizer.encoder.encode(await write(body)), body.stop_token_ids[0]];
+    written = token_ids;
     stream([{ choices: [{ token_ids, finish_reason: "stop" }] }])(response);
   };
   const reply = await model.generate({ messages }, { responseFormat: FORMAT, ...options }).finally(server.kill);
-  return { ...reply, asked: server.requests.filter(({ path }) => path === "/v1/completions").length };
+  const requests = server.requests.filter(({ path }) => path === "/v1/completions");
+  const seen = requests.at(-1).body.prompt.concat(written);
+  return { ...reply, asked: requests.length, seen };
 }
 
 test("a format holds with and without a reasoning parser, whether or not the model reasons", async () => {
@@ -55,6 +59,14 @@ test("a model that stops inside its reasoning still answers, and the limit count
   const maxNewTokens = whole.usage.completionTokens - 3;
   const cut = await replyOf({ hasParser: true, thought: "<think>Hm.</think>" }, { maxNewTokens });
   assert.equal([cut.finishReason, cut.usage.completionTokens], ["length", maxNewTokens]);
+});
+
+test("the ids of a reply in two requests are the sequence that the model has seen and written", async () => {
+  for (const thought of ["<think>Hm.</think>", "<think>Hm. ", ""]) {
+    const reply = await replyOf({ hasParser: true, thought }, { returnTokenIds: true });
+    assert.equal([...reply.promptIds, ...reply.completionIds], reply.seen);
+    assert.equal([reply.message.content, reply.usage.completionTokens], [ANSWER, reply.completionIds.length]);
+  }
 });
 
 test.run();

@@ -138,6 +138,8 @@ llamaTest("llama-server's sampled ids are those of its own unstreamed answer", a
   assert.is(reply.length, 60);
   // The last tokens are drawn again if they end inside a character.
   assert.equal(reply.slice(0, 40), tokens.slice(0, 40));
+  const exact = { limit: 60, seed: 3, sampling: { temperature: 1, logitBias }, needsExactIds: true };
+  assert.equal(await tokensOf(engine, exact), tokens);
 });
 
 llamaTest("llama-server follows any seed, and none if none is given", async () => {

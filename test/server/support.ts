@@ -68,7 +68,7 @@ export async function post(url, body, init = {}) {
 }
 
 /** `script` may also be a model. `log` has the lines of the requests that have ended. */
-export async function withServer(script, body, { template, onError = console.error, ...settings } = {}) {
+export async function withServer(script, body, { template, onError = console.error, keptBytes, ...settings } = {}) {
   const { model, seen } = typeof script === "function" ? await scriptedModel(script, template) : { model: script };
   const { tokenizer } = model;
   const log = [];
@@ -76,6 +76,7 @@ export async function withServer(script, body, { template, onError = console.err
   const usual = { host: "127.0.0.1", port: 0, maxBodySize: 1e5, maxQueue: 64, clientTimeout: 60 };
   const { url, close, closed } = await startServer({ ...usual, ...settings }, async () => [served], {
     onError,
+    keptBytes,
     onRequest: (line) => log.push(line),
   });
   try {
