@@ -15,6 +15,8 @@ export interface Turn {
   /** A digest of the message's reasoning, if it has any. */
   thought?: string;
   callIds: string[];
+  /** For a reply, whether the model wrote those ids itself. */
+  wroteCallIds?: boolean;
 }
 
 /** Fields that the typed message holds in another place. */

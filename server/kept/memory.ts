@@ -11,7 +11,15 @@ import type { KeptReplies, KeptReply } from "./store.ts";
 
 /** Why a prompt was rendered afresh. */
 type Miss =
-  "first_turn" | "unknown_reply" | "other_turns" | "continued" | "ambiguous" | "expired" | "cannot_extend" | "too_long";
+  | "first_turn"
+  | "unknown_reply"
+  | "other_turns"
+  | "continued"
+  | "ambiguous"
+  | "other_call_ids"
+  | "expired"
+  | "cannot_extend"
+  | "too_long";
 
 /** What a response says of its prompt. */
 export interface KeptTokens {
@@ -25,7 +33,11 @@ function lastReplyIn(kept: KeptReplies, { messages, continues }: Chat, turns: Tu
   const place = messages.findLastIndex(({ role }) => role === "assistant");
   if (place < 0) return "first_turn";
   const found = kept.find(turns.slice(0, place + 1));
-  if (found.length) return found.length > 1 ? "ambiguous" : found[0];
+  if (found.length > 1) return "ambiguous";
+  const [reply] = found;
+  // The results would name calls that the model can't find in its own reply.
+  if (reply?.wroteCallIds && !turns[place].callIds.every((id) => reply.callIds.has(id))) return "other_call_ids";
+  if (reply) return reply;
   const isOthers = !kept.has(turns[place]) && turns.slice(0, place).some((turn) => kept.has(turn));
   return isOthers ? "other_turns" : "unknown_reply";
 }
@@ -71,7 +83,8 @@ export function memoryOf(
         ...prompt,
         remember(message, completionIds) {
           const turn = turnAfter(before.at(-1)?.key ?? start, readMessages([message])[0]);
-          kept.add([...before, turn], prompt.ids.concat(completionIds), from);
+          const wroteCallIds = turn.callIds.some((id) => tokenizer.decode(completionIds).includes(id));
+          kept.add([...before, { ...turn, wroteCallIds }], prompt.ids.concat(completionIds), from);
         },
       };
     },

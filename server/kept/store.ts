@@ -16,6 +16,7 @@ export interface KeptReply {
   /** The digests of the reasoning of the messages after its parent, by their places. */
   thoughts: Map<number, string>;
   callIds: Set<string>;
+  wroteCallIds?: boolean;
   /** What it costs without its ids. */
   bytes: number;
 }
@@ -116,7 +117,7 @@ export class KeptReplies {
 
   /** `turns` ends with the reply, and `ids` are its prompt's and its own. They start with those of `from`, if given. */
   add(turns: Turn[], ids: number[], from?: KeptReply): void {
-    const { key, callIds } = turns[turns.length - 1];
+    const { key, callIds, wroteCallIds } = turns[turns.length - 1];
     const all = Uint32Array.from(ids);
     const digest = createHash("sha256").update(all).digest("base64");
     const alike = this.#byKey.get(key) ?? [];
@@ -128,6 +129,7 @@ export class KeptReplies {
       digest,
       thoughts: new Map(),
       callIds: new Set(),
+      wroteCallIds,
       bytes: 0,
     };
     if (!twin) this.#byKey.set(key, [...alike, reply]);

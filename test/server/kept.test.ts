@@ -1,5 +1,6 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
+import { compile } from "../../chat/index.ts";
 import { KeptReplies } from "../../server/kept/store.ts";
 import { until } from "../support/until.ts";
 import { all, call, clientOf, PARAMETERS, post, THINKING, WEATHER, withServer } from "./support.ts";
@@ -132,6 +133,27 @@ test("a reply that was cut off is closed, and without the flag nothing is kept",
     };
     await withServer(() => "one two three", check, { keptBytes: bytes });
   }
+});
+
+test("a call's id is part of the reply if the model wrote it", async () => {
+  const template = compile(
+    "{{ tools | tojson }}{% for m in messages %}<|turn|>{{ m.role }}\n{{ m.tool_call_id }}{{ m.content or '' }}" +
+      '{% for c in m.tool_calls or [] %}<call>{"id": "{{ c.id }}", "name": "{{ c.function.name }}", "arguments": ' +
+      "{{ c.function.arguments | tojson }}}</call>{% endfor %}<|end|>{% endfor %}" +
+      "{% if add_generation_prompt %}<|turn|>assistant\n{% endif %}",
+  );
+  const check = async ({ chat }) => {
+    const [{ message }] = (await post(chat, { messages: [user("Hi")], tools: [WEATHER] })).choices;
+    const statusWith = (id) => {
+      const back = { ...message, tool_calls: [{ ...message.tool_calls[0], id }] };
+      return statusIn(chat)([user("Hi"), back, { role: "tool", tool_call_id: id, content: "sun" }], {
+        tools: [WEATHER],
+      });
+    };
+    assert.equal([await statusWith("abcdefghi"), await statusWith("jklmnopqr")], ["kept", "other_call_ids"]);
+  };
+  const written = '<call>{"id": "abcdefghi", "name": "weather", "arguments": {"city": "Oslo"}}</call>';
+  await withServer(() => written, check, { keptBytes, template });
 });
 
 const turn = (key) => ({ key, callIds: [] });
