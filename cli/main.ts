@@ -14,6 +14,7 @@ import { printFailure } from "./print-failure.ts";
 import { addRender } from "./render.ts";
 import { addSave } from "./save.ts";
 import { addServe } from "./serve.ts";
+import { addTag } from "./tag.ts";
 
 const FAILED = 1;
 const BAD_USAGE = 2;
@@ -37,6 +38,7 @@ for (const addCommand of [
   addCheck,
   addDiff,
   addFormat,
+  addTag,
   addDataset,
   addGenerate,
   addChat,
