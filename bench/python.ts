@@ -1,18 +1,19 @@
 import { fileURLToPath } from "node:url";
-import { type PythonProcess, startPython } from "../conformance/python.ts";
+import { PYTHON, type PythonProcess, startPython } from "../conformance/python.ts";
 import type { Contender, Turn } from "./race.ts";
 
-let timer: PythonProcess | undefined;
+const timers = new Map<string, PythonProcess>();
 let jobs = 0;
 
 /** Times the function that `prepare(**job)` in measures/MEASURE.py returns. Python keeps the time itself. */
-export function pythonContender(measure: string, job: object): Contender {
+export function pythonContender(measure: string, job: object, python: string = PYTHON): Contender {
   const id = jobs++;
   let unsent: object | undefined = { measure, job };
   return {
     name: "Python",
     async run(first, calls) {
-      timer ??= startPython([fileURLToPath(new URL("timer.py", import.meta.url))]);
+      const timer = timers.get(python) ?? startPython([fileURLToPath(new URL("timer.py", import.meta.url))], python);
+      timers.set(python, timer);
       const question = JSON.stringify({ id, first, calls, ...unsent });
       unsent = undefined;
       return (await timer.ask(question)) as Turn;
@@ -21,6 +22,6 @@ export function pythonContender(measure: string, job: object): Contender {
 }
 
 export function stopPython(): void {
-  timer?.close();
-  timer = undefined;
+  for (const timer of timers.values()) timer.close();
+  timers.clear();
 }

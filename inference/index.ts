@@ -6,7 +6,14 @@ export type { TokenLogprob } from "./model/token-logprobs.ts";
 export type { Device } from "./options/devices.ts";
 export type { Dtype } from "./options/dtype.ts";
 export type { GenerateOptions } from "./options/options.ts";
-export type { Batch, BatchOptions, ChatTokenizer, EncodeOptions, Encoding } from "./tokenizer/chat-tokenizer.ts";
+export type {
+  Batch,
+  BatchOptions,
+  ChatTokenizer,
+  EncodeOptions,
+  Encoding,
+  ExtendOptions,
+} from "./tokenizer/chat-tokenizer.ts";
 export type { FitOptions, Fitted } from "./tokenizer/fit.ts";
 export type { TokenizerOptions } from "./tokenizer/from-files.ts";
 export { loadTokenizer } from "./tokenizer/tokenizer.ts";

@@ -136,7 +136,8 @@ export function sequelsOf<Rendering extends { text: string }>(
     });
     const next = places[index + 1];
     const rendering = render(next === undefined ? { ...request, messages } : through(next));
-    const alone = unlessRefused(() => apply(through(at + 1))) ?? "";
+    // Some templates insist that a chat ends with the user's turn.
+    const alone = unlessRefused(() => apply(through(at + 1))) ?? (turn.calls.length ? "" : word);
     const [start, end] = [rendering.text, alone].map((text) => text.lastIndexOf(word) + word.length);
     if (start < word.length || end < word.length) cannotExtend(`it isn't clear where the template ends ${name}`);
     const ifLast = alone.slice(end);

@@ -100,8 +100,12 @@ class TurnFinder {
     const closing = last && whole.alignWith(last, index, index) && this.follow(last, index);
     let from = Math.max(start, closing?.from ?? 0);
     const limit = whole.firstRun(from, (message) => message > index)?.start ?? whole.text.length;
-    // An earlier turn may print more than the last one does.
-    if (!closing?.complete) from = Math.max(from, whole.runsOf(index).findLast(({ end }) => end <= limit)?.end ?? 0);
+    // An earlier turn may print more than the last one does. A call's name that comes again is in its result's header.
+    const textOf = (run: Run): string => whole.text.slice(run.start, run.end);
+    const isOwn = (run: Run, _: number, runs: Run[]): boolean =>
+      run.end <= limit &&
+      !(closing && runs.some((one) => one.end <= from && one.origin === run.origin && textOf(one) === textOf(run)));
+    if (!closing?.complete) from = Math.max(from, whole.runsOf(index).findLast(isOwn)?.end ?? 0);
     const gap = whole.text.slice(from, limit);
     const marker = ending.marker ? gap.indexOf(ending.marker) : -1;
     // A tool call may close with another token than a reply does, and a template with no tokens with none.

@@ -1,11 +1,10 @@
 // Goes on from the ids of a prompt and its reply, which stay as they were sampled.
 import { adaptChat } from "../../chat/adapt/adapt.ts";
 import { cannotExtend, lastReplyIn, type Sequel, sequelsOf, withAnswer } from "../../chat/adapt/sequel.ts";
-import { speaks } from "../../chat/model/chat.ts";
 import { readChat } from "../../chat/model/read.ts";
 import { planReply } from "../../chat/plan/reply.ts";
 import { type TurnEnding, turnEnding } from "../../chat/probe/ending.ts";
-import { splitAtMarkers } from "../../chat/probe/markers.ts";
+import { sharedStart, splitAtMarkers } from "../../chat/probe/markers.ts";
 import { proberOf } from "../../chat/probe/prober.ts";
 import { badRequest, type Request } from "../../runtime/chat/request.ts";
 import type { Template } from "../../runtime/chat/template.ts";
@@ -39,7 +38,7 @@ interface Marker {
 
 /** How a rendering closes a turn. */
 interface Closing {
-  /** Those after the reply's own text, up to and with the one that ends the turn. */
+  /** Those after the reply's own text with which a reply may end. */
   markers: Marker[];
   /** Where the marker that ends the turn starts and ends. The two are equal if the template has none. */
   start: number;
@@ -93,7 +92,7 @@ export class Extender {
         cannotExtend("what the template prints after the last reply depends on the reply's text");
       const resumption = index
         ? resumptionAfter(closing)
-        : this.#resumptionFor(ids, sequel, closing, ending, speaks(read.messages[reply]));
+        : this.#resumptionFor(ids, sequel, closing, ending, messages[reply] === read.messages[reply]);
       ids = ids.concat(this.#encode(sequel.rendering, resumption, ids.length, options));
     }
     return { plan, adapted, ids };
@@ -115,21 +114,38 @@ export class Extender {
   #closingOf(sequel: Sequel<Rendering>, ending: TurnEnding, stops: readonly number[]): Closing {
     const { start, ifLast, shared, isInCall } = sequel;
     const { text } = sequel.rendering;
-    const limit = start + shared;
-    const all = this.#markersIn(text, start, limit + REACH);
-    const inner = all.filter(({ end }) => end <= limit);
-    const next = all.slice(inner.length, inner.length + 1).filter((one) => !text.slice(limit, one.start).trim());
+    const all = this.#markersIn(text, start, start + shared + REACH);
+    const unshared = ifLast.slice(shared);
+    let sharedEnd = start + ifLast.slice(0, shared).trimEnd().length;
+    const isEnded = all.some((one) => one.end <= sharedEnd && one.text === ending.marker);
+    if (isInCall && !isEnded && !isOnlyMarkers(unshared)) {
+      // An earlier turn may print more than the last one does, such as a call's id. The two meet again at a marker.
+      const own = this.#markersIn(unshared, 0, unshared.length).map((one) => one.text);
+      const met = all.find((one) => one.end > sharedEnd && (own.includes(one.text) || one.start === sharedEnd));
+      if (!met) cannotExtend("the template ends a call in another way once a message follows it");
+      if (met && own.includes(met.text)) {
+        const rest = unshared.slice(unshared.indexOf(met.text) + met.text.length);
+        sharedEnd = met.end + rest.slice(0, sharedStart(rest, text.slice(met.end))).trimEnd().length;
+      }
+    }
+    const inner = all.filter(({ end }) => end <= sharedEnd);
+    const next = all.slice(inner.length, inner.length + 1).filter((one) => !text.slice(sharedEnd, one.start).trim());
     const near = [...inner, ...next];
-    const isClosedIfLast = !ending.open && !ifLast.slice(shared).trim();
+    const isClosedIfLast = !ending.open && ifLast && !unshared.trim();
     const usual = near.find((one) => one.text === ending.marker) ?? near.find(({ id = -1 }) => stops.includes(id));
     const last = usual ?? (isClosedIfLast ? inner.at(-1) : near.at(-1));
-    const sharedEnd = start + ifLast.slice(0, shared).trimEnd().length;
     if (!last || (!usual && last.end < sharedEnd)) {
-      const end = isInCall ? sharedEnd : start;
-      return { markers: inner.filter((one) => one.end <= end), start: end, end, opensNext: false };
+      // The turn ends with plain text, or with nothing.
+      const plain = last || !isInCall ? text.slice(last?.end ?? start, sharedEnd).trimStart() : "";
+      const marker = { start: sharedEnd - plain.length, end: sharedEnd, text: plain };
+      return { markers: plain ? [...inner, marker] : inner, start: marker.start, end: sharedEnd, opensNext: false };
     }
     const opensNext = ending.open ? last === next[0] : !usual && /\w/.test(text[last.end] ?? "");
-    return { markers: all.slice(0, all.indexOf(last) + 1), start: last.start, end: last.end, opensNext };
+    // A template may print a second end token after the first.
+    const markers = near.slice(0, near.indexOf(last) + 1);
+    const second = near[markers.length];
+    if (stops.includes(second?.id ?? -1) && !text.slice(last.end, second.start).trim()) markers.push(second);
+    return { markers, start: last.start, end: last.end, opensNext };
   }
 
   /** Skips as much of the closing as the reply has. */
@@ -158,10 +174,11 @@ export class Extender {
     const isEnded =
       statedEndTokens.includes(lastId) || vocabulary.tokenOf(lastId) === ending.marker || ownEnds.some(isLast);
     if (isEnded) return resumptionAfter(closing);
-    if (!isInCall) return hasAnswer ? past(start) : { from: closing.start };
+    const endOnly = past(Math.max(start, text.slice(0, closing.start).trimEnd().length));
+    if (!isInCall) return hasAnswer ? past(start) : endOnly;
     // A call whose arguments are whole gets the markers that close it.
     const body = text.slice(start, closing.markers[0]?.start ?? closing.start).trimEnd();
-    return body && said.endsWith(body.slice(-1)) ? past(start + body.length) : { from: closing.start };
+    return body && said.endsWith(body.slice(-1)) ? past(start + body.length) : endOnly;
   }
 
   #encode({ text, findForger }: Rendering, { from, after }: Resumption, before: number, options: Options): number[] {
@@ -172,16 +189,22 @@ export class Extender {
     const guard = findForger && guardOf(mode, findForger);
     // A token may swallow the spaces after it, or have one put there, so the text is tokenized with that token.
     if (after?.end === from) {
-      const ids = encoder.encodeFrom(text, after.start, guard);
-      if (ids[0] === after.id) return ids.slice(1);
+      // One that is matched after the normalizer may need the space before it.
+      const ids = encoder.encodeFrom(text, after.start - Number(text[after.start - 1] === " "), guard);
+      const place = ids.slice(0, 2).indexOf(after.id as number);
+      if (place >= 0) return ids.slice(place + 1);
     }
     return encoder.encodeFrom(text, from, guard);
   }
 }
 
+/** Whether a text has nothing but markers, as the end of a whole chat does. */
+const isOnlyMarkers = (text: string): boolean =>
+  splitAtMarkers(text).every((piece, index) => index % 2 || !piece.trim());
+
 /** Goes on after a turn that something else has ended. */
 function resumptionAfter({ markers, start, end, opensNext }: Closing): Resumption {
-  return opensNext ? { from: start } : { from: end, after: markers.at(-1) };
+  return opensNext ? { from: start } : { from: end, after: markers.find((one) => one.end === end) };
 }
 
 function idsIn(given: ArrayLike<number | bigint>): number[] {
