@@ -22,7 +22,7 @@ interface Tokenizer {
   vocabulary: Vocabulary;
   encoder: Encoder;
   guard: PromptGuard;
-  statedEndTokens: readonly number[];
+  stopIds: readonly number[];
 }
 
 type Options = PrepareOptions & { controlTokens?: ControlTokens; contextLength?: number };
@@ -68,7 +68,7 @@ export class Extender {
 
   /** `prepare`, for a request whose messages up to and with the assistant's last are in `kept` already. */
   prepare(kept: ArrayLike<number | bigint>, request: Request, options: Options): PreparedPrompt & { ids: number[] } {
-    const { template, guard, statedEndTokens } = this.#tokenizer;
+    const { template, guard, stopIds } = this.#tokenizer;
     const { emulateTools, onChange, now, controlTokens: mode = "escape" } = options;
     let ids = idsIn(kept);
     const read = readChat(request);
@@ -84,7 +84,7 @@ export class Extender {
     const ending = proberOf(template, adapted.chat.variables, adapted.chat.tools.length > 0).learn(turnEnding);
     for (const [index, sequel] of sequels.entries()) {
       const { text } = sequel.rendering;
-      const closing = this.#closingOf(sequel, ending, statedEndTokens);
+      const closing = this.#closingOf(sequel, ending, stopIds);
       // The stand-in for the reply must have changed nothing that follows it.
       const [rest, isLast] = [text.slice(closing.start), index === sequels.length - 1];
       const isIn = (prompt: string): boolean => (isLast ? prompt.endsWith(rest) : prompt.includes(rest));
@@ -156,7 +156,7 @@ export class Extender {
     ending: TurnEnding,
     hasAnswer: boolean,
   ): Resumption {
-    const { vocabulary, statedEndTokens } = this.#tokenizer;
+    const { vocabulary, stopIds } = this.#tokenizer;
     const lastIds = ids.slice(-REACH);
     const written = vocabulary.decode(lastIds, false);
     const said = written.trimEnd();
@@ -171,8 +171,7 @@ export class Extender {
     if (reached) return past(reached.end, reached);
 
     const ownEnds = this.#markersIn(ifLast, 0, ifLast.length).slice(-1);
-    const isEnded =
-      statedEndTokens.includes(lastId) || vocabulary.tokenOf(lastId) === ending.marker || ownEnds.some(isLast);
+    const isEnded = stopIds.includes(lastId) || vocabulary.tokenOf(lastId) === ending.marker || ownEnds.some(isLast);
     if (isEnded) return resumptionAfter(closing);
     const endOnly = past(Math.max(start, text.slice(0, closing.start).trimEnd().length));
     if (!isInCall) return hasAnswer ? past(start) : endOnly;
