@@ -141,11 +141,7 @@ export class Extender {
       return { markers: plain ? [...inner, marker] : inner, start: marker.start, end: sharedEnd, opensNext: false };
     }
     const opensNext = ending.open ? last === next[0] : !usual && /\w/.test(text[last.end] ?? "");
-    // A template may print a second end token after the first.
-    const markers = near.slice(0, near.indexOf(last) + 1);
-    const second = near[markers.length];
-    if (stops.includes(second?.id ?? -1) && !text.slice(last.end, second.start).trim()) markers.push(second);
-    return { markers, start: last.start, end: last.end, opensNext };
+    return { markers: near, start: last.start, end: last.end, opensNext };
   }
 
   /** Skips as much of the closing as the reply has. */
@@ -167,7 +163,10 @@ export class Extender {
     };
     // A marker that has a token counts only as that token.
     const isLast = (one: Marker): boolean => (one.id === undefined ? said.endsWith(one.text) : one.id === lastId);
-    const reached = closing.markers.findLast(isLast);
+    // A reply may go on past the turn's end, to a second end token, but it can't skip that end.
+    const hasEnd = (one: Marker): boolean =>
+      one.end <= closing.end || said.endsWith(text.slice(closing.start, one.end));
+    const reached = closing.markers.findLast((one) => isLast(one) && hasEnd(one));
     if (reached) return past(reached.end, reached);
 
     const ownEnds = this.#markersIn(ifLast, 0, ifLast.length).slice(-1);
