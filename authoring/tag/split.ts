@@ -160,8 +160,19 @@ function tagsFor(source: string, site: Site, visits: Visit[], freeName: () => st
   return splitChoice(source, printed) ?? splitValue(sourceOf(source, site.tokens.slice(1, -1)), freeName, visits);
 }
 
+/** A call block as a variable that is printed, which can be split in its turn. */
+function captured(source: string, site: Site, name: string): Edit {
+  const { start, end } = site;
+  const closer = closerAfter(source, site);
+  // An empty comment drops the line break that the block's last tag did.
+  const close = closer === "-%}" ? "-}}" : closer === "%}" && /[\r\n]/.test(source[end] ?? "") ? "}}{# #}" : "}}";
+  const text = `${openerBefore(source, site)} set ${name} %}${source.slice(start, end)}{% endset %}{{ ${name} ${close}`;
+  return { start, end, text };
+}
+
 /** `freeName` gives a name for a new variable. Undefined if the statement can't be split. */
 export function split(source: string, site: Site, visits: Visit[], freeName: () => string): Edit | undefined {
+  if (site.node.kind === "callBlock") return captured(source, site, freeName());
   const tags = tagsFor(source, site, visits, freeName);
   if (!tags) return undefined;
   const [opener, closer] = [openerBefore(source, site), closerAfter(source, site)];
