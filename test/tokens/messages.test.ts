@@ -28,6 +28,7 @@ function tokenizerFor(template, config = {}) {
     { template },
   );
 }
+const now = new Date(2025, 2, 7);
 const made = new Map();
 const fromCorpus = (name) => made.get(name) ?? made.set(name, tokenizerFor(readTemplate(corpus, name))).get(name);
 /** The whole corpus takes a minute. */
@@ -137,13 +138,14 @@ corpusTest("across the corpus, a message's text has its index, and the mask lies
       let [tokenizer, plain] = [undefined, undefined];
       try {
         tokenizer = fromCorpus(name);
-        plain = tokenizer.encode(request, { adapt: true, mask: true });
+        plain = tokenizer.encode(request, { now, adapt: true, mask: true });
       } catch (error) {
         if (error instanceof TemplateError) continue;
         throw error;
       }
       checked++;
       const { ids, mask, messageIndices } = tokenizer.encode(request, {
+        now,
         adapt: true,
         mask: true,
         messageIndices: true,
