@@ -68,7 +68,7 @@ export function conditionsOf(layout: Layout): (site: Site) => string[] {
     return [
       ...messages.map((name) => field(name, "['role'] == 'assistant'")),
       ...(site.isInLoop ? [...ofLoop, "loop.first", "loop.last"] : []),
-      ...(site.isInLoop ? [field("loop.previtem", "['tool_calls']")] : []),
+      ...(site.isInLoop ? ["tool_calls", "content"].map((key) => field("loop.previtem", `['${key}']`)) : []),
       "(messages and messages[-1]['role'] == 'assistant')",
       // A template that can't print calls leaves an empty turn in their place, which is not to be learnt.
       ...messages

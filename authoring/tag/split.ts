@@ -147,7 +147,11 @@ function splitValue(expression: string, freeName: () => string, visits: Visit[])
   if (turns.every(({ text, masked }) => masked[0][1] === text.trimEnd().length))
     return cut("", `${name}.rstrip()`, `${name}[${name}.rstrip() | length:]`);
   const { length } = [...tails[0]];
-  return tails.every((tail) => tail === tails[0]) ? cut("", `${name}[:-${length}]`, `${name}[-${length}:]`) : undefined;
+  if (tails.every((tail) => tail === tails[0])) return cut("", `${name}[:-${length}]`, `${name}[-${length}:]`);
+  // The token that opens a result may be the one that ends the calls before it.
+  const [opener, ...others] = new Set(turns.map(({ text, masked }) => text.slice(0, masked[0][1])));
+  const end = [...opener].length;
+  return others.length ? undefined : cut("", `${name}[:${end}]`, `${name}[${end}:]`);
 }
 
 function tagsFor(source: string, site: Site, visits: Visit[], freeName: () => string): Tag[] | undefined {

@@ -19,6 +19,8 @@ import { type Prepared, type Range, type Rendering, type Tracer, tracerOf } from
 
 /** How far past a turn's data its header or ending is looked for. */
 const REACH = 4096;
+/** What stands before the text of a sample reply's list of parts, in Python's `repr` and in JSON. */
+const LIST_OPENERS = ["[{'type': 'text', 'text': '", '[{"type": "text", "text": "'];
 const MOST_OUTLINES = 1024;
 const LONGEST_KEY = 8192;
 /** An outline depends on its key alone. */
@@ -88,6 +90,8 @@ class TurnFinder {
       const [content] = probe?.runsOf(index) ?? [];
       if (!probe || !content) continue;
       let end = content.start;
+      // A list of parts may be printed whole, and then its brackets are the turn's too.
+      end -= LIST_OPENERS.find((opener) => probe.text.endsWith(opener, end))?.length ?? 0;
       while (probe.text[end - 1] === " ") end--;
       return Math.min(this.follow(probe, index - 1, end).to, own);
     }
@@ -99,7 +103,8 @@ class TurnFinder {
     const { whole, ending } = this;
     const closing = last && whole.alignWith(last, index, index) && this.follow(last, index);
     let from = Math.max(start, closing?.from ?? 0);
-    const limit = whole.firstRun(from, (message) => message > index)?.start ?? whole.text.length;
+    const next = whole.firstRun(from, (message) => message > index);
+    const limit = next?.start ?? whole.text.length;
     // An earlier turn may print more than the last one does. A call's name that comes again is in its result's header.
     const textOf = (run: Run): string => whole.text.slice(run.start, run.end);
     const isOwn = (run: Run, _: number, runs: Run[]): boolean =>
@@ -114,7 +119,19 @@ class TurnFinder {
       return from + marker + (ending.marker as string).length;
     if (!closing && !gap.trim()) return undefined;
     const end = from + shared.trimEnd().length;
-    return closing?.complete && !ending.open ? end : end + leadingMarker(whole.text.slice(end, limit));
+    // The first token of another role's header can end a turn, but the assistant never writes its own header.
+    const isOwnHeaderNext = next && this.history.roles[next.origin.head[1] as number] === "assistant";
+    if (closing?.complete && (!ending.open || isOwnHeaderNext)) return end;
+    return end + leadingMarker(whole.text.slice(end, limit));
+  }
+
+  /** Where the calls before `limit` stop being like those of `last`, which may have reasoning that the whole text drops. */
+  private endOfCalls(index: number, last: ChatView, limit: number): number | undefined {
+    const final = last.runsOf(index).findLast(({ origin }) => origin.head[2] === "tool_calls");
+    const copiesIn = (view: ChatView): Run[] => view.runsOf(index).filter(({ origin }) => origin === final?.origin);
+    const own = copiesIn(this.whole)[copiesIn(last).length - 1];
+    if (!final || !own || own.end > limit) return undefined;
+    return own.end + sharedStart(last.text.slice(final.end), this.whole.text.slice(own.end, limit));
   }
 
   /** The turn, less any other message that the template prints inside it. */
@@ -141,7 +158,10 @@ class TurnFinder {
     if (!first) return [[start, end]];
     let final = first;
     for (let next = foreign(first.end); next; next = foreign(next.end)) final = next;
-    const alone = last ? this.follow(last, index - 1).to : start;
+    let alone = last ? (this.endOfCalls(index, last, first.start) ?? this.follow(last, index - 1).to) : start;
+    // The token that opens a result ends the calls, also where the turn's text is printed between them if it is the last.
+    const opener = whole.text.slice(alone, alone + leadingMarker(whole.text.slice(alone, first.start)));
+    if (last?.text.endsWith(opener)) alone += opener.length;
     const resumed = Math.min(whole.startOfData(index, final.end), end);
     return [
       [start, alone > start ? Math.min(alone, first.start) : first.start],

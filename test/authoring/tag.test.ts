@@ -7,6 +7,7 @@ import { joined } from "../../authoring/tag/samples.ts";
 import { tag } from "../../authoring/tag/tag.ts";
 import { compile } from "../../chat/index.ts";
 import { trace } from "../../chat/trace/trace.ts";
+import { trainedRanges } from "../../chat/trace/trained.ts";
 import { attempt } from "../../runtime/attempt.ts";
 import { chatc } from "../cli/chatc.ts";
 import { folderWith } from "../support/hub.ts";
@@ -97,12 +98,26 @@ pythonTest("Python gives the same text and the derived mask for our own template
 });
 
 (CHATC_PYTHON ? corpusTest : pythonTest)("and for a sample of the corpus", () => {
-  const names = ["qwen3-unsloth", "glm4-0414", "mimo-vl", "llama-guard-3-11b-vision"];
+  const names = ["qwen3-unsloth", "glm4-0414", "gemma4-e2b", "llama-guard-3-11b-vision"];
   const sources = read(
     join(corpus, "templates"),
     names.map((name) => `${name}.jinja`),
   );
   assert.equal(missesAmong(sources), ["llama-guard-3-11b-vision.jinja"]);
+});
+
+test("a turn of several blocks is trained or left out whole", () => {
+  const template = compile(tagged(FORMS.scopes), { specialTokens });
+  const trained = (replies, first = 0) => {
+    const request = { messages: replies.flatMap((rest) => [user, { ...reply, ...rest }]) };
+    const traced = trace(template, request);
+    assert.ok(traced.assistant.length > replies.length);
+    return joined(trainedRanges(request, traced, first)).map((range) => traced.text.slice(...range));
+  };
+  assert.equal(trained([{ content: "A", weight: 0 }, { content: "B" }]), ["B</s>"]);
+  assert.equal(trained([{ content: "A" }, { content: "B", weight: 0 }]), ["A</s>"]);
+  assert.equal(trained([{ content: "A" }, { content: "B" }], 3), ["B</s>"]);
+  assert.equal(trained([{ content: "A" }, { content: "", weight: 0 }, { content: "C" }]), ["A</s>", "C</s>"]);
 });
 
 test("a sum that is split still refuses content that is not text", () => {

@@ -25,6 +25,32 @@ test("a turn runs from its header through its end token", () => {
   assert.equal(turns(CHATML, chat.slice(0, 3), { add_generation_prompt: true }), ["A1<|e|>"]);
 });
 
+test("a list of parts that is printed whole is masked whole", () => {
+  const messages = [user("Q"), assistant([{ type: "text", text: "A" }])];
+  const source = each("<|{{ m.role }}|>{{ m.content }}<|e|>");
+  assert.equal(turns(source, messages), ["[{'type': 'text', 'text': 'A'}]<|e|>"]);
+});
+
+test("a turn with no end token doesn't take the assistant's own header for one", () => {
+  const source = each("<|{{ m.role }}|>{{ m.content }}", "<|assistant|>");
+  assert.equal(turns(source, [user("Q"), assistant("A1"), assistant("A2"), user("Q2")]), ["A1", "A2<|user|>"]);
+});
+
+test("calls end with the token that opens a result, where the result is printed inside their turn", () => {
+  const source = each(
+    "{% if m.role != 'tool' %}<|b|>{{ m.role }}\n{{ m.reasoning_content if loop.last }}" +
+      "{% set result = loop.nextitem %}{% for c in m.tool_calls %}<|call|>{{ c.function.name }}<|/call|>" +
+      "{% if result %}<|result|>of {{ c.function.name }}: {{ result.content }}<|/result|>{% endif %}{% endfor %}" +
+      "{{ m.content }}{{ '<|result|>' if m.tool_calls and loop.last else '<|e|>' }}{% endif %}",
+    "<|b|>assistant\n",
+  );
+  const tool_calls = [{ type: "function", function: { name: "add", arguments: {} } }];
+  for (const more of [{}, { reasoning_content: "Hm" }]) {
+    const messages = [user("Q"), assistant("A", { tool_calls, ...more }), { role: "tool", content: "2" }, user("Q2")];
+    assert.equal(turns(source, messages), ["<|call|>add<|/call|><|result|>", "A<|e|>"]);
+  }
+});
+
 test("chats of one structure get their own turns, whichever came first", () => {
   const header = "{{ 'Loudly: ' if m.content.endswith('!') }}";
   const source = each(
