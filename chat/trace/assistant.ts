@@ -119,10 +119,18 @@ class TurnFinder {
       return from + marker + (ending.marker as string).length;
     if (!closing && !gap.trim()) return undefined;
     const end = from + shared.trimEnd().length;
+    if (closing?.complete && !ending.open) return end;
+    const token = whole.text.slice(end, end + leadingMarker(whole.text.slice(end, limit)));
     // The first token of another role's header can end a turn, but the assistant never writes its own header.
-    const isOwnHeaderNext = next && this.history.roles[next.origin.head[1] as number] === "assistant";
-    if (closing?.complete && (!ending.open || isOwnHeaderNext)) return end;
-    return end + leadingMarker(whole.text.slice(end, limit));
+    const isReplyNext = next && this.history.roles[next.origin.head[1] as number] === "assistant";
+    return isReplyNext && marker < 0 && this.promptOf(index).startsWith(token.trim()) ? end : end + token.length;
+  }
+
+  /** The generation prompt that stands before a turn. */
+  private promptOf(index: number): string {
+    const before = this.history.before(index);
+    const prompted = this.renderPart(before, true)?.text ?? "";
+    return prompted.slice(sharedStart(prompted, this.textOfPart(before) ?? "")).trimStart();
   }
 
   /** Where the calls before `limit` stop being like those of `last`, which may have reasoning that the whole text drops. */

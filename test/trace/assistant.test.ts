@@ -34,6 +34,7 @@ test("a list of parts that is printed whole is masked whole", () => {
 test("a turn with no end token doesn't take the assistant's own header for one", () => {
   const source = each("<|{{ m.role }}|>{{ m.content }}", "<|assistant|>");
   assert.equal(turns(source, [user("Q"), assistant("A1"), assistant("A2"), user("Q2")]), ["A1", "A2<|user|>"]);
+  assert.equal(turns(source, [user("Q"), assistant("A1"), user(""), assistant("A2")]), ["A1<|user|>", "A2"]);
 });
 
 test("calls end with the token that opens a result, where the result is printed inside their turn", () => {
