@@ -95,7 +95,7 @@ export interface ChatTokenizer {
 /** What tokenizer_config.json adds to a vocabulary. */
 export interface TokenizerSettings {
   specialTokens: Record<string, string>;
-  /** Those of generation_config.json. */
+  /** Those that the model's configs state. */
   endTokens: number[];
   padsLeft: boolean;
   cutsLeft: boolean;

@@ -1,4 +1,5 @@
 import { type Definition, definitionOf, type Template } from "../../runtime/chat/template.ts";
+import { viewOf } from "../../runtime/values/fields.ts";
 import { hasFile, labelOf, type ModelFiles, type OpenOptions, readConfig } from "../../sources/files.ts";
 import { readModelTemplates, TOKENIZER_CONFIG } from "../../sources/model-templates.ts";
 import { readSpecialTokens } from "../../sources/special-tokens.ts";
@@ -16,6 +17,16 @@ export interface TokenizerOptions extends OpenOptions, BuildOptions {
 /** Tokenizers of the same files that are given the same object read tokenizer.json only once. */
 export interface SharedReading {
   file?: TokenizerFile;
+}
+
+/** From the first config that states any. Encoding needs none of them, so a file that is broken or not cached is passed over. */
+async function readEndTokens(files: ModelFiles): Promise<number[]> {
+  for (const name of ["generation_config.json", "config.json", "genai_config.json"]) {
+    const config = viewOf(await readConfig(files, name).catch(() => undefined));
+    const stated = config.eos_token_id ?? viewOf(config.text_config ?? config.model).eos_token_id;
+    if (stated != null) return [stated].flat().filter((id): id is number => Number.isInteger(id));
+  }
+  return [];
 }
 
 export async function readParts(files: ModelFiles, options: BuildOptions, shared: SharedReading = {}): Promise<Parts> {
@@ -41,9 +52,7 @@ export async function readParts(files: ModelFiles, options: BuildOptions, shared
   const addedTokens = config.added_tokens_decoder ? undefined : await readConfig(files, "added_tokens.json");
   const model = options.autoTokenizer ? await readConfig(files, "config.json") : undefined;
   const configs = { label, config, specialTokens, addedTokens, model };
-  // Encoding needs none of these, so a file that is broken or not in the cache is no obstacle.
-  const generation = await readConfig(files, "generation_config.json").catch(() => undefined);
-  const endTokens = [generation?.eos_token_id].flat().filter((id): id is number => Number.isInteger(id));
+  const endTokens = await readEndTokens(files);
   shared.file ??= tokenizerFileOf(await files.read(TOKENIZER_FILE), labelOf(files, TOKENIZER_FILE));
   return { ...partsOf(shared.file, configs, options), endTokens };
 }

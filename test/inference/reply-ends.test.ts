@@ -9,6 +9,7 @@ import { loadTokenizer } from "../../inference/tokenizer/tokenizer.ts";
 import { openFiles } from "../../sources/open.ts";
 import { ggufWith } from "../sources/gguf-file.ts";
 import { folderWith } from "../support/hub.ts";
+import { variant } from "./support.ts";
 
 const TEMPLATE = `{% if tools %}<|system|>Call [b] {{ tools | tojson }}<|over|>{% endif %}
 {%- for m in messages %}{{ '<|' + m.role + '|>' }}
@@ -103,6 +104,14 @@ test("a text completion stops at a special token that it leaves out", async () =
   const options = { stop: "<|user|>", skipSpecialTokens: true };
   for await (const piece of modelSaying(idsOf("a<|pad|>b<|user|>c")).complete([1], options)) pieces.push(piece);
   assert.equal([pieces.map(({ text }) => text).join(""), pieces.at(-1).end.finishReason], ["ab", "stop"]);
+});
+
+test("stopIds has the end ids that only config.json states", async () => {
+  const folder = variant("smollm2", {
+    "generation_config.json": { eos_token_id: null },
+    "config.json": { eos_token_id: [2, 7] },
+  });
+  assert.equal((await loadTokenizer(folder)).stopIds, [2, 7]);
 });
 
 test.run();
