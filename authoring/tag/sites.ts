@@ -1,8 +1,7 @@
 // A template's statements with their places in its source, and how to put tags around them without moving any whitespace.
-import type { IToken } from "chevrotain";
 import { bodiesOf, raisesException, type Statement } from "../../compiler/syntax/ast.ts";
 import { parse, tokenize } from "../../compiler/syntax/parse.ts";
-import { BlockClose, BlockOpen, PrintClose, PrintOpen, Text } from "../../compiler/syntax/tokens.ts";
+import { BlockClose, BlockOpen, type IToken, PrintClose, PrintOpen, Text } from "../../compiler/syntax/tokens.ts";
 import type { Limits } from "../../runtime/limits.ts";
 
 /** A statement that runs outside any macro or captured block. Only there does transformers get a tag's offsets right. */

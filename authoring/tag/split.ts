@@ -1,8 +1,7 @@
 // Splits a statement that prints both masked and unmasked text into several that print the same.
-import type { IToken } from "chevrotain";
 import { type Expression, literalText } from "../../compiler/syntax/ast.ts";
 import { stringValue } from "../../compiler/syntax/literals.ts";
-import { Quoted } from "../../compiler/syntax/tokens.ts";
+import { type IToken, Quoted } from "../../compiler/syntax/tokens.ts";
 import { commonLength } from "../../runtime/common-length.ts";
 import type { Edit } from "../check/edits.ts";
 import { quote } from "../format/quote.ts";

@@ -1,6 +1,8 @@
 import { createToken, type ITokenConfig, Lexer, type TokenType } from "chevrotain";
 import { BLANK, closer, matchComment, matchFrom, matchText } from "./whitespace.ts";
 
+export type { IToken } from "chevrotain";
+
 type Options = Omit<ITokenConfig, "name">;
 
 function token(name: string, options: Options): TokenType {
