@@ -1,6 +1,7 @@
 // What an engine is given and gives. The public types reach this file, so it must not need Node's types.
 
 import type { StructuralTag } from "../../chat/reply/constraints.ts";
+import type { PromptImage } from "../images/types.ts";
 import type { SamplingJob } from "../sampling/distribution.ts";
 import type { Constraint } from "../sampling/grammar/constraint.ts";
 import type { Generated } from "../sampling/logprobs.ts";
@@ -22,6 +23,8 @@ export interface Job extends SamplingJob {
   /** The most tokens to generate. */
   limit: number;
   constraint?: Constraint;
+  /** In the order of their places. */
+  images?: PromptImage[];
   split?: SplitConstraint;
   /** Whether a step may verify a draft. */
   speculate?: boolean;
