@@ -1,4 +1,5 @@
 import type { Rope } from "./rope.ts";
+import type { Vision } from "./vision/tower.ts";
 
 /**
  * All that a graph depends on besides its weights and their precision. A family adds its own fields. It is plain data,
@@ -27,6 +28,10 @@ export interface Architecture {
   rope?: Rope;
   /** The shape of each recurrent state that a sequence carries, by name. */
   states?: Record<string, number[]>;
+  /** In a checkpoint whose vision half chatc runs. */
+  vision?: Vision;
+  /** Why it doesn't, where the config's family is one that takes images. */
+  visionRefusal?: string;
 }
 
 export type HeadShape = Pick<Architecture, "keyValueHeads" | "headSize">;

@@ -3,6 +3,7 @@ import { checkQuantization } from "../weights/float8.ts";
 import type { Architecture } from "./architecture.ts";
 import * as families from "./families/index.ts";
 import type { Family } from "./family.ts";
+import { readVision, visionRefusalOf } from "./vision/read.ts";
 
 const FAMILIES: Record<string, Family> = families;
 
@@ -43,5 +44,7 @@ export function readArchitecture(whole: Config): Architecture {
     throw whole.unsupported("architectures", "causal language models");
   }
   for (const config of [whole, text]) refuseUnimplemented(config);
-  return FAMILIES[type].read(text.withDefaults(FAMILIES[type].defaults));
+  const model = FAMILIES[type].read(text.withDefaults(FAMILIES[type].defaults));
+  const [vision, visionRefusal] = [readVision(whole), visionRefusalOf(whole)];
+  return { ...model, ...(vision && { vision }), ...(visionRefusal && { visionRefusal }) };
 }
