@@ -20,6 +20,8 @@ export interface ProcessorSettings {
   placeholder: string;
   /** The token whose embedding an image's features replace. */
   imageToken: string;
+  /** Why no image can be taken, where the configs are damaged or ask for what is not supported. */
+  refusal?: string;
 }
 
 /** What an image of some size becomes in a prompt. */

@@ -23,7 +23,7 @@ const LAYERS = [
 /** The order inside these two. Their only other file is index.ts. */
 const INNER = {
   chat: ["schema", "model", "probe", "trace", "plan", "adapt", "reply", "formats"],
-  inference: "options images tokenizer onnx weights architectures sampling engine endpoint model".split(" "),
+  inference: "options onnx weights images tokenizer architectures sampling engine endpoint model".split(" "),
 };
 /** The entry point for browsers takes its types from the one for Node. */
 const ENTRY_POINTS = { chat: ["index.ts"], inference: ["index.ts", "browser"] };

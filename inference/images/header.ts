@@ -1,0 +1,91 @@
+// Reads what an image file says of itself, without decoding it.
+import { imageMeta } from "image-meta";
+import type { Size } from "./types.ts";
+
+/** The size is that of the stored pixels, before EXIF rotation. */
+export interface Header extends Size {
+  /** A file extension, such as "png" or "jpg". */
+  type: string;
+  /** EXIF's code, 1 to 8. */
+  orientation: number;
+  /** Where the file has EXIF's code, in two bytes. */
+  orientationAt?: number;
+}
+
+const ORIENTATION_TAG = 0x112;
+const EXIF_PREFIX = "Exif\0\0";
+const START_OF_SCAN = 0xda;
+const APP1 = 0xe1;
+
+const viewOf = (bytes: Uint8Array): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+
+const spells = (bytes: Uint8Array, at: number, text: string): boolean =>
+  text.split("").every((letter, i) => bytes[at + i] === letter.charCodeAt(0));
+
+/** `image-meta` reads the orientation of a JPEG only, and PIL that of all three formats. */
+const FIND_EXIF: Record<string, (bytes: Uint8Array, view: DataView) => Uint8Array | undefined> = {
+  png(bytes, view) {
+    for (let at = 8; at + 8 <= bytes.length; at += 12 + view.getUint32(at)) {
+      if (view.getUint32(at + 4) === 0x65584966) return bytes.subarray(at + 8, at + 8 + view.getUint32(at));
+    }
+    return undefined;
+  },
+  webp(bytes, view) {
+    for (let at = 12; at + 8 <= bytes.length; ) {
+      const length = view.getUint32(at + 4, true);
+      if (view.getUint32(at) === 0x45584946) return bytes.subarray(at + 8, at + 8 + length);
+      at += 8 + length + (length % 2);
+    }
+    return undefined;
+  },
+  jpg(bytes, view) {
+    for (let at = 2; at + 4 <= bytes.length && bytes[at + 1] !== START_OF_SCAN; ) {
+      const isPadding = bytes[at] !== 0xff || bytes[at + 1] === 0xff || bytes[at + 1] === 0;
+      const end = isPadding ? at + 1 : at + 2 + view.getUint16(at + 2);
+      if (!isPadding && bytes[at + 1] === APP1 && spells(bytes, at + 4, EXIF_PREFIX))
+        return bytes.subarray(at + 4, end);
+      at = end;
+    }
+    return undefined;
+  },
+};
+
+/** Damaged EXIF data says nothing, since the pixels are whole without it. */
+function findOrientation(exif: Uint8Array): { value: number; byteOffset: number } | undefined {
+  const tiff = spells(exif, 0, EXIF_PREFIX) ? exif.subarray(EXIF_PREFIX.length) : exif;
+  const isLittle = spells(tiff, 0, "II");
+  if (tiff.length < 8 || !(isLittle || spells(tiff, 0, "MM"))) return undefined;
+  const view = viewOf(tiff);
+  const directory = view.getUint32(4, isLittle);
+  if (directory + 2 > tiff.length) return undefined;
+  const end = Math.min(tiff.length, directory + 2 + 12 * view.getUint16(directory, isLittle));
+  for (let at = directory + 2; at + 12 <= end; at += 12) {
+    if (view.getUint16(at, isLittle) !== ORIENTATION_TAG) continue;
+    const isLong = view.getUint16(at + 2, isLittle) === 4;
+    const place = at + (isLong && !isLittle ? 10 : 8);
+    const value = view.getUint16(place, isLittle);
+    return value >= 1 && value <= 8 ? { value, byteOffset: tiff.byteOffset + place } : undefined;
+  }
+  return undefined;
+}
+
+/** Undefined unless the file starts as a PNG, JPEG or WebP does. It throws if the header is damaged. */
+export function readHeader(bytes: Uint8Array): Header | undefined {
+  const isKnown = spells(bytes, 0, "\x89PNG") || spells(bytes, 0, "\xff\xd8") || spells(bytes, 8, "WEBP");
+  if (!isKnown) return undefined;
+  const { type = "", width = 0, height = 0 } = imageMeta(bytes);
+  if (!Object.hasOwn(FIND_EXIF, type) || !width || !height) throw new Error("it states no size");
+  const exif = FIND_EXIF[type](bytes, viewOf(bytes));
+  const found = exif && findOrientation(exif);
+  return {
+    type,
+    width,
+    height,
+    orientation: found?.value ?? 1,
+    orientationAt: found && found.byteOffset - bytes.byteOffset,
+  };
+}
+
+export function uprightSize({ width, height }: Size, orientation: number): Size {
+  return orientation > 4 ? { width: height, height: width } : { width, height };
+}
