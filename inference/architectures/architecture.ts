@@ -1,3 +1,4 @@
+import type { ImageUse } from "./image-inputs.ts";
 import type { Rope } from "./rope.ts";
 import type { Vision } from "./vision/tower.ts";
 
@@ -24,6 +25,8 @@ export interface Architecture {
   windows: (number | null)[];
   /** For each of those layers, in a model where they don't all have `keyValueHeads` heads of `headSize`. */
   headShapes?: HeadShape[];
+  /** Set beside `vision`. Only then does the graph have inputs for images. */
+  imageUse?: ImageUse;
   /** In a model whose layers share one. The engine keeps sequences apart by its `short.length`. */
   rope?: Rope;
   /** The shape of each recurrent state that a sequence carries, by name. */

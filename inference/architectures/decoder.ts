@@ -1,6 +1,7 @@
 import type { LlamaLike } from "./architecture.ts";
 import { selfAttention } from "./attention/self-attention.ts";
 import { gatedFeedForward } from "./feed-forward.ts";
+import { imageFeatures, withImages } from "./image-inputs.ts";
 import type { Layers, Stream } from "./layers.ts";
 
 /** The two halves of each layer. Each reads the normalized stream, and gives what is added to the stream. */
@@ -15,9 +16,9 @@ export interface Blocks {
 const LLAMA_NORMS = { mixer: "input_layernorm", feedForward: "post_attention_layernorm", final: "norm" };
 
 /** A stack of layers that norm before each half, from the embeddings to the logits of the wanted tokens. */
-export function decoder(layers: Layers, blocks: Blocks, embedded = layers.embed()): string {
+export function decoder(layers: Layers, blocks: Blocks, embedded = withImages(layers, layers.embed())): string {
   const { mixer, feedForward, norms = LLAMA_NORMS } = blocks;
-  const { layerCount } = layers.model;
+  const { layerCount, imageUse } = layers.model;
   let stream: Stream = { residual: embedded, normalized: layers.norm(embedded, `model.layers.0.${norms.mixer}`) };
 
   for (let layer = 0; layer < layerCount; layer++) {
@@ -27,7 +28,9 @@ export function decoder(layers: Layers, blocks: Blocks, embedded = layers.embed(
     const mixed = needed(mixer(stream.normalized, layer));
     stream = layers.addAndNorm(needed(stream.residual), mixed, `model.layers.${layer}.${norms.feedForward}`);
     const nextNorm = isLast ? `model.${norms.final}` : `model.layers.${layer + 1}.${norms.mixer}`;
-    stream = layers.addAndNorm(stream.residual, feedForward(stream.normalized, layer), nextNorm);
+    let update = feedForward(stream.normalized, layer);
+    if (layer < (imageUse?.deepstack ?? 0)) update = layers.graph.apply("Add", [update, needed(imageFeatures(layers, layer + 1))]);
+    stream = layers.addAndNorm(stream.residual, update, nextNorm);
   }
   return layers.logits(stream.normalized);
 }

@@ -5,6 +5,7 @@ import { mapPieces, stack, type Tensor, type TensorSource } from "../weights/ten
 import { type Matrix, WeightStore } from "../weights/weight-store.ts";
 import type { Architecture } from "./architecture.ts";
 import { type CacheDesign, type CacheWiring, rmsNorm, type Site } from "./attention/cache-design.ts";
+import { IMAGE_INPUTS } from "./image-inputs.ts";
 import { type Rope, ropeTable } from "./rope.ts";
 
 /** A model's weights, and the data file that has them, or is to get them, at one precision. */
@@ -40,6 +41,7 @@ export class Layers implements Site {
   readonly finerDtype: Dtype;
   readonly #embedding: Matrix;
   readonly #rotaryTables = new Map<string, string[]>();
+  #tokenRotaryTables: string[] | undefined;
 
   constructor({ architecture, tensors, precision, data }: Weighted, design: CacheDesign) {
     const { dtype } = precision;
@@ -133,6 +135,14 @@ export class Layers implements Site {
       );
     this.#rotaryTables.set(key, tables);
     return tables;
+  }
+
+  /** The same with a row for each new token, whose pairs are each at a position of their own. All layers share it. */
+  tokenRotaryTables(rope: Rope): string[] {
+    const { graph } = this;
+    const positions = graph.input(IMAGE_INPUTS.pairPositions, "int32", ["tokens", rope.frequencies.length]);
+    this.#tokenRotaryTables ??= this.rotaryTables(rope).map((table) => graph.apply("GatherElements", [table, positions]));
+    return this.#tokenRotaryTables;
   }
 
   #stack(projections: Projection[], part: string, rowShape: number[]): Tensor {

@@ -44,7 +44,10 @@ export function readArchitecture(whole: Config): Architecture {
     throw whole.unsupported("architectures", "causal language models");
   }
   for (const config of [whole, text]) refuseUnimplemented(config);
-  const model = FAMILIES[type].read(text.withDefaults(FAMILIES[type].defaults));
+  const family = FAMILIES[type];
+  const config = text.withDefaults(family.defaults);
+  const model = family.read(config);
   const [vision, visionRefusal] = [readVision(whole), visionRefusalOf(whole)];
-  return { ...model, ...(vision && { vision }), ...(visionRefusal && { visionRefusal }) };
+  const imageUse = vision && (family.readImageUse?.(config, model, vision) ?? {});
+  return { ...model, ...(vision && { vision, imageUse }), ...(visionRefusal && { visionRefusal }) };
 }

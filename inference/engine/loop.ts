@@ -1,4 +1,6 @@
+import { badRequest } from "../../runtime/chat/request.ts";
 import { nextTurn } from "../../workers/next-turn.ts";
+import type { ImageEncoder } from "../images/types.ts";
 import { GrammarMask } from "../sampling/grammar/grammar-mask.ts";
 import { GrammarPool } from "../sampling/grammar/grammar-pool.ts";
 import type { Logits } from "../sampling/logits.ts";
@@ -7,6 +9,7 @@ import { PrefixCache } from "./prefix-cache.ts";
 import { type Picks, Reply } from "./reply.ts";
 import type { Entry, Runner } from "./runners/runner.ts";
 import { Scheduler, type Work } from "./scheduler.ts";
+import { SequenceImages } from "./sequence-images.ts";
 
 /** What a step has to say of a job. After "done" or an error there is no more. */
 export type Report = [jobId: number, event: JobEvent | "done" | Error];
@@ -34,7 +37,7 @@ function withinGrace(picks: Promise<void>[]): Promise<void> {
 }
 
 function entryOf({ sequence, count }: Work<Reply>): Entry {
-  const { tokens, computed, blocks, state, sampler, remaining, isLong, draft } = sequence;
+  const { tokens, computed, blocks, state, sampler, remaining, isLong, draft, images } = sequence;
   return {
     tokens: [...tokens.slice(computed, computed + count), ...draft],
     drafted: draft.length,
@@ -43,6 +46,7 @@ function entryOf({ sequence, count }: Work<Reply>): Entry {
     state,
     candidates: count === remaining ? sampler.candidates : 1,
     isLong,
+    ...images?.describe(computed, count + draft.length),
   };
 }
 
@@ -50,6 +54,7 @@ function entryOf({ sequence, count }: Work<Reply>): Entry {
 export class EngineLoop {
   readonly #runner: Runner;
   readonly #listener: LoopListener;
+  readonly #encoder: ImageEncoder | undefined;
   readonly #cache: PrefixCache;
   readonly #scheduler: Scheduler<Reply>;
   readonly #grammars = new GrammarPool();
@@ -60,9 +65,10 @@ export class EngineLoop {
   #cancelled: number[] = [];
   #isRunning = false;
 
-  constructor(runner: Runner, listener: LoopListener) {
+  constructor(runner: Runner, listener: LoopListener, encoder?: ImageEncoder) {
     this.#runner = runner;
     this.#listener = listener;
+    this.#encoder = encoder;
     this.#cache = new PrefixCache(runner);
     this.#scheduler = new Scheduler(this.#cache, runner);
     setInterval(() => this.#isRunning || this.#expire(), SWEEP_MS).unref?.();
@@ -70,12 +76,14 @@ export class EngineLoop {
 
   start(id: number, { constraint, ...job }: Job): void {
     const mask = constraint && new GrammarMask(this.#grammars, id, constraint, job.cacheSalt);
-    const reply = new Reply(id, job, mask, this.#runner.takesDrafts === true);
+    const { takesDrafts, imageSupport } = this.#runner;
+    const images = job.images?.length && imageSupport ? new SequenceImages(job.images, imageSupport) : undefined;
+    const reply = new Reply(id, job, mask, takesDrafts === true, images);
     this.#replies.set(id, reply);
-    // While its grammar compiles, a reply would only keep others from the batch and the cache.
-    if (!mask) this.#schedule(reply);
+    // While its grammar compiles or its images are encoded, a reply would only keep others from the batch and the cache.
+    if (!mask && !job.images?.length) this.#schedule(reply);
     else
-      mask.compiled().then(
+      Promise.all([mask?.compiled(), this.#encodeImages(reply)]).then(
         () => this.#schedule(reply),
         (error: Error) => this.#settle(reply, { tokens: [], end: error }),
       );
@@ -85,6 +93,12 @@ export class EngineLoop {
     if (!this.#replies.has(id)) return;
     this.#cancelled.push(id);
     this.#wake();
+  }
+
+  async #encodeImages({ job, images, salt, ending }: Reply): Promise<void> {
+    if (!job.images?.length) return;
+    if (!images || !this.#encoder) badRequest(`${job.images[0].field}: this model takes no images`);
+    await images.encode(this.#encoder, salt, ending.signal);
   }
 
   #schedule(reply: Reply): void {
@@ -155,6 +169,7 @@ export class EngineLoop {
     this.#scheduler.remove(reply);
     this.#picked.delete(reply);
     reply.mask?.finish();
+    if (reply.images) reply.ending.abort();
     this.#replies.delete(id);
   }
 }

@@ -1,13 +1,13 @@
 import { commonLength } from "../../runtime/common-length.ts";
 import type { BlockStore } from "./runners/runner.ts";
-import type { Sequence } from "./sequence.ts";
+import type { Sequence, TokenKey } from "./sequence.ts";
 import { type Snapshot, Snapshots } from "./snapshots.ts";
 
 /** A node of the tree of prefixes. Only a full block has children, and only a full one has several users. */
 export interface Block {
   readonly id: number;
   /** The tokens whose keys and values it holds. */
-  tokens: number[];
+  tokens: TokenKey[];
   parent: Block | undefined;
   readonly children: Set<Block>;
   users: number;
@@ -97,13 +97,13 @@ export class PrefixCache {
   /** Records that `count` more of a sequence's tokens are in its blocks, where others may now find them. */
   commit(sequence: Sequence, count: number): void {
     const { blockSize } = this.#store;
-    const { blocks, tokens } = sequence;
+    const { blocks, keys } = sequence;
     for (const end = sequence.computed + count; sequence.computed < end; sequence.computed++) {
       const index = Math.floor(sequence.computed / blockSize);
       const block = blocks[index];
       block.parent ??= blocks[index - 1] ?? this.#rootOf(sequence);
       block.parent.children.add(block);
-      if (block.tokens.push(tokens[sequence.computed]) === blockSize)
+      if (block.tokens.push(keys[sequence.computed]) === blockSize)
         blocks[index] = this.#deduplicated(block, block.parent);
     }
     this.#snapshots?.advance(sequence);
@@ -156,7 +156,7 @@ export class PrefixCache {
 
   /** The last token is left out: it always runs, for its logits. */
   #match(sequence: Sequence): Match {
-    const { tokens } = sequence;
+    const { keys } = sequence;
     const { blockSize } = this.#store;
     const path: Block[] = [];
     let best: { last?: Part; depth: number; length: number } = { depth: 0, length: 0 };
@@ -164,7 +164,7 @@ export class PrefixCache {
     for (let depth = 0; depth === path.length; depth++) {
       const start = depth * blockSize;
       for (const block of (path.at(-1) ?? this.#roots.get(treeOf(sequence)))?.children ?? []) {
-        const shared = commonLength(block.tokens, tokens, start, tokens.length - 1);
+        const shared = commonLength(block.tokens, keys, start, keys.length - 1);
         const part = this.#resumablePart(block, shared);
         if (part && start + part.length > best.length) best = { last: part, depth, length: start + part.length };
         known = Math.max(known, start + shared);

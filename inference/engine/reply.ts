@@ -5,6 +5,7 @@ import { LONGEST_DRAFT } from "./draft-budget.ts";
 import { Drafter, type Guess } from "./drafter.ts";
 import type { Job, Picked } from "./job.ts";
 import { Sequence } from "./sequence.ts";
+import type { SequenceImages } from "./sequence-images.ts";
 
 /** The tokens that one step has given a reply, and what has ended the reply, if anything has. */
 export interface Picks {
@@ -22,12 +23,14 @@ export class Reply extends Sequence {
   readonly sampler: Sampler;
   /** A reply that loses its blocks meanwhile gets the same logits again, and must not pick twice. */
   isPicking = false;
+  /** Aborted when the reply ends, which stops the work on its images. */
+  readonly ending = new AbortController();
   readonly #drafter: Drafter | undefined;
   /** How many more tokens the limit allows. */
   #left: number;
 
-  constructor(id: number, job: Job, mask: GrammarMask | undefined, mayDraft: boolean) {
-    super(job.prompt, job.endTokens, job.cacheSalt);
+  constructor(id: number, job: Job, mask: GrammarMask | undefined, mayDraft: boolean, images?: SequenceImages) {
+    super(job.prompt, job.endTokens, job.cacheSalt, images);
     this.id = id;
     this.job = job;
     this.mask = mask;

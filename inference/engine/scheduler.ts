@@ -49,7 +49,8 @@ export class Scheduler<S extends Sequence> {
     if (this.#steps++ % 2) prefilling.sort((one, other) => one.remaining - other.remaining);
     let budget = step.length ? besideReplies(this.#limits.chunkSize) : this.#limits.chunkSize;
     for (const sequence of prefilling) {
-      const count = Math.min(sequence.stride, budget);
+      const allowed = Math.min(sequence.stride, Math.max(budget, 0));
+      const count = sequence.images?.fit(sequence.computed, allowed) ?? allowed;
       if (count) step.push({ sequence, count });
       budget -= count;
     }
@@ -93,7 +94,7 @@ export class Scheduler<S extends Sequence> {
   /** Whether `waiting` would find more in the cache after `running` has gone on with its prompt. If so, that is kept. */
   #awaitPrefix(running: Sequence, waiting: Sequence): boolean {
     if (running.remaining === 1 || running.salt !== waiting.salt) return false;
-    const shared = commonLength(running.tokens, waiting.tokens, 0, waiting.tokens.length - 1);
+    const shared = commonLength(running.keys, waiting.keys, 0, waiting.tokens.length - 1);
     return this.#cache.promise(running, shared);
   }
 }

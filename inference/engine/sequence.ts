@@ -1,5 +1,9 @@
 import type { Guess } from "./drafter.ts";
 import type { Block } from "./prefix-cache.ts";
+import type { SequenceImages } from "./sequence-images.ts";
+
+/** What the cache knows a token by: its id, or the hash of the image that it is a part of. */
+export type TokenKey = number | string;
 
 /** What a template adds after the last turn, to start a reply, is seldom longer than the first and never than the second. */
 const USUAL_OPENING = 16;
@@ -29,16 +33,25 @@ export class Sequence {
   readonly landmarks: number[];
   /** It shares a prefix only with sequences that have the same. */
   readonly salt: string;
+  readonly images: SequenceImages | undefined;
+  readonly #keys: TokenKey[] | undefined;
 
-  constructor(prompt: readonly number[], endTokens: readonly number[] = [], salt = "") {
+  constructor(prompt: readonly number[], endTokens: readonly number[] = [], salt = "", images?: SequenceImages) {
     this.salt = salt;
     this.tokens = [...prompt];
+    this.images = images;
+    this.#keys = images?.keysOf(prompt);
     const endBefore = (limit: number): number =>
       prompt.findLastIndex((token, index) => index + 1 < limit && endTokens.includes(token)) + 1;
     const lastEnd = endBefore(prompt.length);
     const isMarked = lastEnd > 0 && prompt.length - lastEnd <= LONGEST_OPENING;
     this.turnEnd = isMarked ? lastEnd : prompt.length - USUAL_OPENING;
     this.landmarks = [endBefore(this.turnEnd), this.turnEnd, prompt.length - 1];
+  }
+
+  get keys(): readonly TokenKey[] {
+    this.#keys?.push(...this.tokens.slice(this.#keys.length));
+    return this.#keys ?? this.tokens;
   }
 
   /** The most tokens that its next step may take. */

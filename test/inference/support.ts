@@ -74,7 +74,7 @@ export function jobOf(prompt, limit, options = {}) {
 }
 
 /** An engine's loop in this process. `start` resolves to all that a job was told, and `onReport` sees each as it comes. */
-export function loopOf(runner) {
+export function loopOf(runner, encoder) {
   const jobs = [];
   const loop = new EngineLoop(runner, {
     onStep(reports) {
@@ -95,7 +95,7 @@ export function loopOf(runner) {
     onFault(error) {
       for (const { reject } of jobs) reject(error);
     },
-  });
+  }, encoder);
   return (job, onReport) =>
     new Promise((resolve, reject) => {
       loop.start(

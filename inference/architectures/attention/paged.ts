@@ -1,6 +1,7 @@
 import type { Extent } from "../../onnx/graph.ts";
-import { type Architecture, headShapesOf } from "../architecture.ts";
+import { type Architecture, headShapeOf, headShapesOf } from "../architecture.ts";
 import { type CacheDesign, headAttributes } from "./cache-design.ts";
+import { orTwoWay } from "./two-way.ts";
 
 /** The most values that WebGPU's TopK sorts in one dispatch. The whole vocabulary would take about 170. */
 export const LOGITS_PER_GROUP = 2048;
@@ -28,7 +29,8 @@ export function stagedBytesPerToken(model: Architecture): number {
 export function pagedCache(blockCount: number, blockSize: number, zeros: (bytes: number) => Extent): CacheDesign {
   return {
     activation: "float16",
-    wire({ graph, model }) {
+    wire(site) {
+      const { graph, model } = site;
       const { vocabularySize, normEpsilon } = model;
       const caches = headShapesOf(model).map(({ keyValueHeads, headSize }) => {
         const shape = [blockCount, blockSize, keyValueHeads, headSize];
@@ -40,6 +42,7 @@ export function pagedCache(blockCount: number, blockSize: number, zeros: (bytes:
         graph.input("past_lengths", "int32", ["sequences"]),
         graph.input("block_table", "int32", ["sequences", "blocks"]),
       ];
+      const blockTable = tables[2];
       // The most new tokens of a sequence, then an upper and a lower bound on the longest sequence. Without the first two,
       // the operator reads the lengths back from the device in every layer. Without the third, CUDA never splits the keys.
       const bounds = graph.input("bounds", "int32", [3]);
@@ -50,10 +53,18 @@ export function pagedCache(blockCount: number, blockSize: number, zeros: (bytes:
         wanted: graph.input("wanted", "int32", ["sequences"]),
         attend(projections) {
           const { packed, norms = ["", ""], rotary = ["", ""] } = projections;
-          return graph.apply(
+          const causal = graph.apply(
             "com.microsoft.PagedAttention",
             [packed, "", "", ...caches[projections.layer], ...tables, ...rotary, "", "", ...norms, "", "", bounds],
             { ...headAttributes(windowed, projections), qk_norm_epsilon: { float: normEpsilon } },
+          );
+          const { keyValueHeads, headSize } = headShapeOf(model, projections.layer);
+          return orTwoWay(site, projections, causal, "float16", (length) =>
+            caches[projections.layer].map((cache) => {
+              const rows = graph.reshape(graph.apply("Gather", [cache, blockTable]), -1, keyValueHeads, headSize);
+              const written = graph.apply("Slice", [rows, graph.integers(0), length]);
+              return graph.apply("Transpose", [written], { perm: [1, 0, 2] });
+            }),
           );
         },
         finish(logits) {

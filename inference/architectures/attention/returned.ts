@@ -1,6 +1,7 @@
 import type { Activation } from "../../weights/blocks/block-form.ts";
 import { headShapeOf } from "../architecture.ts";
 import { type CacheDesign, headAttributes, unpack } from "./cache-design.ts";
+import { orTwoWay } from "./two-way.ts";
 
 /**
  * The usual shape of an export: one sequence, whose whole cache goes in and comes out again, longer. `cached` is the type
@@ -48,7 +49,10 @@ export const returnedCache = (activation: Activation, cached = activation): Cach
           [attended, ...present],
           headAttributes(model, projections),
         );
-        return graph.reshape(fitted(attended, activation), -1, heads * headSize);
+        const causal = graph.reshape(fitted(attended, activation), -1, heads * headSize);
+        return orTwoWay(site, { ...projections, packed }, causal, activation, () =>
+          present.map((part) => graph.reshape(part, keyValueHeads, -1, headSize)),
+        );
       },
       finish(logits) {
         const output = graph.output("logits", "float32", [1, 1, vocabularySize]);

@@ -1,4 +1,4 @@
-import { type Biases, headShapeOf } from "../architecture.ts";
+import type { Biases } from "../architecture.ts";
 import type { Layers, Projection } from "../layers.ts";
 import type { Rope } from "../rope.ts";
 import type { Projections } from "./cache-design.ts";
@@ -41,7 +41,7 @@ export function attend(
   { rope, scale = layers.model.headSize ** -0.5 }: Attention,
 ): string {
   const ready = { ...projections, scale, rotary: rope ? layers.rotaryTables(rope) : undefined };
-  const isApart = rope && needsRotatingApart(rope, headShapeOf(layers.model, projections.layer).headSize);
+  const isApart = rope && needsRotatingApart(layers.model, projections.layer, rope);
   return layers.cache.attend(isApart ? rotateApart(layers, ready, rope) : ready);
 }
 

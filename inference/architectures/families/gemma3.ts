@@ -10,6 +10,7 @@ import {
   readGemmaLayerTypes,
   readLayerRope,
 } from "../gemma-layers.ts";
+import { withImages } from "../image-inputs.ts";
 import { narrow } from "../wide.ts";
 
 interface Gemma3 extends Gemma {
@@ -49,10 +50,11 @@ export const gemma3: Family<Gemma3> = {
       attentionScale: config.positive("query_pre_attn_scalar") ** -0.5,
     };
   },
+  readImageUse: () => ({ isTwoWay: true }),
   build(layers, model) {
     const { headSize, hasAttentionBias, ropes, layerTypes, attentionScale: scale } = model;
     const gemma = new GemmaLayers(layers, model);
-    return gemma.decoder(gemma.embed(), {
+    return gemma.decoder(withImages(layers, gemma.embed(), "float32"), {
       attention(input, layer) {
         const prefix = `model.layers.${layer}.self_attn`;
         const packed = queryKeyValue(layers, narrow(layers, input), prefix, hasAttentionBias);

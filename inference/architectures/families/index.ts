@@ -14,4 +14,5 @@ export { qwen3 } from "./qwen3.ts";
 export { qwen3_5_text } from "./qwen3_5.ts";
 export { qwen3_5_moe_text } from "./qwen3_5-moe.ts";
 export { qwen3Moe as qwen3_moe } from "./qwen3-moe.ts";
+export { qwen3Vl as qwen3_vl_text } from "./qwen3-vl.ts";
 export { smollm3 } from "./smollm3.ts";

@@ -13,7 +13,7 @@ export const llama: Family<LlamaLike> = {
     num_attention_heads: 32,
     max_position_embeddings: 2048,
   },
-  textModelOf: ["llava", "llava_next"],
+  textModelOf: ["idefics3", "llava", "llava_next"],
   read(config) {
     requireSilu(config);
     const sizes = readSizes(config);

@@ -28,6 +28,8 @@ export const qwen3_5_moe_text: Family<Qwen3_5Moe> = {
     experts: readExperts(config, "num_experts", "num_experts_per_tok", true),
   }),
 
+  readImageUse: qwen3_5_text.readImageUse,
+
   build: (layers, model) =>
     decoder(layers, {
       mixer: qwen3_5Mixer(layers, model),

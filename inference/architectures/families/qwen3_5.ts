@@ -6,6 +6,7 @@ import { readAttentionBias, readHybridLayers, readLayerTypes, readSizes, require
 import { type Blocks, decoder, llamaBlocks } from "../decoder.ts";
 import type { Family } from "../family.ts";
 import { silu } from "../feed-forward.ts";
+import { readPairAxes } from "../image-inputs.ts";
 import type { Layers } from "../layers.ts";
 import {
   asActivations,
@@ -122,7 +123,7 @@ export function qwen3_5Mixer(layers: Layers, model: Qwen3_5): Blocks["mixer"] {
     (model.attentionLayers.includes(layer) ? gatedAttention : deltaNet)(layers, model, input, layer);
 }
 
-/** Three layers in four have linear attention. In text, a token's three rotary positions are one, so `mrope_*` is moot. */
+/** Three layers in four have linear attention. */
 export const qwen3_5_text: Family<Qwen3_5> = {
   defaults: {
     vocab_size: 248320,
@@ -162,6 +163,8 @@ export const qwen3_5_text: Family<Qwen3_5> = {
       convolution,
     };
   },
+
+  readImageUse: (config, { rope }) => ({ pairAxes: readPairAxes(config, rope, [11, 11, 10]) }),
 
   build: (layers, model) => decoder(layers, { ...llamaBlocks(layers, model), mixer: qwen3_5Mixer(layers, model) }),
 };

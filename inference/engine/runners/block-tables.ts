@@ -44,7 +44,7 @@ function windowsOf(model: Architecture, keyValueHeads: number): Set<number | nul
 export function loneTables(
   model: Architecture,
   keyValueHeads: number,
-  { tokens, past }: Entry,
+  { tokens, past, isTwoWay }: Entry,
   uses: BlockUse[],
   tiles: number,
 ): Feeds {
@@ -63,7 +63,8 @@ export function loneTables(
       const oldest = oldestSeen(past + token, window);
       for (const [place, use] of uses.entries())
         reveal(mask, row * width + place * OWNED_BLOCK_SIZE, use, oldest, past);
-      mask.fill(0, row * width + pooled + Math.max(oldest - past, 0), row * width + pooled + token + 1);
+      const seen = isTwoWay ? tokens.length : token + 1;
+      mask.fill(0, row * width + pooled + Math.max(oldest - past, 0), row * width + pooled + seen);
     }
     feeds[forHeads(maskInput("lone", window), keyValueHeads)] = new Tensor(mask, [tokens.length * group, width]);
   }

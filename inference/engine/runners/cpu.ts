@@ -5,6 +5,7 @@ import { poolInput } from "../../architectures/attention/owned.ts";
 import type { Logits } from "../../sampling/logits.ts";
 import { BlockPool } from "./block-pool.ts";
 import { type BlockUse, blockTables, blockUses, loneTables, UNREAD } from "./block-tables.ts";
+import { imageFeeds } from "./image-feeds.ts";
 import { positionFeeds, positionsOf } from "./position-feeds.ts";
 import type { RecurrentStates } from "./recurrent-states.ts";
 import { type BatchLimits, type Entry, type Runner, wantedPlaces } from "./runner.ts";
@@ -106,7 +107,8 @@ export class CpuRunner implements Runner {
 
   #feedsAlone(entry: Entry): Feeds {
     const readsInPlace = entry.past >= SHORT_CONTEXT && entry.tokens.length <= FEW_TOKENS;
-    return readsInPlace ? this.#loneFeeds(entry) : this.#fusedFeeds(entry);
+    // The fused operator is causal, and the other path takes any mask.
+    return readsInPlace || entry.isTwoWay ? this.#loneFeeds(entry) : this.#fusedFeeds(entry);
   }
 
   #fusedFeeds({ tokens, past, blocks }: Entry): Feeds {
@@ -163,7 +165,7 @@ export class CpuRunner implements Runner {
   }
 
   async #compute(entries: readonly Entry[], attention: Feeds): Promise<Logits[]> {
-    const feeds = Object.assign(this.#feeds, attention, positionFeeds(entries));
+    const feeds = Object.assign(this.#feeds, attention, positionFeeds(entries), imageFeeds(this.#model, entries));
     const positions = positionsOf(entries);
     feeds.input_ids = integerList(entries.flatMap(({ tokens }) => tokens));
     feeds.wanted = integerList(wantedPlaces(entries));

@@ -5,6 +5,7 @@ import { ownedCache } from "../../architectures/attention/owned.ts";
 import { pagedCache, slidingWindows, stagedBytesPerToken } from "../../architectures/attention/paged.ts";
 import { RETURNED_CACHE, returnedCache } from "../../architectures/attention/returned.ts";
 import { type Conversion, type Converted, convert } from "../../architectures/convert.ts";
+import { isImageInput } from "../../architectures/image-inputs.ts";
 import { pastInput, presentOutput } from "../../architectures/recurrent.ts";
 import { type OnWritten, zerosIn } from "../../onnx/data-file.ts";
 import { type Graph, outputNames } from "../../onnx/graph.ts";
@@ -71,14 +72,16 @@ async function openReturned(graph: string | Uint8Array, setup: Settings, dataFol
   const hasArena = "decoder" in weights ? weights.isInt8 : setup.isBrief;
   const session = await createSession(graph, { ...setup, dataFolder, residentOutputs, hasArena });
   const embedder = "decoder" in weights && weights.embedding ? await openEmbedder(weights.embedding, setup) : undefined;
-  const inputs = planInputs(session, headSize, embedder?.outputNames);
+  const model = "decoder" in weights ? undefined : weights.architecture;
+  const inputMetadata = session.inputMetadata.filter(({ name }) => !(model && isImageInput(name)));
+  const inputs = planInputs({ inputMetadata, outputNames: session.outputNames }, headSize, embedder?.outputNames);
   const total = (cost: keyof CacheCosts): number => inputs.states.reduce((sum, state) => sum + state[cost], 0);
   const costs = { bytesPerToken: total("bytesPerToken"), bytesPerState: total("bytesPerState") };
   const { tokens, states } = cacheCapacity(costs, cacheBytes, device === "cpu");
   // Such a cache grows as one piece, so each is counted at the full window.
   const sequences = Math.min(Math.floor(tokens / contextLength) || 1, MOST_RETURNED_CACHES);
   const chunkSize = await checkedChunk(device, RETURNED_CHUNK);
-  return new ReturnedCacheRunner(session, inputs, { sequences, states, chunkSize }, embedder);
+  return new ReturnedCacheRunner(session, inputs, { sequences, states, chunkSize }, embedder, model);
 }
 
 /** Beside the rounding of quantized weights, that of a 16-bit cache is lost. Weights in floats keep an exact one. */
@@ -138,7 +141,7 @@ async function openPaged(
   const session = await createSession(bytes, { ...setup, dataFolder: folder, residentOutputs });
   const chunkSize = slidingWindows(model).some(Boolean) ? await checkedChunk(setup.device, PAGED_CHUNK) : PAGED_CHUNK;
   const limits = { blockCount, blockSize, chunkSize, stagesKeys: staged > 0 };
-  return new PagedRunner(session, model.vocabularySize, limits, statesOf(model, states));
+  return new PagedRunner(session, model, limits, statesOf(model, states));
 }
 
 export async function openRunner(setup: Settings): Promise<Runner> {
@@ -149,5 +152,6 @@ export async function openRunner(setup: Settings): Promise<Runner> {
     cache === "returned"
       ? await openReturned(converted.graph(returnedDesign(setup, weights)), setup, converted.folder)
       : await (cache === "paged" ? openPaged : openOwned)(converted, weights, setup);
-  return Object.assign(runner, { shortLength: weights.architecture.rope?.short?.length });
+  const { rope, imageUse, hiddenSize } = weights.architecture;
+  return Object.assign(runner, { shortLength: rope?.short?.length, imageSupport: imageUse && { ...imageUse, hiddenSize } });
 }

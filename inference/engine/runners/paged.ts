@@ -1,7 +1,9 @@
 import type { InferenceSession, Tensor } from "onnxruntime-node";
+import type { Architecture } from "../../architectures/architecture.ts";
 import { LOGITS_PER_GROUP } from "../../architectures/attention/paged.ts";
 import { kthLargest } from "../../sampling/cutoffs.ts";
 import type { Logits } from "../../sampling/logits.ts";
+import { imageFeeds, twoWayFeeds } from "./image-feeds.ts";
 import { positionFeeds } from "./position-feeds.ts";
 import type { RecurrentStates } from "./recurrent-states.ts";
 import { type Entry, type Runner, tokenEnds, wantedPlaces } from "./runner.ts";
@@ -39,18 +41,18 @@ export class PagedRunner implements Runner {
   readonly blockCount: number;
   readonly states: RecurrentStates | undefined;
   readonly #session: InferenceSession;
-  readonly #vocabularySize: number;
+  readonly #model: Architecture;
   readonly #prefillsAlone: boolean;
   readonly takesDrafts: boolean;
 
   constructor(
     session: InferenceSession,
-    vocabularySize: number,
+    model: Architecture,
     { blockCount, blockSize, chunkSize, stagesKeys }: PagedLimits,
     states?: RecurrentStates,
   ) {
     this.#session = session;
-    this.#vocabularySize = vocabularySize;
+    this.#model = model;
     this.blockCount = blockCount;
     this.blockSize = blockSize;
     this.chunkSize = chunkSize;
@@ -71,11 +73,12 @@ export class PagedRunner implements Runner {
     // WebGPU has a kernel for decoding and one for prefill, and in a mixed run pads every sequence to the longest.
     const logits = new Map<Entry, Logits[]>();
     const decoding = entries.filter(({ tokens }) => tokens.length === 1);
-    const longer = entries.filter(({ tokens }) => tokens.length > 1);
+    const twoWay = entries.filter(({ isTwoWay }) => isTwoWay).map((entry) => [entry]);
+    const longer = entries.filter(({ tokens, isTwoWay }) => tokens.length > 1 && !isTwoWay);
     const prefills = this.#prefillsAlone
       ? longer.map((entry) => [entry])
       : [longer.filter(({ drafted }) => drafted), longer.filter(({ drafted }) => !drafted)];
-    for (const batch of [decoding, ...prefills].filter(({ length }) => length)) {
+    for (const batch of [decoding, ...prefills, ...twoWay].filter(({ length }) => length)) {
       const rows = await this.#compute(batch);
       for (const entry of batch) logits.set(entry, rows.splice(0, 1 + (entry.drafted ?? 0)));
     }
@@ -94,9 +97,11 @@ export class PagedRunner implements Runner {
     const width = Math.ceil(longest / this.blockSize);
     const candidates = most((entry) => entry.candidates);
     // Node's binding misnames the outputs of a run that leaves some on the device, unless it asks for all of them.
-    const wantsAll = this.states !== undefined || candidates > Math.min(MOST_CANDIDATES, this.#vocabularySize);
+    const wantsAll = this.states !== undefined || candidates > Math.min(MOST_CANDIDATES, this.#model.vocabularySize);
     const feeds: Feeds = {
       ...positionFeeds(entries),
+      ...imageFeeds(this.#model, entries),
+      ...twoWayFeeds(this.#model, entries[0]),
       input_ids: integerList(entries.flatMap(({ tokens }) => tokens)),
       wanted: integerList(wantedPlaces(entries)),
       token_starts: integerList([0, ...ends]),

@@ -1,8 +1,10 @@
 import type { InferenceSession, Tensor } from "onnxruntime-node";
+import type { Architecture } from "../../architectures/architecture.ts";
 import type { Logits } from "../../sampling/logits.ts";
 import type { Embedder } from "./embedder.ts";
 import type { GraphInputs, StateInput } from "./export-inputs.ts";
 import { GpuSlicer } from "./gpu-slicer.ts";
+import { imageFeeds, twoWayFeeds } from "./image-feeds.ts";
 import { RecurrentStates } from "./recurrent-states.ts";
 import type { Entry, Runner } from "./runner.ts";
 import { type Feeds, feedable, lastRow, truncated } from "./tensors.ts";
@@ -26,6 +28,8 @@ export class ReturnedCacheRunner implements Runner {
   readonly #session: InferenceSession;
   readonly #inputs: GraphInputs;
   readonly #embedder: Embedder | undefined;
+  /** Known for chatc's own graphs, not for exports. */
+  readonly #model: Architecture | undefined;
   readonly #slicer = new GpuSlicer();
   readonly #growing: (StateInput & { axis: number })[];
   readonly #caches = new Map<number, Cache>();
@@ -35,10 +39,12 @@ export class ReturnedCacheRunner implements Runner {
     inputs: GraphInputs,
     { sequences, states, chunkSize }: { sequences: number; states: number; chunkSize: number },
     embedder?: Embedder,
+    model?: Architecture,
   ) {
     this.#session = session;
     this.#inputs = inputs;
     this.#embedder = embedder;
+    this.#model = model;
     this.#growing = inputs.states.flatMap(({ axis, ...input }) => (axis === undefined ? [] : [{ ...input, axis }]));
     const recurrent = inputs.states.filter(({ axis }) => axis === undefined);
     this.states = recurrent.length ? new RecurrentStates(recurrent, states) : undefined;
@@ -77,6 +83,7 @@ export class ReturnedCacheRunner implements Runner {
     const { steps, embedded } = this.#inputs;
     const tensors = await this.#cacheAfter(block, past);
     const feeds: Feeds = (await this.#embedder?.embed(tokens, embedded)) ?? {};
+    if (this.#model) Object.assign(feeds, imageFeeds(this.#model, [entry]), twoWayFeeds(this.#model, entry));
     for (const { name, make } of steps) feeds[name] = make(tokens, past, isLong);
     for (const [i, { name }] of this.#growing.entries()) feeds[name] = tensors[i];
     const outputs = await (this.states?.run(this.#session, feeds, [entry]) ?? this.#session.run(feeds));

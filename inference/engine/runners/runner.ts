@@ -1,4 +1,10 @@
+import type { ImageUse } from "../../architectures/image-inputs.ts";
 import type { Logits } from "../../sampling/logits.ts";
+
+/** An image token's embedding, then what is added to it after each of the first layers. */
+export type ImageRow = Float32Array[];
+export type Position = [time: number, row: number, column: number];
+export type ImageSupport = ImageUse & { hiddenSize: number };
 
 /** One sequence's share of a step. */
 export interface Entry {
@@ -16,6 +22,12 @@ export interface Entry {
   candidates: number;
   /** Whether the whole sequence has more tokens than the store's `shortLength`. */
   isLong?: boolean;
+  /** For each token, its features if it is an image's. */
+  imageRows?: (ImageRow | undefined)[];
+  /** For each token, where images have made its position differ from its place. */
+  positions?: Position[];
+  /** Whether the tokens are one image's, and see each other both ways. They may be more than `chunkSize`. */
+  isTwoWay?: boolean;
 }
 
 /** Where each entry's tokens end, when all are laid in a row. */
@@ -67,6 +79,8 @@ export interface BatchLimits {
 export interface Runner extends BlockStore, BatchLimits {
   /** Whether entries may have drafts. A recurrent state can't be taken back to before a token that was refused. */
   readonly takesDrafts?: boolean;
+  /** Set if entries may have images. */
+  readonly imageSupport?: ImageSupport;
   /** The logits at each of the entries' `wantedPlaces`, which without drafts is one for each entry. */
   run(entries: readonly Entry[]): Promise<Logits[]>;
   release(): Promise<void>;
