@@ -29,7 +29,8 @@ export function decoder(layers: Layers, blocks: Blocks, embedded = withImages(la
     stream = layers.addAndNorm(needed(stream.residual), mixed, `model.layers.${layer}.${norms.feedForward}`);
     const nextNorm = isLast ? `model.${norms.final}` : `model.layers.${layer + 1}.${norms.mixer}`;
     let update = feedForward(stream.normalized, layer);
-    if (layer < (imageUse?.deepstack ?? 0)) update = layers.graph.apply("Add", [update, needed(imageFeatures(layers, layer + 1))]);
+    if (layer < (imageUse?.deepstack ?? 0))
+      update = layers.graph.apply("Add", [update, needed(imageFeatures(layers, layer + 1))]);
     stream = layers.addAndNorm(stream.residual, update, nextNorm);
   }
   return layers.logits(stream.normalized);

@@ -141,7 +141,9 @@ export class Layers implements Site {
   tokenRotaryTables(rope: Rope): string[] {
     const { graph } = this;
     const positions = graph.input(IMAGE_INPUTS.pairPositions, "int32", ["tokens", rope.frequencies.length]);
-    this.#tokenRotaryTables ??= this.rotaryTables(rope).map((table) => graph.apply("GatherElements", [table, positions]));
+    this.#tokenRotaryTables ??= this.rotaryTables(rope).map((table) =>
+      graph.apply("GatherElements", [table, positions]),
+    );
     return this.#tokenRotaryTables;
   }
 

@@ -55,11 +55,18 @@ export class SequenceImages {
     const { hiddenSize, pairAxes, deepstack: additions = 0 } = this.#support;
     const levels = [embeddings, ...deepstack];
     const fitsGrid = !pairAxes || (grid && grid[0] * grid[1] === places.length);
-    if (!fitsGrid || levels.length !== 1 + additions || levels.some(({ length }) => length !== places.length * hiddenSize)) {
+    if (
+      !fitsGrid ||
+      levels.length !== 1 + additions ||
+      levels.some(({ length }) => length !== places.length * hiddenSize)
+    ) {
       badRequest(`${field}: the model's features of this image don't fit its ${places.length} tokens in the prompt`);
     }
     for (const [row, place] of places.entries()) {
-      this.#rows.set(place, levels.map((level) => level.subarray(row * hiddenSize, (row + 1) * hiddenSize)));
+      this.#rows.set(
+        place,
+        levels.map((level) => level.subarray(row * hiddenSize, (row + 1) * hiddenSize)),
+      );
     }
   }
 

@@ -59,7 +59,11 @@ test("each run states three bounds, and a model that copies its keys prefills on
       seen.push([...bounds.data]);
       return { logits: zeros("float32", [wanted.size, 4]) };
     };
-    await new PagedRunner({ run }, { vocabularySize: 4 }, { blockCount: 3, blockSize: 256, chunkSize: 64, stagesKeys }).run(entries);
+    await new PagedRunner(
+      { run },
+      { vocabularySize: 4 },
+      { blockCount: 3, blockSize: 256, chunkSize: 64, stagesKeys },
+    ).run(entries);
     return seen;
   };
   assert.equal(await boundsWith(false), [

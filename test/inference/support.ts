@@ -76,26 +76,30 @@ export function jobOf(prompt, limit, options = {}) {
 /** An engine's loop in this process. `start` resolves to all that a job was told, and `onReport` sees each as it comes. */
 export function loopOf(runner, encoder) {
   const jobs = [];
-  const loop = new EngineLoop(runner, {
-    onStep(reports) {
-      for (const [id, event] of reports) {
-        const { reply, resolve, reject, onReport } = jobs[id];
-        if (event === "done") resolve(reply);
-        else if (event instanceof Error) reject(event);
-        else if ("cachedTokens" in event) reply.cachedTokens = event.cachedTokens;
-        else {
-          reply.tokens.push(event.token);
-          reply.drafted += event.drafted ?? 0;
-          if (event.isAccepted) reply.accepted++;
-          reply.logprobs.push(event.logprobs);
-          onReport?.(reply, () => resolve(loop.cancel(id)));
+  const loop = new EngineLoop(
+    runner,
+    {
+      onStep(reports) {
+        for (const [id, event] of reports) {
+          const { reply, resolve, reject, onReport } = jobs[id];
+          if (event === "done") resolve(reply);
+          else if (event instanceof Error) reject(event);
+          else if ("cachedTokens" in event) reply.cachedTokens = event.cachedTokens;
+          else {
+            reply.tokens.push(event.token);
+            reply.drafted += event.drafted ?? 0;
+            if (event.isAccepted) reply.accepted++;
+            reply.logprobs.push(event.logprobs);
+            onReport?.(reply, () => resolve(loop.cancel(id)));
+          }
         }
-      }
+      },
+      onFault(error) {
+        for (const { reject } of jobs) reject(error);
+      },
     },
-    onFault(error) {
-      for (const { reject } of jobs) reject(error);
-    },
-  }, encoder);
+    encoder,
+  );
   return (job, onReport) =>
     new Promise((resolve, reject) => {
       loop.start(

@@ -26,7 +26,9 @@ export function orTwoWay(
 
   function masked(): string {
     const mask = graph.input(IMAGE_INPUTS.mask(model.windows[layer]), "float32", ["image_queries", "image_keys"]);
-    const [keys, values] = cached(graph.apply("Shape", [mask], { start: 1 })).map((part) => graph.cast(part, "float32"));
+    const [keys, values] = cached(graph.apply("Shape", [mask], { start: 1 })).map((part) =>
+      graph.cast(part, "float32"),
+    );
     const unturned = graph.reshape(unpack(site, projections)[0], 1, -1, width);
     const turned = rotary
       ? graph.apply("com.microsoft.RotaryEmbedding", [unturned, perToken(graph, "position_ids"), ...rotary])

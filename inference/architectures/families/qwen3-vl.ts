@@ -10,6 +10,9 @@ export const qwen3Vl: Family<LlamaLike> = {
   defaults: { ...qwen3.defaults, max_position_embeddings: 128000, rope_theta: 5e5 },
   textModelOf: ["qwen3_vl"],
   read: (config) => ({ ...llama.read(config), queryKeyNorm: true, bias: readAttentionBias(config) }),
-  readImageUse: (config, { rope }, { deepstackLayers }) => ({ deepstack: deepstackLayers.length, pairAxes: readPairAxes(config, rope, [24, 20, 20]) }),
+  readImageUse: (config, { rope }, { deepstackLayers }) => ({
+    deepstack: deepstackLayers.length,
+    pairAxes: readPairAxes(config, rope, [24, 20, 20]),
+  }),
   build: qwen3.build,
 };

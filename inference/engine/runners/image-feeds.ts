@@ -14,7 +14,10 @@ function featureFeeds(hiddenSize: number, levels: number, entries: readonly Entr
   let taken = 0;
   const feeds: Feeds = {
     [IMAGE_INPUTS.rows]: integerList(byToken.map((row) => (row ? ++taken : 0))),
-    [IMAGE_INPUTS.isText]: new Tensor(Float32Array.from(byToken, (row) => (row ? 0 : 1)), [byToken.length, 1]),
+    [IMAGE_INPUTS.isText]: new Tensor(
+      Float32Array.from(byToken, (row) => (row ? 0 : 1)),
+      [byToken.length, 1],
+    ),
   };
   for (let level = 0; level < levels; level++) {
     const values = new Float32Array((1 + rows.length) * hiddenSize);
@@ -29,7 +32,8 @@ function pairFeeds(pairAxes: number[], entries: readonly Entry[]): Feeds {
   const values = new Int32Array(count * pairAxes.length);
   let at = 0;
   for (const { tokens, past, positions } of entries) {
-    for (const index of tokens.keys()) for (const axis of pairAxes) values[at++] = positions?.[index][axis] ?? past + index;
+    for (const index of tokens.keys())
+      for (const axis of pairAxes) values[at++] = positions?.[index][axis] ?? past + index;
   }
   return {
     [IMAGE_INPUTS.pairPositions]: new Tensor(values, [count, pairAxes.length]),

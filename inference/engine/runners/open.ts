@@ -153,5 +153,8 @@ export async function openRunner(setup: Settings): Promise<Runner> {
       ? await openReturned(converted.graph(returnedDesign(setup, weights)), setup, converted.folder)
       : await (cache === "paged" ? openPaged : openOwned)(converted, weights, setup);
   const { rope, imageUse, hiddenSize } = weights.architecture;
-  return Object.assign(runner, { shortLength: rope?.short?.length, imageSupport: imageUse && { ...imageUse, hiddenSize } });
+  return Object.assign(runner, {
+    shortLength: rope?.short?.length,
+    imageSupport: imageUse && { ...imageUse, hiddenSize },
+  });
 }
