@@ -13,7 +13,7 @@ import { proberOf } from "../probe/prober.ts";
 import { orderResults, separateCalls, separatePreambles, spellCalls } from "./calls.ts";
 import { type Change, type Context, EMULATE, OTHER_TEMPLATE, report } from "./changes.ts";
 import { checkFields, checkOutline, checkPrompt, describeLoss, type Failure } from "./check.ts";
-import { spellContent, stopGrowing } from "./content.ts";
+import { moveResultMedia, spellContent, stopGrowing } from "./content.ts";
 import { emulate } from "./emulate.ts";
 import { type Candidate, withContentMended, withStructureMended } from "./mends.ts";
 import { itemsOf, outlineOf } from "./outline.ts";
@@ -64,6 +64,7 @@ function prepare(context: Context, chat: Chat, emulateTools: boolean): Chat {
     badRequest(`The template prints no tool calls, so it would drop ${describePath(caller.calls[0].path)}${EMULATE}`);
   if (caller) messages = orderResults(context, spellCalls(context, messages));
   if (emulateTools) messages = emulate(context, messages, chat.tools);
+  if (caller) messages = moveResultMedia(context, messages);
   stopGrowing(messages);
   if (!chat.tools.length) return { ...chat, messages };
   if (!can.toolCarrier && !emulateTools)

@@ -21,6 +21,8 @@ export type ChangeKind =
   | "resultName"
   /** A result was put in the place of its call. */
   | "movedResult"
+  /** A result's image or sound went to a user's message after the results. */
+  | "movedMedia"
   /** Parallel calls each got a message of their own. */
   | "separatedCalls"
   /** The text beside a call got a message of its own, which the template prints within the call's turn. */

@@ -9,6 +9,7 @@ import {
   isInContent,
   isText,
   type MediaPart,
+  messageFrom,
   type Part,
 } from "../model/chat.ts";
 import { formOf } from "../model/parts.ts";
@@ -56,20 +57,41 @@ function roleNameFor({ prober, can }: Context, { role, roleName }: ChatMessage):
   return (role === "tool" && can.resultForms?.role) || role;
 }
 
-/** The part under the first of its kind's names that the template prints in a message of this role. */
-function spellMedia(context: Context, part: MediaPart, role: string): MediaPart {
-  const { prober } = context;
-  const { kind, fields, path } = part;
+/** The first of the names of a part's kind that the template prints in a message of this role. */
+function printedKind({ prober }: Context, { kind, fields }: MediaPart, role: string): string | false | undefined {
   const usual = MEDIA_KIND.exec(kind)?.[1];
   const sample = (type: string): MediaPart["fields"] => ({
     type,
     [type]: type.includes("_") ? { url: SAMPLE } : SAMPLE,
   });
-  const printed = usual
+  return usual
     ? [kind, usual, `${usual}_url`].find((type) =>
         prober.remember(`part ${type} ${role}`, () => printsPart(prober, sample(type), role)),
       )
     : printsPart(prober, fields, role) && kind;
+}
+
+/** What a template can't show in a result, such as a screenshot, goes in a user's message after the round's results. */
+export function moveResultMedia(context: Context, messages: ChatMessage[]): ChatMessage[] {
+  let moved: Part[] = [];
+  return messages.flatMap((message, at) => {
+    if (!message.result) return message;
+    const parts = message.parts.filter((part) => {
+      if (part.type !== "media" || printedKind(context, part, "tool") || !printedKind(context, part, "user")) return true;
+      report(context, "movedMedia", part);
+      return !moved.push(part);
+    });
+    const result: ChatMessage = parts.length < message.parts.length ? { ...message, parts, form: "string" } : message;
+    if (messages[at + 1]?.result || !moved.length) return result;
+    const shown = messageFrom(message, "user", moved);
+    moved = [];
+    return [result, shown];
+  });
+}
+
+function spellMedia(context: Context, part: MediaPart, role: string): MediaPart {
+  const { kind, fields, path } = part;
+  const printed = printedKind(context, part, role);
   if (!printed)
     badRequest(
       `The template can't show a part of type "${kind}" in a message of role "${role}" (${describePath(path)})`,

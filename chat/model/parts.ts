@@ -8,6 +8,7 @@ import type { Author } from "./roles.ts";
 const TEXT_TYPE = /^((in|out)put_)?text$/;
 const REASONING_TYPE = /^(redacted_)?(thinking|reasoning)(_text)?$/;
 const MEDIA_TYPE = /^(input_)?(image|audio|video|file|document)(_url)?$/;
+export const IMAGE_TYPE: RegExp = /^(input_)?image(_url)?$/;
 
 /** A part may leave its type out, and have only its one key. */
 export function typeOfPart(part: unknown): string | undefined {

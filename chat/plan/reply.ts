@@ -2,6 +2,7 @@
 import { badRequest } from "../../runtime/chat/request.ts";
 import type { Template } from "../../runtime/chat/template.ts";
 import { type Chat, type ChatMessage, describePath, isInContent } from "../model/chat.ts";
+import { IMAGE_TYPE } from "../model/parts.ts";
 import { type Constraints, planRules, type Rules } from "./rules.ts";
 
 export interface PlanOptions extends Constraints {
@@ -9,6 +10,8 @@ export interface PlanOptions extends Constraints {
   mayFinish?: boolean;
   /** For a caller that may hand the media to a model itself. */
   keepsMedia?: boolean;
+  /** For a model that sees images, and no other media. */
+  takesImages?: boolean;
 }
 
 export interface Plan extends Omit<Rules, "variables"> {
@@ -19,10 +22,11 @@ export interface Plan extends Omit<Rules, "variables"> {
 /** A template prints only a placeholder for these. Whether it prints a part of any other type is for `adapt` to check. */
 const MEDIA = /image|audio|video|file/;
 
-function refuseMedia({ messages }: Chat): void {
+function refuseMedia({ messages }: Chat, takesImages = false): void {
+  const taken = takesImages ? "text and images" : "text";
   for (const part of messages.flatMap(({ parts }) => parts)) {
-    if (part.type === "media" && MEDIA.test(part.kind))
-      badRequest(`${describePath(part.path)} is not supported: its type is ${part.kind}, and the model gets only text`);
+    if (part.type === "media" && MEDIA.test(part.kind) && !(takesImages && IMAGE_TYPE.test(part.kind)))
+      badRequest(`${describePath(part.path)} is not supported: its type is ${part.kind}, and the model gets only ${taken}`);
   }
 }
 
@@ -38,7 +42,7 @@ function asPrefill(message: ChatMessage, continues: string): ChatMessage {
 
 /** As in transformers' pipeline, a chat gets a generation prompt unless it ends with an assistant's message. */
 export function planReply(template: Template, given: Chat, options: PlanOptions = {}): Plan {
-  if (!options.keepsMedia) refuseMedia(given);
+  if (!options.keepsMedia) refuseMedia(given, options.takesImages);
   const { variables, ...rules } = planRules(template, given, options);
   const { messages, addsGenerationPrompt: isPrompted } = given;
   const last = messages[messages.length - 1];

@@ -23,11 +23,11 @@ export class Conversation {
   }
 
   /**
-   * Streams the reply to a user's message. A reply that is aborted is kept as far as it came. A message that gets no
+   * Streams the reply to a user's text or parts. A reply that is aborted is kept as far as it came. A message that gets no
    * reply is left out, since many templates insist that the roles alternate.
    */
-  async *ask(text: string, options: GenerateOptions): AsyncGenerator<ReplyEvent> {
-    const { messages } = this.#fitted([...this.#history, { role: "user", content: text }], options);
+  async *ask(said: string | object[], options: GenerateOptions): AsyncGenerator<ReplyEvent> {
+    const { messages } = this.#fitted([...this.#history, { role: "user", content: said }], options);
     let content = "";
     try {
       for await (const event of this.#model.stream({ ...this.#variables, messages }, options)) {

@@ -2,6 +2,7 @@
 import type { Definition } from "../../runtime/chat/template.ts";
 import type { OpenFiles, OpenOptions, Source } from "../../sources/files.ts";
 import { type EngineHost, placeModel } from "../engine/placement.ts";
+import type { WeightFiles } from "../engine/weight-files.ts";
 import { ENGINE_OPTIONS } from "../options/options.ts";
 import { chooseWindow } from "../tokenizer/context-window.ts";
 import { readTokenizer } from "../tokenizer/from-files.ts";
@@ -36,9 +37,17 @@ export async function loadLocal(source: Source, options: ModelOptions, host: Hos
   );
   const contextLength = chooseWindow(given.contextLength, weights.contextLength ?? settings.contextLength);
   const tokenizer = await readTokenizer(files, options, host.loadDefinition);
+  const { processor } = tokenizer.settings;
+  let hasVision = false;
+  const fetch: WeightFiles["fetch"] = async (...choice) => {
+    const fetched = await weights.fetch(...choice);
+    hasVision = "architecture" in fetched && fetched.architecture.vision !== undefined;
+    return fetched;
+  };
   const placed = await placeModel(
     {
-      weights,
+      weights: { ...weights, fetch },
+      processor: processor instanceof Error ? undefined : processor,
       device,
       threads,
       onProgress: options.onProgress,
@@ -50,5 +59,5 @@ export async function loadLocal(source: Source, options: ModelOptions, host: Hos
     },
     host.engines,
   );
-  return createChatModel(placed, tokenizer, settings, options);
+  return createChatModel({ ...placed, takesImages: hasVision && processor !== undefined }, tokenizer, settings, options);
 }

@@ -4,11 +4,13 @@ import { type Question, questionOf } from "../../chat/reply/reply.ts";
 import type { Request } from "../../runtime/chat/request.ts";
 import { fieldsOf } from "../../runtime/values/fields.ts";
 import type { Engine, Job } from "../engine/job.ts";
+import { hashOf } from "../images/picture.ts";
 import type { PassedOver, Provider } from "../options/devices.ts";
 import type { Dtype } from "../options/dtype.ts";
 import type { EngineOptions, GenerateOptions } from "../options/options.ts";
 import type { ChatTokenizer, PromptTokenizer } from "../tokenizer/chat-tokenizer.ts";
 import { roomForReply } from "../tokenizer/context-window.ts";
+import { withBlobsRead } from "../tokenizer/image-parts.ts";
 import { type Reading, ReplyReader, readingOf } from "../tokenizer/reply-reader.ts";
 import { checkIds } from "./check-ids.ts";
 import { type Complete, createCompleter } from "./completion.ts";
@@ -114,7 +116,7 @@ function oncePerRequest(prepare: Prepare): Prepare {
 }
 
 export function createChatModel(
-  { engine, ...placement }: Placement & { engine: Engine },
+  { engine, takesImages, ...placement }: Placement & { engine: Engine; takesImages?: boolean },
   tokenizer: PromptTokenizer,
   settings: Settings,
   { emulateTools }: Pick<EngineOptions, "emulateTools"> = {},
@@ -131,17 +133,21 @@ export function createChatModel(
   }
 
   /** All of a reply's preparation that its seed plays no part in. */
-  async function prepare(request: Request, options: GenerateOptions, memory?: ReplyMemory): Promise<Prepared> {
-    const chosen = planSampling({ ...options, ...optionsIn(template, request, options) }, settings.defaults);
+  async function prepare(given: Request, options: GenerateOptions, memory?: ReplyMemory): Promise<Prepared> {
+    const readingBlobs = takesImages && withBlobsRead(given);
+    const whole = readingBlobs ? await readingBlobs : given;
+    const chosen = planSampling({ ...options, ...optionsIn(template, whole, options) }, settings.defaults);
     const { stop, maxNewTokens, controlTokens, constraints, callPieces, returnTokenIds, ...sampling } = chosen;
     const prompts: ReplyMemory = memory ?? tokenizer;
     const {
       plan,
       adapted,
       ids: prompt,
+      request,
+      images,
       remember,
     } = tokenizer.encoder.withSalt(chosen.cacheSalt, () =>
-      prompts.prepare(request, { ...constraints, controlTokens, emulateTools, contextLength }),
+      prompts.prepare(whole, { ...constraints, controlTokens, emulateTools, contextLength, takesImages }),
     );
     const { variables, continues, tools } = plan.chat;
     const told = {
@@ -156,6 +162,7 @@ export function createChatModel(
       ...sampling,
       ...constrained,
       prompt,
+      ...(images.length > 0 && { images: images.map((image) => ({ ...image, hash: hashOf(image.bytes) })) }),
       endTokens,
       needsExactIds: returnTokenIds || memory !== undefined,
       limit: Math.min(maxNewTokens, roomForReply(prompt.length, contextLength)),

@@ -5,7 +5,7 @@ import type { Config } from "../../sources/json.ts";
 import { ModelError } from "../../workers/model-error.ts";
 import type { AddedToken } from "./added-tokens.ts";
 import { autoTokenizerOf } from "./auto-tokenizer.ts";
-import { PromptTokenizer } from "./chat-tokenizer.ts";
+import { PromptTokenizer, type TokenizerSettings } from "./chat-tokenizer.ts";
 import { ControlTokenRules } from "./control-tokens.ts";
 import { type Configs, declaredTokensIn, withDeclaredTokens } from "./declared-tokens.ts";
 import { PromptGuard } from "./guard.ts";
@@ -34,6 +34,7 @@ export interface Parts {
   chatControlTokens?: string[];
   /** Tokens that look like markers, which a GGUF file types as ordinary ones. */
   ordinaryMarkers?: AddedToken[];
+  processor?: TokenizerSettings["processor"];
 }
 
 function listedSpecialTokens(config: Config): string[] {
@@ -76,11 +77,18 @@ export function buildTokenizer(parts: Parts, definition: Definition, options: Bu
       "not-found",
       `extraControlTokens: ${JSON.stringify(unknown)} is not an added token of ${label}`,
     );
-  const rules = new ControlTokenRules(template, vocabulary.added, { listed: parts.chatControlTokens, reserved });
+  const { processor } = parts;
+  const ofImages = !processor || processor instanceof Error ? [] : [processor.placeholder, processor.imageToken];
+  const lacked = ofImages.find((text) => !vocabulary.added.some(({ content }) => content === text));
+  const rules = new ControlTokenRules(template, vocabulary.added, {
+    listed: parts.chatControlTokens,
+    reserved: [...(reserved ?? []), ...ofImages],
+  });
   return new PromptTokenizer(vocabulary, template, new PromptGuard(template, rules), {
     specialTokens,
     endTokens: parts.endTokens ?? [],
     padsLeft: sides.padding_side === "left",
     cutsLeft: sides.truncation_side === "left",
+    processor: lacked ? new ModelError("corrupt", `${label} has no added token ${lacked}, which stands for an image`) : processor,
   });
 }

@@ -1,4 +1,5 @@
 import { adaptChat } from "../../chat/adapt/adapt.ts";
+import { cannotExtend } from "../../chat/adapt/sequel.ts";
 import { readChat } from "../../chat/model/read.ts";
 import type { ReplyMessage } from "../../chat/reply/message.ts";
 import { type Trace, trace } from "../../chat/trace/trace.ts";
@@ -9,6 +10,7 @@ import { badRequest, type Request } from "../../runtime/chat/request.ts";
 import type { RenderOptions, Template } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
+import type { ProcessorSettings } from "../images/types.ts";
 import { CONTROL_MODES, type ControlTokens } from "../options/control-modes.ts";
 import { describeValue } from "../options/describe-value.ts";
 import { SALT } from "../options/option-types.ts";
@@ -18,6 +20,8 @@ import { Encoder } from "./encoder.ts";
 import { Extender } from "./extend.ts";
 import { type FitOptions, type Fitted, fit } from "./fit.ts";
 import { type CountingGuard, guardOf, type PromptGuard } from "./guard.ts";
+import { type Attachment, type Detached, detachImages } from "./image-parts.ts";
+import { type PlacedImage, PromptImages, refuseEmptyImages } from "./image-tokens.ts";
 import { maskOf } from "./mask.ts";
 import { callersOwners, messageIndicesOf } from "./message-indices.ts";
 import { parseIds } from "./parse-ids.ts";
@@ -99,6 +103,16 @@ export interface TokenizerSettings {
   endTokens: number[];
   padsLeft: boolean;
   cutsLeft: boolean;
+  /** Set for a model that sees images. A failure to read it concerns only a request that has one. */
+  processor?: ProcessorSettings | Error;
+}
+
+export interface TokenizedPrompt extends PreparedPrompt {
+  ids: number[];
+  /** The caller's request, without the data of its images. */
+  request: Request;
+  /** Found only under the option `takesImages`. */
+  images: PlacedImage[];
 }
 
 interface IdOptions {
@@ -178,49 +192,86 @@ export class PromptTokenizer implements ChatTokenizer {
   }
 
   /** A text that can't fit in `contextLength` however it splits is refused unread: tokenizing it would take long. */
-  #ids(request: Request, options: IdOptions & RenderOptions, prompt?: string): number[] {
+  #ids(request: Request, options: IdOptions & RenderOptions, images?: PromptImages, prompt?: string): number[] {
     const { now, controlTokens: mode = "escape", contextLength = Number.POSITIVE_INFINITY } = options;
+    const encode = (text: string, guard?: Guard): number[] => {
+      const fewest = Math.ceil(text.length / this.vocabulary.longestToken);
+      if (fewest > contextLength) throw new PromptTooLong(`at least ${fewest}`, contextLength);
+      return this.encoder.encode(text, guard);
+    };
+    if (images) {
+      const rendering = images.render(request, prompt);
+      images.check(rendering);
+      const { expansion, guard } = images.expand(rendering);
+      return encode(expansion.text, guard);
+    }
     // `apply` says what is wrong with a request that is no object.
     const guarded = mode !== "parse" && isDict(request) ? this.guard.render(request, { now }, prompt) : undefined;
     const text = guarded?.text ?? prompt ?? this.template.apply(request, { now });
-    const fewest = Math.ceil(text.length / this.vocabulary.longestToken);
-    if (fewest > contextLength) throw new PromptTooLong(`at least ${fewest}`, contextLength);
-    return this.encoder.encode(text, guarded && guardOf(mode, guarded.findForger));
+    return encode(text, guarded && guardOf(mode, guarded.findForger));
+  }
+
+  /** Without a processor, an image is a part like any other. */
+  #detach(request: Request): Detached {
+    return this.settings.processor ? detachImages(request) : { request, attachments: [] };
+  }
+
+  #imagesOf(request: Request, attachments: Attachment[], options: IdOptions & RenderOptions): PromptImages | undefined {
+    const { processor } = this.settings;
+    if (!processor || !attachments.length) return undefined;
+    if (processor instanceof Error) throw processor;
+    return new PromptImages(this, processor, request, attachments, options);
   }
 
   /** The one way from a request to the ids that a model is given. The request is read once, and most are rendered once. */
-  prepare(request: Request, given: PrepareOptions & IdOptions = {}): PreparedPrompt & { ids: number[] } {
+  prepare(whole: Request, given: PrepareOptions & IdOptions = {}): TokenizedPrompt {
     const options = { ...given, now: given.now ?? new Date() };
-    if (options.after) {
-      this.#extender ??= new Extender(this);
-      return this.#extender.prepare(options.after, request, options);
-    }
-    const { plan, adapted } = preparePrompt(this.template, request, options);
-    return { plan, adapted, ids: this.#ids(adapted.request, options, adapted.prompt) };
+    const { after, takesImages, keepsMedia } = options;
+    const { request, attachments } = takesImages || keepsMedia ? this.#detach(whole) : { request: whole, attachments: [] };
+    if (after) this.#extender ??= new Extender(this);
+    const extension = after && this.#extender?.plan(after, request, options);
+    const { plan, adapted } = extension ?? preparePrompt(this.template, request, options);
+    if (takesImages) refuseEmptyImages(plan.chat);
+    const images = this.#imagesOf(adapted.request, attachments, options);
+    const ids = extension ? extension.encode(images) : this.#ids(adapted.request, options, images, adapted.prompt);
+    if (takesImages && after && !images) this.#refuseImageTokens(ids);
+    return { plan, adapted, ids, request, images: (takesImages && images?.placeIn(ids)) || [] };
   }
 
-  #tokenize(given: Request, options: EncodeOptions): Encoding {
+  /** Kept ids may hold the tokens of an image that the request has left out. */
+  #refuseImageTokens(ids: number[]): void {
+    const { processor } = this.settings;
+    const token = processor instanceof Error ? undefined : processor?.imageToken;
+    if (token && ids.includes(this.vocabulary.idOf(token) as number))
+      cannotExtend(`they have the token ${token}, and the request has no image`);
+  }
+
+  #tokenize(whole: Request, options: EncodeOptions): Encoding {
     const { adapt: adapting, mask, messageIndices, now = new Date(), controlTokens = "escape" } = options;
     const adaptOptions = adapting === true ? {} : adapting;
     const forReply = { ...adaptOptions, now, controlTokens, keepsMedia: true };
-    if (adaptOptions && !mask && !messageIndices) return { ids: this.prepare(given, forReply).ids };
+    if (adaptOptions && !mask && !messageIndices) return { ids: this.prepare(whole, forReply).ids };
+    const { request: given, attachments } = this.#detach(whole);
     const adapted =
       adaptOptions &&
       (mask
         ? adaptChat(this.template, readChat(given), adaptOptions)
         : preparePrompt(this.template, given, forReply).adapted);
     const request = adapted ? adapted.request : given;
-    if (!(mask || messageIndices) || !isDict(request)) return { ids: this.#ids(request, { now, controlTokens }) };
+    const images = this.#imagesOf(request, attachments, { now, controlTokens });
+    if (!(mask || messageIndices) || !isDict(request)) return { ids: this.#ids(request, { now, controlTokens }, images) };
     const traced = this.traceFor(request, controlTokens, { now });
     const trained = mask && trainedRanges(request, traced);
-    const layout = this.encoder.layOut(traced.text, this.guardFor(request, traced, controlTokens));
-    const owners = messageIndices && messageOwners(this.template, request, traced, { now });
+    const rendering = images && { text: traced.text, findForger: images.forgerFinder(request, traced) };
+    if (rendering) images.check(rendering);
+    const { expansion, guard = this.guardFor(request, traced, controlTokens) } = (rendering && images.expand(rendering)) ?? {};
+    const layout = this.encoder.layOut(expansion?.text ?? traced.text, guard);
+    const printers = messageIndices && messageOwners(this.template, request, traced, { now });
+    const owners = printers && adapted ? callersOwners(printers, traced, adapted) : printers;
     return {
       ids: layout.ids,
-      ...(trained && { mask: maskOf(layout, trained) }),
-      ...(owners && {
-        messageIndices: messageIndicesOf(layout, adapted ? callersOwners(owners, traced, adapted) : owners),
-      }),
+      ...(trained && { mask: maskOf(layout, expansion?.ranges(trained) ?? trained) }),
+      ...(owners && { messageIndices: messageIndicesOf(layout, expansion?.labels(owners) ?? owners) }),
     };
   }
 
@@ -320,6 +371,6 @@ export class PromptTokenizer implements ChatTokenizer {
   parse(ids: ArrayLike<number | bigint>, request: Request): ReplyMessage {
     const numbers = numbersIn(ids, "parse");
     if (!isDict(request)) badRequest("parse takes the request that the reply answers");
-    return parseIds(this, numbers, request);
+    return parseIds(this, numbers, this.#detach(request).request);
   }
 }

@@ -14,6 +14,7 @@ import { looksLikeMarker, TokenFinder } from "./added-tokens.ts";
 import { PromptTooLong } from "./context-window.ts";
 import type { Encoder } from "./encoder.ts";
 import { type GuardedText, guardOf, type PromptGuard } from "./guard.ts";
+import type { PromptImages } from "./image-tokens.ts";
 import type { PreparedPrompt, PrepareOptions } from "./prepare.ts";
 import type { Vocabulary } from "./vocabulary.ts";
 
@@ -27,6 +28,19 @@ interface Tokenizer {
 
 type Options = PrepareOptions & { controlTokens?: ControlTokens; contextLength?: number };
 type Rendering = Pick<GuardedText, "text"> & Partial<GuardedText>;
+
+export interface Extension extends PreparedPrompt {
+  /** The kept ids, and then those of the new messages. */
+  encode(images?: PromptImages): number[];
+}
+
+/** A chat that goes on after the message at `reply`. */
+interface Continued extends PreparedPrompt {
+  reply: number;
+  /** Whether the reply says or calls anything. */
+  hasAnswer: boolean;
+  images?: PromptImages;
+}
 
 /** A token or a tag in a rendering. A tag that is no token of the vocabulary has no id. */
 interface Marker {
@@ -66,20 +80,28 @@ export class Extender {
     this.#finder = new TokenFinder(tokens.map((token) => [token.content, { ...token, lstrip: false, rstrip: false }]));
   }
 
-  /** `prepare`, for a request whose messages up to and with the assistant's last are in `kept` already. */
-  prepare(kept: ArrayLike<number | bigint>, request: Request, options: Options): PreparedPrompt & { ids: number[] } {
-    const { template, guard, stopIds } = this.#tokenizer;
-    const { emulateTools, onChange, now, controlTokens: mode = "escape" } = options;
-    let ids = idsIn(kept);
+  /** `preparePrompt`, for a request whose messages up to and with the assistant's last are in `kept` already. */
+  plan(kept: ArrayLike<number | bigint>, request: Request, options: Options): Extension {
+    const { template } = this.#tokenizer;
+    const { emulateTools, onChange, now } = options;
+    const ids = idsIn(kept);
     const read = readChat(request);
     const reply = lastReplyIn(read);
     const messages = read.messages.with(reply, withAnswer(read.messages[reply]));
     const prompted = { ...read, messages, addsGenerationPrompt: read.addsGenerationPrompt ?? true };
     const plan = planReply(template, prompted, { ...options, mayFinish: true });
     const adapted = adaptChat(template, plan.chat, { emulateTools, onChange, now });
+    const hasAnswer = messages[reply] === read.messages[reply];
+    return { plan, adapted, encode: (images) => this.#extend(ids, { plan, adapted, reply, hasAnswer, images }, options) };
+  }
 
+  #extend(kept: number[], { plan, adapted, reply, hasAnswer, images }: Continued, options: Options): number[] {
+    const { template, guard, stopIds } = this.#tokenizer;
+    const { now, controlTokens: mode = "escape" } = options;
+    let ids = kept;
+    images?.check(images.render(adapted.request, adapted.prompt));
     const apply = (one: Request): string => template.apply(one, { now });
-    const render = (one: Request): Rendering => (mode === "parse" ? { text: apply(one) } : guard.render(one, { now }));
+    const render = (one: Request): Rendering => images?.render(one) ?? (mode === "parse" ? { text: apply(one) } : guard.render(one, { now }));
     const sequels = sequelsOf(plan.chat, reply, adapted, { render, apply });
     const ending = proberOf(template, adapted.chat.variables, adapted.chat.tools.length > 0).learn(turnEnding);
     for (const [index, sequel] of sequels.entries()) {
@@ -92,10 +114,10 @@ export class Extender {
         cannotExtend("what the template prints after the last reply depends on the reply's text");
       const resumption = index
         ? resumptionAfter(closing)
-        : this.#resumptionFor(ids, sequel, closing, ending, messages[reply] === read.messages[reply]);
-      ids = ids.concat(this.#encode(sequel.rendering, resumption, ids.length, options));
+        : this.#resumptionFor(ids, sequel, closing, ending, hasAnswer);
+      ids = ids.concat(this.#encode(sequel.rendering, resumption, ids.length, options, images));
     }
-    return { plan, adapted, ids };
+    return ids;
   }
 
   #markersIn(text: string, from: number, to: number): Marker[] {
@@ -179,12 +201,15 @@ export class Extender {
     return body && said.endsWith(body.slice(-1)) ? past(start + body.length) : endOnly;
   }
 
-  #encode({ text, findForger }: Rendering, { from, after }: Resumption, before: number, options: Options): number[] {
+  #encode(rendering: Rendering, { from, after }: Resumption, before: number, options: Options, images?: PromptImages): number[] {
+    const { findForger } = rendering;
+    const expanded = findForger && images?.expand({ text: rendering.text, findForger }, from);
+    const { text } = expanded?.expansion ?? rendering;
     const { encoder, vocabulary } = this.#tokenizer;
     const { controlTokens: mode = "escape", contextLength = Number.POSITIVE_INFINITY } = options;
     const fewest = before + Math.ceil((text.length - from) / vocabulary.longestToken);
     if (fewest > contextLength) throw new PromptTooLong(`at least ${fewest}`, contextLength);
-    const guard = findForger && guardOf(mode, findForger);
+    const guard = expanded?.guard ?? (findForger && guardOf(mode, findForger));
     // A token may swallow the spaces after it, or have one put there, so the text is tokenized with that token.
     if (after?.end === from) {
       // One that is matched after the normalizer may need the space before it.

@@ -5,6 +5,7 @@ import { readModelTemplates, TOKENIZER_CONFIG } from "../../sources/model-templa
 import { readSpecialTokens } from "../../sources/special-tokens.ts";
 import { TOKENIZER_FILE } from "../../sources/tokenizer-files.ts";
 import { ModelError } from "../../workers/model-error.ts";
+import { readProcessor } from "../images/processor.ts";
 import { type BuildOptions, buildTokenizer, type Parts, partsOf } from "./build.ts";
 import type { PromptTokenizer } from "./chat-tokenizer.ts";
 import { type TokenizerFile, tokenizerFileOf } from "./read-vocabulary.ts";
@@ -53,8 +54,9 @@ export async function readParts(files: ModelFiles, options: BuildOptions, shared
   const model = options.autoTokenizer ? await readConfig(files, "config.json") : undefined;
   const configs = { label, config, specialTokens, addedTokens, model };
   const endTokens = await readEndTokens(files);
+  const processor = await readProcessor(files).catch((error: Error) => error);
   shared.file ??= tokenizerFileOf(await files.read(TOKENIZER_FILE), labelOf(files, TOKENIZER_FILE));
-  return { ...partsOf(shared.file, configs, options), endTokens };
+  return { ...partsOf(shared.file, configs, options), endTokens, processor };
 }
 
 export async function readTokenizer(
