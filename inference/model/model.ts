@@ -116,7 +116,7 @@ function oncePerRequest(prepare: Prepare): Prepare {
 }
 
 export function createChatModel(
-  { engine, takesImages, ...placement }: Placement & { engine: Engine; takesImages?: boolean },
+  { engine, takesImages = false, ...placement }: Placement & { engine: Engine; takesImages?: boolean },
   tokenizer: PromptTokenizer,
   settings: Settings,
   { emulateTools }: Pick<EngineOptions, "emulateTools"> = {},

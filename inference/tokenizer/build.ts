@@ -3,9 +3,10 @@ import { compileDefinition } from "../../compiler/compile.ts";
 import type { Definition } from "../../runtime/chat/template.ts";
 import type { Config } from "../../sources/json.ts";
 import { ModelError } from "../../workers/model-error.ts";
+import type { ProcessorSettings } from "../images/types.ts";
 import type { AddedToken } from "./added-tokens.ts";
 import { autoTokenizerOf } from "./auto-tokenizer.ts";
-import { PromptTokenizer, type TokenizerSettings } from "./chat-tokenizer.ts";
+import { PromptTokenizer } from "./chat-tokenizer.ts";
 import { ControlTokenRules } from "./control-tokens.ts";
 import { type Configs, declaredTokensIn, withDeclaredTokens } from "./declared-tokens.ts";
 import { PromptGuard } from "./guard.ts";
@@ -34,7 +35,7 @@ export interface Parts {
   chatControlTokens?: string[];
   /** Tokens that look like markers, which a GGUF file types as ordinary ones. */
   ordinaryMarkers?: AddedToken[];
-  processor?: TokenizerSettings["processor"];
+  processor?: ProcessorSettings;
 }
 
 function listedSpecialTokens(config: Config): string[] {
@@ -78,7 +79,7 @@ export function buildTokenizer(parts: Parts, definition: Definition, options: Bu
       `extraControlTokens: ${JSON.stringify(unknown)} is not an added token of ${label}`,
     );
   const { processor } = parts;
-  const ofImages = !processor || processor instanceof Error ? [] : [processor.placeholder, processor.imageToken];
+  const ofImages = processor ? [processor.placeholder, processor.imageToken] : [];
   const lacked = ofImages.find((text) => !vocabulary.added.some(({ content }) => content === text));
   const rules = new ControlTokenRules(template, vocabulary.added, {
     listed: parts.chatControlTokens,
@@ -89,6 +90,6 @@ export function buildTokenizer(parts: Parts, definition: Definition, options: Bu
     endTokens: parts.endTokens ?? [],
     padsLeft: sides.padding_side === "left",
     cutsLeft: sides.truncation_side === "left",
-    processor: lacked ? new ModelError("corrupt", `${label} has no added token ${lacked}, which stands for an image`) : processor,
+    processor: processor && lacked ? { ...processor, refusal: `${label} has no added token ${lacked}` } : processor,
   });
 }

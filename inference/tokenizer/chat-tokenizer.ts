@@ -103,15 +103,15 @@ export interface TokenizerSettings {
   endTokens: number[];
   padsLeft: boolean;
   cutsLeft: boolean;
-  /** Set for a model that sees images. A failure to read it concerns only a request that has one. */
-  processor?: ProcessorSettings | Error;
+  /** Set for a model that sees images. */
+  processor?: ProcessorSettings;
 }
 
 export interface TokenizedPrompt extends PreparedPrompt {
   ids: number[];
   /** The caller's request, without the data of its images. */
   request: Request;
-  /** Found only under the option `takesImages`. */
+  /** Empty for a caller that keeps the media, and so hands them to a model itself. */
   images: PlacedImage[];
 }
 
@@ -219,14 +219,13 @@ export class PromptTokenizer implements ChatTokenizer {
   #imagesOf(request: Request, attachments: Attachment[], options: IdOptions & RenderOptions): PromptImages | undefined {
     const { processor } = this.settings;
     if (!processor || !attachments.length) return undefined;
-    if (processor instanceof Error) throw processor;
     return new PromptImages(this, processor, request, attachments, options);
   }
 
   /** The one way from a request to the ids that a model is given. The request is read once, and most are rendered once. */
   prepare(whole: Request, given: PrepareOptions & IdOptions = {}): TokenizedPrompt {
-    const options = { ...given, now: given.now ?? new Date() };
-    const { after, takesImages, keepsMedia } = options;
+    const { after, keepsMedia, takesImages = !keepsMedia && this.settings.processor !== undefined } = given;
+    const options = { ...given, takesImages, now: given.now ?? new Date() };
     const { request, attachments } = takesImages || keepsMedia ? this.#detach(whole) : { request: whole, attachments: [] };
     if (after) this.#extender ??= new Extender(this);
     const extension = after && this.#extender?.plan(after, request, options);
@@ -240,8 +239,7 @@ export class PromptTokenizer implements ChatTokenizer {
 
   /** Kept ids may hold the tokens of an image that the request has left out. */
   #refuseImageTokens(ids: number[]): void {
-    const { processor } = this.settings;
-    const token = processor instanceof Error ? undefined : processor?.imageToken;
+    const token = this.settings.processor?.imageToken;
     if (token && ids.includes(this.vocabulary.idOf(token) as number))
       cannotExtend(`they have the token ${token}, and the request has no image`);
   }

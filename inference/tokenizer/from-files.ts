@@ -54,7 +54,7 @@ export async function readParts(files: ModelFiles, options: BuildOptions, shared
   const model = options.autoTokenizer ? await readConfig(files, "config.json") : undefined;
   const configs = { label, config, specialTokens, addedTokens, model };
   const endTokens = await readEndTokens(files);
-  const processor = await readProcessor(files).catch((error: Error) => error);
+  const processor = await readProcessor(files);
   shared.file ??= tokenizerFileOf(await files.read(TOKENIZER_FILE), labelOf(files, TOKENIZER_FILE));
   return { ...partsOf(shared.file, configs, options), endTokens, processor };
 }
