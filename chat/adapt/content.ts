@@ -77,7 +77,8 @@ export function moveResultMedia(context: Context, messages: ChatMessage[]): Chat
   return messages.flatMap((message, at) => {
     if (!message.result) return message;
     const parts = message.parts.filter((part) => {
-      if (part.type !== "media" || printedKind(context, part, "tool") || !printedKind(context, part, "user")) return true;
+      if (part.type !== "media" || printedKind(context, part, "tool") || !printedKind(context, part, "user"))
+        return true;
       report(context, "movedMedia", part);
       return !moved.push(part);
     });

@@ -26,7 +26,9 @@ function refuseMedia({ messages }: Chat, takesImages = false): void {
   const taken = takesImages ? "text and images" : "text";
   for (const part of messages.flatMap(({ parts }) => parts)) {
     if (part.type === "media" && MEDIA.test(part.kind) && !(takesImages && IMAGE_TYPE.test(part.kind)))
-      badRequest(`${describePath(part.path)} is not supported: its type is ${part.kind}, and the model gets only ${taken}`);
+      badRequest(
+        `${describePath(part.path)} is not supported: its type is ${part.kind}, and the model gets only ${taken}`,
+      );
   }
 }
 

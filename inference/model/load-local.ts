@@ -59,5 +59,10 @@ export async function loadLocal(source: Source, options: ModelOptions, host: Hos
     },
     host.engines,
   );
-  return createChatModel({ ...placed, takesImages: hasVision && processor !== undefined }, tokenizer, settings, options);
+  return createChatModel(
+    { ...placed, takesImages: hasVision && processor !== undefined },
+    tokenizer,
+    settings,
+    options,
+  );
 }

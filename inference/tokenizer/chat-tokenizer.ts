@@ -226,7 +226,8 @@ export class PromptTokenizer implements ChatTokenizer {
   prepare(whole: Request, given: PrepareOptions & IdOptions = {}): TokenizedPrompt {
     const { after, keepsMedia, takesImages = !keepsMedia && this.settings.processor !== undefined } = given;
     const options = { ...given, takesImages, now: given.now ?? new Date() };
-    const { request, attachments } = takesImages || keepsMedia ? this.#detach(whole) : { request: whole, attachments: [] };
+    const { request, attachments } =
+      takesImages || keepsMedia ? this.#detach(whole) : { request: whole, attachments: [] };
     if (after) this.#extender ??= new Extender(this);
     const extension = after && this.#extender?.plan(after, request, options);
     const { plan, adapted } = extension ?? preparePrompt(this.template, request, options);
@@ -257,12 +258,14 @@ export class PromptTokenizer implements ChatTokenizer {
         : preparePrompt(this.template, given, forReply).adapted);
     const request = adapted ? adapted.request : given;
     const images = this.#imagesOf(request, attachments, { now, controlTokens });
-    if (!(mask || messageIndices) || !isDict(request)) return { ids: this.#ids(request, { now, controlTokens }, images) };
+    if (!(mask || messageIndices) || !isDict(request))
+      return { ids: this.#ids(request, { now, controlTokens }, images) };
     const traced = this.traceFor(request, controlTokens, { now });
     const trained = mask && trainedRanges(request, traced);
     const rendering = images && { text: traced.text, findForger: images.forgerFinder(request, traced) };
     if (rendering) images.check(rendering);
-    const { expansion, guard = this.guardFor(request, traced, controlTokens) } = (rendering && images.expand(rendering)) ?? {};
+    const { expansion, guard = this.guardFor(request, traced, controlTokens) } =
+      (rendering && images.expand(rendering)) ?? {};
     const layout = this.encoder.layOut(expansion?.text ?? traced.text, guard);
     const printers = messageIndices && messageOwners(this.template, request, traced, { now });
     const owners = printers && adapted ? callersOwners(printers, traced, adapted) : printers;

@@ -92,7 +92,11 @@ export class Extender {
     const plan = planReply(template, prompted, { ...options, mayFinish: true });
     const adapted = adaptChat(template, plan.chat, { emulateTools, onChange, now });
     const hasAnswer = messages[reply] === read.messages[reply];
-    return { plan, adapted, encode: (images) => this.#extend(ids, { plan, adapted, reply, hasAnswer, images }, options) };
+    return {
+      plan,
+      adapted,
+      encode: (images) => this.#extend(ids, { plan, adapted, reply, hasAnswer, images }, options),
+    };
   }
 
   #extend(kept: number[], { plan, adapted, reply, hasAnswer, images }: Continued, options: Options): number[] {
@@ -101,7 +105,8 @@ export class Extender {
     let ids = kept;
     images?.check(images.render(adapted.request, adapted.prompt));
     const apply = (one: Request): string => template.apply(one, { now });
-    const render = (one: Request): Rendering => images?.render(one) ?? (mode === "parse" ? { text: apply(one) } : guard.render(one, { now }));
+    const render = (one: Request): Rendering =>
+      images?.render(one) ?? (mode === "parse" ? { text: apply(one) } : guard.render(one, { now }));
     const sequels = sequelsOf(plan.chat, reply, adapted, { render, apply });
     const ending = proberOf(template, adapted.chat.variables, adapted.chat.tools.length > 0).learn(turnEnding);
     for (const [index, sequel] of sequels.entries()) {
@@ -201,7 +206,13 @@ export class Extender {
     return body && said.endsWith(body.slice(-1)) ? past(start + body.length) : endOnly;
   }
 
-  #encode(rendering: Rendering, { from, after }: Resumption, before: number, options: Options, images?: PromptImages): number[] {
+  #encode(
+    rendering: Rendering,
+    { from, after }: Resumption,
+    before: number,
+    options: Options,
+    images?: PromptImages,
+  ): number[] {
     const { findForger } = rendering;
     const expanded = findForger && images?.expand({ text: rendering.text, findForger }, from);
     const { text } = expanded?.expansion ?? rendering;

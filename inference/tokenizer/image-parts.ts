@@ -43,13 +43,17 @@ export class Attachment {
       return readPicture(new Uint8Array(data.buffer, data.byteOffset, data.byteLength), field);
     if (data instanceof ArrayBuffer) return readPicture(new Uint8Array(data), field);
     if (this.isBlob)
-      badRequest(`${field} is a Blob, which only generate and stream can wait for. Give its bytes: await blob.arrayBuffer()`);
+      badRequest(
+        `${field} is a Blob, which only generate and stream can wait for. Give its bytes: await blob.arrayBuffer()`,
+      );
     if (typeof data !== "string" && !(data instanceof URL))
       badRequest(`${field} must hold an image as bytes, a Blob or a data: URL`);
     const text = String(data);
     if (/^data:/i.test(text)) return readPicture(text, field);
     if (isBase64(text)) return readPicture(`data:;base64,${text}`, field);
-    return badRequest(`${field} names a URL, a path or a file, which is never opened. Give the image's bytes or a data: URL`);
+    return badRequest(
+      `${field} names a URL, a path or a file, which is never opened. Give the image's bytes or a data: URL`,
+    );
   }
 }
 
@@ -131,7 +135,9 @@ export function detachImages(request: Request): Detached {
 export function checkImageCount(attachments: Attachment[]): void {
   const extra = attachments[MOST_IMAGES];
   if (extra)
-    badRequest(`${extra.field} is one image too many: the request has ${attachments.length}, and the limit is ${MOST_IMAGES}`);
+    badRequest(
+      `${extra.field} is one image too many: the request has ${attachments.length}, and the limit is ${MOST_IMAGES}`,
+    );
 }
 
 /** The request with the bytes of each Blob in its place. Undefined if it has none, so that there is nothing to wait for. */

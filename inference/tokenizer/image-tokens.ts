@@ -97,7 +97,9 @@ function inPrintedOrder(template: Template, request: Request, clock: RenderOptio
   const text = unlessRefused(() => template.apply({ ...fieldsOf(request), messages } as Request, clock)) ?? "";
   const order = Array.from(text.matchAll(new RegExp(`${word}(\\d+)${word}`, "gi")), ([, number]) => Number(number));
   if (order.length !== parts.length || new Set(order).size !== parts.length)
-    badRequest("In this chat the template drops or repeats a message with an image. Change the chat, or use another template");
+    badRequest(
+      "In this chat the template drops or repeats a message with an image. Change the chat, or use another template",
+    );
   return order.map((number) => parts[number]);
 }
 
@@ -118,7 +120,8 @@ export class PromptImages {
     const parts = attachments.length ? inPrintedOrder(tokenizer.template, request, { now: options.now }) : [];
     const printed = parts.map((part) => viewOf(part).image);
     const lost = attachments.find((attachment) => !printed.includes(attachment));
-    if (lost) badRequest(`${lost.field} is an image that the template doesn't print where it stands. Set the option adapt`);
+    if (lost)
+      badRequest(`${lost.field} is an image that the template doesn't print where it stands. Set the option adapt`);
     this.#attachments = attachments;
     this.#images = printed.map((image) => {
       const picture = image instanceof Attachment ? image.toPicture() : undefined;
@@ -189,7 +192,8 @@ export class PromptImages {
       const places = own.flatMap((id, index) => (id === imageId ? start + index : []));
       return { ...picture, ...(layout.grid && { grid: layout.grid }), places };
     });
-    if (ids.includes(imageId, next)) badRequest(`The prompt's ids have the token ${imageToken} where the request has no image`);
+    if (ids.includes(imageId, next))
+      badRequest(`The prompt's ids have the token ${imageToken} where the request has no image`);
     return placed;
   }
 }
