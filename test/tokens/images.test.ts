@@ -55,7 +55,8 @@ for (const family of ["idefics3", "gemma3", "qwen3_vl", "qwen3_5"]) {
   const { tokenizer, jobOf, read, wide, tall, placeholder, imageToken, placesIn } = await open(family);
 
   test(`${family}: the ids are the processor's, and each picture has its own places`, async () => {
-    for (const { messages: given, pictures, ids } of Object.values<any>(JSON.parse(`${read("expected.json")}`).chats)) {
+    const { chats } = JSON.parse(`${read("expected.json")}`);
+    for (const { messages: given, pictures, ids } of Object.keys(chats).map((name) => chats[name])) {
       const filled = (part) => (part.path ? image(read(part.path)) : part);
       const messages = given.map((one) =>
         Array.isArray(one.content) ? said(one.role, ...one.content.map(filled)) : one,
