@@ -30,6 +30,7 @@ const PROGRAMS = {
   engine: "inference/engine/process/main.ts",
   "dataset-worker": "dataset/worker.ts",
   "grammar-worker": "inference/sampling/grammar/worker.ts",
+  "vision-worker": "inference/engine/vision/worker.ts",
   "serve-worker": "server/http/worker.ts",
 };
 /** Nothing imports these. Each keeps what it needs out of the compiler's chunk, which a user's bundler can then drop. */

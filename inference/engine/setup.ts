@@ -1,5 +1,6 @@
 // What a runner is opened from. The public types reach this file, so it must not need Node's types.
 
+import type { ProcessorSettings } from "../images/types.ts";
 import type { Provider } from "../options/devices.ts";
 import type { Weights } from "./weight-files.ts";
 
@@ -23,4 +24,6 @@ export interface Setup {
   /** The part of a GPU's default budget to take, after the whole did not fit. */
   cacheShare?: number;
   threads?: number;
+  /** Of a model that takes images. */
+  processor?: ProcessorSettings;
 }

@@ -5,6 +5,7 @@ import { build } from "esbuild";
 const WORKERS = {
   "browser-engine": "inference/browser/worker.ts",
   "browser-grammar": "inference/sampling/grammar/worker.ts",
+  "browser-vision": "inference/browser/vision-worker.ts",
 };
 
 /** Takes NAME.browser.ts for NAME.ts, wherever there is one. */

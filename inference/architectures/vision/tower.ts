@@ -1,3 +1,5 @@
+import type { TowerLayers } from "./layers.ts";
+
 /** The sizes of a transformer over an image's patches. */
 export interface Tower {
   hiddenSize: number;
@@ -26,4 +28,37 @@ export interface Vision extends Tower {
   frames: number;
   /** In a tower that rotates queries and keys by a patch's row and column. */
   ropeTheta?: number;
+}
+
+/** What a tower runs on at once: a tile, or a whole image. */
+export interface Patches {
+  /** A row for each patch, in the order of `patchPlaces`. */
+  values: Float32Array;
+  rows: number;
+  columns: number;
+}
+
+/** An input of the graph, with a row for each patch. */
+export type PatchInput = Float32Array | Int32Array;
+
+export interface VisionFamily {
+  /** Gives the embeddings, and then the deepstack features. */
+  build(layers: TowerLayers, vision: Vision): string[];
+  /** The graph's inputs, besides the patches, for a grid of this size. */
+  inputs(vision: Vision, rows: number, columns: number): Record<string, PatchInput>;
+}
+
+/**
+ * Each patch's row and column, with the patches of one token together. Attention is indifferent to their order, and
+ * in this one they are merged by a reshape.
+ */
+export function patchPlaces(rows: number, columns: number, mergeSize: number): [row: number, column: number][] {
+  const [perToken, tokensAcross] = [mergeSize ** 2, columns / mergeSize];
+  return Array.from({ length: rows * columns }, (_, patch) => {
+    const [token, within] = [Math.floor(patch / perToken), patch % perToken];
+    return [
+      Math.floor(token / tokensAcross) * mergeSize + Math.floor(within / mergeSize),
+      (token % tokensAcross) * mergeSize + (within % mergeSize),
+    ];
+  });
 }

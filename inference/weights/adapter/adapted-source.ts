@@ -2,7 +2,7 @@ import { ModelError } from "../../../workers/model-error.ts";
 import { Checkpoint } from "../safetensors.ts";
 import { EMBEDDING, HEAD } from "../tensor-names.ts";
 import { areEqual, type Tensor, type TensorSource } from "../tensor-source.ts";
-import { type Change, changesIn } from "./adapter-tensors.ts";
+import { type Change, changesIn, type Half } from "./adapter-tensors.ts";
 import { type Adapter, valueFor } from "./lora-config.ts";
 import { addProduct, editRows, type Rows, setColumnLengths, setRowLengths, transposed } from "./merge.ts";
 
@@ -18,14 +18,14 @@ export class AdaptedSource implements TensorSource {
   readonly #unread: Set<string>;
 
   /** `isTied` says that the base's output layer is its embedding. */
-  constructor(base: TensorSource, isTied: boolean, adapter: Adapter) {
+  constructor(base: TensorSource, isTied: boolean, adapter: Adapter, half: Half = "text") {
     this.#base = base;
     this.#isTied = isTied;
     this.#adapter = adapter;
     this.#tensors = new Checkpoint([adapter.file]);
-    this.#changes = changesIn(this.#tensors.names(), adapter.lora);
+    this.#changes = changesIn(this.#tensors.names(), adapter.lora, half);
     this.#unread = new Set(this.#changes.keys());
-    if (!this.#unread.size) throw new ModelError("corrupt", `${adapter.file} has no tensors for a text model`);
+    if (half === "text" && !this.#unread.size) throw new ModelError("corrupt", `${adapter.file} has no tensors for a text model`);
   }
 
   /** Whether the adapter gives the embedding and the output layer different values. */

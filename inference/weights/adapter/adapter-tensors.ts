@@ -1,4 +1,4 @@
-import { EMBEDDING, HEAD, textModelName } from "../tensor-names.ts";
+import { EMBEDDING, HEAD, textModelName, towerName } from "../tensor-names.ts";
 import type { Adapter } from "./lora-config.ts";
 
 /** What a tensor of the adapter is to the base's tensor that it changes. */
@@ -32,18 +32,22 @@ const ENDINGS = Object.entries<Role>({
 const WRAPPERS = /\.(?:base_layer|original_module|modules_to_save|token_adapter)(?=\.)/g;
 const WRAPPED_ORIGINAL = /\.(?:base_layer|original_module)\./;
 /** The parts of a multimodal model that text doesn't pass through. */
-const MEDIA = /^(?:model\.)?(?:embed_)?(?:vision|visual|audio|multi_modal)/;
+const MEDIA = /^(?:model\.)?(?:embed_)?(?:vision|visual|audio|multi_modal|connector)/;
+
+/** The halves of a multimodal model are converted apart. */
+export type Half = "text" | "vision";
 
 /** The tensors in PEFT's file, sorted by the base's tensors that they change. */
-export function changesIn(names: string[], lora: Adapter["lora"]): Map<string, Change> {
+export function changesIn(names: string[], lora: Adapter["lora"], half: Half = "text"): Map<string, Change> {
   const changes = new Map<string, Change>();
   for (const stored of names) {
     const name = stored.replace(/^base_model\.model\./, "").replace(WRAPPERS, "");
-    if (MEDIA.test(name)) continue;
     const [ending, part] = ENDINGS.find(([end]) => name.endsWith(end)) ?? [];
     const module = name.slice(0, name.lastIndexOf(ending ?? "."));
     const isCopy = !WRAPPED_ORIGINAL.test(stored) && lora.savedModules.some((end) => module.endsWith(end));
-    const target = textModelName(part ? `${module}.${part === "addedBias" ? "bias" : "weight"}` : name);
+    const changed = part ? `${module}.${part === "addedBias" ? "bias" : "weight"}` : name;
+    const target = half === "vision" ? towerName(changed) : MEDIA.test(changed) ? undefined : textModelName(changed);
+    if (!target) continue;
     changes.set(target, { module, ...changes.get(target), [part ?? (isCopy ? "copy" : "original")]: stored });
   }
   return changes;
