@@ -7,6 +7,7 @@ export const HEAD = "lm_head.weight";
 
 /** The name of a tensor of the vision half, without the modules that versions of transformers nest its tower in. */
 export function towerName(stored: string): string | undefined {
-  const parts = /^(?:model\.)?(?:(?:vision_tower\.|vision_model\.|visual\.)+|(?=connector\.|multi_modal_projector\.))(.+)/;
+  const parts =
+    /^(?:model\.)?(?:(?:vision_tower\.|vision_model\.|visual\.)+|(?=connector\.|multi_modal_projector\.))(.+)/;
   return parts.exec(stored)?.[1];
 }

@@ -4,9 +4,9 @@ const { fround } = Math;
 
 /**
  * The row or column of the position table for each of `count` patches. transformers finds it by comparing fractions in
- * 32-bit floats, so where `side` is no power of two some patches get their neighbour's, even with as many patches as rows.
+ * 32-bit floats, whose rounding decides for a patch that lies on a bound.
  */
-export function buckets(count: number, side: number): number[] {
+function buckets(count: number, side: number): number[] {
   const bounds = Array.from({ length: side - 1 }, (_, at) => fround((at + 1) / side));
   return Array.from({ length: count }, (_, patch) => {
     const fraction = fround(patch * fround(1 / count));

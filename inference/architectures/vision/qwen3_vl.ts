@@ -28,7 +28,11 @@ function attend(layers: TowerLayers, module: string, normed: string): string {
   const { hiddenSize, heads } = vision;
   const tables = ["cosines", "sines"].map((name) => graph.input(name, "float32", ["patches", hiddenSize / heads / 2]));
   const rotate = (part: string): string =>
-    graph.apply("com.microsoft.RotaryEmbedding", [graph.reshape(part, 1, -1, hiddenSize), graph.integers(0), ...tables]);
+    graph.apply("com.microsoft.RotaryEmbedding", [
+      graph.reshape(part, 1, -1, hiddenSize),
+      graph.integers(0),
+      ...tables,
+    ]);
   const packed = layers.withBias(layers.project(module, normed, [3 * hiddenSize, hiddenSize]));
   const [query, key, value] = graph.split(packed, 1, hiddenSize, hiddenSize, hiddenSize);
   return layers.attention([rotate(query), rotate(key), value]);
@@ -63,7 +67,10 @@ export const qwen3_vl: VisionFamily = {
     const places = patchPlaces(rows, columns, mergeSize);
     const mixed = places.flatMap(([row, column]) =>
       neighbours(row, rows, side).flatMap(([down, rowShare]) =>
-        neighbours(column, columns, side).map(([across, columnShare]) => [down * side + across, rowShare * columnShare]),
+        neighbours(column, columns, side).map(([across, columnShare]) => [
+          down * side + across,
+          rowShare * columnShare,
+        ]),
       ),
     );
     // Half of a head's pairs turn with the patch's row, and half with its column.

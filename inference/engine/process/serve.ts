@@ -5,6 +5,7 @@ import type { TokenTable } from "../../sampling/grammar/constraint.ts";
 import type { Job } from "../job.ts";
 import { EngineLoop, type LoopListener } from "../loop.ts";
 import type { Setup } from "../setup.ts";
+import { openImageEncoder } from "../vision/encoder.ts";
 import type { Command, EngineMethods, Notice } from "./protocol.ts";
 import { inBatches } from "./report-batches.ts";
 
@@ -31,12 +32,10 @@ export function serveEngine({
     ]);
     const runner = await openRunner({ ...setup, onConverted: (loaded, total) => send({ loaded, total }) });
     await (trial ? compareWithCpu(runner, setup, trial) : warmUp(runner));
-    loop = new EngineLoop(runner, {
-      onStep: inBatches((reports) =>
-        send(reports.map(([id, event]) => [id, event instanceof Error ? failureOf(event) : event])),
-      ),
-      ...listener,
-    });
+    const onStep = inBatches((reports) =>
+      send(reports.map(([id, event]) => [id, event instanceof Error ? failureOf(event) : event])),
+    );
+    loop = new EngineLoop(runner, { onStep, ...listener }, openImageEncoder(setup));
     return setup.cache === "paged" ? runner.blockCount * runner.blockSize : Number.POSITIVE_INFINITY;
   }
 

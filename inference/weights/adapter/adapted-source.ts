@@ -25,7 +25,8 @@ export class AdaptedSource implements TensorSource {
     this.#tensors = new Checkpoint([adapter.file]);
     this.#changes = changesIn(this.#tensors.names(), adapter.lora, half);
     this.#unread = new Set(this.#changes.keys());
-    if (half === "text" && !this.#unread.size) throw new ModelError("corrupt", `${adapter.file} has no tensors for a text model`);
+    if (half === "text" && !this.#unread.size)
+      throw new ModelError("corrupt", `${adapter.file} has no tensors for a text model`);
   }
 
   /** Whether the adapter gives the embedding and the output layer different values. */
