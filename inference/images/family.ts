@@ -12,7 +12,8 @@ export type Filter = "lanczos" | "bilinear" | "bicubic";
 
 export interface PixelSettings {
   filter: Filter;
-  /** For each colour, a byte becomes `(byte - mean) / deviation`. */
+  /** For each colour, a byte becomes `(byte * scale - mean) / deviation`. */
+  scale: number;
   means: number[];
   deviations: number[];
 }
@@ -59,12 +60,15 @@ export function readPixelSettings(given: Config, defaults: object): PixelSetting
   const filter = FILTERS[config.number("resample", 2)];
   if (!filter) throw unsupportedSetting(config, "resample");
 
+  const factor = config.get("do_rescale") ? config.positive("rescale_factor", 1 / 255) : 1;
+  if (!config.get("do_normalize"))
+    return { filter, scale: Math.fround(factor), means: [0, 0, 0], deviations: [1, 1, 1] };
+
   // transformers folds the rescaling into the mean and the deviation, in 32-bit floats.
-  const scale = Math.fround(config.get("do_rescale") ? 1 / config.positive("rescale_factor", 1 / 255) : 1);
-  const read = (key: string, neutral: number): number[] => {
-    const value = config.get("do_normalize") ? config.get(key) : neutral;
+  const read = (key: string): number[] => {
+    const value = config.get(key);
     const values = typeof value === "number" ? [value, value, value] : config.numbers(key, 3);
-    return values.map((one) => Math.fround(Math.fround(one) * scale));
+    return values.map((one) => Math.fround(Math.fround(one) * Math.fround(1 / factor)));
   };
-  return { filter, means: read("image_mean", 0), deviations: read("image_std", 1) };
+  return { filter, scale: 1, means: read("image_mean"), deviations: read("image_std") };
 }

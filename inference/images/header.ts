@@ -14,39 +14,49 @@ export interface Header extends Size {
 
 const ORIENTATION_TAG = 0x112;
 const EXIF_PREFIX = "Exif\0\0";
+const XMP_ORIENTATION = /tiff:Orientation(?:="|>)(\d)/;
 const START_OF_SCAN = 0xda;
 const APP1 = 0xe1;
 
 const viewOf = (bytes: Uint8Array): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 
-const spells = (bytes: Uint8Array, at: number, text: string): boolean =>
-  text.split("").every((letter, i) => bytes[at + i] === letter.charCodeAt(0));
+const spells = (bytes: Uint8Array, at: number, text: string): boolean => {
+  let i = 0;
+  while (i < text.length && bytes[at + i] === text.charCodeAt(i)) i++;
+  return i === text.length;
+};
 
-/** `image-meta` reads the orientation of a JPEG only, and PIL that of all three formats. */
-const FIND_EXIF: Record<string, (bytes: Uint8Array, view: DataView) => Uint8Array | undefined> = {
-  png(bytes, view) {
-    for (let at = 8; at + 8 <= bytes.length; at += 12 + view.getUint32(at)) {
-      if (view.getUint32(at + 4) === 0x65584966) return bytes.subarray(at + 8, at + 8 + view.getUint32(at));
+type Metadata = [kind: "exif" | "xmp", data: Uint8Array];
+
+/** `image-meta` reads the orientation of a JPEG's EXIF data only, and PIL that of all three formats, and of XMP. */
+const METADATA: Record<string, (bytes: Uint8Array, view: DataView) => Generator<Metadata>> = {
+  *png(bytes, view) {
+    for (let at = 8; at + 8 <= bytes.length; ) {
+      const end = at + 8 + view.getUint32(at);
+      if (spells(bytes, at + 4, "eXIf")) yield ["exif", bytes.subarray(at + 8, end)];
+      if (spells(bytes, at + 4, "iTXtXML:com.adobe.xmp")) yield ["xmp", bytes.subarray(at + 8, end)];
+      at = end + 4;
     }
-    return undefined;
   },
-  webp(bytes, view) {
+  *webp(bytes, view) {
     for (let at = 12; at + 8 <= bytes.length; ) {
-      const length = view.getUint32(at + 4, true);
-      if (view.getUint32(at) === 0x45584946) return bytes.subarray(at + 8, at + 8 + length);
-      at += 8 + length + (length % 2);
+      const end = at + 8 + view.getUint32(at + 4, true);
+      if (spells(bytes, at, "EXIF")) yield ["exif", bytes.subarray(at + 8, end)];
+      if (spells(bytes, at, "XMP ")) yield ["xmp", bytes.subarray(at + 8, end)];
+      at = end + (end % 2);
     }
-    return undefined;
   },
-  jpg(bytes, view) {
-    for (let at = 2; at + 4 <= bytes.length && bytes[at + 1] !== START_OF_SCAN; ) {
-      const isPadding = bytes[at] !== 0xff || bytes[at + 1] === 0xff || bytes[at + 1] === 0;
+  *jpg(bytes, view) {
+    for (let at = 2; at + 4 <= bytes.length; ) {
+      const marker = bytes[at + 1];
+      const isPadding = bytes[at] !== 0xff || marker === 0xff || marker === 0;
       const end = isPadding ? at + 1 : at + 2 + view.getUint16(at + 2);
-      if (!isPadding && bytes[at + 1] === APP1 && spells(bytes, at + 4, EXIF_PREFIX))
-        return bytes.subarray(at + 4, end);
+      if (!isPadding && marker === START_OF_SCAN) return;
+      if (!isPadding && marker === APP1) {
+        yield [spells(bytes, at + 4, EXIF_PREFIX) ? "exif" : "xmp", bytes.subarray(at + 4, end)];
+      }
       at = end;
     }
-    return undefined;
   },
 };
 
@@ -63,8 +73,7 @@ function findOrientation(exif: Uint8Array): { value: number; byteOffset: number 
     if (view.getUint16(at, isLittle) !== ORIENTATION_TAG) continue;
     const isLong = view.getUint16(at + 2, isLittle) === 4;
     const place = at + (isLong && !isLittle ? 10 : 8);
-    const value = view.getUint16(place, isLittle);
-    return value >= 1 && value <= 8 ? { value, byteOffset: tiff.byteOffset + place } : undefined;
+    return { value: view.getUint16(place, isLittle), byteOffset: tiff.byteOffset + place };
   }
   return undefined;
 }
@@ -74,16 +83,13 @@ export function readHeader(bytes: Uint8Array): Header | undefined {
   const isKnown = spells(bytes, 0, "\x89PNG") || spells(bytes, 0, "\xff\xd8") || spells(bytes, 8, "WEBP");
   if (!isKnown) return undefined;
   const { type = "", width = 0, height = 0 } = imageMeta(bytes);
-  if (!Object.hasOwn(FIND_EXIF, type) || !width || !height) throw new Error("it states no size");
-  const exif = FIND_EXIF[type](bytes, viewOf(bytes));
-  const found = exif && findOrientation(exif);
-  return {
-    type,
-    width,
-    height,
-    orientation: found?.value ?? 1,
-    orientationAt: found && found.byteOffset - bytes.byteOffset,
-  };
+  if (!Object.hasOwn(METADATA, type) || !width || !height) throw new Error("it states no size");
+  const metadata: { exif?: Uint8Array; xmp?: Uint8Array } = {};
+  for (const [kind, data] of METADATA[type](bytes, viewOf(bytes))) metadata[kind] ??= data;
+  const found = metadata.exif && findOrientation(metadata.exif);
+  const code = found?.value ?? Number(XMP_ORIENTATION.exec(new TextDecoder().decode(metadata.xmp))?.[1]);
+  const orientation = code >= 1 && code <= 8 ? code : 1;
+  return { type, width, height, orientation, orientationAt: found && found.byteOffset - bytes.byteOffset };
 }
 
 export function uprightSize({ width, height }: Size, orientation: number): Size {

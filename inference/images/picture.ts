@@ -26,7 +26,7 @@ function bytesOfDataUrl(url: string, field: string): Uint8Array {
   }
   let binary: string;
   try {
-    binary = atob(decodeURIComponent(url.slice(start.length)));
+    binary = atob(decodeURIComponent(url.slice(start.length)).replaceAll("-", "+").replaceAll("_", "/"));
   } catch {
     badRequest(`${field} is not valid base64`);
   }

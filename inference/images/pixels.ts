@@ -37,9 +37,9 @@ export async function bitmapOf(picture: Picture): Promise<Bitmap> {
   return turnUpright(bitmap, header.orientation);
 }
 
-function canvasOf({ filter, means, deviations }: PixelSettings): Canvas {
+function canvasOf({ filter, scale, means, deviations }: PixelSettings): Canvas {
   const tables = means.map((mean, colour) =>
-    Float32Array.from({ length: 256 }, (_, byte) => Math.fround(byte - mean) / deviations[colour]),
+    Float32Array.from({ length: 256 }, (_, byte) => Math.fround(byte * scale - mean) / deviations[colour]),
   );
   return {
     resize: (bitmap, size) => resize(bitmap, size, filter),
