@@ -12,12 +12,18 @@ export async function decode({ bytes, field }: Picture, { orientationAt }: Heade
   const options = { colorSpaceConversion: "none", premultiplyAlpha: "none" } as const;
   const image = await createImageBitmap(new Blob([file]), options).catch((error) => refuseDamaged(field, error));
   const { width, height } = image;
-  const context = new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true });
-  if (!context) throw new Error("This browser gave no canvas to decode an image on");
-  context.drawImage(image, 0, 0);
-  image.close();
-  const withAlpha = context.getImageData(0, 0, width, height).data;
-  const data = new Uint8Array(3 * width * height);
-  for (let from = 0, to = 0; to < data.length; from++) if (from % 4 !== 3) data[to++] = withAlpha[from];
-  return { data, width, height };
+  // A canvas would multiply the colours by their alpha, and so lose those of clear pixels. A video frame keeps them.
+  const frame = new VideoFrame(image, { timestamp: 0 });
+  try {
+    const data = new Int32Array(width * height);
+    await frame.copyTo(data);
+    if (frame.format?.startsWith("BGR")) {
+      for (let i = 0; i < data.length; i++)
+        data[i] = ((data[i] & 255) << 16) | (data[i] & 0xff00) | ((data[i] >> 16) & 255);
+    }
+    return { data, width, height };
+  } finally {
+    frame.close();
+    image.close();
+  }
 }

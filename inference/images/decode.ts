@@ -6,24 +6,23 @@ import type { Header } from "./header.ts";
 import { MOST_PIXELS, refuseDamaged } from "./picture.ts";
 import type { Picture } from "./types.ts";
 
+const wordsOf = (bytes: Uint8Array): Int32Array => new Int32Array(bytes.buffer, bytes.byteOffset, bytes.length / 4);
+
 /** PIL multiplies each ink with the black one, where sharp would apply a printer's profile. */
-async function readInks(image: Sharp): Promise<Uint8Array> {
+async function readInks(image: Sharp): Promise<Int32Array> {
   const inks = await image.pipelineColourspace("cmyk").toColourspace("cmyk").raw().toBuffer();
-  const colours = new Uint8Array((inks.length / 4) * 3);
-  for (let from = 0, to = 0; from < inks.length; from += 4) {
-    const light = 255 - inks[from + 3];
-    for (let ink = 0; ink < 3; ink++) colours[to++] = light - Math.round((inks[from + ink] * light) / 255);
+  for (let at = 0; at < inks.length; at += 4) {
+    const light = 255 - inks[at + 3];
+    for (let ink = at; ink < at + 3; ink++) inks[ink] = light - Math.round((inks[ink] * light) / 255);
   }
-  return colours;
+  return wordsOf(inks);
 }
 
 /** PIL clips 16-bit grey to 255, though it scales every other kind of 16-bit image. */
-async function readDeepGrey(image: Sharp): Promise<Uint8Array> {
+async function readDeepGrey(image: Sharp): Promise<Int32Array> {
   const bytes = await image.toColourspace("grey16").removeAlpha().raw({ depth: "ushort" }).toBuffer();
   const greys = new Uint16Array(bytes.buffer, bytes.byteOffset, bytes.length / 2);
-  const colours = new Uint8Array(3 * greys.length);
-  for (let i = 0; i < colours.length; i++) colours[i] = Math.min(greys[(i / 3) | 0], 255);
-  return colours;
+  return new Int32Array(greys).map((grey) => Math.min(grey, 255) * 0x010101);
 }
 
 /** A PNG's header has its bit depth and then its colour type, which is 0 for grey without alpha. */
@@ -41,7 +40,7 @@ export async function decode({ bytes, field }: Picture, header: Header): Promise
     const { space, width, height } = await image.metadata();
     if (space === "cmyk") return { data: await readInks(image), width, height };
     if (isDeepGrey(bytes, header)) return { data: await readDeepGrey(image), width, height };
-    return { data: await image.removeAlpha().toColourspace("srgb").raw().toBuffer(), width, height };
+    return { data: wordsOf(await image.toColourspace("srgb").ensureAlpha().raw().toBuffer()), width, height };
   } catch (error) {
     return refuseDamaged(field, error);
   }

@@ -3,9 +3,9 @@ import { ModelError } from "../../workers/model-error.ts";
 import type { Config } from "../weights/config.ts";
 import type { ImageLayout, Pixels, ProcessorSettings, Size } from "./types.ts";
 
-/** Rows of pixels, with a byte for each of red, green and blue. */
+/** Rows of pixels, each with red in its lowest byte, then green and blue. The highest byte means nothing. */
 export interface Bitmap extends Size {
-  data: Uint8Array;
+  data: Int32Array;
 }
 
 export type Filter = "lanczos" | "bilinear" | "bicubic";

@@ -10,19 +10,15 @@ import type { Picture, Pixels, ProcessorSettings } from "./types.ts";
 function turnUpright(bitmap: Bitmap, orientation: number): Bitmap {
   if (orientation === 1) return bitmap;
   const { width, height } = uprightSize(bitmap, orientation);
-  // These are the steps through the stored bytes for one pixel to the right, and one down, in the upright image.
-  const column = [2, 3, 7, 8].includes(orientation) ? -3 : 3;
-  const row = ([3, 4, 6, 7].includes(orientation) ? -3 : 3) * bitmap.width;
+  // These are the steps through the stored pixels for one pixel to the right, and one down, in the upright image.
+  const column = [2, 3, 7, 8].includes(orientation) ? -1 : 1;
+  const row = ([3, 4, 6, 7].includes(orientation) ? -1 : 1) * bitmap.width;
   const [right, down] = orientation > 4 ? [row, column] : [column, row];
   const corner = Math.max(0, -right * (width - 1)) + Math.max(0, -down * (height - 1));
   const stored = bitmap.data;
-  const data = new Uint8Array(stored.length);
+  const data = new Int32Array(stored.length);
   for (let y = 0, to = 0; y < height; y++) {
-    for (let x = 0, from = corner + y * down; x < width; x++, from += right) {
-      data[to++] = stored[from];
-      data[to++] = stored[from + 1];
-      data[to++] = stored[from + 2];
-    }
+    for (let x = 0, from = corner + y * down; x < width; x++, from += right) data[to++] = stored[from];
   }
   return { data, width, height };
 }
@@ -48,9 +44,11 @@ function canvasOf({ filter, scale, means, deviations }: PixelSettings): Canvas {
       for (let plane = 0; plane < 3 * copies; plane++) {
         const colour = Math.floor(plane / copies);
         const table = tables[colour];
+        const shift = 8 * colour;
         for (let y = top; y < top + height; y++) {
-          const start = 3 * (y * stride + left) + colour;
-          for (let from = start, end = start + 3 * width; from < end; from += 3) values[to++] = table[data[from]];
+          const start = y * stride + left;
+          for (let from = start, end = start + width; from < end; from++)
+            values[to++] = table[(data[from] >> shift) & 255];
         }
       }
     },

@@ -20,8 +20,11 @@ const KERNELS: Record<Filter, { radius: number; at(distance: number): number }> 
   lanczos: { radius: 3, at: (x) => sinc(x) * sinc(x / 3) },
 };
 
+/** For a side that keeps its length. */
+const COPY = { radius: 0.5, at: () => 1 };
+
 function tapsOf(from: number, to: number, filter: Filter): Taps {
-  const { radius, at } = KERNELS[filter];
+  const { radius, at } = from === to ? COPY : KERNELS[filter];
   const scale = from / to;
   const support = radius * Math.max(scale, 1);
   const step = 1 / Math.max(scale, 1);
@@ -53,57 +56,46 @@ function tapsOf(from: number, to: number, filter: Filter): Taps {
   return { starts, counts, weights, stride, precision };
 }
 
-function resizeAcross({ data, width: from, height }: Bitmap, width: number, filter: Filter): Bitmap {
-  const { starts, counts, weights, stride, precision } = tapsOf(from, width, filter);
-  const result = new Uint8ClampedArray(3 * width * height);
-  const half = 1 << (precision - 1);
-  for (let y = 0, to = 0; y < height; y++) {
-    for (let x = 0; x < width; x++, to += 3) {
-      let red = half;
-      let green = half;
-      let blue = half;
-      for (let tap = x * stride, end = tap + counts[x], at = 3 * (y * from + starts[x]); tap < end; tap++, at += 3) {
-        const weight = weights[tap];
-        red = (red + Math.imul(weight, data[at])) | 0;
-        green = (green + Math.imul(weight, data[at + 1])) | 0;
-        blue = (blue + Math.imul(weight, data[at + 2])) | 0;
-      }
-      result[to] = red >> precision;
-      result[to + 1] = green >> precision;
-      result[to + 2] = blue >> precision;
-    }
-  }
-  return { data: new Uint8Array(result.buffer), width, height };
+/** Without branches, which the overshoot at sharp edges would make unpredictable. */
+function toByte(value: number): number {
+  const positive = value & ~(value >> 31);
+  return (positive | ((255 - positive) >> 31)) & 255;
 }
 
-function resizeDown({ data, width, height: from }: Bitmap, height: number, filter: Filter): Bitmap {
-  const { starts, counts, weights, stride, precision } = tapsOf(from, height, filter);
-  const length = 3 * width;
-  const result = new Uint8ClampedArray(length * height);
+/** Lines resized together, so that their results are stored side by side. */
+const BAND = 16;
+
+/** Resizes each row and writes it as a column. Done twice, it resizes both sides and reads memory only in order. */
+function resizeRowsToColumns({ data, width: from, height: rows }: Bitmap, to: number, filter: Filter): Bitmap {
+  const { starts, counts, weights, stride, precision } = tapsOf(from, to, filter);
+  const result = new Int32Array(to * rows);
   const half = 1 << (precision - 1);
-  for (let y = 0, to = 0; y < height; y++) {
-    const first = y * stride;
-    const end = first + counts[y];
-    const top = starts[y] * length;
-    for (let x = 0; x < length; x += 3, to += 3) {
-      let red = half;
-      let green = half;
-      let blue = half;
-      for (let tap = first, at = top + x; tap < end; tap++, at += length) {
-        const weight = weights[tap];
-        red = (red + Math.imul(weight, data[at])) | 0;
-        green = (green + Math.imul(weight, data[at + 1])) | 0;
-        blue = (blue + Math.imul(weight, data[at + 2])) | 0;
+  for (let top = 0; top < rows; top += BAND) {
+    const bottom = Math.min(top + BAND, rows);
+    for (let x = 0; x < to; x++) {
+      const first = x * stride;
+      const end = first + counts[x];
+      const start = starts[x];
+      for (let y = top; y < bottom; y++) {
+        let red = half;
+        let green = half;
+        let blue = half;
+        for (let tap = first, at = y * from + start; tap < end; tap++, at++) {
+          const weight = weights[tap];
+          const pixel = data[at];
+          red = (red + Math.imul(weight, pixel & 255)) | 0;
+          green = (green + Math.imul(weight, (pixel >> 8) & 255)) | 0;
+          blue = (blue + Math.imul(weight, (pixel >> 16) & 255)) | 0;
+        }
+        result[x * rows + y] =
+          toByte(red >> precision) | (toByte(green >> precision) << 8) | (toByte(blue >> precision) << 16);
       }
-      result[to] = red >> precision;
-      result[to + 1] = green >> precision;
-      result[to + 2] = blue >> precision;
     }
   }
-  return { data: new Uint8Array(result.buffer), width, height };
+  return { data: result, width: rows, height: to };
 }
 
 export function resize(bitmap: Bitmap, { width, height }: Size, filter: Filter): Bitmap {
-  const across = width === bitmap.width ? bitmap : resizeAcross(bitmap, width, filter);
-  return height === bitmap.height ? across : resizeDown(across, height, filter);
+  if (width === bitmap.width && height === bitmap.height) return bitmap;
+  return resizeRowsToColumns(resizeRowsToColumns(bitmap, width, filter), height, filter);
 }

@@ -12,6 +12,8 @@ import { root } from "../support/needs.ts";
 const read = (name) => readFileSync(join(root, "test/fixtures/images", name));
 const recorded = JSON.parse(read("recorded.json"));
 const digest = (data) => createHash("sha256").update(data).digest("hex").slice(0, 16);
+const coloursOf = ({ data }) =>
+  new Uint8Array(data.buffer, data.byteOffset, data.byteLength).filter((_, at) => at % 4 < 3);
 
 async function assertRefused(action, reason) {
   const error = await (async () => action())().then(
@@ -51,7 +53,7 @@ test("each kind of file has the size and colours that transformers loads", async
     const picture = readPicture(Buffer.concat([Buffer.alloc(3), read(name)]).subarray(3), name);
     const bitmap = await bitmapOf(picture);
     assert.equal(
-      [name, picture.width, picture.height, bitmap.width, bitmap.height, digest(bitmap.data)],
+      [name, picture.width, picture.height, bitmap.width, bitmap.height, digest(coloursOf(bitmap))],
       [name, width, height, width, height, colours],
     );
   }
