@@ -2,12 +2,14 @@ import type { Command } from "commander";
 import type { Request } from "../chat/index.ts";
 import { parseJson } from "../runtime/json/parse.ts";
 import { readText } from "../sources/disk.ts";
+import { imageOption, readImages, withImages } from "./images.ts";
 import { describePlacement, generateOptions, type ModelFlags, modelCommand, openModel } from "./model-source.ts";
 import { ReplyPrinter } from "./reply-printer.ts";
 
 interface GenerateFlags extends ModelFlags {
   system?: string;
   tools?: string;
+  image?: string[];
 }
 
 export function addGenerate(program: Command): void {
@@ -16,10 +18,12 @@ export function addGenerate(program: Command): void {
     .argument("<prompt>", "the user's message")
     .option("--system <text>", "a system message to put before it")
     .option("--tools <file>", "a JSON file with a list of tools; each call is printed as a line of JSON")
+    .addOption(imageOption("an image to put before the message"))
     .action(generate);
 }
 
-async function generate(source: string, content: string, { system, tools, ...flags }: GenerateFlags): Promise<void> {
+async function generate(source: string, prompt: string, { system, tools, image, ...flags }: GenerateFlags): Promise<void> {
+  const content = withImages(await readImages(image), prompt);
   const opening = system === undefined ? [] : [{ role: "system", content: system }];
   const offered = tools !== undefined && { tools: parseJson(await readText(tools), tools) };
   return printReply(

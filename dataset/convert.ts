@@ -63,7 +63,7 @@ export function convertBatch(batch: Batch, encode: RowEncoder, { options }: Conv
 }
 
 /** Leaves the object open, for the kept columns. */
-function writeColumns({ columns }: Line): void {
+function writeColumns({ columns, images }: Line): void {
   let separator = "{";
   for (const name in columns) {
     const value = columns[name];
@@ -73,6 +73,7 @@ function writeColumns({ columns }: Line): void {
     else writer.json(JSON.stringify(value));
     separator = ",";
   }
+  if (images) writer.json(`,"images":${stringifyJson(images, false)}`);
 }
 
 function decode(bytes: Buffer): string {
@@ -87,6 +88,7 @@ function keptColumns(row: Row, line: Line, names: string[] = [], foundColumns: S
   for (const name of names) {
     const present = Object.hasOwn(row, name);
     if (present) foundColumns.add(name);
+    if (name === "images" && line.images) continue;
     if (Object.hasOwn(line.columns, name)) {
       if (name === "label") continue;
       throw new Error(`--keep can't take "${name}", as the output has a column of that name`);

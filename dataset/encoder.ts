@@ -15,6 +15,7 @@ import { controlModeOf, type RowOptions } from "./options.ts";
 import type { Conversion } from "./protocol.ts";
 import { mapColumns, type Row } from "./rows/columns.ts";
 import { readExchange, turnsOf } from "./rows/exchanges.ts";
+import { type ImageColumn, imagesOfChat, imagesOfExchange } from "./rows/images.ts";
 import { readRowChat } from "./rows/read.ts";
 
 /** Gives `emit` each line that a row of the input becomes. */
@@ -82,16 +83,17 @@ export function encoderOf(
   return (given, counts, emit) => {
     const reading = { row: mapColumns(given, options.map), options, template: maker.renderer.template, grammar };
     /** What would have become of a line that is dropped doesn't count. */
-    function add(make: (counts: Counts) => Line | undefined): void {
+    function add(images: ImageColumn | undefined, make: (counts: Counts) => Line | undefined): void {
       const own: Counts = {};
       const line = make(own);
       addCounts(counts, line ? own : { droppedLong: 1 });
-      if (line) emit(line);
+      if (line) emit(images ? { ...line, images: images(line.imageParts) } : line);
     }
     const exchange = grammar ? undefined : readExchange(reading, counts);
-    if (exchange) return add((own) => maker.exchange(exchange, own));
+    if (exchange) return add(imagesOfExchange(reading, exchange), (own) => maker.exchange(exchange, own));
     const chat = readRowChat(reading, counts);
-    if (turns === "all") return add((own) => maker.chat(chat, own));
-    for (const turn of turnsOf(chat, turns, counts)) add((own) => maker.exchange(turn, own));
+    const images = imagesOfChat(reading, chat);
+    if (turns === "all") return add(images, (own) => maker.chat(chat, own));
+    for (const turn of turnsOf(chat, turns, counts)) add(images, (own) => maker.exchange(turn, own));
   };
 }

@@ -3,7 +3,8 @@ import { setImmediate } from "node:timers/promises";
 import type { ReplyMeter } from "../inference/model/token-loop.ts";
 import type { GenerateOptions } from "../inference/options/options.ts";
 import { ApiError, badField, shuttingDown, unknownModel } from "./api-error.ts";
-import { type Body, readBody } from "./body.ts";
+import type { Body } from "./body.ts";
+import { readBoundedBody } from "./body-size.ts";
 import { cacheSaltOf } from "./cache-salt.ts";
 import { completeChat } from "./chat-completions.ts";
 import { memoryOf } from "./kept/memory.ts";
@@ -50,6 +51,7 @@ export class Jobs {
     private readonly served: Served[],
     private readonly defaults: GenerateOptions,
     private readonly onError: (error: unknown) => void,
+    private readonly maxTextSize: number,
     private readonly kept?: KeptReplies,
   ) {}
 
@@ -92,7 +94,7 @@ export class Jobs {
 
   private async *answer(job: Job, signal: AbortSignal): AsyncGenerator<Answer> {
     const { route, queue } = job;
-    const body = readBody(job.body);
+    const body = readBoundedBody(job, this.maxTextSize);
     const served = this.choose(body);
     const note = (fields: LogFields): void => report(job, { report: "note", fields });
     note({ model: served.name });

@@ -11,6 +11,8 @@ export interface HttpSettings {
   apiKeys?: string[];
   /** In bytes. */
   maxBodySize: number;
+  /** The most bytes of a body that are not images. Without it, any of them may be. */
+  maxTextSize?: number;
   /** Replies in progress or waiting, and as many requests on each route that doesn't generate. */
   maxQueue: number;
   /** The seconds that a client may take to send a request, and that it may keep a response waiting. */

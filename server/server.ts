@@ -39,7 +39,8 @@ export async function startServer(
     http.worker.on("message", (event: HttpEvent) => event.type === "error" && onError(event.error));
     http.worker.on("message", (event: HttpEvent) => event.type === "request" && onRequest?.(event.line));
     const served = await load();
-    const jobs = new Jobs(served, defaults, onError, keptBytes ? new KeptReplies(keptBytes) : undefined);
+    const { maxBodySize, maxTextSize = maxBodySize } = settings;
+    const jobs = new Jobs(served, defaults, onError, maxTextSize, keptBytes ? new KeptReplies(keptBytes) : undefined);
     const closed = once(http.worker, "exit").finally(() => {
       jobs.abortAll();
       return Promise.all(served.map(({ model }) => model?.dispose()));

@@ -18,6 +18,13 @@ export const writePastCall = ({ id, name, values, written }: PastCall): object =
   ...(typeof written === "string" && { arguments_text: written }),
 });
 
+/** `image` is the file's bytes or a URL. The library decides whether the model takes it. */
+export const imagePart = (image: unknown): object => ({ type: "image", image });
+
+/** The label is only a hint, since a file's own header says what it is. */
+export const base64Url = (data: string, mediaType: unknown): string =>
+  data.startsWith("data:") ? data : `data:${typeof mediaType === "string" && /^image\/[\w.+-]+$/.test(mediaType) ? mediaType : "image/png"};base64,${data}`;
+
 /** A lone text is a string, which is what most clients send for it. */
 export const contentOf = (parts: unknown[]): unknown =>
   parts.every((part) => typeof part === "string") && parts.length < 2

@@ -4,7 +4,7 @@ import { stringifyJson } from "../../runtime/json/dump.ts";
 import { type Fields, viewOf } from "../../runtime/values/fields.ts";
 import type { Path } from "../../runtime/values/origin.ts";
 import { describePath } from "./chat.ts";
-import { ConvertedMessages, contentOf } from "./converted.ts";
+import { ConvertedMessages, contentOf, imagePart } from "./converted.ts";
 
 export const STATELESS = "chatc stores nothing, so send the earlier items whole in input";
 
@@ -43,18 +43,26 @@ function textOfPart(part: unknown, path: Path): string {
   const type = stringIn(part, "type", path);
   if (/^((input|output|reasoning|summary)_)?text$/.test(type)) return stringIn(part, "text", path);
   if (type === "refusal") return stringIn(part, type, path);
-  if (type !== "encrypted_content") return unsupported(path, `its type is ${type}, and the model gets only text`);
+  if (type !== "encrypted_content") return unsupported(path, `its type is ${type}, and the model gets only text here`);
   // Codex passes what one agent wrote to another under this type, whether or not the server encrypted it.
   const text = stringIn(part, type, path);
   return text.startsWith(FOREIGN_CIPHER) ? unsupported(path, "it was encrypted by another server") : text;
 }
 
-function textsIn(item: unknown, field: string, itemPath: Path): string[] {
+function textOrImage(part: unknown, path: Path): string | object {
+  const { type, image_url } = viewOf(part);
+  if (type !== "input_image") return textOfPart(part, path);
+  return image_url ? imagePart(viewOf(image_url).url ?? image_url) : unsupported(path, "chatc stores no files, so send the image as a data: URL in image_url");
+}
+
+function partsIn<T>(item: unknown, field: string, itemPath: Path, read: (part: unknown, path: Path) => T): (T | string)[] {
   const [value, path] = [viewOf(item)[field], [...itemPath, field]];
   if (typeof value === "string") return [value];
   if (!Array.isArray(value)) badRequest(`${describePath(path)} must be a string or a list of parts`);
-  return value.map((part, index) => textOfPart(part, [...path, index]));
+  return value.map((part, index) => read(part, [...path, index]));
 }
+
+const textsIn = (item: unknown, field: string, path: Path): string[] => partsIn(item, field, path, textOfPart);
 
 function reasoningIn(item: Item, path: Path): string {
   const textIn = (field: string): string => (item[field] == null ? "" : textsIn(item, field, path).join("\n\n"));
@@ -115,15 +123,15 @@ class InputReader {
   #refuse(type: string, path: Path): never {
     const reason = type.includes("compaction")
       ? "chatc neither writes nor reads encrypted summaries, so send a summary as a message"
-      : "chatc reads messages, reasoning, and calls with outputs of text";
+      : "chatc reads messages, reasoning, and calls with their outputs";
     return unsupported(path, `its type is ${JSON.stringify(type)}, and ${reason}`);
   }
 
   #readMessage(item: Item, path: Path): void {
-    const [role, texts] = [stringIn(item, "role", path), textsIn(item, "content", path)];
+    const role = stringIn(item, "role", path);
     if (this.#previousType === "message") this.converted.endTurn();
-    if (role === "assistant") this.converted.addText("content", texts.join(""), path);
-    else this.converted.add({ role, content: contentOf(texts) }, path);
+    if (role === "assistant") this.converted.addText("content", textsIn(item, "content", path).join(""), path);
+    else this.converted.add({ role, content: contentOf(partsIn(item, "content", path, textOrImage)) }, path);
   }
 
   #readCall(type: string, item: Item, path: Path): void {
@@ -148,7 +156,7 @@ class InputReader {
   #readOutput(type: string, item: Item, path: Path): void {
     let content: unknown;
     if (/^(function|custom_tool|local_shell)_call_output$/.test(type))
-      content = contentOf(textsIn(item, "output", path));
+      content = contentOf(partsIn(item, "output", path, textOrImage));
     else if (/^(shell|apply_patch)_call_output$/.test(type))
       content = stringifyJson(picked(item, "status", "output"), false);
     else if (type === "tool_search_output")

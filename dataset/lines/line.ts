@@ -1,3 +1,4 @@
+import type { MediaPart } from "../../chat/model/chat.ts";
 import type { Counts } from "../counts.ts";
 import type { Exchange } from "../rows/exchanges.ts";
 import type { RowChat } from "../rows/read.ts";
@@ -16,6 +17,10 @@ export interface Line {
   /** In tokens or in UTF-16 units. With two answers, that of the prompt and the longer one. */
   length: number;
   passages(): Passage[];
+  /** The parts whose placeholders it holds, in order. */
+  imageParts: MediaPart[];
+  /** What its `images` column holds for those, if it has one. */
+  images?: unknown[];
 }
 
 /** Makes lines of text or of tokens. Each gives undefined for a line that `dropLong` drops. */

@@ -1,7 +1,7 @@
 // Renders chats to train on: each ends with the token that the model stops at, and an answer follows the served prompt.
 import { type Adapted, adaptChat } from "../../chat/adapt/adapt.ts";
 import { findReasoning } from "../../chat/adapt/reasoning.ts";
-import { type Chat, describePath, isBlank, isReasoning, messageFrom, type TextPart } from "../../chat/model/chat.ts";
+import { type Chat, describePath, isBlank, isReasoning, type MediaPart, messageFrom, type TextPart } from "../../chat/model/chat.ts";
 import { capabilitiesOf } from "../../chat/probe/capabilities.ts";
 import { callEnding, turnEnding } from "../../chat/probe/ending.ts";
 import { sharedStart } from "../../chat/probe/markers.ts";
@@ -18,6 +18,7 @@ import { TemplateError } from "../../runtime/errors.ts";
 import { addCounts, type Counts, count, countingOnce } from "../counts.ts";
 import type { RowOptions } from "../options.ts";
 import type { Answer, Exchange } from "../rows/exchanges.ts";
+import { imagePartsOf } from "../rows/images.ts";
 import type { RowChat } from "../rows/read.ts";
 import { adaptedPlace, isAssistant, isWeightless, judge, type Lesson } from "./policy.ts";
 import { type Screen, type Screened, screenOf } from "./screen.ts";
@@ -29,6 +30,8 @@ export interface Rendered extends Omit<Screened, "trace"> {
   isAnswered: boolean;
   /** What the assistant writes in the turns that are trained. */
   trained(): Range[];
+  /** In the order of their placeholders, which follows the messages as they were adapted. */
+  imageParts: MediaPart[];
 }
 
 /** The rendering of one request, with any end token that was added. */
@@ -149,7 +152,7 @@ export class Renderer {
         ? ranges.with(-1, [ranges[ranges.length - 1][0], text.length])
         : ranges;
     };
-    return { text, findForger: screened.findForger, trace: screened.trace, isAnswered, trained, first, prober };
+    return { text, findForger: screened.findForger, trace: screened.trace, isAnswered, trained, first, prober, imageParts: imagePartsOf(chat) };
   }
 
   /** A whole chat keeps the template's own text, which is how the model is served all but its last turn. */
@@ -197,7 +200,7 @@ export class Renderer {
       whole
         .trained()
         .map(([start, end], at) => [at || !message.weight ? start + shift : prompt.text.length, end + shift]);
-    return { ...joined, isAnswered: whole.isAnswered, trained };
+    return { ...joined, isAnswered: whole.isAnswered, trained, imageParts: whole.imageParts };
   }
 
   exchange(exchange: Exchange, hasMask: boolean, counts: Counts): RenderedExchange {

@@ -8,8 +8,8 @@ export class TextLines implements LineMaker {
   constructor(readonly renderer: Renderer) {}
 
   chat(chat: RowChat, counts: Counts): Line {
-    const { text } = this.renderer.chat(chat, false, counts);
-    return { columns: { text }, length: text.length, passages: () => [{ text, use: "trained" }] };
+    const { text, imageParts } = this.renderer.chat(chat, false, counts);
+    return { columns: { text }, imageParts, length: text.length, passages: () => [{ text, use: "trained" }] };
   }
 
   exchange(exchange: Exchange, counts: Counts): Line {
@@ -20,6 +20,7 @@ export class TextLines implements LineMaker {
     if (exchange.label !== undefined) columns.label = exchange.label;
     return {
       columns,
+      imageParts: (answers[0] ?? prompt).imageParts,
       length: Math.max(...[prompt, ...answers].map(({ text }) => text.length)),
       passages: () => [
         { text: prompt.text, use: "untrained" },

@@ -1,5 +1,6 @@
 // Rows of token ids, under the names that TRL's trainers read.
 
+import type { MediaPart } from "../../chat/model/chat.ts";
 import type { Encoding, PromptTokenizer } from "../../inference/tokenizer/chat-tokenizer.ts";
 import { guardOf } from "../../inference/tokenizer/guard.ts";
 import { commonLength } from "../../runtime/common-length.ts";
@@ -9,10 +10,12 @@ import type { Exchange } from "../rows/exchanges.ts";
 import type { RowChat } from "../rows/read.ts";
 import type { AutoIdsCheck } from "./auto-ids.ts";
 import { type Line, type LineMaker, type Passage, useOfAnswer } from "./line.ts";
+import { placeholderOf } from "./placeholder.ts";
 import type { Rendered, Renderer } from "./renderer.ts";
 
 interface Tokens extends Encoding {
   isAnswered: boolean;
+  imageParts: MediaPart[];
 }
 
 /** The part of each of a row's sequences that `maxLength` keeps. */
@@ -35,7 +38,7 @@ export class TokenLines implements LineMaker {
     private readonly autoIds: AutoIdsCheck,
   ) {}
 
-  private tokenize({ text, findForger, isAnswered, trained }: Rendered, hasMask: boolean, counts: Counts): Tokens {
+  private tokenize({ text, findForger, isAnswered, trained, imageParts }: Rendered, hasMask: boolean, counts: Counts): Tokens {
     const { tokenizer } = this;
     const guard = findForger && guardOf(controlModeOf(this.options), findForger);
     const encoding: Encoding = hasMask
@@ -43,7 +46,7 @@ export class TokenLines implements LineMaker {
       : { ids: tokenizer.encoder.encode(text, guard) };
     if (guard?.hasEscaped) counts.escapedRows = 1;
     else this.autoIds.compare(text, encoding.ids, counts);
-    return { ids: encoding.ids, mask: encoding.mask, isAnswered };
+    return { ids: encoding.ids, mask: encoding.mask, isAnswered, imageParts };
   }
 
   private losesEnd({ ids, mask, isAnswered }: Tokens, length: number): boolean {
@@ -76,6 +79,16 @@ export class TokenLines implements LineMaker {
     return kept.includes(1) ? kept : this.refuseCut(reason);
   }
 
+  private cutImages({ ids, imageParts }: Tokens, [start, end = ids.length]: Window): MediaPart[] {
+    if (!imageParts.length || (!start && end >= ids.length)) return imageParts;
+    const placeholder = placeholderOf(this.renderer.template, imageParts[0], this.options.now);
+    const [before, kept, after] = [ids.slice(0, start), ids.slice(start, end), ids.slice(end)].map(
+      (stretch) => (placeholder && this.tokenizer.decode(stretch).match(placeholder)?.length) ?? 0,
+    );
+    if (before + kept + after !== imageParts.length) this.refuseCut("The images can't be matched with whole placeholders");
+    return imageParts.slice(before, before + kept);
+  }
+
   /** What `ids` from `start` on add to the text. Decoded alone, they might lose a leading space. */
   private textFrom(ids: number[], start: number, end?: number): string {
     return this.tokenizer.decode(ids.slice(0, end)).slice(this.tokenizer.decode(ids.slice(0, start)).length);
@@ -100,6 +113,7 @@ export class TokenLines implements LineMaker {
         ...(mask && { assistant_masks: mask }),
         ...(mask && this.options.labels && { labels: labelsOf(ids, mask) }),
       },
+      imageParts: this.cutImages(tokens, window),
       length: ids.length,
       passages: () => this.passagesOf(ids, mask ?? ids.map(() => +(column === "input_ids"))),
     };
@@ -117,6 +131,7 @@ export class TokenLines implements LineMaker {
         ...(tokens.mask && { assistant_masks: trained }),
         labels: labelsOf(ids, trained),
       },
+      imageParts: this.cutImages(tokens, window),
       length: ids.length,
       passages: () => this.passagesOf(ids, trained),
     };
@@ -133,6 +148,7 @@ export class TokenLines implements LineMaker {
     if (exchange.label !== undefined) columns.label = exchange.label;
     return {
       columns,
+      imageParts: this.cutImages(sequences[0], window),
       length: Math.max(...kept.map(({ length }) => length)),
       passages: () => [
         { text: this.tokenizer.decode(prompt), use: "untrained" },

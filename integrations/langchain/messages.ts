@@ -2,7 +2,7 @@
 import type { BindToolsInput } from "@langchain/core/language_models/chat_models";
 import { AIMessage, type BaseMessage, ChatMessage, ToolMessage } from "@langchain/core/messages";
 import { convertToOpenAITool } from "@langchain/core/utils/function_calling";
-import { writePastCall } from "../../chat/model/converted.ts";
+import { base64Url, writePastCall } from "../../chat/model/converted.ts";
 import { badRequest, type Message, type Request } from "../../runtime/chat/request.ts";
 
 const ROLES: Record<string, string> = { human: "user", ai: "assistant", system: "system", tool: "tool" };
@@ -27,12 +27,21 @@ function assistantFields(message: AIMessage): Message {
   };
 }
 
+/** LangChain's blocks hold an image as `data` or `url`. Those in OpenAI's or Anthropic's shape are read as they are. */
+function plainBlock(block: Record<string, unknown>): object {
+  const { data, ...others } = block;
+  const mediaType = block.mimeType ?? block.mime_type;
+  const isImage = block.type === "image" || (block.type === "file" && `${mediaType}`.startsWith("image/"));
+  const image = isImage && (typeof data === "string" ? base64Url(data, mediaType) : (data ?? block.url));
+  return image ? { ...others, type: "image", image } : block;
+}
+
 function plainMessage(message: BaseMessage, index: number): Message {
   const { type, content, name } = message;
   const role = ChatMessage.isInstance(message) ? message.role : ROLES[type];
   return {
     role: role ?? badRequest(`messages[${index}] is of the type "${type}", which has no role in a chat template`),
-    content,
+    content: Array.isArray(content) ? content.map((block) => (block?.type ? plainBlock(block) : block)) : content,
     ...(name && { name }),
     ...(AIMessage.isInstance(message) && assistantFields(message)),
     ...(ToolMessage.isInstance(message) && { tool_call_id: message.tool_call_id }),

@@ -1,6 +1,7 @@
 // A Messages body's `system` and `messages`, as messages that hold only what the model is to see. What a block carries
 // for Anthropic's own service, such as `cache_control` or a signature, is left behind.
 import { describePath } from "../../chat/model/chat.ts";
+import { base64Url, imagePart } from "../../chat/model/converted.ts";
 import type { Located } from "../../chat/model/expect.ts";
 import { FIELD_PATH, type FieldPath } from "../../chat/model/read.ts";
 import { fieldsOf } from "../../runtime/values/fields.ts";
@@ -71,15 +72,26 @@ function textOf(block: Block): string {
   const source = inner(block, "source");
   if (type === "document" && source.fields.type === "text") return lines([title, context, stringIn(source, "data")]);
   if (type === "document" && source.fields.type === "content") return lines([title, context, ...textsIn(source)]);
-  const reason = type === "image" || type === "document" ? "the model gets only text" : "it has no meaning here";
+  const reason = type === "image" || type === "document" ? "the model gets only text here" : "it has no meaning here";
   return refuse(block.path, `is not supported: its type is ${type}, and ${reason}`, "unsupported");
 }
 
 const asText = (block: Block): Block => textBlock(textOf(block), block.path);
 
+function textOrImage(block: Block): Block {
+  if (block.fields.type !== "image") return asText(block);
+  const source = inner(block, "source");
+  const { type, media_type } = source.fields;
+  if (type !== "base64")
+    refuse(block.path, "is not supported: chatc opens no URL and stores no files, so send the image as base64", "unsupported");
+  return { ...block, fields: fieldsOf(imagePart(base64Url(stringIn(source, "data"), media_type))) };
+}
+
 function readResult(block: Block): Block {
   const { is_error } = block.fields;
-  const content = lines(textsIn(block));
+  const blocks = blocksOf(block.fields.content, [...block.path, "content"]).map(textOrImage);
+  const parts = blocks.map(({ fields }) => fields);
+  const content = blocks.some(isOfType("image")) ? parts : lines(parts.map(({ text }) => text));
   return { ...block, fields: { type: "tool_result", tool_use_id: stringIn(block, "tool_use_id"), content, is_error } };
 }
 
@@ -89,6 +101,11 @@ function readCall(block: Block): Block {
   return { ...block, fields: { type: "tool_use", id: stringIn(block, "id"), name: stringIn(block, "name"), input } };
 }
 
+function remind(result: Body, text: string): void {
+  if (Array.isArray(result.content)) result.content.push({ type: "text", text });
+  else result.content += `${result.content && "\n\n"}${text}`;
+}
+
 /**
  * Claude Code puts its reminders after the results, in the same message. They are no new question, and as a user's turn
  * they would make many templates drop the reasoning so far. So they stay with the result that they follow.
@@ -96,10 +113,10 @@ function readCall(block: Block): Block {
 function userBlocks(given: Block[]): Block[] {
   const blocks: Block[] = [];
   for (const block of given) {
-    const read = block.fields.type === "tool_result" ? readResult(block) : asText(block);
+    const read = block.fields.type === "tool_result" ? readResult(block) : textOrImage(block);
     const [last, text] = [blocks.at(-1)?.fields, `${read.fields.text}`.trim()];
     const isReminder = text.startsWith("<system-reminder>") && text.endsWith("</system-reminder>");
-    if (isReminder && last?.type === "tool_result") last.content += `${last.content && "\n\n"}${text}`;
+    if (isReminder && last?.type === "tool_result") remind(last, text);
     else if (text) blocks.push(read);
   }
   return blocks;
