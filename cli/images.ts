@@ -1,5 +1,5 @@
 import { Option } from "commander";
-import { contentOf, imagePart } from "../chat/model/converted.ts";
+import { imagePart } from "../chat/model/converted.ts";
 import { readBytes } from "../sources/disk.ts";
 
 export const imageOption = (help: string): Option =>
@@ -18,4 +18,5 @@ export async function readImages(paths: string[] = []): Promise<Uint8Array[]> {
 }
 
 /** The images come first, as in the chats that these models were trained on. */
-export const withImages = (images: Uint8Array[], text: string): unknown => contentOf([...images.map(imagePart), text]);
+export const withImages = (images: Uint8Array[], text: string): string | object[] =>
+  images.length ? [...images.map(imagePart), { type: "text", text }] : text;

@@ -1,5 +1,5 @@
 // A body may be large for its images, which are quick to read. All the rest of it has a smaller limit.
-import { formOf, typeOfPart } from "../chat/model/parts.ts";
+import { formOf, IMAGE_TYPE, typeOfPart } from "../chat/model/parts.ts";
 import { viewOf } from "../runtime/values/fields.ts";
 import { ApiError } from "./api-error.ts";
 import { type Body, readBody } from "./body.ts";
@@ -9,7 +9,6 @@ import type { Job } from "./protocol.ts";
 const PUNCTUATION = Uint8Array.from({ length: 256 }, (_, byte) => Number('",:[{\\'.includes(String.fromCharCode(byte))));
 /** Of the bytes that text may have, the share that may be punctuation. */
 const PUNCTUATION_SHARE = 1 / 4;
-const IMAGE_TYPE = /^(input_)?image(_url)?$/;
 const OUTPUT_WITH_PARTS = /^(function|custom_tool|local_shell)_call_output$/;
 
 function hasMorePunctuation(bytes: Uint8Array, most: number): boolean {

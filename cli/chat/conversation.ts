@@ -1,5 +1,4 @@
 import type { ReadStream } from "node:tty";
-import type { Message } from "../../chat/index.ts";
 import type { ChatModel, GenerateOptions } from "../../inference/index.ts";
 import { Conversation } from "../../inference/model/conversation.ts";
 import { describeFailure } from "../../sources/failure.ts";
@@ -14,7 +13,7 @@ const IMAGE = /^\/image(?:\s+(["']?)(.*)\1)?$/;
 
 async function printAnswer(
   conversation: Conversation,
-  content: Message["content"],
+  content: string | object[],
   options: GenerateOptions,
   outputs: Outputs,
 ): Promise<void> {

@@ -3,6 +3,7 @@ import { imageMeta } from "image-meta";
 import { type Chat, describePath, type MediaPart } from "../../chat/model/chat.ts";
 import { base64Url } from "../../chat/model/converted.ts";
 import { parseIfText } from "../../chat/model/expect.ts";
+import { IMAGE_TYPE } from "../../chat/model/parts.ts";
 import { readsVariable } from "../../chat/probe/prober.ts";
 import { viewOf } from "../../runtime/values/fields.ts";
 import type { Exchange } from "./exchanges.ts";
@@ -11,14 +12,13 @@ import type { Reading, RowChat } from "./read.ts";
 /** Gives the column's value for a line that holds these of a row's parts. */
 export type ImageColumn = (parts: MediaPart[]) => unknown[];
 
-const IMAGE_KIND = /^(input_)?image(_url)?$/;
 /** A row may have a picture and its address too. The first of these that holds any counts. */
 const COLUMNS = ["images", "image", ...["bytes", "path", "url"].flatMap((one) => [`image_${one}s`, `image_${one}`])];
 
 export function imagePartsOf({ messages }: Chat): MediaPart[] {
   const found: MediaPart[] = [];
   for (const { parts } of messages)
-    for (const part of parts) if (part.type === "media" && IMAGE_KIND.test(part.kind)) found.push(part);
+    for (const part of parts) if (part.type === "media" && IMAGE_TYPE.test(part.kind)) found.push(part);
   return found;
 }
 

@@ -6,6 +6,7 @@ import { overriding, THINKING_NAMES } from "../../chat/model/thinking.ts";
 import type { ResponseFormat, ToolChoice } from "../../chat/plan/rules.ts";
 import { readsVariable } from "../../chat/probe/prober.ts";
 import { type GenerateOptions, pickOptions, REPLY_OPTIONS } from "../../inference/options/options.ts";
+import type { PromptTokenizer } from "../../inference/tokenizer/chat-tokenizer.ts";
 import { messagesOf } from "./prompt.ts";
 import type { ChatcSettings } from "./provider.ts";
 
@@ -49,7 +50,7 @@ function reasoningVariables({ reasoning }: Call, template: Template, warn: Warn)
 export function planCall(
   call: Call,
   settings: ChatcSettings,
-  template: Template,
+  { template, settings: { processor } }: PromptTokenizer,
 ): { request: Request; options: GenerateOptions; warnings: SharedV3Warning[] } {
   const warnings: SharedV3Warning[] = [];
   const warn: Warn = (feature, details) => warnings.push({ type: "unsupported", feature, details });
@@ -64,7 +65,7 @@ export function planCall(
   const tools = toolsOf(call, warn);
   const request = {
     ...overriding(overriding(settings.variables, reasoningVariables(call, template, warn)), variables),
-    messages: messagesOf(call.prompt),
+    messages: messagesOf(call.prompt, processor !== undefined),
     tools,
   };
   const { temperature, topK, topP, presencePenalty, frequencyPenalty, seed } = call;

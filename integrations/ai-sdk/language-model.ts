@@ -14,7 +14,7 @@ export function languageModel(modelId: string, lazy: LazyModel, settings: ChatcS
 
     async doGenerate(call) {
       const model = await lazy.get(call.abortSignal);
-      const { request, options, warnings } = planCall(call, settings, model.tokenizer.template);
+      const { request, options, warnings } = planCall(call, settings, model.tokenizer);
       const content: LanguageModelV3Content[] = [];
       let reply: Reply | undefined;
       // From the pieces, since the SDK wants only the new text of a continued message.
@@ -33,7 +33,7 @@ export function languageModel(modelId: string, lazy: LazyModel, settings: ChatcS
 
     async doStream(call) {
       const model = await lazy.get(call.abortSignal);
-      const { request, options, warnings } = planCall(call, settings, model.tokenizer.template);
+      const { request, options, warnings } = planCall(call, settings, model.tokenizer);
       const parts = streamParts(model.stream(request, { ...options, callPieces: true }), call.includeRawChunks);
       const stream = new ReadableStream<LanguageModelV3StreamPart>({
         start: (controller) => controller.enqueue({ type: "stream-start", warnings }),
