@@ -22,7 +22,11 @@ export function addGenerate(program: Command): void {
     .action(generate);
 }
 
-async function generate(source: string, prompt: string, { system, tools, image, ...flags }: GenerateFlags): Promise<void> {
+async function generate(
+  source: string,
+  prompt: string,
+  { system, tools, image, ...flags }: GenerateFlags,
+): Promise<void> {
   const content = withImages(await readImages(image), prompt);
   const opening = system === undefined ? [] : [{ role: "system", content: system }];
   const offered = tools !== undefined && { tools: parseJson(await readText(tools), tools) };

@@ -45,7 +45,11 @@ export function addServe(program: Command): void {
         .env("CHATC_API_KEY")
         .argParser(collectKey),
     )
-    .option("--max-body-size <bytes>", `refuse larger requests (default: ${BODY_LIMITS.maxBodySize}, with ${BODY_LIMITS.maxTextSize} that are not images)`, parseCount)
+    .option(
+      "--max-body-size <bytes>",
+      `refuse larger requests (default: ${BODY_LIMITS.maxBodySize}, with ${BODY_LIMITS.maxTextSize} that are not images)`,
+      parseCount,
+    )
     .option("--max-queue <count>", "refuse a request when this many are in progress or waiting", parseCount, 64)
     .option(
       "--client-timeout <seconds>",
@@ -88,7 +92,15 @@ async function openAll(sources: string[], flags: ServeFlags): Promise<Served[]> 
 async function serve(sources: string[], flags: ServeFlags): Promise<void> {
   const { startServer } = await import("../server/server.ts");
   const { host, port, apiKey, maxBodySize, maxQueue, clientTimeout, cors } = flags;
-  const settings = { host, port, apiKeys: apiKey, ...(maxBodySize ? { maxBodySize } : BODY_LIMITS), maxQueue, clientTimeout, cors };
+  const settings = {
+    host,
+    port,
+    apiKeys: apiKey,
+    ...(maxBodySize ? { maxBodySize } : BODY_LIMITS),
+    maxQueue,
+    clientTimeout,
+    cors,
+  };
   const server = await startServer(settings, () => openAll(sources, flags), {
     defaults: generateOptions(flags),
     keptBytes: flags.keepTokens ? flags.keptMegabytes * 1e6 : undefined,

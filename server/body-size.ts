@@ -6,7 +6,9 @@ import { type Body, readBody } from "./body.ts";
 import type { Job } from "./protocol.ts";
 
 /** A parser's time goes with the number of these, and base64 has few or none. */
-const PUNCTUATION = Uint8Array.from({ length: 256 }, (_, byte) => Number('",:[{\\'.includes(String.fromCharCode(byte))));
+const PUNCTUATION = Uint8Array.from({ length: 256 }, (_, byte) =>
+  Number('",:[{\\'.includes(String.fromCharCode(byte))),
+);
 /** Of the bytes that text may have, the share that may be punctuation. */
 const PUNCTUATION_SHARE = 1 / 4;
 const OUTPUT_WITH_PARTS = /^(function|custom_tool|local_shell)_call_output$/;
@@ -51,7 +53,8 @@ export function readBoundedBody({ body: buffer, route }: Job, maxTextSize: numbe
     });
   if (hasMorePunctuation(new Uint8Array(buffer), maxTextSize * PUNCTUATION_SHARE)) throw tooLarge();
   const body = readBody(buffer);
-  const imageBytes = route === "/v1/responses" ? sum(body.input, imageBytesOfItem) : sum(body.messages, imageBytesOfMessage);
+  const imageBytes =
+    route === "/v1/responses" ? sum(body.input, imageBytesOfItem) : sum(body.messages, imageBytesOfMessage);
   if (buffer.byteLength - imageBytes > maxTextSize) throw tooLarge();
   return body;
 }

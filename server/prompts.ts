@@ -16,8 +16,9 @@ import { withoutCustomTools } from "./custom-tools.ts";
 import { readConstraints } from "./options.ts";
 import type { Served } from "./sources.ts";
 
-function optionsOf({ emulateTools }: Served, body: Body, defaults: GenerateOptions): PrepareOptions {
-  return { ...defaults, ...readConstraints(withoutCustomTools(body)), emulateTools, mayFinish: true };
+function optionsOf({ emulateTools, tokenizer }: Served, body: Body, defaults: GenerateOptions): PrepareOptions {
+  const takesImages = tokenizer?.settings.processor !== undefined;
+  return { ...defaults, ...readConstraints(withoutCustomTools(body)), emulateTools, takesImages, mayFinish: true };
 }
 
 export function applyTemplate(served: Served, body: Body, defaults: GenerateOptions): object {

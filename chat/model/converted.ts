@@ -23,7 +23,9 @@ export const imagePart = (image: unknown): object => ({ type: "image", image });
 
 /** The label is only a hint, since a file's own header says what it is. */
 export const base64Url = (data: string, mediaType: unknown): string =>
-  data.startsWith("data:") ? data : `data:${typeof mediaType === "string" && /^image\/[\w.+-]+$/.test(mediaType) ? mediaType : "image/png"};base64,${data}`;
+  data.startsWith("data:")
+    ? data
+    : `data:${typeof mediaType === "string" && /^image\/[\w.+-]+$/.test(mediaType) ? mediaType : "image/png"};base64,${data}`;
 
 /** A lone text is a string, which is what most clients send for it. */
 export const contentOf = (parts: unknown[]): unknown =>

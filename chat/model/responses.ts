@@ -52,10 +52,17 @@ function textOfPart(part: unknown, path: Path): string {
 function textOrImage(part: unknown, path: Path): string | object {
   const { type, image_url } = viewOf(part);
   if (type !== "input_image") return textOfPart(part, path);
-  return image_url ? imagePart(viewOf(image_url).url ?? image_url) : unsupported(path, "chatc stores no files, so send the image as a data: URL in image_url");
+  return image_url
+    ? imagePart(viewOf(image_url).url ?? image_url)
+    : unsupported(path, "chatc stores no files, so send the image as a data: URL in image_url");
 }
 
-function partsIn<T>(item: unknown, field: string, itemPath: Path, read: (part: unknown, path: Path) => T): (T | string)[] {
+function partsIn<T>(
+  item: unknown,
+  field: string,
+  itemPath: Path,
+  read: (part: unknown, path: Path) => T,
+): (T | string)[] {
   const [value, path] = [viewOf(item)[field], [...itemPath, field]];
   if (typeof value === "string") return [value];
   if (!Array.isArray(value)) badRequest(`${describePath(path)} must be a string or a list of parts`);

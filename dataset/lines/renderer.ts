@@ -1,7 +1,15 @@
 // Renders chats to train on: each ends with the token that the model stops at, and an answer follows the served prompt.
 import { type Adapted, adaptChat } from "../../chat/adapt/adapt.ts";
 import { findReasoning } from "../../chat/adapt/reasoning.ts";
-import { type Chat, describePath, isBlank, isReasoning, type MediaPart, messageFrom, type TextPart } from "../../chat/model/chat.ts";
+import {
+  type Chat,
+  describePath,
+  isBlank,
+  isReasoning,
+  type MediaPart,
+  messageFrom,
+  type TextPart,
+} from "../../chat/model/chat.ts";
 import { capabilitiesOf } from "../../chat/probe/capabilities.ts";
 import { callEnding, turnEnding } from "../../chat/probe/ending.ts";
 import { sharedStart } from "../../chat/probe/markers.ts";
@@ -152,7 +160,16 @@ export class Renderer {
         ? ranges.with(-1, [ranges[ranges.length - 1][0], text.length])
         : ranges;
     };
-    return { text, findForger: screened.findForger, trace: screened.trace, isAnswered, trained, first, prober, imageParts: imagePartsOf(chat) };
+    return {
+      text,
+      findForger: screened.findForger,
+      trace: screened.trace,
+      isAnswered,
+      trained,
+      first,
+      prober,
+      imageParts: imagePartsOf(chat),
+    };
   }
 
   /** A whole chat keeps the template's own text, which is how the model is served all but its last turn. */

@@ -38,7 +38,11 @@ export class TokenLines implements LineMaker {
     private readonly autoIds: AutoIdsCheck,
   ) {}
 
-  private tokenize({ text, findForger, isAnswered, trained, imageParts }: Rendered, hasMask: boolean, counts: Counts): Tokens {
+  private tokenize(
+    { text, findForger, isAnswered, trained, imageParts }: Rendered,
+    hasMask: boolean,
+    counts: Counts,
+  ): Tokens {
     const { tokenizer } = this;
     const guard = findForger && guardOf(controlModeOf(this.options), findForger);
     const encoding: Encoding = hasMask
@@ -85,7 +89,8 @@ export class TokenLines implements LineMaker {
     const [before, kept, after] = [ids.slice(0, start), ids.slice(start, end), ids.slice(end)].map(
       (stretch) => (placeholder && this.tokenizer.decode(stretch).match(placeholder)?.length) ?? 0,
     );
-    if (before + kept + after !== imageParts.length) this.refuseCut("The images can't be matched with whole placeholders");
+    if (before + kept + after !== imageParts.length)
+      this.refuseCut("The images can't be matched with whole placeholders");
     return imageParts.slice(before, before + kept);
   }
 

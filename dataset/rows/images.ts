@@ -59,7 +59,8 @@ export function imagesOfChat(reading: Reading, { chat, isLossy }: RowChat): Imag
   const { row, options, template } = reading;
   const parts = imagePartsOf(chat);
   const columns = COLUMNS.filter((name) => row[name] !== undefined);
-  if (isLossy || (!parts.length && columns.every((name) => template && readsVariable(template, name)))) return undefined;
+  if (isLossy || (!parts.length && columns.every((name) => template && readsVariable(template, name))))
+    return undefined;
   const column = columns.find((name) => listIn(reading, name).length) ?? "images";
   const listed = listIn(reading, column);
   // Beside a column with an image for every part, what the parts hold is only a name for each.
@@ -85,7 +86,8 @@ export function imagesOfExchange(reading: Reading, { prompt, answers }: Exchange
   if (answers.length > 1) {
     const inPrompt = imagePartsOf(prompt.chat).length;
     const [stray] = answers.flatMap(({ chat }) => imagePartsOf(chat).slice(inPrompt));
-    if (stray) throw new Error(`${describePath(stray.path)} is an image, but a pair's images must all be in its prompt`);
+    if (stray)
+      throw new Error(`${describePath(stray.path)} is an image, but a pair's images must all be in its prompt`);
   }
   return imagesOfChat(reading, answers[0] ?? prompt);
 }

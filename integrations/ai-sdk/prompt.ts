@@ -49,7 +49,9 @@ function outputOf(output: LanguageModelV3ToolResultOutput, path: Path, seesImage
   if (output.type !== "content") return JSON.stringify(output.value);
   return contentOf(
     output.value.map((part, index) =>
-      part.type === "text" ? part.text : (seesImages && imageOf(part)) || refuse(`a tool's result of type "${part.type}"`, [...path, "value", index]),
+      part.type === "text"
+        ? part.text
+        : (seesImages && imageOf(part)) || refuse(`a tool's result of type "${part.type}"`, [...path, "value", index]),
     ),
   );
 }

@@ -83,7 +83,11 @@ function textOrImage(block: Block): Block {
   const source = inner(block, "source");
   const { type, media_type } = source.fields;
   if (type !== "base64")
-    refuse(block.path, "is not supported: chatc opens no URL and stores no files, so send the image as base64", "unsupported");
+    refuse(
+      block.path,
+      "is not supported: chatc opens no URL and stores no files, so send the image as base64",
+      "unsupported",
+    );
   return { ...block, fields: fieldsOf(imagePart(base64Url(stringIn(source, "data"), media_type))) };
 }
 

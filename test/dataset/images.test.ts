@@ -19,7 +19,10 @@ const ANSWER = { role: "assistant", content: "A" };
 const TWO_TURNS = { messages: [user(PLACE), ANSWER, user(PLACE, PLACE), ANSWER], images: ["a.png", "b.png", "c.png"] };
 
 async function convert(row, flags = {}, source = TEMPLATE) {
-  const definition = { sources: [{ name: "default", file: "t.jinja", source }], specialTokens: { eos_token: "<|end|>" } };
+  const definition = {
+    sources: [{ name: "default", file: "t.jinja", source }],
+    specialTokens: { eos_token: "<|end|>" },
+  };
   const conversion = { source: MODEL, definition, options: { input: "-", output: "-", ...flags } };
   const bytes = new TextEncoder().encode(JSON.stringify(row));
   const batch = convertBatch({ bytes, spans: [0, bytes.length, 1] }, await loadEncoder(conversion), conversion);
@@ -86,7 +89,10 @@ test("a cut keeps the images whose placeholders it keeps, and splits none", asyn
 });
 
 test("images follow their results when those are put in the order of the calls", async () => {
-  const source = TEMPLATE.replace("<|end|>", "{% for call in m.tool_calls or [] %}{{ call.function | tojson }}{% endfor %}<|end|>");
+  const source = TEMPLATE.replace(
+    "<|end|>",
+    "{% for call in m.tool_calls or [] %}{{ call.function | tojson }}{% endfor %}<|end|>",
+  );
   const tool_calls = [..."ab"].map((id) => ({ id, type: "function", function: { name: `shot_${id}`, arguments: {} } }));
   const results = [..."ba"].map((id) => ({ role: "tool", tool_call_id: id, content: [PLACE] }));
   const row = { messages: [user(), { role: "assistant", tool_calls }, ...results, ANSWER], images: ["b.png", "a.png"] };

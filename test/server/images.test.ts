@@ -30,7 +30,10 @@ const base64 = (bytes) => bytes.toString("base64");
 const urlOf = (bytes) => `data:image/png;base64,${base64(bytes)}`;
 const TEXT = { type: "text", text: "See" };
 const openAiPart = (url) => ({ type: "image_url", image_url: { url } });
-const anthropicPart = (bytes) => ({ type: "image", source: { type: "base64", media_type: "image/png", data: base64(bytes) } });
+const anthropicPart = (bytes) => ({
+  type: "image",
+  source: { type: "base64", media_type: "image/png", data: base64(bytes) },
+});
 
 /** A user's image, a call, and a result with another image. */
 const chatWith = (first, second) => [
@@ -77,6 +80,7 @@ test("each dialect of the service takes images from users and in results, and co
     await check("messages", anthropic.messages.create({ ...body, max_tokens: 9 }));
     assert.is((await anthropic.messages.countTokens(body)).input_tokens, expected.prompt.length);
     assert.equal((await post(`${url}/tokenize`, { messages })).tokens, expected.prompt);
+    assert.is((await post(`${url}/apply-template`, { messages })).prompt.split("<|image_pad|>").length, 3);
   }));
 
 test("LangChain's image blocks are read in each shape", async () => {
@@ -107,7 +111,11 @@ test("both versions of the AI SDK give images from users and in results", async 
     [ai6, { type: "image", image: urlOf(WIDE) }, { type: "media", mediaType, data }],
     [ai6, { type: "file", mediaType, data: base64(WIDE) }, { type: "file-data", mediaType, data }],
     [ai7, { type: "file", mediaType: "image", data: WIDE }, { type: "file", mediaType, data: { type: "data", data } }],
-    [ai7, { type: "file", mediaType, data: urlOf(WIDE) }, { type: "file", mediaType, data: { type: "data", data: TALL } }],
+    [
+      ai7,
+      { type: "file", mediaType, data: urlOf(WIDE) },
+      { type: "file", mediaType, data: { type: "data", data: TALL } },
+    ],
   ]) {
     const messages = [
       { role: "user", content: [first, TEXT] },
@@ -124,7 +132,12 @@ test("the service opens no URL and no path, and names the part", async () => {
   await once(host.listen(0, "127.0.0.1"), "listening");
   const path = join(MODEL, "wide.png");
   await withServer(model, async ({ url }) => {
-    for (const place of [`http://127.0.0.1:${host.address().port}/wide.png`, path, `file://${path}`, "data:image/png;base64,AAAA"]) {
+    for (const place of [
+      `http://127.0.0.1:${host.address().port}/wide.png`,
+      path,
+      `file://${path}`,
+      "data:image/png;base64,AAAA",
+    ]) {
       const blocks = blocksWith(anthropicPart(WIDE), { type: "image", source: { type: "url", url: place } });
       for (const [route, body, field] of [
         ["/v1/chat/completions", ask([openAiPart(place)]), "messages[0].content[0]"],
@@ -144,7 +157,7 @@ test("the service opens no URL and no path, and names the part", async () => {
 test("kept tokens serve only a history with the same image", () =>
   withServer(
     model,
-    async ({ chat }) => {
+    async ({ url, chat }) => {
       const about = (bytes) => ask([openAiPart(urlOf(bytes)), TEXT]).messages;
       const { choices } = await post(chat, { messages: about(WIDE) });
       const next = (bytes) => post(chat, { messages: [...about(bytes), choices[0].message, ...about(TALL)] });
@@ -153,6 +166,7 @@ test("kept tokens serve only a history with the same image", () =>
       assert.is((await next(Buffer.concat([WIDE, Buffer.of(0)]))).kept_tokens?.status, "unknown_reply");
       const [first, kept, other] = jobs.splice(0);
       assert.equal([kept.images.length, kept.images[0], kept.prompt], [2, first.images[0], other.prompt]);
+      assert.equal((await post(`${url}/tokenize`, { messages: about(WIDE) })).tokens, first.prompt);
       assert.is.not(other.images[0].hash, first.images[0].hash);
     },
     { keptBytes: 1e6 },
