@@ -21,6 +21,11 @@ export class SequenceImages {
     }
   }
 
+  /** The prompt's length up to the end of its last image. */
+  get end(): number {
+    return (this.#images.at(-1)?.places.at(-1) ?? -1) + 1;
+  }
+
   /** Resolves once every image has its features. */
   async encode(encoder: ImageEncoder, salt: string, signal: AbortSignal): Promise<void> {
     await Promise.all(this.#images.map(async (image) => this.#take(image, await encoder.encode(image, salt, signal))));

@@ -29,7 +29,7 @@ export class Sequence {
   readonly stops = new Set<number>();
   /** Where the prompt's last turn ends. The chat's next prompt may rewrite what follows, such as an opened thought. */
   readonly turnEnd: number;
-  /** The lengths that a later prompt is likeliest to share: without the last message, with it, and all that can be. */
+  /** The lengths that a later prompt is likeliest to share: without the last message, with it, all, and all images. */
   readonly landmarks: number[];
   /** It shares a prefix only with sequences that have the same. */
   readonly salt: string;
@@ -46,7 +46,7 @@ export class Sequence {
     const lastEnd = endBefore(prompt.length);
     const isMarked = lastEnd > 0 && prompt.length - lastEnd <= LONGEST_OPENING;
     this.turnEnd = isMarked ? lastEnd : prompt.length - USUAL_OPENING;
-    this.landmarks = [endBefore(this.turnEnd), this.turnEnd, prompt.length - 1];
+    this.landmarks = [endBefore(this.turnEnd), this.turnEnd, prompt.length - 1, ...(images ? [images.end] : [])];
   }
 
   get keys(): readonly TokenKey[] {

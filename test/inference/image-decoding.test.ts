@@ -66,6 +66,17 @@ for (const family of ["idefics3", "gemma3", "qwen3_vl", "qwen3_5"]) {
     });
   }
 
+  test(`${family} has all images in the cache for a second question`, async () => {
+    const { folder, chats, jobFor, encoder } = await modelOf(family);
+    const generate = loopOf(await runnerOf(folder), encoder);
+    const job = jobFor(chats.two);
+    const end = job.images[1].places.at(-1) + 1;
+    await generate({ ...job, prompt: [...job.prompt.slice(0, end), ...Array(40).fill(9)] });
+    const reply = await generate(job);
+    assert.is(reply.cachedTokens, end);
+    assert.ok(gapOf(reply, chats.two) < 1e-3);
+  });
+
   test(`${family} doesn't take another picture of the same size from the cache`, async () => {
     const { folder, chats, jobFor, encoder } = await modelOf(family);
     const generate = loopOf(await runnerOf(folder), {
