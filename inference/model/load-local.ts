@@ -47,7 +47,7 @@ export async function loadLocal(source: Source, options: ModelOptions, host: Hos
   const placed = await placeModel(
     {
       weights: { ...weights, fetch },
-      ...(processor && { processor }),
+      processor,
       device,
       threads,
       onProgress: options.onProgress,

@@ -144,11 +144,13 @@ export function createChatModel(
       adapted,
       ids: prompt,
       request,
-      images,
+      images: placed,
       remember,
     } = tokenizer.encoder.withSalt(chosen.cacheSalt, () =>
       prompts.prepare(whole, { ...constraints, controlTokens, emulateTools, contextLength, takesImages }),
     );
+    // A caller may reuse its buffer, and the engine must get the bytes that were hashed.
+    const images = placed.map(({ bytes, ...image }) => ({ ...image, bytes: bytes.slice(), hash: hashOf(bytes) }));
     const { variables, continues, tools } = plan.chat;
     const told = {
       ...fieldsOf(request),
@@ -162,7 +164,7 @@ export function createChatModel(
       ...sampling,
       ...constrained,
       prompt,
-      ...(images.length > 0 && { images: images.map((image) => ({ ...image, hash: hashOf(image.bytes) })) }),
+      ...(images.length > 0 && { images }),
       endTokens,
       needsExactIds: returnTokenIds || memory !== undefined,
       limit: Math.min(maxNewTokens, roomForReply(prompt.length, contextLength)),

@@ -231,7 +231,7 @@ export class PromptTokenizer implements ChatTokenizer {
     if (after) this.#extender ??= new Extender(this);
     const extension = after && this.#extender?.plan(after, request, options);
     const { plan, adapted } = extension ?? preparePrompt(this.template, request, options);
-    if (takesImages) refuseEmptyImages(plan.chat);
+    if (takesImages) refuseEmptyImages(adapted.chat);
     const images = this.#imagesOf(adapted.request, attachments, options);
     const ids = extension ? extension.encode(images) : this.#ids(adapted.request, options, images, adapted.prompt);
     if (takesImages && after && !images) this.#refuseImageTokens(ids);

@@ -5,7 +5,6 @@ import { formOf, IMAGE_TYPE, typeOfPart } from "../../chat/model/parts.ts";
 import { FIELD_PATH, type FieldPath } from "../../chat/model/read.ts";
 import { usualRole } from "../../chat/model/roles.ts";
 import { badRequest, type Message, type Request } from "../../runtime/chat/request.ts";
-import { withValue } from "../../runtime/values/dict.ts";
 import { type Fields, fieldsOf, viewOf } from "../../runtime/values/fields.ts";
 import type { Path } from "../../runtime/values/origin.ts";
 import { MOST_IMAGES, readPicture } from "../images/picture.ts";
@@ -75,6 +74,19 @@ function mapped<Item>(items: Item[], change: (item: Item, index: number) => Item
   return changed.some((item, index) => item !== items[index]) ? changed : items;
 }
 
+/** Content that is not a list of parts is printed as JSON, which would spell an image's data out. */
+function refuseStrayImage(items: unknown[], pathOf: (index: number) => Path): void {
+  const holdsImage = (data: unknown): boolean =>
+    typeof data === "string"
+      ? /^data:/i.test(data)
+      : [Uint8Array, ArrayBuffer, Blob].some((type) => data instanceof type);
+  const index = items.findIndex((item) => isImagePart(item) && holdsImage(dataIn(viewOf(item))));
+  if (index >= 0)
+    badRequest(
+      `${describePath(pathOf(index).slice(0, -1))} has an image, so it must be a list of text and image parts`,
+    );
+}
+
 export interface Detached {
   /** The very same request if it has no image with data. Each such part is `{ type: "image", image: Attachment }`. */
   request: Request;
@@ -92,8 +104,10 @@ export function detachImages(request: Request): Detached {
   }
 
   function inContent(content: unknown, isResult: boolean, pathOf: (index: number) => Path): unknown {
-    if (!Array.isArray(content) || formOf(content, isResult) !== "parts") return content;
-    return mapped(content, (part, index) => {
+    const isParts = formOf(content, isResult) === "parts";
+    if (!isParts) refuseStrayImage([content].flat(), pathOf);
+    if (!isParts) return content;
+    return mapped(content as unknown[], (part, index) => {
       const fields = viewOf(part);
       if (fields.type === "tool_result" && !isResult) {
         const inner = inContent(fields.content, true, (at) => [...pathOf(index), "content", at]);
@@ -109,7 +123,7 @@ export function detachImages(request: Request): Detached {
 
   function inMessage(message: Message, index: number): Message {
     const { role, content: given, images: listed } = viewOf(message);
-    if (!Array.isArray(given) && listed == null) return message;
+    if (typeof given !== "object" && listed == null) return message;
     const ownPath = (message as { [FIELD_PATH]?: FieldPath })[FIELD_PATH];
     const pathOf: FieldPath = ownPath ?? ((...steps) => ["messages", index, ...steps]);
     const before = attachments.length;
@@ -127,9 +141,13 @@ export function detachImages(request: Request): Detached {
     return copy as object as Message;
   }
 
-  const { messages } = viewOf(request);
-  const changed = Array.isArray(messages) ? mapped(messages, inMessage) : [];
-  return { request: attachments.length ? (withValue(request, "messages", changed) as Request) : request, attachments };
+  const { system, messages } = viewOf(request);
+  const changes = {
+    system: inContent(system, false, (at) => ["system", at]),
+    messages: Array.isArray(messages) ? mapped(messages, inMessage) : messages,
+  };
+  if (!attachments.length) return { request, attachments };
+  return { request: fieldsOf({ ...fieldsOf(request), ...changes }) as Request, attachments };
 }
 
 export function checkImageCount(attachments: Attachment[]): void {

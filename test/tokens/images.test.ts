@@ -163,8 +163,20 @@ test("what can't be shown is refused by its field", async () => {
     () => tokenizer.encode({ messages: [{ role: "user", content: "a", images: [wide] }] }),
     /images\[0\].*adapt/,
   );
+  for (const content of [image(wide), [image(url), { size: 1 }]])
+    await refuses(() => jobOf({ messages: [{ role: "user", content }] }), /^messages\[0\]\.content has an image/);
   const blind = await open("idefics3", undefined, false);
   await refuses(() => blind.jobOf(asking(image(wide))), /its type is image, and the model gets only text$/);
+});
+
+test("an image beside the messages is placed, and a buffer may be used again", async () => {
+  const buffer = Buffer.from(tall);
+  const { images } = await jobOf({ system: [text("a"), image(buffer)], ...asking(image(wide)) });
+  buffer.fill(0);
+  assert.equal(
+    images.map(({ bytes }) => sha(bytes)),
+    [sha(tall), sha(wide)],
+  );
 });
 
 test("a part with no data keeps its placeholder in encode", () => {
