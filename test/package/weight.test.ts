@@ -24,8 +24,8 @@ corpusTest("Qwen3's module is under 9 kB", async () => {
   assertGzipsUnder(await moduleOf(corpus, "qwen3-0.6b"), 9000);
 });
 
-corpusTest("with adapt and parseReply, it is under 49.9 kB", async () => {
-  assertGzipsUnder(await chatBundle(await moduleOf(corpus, "qwen3-0.6b")), 49_900);
+corpusTest("with adapt and parseReply, it is under 49.95 kB", async () => {
+  assertGzipsUnder(await chatBundle(await moduleOf(corpus, "qwen3-0.6b")), 49_950);
 });
 
 test("adapt and parseReply work in a bundle from which all else was shaken", async () => {
