@@ -154,7 +154,7 @@ test("text beside a call is never printed after its result", () => {
   assert.is(adapt(textLast, { messages }).messages[1].weight, 0);
 });
 
-test("an image is refused in a role where the template prints no mark for it", () => {
+test("where the template prints no mark for an image, a result's is moved and any other is refused", () => {
   const forUsers = over(
     `${CALLS}{% for p in m.content %}{{ p.text if p.type == 'text' else '<img>' if m.role == 'user' }}{% endfor %}`,
   );
@@ -163,7 +163,8 @@ test("an image is refused in a role where the template prints no mark for it", (
     { type: "text", text: "See" },
   ];
   assert.is(prompt(forUsers, [user(seen)]), "<img>See");
-  assert.match(refusal(forUsers, [user("Q"), calling(call("a", "f")), result("a", seen)]), "(messages[2].content[0])");
+  assert.is(prompt(forUsers, [user("Q"), calling(call("a", "f")), result("a", seen)]), "Qf{}See<img>");
+  assert.match(refusal(forUsers, [user("Q"), answer(seen)]), "(messages[1].content[0])");
   assert.match(refusal(plain, [{ ...user("See"), images: ["AAAA"] }]), "(messages[0].images[0])");
 });
 
