@@ -1,5 +1,4 @@
 import { Option } from "commander";
-import { imagePart } from "../chat/model/converted.ts";
 import { readBytes } from "../sources/disk.ts";
 
 export const imageOption = (help: string): Option =>
@@ -19,4 +18,4 @@ export async function readImages(paths: string[] = []): Promise<Uint8Array[]> {
 
 /** The images come first, as in the chats that these models were trained on. */
 export const withImages = (images: Uint8Array[], text: string): string | object[] =>
-  images.length ? [...images.map(imagePart), { type: "text", text }] : text;
+  images.length ? [...images.map((image) => ({ type: "image", image })), { type: "text", text }] : text;
