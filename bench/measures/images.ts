@@ -22,9 +22,10 @@ type Chat = { role: string; content: { type: string; [key: string]: unknown }[] 
 
 const saying = (role: string, text: string): Chat[0] => ({ role, content: [{ type: "text", text }] });
 
-/** One chat for each of WORKS, about a picture that the number picks. */
+/** One chat for each of WORKS, about a picture that the number picks. The first, to warm up with, is blank. */
 async function chatsAbout(number: number): Promise<Chat[]> {
   const pixels = Uint8Array.from({ length: WIDTH * HEIGHT * 3 }, (_, at) => {
+    if (number === 0) return 0;
     const [x, y, colour] = [Math.floor(at / 3) % WIDTH, Math.floor(at / 3 / WIDTH), at % 3];
     return Math.hypot(x - 200 - 90 * number, y - 150) < 100 ? 255 * Number(colour === 0) : (x + colour * y) / 8;
   });

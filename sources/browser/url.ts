@@ -8,7 +8,9 @@ const SHARD_INDEX = "model.safetensors.index.json";
 const USUAL =
   `config.json generation_config.json genai_config.json tokenizer.json tokenizer_config.json chat_template.jinja
   special_tokens_map.json added_tokens.json chat_template.json additional_chat_templates/tool_use.jinja model.safetensors
-  ${SHARD_INDEX} adapter_config.json adapter_model.safetensors`.split(/\s+/);
+  ${SHARD_INDEX} adapter_config.json adapter_model.safetensors preprocessor_config.json processor_config.json`.split(
+    /\s+/,
+  );
 const GRAPHS = ["", "_fp16", "_quantized", "_q4", "_q4f16"]
   .flatMap((suffix) => ["model", "decoder_model_merged", "embed_tokens"].map((stem) => `onnx/${stem}${suffix}.onnx`))
   .concat("model.onnx");
