@@ -4,6 +4,7 @@ import type { Conversion } from "../../architectures/convert.ts";
 import { convertTower, VISION_FAMILIES } from "../../architectures/vision/convert.ts";
 import { type Patches, patchPlaces, type Vision } from "../../architectures/vision/tower.ts";
 import type { ImageFeatures, Pixels } from "../../images/types.ts";
+import { checkedChunk } from "../runners/prefill-check.ts";
 import { createSession } from "../runners/session.ts";
 import type { SessionSettings } from "../runners/session-options.ts";
 
@@ -47,7 +48,9 @@ export class TowerRunner {
     private readonly vision: Vision,
   ) {}
 
-  static async open({ weights, vision, device, threads }: TowerSetup): Promise<TowerRunner> {
+  static async open({ weights, vision, device: wanted, threads }: TowerSetup): Promise<TowerRunner> {
+    // A tile can't be cut into chunks for a driver whose attention is wrong over many tokens.
+    const device = (await checkedChunk(wanted, Number.POSITIVE_INFINITY)) < Number.POSITIVE_INFINITY ? "cpu" : wanted;
     const { folder, graph, outputs } = convertTower(weights, vision);
     // Tiles are all of one size, so an arena stays small. With whole images it would keep what the largest took.
     const settings = { threads, dataFolder: folder, hasArena: vision.family !== "qwen3_vl" };
