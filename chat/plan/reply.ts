@@ -12,6 +12,8 @@ export interface PlanOptions extends Constraints {
   keepsMedia?: boolean;
   /** For a model that sees images, and no other media. */
   takesImages?: boolean;
+  /** What keeps a model that has a vision half from taking images. */
+  visionRefusal?: string;
 }
 
 export interface Plan extends Omit<Rules, "variables"> {
@@ -22,8 +24,8 @@ export interface Plan extends Omit<Rules, "variables"> {
 /** A template prints only a placeholder for these. Whether it prints a part of any other type is for `adapt` to check. */
 const MEDIA = /image|audio|video|file/;
 
-function refuseMedia({ messages }: Chat, takesImages = false): void {
-  const taken = takesImages ? "text and images" : "text";
+function refuseMedia({ messages }: Chat, { takesImages, visionRefusal }: PlanOptions): void {
+  const taken = takesImages ? "text and images" : visionRefusal ? `text. ${visionRefusal}` : "text";
   for (const part of messages.flatMap(({ parts }) => parts)) {
     if (part.type === "media" && MEDIA.test(part.kind) && !(takesImages && IMAGE_TYPE.test(part.kind)))
       badRequest(
@@ -44,7 +46,7 @@ function asPrefill(message: ChatMessage, continues: string): ChatMessage {
 
 /** As in transformers' pipeline, a chat gets a generation prompt unless it ends with an assistant's message. */
 export function planReply(template: Template, given: Chat, options: PlanOptions = {}): Plan {
-  if (!options.keepsMedia) refuseMedia(given, options.takesImages);
+  if (!options.keepsMedia) refuseMedia(given, options);
   const { variables, ...rules } = planRules(template, given, options);
   const { messages, addsGenerationPrompt: isPrompted } = given;
   const last = messages[messages.length - 1];

@@ -17,7 +17,6 @@ const MODELS = new Map<unknown, FamilyName>([
   ["idefics3", "idefics3"],
   ["gemma3", "gemma3"],
   ["qwen3_vl", "qwen3_vl"],
-  ["qwen3_vl_moe", "qwen3_vl"],
   ["qwen3_5", "qwen3_vl"],
   ["qwen3_5_moe", "qwen3_vl"],
 ]);

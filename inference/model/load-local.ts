@@ -1,6 +1,7 @@
 // Loads a model to run where the caller does, in Node or in a browser.
 import type { Definition } from "../../runtime/chat/template.ts";
 import type { OpenFiles, OpenOptions, Source } from "../../sources/files.ts";
+import type { Architecture } from "../architectures/architecture.ts";
 import { type EngineHost, placeModel } from "../engine/placement.ts";
 import type { WeightFiles } from "../engine/weight-files.ts";
 import { ENGINE_OPTIONS } from "../options/options.ts";
@@ -38,10 +39,10 @@ export async function loadLocal(source: Source, options: ModelOptions, host: Hos
   const contextLength = chooseWindow(given.contextLength, weights.contextLength ?? settings.contextLength);
   const tokenizer = await readTokenizer(files, options, host.loadDefinition);
   const { processor } = tokenizer.settings;
-  let hasVision = false;
+  let architecture: Architecture | undefined;
   const fetch: WeightFiles["fetch"] = async (...choice) => {
     const fetched = await weights.fetch(...choice);
-    hasVision = "architecture" in fetched && fetched.architecture.vision !== undefined;
+    if ("architecture" in fetched) ({ architecture } = fetched);
     return fetched;
   };
   const placed = await placeModel(
@@ -60,7 +61,7 @@ export async function loadLocal(source: Source, options: ModelOptions, host: Hos
     host.engines,
   );
   return createChatModel(
-    { ...placed, takesImages: hasVision && processor !== undefined },
+    { ...placed, takesImages: Boolean(architecture?.vision && processor), visionRefusal: architecture?.visionRefusal },
     tokenizer,
     settings,
     options,

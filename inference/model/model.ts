@@ -1,5 +1,5 @@
 import type { CallPiece, ReplyMessage, ReplyPiece } from "../../chat/index.ts";
-import type { Plan } from "../../chat/plan/reply.ts";
+import type { Plan, PlanOptions } from "../../chat/plan/reply.ts";
 import { type Question, questionOf } from "../../chat/reply/reply.ts";
 import type { Request } from "../../runtime/chat/request.ts";
 import { fieldsOf } from "../../runtime/values/fields.ts";
@@ -103,6 +103,8 @@ interface Prepared extends Pick<ReplyConstraint, "checkServerObeyed"> {
   remember?(message: ReplyMessage, completionIds: number[]): void;
 }
 
+type Sight = Pick<PlanOptions, "takesImages" | "visionRefusal">;
+
 type Prepare = (request: Request, options: GenerateOptions) => Promise<Prepared>;
 
 function oncePerRequest(prepare: Prepare): Prepare {
@@ -116,7 +118,7 @@ function oncePerRequest(prepare: Prepare): Prepare {
 }
 
 export function createChatModel(
-  { engine, takesImages = false, ...placement }: Placement & { engine: Engine; takesImages?: boolean },
+  { engine, takesImages = false, visionRefusal, ...placement }: Placement & Sight & { engine: Engine },
   tokenizer: PromptTokenizer,
   settings: Settings,
   { emulateTools }: Pick<EngineOptions, "emulateTools"> = {},
@@ -147,7 +149,14 @@ export function createChatModel(
       images: placed,
       remember,
     } = tokenizer.encoder.withSalt(chosen.cacheSalt, () =>
-      prompts.prepare(whole, { ...constraints, controlTokens, emulateTools, contextLength, takesImages }),
+      prompts.prepare(whole, {
+        ...constraints,
+        controlTokens,
+        emulateTools,
+        contextLength,
+        takesImages,
+        visionRefusal,
+      }),
     );
     // A caller may reuse its buffer, and the engine must get the bytes that were hashed.
     const images = placed.map(({ bytes, ...image }) => ({ ...image, bytes: bytes.slice(), hash: hashOf(bytes) }));

@@ -86,7 +86,6 @@ const READERS: Record<string, (whole: Config, config: Config) => Vision> = {
   idefics3: readIdefics3,
   gemma3: readGemma3,
   qwen3_vl: readQwen3Vl,
-  qwen3_vl_moe: readQwen3Vl,
   qwen3_5: readQwen3_5,
   qwen3_5_moe: readQwen3_5,
 };
