@@ -1,42 +1,108 @@
 // The conditions under which a statement that several kinds of turn share is the assistant's.
-import { BlockClose } from "../../compiler/syntax/tokens.ts";
-import type { Layout, Site } from "./sites.ts";
+import { BlockClose, BlockOpen, type IToken, Quoted } from "../../compiler/syntax/tokens.ts";
+import { type Layout, prints, type Site, sourceOf } from "./sites.ts";
 
 /** When a statement's text is masked: always, never, or where this Jinja expression holds. */
 export type When = boolean | string;
 
 const MOST_VARIABLES = 8;
 const MOST_TESTS = 6;
+const MOST_PRINTERS = 3;
+const MOST_MARKERS = 2;
 
 const holdsSite = ({ start, end }: Site, site: Site): boolean => start < site.start && site.end < end;
 
-/** The template's own tests that have run by the time the site does, and whose variables have not been set since. */
+/** The tests of an `if` and of its `elif`s, each as its tokens. */
+function testsOf({ node, tokens }: Site): IToken[][] {
+  if (node.kind !== "if") return [];
+  return node.branches.map(({ test }) => {
+    const from = tokens.findLastIndex(
+      ({ tokenType, startOffset }) => tokenType === BlockOpen && startOffset < test.start,
+    );
+    const to = tokens.findIndex(({ tokenType }, at) => at > from && tokenType === BlockClose);
+    return tokens.slice(from + 2, tokens[to - 1].image === ":" ? to - 1 : to);
+  });
+}
+
+/**
+ * The template's own tests that have run by the time the site does, and whose variables have not been set since. After
+ * them come those that tell whether an earlier `if` printed, since a header is masked once its turn has begun.
+ */
 function testsBefore({ source, top, all }: Layout, site: Site): string[] {
+  const isStale = (words: IToken[]): boolean =>
+    all.some((other) => {
+      const { node, tokens, start } = other;
+      if (start < words[0].startOffset || start >= site.start) return false;
+      const isLoop = node.kind === "for" && holdsSite(other, site);
+      const names =
+        node.kind === "set" || node.kind === "capture"
+          ? [tokens[2].image]
+          : isLoop
+            ? [
+                "loop",
+                ...tokens
+                  .slice(
+                    2,
+                    tokens.findIndex(({ image }) => image === "in"),
+                  )
+                  .map(({ image }) => image),
+              ]
+            : [];
+      return words.some(({ image }) => names.includes(image));
+    });
+  /** When a body prints, as an expression that tries the same tests in the same order. Undefined if one is stale. */
+  function whenPrints(body: Site[]): string | undefined {
+    const printing = body.filter(({ node }) => prints(node));
+    if (printing.some(({ node }) => node.kind !== "if")) return "true";
+    const choices = printing.map((choice) => {
+      const own = testsOf(choice);
+      const inner = choice.bodies.map(whenPrints);
+      if (own.some(isStale) || inner.includes(undefined)) return undefined;
+      return own.reduceRight((rest, words, at) => {
+        const test = `(${sourceOf(source, words)})`;
+        if (rest === "false") return inner[at] === "true" ? test : `(${test} and ${inner[at]})`;
+        if (inner[at] === "false") return `(not ${test} and ${rest})`;
+        return inner[at] === "true" ? `(${test} or ${rest})` : `(${inner[at]} if ${test} else ${rest})`;
+      }, inner[own.length] ?? "false");
+    });
+    if (choices.includes(undefined)) return undefined;
+    return choices.length > 1 ? `(${choices.join(" or ")})` : (choices[0] ?? "false");
+  }
   const tests: string[] = [];
+  const printed: string[] = [];
   for (let body: Site[] | undefined = top; body; ) {
-    for (const { node, tokens, end } of body) {
-      if (node.kind !== "if" || end > site.start) continue;
-      const words = tokens.slice(
-        2,
-        tokens.findIndex(({ tokenType }) => tokenType === BlockClose),
-      );
-      const isStale = all.some(
-        ({ node: other, tokens: [, , name], start }) =>
-          (other.kind === "set" || other.kind === "capture") &&
-          words[0].startOffset < start &&
-          start < site.start &&
-          words.some(({ image }) => image === name.image),
-      );
-      const last = words[words.length - 1];
-      if (!isStale && last.image !== ":")
-        tests.push(`(${source.slice(words[0].startOffset, last.startOffset + last.image.length)})`);
+    for (const earlier of body) {
+      if (earlier.node.kind !== "if" || earlier.end > site.start) continue;
+      const [words] = testsOf(earlier);
+      if (!isStale(words)) tests.push(`(${sourceOf(source, words)})`);
+      const when = earlier.isInLoop && prints(earlier.node) && whenPrints([earlier]);
+      if (when) printed.push(when);
     }
     const parent: Site | undefined = body.find((outer) => holdsSite(outer, site));
-    // A loop gives `loop` another meaning.
-    if (parent?.node.kind === "for") tests.length = 0;
+    // What is tested before the outermost loop is no matter of one turn.
+    if (parent?.node.kind === "for" && !parent.isInLoop) tests.length = 0;
     body = parent?.bodies.find((inner) => inner.some((other) => other === site || holdsSite(other, site)));
   }
-  return tests.reverse().slice(0, MOST_TESTS);
+  return [...new Set([...tests.reverse().slice(0, MOST_TESTS), ...printed.reverse().slice(0, MOST_PRINTERS)])];
+}
+
+/** Whether a test only compares variables with constants, and so can be tried anywhere. */
+const isHarmless = (words: IToken[]): boolean =>
+  words.every(({ image, tokenType }, at) => {
+    const before = words[at - 1]?.image;
+    if (image === "(" || image === "[") return !before || ["in", "and", "or", "not", "("].includes(before);
+    if (image === "in") return words[at + 1].image === "[";
+    if (before === "is" || (before === "not" && words[at - 2]?.image === "is"))
+      return ["not", "defined", "undefined", "none", "true", "false"].includes(image);
+    return tokenType === Quoted || /^(?:\w+|[=!]=|[,)\]])$/.test(image);
+  });
+
+/** The tests that choose a generation prompt. What that prompt holds is not the assistant's text in any turn. */
+function promptTests({ source, all }: Layout): string[] {
+  const prompts = all.filter((site) => testsOf(site)[0]?.some(({ image }) => image === "add_generation_prompt"));
+  const choices = all.filter((site) => !site.isInLoop && prompts.some((prompt) => holdsSite(prompt, site)));
+  const tests = choices.flatMap(testsOf).filter(isHarmless);
+  return [...new Set(tests.map((words) => `(${sourceOf(source, words)})`))].slice(0, MOST_TESTS);
 }
 
 /** The conditions that a tag may be put under, the most natural first. None of them can raise an error. */
@@ -45,6 +111,9 @@ export function conditionsOf(layout: Layout): (site: Site) => string[] {
   const readers = source.matchAll(/(?<![\w.])(\w+)(?:\.role\b|(?:\[|\.get\()\s*['"]role['"])/g);
   const names = [...new Set([...readers].map(([, name]) => name))];
   const loops = all.filter(({ node }) => node.kind === "for");
+  const settings = promptTests(layout);
+  // The markers that the template looks for in a text, such as those of reasoning that is written in the content.
+  const markers = [...new Set(source.match(/(['"])[<[][^'"\\\n]+\1(?= (?:not )?in )/g))].slice(0, MOST_MARKERS);
   /** The variables that were last set before the site, within its outermost loop. */
   const variablesAround = (site: Site): string[] => {
     const from = Math.min(...loops.filter((loop) => holdsSite(loop, site)).map(({ start }) => start));
@@ -83,6 +152,12 @@ export function conditionsOf(layout: Layout): (site: Site) => string[] {
       ...variablesAround(site),
       ...testsBefore(layout, site),
       "add_generation_prompt",
+      ...settings,
+      ...messages
+        .filter((name) => bound.includes(name) && names.includes(name))
+        .flatMap((name) =>
+          markers.map((marker) => `(${name}['content'] is string and ${marker} in ${name}['content'])`),
+        ),
     ];
   };
 }
@@ -97,9 +172,8 @@ interface Clause {
 }
 
 /** A short condition that holds for just the masked runs: tests, and pairs of tests with `or`, joined by `and`. */
-export function fit(masked: string[], others: string[], conditions: string[]): When | undefined {
+function conjunction(masked: string[], others: string[], conditions: string[]): string | undefined {
   let unmasked = others;
-  if (!masked.length || !unmasked.length) return masked.length > 0;
   const tests = conditions.flatMap((condition, at): Clause[] => [
     { text: condition, cost: 1, holds: (facts) => facts[at] === "1" },
     {
@@ -131,5 +205,15 @@ export function fit(masked: string[], others: string[], conditions: string[]): W
     best = undefined;
   }
   if (unmasked.length) return undefined;
-  return chosen.length > 1 ? chosen.join(" and ") : chosen[0].replace(/^\((.*)\)$/, "$1");
+  // The test of an `if` tag can be a choice only within parentheses.
+  return chosen.length > 1 || /\bif\b/.test(chosen[0]) ? chosen.join(" and ") : chosen[0].replace(/^\((.*)\)$/, "$1");
+}
+
+/** A condition that holds for just the masked runs. It may be the others that are simple to describe. */
+export function fit(masked: string[], others: string[], conditions: string[]): When | undefined {
+  if (!masked.length || !others.length) return masked.length > 0;
+  const direct = conjunction(masked, others, conditions);
+  if (direct) return direct;
+  const opposite = conjunction(others, masked, conditions);
+  return opposite && `not (${opposite})`;
 }

@@ -115,3 +115,6 @@ export function closerAfter(source: string, { end, isText, tokens }: Site): stri
   if (mark === "-" || source[end - 2] === "%") return mark === "-" || mark === "+" ? `${mark}%}` : "%}";
   return /^[\r\n]/.test(source[end] ?? "") && !/^\s*\{[{%#]-/.test(source.slice(end, end + 256)) ? "+%}" : "%}";
 }
+
+export const sourceOf = (source: string, tokens: IToken[]): string =>
+  source.slice(tokens[0].startOffset, tokens[tokens.length - 1].startOffset + tokens[tokens.length - 1].image.length);

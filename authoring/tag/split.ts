@@ -6,7 +6,7 @@ import { commonLength } from "../../runtime/common-length.ts";
 import type { Edit } from "../check/edits.ts";
 import { quote } from "../format/quote.ts";
 import { edgesOf, type Visit } from "./observe.ts";
-import { closerAfter, lineStartOf, openerBefore, type Site } from "./sites.ts";
+import { closerAfter, lineStartOf, openerBefore, type Site, sourceOf } from "./sites.ts";
 
 /** Put before an operand of `+` that is left alone, so that it still fails if it is not a string. */
 const STRICT = "'' + ";
@@ -50,9 +50,6 @@ export function operatorsOf(site: Site): IToken[] {
     sums.add(node.at);
   return outer.filter(({ startOffset }) => sums.has(startOffset));
 }
-
-const sourceOf = (source: string, tokens: IToken[]): string =>
-  source.slice(tokens[0].startOffset, tokens[tokens.length - 1].startOffset + tokens[tokens.length - 1].image.length);
 
 function cutAt(text: string, offsets: Iterable<number>): string[] {
   const starts = [...new Set([0, ...offsets])].sort((a, b) => a - b);
@@ -132,8 +129,14 @@ function splitValue(expression: string, freeName: () => string, visits: Visit[])
   ];
   if (heads.length) {
     const header = reversed(commonStart(heads.map(reversed)));
-    if (header && heads.every((head) => head.indexOf(header) + header.length === head.length))
-      return cut(`.partition(${quote(header)})`, `${name}[0] ~ ${name}[1]`, `${name}[2]`);
+    if (header && heads.every((head) => head.indexOf(header) + header.length === head.length)) {
+      const [before, found, after] = [0, 1, 2].map((at) => `${name}[${at}]`);
+      // Where only the assistant's turns are printed, one that lacks the header is its text from the start.
+      const parts = visits.every(({ text, masked }) => !text || masked.length)
+        ? [`${found} and ${before} ~ ${found}`, `${after} if ${found} else ${before}`]
+        : [`${before} ~ ${found}`, after];
+      return cut(`.partition(${quote(header)})`, ...parts);
+    }
     const choices = [...new Set(heads)].sort((a, b) => b.length - a.length);
     if (choices.length > MOST_HEADERS) return undefined;
     const length = choices.map((head) => `${[...head].length} if ${name}.startswith(${quote(head)}) else `).join("");

@@ -29,6 +29,12 @@ const FORMS = {
     "{{ ('<|assistant|>' ~ m.content ~ '</s>') if m.role == 'assistant' else '<|user|>' ~ m.content }}",
   ),
   macro: `{% macro turn(m) %}<|{{ m.role }}|>{{ m.content }}<|end|>\n{% endmacro %}${eachMessage("{{ turn(m) }}")}`,
+  // The line break before a call is the header's unless something was printed before it.
+  breaks: `${eachMessage(
+    "<|{{ m.role }}|>{% if m.reasoning_content %}{{ '\\n<think>' ~ m.reasoning_content ~ '</think>' }}{% endif %}" +
+      "{% if m.content %}{{ '\\n' ~ m.content }}{% endif %}" +
+      "{% for c in m.tool_calls %}{{ '\\n<call>' ~ c.function | tojson ~ '</call>' }}{% endfor %}</s>",
+  )}{{ '\\n' if add_generation_prompt }}`,
   scopes: eachMessage(
     "<|{{ m.role }}|>{% if m.role == 'assistant' %}{{ m.content }}{% set end = '</s>' %}{% endif %}" +
       "{% if end %}{{ end }}{% continue %}{% endif %}{{ m.content }}",
@@ -98,7 +104,14 @@ pythonTest("Python gives the same text and the derived mask for our own template
 });
 
 (CHATC_PYTHON ? corpusTest : pythonTest)("and for a sample of the corpus", () => {
-  const names = ["qwen3-unsloth", "glm4-0414", "gemma4-e2b", "llama-guard-3-11b-vision"];
+  const names = [
+    "qwen3-unsloth",
+    "glm4-0414",
+    "gemma4-e2b",
+    "kimi-k2.5",
+    "solar-open-100b",
+    "llama-guard-3-11b-vision",
+  ];
   const sources = read(
     join(corpus, "templates"),
     names.map((name) => `${name}.jinja`),
@@ -118,6 +131,18 @@ test("a turn of several blocks is trained or left out whole", () => {
   assert.equal(trained([{ content: "A" }, { content: "B", weight: 0 }]), ["A</s>"]);
   assert.equal(trained([{ content: "A" }, { content: "B" }], 3), ["B</s>"]);
   assert.equal(trained([{ content: "A" }, { content: "", weight: 0 }, { content: "C" }]), ["A</s>", "C</s>"]);
+});
+
+test("a reply that lacks the header which every sample had is masked whole", () => {
+  const turn =
+    "{% set text = ('' if '!' in m.content else '<|assistant|>') ~ m.content ~ (m.tool_calls or '') ~ '</s>' %}{{ text }}";
+  const source = eachMessage(`{% if m.role == 'assistant' %}${turn}{% else %}<|user|>{{ m.content }}{% endif %}`);
+  const messages = [user, { ...reply, content: "Yes!" }, user, reply];
+  const { text, assistant } = trace(compile(tagged(source), { specialTokens }), { messages });
+  assert.equal(
+    joined(assistant).map((range) => text.slice(...range)),
+    ["Yes!</s>", "Hello there</s>"],
+  );
 });
 
 test("a sum that is split still refuses content that is not text", () => {
