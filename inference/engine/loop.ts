@@ -75,7 +75,8 @@ export class EngineLoop {
   }
 
   start(id: number, { constraint, ...job }: Job): void {
-    const mask = constraint && new GrammarMask(this.#grammars, id, constraint, job.cacheSalt);
+    const isSeeded = job.seed !== undefined && job.sampling.temperature > 0;
+    const mask = constraint && new GrammarMask(this.#grammars, id, constraint, job.cacheSalt, isSeeded);
     const { takesDrafts, imageSupport } = this.#runner;
     const images = job.images?.length && imageSupport ? new SequenceImages(job.images, imageSupport) : undefined;
     const reply = new Reply(id, job, mask, takesDrafts === true, images);

@@ -36,11 +36,11 @@ export class GrammarMask implements TokenMask {
   #allowed: Allowed = new Int32Array();
   #isFinished = false;
 
-  constructor(pool: GrammarPool, reply: number, constraint: Constraint, salt?: string) {
+  constructor(pool: GrammarPool, reply: number, constraint: Constraint, salt?: string, isSeeded?: boolean) {
     this.#pool = pool;
     this.#reply = reply;
     this.#hasExactTag = constraint.exactTag !== undefined;
-    this.#next = pool.start(reply, constraint, salt);
+    this.#next = pool.start(reply, constraint, salt, isSeeded);
   }
 
   /** Rejects if the grammar can't be compiled. */

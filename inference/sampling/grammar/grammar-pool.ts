@@ -26,14 +26,17 @@ export class GrammarPool {
   /** Oldest first. */
   #waiting: Waiting[] = [];
 
-  /** The tokens that may start a reply. It never settles for one that finishes while it waits for a thread. */
-  start(reply: number, { tag, exactTag, tokens }: Constraint, salt = ""): Promise<Allowed> {
+  /**
+   * The tokens that may start a reply. It never settles for one that finishes while it waits for a thread. Without masks
+   * the same draws give other tokens, so a reply that `isSeeded` waits for as long as it takes.
+   */
+  start(reply: number, { tag, exactTag, tokens }: Constraint, salt = "", isSeeded = false): Promise<Allowed> {
     const tags = { tag: JSON.stringify(tag), exactTag: exactTag && JSON.stringify(exactTag), salt };
     return new Promise((resolve) => {
       const waiting = { reply, tags, tokens: tokens as TokenTable, resolve };
       this.#waiting.push(waiting);
       this.#admit();
-      if (this.#waiting.includes(waiting)) setTimeout(() => this.#startUncompiled(waiting), MOST_WAIT_MS);
+      if (!isSeeded && this.#waiting.includes(waiting)) setTimeout(() => this.#startUncompiled(waiting), MOST_WAIT_MS);
     });
   }
 
