@@ -1,5 +1,5 @@
 import type { ControlTokens } from "../inference/options/control-modes.ts";
-import type { EncodeOptions } from "../inference/tokenizer/chat-tokenizer.ts";
+import type { EncodeOptions } from "../inference/tokenizer/encode-options.ts";
 import type { Definition } from "../runtime/chat/template.ts";
 import type { Passage } from "./lines/line.ts";
 

@@ -8,12 +8,10 @@ export type { Dtype } from "./options/dtype.ts";
 export type { GenerateOptions } from "./options/options.ts";
 export type {
   Batch,
-  BatchOptions,
   ChatTokenizer,
-  EncodeOptions,
   Encoding,
-  ExtendOptions,
 } from "./tokenizer/chat-tokenizer.ts";
+export type { BatchOptions, EncodeOptions, ExtendOptions } from "./tokenizer/encode-options.ts";
 export type { FitOptions, Fitted } from "./tokenizer/fit.ts";
 export type { TokenizerOptions } from "./tokenizer/from-files.ts";
 export { loadTokenizer } from "./tokenizer/tokenizer.ts";

@@ -11,11 +11,22 @@ import type { RenderOptions, Template } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
 import type { ProcessorSettings } from "../images/types.ts";
-import { CONTROL_MODES, type ControlTokens } from "../options/control-modes.ts";
+import type { ControlTokens } from "../options/control-modes.ts";
 import { describeValue } from "../options/describe-value.ts";
-import { SALT } from "../options/option-types.ts";
 import type { Guard } from "./added-tokens.ts";
 import { PromptTooLong } from "./context-window.ts";
+import {
+  BATCH_RULES,
+  type BatchOptions,
+  COUNT,
+  checkOptions,
+  ENCODE_RULES,
+  type EncodeOptions,
+  EXTEND_RULES,
+  type ExtendOptions,
+  PROMPT_RULES,
+  TEXT_RULES,
+} from "./encode-options.ts";
 import { Encoder } from "./encoder.ts";
 import { Extender } from "./extend.ts";
 import { type FitOptions, type Fitted, fit } from "./fit.ts";
@@ -29,42 +40,12 @@ import { type PreparedPrompt, type PrepareOptions, preparePrompt } from "./prepa
 import { turnEndTokens } from "./turn-tokens.ts";
 import type { Vocabulary } from "./vocabulary.ts";
 
-export interface EncodeOptions extends RenderOptions {
-  /**
-   * Takes an OpenAI-shaped request, and prepares it as `generate` does: `adapt`, with these options if any, and a
-   * generation prompt unless `mask` is set.
-   */
-  adapt?: boolean | { emulateTools?: boolean };
-  /** What becomes of control tokens in request data. The default is "escape"; "parse" gives the ids of transformers. */
-  controlTokens?: ControlTokens;
-  /** Calls share the tokenizer's caches only if they have the same salt, or none. */
-  cacheSalt?: string;
-  /** Also returns `mask`. */
-  mask?: boolean;
-  /** Also returns `messageIndices`. */
-  messageIndices?: boolean;
-  /** Cuts the result to this many tokens. */
-  maxLength?: number;
-}
-
-export interface ExtendOptions extends Pick<EncodeOptions, "controlTokens" | "cacheSalt" | "now"> {
-  /** The request is always adapted. These are the options for that. */
-  adapt?: true | { emulateTools?: boolean };
-}
-
 export interface Encoding {
   ids: number[];
   /** 1 for each token that the assistant generates, and 0 for the rest. */
   mask?: number[];
   /** For each token, the index of its message in the request, or -1 if it belongs to none. */
   messageIndices?: number[];
-}
-
-export interface BatchOptions extends EncodeOptions {
-  /** Pads to the longest row, which is the default, or to `maxLength`. */
-  padding?: "longest" | "maxLength";
-  /** The default is the tokenizer's own `padding_side`, else "right". */
-  paddingSide?: "left" | "right";
 }
 
 /** Rows of one length. */
@@ -120,39 +101,6 @@ interface IdOptions {
   contextLength?: number;
   /** The ids of the chat up to and with the assistant's last message, which are kept. */
   after?: ArrayLike<number | bigint>;
-}
-
-type Rule = [expected: string, allows: (value: unknown) => boolean];
-
-const oneOf = (...choices: unknown[]): Rule => [`one of ${choices.join(", ")}`, (value) => choices.includes(value)];
-const COUNT: Rule = ["a whole number, 1 or more", (value) => Number.isSafeInteger(value) && (value as number) >= 1];
-const TEXT_RULES = { controlTokens: oneOf(...CONTROL_MODES) };
-const PROMPT_RULES: Record<string, Rule> = {
-  ...TEXT_RULES,
-  adapt: ["true, false or adapt's options", (value) => typeof value === "boolean" || isDict(value)],
-  cacheSalt: [SALT.expected, SALT.allows],
-  now: ["a Date", (value) => value instanceof Date],
-};
-const EXTEND_RULES: Record<string, Rule> = {
-  ...PROMPT_RULES,
-  adapt: ["true or adapt's options", (value) => value === true || isDict(value)],
-};
-const ENCODE_RULES = {
-  ...PROMPT_RULES,
-  mask: oneOf(true, false),
-  messageIndices: oneOf(true, false),
-  maxLength: COUNT,
-};
-const BATCH_RULES = { ...ENCODE_RULES, padding: oneOf("longest", "maxLength"), paddingSide: oneOf("left", "right") };
-
-/** A misspelled `controlTokens` would otherwise let tokens through. */
-function checkOptions(options: object, rules: Record<string, Rule>): void {
-  for (const [name, value] of Object.entries(options)) {
-    if (value == null) continue;
-    if (!Object.hasOwn(rules, name)) badRequest(`Unknown option ${name}. There are ${Object.keys(rules).join(", ")}.`);
-    const [expected, allows] = rules[name];
-    if (!allows(value)) badRequest(`${name} must be ${expected}, not ${describeValue(value)}`);
-  }
 }
 
 function numbersIn(ids: ArrayLike<number | bigint>, method: string): number[] {

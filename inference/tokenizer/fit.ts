@@ -6,7 +6,7 @@ import { dictGet } from "../../runtime/values/dict.ts";
 import { fieldsOf } from "../../runtime/values/fields.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
 import { ModelError } from "../../workers/model-error.ts";
-import type { EncodeOptions } from "./chat-tokenizer.ts";
+import type { EncodeOptions } from "./encode-options.ts";
 
 export interface FitOptions extends Pick<EncodeOptions, "adapt" | "controlTokens" | "now"> {
   /** The most tokens of the prompt. Leave room for the reply. */

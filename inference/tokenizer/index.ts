@@ -12,7 +12,8 @@ import { tokenizerFileOf } from "./read-vocabulary.ts";
 import { utf8 } from "./utf8.ts";
 
 export { ModelError } from "../../workers/model-error.ts";
-export type { Batch, BatchOptions, ChatTokenizer, EncodeOptions, Encoding, ExtendOptions } from "./chat-tokenizer.ts";
+export type { Batch, ChatTokenizer, Encoding } from "./chat-tokenizer.ts";
+export type { BatchOptions, EncodeOptions, ExtendOptions } from "./encode-options.ts";
 export type { FitOptions, Fitted } from "./fit.ts";
 
 /** A JSON file's bytes, its text, or what `JSON.parse` makes of it. */
