@@ -13,6 +13,7 @@ import { checkRuleNames, withoutIgnored } from "./ignore.ts";
 import { whitespaceDiagnostics } from "./leaks.ts";
 import { lossDiagnostics } from "./losses.ts";
 import { lostSetDiagnostics } from "./lost-sets.ts";
+import { maskDiagnostics } from "./masks.ts";
 import { nearMissDiagnostics } from "./near-misses.ts";
 import { outlineOf } from "./outline.ts";
 import { RequestTrial } from "./own-requests.ts";
@@ -75,6 +76,7 @@ function renderingDiagnostics(
     ...lossDiagnostics(subject),
     ...generationPromptDiagnostics(subject),
     ...endTokenDiagnostics(subject, tokenizer),
+    ...maskDiagnostics(subject),
     ...lostSetDiagnostics(subject),
     ...readBackDiagnostics(subject),
   ];
