@@ -10,9 +10,11 @@ import { printsPart } from "../../chat/probe/roles.ts";
 import { ANSWER, FOLLOW_UP, PREAMBLE, QUESTION, THOUGHT } from "../../chat/probe/words.ts";
 import { formatOf } from "../../chat/reply/reply.ts";
 import type { Message } from "../../runtime/chat/request.ts";
+import { doubleEncodingDiagnostics } from "./arguments.ts";
 import type { Diagnostic } from "./finding.ts";
 import type { Outline } from "./outline.ts";
 import { IMAGE, IMAGE_URL } from "./samples.ts";
+import type { Subject } from "./subject.ts";
 
 export type Support = Record<"system" | "tools" | "toolCalls" | "documents" | "images" | "reasoning", boolean>;
 
@@ -89,15 +91,12 @@ function rewrittenHistory(prober: Prober, { reasoning }: Support): Diagnostic[] 
   return [{ ...diagnostic, severity: "warning", message: `Rewrites earlier turns. ${cost}` }];
 }
 
-export function behaviourDiagnostics(
-  prober: Prober,
-  outline: Outline,
-  support: Support,
-  tokenizerAddsBos: boolean,
-): Diagnostic[] {
+export function behaviourDiagnostics(subject: Subject, support: Support, tokenizerAddsBos: boolean): Diagnostic[] {
+  const { prober, outline } = subject;
   return [
     ...generationPrompt(prober, outline),
     ...doubledBos(prober, outline, tokenizerAddsBos),
     ...rewrittenHistory(prober, support),
+    ...doubleEncodingDiagnostics(subject),
   ];
 }

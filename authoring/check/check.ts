@@ -70,7 +70,7 @@ function renderingDiagnostics(
   return [
     ...whitespaceDiagnostics(definition, outline, [...samples, ...unusualRequests(prober, outline.variables)]),
     ...printedValueDiagnostics(definition, outline, samples),
-    ...behaviourDiagnostics(prober, outline, report.supports, tokenizerAddsBos ?? false),
+    ...behaviourDiagnostics(subject, report.supports, tokenizerAddsBos ?? false),
     ...slips.filter((slip) => !unknownTokens.some(({ at }) => at === slip.at)),
     ...unknownTokens,
     ...lossDiagnostics(subject),

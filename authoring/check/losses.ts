@@ -174,6 +174,19 @@ function callFault(subject: Subject): Diagnostic | undefined {
   );
 }
 
+/** transformers documents a call's arguments as a dict, so a template that takes only JSON text fails its users. */
+function dictArgumentsFault(subject: Subject): Diagnostic | undefined {
+  const prober = subject.withTools;
+  const form = capabilitiesOf(prober).callForm;
+  if (!form?.asText) return undefined;
+  return faultIn(subject, {
+    what: "A dict of arguments, as transformers documents them,",
+    at: subject.mention("arguments", "tool_calls"),
+    requests: waysToGive(subject, [ask(prober), callMessage({ ...form, asText: false })]),
+    shows: all(VALUES[0]),
+  });
+}
+
 /** OpenAI's clients send `content: null` beside a call. */
 function emptyContentFault(subject: Subject, at: number | undefined, chat: Message[]): Diagnostic | undefined {
   const requests = waysToGive(subject, chat, [...chat, sampleResult(subject.withTools)]);
@@ -196,9 +209,11 @@ export function lossDiagnostics(subject: Subject): Diagnostic[] {
   // A template that doesn't print the user's text is made for other requests than chats, or needs that mended first.
   const first = faultIn(subject, ofUser);
   if (first) return [first];
-  const faults = [...others.map((part) => faultIn(subject, part)), callFault(subject)].filter(
-    (fault) => fault !== undefined,
-  );
+  const faults = [
+    ...others.map((part) => faultIn(subject, part)),
+    callFault(subject),
+    dictArgumentsFault(subject),
+  ].filter((fault) => fault !== undefined);
   // One crash may be met by every part.
   return faults.filter(
     (fault, index) => fault.rule !== "crashes" || faults.findIndex(({ at }) => at === fault.at) === index,

@@ -31,8 +31,10 @@ function literalLabel(node: Expression): string | undefined {
       : undefined;
 }
 
-function startsFromBlock(node: Expression): boolean {
-  return node.kind === "captured" || (node.kind === "filter" && startsFromBlock(node.value));
+/** Whether it is the text of a block, which no call can be written around. */
+export function isFromBlock(node: Expression): boolean {
+  if (node.kind === "call") return node.callee.kind === "name" && node.callee.name.startsWith("self.");
+  return node.kind === "captured" || (node.kind === "filter" && isFromBlock(node.value));
 }
 
 /** The expressions whose values are turned into text. */
@@ -48,9 +50,8 @@ function textSites({ expressions, userFilters }: Outline): { node: Expression; i
     if (!isBranch && !isFiltered && parent.kind !== "print" && parent.kind !== "concat") return [];
     const isPrinted = parent.kind === "print" || !!becomesText.get(parent);
     becomesText.set(node, isPrinted);
-    const isBlock = node.kind === "call" && node.callee.kind === "name" && node.callee.name.startsWith("self.");
     const isText = node.kind === "concat" || (node.kind === "constant" && typeof node.value === "string");
-    return node.kind === "conditional" || isText || isBlock || startsFromBlock(node) ? [] : [{ node, isPrinted }];
+    return node.kind === "conditional" || isText || isFromBlock(node) ? [] : [{ node, isPrinted }];
   });
 }
 

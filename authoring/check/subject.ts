@@ -11,6 +11,7 @@ import type { Outline } from "./outline.ts";
 import { ordinaryRequests } from "./samples.ts";
 import { shrink } from "./shrink.ts";
 import { outcomeOf } from "./trial.ts";
+import { type Evaluation, type Watcher, watcherOf } from "./watch.ts";
 import { type Word, wordsIn } from "./words.ts";
 
 const PLAIN_WORDS = new Map([
@@ -35,6 +36,7 @@ export class Subject {
   readonly withTools: Prober;
   readonly words: Word[];
   readonly samples: Request[];
+  #watcher?: Watcher;
 
   constructor(
     readonly definition: Definition,
@@ -58,6 +60,27 @@ export class Subject {
 
   outcome(request: Request): string | TemplateError {
     return outcomeOf(this.template, request);
+  }
+
+  /** The prompt, which is empty if the template refuses the request. */
+  prompt(request: Request): string {
+    const outcome = this.outcome(request);
+    return typeof outcome === "string" ? outcome : "";
+  }
+
+  evaluations(request: Request): Evaluation[] {
+    this.#watcher ??= watcherOf(this.definition, this.outline);
+    return this.#watcher(request);
+  }
+
+  /** A probe's request as a finding gives it: in plain words, and as small as it can be while `shows` holds. */
+  smallest(request: Request, shows: (request: Request) => boolean): Request {
+    const { messages } = request;
+    const { tools: _, ...toolless } = request;
+    const start = shows(toolless as Request) ? toolless : request;
+    // The probe has chosen its messages, so only what is around them is cut.
+    const least = shrink({ ...start, messages: [] }, (one) => shows({ ...one, messages }));
+    return inPlainWords({ ...least, messages });
   }
 
   /** What in the source printed the character that `find` points at in a request's prompt. */

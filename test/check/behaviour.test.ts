@@ -16,7 +16,7 @@ const GOOD = String.raw`{%- for m in messages %}
     {%- generation %}
     {{- m.content or '' }}
     {%- for c in m.tool_calls or [] %}
-      {{- '<call>{"name": "' + c.function.name + '", "arguments": ' + c.function.arguments | tojson + '}</call>' }}
+      {{- '<call>{"name": "' + c.function.name + '", "arguments": ' + (c.function.arguments if c.function.arguments is string else c.function.arguments | tojson) + '}</call>' }}
     {%- endfor %}
     {{- '<|end|>' }}
     {%- endgeneration %}
@@ -114,11 +114,18 @@ corpusTest("each of the corpus's mistakes is caught, and good.jinja is clean", a
   const folder = join(corpus, "faults/mistakes");
   const smollm2 = await loadTokenizer(join(corpus, "tokenizers/smollm2"), { template: compile("") });
   const isClean = (name) =>
-    check(readFileSync(join(folder, name), "utf8"), { tokenizer: smollm2 }).findings.every(({ request }) => !request);
+    check(readFileSync(join(folder, name), "utf8"), { tokenizer: smollm2 }).findings.every(
+      ({ request, severity }) => !request || severity === "note",
+    );
   // transformers drops a null content, so printing it as it stands is no mistake.
   const clean = ["good.jinja", "null_content.jinja"];
   assert.equal([readdirSync(folder).length, readdirSync(folder).filter(isClean)], [14, clean]);
-  assert.equal(check(readFileSync(join(folder, "good.jinja"), "utf8"), { tokenizer: smollm2 }).findings, []);
+  // It takes arguments only as transformers documents them.
+  const { findings } = check(readFileSync(join(folder, "good.jinja"), "utf8"), { tokenizer: smollm2 });
+  assert.equal(
+    findings.map(({ severity, rule }) => `${severity} ${rule}`),
+    ["note double-encoding"],
+  );
 });
 
 test.run();
