@@ -5,7 +5,7 @@ import { CodeView } from "./code-view.tsx";
 import { CompareView } from "./compare-view.tsx";
 import { Inputs } from "./inputs.tsx";
 import { linkTo } from "./link.ts";
-import { FaultNote, Hint, StatusLine } from "./parts.tsx";
+import { Hint, StatusLine } from "./parts.tsx";
 import { PromptView } from "./prompt-view.tsx";
 import { ReplyView } from "./reply-view.tsx";
 import { SourceForm } from "./source-form.tsx";
@@ -14,6 +14,8 @@ import { Tabs } from "./tabs.tsx";
 import { TokensView } from "./tokens-view.tsx";
 import { useModel } from "./use-model.ts";
 import { useLatest, useWorkbench } from "./use-workbench.ts";
+
+const OUTPUTS = { Prompt: PromptView, Tokens: TokensView, JavaScript: CodeView, Reply: ReplyView };
 
 /** Browsers refuse to change an address hundreds of times in a few seconds. */
 const SAVING_PAUSE_MS = 150;
@@ -63,7 +65,8 @@ export function App({ initial, start, notice }: { initial: State; start: Start; 
     adapts,
     workbench.tokenizer,
   ]);
-  const analysis = outcome instanceof Error ? { findings: [], fault: { message: outcome.message } } : outcome;
+  const analysis =
+    outcome instanceof Error ? { findings: [], variables: [], fault: { message: outcome.message } } : outcome;
   const saveAddress = useAddress(state);
   useDrop((files) => workbench.load(files, "template"));
 
@@ -85,17 +88,8 @@ export function App({ initial, start, notice }: { initial: State; start: Start; 
     if (tab === "Chat") return <ChatView {...{ state, model, update }} />;
     if (tab === "Compare") return <CompareView {...{ state, update, workbench }} />;
     if (!analysis) return <Hint>Compiling…</Hint>;
-    const { code, fault, prompt, tokens } = analysis;
-    if (tab === "JavaScript" && code)
-      return <CodeView code={code} wholeModule={() => workbench.run("module", state)} onError={onError} />;
-    if (!prompt || (fault && tab !== "Prompt")) return <FaultNote message="" {...fault} />;
-    if (tab === "Tokens")
-      return <TokensView tokens={tokens} name={state.tokenizer} onLoad={(name) => workbench.load(name, "tokenizer")} />;
-    return tab === "Reply" ? (
-      <ReplyView {...{ reply, analysis, model, update }} />
-    ) : (
-      <PromptView prompt={prompt} onPoint={setLine} />
-    );
+    const Output = OUTPUTS[tab];
+    return <Output {...{ analysis, state, update, workbench, model }} onPoint={setLine} />;
   }
 
   return (

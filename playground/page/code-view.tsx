@@ -1,4 +1,6 @@
 import type { JSX } from "preact";
+import { FaultNote } from "./parts.tsx";
+import type { ViewProps } from "./view-props.ts";
 
 const DEEPEST = 40;
 
@@ -20,17 +22,13 @@ function indented(code: string): string {
   return lines.join("\n");
 }
 
-interface Props {
-  code: string;
-  wholeModule(): Promise<string>;
-  onError(error: Error): void;
-}
-
-export function CodeView({ code, wholeModule, onError }: Props): JSX.Element {
+export function CodeView({ analysis: { code, fault }, state, workbench }: ViewProps): JSX.Element {
+  if (!code) return <FaultNote message="" {...fault} />;
+  const onError = ({ message }: Error): void => workbench.setStatus({ text: message, isError: true });
   return (
     <>
       <div class="row">
-        <button type="button" onClick={() => wholeModule().then(save, onError)}>
+        <button type="button" onClick={() => workbench.run("module", state).then(save, onError)}>
           Download template.js
         </button>
         <span class="hint">The download adds the helpers, so it imports nothing.</span>

@@ -2,7 +2,8 @@ import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import type { Analysis } from "../worker/analysis.ts";
 import type { Segment } from "../worker/segments.ts";
-import { Hint, Visible } from "./parts.tsx";
+import { FaultNote, Hint, Visible } from "./parts.tsx";
+import type { ViewProps } from "./view-props.ts";
 
 const STEPS: Record<string, number> = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 };
 
@@ -25,7 +26,7 @@ interface Props {
   onPoint(line: number | undefined): void;
 }
 
-export function PromptView({ prompt: { text, segments, isCut }, onPoint }: Props): JSX.Element {
+function Prompt({ prompt: { text, segments, isCut }, onPoint }: Props): JSX.Element {
   const [pointed, setPointed] = useState(-1);
   const texts = useMemo(
     () => segments.map((segment, index) => <Visible key={index} text={segment.text} />),
@@ -76,4 +77,8 @@ export function PromptView({ prompt: { text, segments, isCut }, onPoint }: Props
       {isCut && <Hint>Only the start of these {text.length} characters is shown. For all, run chatc render.</Hint>}
     </>
   );
+}
+
+export function PromptView({ analysis: { prompt, fault }, onPoint }: ViewProps): JSX.Element {
+  return prompt ? <Prompt {...{ prompt, onPoint }} /> : <FaultNote message="" {...fault} />;
 }

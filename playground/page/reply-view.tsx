@@ -1,17 +1,14 @@
 import type { JSX } from "preact";
-import type { Analysis } from "../worker/analysis.ts";
-import { Hint, StatusLine } from "./parts.tsx";
-import type { Update } from "./state.ts";
-import type { Model } from "./use-model.ts";
+import { FaultNote, Hint, StatusLine } from "./parts.tsx";
+import type { ViewProps } from "./view-props.ts";
 
-interface Props {
-  reply: string;
-  analysis: Analysis;
-  model: Model;
-  update: Update;
-}
-
-export function ReplyView({ reply, analysis: { prompt, parsed }, model, update }: Props): JSX.Element {
+export function ReplyView({
+  analysis: { prompt, parsed, fault },
+  state: { reply },
+  model,
+  update,
+}: ViewProps): JSX.Element {
+  if (fault) return <FaultNote {...fault} />;
   const { phase } = model;
   const generate = (): unknown =>
     model.write(

@@ -1,23 +1,21 @@
 import type { JSX } from "preact";
-import type { Tokens } from "../worker/analysis.ts";
-import { Hint, Visible } from "./parts.tsx";
-
-interface Props {
-  tokens: Tokens | undefined;
-  /** The tokenizer that the link names. */
-  name: string;
-  onLoad(name: string): void;
-}
+import { FaultNote, Hint, Visible } from "./parts.tsx";
+import type { ViewProps } from "./view-props.ts";
 
 const EXAMPLE = "HuggingFaceTB/SmolLM2-135M-Instruct";
 
-export function TokensView({ tokens, name, onLoad }: Props): JSX.Element {
+export function TokensView({
+  analysis: { tokens, fault },
+  state: { tokenizer: name },
+  workbench,
+}: ViewProps): JSX.Element {
+  if (fault) return <FaultNote {...fault} />;
   const offered = /^[\w.-]+\/[\w.:-]+$/.test(name) ? name : EXAMPLE;
   if (!tokens) {
     return (
       <>
         <Hint>Tokens need a tokenizer. Load a Hub id above, or drop a tokenizer.json or a GGUF file on the page.</Hint>
-        <button type="button" onClick={() => onLoad(offered)}>
+        <button type="button" onClick={() => workbench.load(offered, "tokenizer")}>
           Download the tokenizer of {offered}
         </button>
       </>

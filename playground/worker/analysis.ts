@@ -35,6 +35,8 @@ export interface Tokens {
 
 export interface Analysis {
   findings: (Omit<Finding, "request"> & { request?: string })[];
+  /** Those that the template reads from a request or its special tokens. */
+  variables: string[];
   fault?: Fault;
   code?: string;
   prompt?: { text: string; segments: Segment[]; isCut: boolean };
@@ -89,7 +91,7 @@ function promptOf(
 interface Compiled {
   key: string;
   findings: Analysis["findings"];
-  result: { template: Template; tokenizer?: PromptTokenizer; code: string } | TemplateError;
+  result: { template: Template; tokenizer?: PromptTokenizer; code: string; variables: string[] } | TemplateError;
 }
 
 export class Workbench {
@@ -106,9 +108,9 @@ export class Workbench {
   analyze(draft: Draft): Analysis {
     const definition = definitionOf(draft);
     const { findings, result } = this.#compile(definition);
-    if (result instanceof TemplateError) return { findings, fault: faultOf(result) };
-    const { template, tokenizer, code } = result;
-    const analysis: Analysis = { findings, code };
+    if (result instanceof TemplateError) return { findings, variables: [], fault: faultOf(result) };
+    const { template, tokenizer, code, variables } = result;
+    const analysis: Analysis = { findings, variables, code };
     const stop = attempt(() => {
       const request = requestFor(template, draft);
       analysis.prompt = promptOf(definition, template, request, tokenizer);
@@ -127,8 +129,13 @@ export class Workbench {
     for (const [index, token] of parts?.vocabulary.added.entries() ?? []) token.control = this.#ownControls[index];
     const result = attempt(() => {
       const tokenizer = parts && buildTokenizer(parts, definition, { specialTokens: definition.specialTokens });
-      const { code } = moduleCode(definition);
-      return { template: tokenizer?.template ?? compileDefinition(definition), tokenizer, code: code.toString() };
+      const { code, variables } = moduleCode(definition);
+      return {
+        template: tokenizer?.template ?? compileDefinition(definition),
+        tokenizer,
+        code: code.toString(),
+        variables,
+      };
     });
     const [report] = check(definition, { tokenizer: result instanceof TemplateError ? undefined : result.tokenizer });
     const findings = report.findings.slice(0, MOST_SHOWN.findings).map(({ request, ...finding }) => ({

@@ -5,73 +5,16 @@ import { get } from "node:http";
 import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { preview } from "vite";
 import { importModule } from "../../conformance/backends.ts";
 import { linkTo } from "../../playground/page/link.ts";
 import { DEFAULT_STATE } from "../../playground/page/state.ts";
-import { CLI, chatc, startNode } from "../cli/chatc.ts";
 import { fixture, recorded, variant } from "../inference/support.ts";
-import { browserTest, launch } from "../support/browser.ts";
-import { folderWith, withHub } from "../support/hub.ts";
+import { browserTest } from "../support/browser.ts";
+import { withHub } from "../support/hub.ts";
 import { root } from "../support/needs.ts";
+import { closeAll, open, serve, staticSite } from "../support/playground.ts";
 
 const { chat } = recorded("smollm2", "expected.json");
-const closers = [];
-let browser = null;
-let staticUrl = "";
-
-async function serve(args = [], env = {}) {
-  const child = startNode([CLI, "playground", ...args, "--port", "0"], { env });
-  closers.push(() => child.kill());
-  return /http\S+/.exec(String((await once(child.stdout, "data"))[0]))[0];
-}
-
-/** In a folder of a server that sends no special header. */
-async function staticSite() {
-  if (staticUrl) return staticUrl;
-  const folder = folderWith();
-  await chatc(["playground", "--write", join(folder, "dist/tools/chatc")]);
-  const server = await preview({
-    root: folder,
-    configFile: false,
-    logLevel: "silent",
-    appType: "mpa",
-    preview: { host: "127.0.0.1", port: 0 },
-  });
-  closers.push(() => server.close());
-  staticUrl = `${server.resolvedUrls.local[0]}tools/chatc/`;
-  return staticUrl;
-}
-
-async function open({ url = "", state = null, ...options } = {}) {
-  browser ??= await launch();
-  const context = await browser.newContext(options);
-  const page = await context.newPage();
-  const [requests, errors] = [[], []];
-  context.on("request", (request) => requests.push(request.url()));
-  page.on("pageerror", (error) => errors.push(error.message));
-  await page.goto((url || (await staticSite())) + (state ? linkTo({ ...DEFAULT_STATE, ...state }) : ""));
-  const box = (name) => page.getByRole("textbox", { name, exact: true });
-  const press = (name, role = "button") => page.getByRole(role, { name, exact: true }).first().click();
-  const sees = (text) => page.getByText(text).first().waitFor();
-  const shows = (name, text) => box(name).filter({ hasText: text }).waitFor();
-  async function load(source, form = "source") {
-    await page.getByRole("form", { name: form, exact: true }).getByRole("combobox").fill(source);
-    await page.keyboard.press("Enter");
-  }
-  async function drop(name, bytes) {
-    const dataTransfer = await page.evaluateHandle(
-      ([name, bytes]) => {
-        const transfer = new DataTransfer();
-        transfer.items.add(new File([new Uint8Array(bytes)], name));
-        return transfer;
-      },
-      [name, [...Buffer.from(bytes)]],
-    );
-    await box("Request").dispatchEvent("drop", { dataTransfer });
-  }
-  return { page, requests, errors, box, press, sees, shows, load, drop, tab: (name) => press(name, "tab") };
-}
 
 browserTest("typing updates the prompt, and errors and findings come at their lines", async () => {
   const { page, box, sees, shows, press, errors } = await open();
@@ -170,6 +113,7 @@ browserTest("two templates are compared on the request, and on generated ones", 
 });
 
 browserTest("a stranger's link stays text, is bounded, and downloads nothing", async () => {
+  const staticUrl = await staticSite();
   const markup = "<img src=//127.0.0.1:9/x onerror=alert(1)><script>alert(1)</script>";
   const state = {
     template: `${markup}{{ messages[0].contnet }}`,
@@ -264,5 +208,5 @@ browserTest(
   },
 );
 
-test.after(() => Promise.all([browser?.close(), ...closers.map((close) => close())]));
+test.after(closeAll);
 test.run();
