@@ -2,8 +2,9 @@ import type { Support } from "../authoring/check/behaviour.ts";
 import type { Report } from "../authoring/check/check.ts";
 import type { Finding } from "../authoring/check/finding.ts";
 import type { FixResult } from "../authoring/check/fix.ts";
-
+import { isAboutPortability, withPortabilityFolded, worstFirst } from "../authoring/check/order.ts";
 import { stringifyJson } from "../runtime/json/dump.ts";
+import { counted } from "./counted.ts";
 
 const FEATURES: Record<keyof Support, string> = {
   system: "system role",
@@ -16,8 +17,6 @@ const FEATURES: Record<keyof Support, string> = {
 /** A warning or note that comes more often than this is said once. */
 const MAX_REPEATS = 3;
 const MAX_LINE_NUMBERS = 12;
-
-const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 function foldRepeats(findings: Finding[]): Finding[] {
   const groups = new Map<string, Finding[]>();
@@ -47,14 +46,18 @@ function facts({ variables, supports }: Report): string[] {
   return [...(variables ? [`Reads ${variables.join(", ") || "no variables"}`] : []), ...(supports ? [support] : [])];
 }
 
-export function asLines(reports: Report[]): string {
+function lineOf({ file, line, column, severity, message, rule, request }: Finding): string {
+  const proof = request ? `  ${rule}, with ${stringifyJson(request, false)}\n` : "";
+  return `${file}:${line}:${column}: ${severity}: ${message}\n${proof}`;
+}
+
+export function asLines(reports: Report[], listsPortability = false): string {
+  const shown = (findings: Finding[]): Finding[] =>
+    listsPortability ? findings : withPortabilityFolded(findings, "--portability lists them");
   return reports
     .flatMap((report) => [
+      ...foldRepeats(worstFirst(shown(report.findings))).map(lineOf),
       ...facts(report).map((fact) => `${report.file}:1:1: note: ${fact}\n`),
-      ...foldRepeats(report.findings).map(
-        (one) =>
-          `${one.file}:${one.line}:${one.column}: ${one.severity}: ${one.message}\n${one.request ? `  ${one.rule}, with ${stringifyJson(one.request, false)}\n` : ""}`,
-      ),
     ])
     .join("");
 }
@@ -64,9 +67,10 @@ export function asJson(reports: Report[]): string {
   return `${JSON.stringify({ templates, findings: reports.flatMap(({ findings }) => findings) }, null, 2)}\n`;
 }
 
-export function summaryOf(findings: Finding[]): string {
+export function summaryOf(findings: Finding[], listsPortability = false): string {
+  const listed = findings.filter((one) => listsPortability || !isAboutPortability(one));
   const counts = ["error", "warning"].map((kind) =>
-    counted(findings.filter((one) => one.severity === kind).length, kind),
+    counted(listed.filter((one) => one.severity === kind).length, kind),
   );
   const fixable = findings.filter((one) => one.fixable).length;
   return counts.join(", ") + (fixable ? `; --fix can rewrite ${counted(fixable, "place")}` : "");

@@ -5,6 +5,7 @@ import { readDefinition, type SourceFlags, templateCommand } from "./template-so
 interface CheckFlags extends SourceFlags {
   json?: true;
   fix?: true;
+  portability?: true;
   tokenizer?: string;
   requests?: string;
   ignore?: string[];
@@ -19,6 +20,7 @@ export function addCheck(program: Command): void {
       ...earlier,
       ...text.split(",").map((name) => name.trim()),
     ])
+    .option("--portability", "list each use of Python's methods and spellings that other engines may lack")
     .option("--json", "print the findings as JSON")
     .option("--fix", "rewrite Python's spellings in the file, where the output stays the same")
     .action(checkSource);
@@ -45,7 +47,7 @@ async function checkSource(source: string, flags: CheckFlags): Promise<void> {
   };
   const reports = check({ ...definition, specialTokens }, { ...model, requests, ignore: flags.ignore });
   const findings = reports.flatMap((report) => report.findings);
-  process.stdout.write(flags.json ? asJson(reports) : asLines(reports));
-  if (!flags.json) console.error(summaryOf(findings));
+  process.stdout.write(flags.json ? asJson(reports) : asLines(reports, flags.portability));
+  if (!flags.json) console.error(summaryOf(findings, flags.portability));
   if (findings.some(({ severity }) => severity === "error")) process.exitCode = 1;
 }

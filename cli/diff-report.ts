@@ -1,3 +1,4 @@
+import type { Change } from "../authoring/diff/changes.ts";
 import type { Cause, Difference } from "../authoring/diff/diff.ts";
 import { stringifyJson } from "../runtime/json/dump.ts";
 
@@ -9,10 +10,7 @@ const visible = (text: string): string => JSON.stringify(text).slice(1, -1).repl
 const cut = (text: string, most: number): string =>
   text.length > most + 1 ? `${text.slice(0, most / 2)}…${text.slice(-most / 2)}` : text;
 
-function lineFor(side: "a" | "b", { changes, ...cause }: Cause): string {
-  const outcome = cause[side];
-  if ("error" in outcome) return `fails: ${visible(outcome.error)}`;
-  if (!changes) return visible(cut(outcome.text, LONGEST_CHANGE));
+function marked(side: "a" | "b", changes: Change[]): string {
   const [open, close] = side === "a" ? ["[-", "-]"] : ["{+", "+}"];
   return changes
     .map(({ in: where, text }) =>
@@ -25,6 +23,20 @@ function lineFor(side: "a" | "b", { changes, ...cause }: Cause): string {
     .join("");
 }
 
+function lineFor(side: "a" | "b", { changes, ...cause }: Cause): string {
+  const outcome = cause[side];
+  if ("error" in outcome) return `fails: ${visible(outcome.error)}`;
+  return changes ? marked(side, changes) : visible(cut(outcome.text, LONGEST_CHANGE));
+}
+
+function linesFor(cause: Cause): string[] {
+  const { changes, maskChanges } = cause;
+  const [a, b] = [lineFor("a", cause), lineFor("b", cause)];
+  const prompts = changes?.every((run) => run.in === "both") ? [`Both: ${a}`] : [`A: ${a}`, `B: ${b}`];
+  if (!maskChanges) return prompts;
+  return [...prompts, `A trains: ${marked("a", maskChanges)}`, `B trains: ${marked("b", maskChanges)}`];
+}
+
 export function describeDifference(difference: Difference, [a, b]: string[], asJson = false): string {
   const { requests, differing, causes } = difference;
   if (asJson) return `${stringifyJson(difference, false)}\n`;
@@ -32,7 +44,9 @@ export function describeDifference(difference: Difference, [a, b]: string[], asJ
   const sections = causes.map(
     (cause, index) =>
       `${index + 1}. In ${cause.count} of the requests. The smallest:\n   ${stringifyJson(cause.request, false)}\n` +
-      `   A: ${lineFor("a", cause)}\n   B: ${lineFor("b", cause)}\n`,
+      linesFor(cause)
+        .map((line) => `   ${line}\n`)
+        .join(""),
   );
   return [`A is ${a}, and B is ${b}. They differ in ${differing} of ${requests} requests.\n`, ...sections].join("\n");
 }

@@ -1,11 +1,9 @@
 // How an assistant's turn starts and ends.
 
-import { probing } from "../../chat/probe/budget.ts";
 import { ask } from "../../chat/probe/content.ts";
 import { leadingMarker, markersIn, sharedStart } from "../../chat/probe/markers.ts";
 import { answer } from "../../chat/probe/messages.ts";
 import { ANSWER, FOLLOW_UP, QUESTION, THOUGHT } from "../../chat/probe/words.ts";
-import { tracerOf } from "../../chat/trace/tracer.ts";
 import type { PromptTokenizer } from "../../inference/tokenizer/chat-tokenizer.ts";
 import type { Message } from "../../runtime/chat/request.ts";
 import type { Diagnostic } from "./finding.ts";
@@ -13,6 +11,8 @@ import { inPlainWords, type Subject } from "./subject.ts";
 
 /** Some templates end a prompt with a task of their own. */
 const INSTRUCTION = /(?:\p{L}+,? ){8}/u;
+/** A token that is named as an opener has a partner that should close the turn. */
+const OPENER = /start|begin/i;
 const MOST_KEYS = 40;
 
 const shown = (text: string): string => JSON.stringify(text.length > 60 ? `…${text.slice(-60)}` : text);
@@ -69,7 +69,7 @@ export function generationPromptDiagnostics(subject: Subject): Diagnostic[] {
 }
 
 export function endTokenDiagnostics(subject: Subject, tokenizer: PromptTokenizer | undefined): Diagnostic[] {
-  const { prober, template, definition } = subject;
+  const { prober, definition } = subject;
   const chat = [ask(prober), answer(prober), ask(prober, FOLLOW_UP)];
   const [last, gap] = [printedAfter(subject, chat.slice(0, 2), ANSWER), printedAfter(subject, chat, ANSWER, FOLLOW_UP)];
   if (last === undefined) return [];
@@ -91,30 +91,22 @@ export function endTokenDiagnostics(subject: Subject, tokenizer: PromptTokenizer
   }
   // Where no turn has an end of its own, the next turn's first token is what the model stops at.
   const closesQuestion = tokensIn(printedAfter(subject, chat.slice(0, 1), QUESTION) ?? "").length > 0;
-  const ending = tokensIn(last).length || closesQuestion ? tokensIn(last) : tokensIn(gap ?? "").slice(0, 1);
-  const endsLater = tokensIn(gap ?? "")
-    .slice(0, 1)
-    .filter(
-      (token) => !subject.prober.render([chat[0]])?.split(QUESTION)[0].includes(token) || endTokens.includes(token),
-    );
+  const next = tokensIn(gap ?? "").slice(0, 1);
+  const stops = next.filter((token) => endTokens.includes(token) || !OPENER.test(token));
+  const ending = tokensIn(last).length || closesQuestion ? tokensIn(last) : stops;
+  const endsLater = stops.filter(
+    (token) => !subject.prober.render([chat[0]])?.split(QUESTION)[0].includes(token) || endTokens.includes(token),
+  );
   if (!ending.length) {
     if (endsLater.length) return say(`The last of the assistant's turns lacks ${endsLater[0]}, which ends the others`);
     return say("An assistant's turn has no end token, so a model trained on it doesn't learn to stop");
   }
-  if (endTokens.length && ![...ending, ...tokensIn(gap ?? "").slice(0, 1)].some((token) => endTokens.includes(token))) {
+  if (endTokens.length && ![...ending, ...next].some((token) => endTokens.includes(token))) {
     const remedy = "Add it to eos_token_id in generation_config.json, or replies will run on";
     return say(
       `An assistant's turn ends with ${ending[0]}, but the model's end tokens are ${endTokens.join(", ")}. ${remedy}`,
       ending[0],
     );
   }
-  const tracer = tracerOf(template);
-  if (!/\{%[-+]?\s*generation\b/.test(subject.outline.source)) return [];
-  const { text, generated } = probing(template, (options) => tracer.render(tracer.prepare(request), options));
-  const trained = generated.map(([start, end]) => text.slice(Math.max(start, text.lastIndexOf(ANSWER)), end)).join("");
-  if (!generated.length || !last.includes(ending[0]) || ending.some((token) => trained.includes(token))) return [];
-  return say(
-    `${ending[0]} is outside {% generation %}, so a model trained with the mask doesn't learn to stop`,
-    ending[0],
-  );
+  return [];
 }

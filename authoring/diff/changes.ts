@@ -44,6 +44,7 @@ const sizeOf = ({ a, b }: Edit): number => Math.max(a.length, b.length);
 
 /** For a reader: a shared run that is no longer than the changes on both its sides is chance, and joins them. */
 export function changesBetween(a: string, b: string): Change[] {
+  if (a === b) return a ? [{ in: "both", text: a }] : [];
   const edits: Edit[] = [{ both: "", a: "", b: "" }];
   for (const change of leastChanges(a, b)) {
     if (change.in === "both") edits.push({ both: "", a: "", b: "" });

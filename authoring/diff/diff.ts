@@ -1,10 +1,13 @@
 // How two templates behave differently. A cause is a set of changes that a smallest request shows together.
 import { sharingBudget } from "../../chat/probe/budget.ts";
+import { traceMessages } from "../../chat/trace/trace.ts";
 import { compileDefinition } from "../../compiler/compile.ts";
-import { attempt } from "../../runtime/attempt.ts";
+import { hasGenerationTag } from "../../compiler/syntax/ast.ts";
+import { parse } from "../../compiler/syntax/parse.ts";
+import { attempt, unlessRefused } from "../../runtime/attempt.ts";
 import type { Request } from "../../runtime/chat/request.ts";
 import type { Definition, Template } from "../../runtime/chat/template.ts";
-import type { TemplateError } from "../../runtime/errors.ts";
+import { DEFAULT_LIMITS } from "../../runtime/limits.ts";
 import { dictPairs } from "../../runtime/values/dict.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
 import { reasonIn } from "../check/finding.ts";
@@ -13,7 +16,8 @@ import { outcomeOf, STAND_IN_TOKENS } from "../check/trial.ts";
 import { type Change, changesBetween } from "./changes.ts";
 import { generatedRequests } from "./requests.ts";
 
-export type Outcome = { text: string } | { error: string };
+/** `trained` is what the mask covers, where one of the templates has {% generation %} tags. */
+export type Outcome = { text: string; trained?: string } | { error: string };
 
 export interface Cause {
   /** The smallest request that shows it. */
@@ -22,6 +26,8 @@ export interface Cause {
   b: Outcome;
   /** Where both give a prompt. */
   changes?: Change[];
+  /** The runs of the text that both train, where the masks differ in more than the prompts do. */
+  maskChanges?: Change[];
   /** How many of the requests show it. */
   count: number;
 }
@@ -44,12 +50,48 @@ function wordsOf(value: unknown, words = new Set<string>()): Set<string> {
   return words;
 }
 
-const describe = (outcome: string | TemplateError): Outcome =>
-  typeof outcome === "string" ? { text: outcome } : { error: reasonIn(outcome) };
+/** What differs, in terms that don't depend on the request's own words. */
+function signsIn(changes: Change[], request: Request): string[] {
+  const data = wordsOf(request);
+  return changes.flatMap(({ in: side, text }) => {
+    if (side === "both") return [];
+    // A change may fall a little earlier or later among like characters, so each unit is a sign of its own.
+    const markers = text.match(/<[^<>\s]{1,64}>/g) ?? [];
+    const words = text.replace(/<[^<>\s]{1,64}>/g, " ").match(/[\p{L}\p{N}_]+/gu) ?? [];
+    const named = [...markers, ...words.map((word) => (data.has(word) ? "data" : word))];
+    return [...new Set(named.length ? named : text)].map((unit) => `${side} ${unit}`);
+  });
+}
+
+/** A change to an assistant's turn changes what is trained too, and that is no second difference. */
+function maskSignsOf({ changes = [], maskChanges = [], request }: Cause): string[] {
+  const known = signsIn(changes, request);
+  const signs = signsIn(maskChanges, request);
+  // Like turns follow each other here, so a change may take one of them along on both sides.
+  const oneSided = signs.filter((sign) => !signs.includes(sign.replace(/^./, (side) => (side === "a" ? "b" : "a"))));
+  return (oneSided.length ? oneSided : signs).flatMap((sign) => (known.includes(sign) ? [] : `mask ${sign}`));
+}
+
+/** Two failures count as alike. */
+function signsOf(cause: Cause): string[] {
+  const { a, b, changes = [], request } = cause;
+  if ("error" in a !== "error" in b)
+    return [JSON.stringify(["error" in a, Object(a).error ?? Object(b).error]).replace(/\d+/g, "")];
+  return [...signsIn(changes, request), ...maskSignsOf(cause)];
+}
+
+/** Undefined where no mask can be derived. */
+function trainedBy(template: Template, request: Request): string | undefined {
+  return unlessRefused(() => {
+    const { text, assistant } = traceMessages(template, request, { now: NOW });
+    return assistant.map((range) => text.slice(...range)).join("");
+  });
+}
 
 /** The same request, or the same changes amid other text. */
 function isAlike(one: Cause, other: Cause): boolean {
-  const changed = ({ changes, request }: Cause): unknown => changes?.filter((run) => run.in !== "both") ?? request;
+  const changed = ({ changes, maskChanges = [], request }: Cause): unknown =>
+    changes ? [changes, maskChanges].map((runs) => runs.filter((run) => run.in !== "both")) : request;
   return JSON.stringify(changed(one)) === JSON.stringify(changed(other));
 }
 
@@ -59,7 +101,10 @@ class Comparison {
   differing = 0;
   readonly #bySign = new Map<string, Cause>();
 
-  constructor(private readonly templates: Template[]) {}
+  constructor(
+    private readonly templates: Template[],
+    private readonly comparesMasks: boolean,
+  ) {}
 
   add(request: Request): void {
     this.requests++;
@@ -79,32 +124,30 @@ class Comparison {
     for (const cause of new Set(signs.flatMap((sign) => this.#bySign.get(sign) ?? []))) cause.count++;
   }
 
-  #outcomesOf(request: Request): Outcome[] {
-    return this.templates.map((template) => describe(attempt(() => template.apply(request, { now: NOW }))));
+  #outcomeOf(template: Template, request: Request): Outcome {
+    const text = attempt(() => template.apply(request, { now: NOW }));
+    if (typeof text !== "string") return { error: reasonIn(text) };
+    const trained = this.comparesMasks ? trainedBy(template, request) : undefined;
+    return trained === undefined ? { text } : { text, trained };
   }
 
   #causeIn(request: Request): Cause {
-    const [a, b] = this.#outcomesOf(request);
-    return { request, a, b, ...("text" in a && "text" in b && { changes: changesBetween(a.text, b.text) }), count: 0 };
+    const [a, b] = this.templates.map((template) => this.#outcomeOf(template, request));
+    if ("error" in a || "error" in b) return { request, a, b, count: 0 };
+    const cause: Cause = { request, a, b, changes: changesBetween(a.text, b.text), count: 0 };
+    if (a.trained === undefined || b.trained === undefined || a.trained === b.trained) return cause;
+    const withMasks = { ...cause, maskChanges: changesBetween(a.trained, b.trained) };
+    return maskSignsOf(withMasks).length ? withMasks : cause;
   }
 
-  /** What differs, in terms that don't depend on the request's own words. Two failures count as alike. */
   #signsOf(request: Request): string[] {
-    const [a, b] = this.#outcomesOf(request);
-    if ("error" in a !== "error" in b)
-      return [JSON.stringify(["error" in a, Object(a).error ?? Object(b).error]).replace(/\d+/g, "")];
-    if ("error" in a || "error" in b || a.text === b.text) return [];
-    const data = wordsOf(request);
-    return changesBetween(a.text, b.text).flatMap(({ in: side, text }) => {
-      if (side === "both") return [];
-      // A change may fall a little earlier or later among like characters, so each unit is a sign of its own.
-      const markers = text.match(/<[^<>\s]{1,64}>/g) ?? [];
-      const words = text.replace(/<[^<>\s]{1,64}>/g, " ").match(/[\p{L}\p{N}_]+/gu) ?? [];
-      const named = [...markers, ...words.map((word) => (data.has(word) ? "data" : word))];
-      return [...new Set(named.length ? named : text)].map((unit) => `${side} ${unit}`);
-    });
+    return signsOf(this.#causeIn(request));
   }
 }
+
+/** Without tags on either side, both masks follow from the prompts. */
+const isTagged = ({ sources, limits }: Definition): boolean =>
+  sources.some(({ source }) => parse(source, { ...DEFAULT_LIMITS, ...limits }).some(hasGenerationTag));
 
 /** A template that comes without its model is given the other's special tokens. */
 export function diff(a: Definition, b: Definition, requests: Iterable<Request> = []): Difference {
@@ -117,7 +160,7 @@ export function diff(a: Definition, b: Definition, requests: Iterable<Request> =
   const generated = sharingBudget(() => generatedRequests(definitions));
   // A template too slow to learn from is refused here, and not rendered thousands of times.
   for (const template of templates) sharingBudget(() => generated.map((request) => outcomeOf(template, request)));
-  const comparison = new Comparison(templates);
+  const comparison = new Comparison(templates, definitions.some(isTagged));
   for (const list of [generated, requests]) for (const request of list) comparison.add(request);
   const { requests: count, differing, causes } = comparison;
   return { requests: count, differing, causes };

@@ -1,13 +1,14 @@
 // Adds {% generation %} tags where the derived mask says they belong, and checks the result.
 import { tracerOf } from "../../chat/trace/tracer.ts";
 import { compileDefinition } from "../../compiler/compile.ts";
-import { bodiesOf, type Statement } from "../../compiler/syntax/ast.ts";
+import { hasGenerationTag } from "../../compiler/syntax/ast.ts";
 import { attempt, unlessRefused } from "../../runtime/attempt.ts";
 import { badRequest } from "../../runtime/chat/request.ts";
 import type { Definition, NamedSource, Template } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";
 import { DEFAULT_LIMITS, type Limits } from "../../runtime/limits.ts";
 import { applyEdits } from "../check/edits.ts";
+import { STAND_IN_TOKENS } from "../check/trial.ts";
 import { edgesOf, observe } from "./observe.ts";
 import { isShared, placeTags, Unplaceable } from "./place.ts";
 import { CLOCK, checkingSamples, joined, learningSamples, mixedSamples, type Sample } from "./samples.ts";
@@ -18,10 +19,6 @@ import { operatorsOf, split } from "./split.ts";
 const MOST_ROUNDS = 6;
 const MOST_RETRIES = 3;
 const LONGEST_QUOTE = 80;
-/** For a template that comes without its model's. */
-const STAND_IN_TOKENS = { bos_token: "<s>", eos_token: "</s>" };
-
-const hasTag = (node: Statement): boolean => node.kind === "generation" || bodiesOf(node).flat().some(hasTag);
 
 function addTags(original: string, limits: Limits, samples: Sample[], compile: (source: string) => Template): string {
   let source = original;
@@ -86,7 +83,7 @@ export function tag(definition: Definition, named: NamedSource): string {
   const limits = { ...DEFAULT_LIMITS, ...definition.limits, sourceLength: Number.POSITIVE_INFINITY };
   const compile = (source: string, own: Partial<Limits> | undefined): Template =>
     compileDefinition({ ...definition, specialTokens, limits: own, sources: [{ ...named, source }] });
-  if (layoutOf(named.source, limits).top.some(({ node }) => hasTag(node))) return named.source;
+  if (layoutOf(named.source, limits).top.some(({ node }) => hasGenerationTag(node))) return named.source;
   const result = attempt(() => {
     const samples = learningSamples(template);
     if (!samples.some(({ mask }) => mask?.length)) {

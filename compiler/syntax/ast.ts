@@ -139,3 +139,6 @@ export function bodiesOf(node: Statement): Statement[][] {
   if (node.kind === "for") return [node.body, node.otherwise];
   return "body" in node ? [node.body] : [];
 }
+
+export const hasGenerationTag = (node: Statement): boolean =>
+  node.kind === "generation" || bodiesOf(node).flat().some(hasGenerationTag);

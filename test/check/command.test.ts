@@ -11,15 +11,28 @@ const PYTHONIC = CHATML.replace("m.content", "m.content.strip()");
 const PORTABLE = CHATML.replace("m.content", "(m.content + '') | trim");
 const check = (files, ...args) => chatc(["check", ...args], { cwd: folderWith(files) });
 
-test("findings are lines, repeats are folded, and warnings alone exit 0", async () => {
-  assert.equal(await check({ "t.jinja": `${"{{ ' a'.strip() -}}\n".repeat(4)}${CHATML}` }, "t.jinja"), {
-    status: 0,
-    stdout: `t.jinja:1:1: note: Reads add_generation_prompt, messages
+const FACTS = `t.jinja:1:1: note: Reads add_generation_prompt, messages
 t.jinja:1:1: note: Supports system role. Not: tools, tool calls, documents, images, reasoning
-t.jinja:1:8: warning: .strip() fails in plain MiniJinja. Portable: text | trim (3 more, on lines 2, 3, 4)
-`,
+`;
+const STRIPS = "{{ ' a'.strip() -}}\n".repeat(4);
+
+test("findings are lines, repeats are folded, and warnings alone exit 0", async () => {
+  assert.equal(await check({ "t.jinja": STRIPS + CHATML }, "t.jinja", "--portability"), {
+    status: 0,
+    stdout: `t.jinja:1:8: warning: .strip() fails in plain MiniJinja. Portable: text | trim (3 more, on lines 2, 3, 4)\n${FACTS}`,
     stderr: "0 errors, 4 warnings; --fix can rewrite 4 places\n",
   });
+});
+
+test("the worst come first, and portability is one note unless it is asked for", async () => {
+  const source = `${STRIPS}${CHATML.replace("<|im_end|>", "")}\n{{- messages | tojsn if False }}`;
+  const { stdout, stderr } = await check({ "t.jinja": source }, "t.jinja");
+  assert.equal(stdout.match(/^t.jinja:\d+|(?<=: )(?:error|warning|note)\b|\d places.*/gm), [
+    ...["t.jinja:6", "error", "t.jinja:1", "warning", "t.jinja:1", "note"],
+    "5 places use Python's methods or spellings, which other engines may lack. --portability lists them",
+    ...["t.jinja:1", "note", "t.jinja:1", "note"],
+  ]);
+  assert.is(stderr, "1 error, 1 warning; --fix can rewrite 5 places\n");
 });
 
 test("all of a model's templates are checked, and a syntax error is JSON too", async () => {
