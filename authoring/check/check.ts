@@ -25,6 +25,8 @@ import { Subject } from "./subject.ts";
 import { tokenDiagnostics } from "./tokens.ts";
 import { isolateTemplate } from "./trial.ts";
 import { endTokenDiagnostics, generationPromptDiagnostics } from "./turns.ts";
+import { unclosedTurnDiagnostics } from "./unclosed-turns.ts";
+import { variationDiagnostics } from "./varied-requests.ts";
 
 export interface Report {
   name: string;
@@ -54,6 +56,7 @@ function renderingDiagnostics(
   subject: Subject,
   report: Report,
   { tokenizer, tokenizerAddsBos }: CheckSettings,
+  known: Diagnostic[],
 ): Diagnostic[] {
   const { definition, prober, outline, samples } = subject;
   const slips = nearMissDiagnostics(subject, (text) => tokenizer?.vocabulary.idOf(text) !== undefined);
@@ -67,13 +70,16 @@ function renderingDiagnostics(
   }
   report.supports = supportOf(prober);
   const unknownTokens = tokenizer ? tokenDiagnostics(subject, tokenizer) : [];
+  const losses = lossDiagnostics(subject);
   return [
     ...whitespaceDiagnostics(definition, outline, [...samples, ...unusualRequests(prober, outline.variables)]),
     ...printedValueDiagnostics(definition, outline, samples),
     ...behaviourDiagnostics(subject, report.supports, tokenizerAddsBos ?? false),
     ...slips.filter((slip) => !unknownTokens.some(({ at }) => at === slip.at)),
     ...unknownTokens,
-    ...lossDiagnostics(subject),
+    ...losses,
+    ...variationDiagnostics(subject, [...known, ...losses]),
+    ...unclosedTurnDiagnostics(subject),
     ...generationPromptDiagnostics(subject),
     ...endTokenDiagnostics(subject, tokenizer),
     ...maskDiagnostics(subject),
@@ -102,7 +108,7 @@ function checkTemplate(isolated: Definition, options: CheckSettings, serves: (re
     ];
     if (template instanceof TemplateError) throw template;
     diagnostics = diagnostics.concat(
-      sharingBudget(() => renderingDiagnostics(new Subject(isolated, template, outline), report, options)),
+      sharingBudget(() => renderingDiagnostics(new Subject(isolated, template, outline), report, options, diagnostics)),
     );
     if (!options.requests) return;
     const trial = new RequestTrial(isolated, template, outline);

@@ -6,7 +6,9 @@ import type { Finding } from "./finding.ts";
 export const RULES: readonly string[] = `syntax limit fails unknown-filter unknown-test unknown-method unknown-function
   mutation drops-content crashes null-content near-miss generation-prompt prompt-mismatch end-token unknown-token
   loop-scope unreadable-call double-bos rewrites-history whitespace python-method python-value python-literal request
-  unreached mask drops-schema missing-header cuts-answer double-encoding empty-reasoning`.split(/\s+/);
+  unreached mask drops-schema missing-header cuts-answer double-encoding empty-reasoning empty-field unclosed-turn`.split(
+  /\s+/,
+);
 
 const COMMENT = /\{#[-+]?\s*chatc-ignore(-file)?\b([\w\s,-]*)/g;
 
