@@ -23,11 +23,18 @@ function turnBrackets(subject: Subject): Brackets | undefined {
   return isRegular && areAdjacent && opener !== closer ? [opener, closer] : undefined;
 }
 
-/** Many formats end a call with a token of its own, such as <|call|>, which is spelt as the usual closer is. */
+/**
+ * Many formats end a call with a token of its own, such as <|call|>, which is spelt as the usual closer is. One that has
+ * the name of an earlier marker closes that, and not the turn.
+ */
 function isClosed(turn: string, closer: string): boolean {
-  const last = markersIn(turn).at(-1) ?? "";
-  const frame = (marker: string): string => marker.replace(/\w.*\w/, "");
-  return turn.includes(closer) || (turn.trimEnd().endsWith(last) && frame(last) === frame(closer));
+  if (turn.includes(closer)) return true;
+  const [last = "", ...earlier] = markersIn(turn).reverse();
+  const frameOf = (marker: string): string => marker.replace(/\w.*\w/, "");
+  const nameOf = (marker: string): string => marker.replace(/\W/g, "");
+  return (
+    turn.trimEnd().endsWith(last) && frameOf(last) === frameOf(closer) && !earlier.map(nameOf).includes(nameOf(last))
+  );
 }
 
 /** Where the first turn that isn't closed ends, or -1. */
