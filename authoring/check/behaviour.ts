@@ -5,15 +5,18 @@ import { ask, isPrinted } from "../../chat/probe/content.ts";
 import { sharedStart } from "../../chat/probe/markers.ts";
 import { answer, instruct, printsDocuments } from "../../chat/probe/messages.ts";
 import { type Prober, proberOf } from "../../chat/probe/prober.ts";
-import { THINKING } from "../../chat/probe/reasoning.ts";
 import { printsPart } from "../../chat/probe/roles.ts";
-import { ANSWER, FOLLOW_UP, PREAMBLE, QUESTION, THOUGHT } from "../../chat/probe/words.ts";
+import { ANSWER, FOLLOW_UP, QUESTION } from "../../chat/probe/words.ts";
 import { formatOf } from "../../chat/reply/reply.ts";
-import type { Message } from "../../runtime/chat/request.ts";
 import { doubleEncodingDiagnostics } from "./arguments.ts";
+import { turnsFor } from "./chats.ts";
+import { cutDiagnostics } from "./cuts.ts";
 import type { Diagnostic } from "./finding.ts";
+import { headerDiagnostics } from "./headers.ts";
+import { emptyReasoningDiagnostics, rewriteDiagnostics } from "./history.ts";
 import type { Outline } from "./outline.ts";
 import { IMAGE, IMAGE_URL } from "./samples.ts";
+import { schemaDiagnostics } from "./schemas.ts";
 import type { Subject } from "./subject.ts";
 
 export type Support = Record<"system" | "tools" | "toolCalls" | "documents" | "images" | "reasoning", boolean>;
@@ -69,34 +72,17 @@ function doubledBos(prober: Prober, outline: Outline, tokenizerAddsBos: boolean)
   return [{ ...diagnostic, severity: "note", message }];
 }
 
-/** How a prompt ends may change as the chat goes on; what stands up to the end of its last message should not. */
-function rewrittenHistory(prober: Prober, { reasoning }: Support): Diagnostic[] {
-  const rewrites = (start: Message[], rest = {}): boolean => {
-    const isAnswered = start.at(-1)?.role === "assistant";
-    const last = isAnswered ? ANSWER : QUESTION;
-    const more = [...(isAnswered ? [] : [answer(prober, PREAMBLE)]), ask(prober, FOLLOW_UP)];
-    const [now, later] = [start, [...start, ...more]].map((chat) => prober.render(chat, rest));
-    return !!now?.includes(last) && !!later && !later.startsWith(now.slice(0, now.indexOf(last) + last.length));
-  };
-  const chat = [ask(prober), answer(prober)];
-  const field = capabilitiesOf(prober).reasoningField;
-  const thought = field
-    ? { ...answer(prober), [field]: THOUGHT }
-    : answer(prober, `<think>\n${THOUGHT}\n</think>\n\n${ANSWER}`);
-  const diagnostic = { at: 0, rule: "rewrites-history" };
-  const cost = "A longer chat's prompt doesn't start with the shorter one's";
-  if (reasoning && [{}, THINKING].some((rest) => rewrites([chat[0], thought], rest) || rewrites(chat, rest)))
-    return [{ ...diagnostic, severity: "note", message: `Rewrites earlier turns, to drop their reasoning. ${cost}` }];
-  if (![chat, [instruct(prober), chat[0]], [instruct(prober), ...chat]].some((one) => rewrites(one))) return [];
-  return [{ ...diagnostic, severity: "warning", message: `Rewrites earlier turns. ${cost}` }];
-}
-
 export function behaviourDiagnostics(subject: Subject, support: Support, tokenizerAddsBos: boolean): Diagnostic[] {
   const { prober, outline } = subject;
+  const turns = turnsFor(subject);
   return [
     ...generationPrompt(prober, outline),
     ...doubledBos(prober, outline, tokenizerAddsBos),
-    ...rewrittenHistory(prober, support),
+    ...rewriteDiagnostics(subject, turns, support.reasoning),
+    ...emptyReasoningDiagnostics(subject, turns),
+    ...headerDiagnostics(subject, turns),
+    ...cutDiagnostics(subject),
+    ...schemaDiagnostics(subject),
     ...doubleEncodingDiagnostics(subject),
   ];
 }

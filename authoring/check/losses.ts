@@ -174,17 +174,22 @@ function callFault(subject: Subject): Diagnostic | undefined {
   );
 }
 
-/** transformers documents a call's arguments as a dict, so a template that takes only JSON text fails its users. */
-function dictArgumentsFault(subject: Subject): Diagnostic | undefined {
+/** transformers documents a call's arguments as a dict. That JSON text doesn't do as well is only worth knowing. */
+function argumentsFault(subject: Subject): Diagnostic | undefined {
   const prober = subject.withTools;
   const form = capabilitiesOf(prober).callForm;
-  if (!form?.asText) return undefined;
-  return faultIn(subject, {
-    what: "A dict of arguments, as transformers documents them,",
-    at: subject.mention("arguments", "tool_calls"),
-    requests: waysToGive(subject, [ask(prober), callMessage({ ...form, asText: false })]),
+  if (!form) return undefined;
+  const fault = faultIn(subject, {
+    what: form.asText
+      ? "A dict of arguments, as transformers documents them,"
+      : "A string of arguments, as OpenAI's clients send them,",
+    at: subject.mention("arguments") ?? subject.mention("tool_calls"),
+    requests: waysToGive(subject, [ask(prober), callMessage({ ...form, asText: !form.asText })]),
     shows: all(VALUES[0]),
   });
+  // A filter that only some engines have for reading the text is reported by its own rule.
+  if (fault?.message.includes("No filter is named")) return undefined;
+  return fault && !form.asText ? { ...fault, severity: "note" } : fault;
 }
 
 /** OpenAI's clients send `content: null` beside a call. */
@@ -209,11 +214,9 @@ export function lossDiagnostics(subject: Subject): Diagnostic[] {
   // A template that doesn't print the user's text is made for other requests than chats, or needs that mended first.
   const first = faultIn(subject, ofUser);
   if (first) return [first];
-  const faults = [
-    ...others.map((part) => faultIn(subject, part)),
-    callFault(subject),
-    dictArgumentsFault(subject),
-  ].filter((fault) => fault !== undefined);
+  const faults = [...others.map((part) => faultIn(subject, part)), callFault(subject), argumentsFault(subject)].filter(
+    (fault) => fault !== undefined,
+  );
   // One crash may be met by every part.
   return faults.filter(
     (fault, index) => fault.rule !== "crashes" || faults.findIndex(({ at }) => at === fault.at) === index,

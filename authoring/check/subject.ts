@@ -2,10 +2,12 @@ import { probing } from "../../chat/probe/budget.ts";
 import { type Prober, proberOf } from "../../chat/probe/prober.ts";
 import { chatRequest } from "../../chat/probe/tools.ts";
 import * as WORDS from "../../chat/probe/words.ts";
+import type { Expression } from "../../compiler/syntax/ast.ts";
 import { unlessRefused } from "../../runtime/attempt.ts";
 import type { Message, Request } from "../../runtime/chat/request.ts";
 import type { Definition, Template } from "../../runtime/chat/template.ts";
 import type { TemplateError } from "../../runtime/errors.ts";
+import { truthy } from "../../runtime/values/compare.ts";
 import { mapToSource } from "../source-map.ts";
 import type { Outline } from "./outline.ts";
 import { ordinaryRequests } from "./samples.ts";
@@ -14,7 +16,14 @@ import { outcomeOf } from "./trial.ts";
 import { type Evaluation, type Watcher, watcherOf } from "./watch.ts";
 import { type Word, wordsIn } from "./words.ts";
 
+/** The texts around a marker that an answer speaks of. */
+export const BEFORE_MARKER = "zqbefore";
+export const AFTER_MARKER = "zqafter";
+
 const PLAIN_WORDS = new Map([
+  [BEFORE_MARKER, "Write"],
+  [AFTER_MARKER, "to close it"],
+  [WORDS.THOUGHT, "Hmm"],
   [WORDS.QUESTION, "Hi"],
   [WORDS.FOLLOW_UP, "Thanks"],
   [WORDS.ANSWER, "Hello"],
@@ -71,6 +80,29 @@ export class Subject {
   evaluations(request: Request): Evaluation[] {
     this.#watcher ??= watcherOf(this.definition, this.outline);
     return this.#watcher(request);
+  }
+
+  /** The first test of an `if` that goes another way for the second request. */
+  turningPoint(usual: Request, other: Request): Expression | undefined {
+    const [before, after] = [usual, other].map((one) =>
+      this.evaluations(one).filter(({ parent }) => parent.kind === "if"),
+    );
+    return after.find(
+      ({ node, value }, index) => node === before[index]?.node && truthy(value) !== truthy(before[index].value),
+    )?.node;
+  }
+
+  /** What prints the last `text` before `word`. For a text that is kept in a variable, that is where it is used. */
+  printerOf(request: Request, text: string, word: string): number | undefined {
+    const at = this.placeOf(request, (prompt) => prompt.lastIndexOf(text, prompt.lastIndexOf(word)));
+    const isStored = this.outline.expressions.some(
+      ({ node, parent }) =>
+        node.start === at && node.kind === "constant" && ["set", "conditional"].includes(parent.kind),
+    );
+    if (at !== undefined && !isStored) return at;
+    const prints = this.evaluations(request).filter(({ parent }) => parent.kind === "print");
+    const end = prints.findLastIndex((one) => one.text.includes(word));
+    return prints.slice(0, end + 1).findLast((one) => one.text.includes(text))?.node.start ?? at;
   }
 
   /** A probe's request as a finding gives it: in plain words, and as small as it can be while `shows` holds. */

@@ -138,7 +138,7 @@ test("rewriting earlier turns is a warning, and only a note where reasoning is d
   assert.equal(places(`{{ messages | length }}${CHATML}`), ["1:1 warning rewrites-history"]);
   assert.equal(places(`${CHATML}{{ eos_token if not add_generation_prompt }}`), []);
   const thought = "('<think>' + m.reasoning_content + '</think>' if loop.last and m.reasoning_content else '')";
-  assert.equal(places(CHATML.replace("m.content", `${thought} + m.content`)), ["1:1 note rewrites-history"]);
+  assert.equal(places(CHATML.replace("m.content", `${thought} + m.content`)), ["1:61 note rewrites-history"]);
 });
 
 test.run();
