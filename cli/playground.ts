@@ -26,7 +26,7 @@ async function playground(source: string | undefined, flags: PlaygroundFlags, co
     import("../sources/open.ts"),
   ]);
   const shown = source && {
-    label: source,
+    source,
     definition: await readDefinition(source, flags),
     files: await openTokenizerFiles(source, flags).catch(() => undefined),
   };

@@ -1,53 +1,46 @@
 import type { JSX } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
 import { FilePicker, Hint, StatusLine } from "./parts.tsx";
-import type { State, Update } from "./state.ts";
-import type { Model } from "./use-model.ts";
+import type { Store } from "./store.ts";
+import { type Model, roleAt } from "./use-model.ts";
 
-const roleAt = (index: number): string => (index % 2 ? "assistant" : "user");
+const onSubmit =
+  (act: () => unknown) =>
+  (event: Event): void => {
+    event.preventDefault();
+    act();
+  };
 
-export function ChatView({ state, model, update }: { state: State; model: Model; update: Update }): JSX.Element {
-  const [question, setQuestion] = useState("");
+export function ChatView({ store, model }: { store: Store; model: Model }): JSX.Element {
+  const { state, update } = store;
   const { phase } = model;
   const isBusy = phase === "loading" || phase === "writing";
   const list = useRef<HTMLOListElement>(null);
   useEffect(() => void list.current?.scrollTo(0, list.current.scrollHeight), [state.chat]);
 
-  function load(event: Event): void {
-    event.preventDefault();
-    model.load(state.model.trim());
-  }
-
-  async function send(event: Event): Promise<void> {
-    event.preventDefault();
-    const asked = [...state.chat, question];
-    const messages = asked.map((content, index) => ({ role: roleAt(index), content }));
-    setQuestion("");
-    update({ chat: [...asked, ""] });
-    await model.write(
-      (worker) => worker.call("chat", messages),
-      (text) => update({ chat: [...asked, text] }),
-    );
-  }
-
   return (
     <>
-      <form class="row" onSubmit={load}>
+      <form class="row" onSubmit={onSubmit(model.load)}>
         <input
           required
+          class="wide"
           aria-label="Model"
+          placeholder="A Hub id"
           value={state.model}
           onInput={({ currentTarget }) => update({ model: currentTarget.value })}
         />
         <button type="submit" disabled={isBusy}>
           Load the model
         </button>
-        <FilePicker label="Folder" isFolder onPick={model.load} />
-        <FilePicker label="GGUF" onPick={model.load} />
+        <FilePicker label="Open a folder" isFolder onPick={model.load} />
+        <FilePicker label="Open a GGUF file" onPick={model.load} />
       </form>
       <StatusLine {...model.status} />
       {phase === "none" && (
-        <Hint>Load a model to chat. It is downloaded once, and runs in this page with its own template.</Hint>
+        <Hint>
+          Load a model to chat. It is downloaded once and runs in this page, with its own template and not the one that
+          you are editing.
+        </Hint>
       )}
       {phase === "ready" && !state.chat.length && <Hint>Write a message below.</Hint>}
       <ol ref={list} class="chat" aria-label="Messages">
@@ -57,19 +50,26 @@ export function ChatView({ state, model, update }: { state: State; model: Model;
           </li>
         ))}
       </ol>
-      <form class="row" onSubmit={send}>
+      <form class="row" onSubmit={onSubmit(model.send)}>
         <input
           required
           aria-label="Message"
           placeholder="Your message"
-          value={question}
-          onInput={({ currentTarget }) => setQuestion(currentTarget.value)}
+          value={state.message}
+          onInput={({ currentTarget }) => update({ message: currentTarget.value })}
         />
         <button type="submit" disabled={phase !== "ready"}>
           Send
         </button>
-        <button type="button" onClick={isBusy ? model.stop : () => update({ chat: [] })}>
-          {isBusy ? "Stop" : "Clear"}
+        <button type="button" disabled={!isBusy} onClick={model.stop}>
+          Stop
+        </button>
+        <button
+          type="button"
+          disabled={phase === "writing" || !state.chat.length}
+          onClick={() => store.replace("clearing the chat", { chat: [] })}
+        >
+          Clear
         </button>
       </form>
     </>

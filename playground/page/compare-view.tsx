@@ -1,18 +1,24 @@
 import type { JSX } from "preact";
 import type { Cause } from "../../authoring/diff/diff.ts";
+import { specialTokensOf } from "../worker/draft.ts";
 import { Editor } from "./editor.tsx";
 import { Changes, FaultNote, Hint } from "./parts.tsx";
 import { layOutRequest } from "./samples.ts";
 import { SourceForm } from "./source-form.tsx";
-import type { State, Update } from "./state.ts";
+import { SpecialTokens, UnsetNote } from "./special-tokens.tsx";
+import type { Store } from "./store.ts";
 import { useLatest, type Workbench } from "./use-workbench.ts";
 
-function CauseItem({ cause, update }: { cause: Cause; update: Update }): JSX.Element {
+function CauseItem({ cause, store }: { cause: Cause; store: Store }): JSX.Element {
   const { a, b, changes, request, count } = cause;
   return (
     <li>
       In {count} of them.{" "}
-      <button type="button" class="link" onClick={() => update({ request: layOutRequest(request), adapts: false })}>
+      <button
+        type="button"
+        class="link"
+        onClick={() => store.replace("Use the smallest", { request: layOutRequest(request), adapts: false })}
+      >
         Use the smallest
       </button>
       {changes ? (
@@ -26,26 +32,19 @@ function CauseItem({ cause, update }: { cause: Cause; update: Update }): JSX.Ele
   );
 }
 
-export function CompareView({
-  state,
-  update,
-  workbench,
-}: {
-  state: State;
-  update: Update;
-  workbench: Workbench;
-}): JSX.Element {
-  const { template, other, request, adapts, specialTokens } = state;
-  const result = useLatest(workbench, "compare", other ? state : undefined, [
-    template,
-    other,
-    request,
-    adapts,
-    specialTokens,
-  ]);
+export function CompareView({ store, workbench }: { store: Store; workbench: Workbench }): JSX.Element {
+  const { state, update } = store;
+  const { template, other, request, adapts, specialTokens, otherTokens } = state;
+  const inputs = [template, other, request, adapts, specialTokens, otherTokens];
+  const [result] = useLatest(workbench, "compare", other ? state : undefined, inputs);
+  // Of the second template's analysis only the variables are wanted, which no request changes.
+  const alone = { ...state, template: other, specialTokens: {}, request: "[]", reply: "" };
+  const [second] = useLatest(workbench, "analyze", other ? alone : undefined, [other]);
+  const variables = second && "variables" in second ? second.variables : [];
+  const tokens = { store, field: "otherTokens", tokens: specialTokensOf(state, "other"), variables } as const;
 
   function outcome(): JSX.Element {
-    if (!other) return <Hint>Load or paste a second template, or start from a copy of the first.</Hint>;
+    if (!other) return <Hint>Load, drop or paste a second template here, or start from a copy of the first.</Hint>;
     if (!result) return <Hint>Comparing…</Hint>;
     if (result instanceof Error) return <pre class="fault">{result.message}</pre>;
     const { changes, fault, causes, differing, requests } = result;
@@ -66,7 +65,7 @@ export function CompareView({
         </h3>
         <ol class="causes">
           {causes.map((cause, index) => (
-            <CauseItem key={index} cause={cause} update={update} />
+            <CauseItem key={index} cause={cause} store={store} />
           ))}
         </ol>
       </>
@@ -77,11 +76,16 @@ export function CompareView({
     <>
       <div class="row">
         <SourceForm name="second-source" onLoad={(source) => workbench.load(source, "other")} />
-        <button type="button" onClick={() => update({ other: template })}>
+        <button
+          type="button"
+          onClick={() => store.replace("Copy the first", { other: template, otherTokens: specialTokens })}
+        >
           Copy the first
         </button>
       </div>
       <Editor label="Second template" language="jinja" value={other} onChange={(text) => update({ other: text })} />
+      {other && <SpecialTokens {...tokens} />}
+      {other && <UnsetNote {...tokens} workbench={workbench} />}
       <section aria-label="Difference">{outcome()}</section>
     </>
   );

@@ -1,7 +1,8 @@
-import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
+import { defaultKeymap, history, historyKeymap, isolateHistory } from "@codemirror/commands";
 import { json } from "@codemirror/lang-json";
 import { syntaxHighlighting } from "@codemirror/language";
 import { type Diagnostic, lintGutter, setDiagnostics } from "@codemirror/lint";
+import { search, searchKeymap } from "@codemirror/search";
 import { StateEffect, StateField } from "@codemirror/state";
 import { Decoration, type DecorationSet, EditorView, keymap, lineNumbers } from "@codemirror/view";
 import { classHighlighter } from "@lezer/highlight";
@@ -48,20 +49,21 @@ function diagnosticOf({ state: { doc } }: EditorView, { line = 1, column = 1, se
 /** Tab moves on to the next control, so the keyboard is never trapped. */
 export function Editor({ label, language, value, onChange, remarks, line }: Props): JSX.Element {
   const [parent, view, listener] = [useRef<HTMLDivElement>(null), useRef<EditorView>(undefined), useRef(onChange)];
-  const typed = useRef(new Set<string>());
+  const shown = useRef(value);
   listener.current = onChange;
 
   useLayoutEffect(() => {
     const onUpdate = EditorView.updateListener.of(({ docChanged, state, transactions }) => {
       if (!docChanged || transactions.some((one) => one.isUserEvent("load"))) return;
-      typed.current.add(state.doc.toString());
-      listener.current(state.doc.toString());
+      shown.current = state.doc.toString();
+      listener.current(shown.current);
     });
     view.current = new EditorView({
       parent: parent.current as HTMLElement,
       doc: value,
       extensions: [
-        [lineNumbers(), lintGutter(), history(), keymap.of([...defaultKeymap, ...historyKeymap]), pointed, onUpdate],
+        [lineNumbers(), lintGutter(), history(), search({ top: true }), pointed, onUpdate],
+        keymap.of([...defaultKeymap, ...historyKeymap, ...searchKeymap]),
         [language === "json" ? json() : jinja, syntaxHighlighting(classHighlighter), EditorView.lineWrapping],
         EditorView.contentAttributes.of({ "aria-label": label }),
       ],
@@ -70,13 +72,15 @@ export function Editor({ label, language, value, onChange, remarks, line }: Prop
   }, []);
 
   useLayoutEffect(() => {
+    if (value === shown.current) return;
+    shown.current = value;
     const editor = view.current as EditorView;
-    // A value that came from here may arrive after more has been typed.
-    if (!typed.current.has(value) && editor.state.doc.toString() !== value) {
-      editor.dispatch({ changes: { from: 0, to: editor.state.doc.length, insert: value }, userEvent: "load" });
-    }
-    typed.current.clear();
-  }, [value]);
+    editor.dispatch({
+      changes: { from: 0, to: editor.state.doc.length, insert: value },
+      userEvent: "load",
+      annotations: isolateHistory.of("full"),
+    });
+  });
 
   useEffect(() => {
     const editor = view.current as EditorView;

@@ -3,16 +3,25 @@ import type { JSX } from "preact";
 import type { Analysis } from "../worker/analysis.ts";
 import { Editor, type Remark } from "./editor.tsx";
 import { layOutRequest, SAMPLES } from "./samples.ts";
-import type { State, Update } from "./state.ts";
+import { SpecialTokens } from "./special-tokens.tsx";
+import type { Store } from "./store.ts";
 
 interface Props {
-  state: State;
-  update: Update;
+  store: Store;
   analysis: Analysis | undefined;
+  /** Whether `check` has been through the template as it stands. */
+  checked: "done" | "running" | "failed";
   line: number | undefined;
   onPoint(line: number): void;
   onFormat(): void;
 }
+
+const SEVERITIES = ["error", "warning", "note"];
+const NO_FINDINGS = {
+  done: "check finds no mistake.",
+  running: "Checking…",
+  failed: "check didn't finish, so the template may have mistakes.",
+};
 
 /** It shows the name of the choice that `value` still is. */
 function Choice({
@@ -39,8 +48,14 @@ function Choice({
   );
 }
 
-export function Inputs({ state, update, analysis, line, onPoint, onFormat }: Props): JSX.Element {
-  const { findings = [], fault } = analysis ?? {};
+export function Inputs({ store, analysis, checked, line, onPoint, onFormat }: Props): JSX.Element {
+  const { state, update } = store;
+  const { fault, variables = [] } = analysis ?? {};
+  const findings = (analysis?.findings ?? []).toSorted(
+    (a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) || a.line - b.line,
+  );
+  const show = (request: string): void =>
+    store.replace("Show me", { request: layOutRequest(JSON.parse(request)), adapts: false, tab: "Prompt" });
   const faultIn = (file: string): Remark[] => (fault?.file === file ? [{ ...fault, severity: "error" }] : []);
   const isListed = findings.some(
     (one) => one.severity === "error" && one.line === fault?.line && one.column === fault.column,
@@ -55,7 +70,7 @@ export function Inputs({ state, update, analysis, line, onPoint, onFormat }: Pro
               label="Named templates"
               choices={state.named}
               value={state.template}
-              onChoose={(template) => update({ template })}
+              onChoose={(template) => store.replace("choosing a template", { template })}
             />
           )}
           <button type="button" onClick={onFormat}>
@@ -71,7 +86,7 @@ export function Inputs({ state, update, analysis, line, onPoint, onFormat }: Pro
           line={line}
         />
         <ul class="findings" aria-label="Findings">
-          {analysis && !findings.length && <li class="hint">check finds no mistake.</li>}
+          {!findings.length && <li class={checked === "failed" ? "warning" : "hint"}>{NO_FINDINGS[checked]}</li>}
           {findings.map(({ line: at, severity, message, rule, request }, index) => (
             <li key={index}>
               <button type="button" class={`link ${severity}`} onClick={() => onPoint(at)}>
@@ -79,11 +94,7 @@ export function Inputs({ state, update, analysis, line, onPoint, onFormat }: Pro
               </button>{" "}
               {message} <span class="hint">{rule}</span>{" "}
               {request && (
-                <button
-                  type="button"
-                  class="link"
-                  onClick={() => update({ request: layOutRequest(JSON.parse(request)), adapts: false, tab: "Prompt" })}
-                >
+                <button type="button" class="link" onClick={() => show(request)}>
                   Show me
                 </button>
               )}
@@ -91,6 +102,7 @@ export function Inputs({ state, update, analysis, line, onPoint, onFormat }: Pro
           ))}
         </ul>
       </section>
+      <SpecialTokens field="specialTokens" tokens={state.specialTokens} {...{ store, variables }} />
       <section class="request">
         <div class="row">
           <h2>Request</h2>
@@ -102,7 +114,12 @@ export function Inputs({ state, update, analysis, line, onPoint, onFormat }: Pro
             />{" "}
             adapt
           </label>
-          <Choice label="Samples" choices={SAMPLES} value={state.request} onChoose={(request) => update({ request })} />
+          <Choice
+            label="Samples"
+            choices={SAMPLES}
+            value={state.request}
+            onChoose={(request) => store.replace("choosing a sample", { request })}
+          />
         </div>
         <Editor
           label="Request"

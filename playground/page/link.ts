@@ -1,13 +1,19 @@
 // The state in an address's fragment, which a browser sends to no server.
 import { deflateSync, Inflate, strFromU8, strToU8 } from "fflate";
-import { DEFAULT_STATE, type State, TABS } from "./state.ts";
+import { DEFAULT_STATE, type Start, type State, TABS } from "./state.ts";
 
 /** A stranger's link may unpack to any size. */
 const MOST_BYTES = 8e6;
 const PIECE = 1024;
+/** Chromium opens no address of over 2 MiB. */
+const MOST_PACKED_BYTES = 1.5e6;
 
+/** It throws for a state whose link wouldn't open. */
 export function linkTo(state: State): string {
-  const packed = strFromU8(deflateSync(strToU8(JSON.stringify(state))), true);
+  const bytes = strToU8(JSON.stringify(state));
+  const packed = bytes.length > MOST_BYTES ? undefined : strFromU8(deflateSync(bytes), true);
+  if (!packed || packed.length > MOST_PACKED_BYTES)
+    throw new Error("This is too much for a link, so a reload would lose your latest edits. Shorten the longest text.");
   return `#${btoa(packed).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "")}`;
 }
 
@@ -32,7 +38,7 @@ function fits(value: unknown, usual: unknown): boolean {
 }
 
 /** Undefined for an address with no fragment. It rejects for one that is damaged. */
-export async function readLink(fragment: string): Promise<State | undefined> {
+export async function readLink(fragment: string, { source }: Start = {}): Promise<State | undefined> {
   if (fragment.length < 2) return undefined;
   const given = JSON.parse(
     await unpack(strToU8(atob(fragment.slice(1).replaceAll("-", "+").replaceAll("_", "/")), true)),
@@ -42,5 +48,7 @@ export async function readLink(fragment: string): Promise<State | undefined> {
     fits(given[key], usual) ? given[key] : usual,
   ]);
   const state: State = Object.fromEntries(pairs);
+  // A link may name the source of `chatc playground` by its path.
+  for (const key of ["tokenizer", "model"] as const) if (state[key] === source?.argument) state[key] = source.label;
   return TABS.includes(state.tab) ? state : { ...state, tab: DEFAULT_STATE.tab };
 }

@@ -6,7 +6,7 @@ import { DEFAULT_STATE, type Start } from "./state.ts";
 const start: Start = await fetch("./start.json")
   .then((response) => response.json())
   .catch(() => ({}));
-const linked = await readLink(location.hash).catch(() => "broken" as const);
+const linked = await readLink(location.hash, start).catch(() => "broken" as const);
 const state = typeof linked === "object" ? linked : { ...DEFAULT_STATE, ...start.state };
 const notice =
   linked === "broken" ? "This link is cut short or damaged, so an example is shown. Ask for it again." : "";

@@ -2,7 +2,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import type { Change } from "../../authoring/diff/changes.ts";
 import type { Fault } from "../worker/analysis.ts";
-import type { Status } from "./use-workbench.ts";
 
 const MARKS: Record<string, string> = { " ": "·", "\n": "↵", "\t": "→", "\r": "␍" };
 
@@ -23,9 +22,22 @@ export function Visible({ text }: { text: string }): JSX.Element {
 
 export const Hint = ({ children }: { children: ComponentChildren }): JSX.Element => <p class="hint">{children}</p>;
 
-export const StatusLine = ({ text, isError }: Status): JSX.Element => (
+export interface Status {
+  text: string;
+  isError?: boolean;
+  action?: { label: string; run(): void };
+  /** The template that it is about. It is shown only until that changes. */
+  template?: string;
+}
+
+export const StatusLine = ({ text, isError, action }: Status): JSX.Element => (
   <p class={isError ? "status error" : "status"} role="status">
     {text}
+    {action && (
+      <button type="button" class="link" onClick={action.run}>
+        {action.label}
+      </button>
+    )}
   </p>
 );
 

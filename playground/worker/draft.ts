@@ -12,12 +12,20 @@ export interface Draft {
   request: string;
   reply: string;
   specialTokens: Record<string, string>;
+  /** The second template's own. */
+  otherTokens: Record<string, string>;
   adapts: boolean;
 }
 
-export const definitionOf = (draft: Draft, which: "template" | "other" = "template"): Definition => ({
+type Which = "template" | "other";
+
+/** A second template with no special tokens of its own has the first's, as in `chatc diff`. */
+export const specialTokensOf = ({ specialTokens, otherTokens }: Draft, which: Which): Record<string, string> =>
+  which === "other" && Object.keys(otherTokens).length ? otherTokens : specialTokens;
+
+export const definitionOf = (draft: Draft, which: Which = "template"): Definition => ({
   sources: [{ name: "default", file: which === "other" ? "second template" : "template", source: draft[which] }],
-  specialTokens: draft.specialTokens,
+  specialTokens: specialTokensOf(draft, which),
 });
 
 export function requestIn({ request }: Draft): Request {
