@@ -17,8 +17,8 @@ export const SAMPLE_TEMPLATE = String.raw`{%- if tools %}
             {{- part.text if part.type == 'text' else '<image>' }}
         {%- endfor %}
     {%- endif %}
-    {%- for call in message.tool_calls or [] %}
-        {{- '<tool_call>' + call.function | tojson + '</tool_call>' }}
+    {%- for call in (message.tool_calls or []) | map(attribute='function') %}
+        {{- '<tool_call>{"name": "' + call.name + '", "arguments": ' + (call.arguments if call.arguments is string else call.arguments | tojson) + '}</tool_call>' }}
     {%- endfor %}
     {{- '<|im_end|>\n' }}
 {%- endfor %}

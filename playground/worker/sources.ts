@@ -64,18 +64,21 @@ async function readPicked(picked: File[]): Promise<Loaded> {
     const name = file.name === DEFAULT_FILE ? "default" : file.name.replace(JINJA_FILE, "");
     templates.push([name, (await readTemplates([file], {})).templates.default]);
   }
+  if (templates.length)
+    return { templates: Object.fromEntries(templates), specialTokens: await specialTokensOf(picked) };
   const modelFiles = picked.filter(({ name }) => /\.json$/i.test(name) || GGUF_FILE.test(name));
-  if (!templates.length) {
-    const names = picked.slice(0, 3).map(({ name }) => name);
-    if (!modelFiles.length) throw new ModelError("not-found", `No template is in ${names.join(", ")}.`);
-    const request = picked.length === 1 ? await requestIn(picked[0]) : undefined;
-    return request ? { templates: {}, specialTokens: {}, request } : readTemplates(modelFiles, {});
-  }
-  return { templates: Object.fromEntries(templates), specialTokens: await specialTokensOf(picked, {}) };
+  const request = modelFiles.length === 1 ? await requestIn(modelFiles[0]) : undefined;
+  if (request) return { templates: {}, specialTokens: {}, request };
+  const names = picked.slice(0, 3).map(({ name }) => name);
+  const none = new ModelError("not-found", `No template is in ${names.join(", ")}${picked.length > 3 ? ", …" : "."}`);
+  if (!modelFiles.length) throw none;
+  return readTemplates(modelFiles, {}).catch((error: ModelError) => {
+    throw error.code === "not-found" && modelFiles.length > 1 ? none : error;
+  });
 }
 
-async function specialTokensOf(source: Source, options: OpenOptions): Promise<Record<string, string>> {
-  const files = await openTokenizerFiles(source, options);
+async function specialTokensOf(picked: Source): Promise<Record<string, string>> {
+  const files = await openTokenizerFiles(picked);
   return readSpecialTokens(files, (await readConfig(files, TOKENIZER_CONFIG)) ?? {});
 }
 
@@ -88,7 +91,7 @@ async function readSource(source: Source, takesTokenizer: boolean, options: Open
   const parts = files && hasTokenizer(files) ? await readParts(files, {}) : undefined;
   const hasWeights = files?.list().some((name) => WEIGHTS_FILE.test(name));
   const isMissing = found instanceof Error;
-  const own = isMissing ? { templates: {}, specialTokens: isNamed ? {} : await specialTokensOf(source, {}) } : found;
+  const own = isMissing ? { templates: {}, specialTokens: isNamed ? {} : await specialTokensOf(source) } : found;
   const specialTokens = { ...own.specialTokens, ...parts?.specialTokens };
   if (isMissing && !parts && !Object.keys(specialTokens).length) throw found;
   // The page shows and edits the special tokens, so the tokenizer must have none of its own to fall back on.
@@ -107,10 +110,7 @@ export async function loadSource(
   const turn = ++lastTurn;
   const loaded = await readSource(source, takesTokenizer, { hubUrl, onProgress }).catch((cause: Error) => {
     if (typeof source === "string") throw cause;
-    throw new Error(
-      `${cause.message.replace(/\bpicked\//g, "").replace(/^picked has/, "These files have")}\n${EXPECTED}`,
-      { cause },
-    );
+    throw new Error(`${cause.message.replace(/\bpicked\//g, "")}\n${EXPECTED}`, { cause });
   });
   if (!loaded.parts || turn < tokenizerTurn) return { ...loaded, parts: undefined };
   tokenizerTurn = turn;

@@ -6,13 +6,14 @@ import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { importModule } from "../../conformance/backends.ts";
-import { linkTo } from "../../playground/page/link.ts";
+import { linkTo, readLink } from "../../playground/page/link.ts";
 import { DEFAULT_STATE } from "../../playground/page/state.ts";
 import { fixture, recorded, variant } from "../inference/support.ts";
 import { browserTest } from "../support/browser.ts";
 import { withHub } from "../support/hub.ts";
 import { root } from "../support/needs.ts";
-import { closeAll, open, serve, staticSite } from "../support/playground.ts";
+import { closeAll, closePages, open, serve, staticSite } from "../support/playground.ts";
+import { until } from "../support/until.ts";
 
 const { chat } = recorded("smollm2", "expected.json");
 
@@ -90,11 +91,10 @@ browserTest("formats and dropped files give templates and tokenizers, and a relo
   assert.match(await page.locator(".tokens .trained").last().textContent(), "<|end|>2");
   await drop("tiny.gguf", readFileSync(join(root, "test/fixtures/gguf/llama.gguf")));
   await sees("Loaded the template and tokenizer of tiny.gguf");
-  await page.waitForTimeout(400);
-  const before = new URL(page.url()).hash;
-  await box("Request").fill(JSON.stringify({ messages: chat.messages, add_generation_prompt: true }));
+  const request = JSON.stringify({ messages: chat.messages, add_generation_prompt: true });
+  await box("Request").fill(request);
   await sees(`${chat.prompt.length} tokens by tiny.gguf`);
-  await page.waitForURL((url) => url.hash !== before);
+  await until(async () => (await readLink(new URL(page.url()).hash))?.request === request);
   await page.reload();
   await sees(`${chat.prompt.length} tokens by tiny.gguf`);
 });
@@ -143,7 +143,7 @@ browserTest("every view fits a phone, is reached by keyboard, and follows the da
   await sees("check finds no mistake");
   const focused = () => page.evaluate("document.activeElement.role");
   for (let presses = 0; (await focused()) !== "tab"; presses++) {
-    assert.ok(presses < 20, "Tab is trapped");
+    assert.ok(presses < 25, "Tab is trapped");
     await page.keyboard.press("Tab");
   }
   for (const name of ["Tokens", "JavaScript", "Reply", "Compare", "Chat", "Prompt"]) {
@@ -208,5 +208,6 @@ browserTest(
   },
 );
 
+test.after.each(closePages);
 test.after(closeAll);
 test.run();

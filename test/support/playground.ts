@@ -10,6 +10,7 @@ import { folderWith } from "./hub.ts";
 
 const closers = [];
 let browser = null;
+let shared = null;
 let staticUrl = "";
 
 export async function serve(args = [], env = {}) {
@@ -35,14 +36,17 @@ export async function staticSite() {
   return staticUrl;
 }
 
-export async function open({ url = "", state = null, ...options } = {}) {
-  browser ??= await launch();
-  const context = await browser.newContext(options);
-  const page = await context.newPage();
+/** Pages with no options of their own are tabs of one window, which saves a process and compiling the scripts again. */
+export async function open({ url = "", state = null, script = null, ...options } = {}) {
+  const [address, launched] = await Promise.all([url || staticSite(), browser ?? launch()]);
+  browser = launched;
+  shared ??= await browser.newContext();
+  const page = await (Object.keys(options).length ? browser.newPage(options) : shared.newPage());
+  if (script) await page.addInitScript(script);
   const [requests, errors] = [[], []];
-  context.on("request", (request) => requests.push(request.url()));
+  page.on("request", (request) => requests.push(request.url()));
   page.on("pageerror", (error) => errors.push(error.message));
-  await page.goto((url || (await staticSite())) + (state ? linkTo({ ...DEFAULT_STATE, ...state }) : ""));
+  await page.goto(address + (state ? linkTo({ ...DEFAULT_STATE, ...state }) : ""));
   const box = (name) => page.getByRole("textbox", { name, exact: true });
   const press = (name, role = "button") => page.getByRole(role, { name, exact: true }).first().click();
   const sees = (text) => page.getByText(text).first().waitFor();
@@ -51,21 +55,26 @@ export async function open({ url = "", state = null, ...options } = {}) {
     await page.getByRole("form", { name: form, exact: true }).getByRole("combobox").fill(source);
     await page.keyboard.press("Enter");
   }
-  async function drop(name, bytes) {
+  async function dropAll(files, target = "Request") {
     const dataTransfer = await page.evaluateHandle(
-      ([name, bytes]) => {
+      (entries) => {
         const transfer = new DataTransfer();
-        transfer.items.add(new File([new Uint8Array(bytes)], name));
+        for (const [name, base64] of entries)
+          transfer.items.add(new File([Uint8Array.from(atob(base64), (one) => one.charCodeAt(0))], name));
         return transfer;
       },
-      [name, [...Buffer.from(bytes)]],
+      Object.entries(files).map(([name, bytes]) => [name, Buffer.from(bytes).toString("base64")]),
     );
-    await box("Request").dispatchEvent("drop", { dataTransfer });
+    await box(target).dispatchEvent("drop", { dataTransfer });
   }
-  return { page, requests, errors, box, press, sees, shows, load, drop, tab: (name) => press(name, "tab") };
+  const drop = (name, bytes) => dropAll({ [name]: bytes });
+  return { page, dropAll, requests, errors, box, press, sees, shows, load, drop, tab: (name) => press(name, "tab") };
 }
+
+export const closePages = () =>
+  Promise.all((browser?.contexts() ?? []).flatMap((context) => context.pages().map((page) => page.close())));
 
 export async function closeAll() {
   await Promise.all([browser?.close(), ...closers.splice(0).map((close) => close())]);
-  [browser, staticUrl] = [null, ""];
+  [browser, shared, staticUrl] = [null, null, ""];
 }
