@@ -218,7 +218,7 @@ for (const [from, to, place, message, proof] of [
 
   [
     REASONING,
-    "{%- if m.reasoning_content and (loop.last or not m.tool_calls) %}",
+    "{%- if m.reasoning_content or (loop.last and m.tool_calls) %}",
     "warning rewrites-history 24",
     /after a tool's result/,
     /assistant\n<call>/,
