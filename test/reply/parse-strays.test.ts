@@ -116,6 +116,16 @@ test("a turn of several messages may have headers that the template doesn't prin
   reads(channels, `${go} to=web<|text|>tides`, "assistant to=web<|text|>tides");
 });
 
+test("the marker after a call is no content, even if the template prints another", () => {
+  const call = (count, end) => ` to=fn.look<|kind|>json<|text|>{"count": ${count}}${end}`;
+  for (const end of ["<|call|>", "<|over|>"]) {
+    reads(channels, call(1, end), "", [ONE]);
+    reads(channels, `${call(1, end)}<|go|>assistant${call(2, end)}`, "", [ONE, TWO]);
+    reads(channels, `${call(1, end)}<|go|>assistant<|kind|>final<|text|><|a|> is it.`, "<|a|> is it.", [ONE]);
+  }
+  reads(channels, `${call(1, "")}<|kind|>final<|text|>Yes.`, "Yes.", [ONE]);
+});
+
 test("reasoning and its answer may have tags that the template never prints", () => {
   const chat = "{% for m in messages %}<|{{ m.role }}|>{{ m.content }}<|end|>{% endfor %}";
   const asked = { messages: request.messages };

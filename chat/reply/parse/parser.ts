@@ -14,6 +14,7 @@ import {
   readEnding,
   readFence,
   readHeader,
+  readMarker,
 } from "./boundaries.ts";
 import type { ParsedCall } from "./call.ts";
 import type { CallReader } from "./calls.ts";
@@ -69,6 +70,8 @@ export class Parser<Extra = never> implements ReplyParser<ReplyPiece | Extra> {
   private isWhole = false;
   /** Whether a marker was just passed, so that blank lines here are the template's. */
   private afterMarker = false;
+  /** The call that that marker closed, if any. */
+  private afterCall?: ParsedCall;
   /** A call ran to the end of the reply, so none can start after it. */
   private cutOff = false;
   /** What ends the reasoning, and any tag around the answer. */
@@ -140,6 +143,7 @@ export class Parser<Extra = never> implements ReplyParser<ReplyPiece | Extra> {
     this.held = this.held.slice(end);
     this.state = state;
     this.afterMarker = true;
+    this.afterCall = calls[0];
     this.previous = "\n";
     this.fence = "";
     this.give(calls);
@@ -243,8 +247,12 @@ export class Parser<Extra = never> implements ReplyParser<ReplyPiece | Extra> {
     const isClosed = this.closers.some((closer) => cursor.match(closer));
     if (isReasoning && isClosed) return true;
     if (header && cursor.peek(() => cursor.accept(header))) return true;
-    // A model that isn't stopped at the marker after a call goes on to its next message.
+    // A model that isn't stopped at the marker after a call goes on to its next message. That marker may be missing, or
+    // be one that the template doesn't print.
     if (this.afterMarker && this.message.tool_calls && endings.first.some((one) => cursor.accept(one))) return true;
+    if (this.afterMarker && this.afterCall && cursor.peek(() => this.header.some((one) => cursor.accept(one))))
+      return true;
+    if (this.afterMarker && this.afterCall && readMarker(cursor)?.includes("|")) return true;
     return isReasoning && isTag(literalText(own)) && cursor.match(own);
   }
 
