@@ -50,7 +50,7 @@ messages[1].content │ <b>
 (template)          │ ⟦<|end|>⟧
 `;
   assert.equal(await render(["--explain", ...named]), printed(expected));
-  assert.equal(await render(["--explain"]), printed(expected.replace("<b>", "⟦<b>⟧")));
+  assert.equal(await render(["--explain"]), printed(expected));
   const { stdout } = await render(["--explain", ...named], { FORCE_COLOR: "1" });
   assert.match(stdout, "\x1b[1;7;31m⟦<|end|>⟧");
   assert.is(stdout.replace(/\x1b\[[\d;]+m/g, ""), expected);
@@ -63,7 +63,7 @@ test("--explain --mask says what is trained, which a turn of weight 0 is not", a
     return stdout.match(/^trained.*/gm);
   };
   const expected = (index) => [
-    `trained   messages[${index}].content │ ⟦<b>⟧`,
+    `trained   messages[${index}].content │ <b>`,
     "trained   (template)          │ ⟦<|end|>⟧",
   ];
   assert.equal(await trainedIn(messages), expected(1));
