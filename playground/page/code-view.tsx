@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
-import { FaultNote } from "./parts.tsx";
+import { AdaptNote } from "./adapt-note.tsx";
+import { FaultNote, Hint } from "./parts.tsx";
 import type { ViewProps } from "./view-props.ts";
 
 const DEEPEST = 40;
@@ -22,7 +23,7 @@ function indented(code: string): string {
   return lines.join("\n");
 }
 
-export function CodeView({ analysis: { code, fault }, state, workbench }: ViewProps): JSX.Element {
+export function CodeView({ analysis: { code, fault, usage, adapted }, state, workbench }: ViewProps): JSX.Element {
   if (!code) return <FaultNote message="" {...fault} />;
   const onError = ({ message }: Error): void => workbench.setStatus({ text: message, isError: true });
   return (
@@ -31,8 +32,26 @@ export function CodeView({ analysis: { code, fault }, state, workbench }: ViewPr
         <button type="button" onClick={() => workbench.run("module", state).then(save, onError)}>
           Download template.js
         </button>
-        <span class="hint">The download adds the helpers, so it imports nothing.</span>
+        <span class="hint">An ES module with its helpers, so it imports nothing.</span>
       </div>
+      {usage ? (
+        <section aria-label="Usage" class="usage">
+          <h3>This program prints the prompt</h3>
+          {adapted && <Hint>The module doesn't adapt a request, so the program calls adapt from chatc first.</Hint>}
+          <textarea
+            class="text"
+            aria-label="Program"
+            readOnly
+            wrap="off"
+            value={usage}
+            rows={usage.split("\n").length}
+          />
+        </section>
+      ) : (
+        <FaultNote message="" {...fault} />
+      )}
+      {adapted && <AdaptNote {...adapted} />}
+      <h3>The compiled template</h3>
       <textarea class="text code" aria-label="JavaScript" readOnly wrap="off" value={indented(code)} />
     </>
   );

@@ -1,33 +1,39 @@
 import type { JSX } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import type { Analysis } from "../worker/analysis.ts";
 import type { Segment } from "../worker/segments.ts";
+import { AdaptNote } from "./adapt-note.tsx";
 import { FaultNote, Hint, Visible } from "./parts.tsx";
 import type { ViewProps } from "./view-props.ts";
 
 const STEPS: Record<string, number> = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 };
 
-/** A token that the template builds around a role is the template's. */
-const isTyped = ({ field, isControl }: Segment): boolean =>
-  isControl && field !== undefined && !/\.(?:role|type)$|_token$/.test(field);
-const classOf = (segment: Segment): string =>
-  isTyped(segment) ? "typed" : segment.field ? "data" : segment.isControl ? "control" : "own";
+const classOf = ({ field, token }: Segment): string =>
+  token === "typed" ? token : [field ? "data" : "own", token].filter(Boolean).join(" ");
 
-function originOf(segment: Segment | undefined): string {
+function originOf(segment: Segment | undefined, isAdapted: boolean): string {
   if (!segment) return "Point at a character, or use the arrow keys, to see what made it.";
-  const { field, line } = segment;
-  if (isTyped(segment))
-    return `A control token in ${field}. Tokenize with controlTokens: "escape" to keep it plain text.`;
-  return field ? `From the request: ${field}` : `From the template${line ? `, line ${line}` : ""}`;
+  const { field, line, token } = segment;
+  const origin = field
+    ? `From the ${isAdapted ? "adapted " : ""}request: ${field}`
+    : `From the template${line ? `, line ${line}` : ""}`;
+  return token === "typed"
+    ? `${origin}. chatc's encode keeps this typed token as text; tokenizing the bare prompt would not.`
+    : origin;
 }
 
 interface Props {
   prompt: NonNullable<Analysis["prompt"]>;
+  isAdapted: boolean;
+  /** Whether a tokenizer has said which markers are control tokens. */
+  isSure: boolean;
   onPoint(line: number | undefined): void;
 }
 
-function Prompt({ prompt: { text, segments, isCut }, onPoint }: Props): JSX.Element {
+function Prompt({ prompt: { text, segments, isCut }, isAdapted, isSure, onPoint }: Props): JSX.Element {
   const [pointed, setPointed] = useState(-1);
+  // Another prompt has something else at that place.
+  useLayoutEffect(() => setPointed(-1), [text]);
   const texts = useMemo(
     () => segments.map((segment, index) => <Visible key={index} text={segment.text} />),
     [segments],
@@ -51,8 +57,9 @@ function Prompt({ prompt: { text, segments, isCut }, onPoint }: Props): JSX.Elem
   return (
     <>
       <p class="legend">
-        <span class="own">template</span> <span class="control">control token</span> <span class="data">request</span>{" "}
-        <span class="typed">control token in data</span>
+        <span class="own">template</span> <span class="data">request</span>{" "}
+        <span class="control">{isSure ? "control token" : "likely control token"}</span>{" "}
+        <span class="typed">typed control token</span>
       </p>
       {/* biome-ignore lint/a11y/useSemanticElements: a textarea can't colour its text. */}
       <div
@@ -72,13 +79,22 @@ function Prompt({ prompt: { text, segments, isCut }, onPoint }: Props): JSX.Elem
         ))}
       </div>
       <p class="origin" aria-live="polite">
-        {originOf(segments[pointed])}
+        {originOf(segments[pointed], isAdapted)}
       </p>
       {isCut && <Hint>Only the start of these {text.length} characters is shown. For all, run chatc render.</Hint>}
     </>
   );
 }
 
-export function PromptView({ analysis: { prompt, fault }, onPoint }: ViewProps): JSX.Element {
-  return prompt ? <Prompt {...{ prompt, onPoint }} /> : <FaultNote message="" {...fault} />;
+export function PromptView({ analysis: { prompt, fault, adapted, tokens }, onPoint }: ViewProps): JSX.Element {
+  return (
+    <>
+      {adapted && <AdaptNote {...adapted} />}
+      {prompt ? (
+        <Prompt {...{ prompt, onPoint }} isAdapted={Boolean(adapted)} isSure={Boolean(tokens)} />
+      ) : (
+        <FaultNote message="" {...fault} />
+      )}
+    </>
+  );
 }

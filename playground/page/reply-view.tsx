@@ -8,25 +8,31 @@ export function ReplyView({
   model,
   update,
 }: ViewProps): JSX.Element {
-  if (fault) return <FaultNote {...fault} />;
   const { phase } = model;
   const generate = (): unknown =>
     model.write(
       (worker) => worker.call("complete", prompt?.text ?? ""),
       (text) => update({ reply: text }),
     );
-  const [label, act] =
-    phase === "ready"
-      ? ["Generate from the prompt", generate]
-      : phase === "writing"
-        ? ["Stop", model.stop]
-        : ["Load a model, to generate", () => update({ tab: "Chat" })];
+  const problem = typeof parsed === "object" ? parsed : fault;
   return (
     <>
       <div class="row">
-        <button type="button" onClick={act}>
-          {label}
-        </button>
+        {phase === "ready" || phase === "writing" ? (
+          // Two buttons, so that a late click on Stop doesn't write over the reply.
+          <>
+            <button type="button" disabled={phase === "writing" || !prompt} onClick={generate}>
+              Generate from the prompt
+            </button>
+            <button type="button" disabled={phase !== "writing"} onClick={model.stop}>
+              Stop
+            </button>
+          </>
+        ) : (
+          <button type="button" onClick={() => update({ tab: "Chat" })}>
+            Load a model, to generate
+          </button>
+        )}
         <StatusLine {...model.status} />
       </div>
       <div class="pair">
@@ -40,7 +46,9 @@ export function ReplyView({
         </label>
         <section aria-label="Parsed reply">
           <h3>The message that it stands for</h3>
-          {reply && parsed ? (
+          {problem ? (
+            <FaultNote {...problem} />
+          ) : reply && parsed ? (
             <pre class="text">{parsed}</pre>
           ) : (
             <Hint>Paste a reply with its reasoning and calls, as the template would write them.</Hint>

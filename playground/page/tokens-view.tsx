@@ -21,27 +21,42 @@ export function TokensView({
       </>
     );
   }
-  const { count, trained, shown } = tokens;
+  if ("message" in tokens) return <FaultNote {...tokens} />;
+  const { count, trained, typed, differsFromPrompt, shown } = tokens;
+  const shownCount = shown.reduce((sum, { ids }) => sum + ids.length, 0);
   return (
     <>
       <p class="legend">
         <b>{count} tokens</b> by {name}.{" "}
-        {typeof trained === "number" ? <span class="trained">{trained} are trained on</span> : `${trained}.`}
+        {typeof trained === "number" ? <span class="trained">{trained} are trained on</span> : `${trained}.`}{" "}
+        <span class="control">Control tokens are bold.</span>
       </p>
+      {typed.length > 0 && (
+        <p class="legend">
+          <span class="typed">Typed control tokens</span> are kept as plain text, so that no turn is forged:{" "}
+          {typed.join(" ")}
+        </p>
+      )}
+      {differsFromPrompt && (
+        <Hint>
+          The template acts on a marker in the request. Tokenizing hides the marker from it, so these tokens spell
+          another text than the Prompt view.
+        </Hint>
+      )}
       <ol class="tokens" aria-label="Tokens">
-        {shown.map(({ id, text, isTrained }, index) => (
+        {shown.map(({ ids, text, isTrained, kind }, index) => (
           <li key={index} class={isTrained ? "trained" : undefined}>
-            <span>
+            <span class={kind}>
               <Visible text={text} />
             </span>
-            <small>{id}</small>
+            <small>{ids.join(" ")}</small>
+            {kind && <span class="unseen">{kind}</span>}
             {isTrained && <span class="unseen">trained</span>}
           </li>
         ))}
       </ol>
-      {count > shown.length && (
-        <Hint>Only the first {shown.length} are shown. For all, run chatc render --tokenize.</Hint>
-      )}
+      {shown.length < shownCount && <Hint>A box with several ids holds tokens that share a character's bytes.</Hint>}
+      {count > shownCount && <Hint>Only the first {shownCount} are shown. For all, run chatc render --tokenize.</Hint>}
     </>
   );
 }

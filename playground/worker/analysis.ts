@@ -3,8 +3,11 @@ import { check } from "../../authoring/check/check.ts";
 import type { Finding } from "../../authoring/check/finding.ts";
 import { reasonIn } from "../../authoring/check/finding.ts";
 import { type Change, changesBetween } from "../../authoring/diff/changes.ts";
-import { explain } from "../../authoring/explain.ts";
+import { type ExplainOptions, explain } from "../../authoring/explain.ts";
 import { mapToSource } from "../../authoring/source-map.ts";
+import { adapt } from "../../chat/adapt/adapt.ts";
+import type { Change as AdaptChange, ChangeKind } from "../../chat/adapt/changes.ts";
+import { describePath } from "../../chat/model/chat.ts";
 import { parseReply } from "../../chat/reply/reply.ts";
 import { moduleCode } from "../../compiler/bundle/module-code.ts";
 import { compileDefinition } from "../../compiler/compile.ts";
@@ -14,9 +17,11 @@ import { attempt } from "../../runtime/attempt.ts";
 import type { Request } from "../../runtime/chat/request.ts";
 import type { Definition, Template } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";
-import { stringifyJson } from "../../runtime/json/dump.ts";
-import { type Draft, definitionOf, requestFor } from "./draft.ts";
+import { stringifyJson, toJson } from "../../runtime/json/dump.ts";
+import { type Draft, definitionOf, requestFor, requestIn } from "./draft.ts";
+import { usageOf } from "./module.ts";
 import { type Segment, segmentsOf } from "./segments.ts";
+import { type Tokens, tokensOf } from "./tokens.ts";
 
 export interface Fault {
   /** The editor that it is in, if it has a place. */
@@ -26,11 +31,13 @@ export interface Fault {
   message: string;
 }
 
-export interface Tokens {
-  count: number;
-  /** How many the assistant generates, or why that can't be told. */
-  trained: number | string;
-  shown: { id: number; text: string; isTrained: boolean }[];
+export interface Adaptation {
+  /** Each with the field of the editor's request that it is about. */
+  changes: { kind: ChangeKind; field: string }[];
+  /** What the template makes of the request as it is, beside the adapted one's prompt. */
+  unadapted: "same" | "other" | "refused";
+  /** What the template is given, as JSON. */
+  request: string;
 }
 
 export interface Analysis {
@@ -39,14 +46,19 @@ export interface Analysis {
   variables: string[];
   fault?: Fault;
   code?: string;
+  /** A program that gets the prompt from the module. */
+  usage?: string;
+  /** What `adapt` did, if it is on. */
+  adapted?: Adaptation;
   prompt?: { text: string; segments: Segment[]; isCut: boolean };
-  tokens?: Tokens;
+  /** Set if there is a tokenizer and a prompt. */
+  tokens?: Tokens | Fault;
   /** The reply's message, as JSON. */
-  parsed?: string;
+  parsed?: string | Fault;
 }
 
 /** More would make the page slow. */
-const MOST_SHOWN = { characters: 60_000, segments: 5000, tokens: 4000, findings: 100 };
+const MOST_SHOWN = { characters: 60_000, segments: 5000, findings: 100 };
 
 const faultOf = (error: TemplateError): Fault => ({
   file: error.file,
@@ -55,25 +67,30 @@ const faultOf = (error: TemplateError): Fault => ({
   message: reasonIn(error),
 });
 
-function tokensOf(tokenizer: PromptTokenizer, request: Request): Tokens {
-  const masked = attempt(() => tokenizer.encode(request, { mask: true }));
-  const { ids, mask } = masked instanceof TemplateError ? tokenizer.encode(request) : masked;
-  const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
-  const shown = ids.slice(0, MOST_SHOWN.tokens).map((id, index) => ({
-    id,
-    text: decoder.decode(tokenizer.vocabulary.bytesOf(id)),
-    isTrained: mask?.[index] === 1,
-  }));
-  return { count: ids.length, trained: mask ? mask.filter(Boolean).length : reasonIn(masked as TemplateError), shown };
+/** For a view that can fail where the others don't. */
+function orFault<Result>(work: () => Result): Result | Fault {
+  const outcome = attempt(work);
+  return outcome instanceof TemplateError ? faultOf(outcome) : outcome;
+}
+
+/** Unlike `JSON.stringify`, this writes long integers, `1.0` and ordered keys as they were read. */
+const layOut = (value: unknown): string => toJson(value, false, 2, null, false) as string;
+
+function adaptationOf(template: Template, given: Request, now: Date): [Request, Adaptation] {
+  const changes: Adaptation["changes"] = [];
+  const onChange = ({ kind, path }: AdaptChange): unknown => changes.push({ kind, field: describePath(path) });
+  const request = adapt(template, given, { onChange });
+  const [before, after] = [given, request].map((one) => attempt(() => template.apply(one, { now })));
+  const unadapted = before === after ? "same" : before instanceof TemplateError ? "refused" : "other";
+  return [request, { changes, unadapted, request: layOut(request).slice(0, MOST_SHOWN.characters) }];
 }
 
 function promptOf(
   definition: Definition,
   template: Template,
   request: Request,
-  tokenizer?: PromptTokenizer,
-): Analysis["prompt"] {
-  const now = new Date();
+  { tokenizer, now }: ExplainOptions,
+): NonNullable<Analysis["prompt"]> {
   const explained = explain(template, request, { tokenizer, now });
   const { text } = explained;
   const mapped = attempt(() => mapToSource(definition, request, { now }));
@@ -112,10 +129,15 @@ export class Workbench {
     const { template, tokenizer, code, variables } = result;
     const analysis: Analysis = { findings, variables, code };
     const stop = attempt(() => {
-      const request = requestFor(template, draft);
-      analysis.prompt = promptOf(definition, template, request, tokenizer);
-      analysis.tokens = tokenizer && tokensOf(tokenizer, request);
-      if (draft.reply) analysis.parsed = JSON.stringify(parseReply(template, draft.reply, request), null, 2);
+      const given = requestIn(draft);
+      const now = new Date();
+      const [request, adapted] = draft.adapts ? adaptationOf(template, given, now) : [given];
+      analysis.adapted = adapted;
+      const prompt = promptOf(definition, template, request, { tokenizer, now });
+      analysis.prompt = prompt;
+      analysis.usage = usageOf(draft);
+      analysis.tokens = tokenizer && orFault(() => tokensOf(tokenizer, request, prompt.text, now));
+      if (draft.reply) analysis.parsed = orFault(() => layOut(parseReply(template, draft.reply, given)));
     });
     return stop instanceof TemplateError ? { ...analysis, fault: faultOf(stop) } : analysis;
   }
@@ -128,7 +150,8 @@ export class Workbench {
     // Each template makes control tokens of its own turns' markers.
     for (const [index, token] of parts?.vocabulary.added.entries() ?? []) token.control = this.#ownControls[index];
     const result = attempt(() => {
-      const tokenizer = parts && buildTokenizer(parts, definition, { specialTokens: definition.specialTokens });
+      // The template sees the special tokens that the page shows and the module holds, and no others.
+      const tokenizer = parts && buildTokenizer({ ...parts, specialTokens: {} }, definition, {});
       const { code, variables } = moduleCode(definition);
       return {
         template: tokenizer?.template ?? compileDefinition(definition),

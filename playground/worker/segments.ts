@@ -7,9 +7,10 @@ export interface Segment {
   text: string;
   /** The request's field that it came from, if any. */
   field?: string;
-  /** Otherwise, where the template has it. */
+  /** The line of the template that printed it, unless it is one of the request's strings. */
   line?: number;
-  isControl: boolean;
+  /** Set in a control token. A "typed" one is by an author who may not write it. */
+  token?: "control" | "typed";
 }
 
 /** Finds the range that holds an offset, for offsets that only grow. */
@@ -28,22 +29,24 @@ export function segmentsOf(
   length: number,
 ): Segment[] {
   const { text, spans } = explained;
+  const typed = new Set(explained.typedTokens.map(([start]) => start));
   const controls = explained.controlTokens.map(([start, end]) => ({ start, end }));
   const edges = [spans, places, controls].flat().flatMap(({ start, end }) => [start, end]);
   const cuts = [...new Set([0, ...edges.filter((edge) => edge < length), length])].sort((a, b) => a - b);
   const [spanAt, placeAt, controlAt] = [walker(spans), walker(places), walker(controls)];
-  const lines = new Map<number, number>();
-  function lineOf(at: number): number {
-    if (!lines.has(at)) lines.set(at, source.slice(0, at).split(/\r\n?|\n/).length);
-    return lines.get(at) as number;
+  const lines = new Uint32Array(source.length + 1);
+  let at = 0;
+  for (const [index, line] of source.split(/(?<=\n|\r(?!\n))/).entries()) {
+    lines.fill(index + 1, at, at + line.length);
+    at += line.length;
   }
   return cuts.slice(0, -1).map((start, index) => {
-    const [span, place] = [spanAt(start), placeAt(start)];
+    const [span, place, control] = [spanAt(start), placeAt(start), controlAt(start)];
     return {
       text: text.slice(start, cuts[index + 1]),
       field: span && describePath(span.path),
-      line: place && lineOf(place.at),
-      isControl: Boolean(controlAt(start)),
+      line: place && lines[place.at],
+      token: control && (typed.has(control.start) ? "typed" : "control"),
     };
   });
 }
