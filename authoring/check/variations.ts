@@ -1,7 +1,7 @@
 // A template that handles a request should handle it with one thing changed: a part that stands elsewhere, or has another
 // shape that clients send. Each variation is such a pair of requests, so a part that the template never takes is no fault.
 
-import { callMessage, sampleCall, sampleResult } from "../../chat/probe/calls.ts";
+import { sampleCall, sampleResult } from "../../chat/probe/calls.ts";
 import { capabilitiesOf } from "../../chat/probe/capabilities.ts";
 import { ask, isPrinted, textPart } from "../../chat/probe/content.ts";
 import { answer, instruct } from "../../chat/probe/messages.ts";
@@ -20,7 +20,6 @@ import {
 } from "../../chat/probe/words.ts";
 import type { Message, Request } from "../../runtime/chat/request.ts";
 import type { Fields } from "../../runtime/values/fields.ts";
-import type { Severity } from "./finding.ts";
 import type { Subject } from "./subject.ts";
 
 export interface Variation {
@@ -36,9 +35,6 @@ export interface Variation {
   isEmpty?: boolean;
   /** Whether the template needn't take it, so that the only fault is to drop the part in silence. */
   isOptional?: boolean;
-  /** How much it matters if the template fails on it, and if it gives a wrong prompt. Each is a warning unless given. */
-  crash?: Severity;
-  loss?: Severity;
 }
 
 /** Variations that would fail for one cause, so that only the first fault is told. */
@@ -136,19 +132,15 @@ function ofCalls(subject: Subject): Series[] {
   if (!callForm) return [];
   const [question, call] = [ask(prober), sampleCall(prober)];
   const around = (message: Message): Message[] => [question, message, ...(resultForms ? [sampleResult(prober)] : [])];
-  const { content: _, ...bare } = call;
-  const vary = varying(subject, around(call), VALUES[0], "arguments");
-  const asText = callMessage({ ...callForm, asText: true });
+  const vary = varying(subject, around(call), VALUES[0], "content");
   const spoken = answer(prober, PREAMBLE);
   const thought = { [reasoningField ?? ""]: THOUGHT };
   const reasoned: Variation = {
-    what: "The reasoning of a call that the model is still working on",
+    what: "The reasoning beside a call",
     usual: requestFor(subject, [question, { ...answer(prober), ...thought }], THINKING),
-    varied: requestFor(subject, around({ ...call, ...thought }), THINKING),
+    varied: requestFor(subject, [question, { ...call, ...thought }], THINKING),
     word: THOUGHT,
     key: "",
-    // A few models were trained without it.
-    loss: "note",
   };
   // No tools are on offer, since their list holds these words too.
   const ofArguments = (what: string, values: Fields, word: string): Variation => {
@@ -158,14 +150,12 @@ function ofCalls(subject: Subject): Series[] {
   const offered = subject.request([question], { add_generation_prompt: true }, prober);
   return [
     [
-      // transformers documents a dict, and servers parse the text before they render.
-      vary("What a call gives as arguments in JSON text", around(asText), { crash: "note" }),
       ofArguments("A call with no arguments", {}, NAMES[0]),
       ofArguments("An argument that is false", { [KEYS[0]]: false }, KEYS[0]),
     ],
     [
-      vary("A call with no content", around(bare), { key: "content" }),
-      vary("A call beside text", around({ ...call, ...spoken }), { key: "content" }),
+      vary("A call with content: null", around({ ...call, content: null })),
+      vary("A call beside text", around({ ...call, ...spoken })),
       varying(
         subject,
         [question, spoken],

@@ -59,7 +59,7 @@ function flawIn(
 }
 
 function faultIn(subject: Subject, variation: Variation): Diagnostic | undefined {
-  const { what, varied, word, isOptional, crash = "warning", loss = "warning" } = variation;
+  const { what, varied, word, isOptional } = variation;
   const usual = subject.prompt(variation.usual);
   if (!usual.includes(word) || showsList(usual, word)) return undefined;
   const outcome = subject.outcome(varied);
@@ -69,7 +69,7 @@ function faultIn(subject: Subject, variation: Variation): Diagnostic | undefined
     const failsAlike = (one: Request): boolean => Object(subject.outcome(one)).report === outcome.report;
     return {
       at: offsetOf(outcome, subject.outline.source),
-      severity: crash,
+      severity: "warning",
       rule: variation.isEmpty ? "empty-field" : "crashes",
       message: `${what} makes the template fail: ${reasonIn(outcome)}`,
       request: subject.smallest(varied, failsAlike),
@@ -83,7 +83,7 @@ function faultIn(subject: Subject, variation: Variation): Diagnostic | undefined
     return !!prompt && other.includes(word) && flawIn(prompt, other, variation)?.[0] === rule;
   };
   const request = subject.smallest(varied, shows);
-  return { at: placeOfFault(subject, variation), severity: loss, rule, message: `${what} ${how}`, request };
+  return { at: placeOfFault(subject, variation), severity: "warning", rule, message: `${what} ${how}`, request };
 }
 
 /** In a format that is Python, None is right. One that spells `true` as JSON does should spell `null` so too. */
@@ -114,9 +114,9 @@ export function variationDiagnostics(subject: Subject, known: Diagnostic[]): Dia
     for (const variation of series) {
       const fault = faultIn(subject, variation);
       if (!fault) continue;
-      const failsThere = ({ at, rule, severity }: Diagnostic): boolean =>
-        at === fault.at && (rule === "crashes" || severity === "error");
-      if (![...known, ...faults].some(failsThere)) faults.push(fault);
+      const isTold = ({ at, rule, severity, message }: Diagnostic): boolean =>
+        message.startsWith(variation.what) || (at === fault.at && (rule === "crashes" || severity === "error"));
+      if (![...known, ...faults].some(isTold)) faults.push(fault);
       break;
     }
   }

@@ -54,7 +54,6 @@ test("a sound template has none of these faults", () => {
 });
 
 const SYSTEM = "m.role in ['system', 'developer']";
-const ARGUMENTS = "c.function.arguments is mapping";
 const VALUE = "(value if value is string else value | tojson)";
 const RESULT = String.raw`tool\n' + text(m.content) + '<|end|>'`;
 
@@ -67,16 +66,23 @@ for (const [from, to, expected] of [
   ["system\\n' + text(m.content)", "system\\n' + m.content | trim", /^warning drops-content 9: .* Python list/],
   ["tool\\n' + text(m.content)", "tool\\n' + m.content", /^warning crashes 13: A tool's result given as a list/],
   ["if m.content %}", "if m.content and not m.tool_calls %}", /^warning drops-content 17: The text beside a call/],
+  [
+    "if m.content %}",
+    "if (m.content if loop.last else m.content[:]) %}",
+    /^warning crashes 17: A call with content: null/,
+  ],
   ["if m.tool_calls %}", "if m.tool_calls and not m.content %}", /^warning drops-content 18: A call beside text/],
-  ["{%- else %}{{ c.function.arguments }}", "", /^warning drops-content 22: .* JSON text/],
-  [ARGUMENTS, "c.function.arguments is defined", /^note crashes 23: .* JSON text/],
   ["arguments | items %}", "arguments | items if value %}", /^warning drops-content 2[34]: An argument that is false/],
   [
     "in m.tool_calls %}",
     "in m.tool_calls if c.function.arguments %}",
     /^warning drops-content 2[01]: A call with no arg/,
   ],
-  ["if m.reasoning_content %}", "if m.reasoning_content and loop.last %}", /^note drops-content 16: The reasoning/],
+  [
+    "if m.reasoning_content %}",
+    "if m.reasoning_content and not m.tool_calls %}",
+    /^warning drops-content 16: The reasoning/,
+  ],
   ["if tools %}", "if tools and messages[-1].role != 'tool' %}", /^warning drops-content 4: The list of tools/],
   ["if tools %}", "if tools is not none %}", /^warning empty-field 4: A request with tools: \[\]/],
   ["if m.tool_calls %}", "if 'tool_calls' in m %}", /^warning empty-field 18: .* tool_calls: \[\] is printed as if/],
