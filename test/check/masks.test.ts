@@ -14,7 +14,7 @@ const PLAN = String.raw`{%- for m in messages %}
     1{{- '<|turn|>assistant\n' }}
     2{{- m.content or '' }}3
     {%- for c in m.tool_calls or [] %}
-      {{- '<call>' + c.function | tojson + '</call>' }}
+      {{- '<call>{"name": "' + c.function.name + '", "arguments": ' + (c.function.arguments if c.function.arguments is string else c.function.arguments | tojson) + '}</call>' }}
     {%- endfor %}
     4{{- '<|end|>' }}5{{ '\n' }}6
   {%- elif m.role == 'tool' %}
