@@ -234,7 +234,9 @@ for (const [from, to, place, message, proof] of [
     const [{ request }] = findings;
     assert.match(findings[0].message, message);
     assert.match(outcomeOf(source, request), proof);
-    assert.is.not(outcomeOf(SOUND, request), outcomeOf(source, request));
+    // A rewrite shows in the prompt as it was before the last message.
+    const shown = place.includes("rewrites") ? { ...request, messages: request.messages.slice(0, -1) } : request;
+    assert.is.not(outcomeOf(SOUND, shown), outcomeOf(source, shown));
   });
 }
 
