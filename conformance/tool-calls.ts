@@ -1,16 +1,10 @@
 // Whether a template's tool calls survive both ways: OpenAI's history in through `adapt`, and calls out through
 // `parseReply`. The requests and the checks share nothing with the probes.
+
 import { isDeepStrictEqual } from "node:util";
-import {
-  type AdaptOptions,
-  adapt,
-  type Message,
-  parseReply,
-  type Request,
-  type Template,
-  TemplateError,
-} from "../chat/index.ts";
+import { type AdaptOptions, adapt, type Message, parseReply, type Request, type Template } from "../chat/index.ts";
 import { sharedStart } from "../chat/probe/markers.ts";
+import { attempt } from "../runtime/attempt.ts";
 import { streamFault } from "./streaming.ts";
 
 export interface ToolOutcome {
@@ -54,15 +48,6 @@ const BOOKING: Call = {
 };
 const TIDE: Call = { name: "get_tide", arguments: { harbour: "Lampaul" } };
 
-function orReason<T>(work: () => T): T | Error {
-  try {
-    return work();
-  } catch (error) {
-    if (error instanceof TemplateError) return error;
-    throw error;
-  }
-}
-
 function calling(calls: Call[], idOf: (call: Call) => string, encode: (values: object) => unknown): Message {
   const toolCalls = calls.map((call) => ({
     id: idOf(call),
@@ -77,7 +62,7 @@ const longId = ({ name }: Call): string => `call_Zk3${name.length}Tq8LmN2xW7vB4c
 /** What the model would have had to generate for these calls. */
 function renderCalls(template: Template, calls: Call[]): string | undefined {
   for (const offered of [{ tools: TOOLS }, {}]) {
-    const text = orReason(() => {
+    const text = attempt(() => {
       const request = adapt(template, { messages: [QUESTION, calling(calls, longId, (values) => values)], ...offered });
       const last = request.messages.findLastIndex(({ role }) => role === "user");
       // Calls that `adapt` had to put into several messages are no one reply.
@@ -117,7 +102,7 @@ function historyFault(template: Template, offered: Partial<Request>, options?: A
     { role: "user", content: [{ type: "text", text: "Then book it." }] },
     ...round(BOOKING, "Booked as B77"),
   ];
-  const prompt = orReason(() =>
+  const prompt = attempt(() =>
     template.apply(adapt(template, { messages, ...offered, add_generation_prompt: true }, options)),
   );
   if (prompt instanceof Error) return prompt.message.split("\n")[0];

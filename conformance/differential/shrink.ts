@@ -1,3 +1,4 @@
+import { isJson } from "../../runtime/json/parse.ts";
 import type { Sample } from "./generate.ts";
 import { bodyOf, descendantsOf, leaf, sourceOf, type Tree } from "./tree.ts";
 
@@ -5,15 +6,6 @@ const PLAIN_VALUES = ["1", '""', "[]", '"a"', "1.5"];
 const JSON_PART = /(?:"(?:[^"\\]|\\.)*": )?(?:"(?:[^"\\]|\\.)*"|[-+.\w]+)(?:, )?|, (?:"(?:[^"\\]|\\.)*"|[-+.\w]+)/g;
 const CHARACTER = /\\u.{4}|\\.|[^"]/gu;
 const MOST_TRIALS = 400;
-
-function isJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
-}
 
 /** A value with one item or character less. */
 function* smallerValues(json: string): Generator<string> {

@@ -10,6 +10,7 @@ import { constraintOf } from "../../chat/reply/grammar/reply-grammar.ts";
 import type { ReplyMessage } from "../../chat/reply/message.ts";
 import { formatOf, type Question, questionOf } from "../../chat/reply/reply.ts";
 import type { Request } from "../../runtime/chat/request.ts";
+import { isJson } from "../../runtime/json/parse.ts";
 import { EndpointError } from "../endpoint/endpoint-error.ts";
 import type { Engine, SplitConstraint } from "../engine/job.ts";
 import type { Constraint } from "../sampling/grammar/constraint.ts";
@@ -39,15 +40,6 @@ function dropsFirstSpace(vocabulary: Vocabulary): boolean {
 
 function afterOptionalSpace({ type, format }: StructuralTag): StructuralTag {
   return { type, format: { type: "sequence", elements: [{ type: "grammar", grammar: 'root ::= " "?' }, format] } };
-}
-
-function isJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
 }
 
 function checkObeyed({ content, tool_calls }: ReplyMessage, takesJson: boolean): void {

@@ -181,3 +181,13 @@ export function parseJson(text: string, file = "<json>"): unknown {
   if (typeof text !== "string") throw new TemplateError("request", "parseJson takes a string");
   return parseNatively(text) ?? new JsonReader(text, typeof file === "string" ? file : "<json>").document();
 }
+
+/** By the standard, which has no NaN or Infinity. */
+export function isJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
