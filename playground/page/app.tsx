@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useEffect, useLayoutEffect, useReducer, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useReducer, useRef, useState } from "preact/hooks";
 import { ChatView } from "./chat-view.tsx";
 import { CodeView } from "./code-view.tsx";
 import { CompareView } from "./compare-view.tsx";
@@ -49,7 +49,7 @@ function useAddress(store: Store, onError: (error: Error) => void): () => boolea
 }
 
 function useDrop(onDrop: (files: File[], into: "template" | "other") => void): void {
-  useEffect(() => {
+  useLayoutEffect(() => {
     const listening = new AbortController();
     function take(event: DragEvent): void {
       if (!event.dataTransfer?.types.includes("Files")) return;

@@ -101,7 +101,9 @@ export function useWorkbench(store: Store, start: Start, notice: string, onModel
   async function load(source: Source, into: Target): Promise<void> {
     const [label, basis, turn] = [labelOf(source), store.state, {}];
     newestLoad.current[into] = turn;
-    const loaded = await open(source, into !== "other");
+    const isOvertaken = (): boolean => newestLoad.current[into] !== turn;
+    const loaded = await open(source, into !== "other").catch((error: Error) => void (isOvertaken() || fail(error)));
+    if (!loaded) return;
     const { hasTokenizer, hasWeights } = loaded;
     if (hasTokenizer) {
       const tokenizer = held.current;
@@ -109,7 +111,7 @@ export function useWorkbench(store: Store, start: Start, notice: string, onModel
       if (held.current === tokenizer) store.update({ tokenizer: label, tokenizerKey });
     } else if (into === "tokenizer")
       throw new Error(`${label} has no tokenizer. Drop a tokenizer.json or a GGUF file.`);
-    if (newestLoad.current[into] !== turn) return;
+    if (isOvertaken()) return;
     if (hasWeights && into === "template" && basis.model === store.state.model) onModel(source);
 
     // Fetching the tokenizer that a link names must not undo the link's own special tokens.
