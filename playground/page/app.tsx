@@ -19,7 +19,7 @@ import { useLatest, useWorkbench } from "./use-workbench.ts";
 
 const OUTPUTS = { Prompt: PromptView, Tokens: TokensView, JavaScript: CodeView, Reply: ReplyView };
 
-const WELCOME = "Edit below, or drop a template, a config, a tokenizer.json, a GGUF file or a request.";
+const WELCOME = "Edit below, or drop a template or a model's files.";
 
 /** Browsers refuse to change an address hundreds of times in a few seconds. */
 const SAVING_PAUSE_MS = 150;

@@ -86,7 +86,7 @@ export function SpecialTokens({ store, field, tokens, variables }: Props): JSX.E
           pattern="[A-Za-z_]\w*"
           title="A variable's name, such as bos_token"
           aria-label="Name of a special token"
-          placeholder="pad_token"
+          placeholder="new name"
           value={added}
           onInput={({ currentTarget }) => setAdded(currentTarget.value)}
         />
