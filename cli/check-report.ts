@@ -1,8 +1,8 @@
-import type { Support } from "../authoring/check/behaviour.ts";
 import type { Report } from "../authoring/check/check.ts";
 import type { Finding } from "../authoring/check/finding.ts";
 import type { FixResult } from "../authoring/check/fix.ts";
 import { isAboutPortability, withPortabilityFolded, worstFirst } from "../authoring/check/order.ts";
+import type { Support } from "../authoring/check/rules/behaviour.ts";
 import { stringifyJson } from "../runtime/json/dump.ts";
 import { counted } from "./counted.ts";
 

@@ -6,7 +6,7 @@ import type { Definition, Template } from "../../runtime/chat/template.ts";
 import { TemplateError } from "../../runtime/errors.ts";
 import { applyEdits } from "./edits.ts";
 import { outlineOf } from "./outline.ts";
-import { portabilityDiagnostics } from "./portability.ts";
+import { portabilityDiagnostics } from "./rules/portability.ts";
 import { ordinaryRequests, unusualRequests } from "./samples.ts";
 import { isolateTemplate, outcomeOf, withSource } from "./trial.ts";
 

@@ -12,7 +12,7 @@ import { rawText } from "../../runtime/values/text.ts";
 import { applyEdits, insert } from "./edits.ts";
 import { MARK } from "./marks.ts";
 import type { ExpressionInContext, Outline } from "./outline.ts";
-import { isFromBlock } from "./printed-values.ts";
+import { isFromBlock } from "./rules/printed-values.ts";
 import { withSource } from "./trial.ts";
 
 export interface Evaluation extends ExpressionInContext {

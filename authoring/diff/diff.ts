@@ -9,6 +9,7 @@ import type { Request } from "../../runtime/chat/request.ts";
 import type { Definition, Template } from "../../runtime/chat/template.ts";
 import { DEFAULT_LIMITS } from "../../runtime/limits.ts";
 import { dictPairs } from "../../runtime/values/dict.ts";
+import { type Fields, viewOf } from "../../runtime/values/fields.ts";
 import { isDict } from "../../runtime/values/kinds.ts";
 import { reasonIn } from "../check/finding.ts";
 import { shrink } from "../check/shrink.ts";
@@ -53,12 +54,15 @@ function wordsOf(value: unknown, words = new Set<string>()): Set<string> {
 /** What differs, in terms that don't depend on the request's own words. */
 function signsIn(changes: Change[], request: Request): string[] {
   const data = wordsOf(request);
+  // Arguments that are lost are another matter than text that is.
+  const inCalls = wordsOf([viewOf(request).messages].flat().map((message) => viewOf(message).tool_calls));
+  const nameOf = (word: string): string => (inCalls.has(word) ? "call" : data.has(word) ? "data" : word);
   return changes.flatMap(({ in: side, text }) => {
     if (side === "both") return [];
     // A change may fall a little earlier or later among like characters, so each unit is a sign of its own.
     const markers = text.match(/<[^<>\s]{1,64}>/g) ?? [];
     const words = text.replace(/<[^<>\s]{1,64}>/g, " ").match(/[\p{L}\p{N}_]+/gu) ?? [];
-    const named = [...markers, ...words.map((word) => (data.has(word) ? "data" : word))];
+    const named = [...markers, ...words.map(nameOf)];
     return [...new Set(named.length ? named : text)].map((unit) => `${side} ${unit}`);
   });
 }
@@ -88,6 +92,19 @@ function trainedBy(template: Template, request: Request): string | undefined {
   });
 }
 
+/** Whether a reader would take it for a chat: each reply follows a question, and each result a call. */
+function isSound({ messages }: Request): boolean {
+  const follows = (index: number, holds: (message: Fields) => unknown): boolean =>
+    messages.slice(0, index).map(viewOf).some(holds);
+  return (
+    Array.isArray(messages) &&
+    messages.map(viewOf).every(({ role }, index) => {
+      if (role === "assistant") return follows(index, (earlier) => earlier.role === "user");
+      return role !== "tool" || follows(index, (earlier) => earlier.tool_calls);
+    })
+  );
+}
+
 /** The same request, or the same changes amid other text. */
 function isAlike(one: Cause, other: Cause): boolean {
   const changed = ({ changes, maskChanges = [], request }: Cause): unknown =>
@@ -114,7 +131,10 @@ class Comparison {
     const isNew = (sign: string): boolean => !this.#bySign.has(sign);
     for (let sign = signs.find(isNew); sign && this.causes.length < MOST_CAUSES; sign = signs.find(isNew)) {
       const wanted = sign;
-      const least = shrink(request, (other) => this.#signsOf(other).includes(wanted));
+      const least = shrink(
+        request,
+        (other) => (isSound(other) || !isSound(request)) && this.#signsOf(other).includes(wanted),
+      );
       const found = this.#causeIn(least);
       const known = this.causes.find((cause) => isAlike(cause, found));
       const cause = known ?? found;

@@ -58,6 +58,8 @@ for (const [condition, shows] of [
   ["messages[-1].role == 'critic'", ({ messages }) => messages.at(-1).role === "critic"],
   ["'/fast' in messages[-1].content | string", ({ messages }) => messages.at(-1).content.includes("/fast")],
   ["messages | length > 10", ({ messages }) => messages.length === 11],
+  ["messages[-1].tool_calls == []", ({ messages }) => messages.at(-1).tool_calls.length === 0],
+  ["tools and '$ref' in tools | tojson", ({ tools }) => JSON.stringify(tools).includes("$ref")],
   ["tools and enable_thinking is false", ({ tools }) => tools.length === 1],
 ]) {
   test(`a difference that shows only if ${condition} is found`, () => {

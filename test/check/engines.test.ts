@@ -3,7 +3,7 @@ import { Template } from "@huggingface/jinja";
 import { Environment } from "minijinja-js";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { IN_HUGGING_FACE, IN_MINIJINJA } from "../../authoring/check/portability.ts";
+import { IN_HUGGING_FACE, IN_MINIJINJA } from "../../authoring/check/rules/portability.ts";
 import { compile } from "../../chat/index.ts";
 import { METHOD_NAMES } from "../../runtime/values/lookup.ts";
 import { fixed } from "./checked.ts";

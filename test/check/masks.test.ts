@@ -40,7 +40,7 @@ for (const [at, rule, line, words, changed] of [
   ["2345", "mask", 6, "doesn't learn to call tools", "<call>"],
   ["35", "mask", 2, "doesn't learn to write it", "H"],
   ["24", "end-token", 8, "doesn't learn to stop", "<|end|>"],
-  ["2578", "mask", 9, "to make up the results of tools", "H"],
+  ["2578", "mask", 9, "to make up the results of tools", /Hi|Result/],
   ["2590", "mask", 1, "to write what it is given", "H"],
 ]) {
   test(`tags at ${at} are found by check and by diff`, () => {
@@ -62,7 +62,7 @@ for (const [at, rule, line, words, changed] of [
 test("diff shows a mask's change once, also beside a change of the prompt", () => {
   const difference = diff(definitionOf("a", GOOD), definitionOf("b", tagged("15")));
   assert.equal(describeDifference(difference, ["a", "b"]).split("\n").slice(4), [
-    String.raw`   Both: <|turn|>assistant\nHello<|end|>\n`,
+    String.raw`   Both: <|turn|>user\nHi<|end|>\n<|turn|>assistant\nHello<|end|>\n`,
     "   A trains: Hello<|end|>",
     String.raw`   B trains: {+<|turn|>assistant\n+}Hello<|end|>`,
     "",

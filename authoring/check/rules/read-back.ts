@@ -1,12 +1,12 @@
 // A call that can't be parsed from the text that the template makes of it can't be parsed from a model's reply either.
 
-import { renderTurn, sampleCall } from "../../chat/probe/calls.ts";
-import { capabilitiesOf } from "../../chat/probe/capabilities.ts";
-import { ask } from "../../chat/probe/content.ts";
-import { KEYS, NAMES, VALUES } from "../../chat/probe/words.ts";
-import { formatOf } from "../../chat/reply/reply.ts";
-import type { Diagnostic } from "./finding.ts";
-import { inPlainWords, type Subject } from "./subject.ts";
+import { renderTurn, sampleCall } from "../../../chat/probe/calls.ts";
+import { capabilitiesOf } from "../../../chat/probe/capabilities.ts";
+import { ask } from "../../../chat/probe/content.ts";
+import { KEYS, NAMES, VALUES } from "../../../chat/probe/words.ts";
+import { formatOf } from "../../../chat/reply/reply.ts";
+import type { Diagnostic } from "../finding.ts";
+import { inPlainWords, type Subject } from "../subject.ts";
 
 function startsWithJson(text: string): boolean {
   return [...text.matchAll(/\}/g)].slice(0, 20).some(({ index }) => {

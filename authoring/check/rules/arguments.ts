@@ -1,13 +1,13 @@
 // A call's arguments that reach the prompt as JSON inside a JSON string.
 
-import { callMessage } from "../../chat/probe/calls.ts";
-import { capabilitiesOf } from "../../chat/probe/capabilities.ts";
-import { ask } from "../../chat/probe/content.ts";
-import { KEYS } from "../../chat/probe/words.ts";
-import type { Request } from "../../runtime/chat/request.ts";
-import type { Diagnostic } from "./finding.ts";
-import type { Subject } from "./subject.ts";
-import { lastNameIn } from "./words.ts";
+import { callMessage } from "../../../chat/probe/calls.ts";
+import { capabilitiesOf } from "../../../chat/probe/capabilities.ts";
+import { ask } from "../../../chat/probe/content.ts";
+import { KEYS } from "../../../chat/probe/words.ts";
+import type { Request } from "../../../runtime/chat/request.ts";
+import type { Diagnostic } from "../finding.ts";
+import type { Subject } from "../subject.ts";
+import { lastNameIn } from "../words.ts";
 
 /** Each further encoding doubles the backslashes before the key's closing quote, and adds one. */
 function timesEncoded(text: string): number {

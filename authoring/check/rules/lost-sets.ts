@@ -1,8 +1,8 @@
 // A `set` in a loop lasts for that turn only. Reading it in a later turn, or after the loop, gives the older value.
-import { bodiesOf, type Statement, type StatementOf } from "../../compiler/syntax/ast.ts";
-import { reachOf } from "./coverage.ts";
-import type { Diagnostic } from "./finding.ts";
-import type { Subject } from "./subject.ts";
+import { bodiesOf, type Statement, type StatementOf } from "../../../compiler/syntax/ast.ts";
+import { reachOf } from "../coverage.ts";
+import type { Diagnostic } from "../finding.ts";
+import type { Subject } from "../subject.ts";
 
 const MOST_REPORTED = 8;
 

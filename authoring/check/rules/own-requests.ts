@@ -1,14 +1,14 @@
 // An author's own chats, put through the template.
-import { adaptChat } from "../../chat/adapt/adapt.ts";
-import { readChat } from "../../chat/model/read.ts";
-import { attempt } from "../../runtime/attempt.ts";
-import type { Request } from "../../runtime/chat/request.ts";
-import type { Definition, Template } from "../../runtime/chat/template.ts";
-import { TemplateError } from "../../runtime/errors.ts";
-import { Coverage } from "./coverage.ts";
-import { type Diagnostic, offsetOf, reasonIn } from "./finding.ts";
-import type { Outline } from "./outline.ts";
-import { shrink } from "./shrink.ts";
+import { adaptChat } from "../../../chat/adapt/adapt.ts";
+import { readChat } from "../../../chat/model/read.ts";
+import { attempt } from "../../../runtime/attempt.ts";
+import type { Request } from "../../../runtime/chat/request.ts";
+import type { Definition, Template } from "../../../runtime/chat/template.ts";
+import { TemplateError } from "../../../runtime/errors.ts";
+import { Coverage } from "../coverage.ts";
+import { type Diagnostic, offsetOf, reasonIn } from "../finding.ts";
+import type { Outline } from "../outline.ts";
+import { shrink } from "../shrink.ts";
 
 const MOST_CAUSES = 20;
 

@@ -1,18 +1,18 @@
 // Slips of the keyboard. Jinja takes a misspelt name for one that is undefined, and goes on.
-import { markersIn } from "../../chat/probe/markers.ts";
-import { distance } from "../../compiler/suggest.ts";
-import { bodiesOf, type Statement, type Target } from "../../compiler/syntax/ast.ts";
-import { attempt } from "../../runtime/attempt.ts";
-import type { Request } from "../../runtime/chat/request.ts";
-import { TemplateError } from "../../runtime/errors.ts";
-import { GLOBALS } from "../../runtime/globals.ts";
-import { applyEdits } from "./edits.ts";
-import type { Diagnostic } from "./finding.ts";
+import { markersIn } from "../../../chat/probe/markers.ts";
+import { distance } from "../../../compiler/suggest.ts";
+import { bodiesOf, type Statement, type Target } from "../../../compiler/syntax/ast.ts";
+import { attempt } from "../../../runtime/attempt.ts";
+import type { Request } from "../../../runtime/chat/request.ts";
+import { TemplateError } from "../../../runtime/errors.ts";
+import { GLOBALS } from "../../../runtime/globals.ts";
+import { applyEdits } from "../edits.ts";
+import type { Diagnostic } from "../finding.ts";
+import type { Outline } from "../outline.ts";
+import type { Subject } from "../subject.ts";
+import { outcomeOf, withSource } from "../trial.ts";
+import { literalsIn, type Word } from "../words.ts";
 import { KNOWN_WORDS, LOOP_KEYS, MARKER_WORDS, NEIGHBOURS } from "./known-words.ts";
-import type { Outline } from "./outline.ts";
-import type { Subject } from "./subject.ts";
-import { outcomeOf, withSource } from "./trial.ts";
-import { literalsIn, type Word } from "./words.ts";
 
 interface Slip {
   at: number;

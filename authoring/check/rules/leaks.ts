@@ -1,13 +1,13 @@
 // Whitespace that lays out the source, yet lands in the prompt.
 
-import { type Expression, literalText } from "../../compiler/syntax/ast.ts";
-import { matchFrom } from "../../compiler/syntax/whitespace.ts";
-import type { Request } from "../../runtime/chat/request.ts";
-import type { Definition } from "../../runtime/chat/template.ts";
-import type { Edit } from "./edits.ts";
-import type { Diagnostic } from "./finding.ts";
-import { MARK, printedMarks } from "./marks.ts";
-import type { Outline, TextInContext } from "./outline.ts";
+import { type Expression, literalText } from "../../../compiler/syntax/ast.ts";
+import { matchFrom } from "../../../compiler/syntax/whitespace.ts";
+import type { Request } from "../../../runtime/chat/request.ts";
+import type { Definition } from "../../../runtime/chat/template.ts";
+import type { Edit } from "../edits.ts";
+import type { Diagnostic } from "../finding.ts";
+import { MARK, printedMarks } from "../marks.ts";
+import type { Outline, TextInContext } from "../outline.ts";
 
 /** A range of a text's printed form. */
 interface Leak {

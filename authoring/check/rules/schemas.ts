@@ -1,14 +1,14 @@
 // Parts of a tool's schema that a template loses or fails on.
 
-import { capabilitiesOf } from "../../chat/probe/capabilities.ts";
-import { ask } from "../../chat/probe/content.ts";
-import type { Carrier } from "../../chat/probe/tools.ts";
-import { attempt } from "../../runtime/attempt.ts";
-import type { Request } from "../../runtime/chat/request.ts";
-import { TemplateError } from "../../runtime/errors.ts";
-import { type Fields, viewOf } from "../../runtime/values/fields.ts";
-import { type Diagnostic, offsetOf, reasonIn } from "./finding.ts";
-import type { Subject } from "./subject.ts";
+import { capabilitiesOf } from "../../../chat/probe/capabilities.ts";
+import { ask } from "../../../chat/probe/content.ts";
+import type { Carrier } from "../../../chat/probe/tools.ts";
+import { attempt } from "../../../runtime/attempt.ts";
+import type { Request } from "../../../runtime/chat/request.ts";
+import { TemplateError } from "../../../runtime/errors.ts";
+import { type Fields, viewOf } from "../../../runtime/values/fields.ts";
+import { type Diagnostic, offsetOf, reasonIn } from "../finding.ts";
+import type { Subject } from "../subject.ts";
 
 const [NAME, PURPOSE, PARAMETER, MEANING] = ["get_tide", "Looks up a tide", "harbour", "Where to look"];
 
@@ -157,6 +157,12 @@ const SPARSE: [what: string, tool: Fields][] = [
   ["a parameter that has no type", toolTaking({})],
   ["an array that has no items", toolTaking({ type: "array" })],
   ["an object that has no properties", toolTaking({ type: "object" })],
+];
+
+/** Each tool that these rules try. */
+export const schemaSamples = (): Fields[] => [
+  ...FAMILIES.flat().map(({ tool }) => tool(FIRST)),
+  ...SPARSE.map(([, tool]) => tool),
 ];
 
 const inWords = (names: string[]): string => new Intl.ListFormat("en-GB").format(names);

@@ -1,12 +1,12 @@
 // Turns that lack the header which the same role has in an ordinary chat.
 
-import { capabilitiesOf } from "../../chat/probe/capabilities.ts";
-import { markersIn, sharedStart, splitAtMarkers } from "../../chat/probe/markers.ts";
-import { bodiesOf, type Expression, type Statement } from "../../compiler/syntax/ast.ts";
-import type { Request } from "../../runtime/chat/request.ts";
-import { requestOf, type Turn, type Turns, textBetween } from "./chats.ts";
-import type { Diagnostic } from "./finding.ts";
-import type { Subject } from "./subject.ts";
+import { capabilitiesOf } from "../../../chat/probe/capabilities.ts";
+import { markersIn, sharedStart, splitAtMarkers } from "../../../chat/probe/markers.ts";
+import { bodiesOf, type Expression, type Statement } from "../../../compiler/syntax/ast.ts";
+import type { Request } from "../../../runtime/chat/request.ts";
+import { requestOf, type Turn, type Turns, textBetween } from "../chats.ts";
+import type { Diagnostic } from "../finding.ts";
+import type { Subject } from "../subject.ts";
 
 /** The marker or word by which a role's header is known, and a chat whose last turn has it. */
 interface Header {

@@ -1,14 +1,14 @@
 // Where the mask of {% generation %} tags differs from the one that is derived from the template's own prompts.
-import { probing } from "../../chat/probe/budget.ts";
-import { markersIn } from "../../chat/probe/markers.ts";
-import type { Prober } from "../../chat/probe/prober.ts";
-import { assistantRanges } from "../../chat/trace/assistant.ts";
-import { type Range, type Rendering, tracerOf } from "../../chat/trace/tracer.ts";
-import { hasGenerationTag } from "../../compiler/syntax/ast.ts";
-import { unlessRefused } from "../../runtime/attempt.ts";
-import type { Request } from "../../runtime/chat/request.ts";
-import type { Diagnostic } from "./finding.ts";
-import type { Subject } from "./subject.ts";
+import { probing } from "../../../chat/probe/budget.ts";
+import { markersIn } from "../../../chat/probe/markers.ts";
+import type { Prober } from "../../../chat/probe/prober.ts";
+import { assistantRanges } from "../../../chat/trace/assistant.ts";
+import { type Range, type Rendering, tracerOf } from "../../../chat/trace/tracer.ts";
+import { hasGenerationTag } from "../../../compiler/syntax/ast.ts";
+import { unlessRefused } from "../../../runtime/attempt.ts";
+import type { Request } from "../../../runtime/chat/request.ts";
+import type { Diagnostic } from "../finding.ts";
+import type { Subject } from "../subject.ts";
 
 /** A run of a prompt on which the tags are wrong, without the whitespace at its ends. */
 interface Slip {

@@ -1,13 +1,13 @@
 // Values that reach the prompt in Python's spelling, which no other engine has.
 
-import type { Expression } from "../../compiler/syntax/ast.ts";
-import type { Request } from "../../runtime/chat/request.ts";
-import type { Definition } from "../../runtime/chat/template.ts";
-import { isDict } from "../../runtime/values/kinds.ts";
-import { insert } from "./edits.ts";
-import { type Diagnostic, excerpt } from "./finding.ts";
-import { MARK, printedMarks } from "./marks.ts";
-import type { Outline } from "./outline.ts";
+import type { Expression } from "../../../compiler/syntax/ast.ts";
+import type { Request } from "../../../runtime/chat/request.ts";
+import type { Definition } from "../../../runtime/chat/template.ts";
+import { isDict } from "../../../runtime/values/kinds.ts";
+import { insert } from "../edits.ts";
+import { type Diagnostic, excerpt } from "../finding.ts";
+import { MARK, printedMarks } from "../marks.ts";
+import type { Outline } from "../outline.ts";
 
 const ADVICE: Record<string, string> = {
   dict: "a dict as Python does, {'a': 1}, and other engines don't. Portable: | tojson",

@@ -1,14 +1,14 @@
 // Answers that lose text because they hold a marker at which the template splits them.
 
-import { capabilitiesOf } from "../../chat/probe/capabilities.ts";
-import { ask } from "../../chat/probe/content.ts";
-import { markersIn } from "../../chat/probe/markers.ts";
-import { answer } from "../../chat/probe/messages.ts";
-import { FOLLOW_UP, THOUGHT } from "../../chat/probe/words.ts";
-import { isMethodCall, literalText } from "../../compiler/syntax/ast.ts";
-import type { Message, Request } from "../../runtime/chat/request.ts";
-import type { Diagnostic } from "./finding.ts";
-import { AFTER_MARKER, BEFORE_MARKER, type Subject } from "./subject.ts";
+import { capabilitiesOf } from "../../../chat/probe/capabilities.ts";
+import { ask } from "../../../chat/probe/content.ts";
+import { markersIn } from "../../../chat/probe/markers.ts";
+import { answer } from "../../../chat/probe/messages.ts";
+import { FOLLOW_UP, THOUGHT } from "../../../chat/probe/words.ts";
+import { isMethodCall, literalText } from "../../../compiler/syntax/ast.ts";
+import type { Message, Request } from "../../../runtime/chat/request.ts";
+import type { Diagnostic } from "../finding.ts";
+import { AFTER_MARKER, BEFORE_MARKER, type Subject } from "../subject.ts";
 
 const CUTTING_METHOD = /^r?(split|partition|find|index)$/;
 const MOST_MARKERS = 40;

@@ -1,11 +1,11 @@
 // Text that is spelt like the tokenizer's control tokens, and isn't one.
-import { markersIn } from "../../chat/probe/markers.ts";
-import type { PromptTokenizer } from "../../inference/tokenizer/chat-tokenizer.ts";
-import type { Request } from "../../runtime/chat/request.ts";
-import type { Diagnostic } from "./finding.ts";
+import { markersIn } from "../../../chat/probe/markers.ts";
+import type { PromptTokenizer } from "../../../inference/tokenizer/chat-tokenizer.ts";
+import type { Request } from "../../../runtime/chat/request.ts";
+import type { Diagnostic } from "../finding.ts";
+import type { Subject } from "../subject.ts";
+import { literalsIn } from "../words.ts";
 import { Dictionary } from "./near-misses.ts";
-import type { Subject } from "./subject.ts";
-import { literalsIn } from "./words.ts";
 
 const MOST_REPORTED = 20;
 

@@ -1,11 +1,11 @@
 // A template that handles a request should handle it with one thing changed: a part that stands elsewhere, or has another
 // shape that clients send. Each variation is such a pair of requests, so a part that the template never takes is no fault.
 
-import { sampleCall, sampleResult } from "../../chat/probe/calls.ts";
-import { capabilitiesOf } from "../../chat/probe/capabilities.ts";
-import { ask, isPrinted, textPart } from "../../chat/probe/content.ts";
-import { answer, instruct } from "../../chat/probe/messages.ts";
-import { THINKING } from "../../chat/probe/reasoning.ts";
+import { sampleCall, sampleResult } from "../../../chat/probe/calls.ts";
+import { capabilitiesOf } from "../../../chat/probe/capabilities.ts";
+import { ask, isPrinted, textPart } from "../../../chat/probe/content.ts";
+import { answer, instruct } from "../../../chat/probe/messages.ts";
+import { THINKING } from "../../../chat/probe/reasoning.ts";
 import {
   ANSWER,
   FOLLOW_UP,
@@ -17,10 +17,10 @@ import {
   SAMPLE,
   THOUGHT,
   VALUES,
-} from "../../chat/probe/words.ts";
-import type { Message, Request } from "../../runtime/chat/request.ts";
-import type { Fields } from "../../runtime/values/fields.ts";
-import type { Subject } from "./subject.ts";
+} from "../../../chat/probe/words.ts";
+import type { Message, Request } from "../../../runtime/chat/request.ts";
+import type { Fields } from "../../../runtime/values/fields.ts";
+import type { Subject } from "../subject.ts";
 
 export interface Variation {
   /** What is special about `varied`, as the subject of a sentence. */

@@ -1,16 +1,16 @@
 // Parts of a chat that the template means to handle, and yet drops or fails on.
 
-import { callMessage, RESULT_ROLES, sampleCall, sampleResult } from "../../chat/probe/calls.ts";
-import { capabilitiesOf } from "../../chat/probe/capabilities.ts";
-import { ask, textPart } from "../../chat/probe/content.ts";
-import { answer, instruct } from "../../chat/probe/messages.ts";
-import { sampleTools } from "../../chat/probe/tools.ts";
-import { ANSWER, FOLLOW_UP, IDS, KEYS, NAMES, QUESTION, RESULT, SAMPLE, VALUES } from "../../chat/probe/words.ts";
-import type { Message, Request } from "../../runtime/chat/request.ts";
-import { TemplateError } from "../../runtime/errors.ts";
-import { type Diagnostic, offsetOf, reasonIn } from "./finding.ts";
-import { shrink } from "./shrink.ts";
-import { inPlainWords, type Subject } from "./subject.ts";
+import { callMessage, RESULT_ROLES, sampleCall, sampleResult } from "../../../chat/probe/calls.ts";
+import { capabilitiesOf } from "../../../chat/probe/capabilities.ts";
+import { ask, textPart } from "../../../chat/probe/content.ts";
+import { answer, instruct } from "../../../chat/probe/messages.ts";
+import { sampleTools } from "../../../chat/probe/tools.ts";
+import { ANSWER, FOLLOW_UP, IDS, KEYS, NAMES, QUESTION, RESULT, SAMPLE, VALUES } from "../../../chat/probe/words.ts";
+import type { Message, Request } from "../../../runtime/chat/request.ts";
+import { TemplateError } from "../../../runtime/errors.ts";
+import { type Diagnostic, offsetOf, reasonIn } from "../finding.ts";
+import { shrink } from "../shrink.ts";
+import { inPlainWords, type Subject } from "../subject.ts";
 
 interface Part {
   what: string;
@@ -189,7 +189,7 @@ function argumentsFault(subject: Subject): Diagnostic | undefined {
   });
   // A filter that only some engines have for reading the text is reported by its own rule.
   if (fault?.message.includes("No filter is named")) return undefined;
-  return fault && !form.asText ? { ...fault, severity: "note" } : fault;
+  return fault?.rule === "crashes" && !form.asText ? { ...fault, severity: "note" } : fault;
 }
 
 /** OpenAI's clients send `content: null` beside a call. */

@@ -1,23 +1,23 @@
 // What probes reveal of a template as a whole.
 
-import { capabilitiesOf } from "../../chat/probe/capabilities.ts";
-import { ask, isPrinted } from "../../chat/probe/content.ts";
-import { sharedStart } from "../../chat/probe/markers.ts";
-import { answer, instruct, printsDocuments } from "../../chat/probe/messages.ts";
-import { type Prober, proberOf } from "../../chat/probe/prober.ts";
-import { printsPart } from "../../chat/probe/roles.ts";
-import { ANSWER, FOLLOW_UP, QUESTION } from "../../chat/probe/words.ts";
-import { formatOf } from "../../chat/reply/reply.ts";
+import { capabilitiesOf } from "../../../chat/probe/capabilities.ts";
+import { ask, isPrinted } from "../../../chat/probe/content.ts";
+import { sharedStart } from "../../../chat/probe/markers.ts";
+import { answer, instruct, printsDocuments } from "../../../chat/probe/messages.ts";
+import { type Prober, proberOf } from "../../../chat/probe/prober.ts";
+import { printsPart } from "../../../chat/probe/roles.ts";
+import { ANSWER, FOLLOW_UP, QUESTION } from "../../../chat/probe/words.ts";
+import { formatOf } from "../../../chat/reply/reply.ts";
+import { turnsFor } from "../chats.ts";
+import type { Diagnostic } from "../finding.ts";
+import type { Outline } from "../outline.ts";
+import { IMAGE, IMAGE_URL } from "../samples.ts";
+import type { Subject } from "../subject.ts";
 import { doubleEncodingDiagnostics } from "./arguments.ts";
-import { turnsFor } from "./chats.ts";
 import { cutDiagnostics } from "./cuts.ts";
-import type { Diagnostic } from "./finding.ts";
 import { headerDiagnostics } from "./headers.ts";
 import { emptyReasoningDiagnostics, rewriteDiagnostics } from "./history.ts";
-import type { Outline } from "./outline.ts";
-import { IMAGE, IMAGE_URL } from "./samples.ts";
 import { schemaDiagnostics } from "./schemas.ts";
-import type { Subject } from "./subject.ts";
 
 export type Support = Record<"system" | "tools" | "toolCalls" | "documents" | "images" | "reasoning", boolean>;
 

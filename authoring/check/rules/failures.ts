@@ -1,13 +1,13 @@
 // What fails whenever it is reached, which Jinja itself says only then.
 
-import { unknownReason } from "../../compiler/lower/filters.ts";
-import { METHODS } from "../../compiler/lower/lookups.ts";
-import { suggestion } from "../../compiler/suggest.ts";
-import { type Expression, type ExpressionOf, literalText } from "../../compiler/syntax/ast.ts";
-import { GLOBALS } from "../../runtime/globals.ts";
-import { DICT_MUTATORS, LIST_MUTATORS } from "../../runtime/values/lookup.ts";
-import type { Diagnostic } from "./finding.ts";
-import type { Outline } from "./outline.ts";
+import { unknownReason } from "../../../compiler/lower/filters.ts";
+import { METHODS } from "../../../compiler/lower/lookups.ts";
+import { suggestion } from "../../../compiler/suggest.ts";
+import { type Expression, type ExpressionOf, literalText } from "../../../compiler/syntax/ast.ts";
+import { GLOBALS } from "../../../runtime/globals.ts";
+import { DICT_MUTATORS, LIST_MUTATORS } from "../../../runtime/values/lookup.ts";
+import type { Diagnostic } from "../finding.ts";
+import type { Outline } from "../outline.ts";
 
 const HELPER_METHODS = ["cycle", "changed", "next", "reset"];
 /** Where a filter takes the name of a test or of another filter. */

@@ -1,11 +1,11 @@
 // Methods to filters. A filter takes values that its method refuses, so each rewrite either knows the value's type or
 // keeps the refusal: no rewrite rests on which branches a sample request happens to reach.
 
-import { argumentValues, type Expression, literalText, type MethodCall } from "../../compiler/syntax/ast.ts";
-import { METHOD_NAMES } from "../../runtime/values/lookup.ts";
-import { type Certainty, certaintyOf } from "./certainty.ts";
-import { type Edit, insert } from "./edits.ts";
-import type { ExpressionInContext, Outline } from "./outline.ts";
+import { argumentValues, type Expression, literalText, type MethodCall } from "../../../compiler/syntax/ast.ts";
+import { METHOD_NAMES } from "../../../runtime/values/lookup.ts";
+import { type Certainty, certaintyOf } from "../certainty.ts";
+import { type Edit, insert } from "../edits.ts";
+import type { ExpressionInContext, Outline } from "../outline.ts";
 
 const TEXT_FILTERS = new Map(
   Object.entries({ strip: "trim", upper: "upper", lower: "lower", capitalize: "capitalize" }),

@@ -1,17 +1,17 @@
 // Tries each variation of a request that the template handles, and finds the condition that treats it otherwise.
 
-import { sampleCall } from "../../chat/probe/calls.ts";
-import { ask } from "../../chat/probe/content.ts";
-import { KEYS } from "../../chat/probe/words.ts";
-import type { Request } from "../../runtime/chat/request.ts";
-import { TemplateError } from "../../runtime/errors.ts";
-import { truthy } from "../../runtime/values/compare.ts";
-import { str } from "../../runtime/values/print.ts";
-import { rawText } from "../../runtime/values/text.ts";
-import { type Diagnostic, offsetOf, reasonIn } from "./finding.ts";
-import type { Subject } from "./subject.ts";
+import { sampleCall } from "../../../chat/probe/calls.ts";
+import { ask } from "../../../chat/probe/content.ts";
+import { KEYS } from "../../../chat/probe/words.ts";
+import type { Request } from "../../../runtime/chat/request.ts";
+import { TemplateError } from "../../../runtime/errors.ts";
+import { truthy } from "../../../runtime/values/compare.ts";
+import { str } from "../../../runtime/values/print.ts";
+import { rawText } from "../../../runtime/values/text.ts";
+import { type Diagnostic, offsetOf, reasonIn } from "../finding.ts";
+import type { Subject } from "../subject.ts";
+import type { Evaluation } from "../watch.ts";
 import { type Variation, variationsFor } from "./variations.ts";
-import type { Evaluation } from "./watch.ts";
 
 const withoutSpace = (text: string): string => text.replace(/\s/g, "");
 const showsList = (prompt: string, word: string): boolean => prompt.includes(`'text': '${word}`);

@@ -1,9 +1,9 @@
 // Python's spellings that other engines lack. test/check/engines.test.ts runs those engines to hold these tables true.
 
-import { METHODS } from "../../compiler/lower/lookups.ts";
-import { argumentValues, type ExpressionOf, isMethodCall, type MethodCall } from "../../compiler/syntax/ast.ts";
-import type { Diagnostic } from "./finding.ts";
-import type { ExpressionInContext, Outline } from "./outline.ts";
+import { METHODS } from "../../../compiler/lower/lookups.ts";
+import { argumentValues, type ExpressionOf, isMethodCall, type MethodCall } from "../../../compiler/syntax/ast.ts";
+import type { Diagnostic } from "../finding.ts";
+import type { ExpressionInContext, Outline } from "../outline.ts";
 import { rewriteMethod } from "./rewrites.ts";
 
 const COMMON =

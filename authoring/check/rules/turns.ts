@@ -1,13 +1,13 @@
 // How an assistant's turn starts and ends.
 
-import { ask } from "../../chat/probe/content.ts";
-import { leadingMarker, markersIn, sharedStart } from "../../chat/probe/markers.ts";
-import { answer } from "../../chat/probe/messages.ts";
-import { ANSWER, FOLLOW_UP, QUESTION, THOUGHT } from "../../chat/probe/words.ts";
-import type { PromptTokenizer } from "../../inference/tokenizer/chat-tokenizer.ts";
-import type { Message } from "../../runtime/chat/request.ts";
-import type { Diagnostic } from "./finding.ts";
-import { inPlainWords, type Subject } from "./subject.ts";
+import { ask } from "../../../chat/probe/content.ts";
+import { leadingMarker, markersIn, sharedStart } from "../../../chat/probe/markers.ts";
+import { answer } from "../../../chat/probe/messages.ts";
+import { ANSWER, FOLLOW_UP, QUESTION, THOUGHT } from "../../../chat/probe/words.ts";
+import type { PromptTokenizer } from "../../../inference/tokenizer/chat-tokenizer.ts";
+import type { Message } from "../../../runtime/chat/request.ts";
+import type { Diagnostic } from "../finding.ts";
+import { inPlainWords, type Subject } from "../subject.ts";
 
 /** Some templates end a prompt with a task of their own. */
 const INSTRUCTION = /(?:\p{L}+,? ){8}/u;

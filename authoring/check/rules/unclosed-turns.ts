@@ -1,14 +1,14 @@
 // In a format where one marker opens every turn and another closes it, a turn that is still open when the next begins.
 
-import { sampleCall, sampleResult } from "../../chat/probe/calls.ts";
-import { capabilitiesOf } from "../../chat/probe/capabilities.ts";
-import { ask } from "../../chat/probe/content.ts";
-import { markersIn } from "../../chat/probe/markers.ts";
-import { answer, instruct } from "../../chat/probe/messages.ts";
-import { ANSWER, FOLLOW_UP, PREAMBLE, QUESTION } from "../../chat/probe/words.ts";
-import type { Request } from "../../runtime/chat/request.ts";
-import type { Diagnostic } from "./finding.ts";
-import type { Subject } from "./subject.ts";
+import { sampleCall, sampleResult } from "../../../chat/probe/calls.ts";
+import { capabilitiesOf } from "../../../chat/probe/capabilities.ts";
+import { ask } from "../../../chat/probe/content.ts";
+import { markersIn } from "../../../chat/probe/markers.ts";
+import { answer, instruct } from "../../../chat/probe/messages.ts";
+import { ANSWER, FOLLOW_UP, PREAMBLE, QUESTION } from "../../../chat/probe/words.ts";
+import type { Request } from "../../../runtime/chat/request.ts";
+import type { Diagnostic } from "../finding.ts";
+import type { Subject } from "../subject.ts";
 
 type Brackets = [opener: string, closer: string];
 

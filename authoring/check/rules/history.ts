@@ -1,15 +1,15 @@
 // What a template does to earlier turns as a chat goes on.
 
-import { capabilitiesOf } from "../../chat/probe/capabilities.ts";
-import { leadingMarker, markersIn, sharedStart } from "../../chat/probe/markers.ts";
-import { answer, instruct } from "../../chat/probe/messages.ts";
-import { THINKING } from "../../chat/probe/reasoning.ts";
-import { ANSWER, SAMPLE, THOUGHT } from "../../chat/probe/words.ts";
-import type { Request } from "../../runtime/chat/request.ts";
-import type { Fields } from "../../runtime/values/fields.ts";
-import { requestOf, type Turn, type Turns, textBetween } from "./chats.ts";
-import type { Diagnostic } from "./finding.ts";
-import type { Subject } from "./subject.ts";
+import { capabilitiesOf } from "../../../chat/probe/capabilities.ts";
+import { leadingMarker, markersIn, sharedStart } from "../../../chat/probe/markers.ts";
+import { answer, instruct } from "../../../chat/probe/messages.ts";
+import { THINKING } from "../../../chat/probe/reasoning.ts";
+import { ANSWER, SAMPLE, THOUGHT } from "../../../chat/probe/words.ts";
+import type { Request } from "../../../runtime/chat/request.ts";
+import type { Fields } from "../../../runtime/values/fields.ts";
+import { requestOf, type Turn, type Turns, textBetween } from "../chats.ts";
+import type { Diagnostic } from "../finding.ts";
+import type { Subject } from "../subject.ts";
 
 const COST = "A longer chat's prompt doesn't start with the shorter one's";
 const MOST_SWITCHES = 8;
