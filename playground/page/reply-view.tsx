@@ -35,6 +35,9 @@ export function ReplyView({
         )}
         <StatusLine {...model.status} />
       </div>
+      {phase === "ready" && prompt?.segments.some(({ token }) => token === "typed") && (
+        <Hint>The model is given the bare prompt, so a control token that is typed in the request acts as one.</Hint>
+      )}
       <div class="pair">
         <label>
           <h3>What the model wrote</h3>

@@ -2,6 +2,7 @@
 import { check } from "../../authoring/check/check.ts";
 import type { Finding } from "../../authoring/check/finding.ts";
 import { reasonIn } from "../../authoring/check/finding.ts";
+import { withPortabilityFolded, worstFirst } from "../../authoring/check/order.ts";
 import { type Change, changesBetween } from "../../authoring/diff/changes.ts";
 import { type ExplainOptions, explain } from "../../authoring/explain.ts";
 import { mapToSource } from "../../authoring/source-map.ts";
@@ -161,7 +162,8 @@ export class Workbench {
       };
     });
     const [report] = check(definition, { tokenizer: result instanceof TemplateError ? undefined : result.tokenizer });
-    const findings = report.findings.slice(0, MOST_SHOWN.findings).map(({ request, ...finding }) => ({
+    const listed = worstFirst(withPortabilityFolded(report.findings, "chatc check --portability lists them"));
+    const findings = listed.slice(0, MOST_SHOWN.findings).map(({ request, ...finding }) => ({
       ...finding,
       request: request && stringifyJson(request, false),
     }));

@@ -89,5 +89,11 @@ browserTest("two calls in one reply leave no marker in the content, and keep a l
   assert.match(parsed, new RegExp(`"content": "",.*"id": 1\\s.*"id": ${LONG}\\s`, "s"));
 });
 
+browserTest("other engines' methods take one line of the findings", async () => {
+  const { page, sees } = await open({ state: { template: `{{ "a".strip() }}{{ "b".title() }}${TURNS}` } });
+  await sees(/\d+ places use Python's methods/);
+  assert.is(await page.getByLabel("Findings").getByText("python-method").count(), 1);
+});
+
 test.after(closeAll);
 test.run();
