@@ -1,5 +1,7 @@
 // What the playground holds: that no text is lost, and that its special tokens, tokenizer and model are the ones shown.
+import { once } from "node:events";
 import { readFileSync, utimesSync } from "node:fs";
+import { get } from "node:http";
 import { basename, dirname, join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
@@ -240,9 +242,13 @@ browserTest("a served model is fetched once, has no path in the link, and a late
   page.on("request", (one) => {
     if (one.method() === "GET" && one.url().endsWith("model.safetensors")) downloads++;
   });
+  await shows("Prompt", "<|turn|>system");
+  await tab("Tokens");
+  await sees(/\d+ tokens by/);
   await tab("Chat");
   await press("Load the model");
   await sees(`${basename(folder)} is ready`);
+  assert.ok(await page.evaluate("crossOriginIsolated"));
   await box("Message").fill(messages[0].content);
   await press("Send");
   const stop = await page
@@ -275,6 +281,18 @@ browserTest("a served model is fetched once, has no path in the link, and a late
   utimesSync(join(folder, "model.safetensors"), 0, 0);
   await press("Load the model");
   await until(() => downloads === 2);
+});
+
+test("the server gives only a model's files, and only to its own name", async () => {
+  served ||= await serve([folder]);
+  const statusOf = async (path, headers = {}) =>
+    (await once(get(served + path, { headers }), "response"))[0].resume().statusCode;
+  const statuses = [
+    statusOf("source/config.json"),
+    statusOf("source/expected.json"),
+    statusOf("start.json", { host: "other.example" }),
+  ];
+  assert.equal(await Promise.all(statuses), [200, 404, 403]);
 });
 
 browserTest("the Model box names the model that was opened", async () => {

@@ -1,7 +1,5 @@
 // `chatc playground`, and its static files, in Chromium.
-import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
-import { get } from "node:http";
 import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
@@ -183,30 +181,6 @@ browserTest("a model from the Hub gives its template and tokenizer, chats, and w
     },
   );
 });
-
-browserTest(
-  "with a source, the page starts from it, and the server gives only a model's files, to its own name",
-  async () => {
-    const folder = variant("smollm2");
-    const url = await serve([folder]);
-    const { page, tab, sees, shows, press } = await open({ url });
-    await shows("Prompt", "<|turn|>system");
-    await tab("Tokens");
-    await sees(/\d+ tokens by/);
-    await tab("Chat");
-    await press("Load the model");
-    await sees(/is ready/);
-    assert.ok(await page.evaluate("crossOriginIsolated"));
-    const statusOf = async (path, headers = {}) =>
-      (await once(get(url + path, { headers }), "response"))[0].resume().statusCode;
-    const statuses = [
-      statusOf("source/config.json"),
-      statusOf("source/expected.json"),
-      statusOf("start.json", { host: "other.example" }),
-    ];
-    assert.equal(await Promise.all(statuses), [200, 404, 403]);
-  },
-);
 
 test.after.each(closePages);
 test.after(closeAll);
