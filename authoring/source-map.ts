@@ -5,7 +5,7 @@ import { stringValue } from "../compiler/syntax/literals.ts";
 import { tokenize } from "../compiler/syntax/parse.ts";
 import { type IToken, OpenParen, Quoted, Text } from "../compiler/syntax/tokens.ts";
 import type { Request } from "../runtime/chat/request.ts";
-import type { Definition, RenderOptions } from "../runtime/chat/template.ts";
+import type { Definition, RenderOptions, Template } from "../runtime/chat/template.ts";
 import { Callable } from "../runtime/extensions.ts";
 import { DEFAULT_LIMITS } from "../runtime/limits.ts";
 import { isString, RichText, type Str } from "../runtime/values/kinds.ts";
@@ -111,18 +111,22 @@ function editsFor(definition: Definition): { edits: Edit[]; marks: Line[][] } {
   return { edits, marks };
 }
 
-/** For a definition's first template. */
-export function mapToSource(definition: Definition, request: Request, options?: RenderOptions): SourceMap {
+const copies = new WeakMap<Definition, Template>();
+
+function markedCopy(definition: Definition): Template {
   const { edits, marks } = editsFor(definition);
   const source = applyEdits(definition.sources[0].source, edits);
   const globals = {
     ...definition.globals,
     [MARK]: new Callable(([number, value]) => marked(marks[number as number], value)),
   };
-  const copy = withSource(
-    { ...definition, limits: { ...definition.limits, sourceLength: source.length }, globals },
-    source,
-  );
+  return withSource({ ...definition, limits: { ...definition.limits, sourceLength: source.length }, globals }, source);
+}
+
+/** For a definition's first template. */
+export function mapToSource(definition: Definition, request: Request, options?: RenderOptions): SourceMap {
+  const copy = copies.get(definition) ?? markedCopy(definition);
+  copies.set(definition, copy);
   const { text, spans } = trace(copy, request, options);
   return {
     text,

@@ -9,7 +9,7 @@ const COLOURS = ["32", "36", "35", "33", "34"];
 const DIM = "2";
 const TRAINED = "7;32";
 const TOKEN = "1";
-const TOKEN_IN_DATA = "1;7;31";
+const TYPED_TOKEN = "1;7;31";
 
 const SYMBOLS: Record<string, string> = { " ": "·", "\n": "↵", "\t": "→", "\r": "␍" };
 // The symbols themselves are spelled out too, so that none is ambiguous. No control character reaches the terminal.
@@ -40,10 +40,15 @@ function splitBy(spans: Span[], flags: Uint8Array): Span[] {
   });
 }
 
-export function layOutExplanation({ text, spans, controlTokens, trained }: Explanation, colour: boolean): string {
+export function layOutExplanation(
+  { text, spans, controlTokens, typedTokens, trained }: Explanation,
+  colour: boolean,
+): string {
   const paint = painter(colour);
   const inToken = new Uint8Array(text.length);
   for (const [start, end] of controlTokens) inToken.fill(1, start, end);
+  const inTypedToken = new Uint8Array(text.length);
+  for (const [start, end] of typedTokens) inTypedToken.fill(1, start, end);
   const [opens, closes] = [0, 1].map((side) => new Set(controlTokens.map((range) => range[side])));
 
   function show(start: number, end: number, style: string): string {
@@ -51,7 +56,7 @@ export function layOutExplanation({ text, spans, controlTokens, trained }: Expla
     for (let from = start, to = start + 1; from < end; to++) {
       if (to < end && !opens.has(to) && !closes.has(to)) continue;
       const part = (opens.has(from) ? "⟦" : "") + visible(text.slice(from, to)) + (closes.has(to) ? "⟧" : "");
-      shown += paint(inToken[from] ? (style ? TOKEN_IN_DATA : TOKEN) : style, part);
+      shown += paint(inTypedToken[from] ? TYPED_TOKEN : inToken[from] ? TOKEN : style, part);
       from = to;
     }
     return shown;

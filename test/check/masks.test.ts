@@ -40,7 +40,7 @@ for (const [at, rule, line, words, changed] of [
   ["2345", "mask", 6, "doesn't learn to call tools", "<call>"],
   ["35", "mask", 2, "doesn't learn to write it", "H"],
   ["24", "end-token", 8, "doesn't learn to stop", "<|end|>"],
-  ["2578", "mask", 9, "to make up the results of tools", /Hi|Result/],
+  ["2578", "mask", 9, "to make up the results of tools", "3 °C"],
   ["2590", "mask", 1, "to write what it is given", "H"],
 ]) {
   test(`tags at ${at} are found by check and by diff`, () => {
