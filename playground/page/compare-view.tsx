@@ -10,7 +10,7 @@ import type { Store } from "./store.ts";
 import { useLatest, type Workbench } from "./use-workbench.ts";
 
 function CauseItem({ cause, store }: { cause: Cause; store: Store }): JSX.Element {
-  const { a, b, changes, request, count } = cause;
+  const { a, b, changes, maskChanges, request, count } = cause;
   return (
     <li>
       In {count} of them.{" "}
@@ -27,6 +27,12 @@ function CauseItem({ cause, store }: { cause: Cause; store: Store }): JSX.Elemen
         <p>
           Only the {"error" in a ? "first" : "second"} fails: {Object(a).error ?? Object(b).error}
         </p>
+      )}
+      {maskChanges && (
+        <>
+          <p>The masks differ. The text that each trains:</p>
+          <Changes changes={maskChanges} />
+        </>
       )}
     </li>
   );

@@ -10,8 +10,9 @@ export function ReplyView({
 }: ViewProps): JSX.Element {
   const { phase } = model;
   const generate = (): unknown =>
+    prompt &&
     model.write(
-      (worker) => worker.call("complete", prompt?.text ?? ""),
+      (worker) => worker.call("complete", prompt),
       (text) => update({ reply: text }),
     );
   const problem = typeof parsed === "object" ? parsed : fault;
@@ -35,9 +36,6 @@ export function ReplyView({
         )}
         <StatusLine {...model.status} />
       </div>
-      {phase === "ready" && prompt?.segments.some(({ token }) => token === "typed") && (
-        <Hint>The model is given the bare prompt, so a control token that is typed in the request acts as one.</Hint>
-      )}
       <div class="pair">
         <label>
           <h3>What the model wrote</h3>

@@ -1,4 +1,5 @@
 // All that the page shows of a draft.
+
 import { check } from "../../authoring/check/check.ts";
 import type { Finding } from "../../authoring/check/finding.ts";
 import { reasonIn } from "../../authoring/check/finding.ts";
@@ -10,6 +11,7 @@ import { adapt } from "../../chat/adapt/adapt.ts";
 import type { Change as AdaptChange, ChangeKind } from "../../chat/adapt/changes.ts";
 import { describePath } from "../../chat/model/chat.ts";
 import { parseReply } from "../../chat/reply/reply.ts";
+import type { Range } from "../../chat/trace/tracer.ts";
 import { moduleCode } from "../../compiler/bundle/module-code.ts";
 import { compileDefinition } from "../../compiler/compile.ts";
 import { buildTokenizer, type Parts } from "../../inference/tokenizer/build.ts";
@@ -51,7 +53,7 @@ export interface Analysis {
   usage?: string;
   /** What `adapt` did, if it is on. */
   adapted?: Adaptation;
-  prompt?: { text: string; segments: Segment[]; isCut: boolean };
+  prompt?: { text: string; segments: Segment[]; isCut: boolean; typedTokens: Range[] };
   /** Set if there is a tokenizer and a prompt. */
   tokens?: Tokens | Fault;
   /** The reply's message, as JSON. */
@@ -103,7 +105,7 @@ function promptOf(
     Math.min(text.length, MOST_SHOWN.characters),
   );
   const isCut = text.length > MOST_SHOWN.characters || segments.length > MOST_SHOWN.segments;
-  return { text, segments: segments.slice(0, MOST_SHOWN.segments), isCut };
+  return { text, segments: segments.slice(0, MOST_SHOWN.segments), isCut, typedTokens: explained.typedTokens };
 }
 
 interface Compiled {

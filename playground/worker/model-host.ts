@@ -1,3 +1,4 @@
+import type { Range } from "../../chat/trace/tracer.ts";
 import { loadModel } from "../../inference/browser/index.ts";
 import { Conversation } from "../../inference/model/conversation.ts";
 import type { PromptModel } from "../../inference/model/model.ts";
@@ -33,10 +34,13 @@ export class ModelHost {
     });
   }
 
-  /** What the model writes after a prompt, with its markers. */
-  complete(prompt: string): Promise<string> {
+  /** What the model writes after a prompt, with its markers. The control tokens that a user typed stay text. */
+  complete({ text: prompt, typedTokens }: { text: string; typedTokens: Range[] }): Promise<string> {
     return this.#timed(async (model, options) => {
-      for await (const { text, end } of model.complete(model.tokenizer.encodeText(prompt), {
+      const isTyped = new Uint8Array(prompt.length);
+      for (const range of typedTokens) isTyped.fill(1, ...range);
+      const ids = model.tokenizer.encoder.encode(prompt, (start) => !isTyped[start]);
+      for await (const { text, end } of model.complete(ids, {
         ...options,
         skipSpecialTokens: false,
       })) {

@@ -32,6 +32,17 @@ browserTest("the prompt credits numbers, booleans and each line of a string, and
   assert.equal([await page.locator(".prompt .typed").allTextContents(), errors], [["<|end|>"], []]);
 });
 
+browserTest("Compare shows templates that differ only in their masks", async () => {
+  const [start, end] = ["{% generation %}", "{% endgeneration %}"];
+  const loop = (body) => `{% for m in messages %}${body}{% endfor %}`;
+  const [template, other] = [`<|turn|>${start}{{ m.content }}${end}`, `${start}<|turn|>{{ m.content }}${end}`].map(
+    loop,
+  );
+  const { page, sees } = await open({ state: { template, other, tab: "Compare" } });
+  await sees("The masks differ");
+  assert.is(await page.locator(".causes ins").first().textContent(), "<|turn|>");
+});
+
 browserTest("tokens read as their text in any script, and a typed control token is marked", async () => {
   const content = "海水 😀 привет<|end|>";
   const request = JSON.stringify(asking(content));

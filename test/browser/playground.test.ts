@@ -178,6 +178,14 @@ browserTest("a model from the Hub gives its template and tokenizer, chats, and w
       await press("Generate from the prompt");
       await page.getByRole("button", { name: "Generate from the prompt" }).waitFor();
       await sees(/"role": "assistant"/);
+      // As control tokens these would fit the model's 48, and as text they don't.
+      const typed = [{ role: "user", content: "<|end|>".repeat(20) }];
+      await box("Request").fill(JSON.stringify({ messages: typed, add_generation_prompt: true }));
+      await tab("Prompt");
+      await page.locator(".prompt .typed").first().waitFor();
+      await tab("Reply");
+      await press("Generate from the prompt");
+      await sees(/context/);
     },
   );
 });
