@@ -1,4 +1,4 @@
-"""What Python transformers makes of a chat template. See docs/conformance.md."""
+"""What Python transformers makes of a chat template. See docs/internals/conformance.md."""
 
 import argparse
 import functools

@@ -54,7 +54,7 @@ def convert(folder, rows, *flags):
     return datasets.Dataset.from_list([json.loads(line) for line in done.stdout.splitlines()])
 
 
-# The next three are the recipes of docs/training.md.
+# The next three are the recipes of docs/reference/training/training.md.
 class TokenizedDPO(trl.DPOTrainer):
     def _prepare_dataset(self, dataset, *_):
         return dataset

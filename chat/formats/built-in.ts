@@ -1,4 +1,4 @@
-// docs/formats.md says whose prompt each of these follows.
+// docs/reference/prompts/formats.md says whose prompt each of these follows.
 import { checkTable, type Delimiters, type Piece, type Table } from "./table.ts";
 
 export type FormatName = "chatml" | "llama2" | "vicuna" | "alpaca" | "baichuan2" | "mistral" | "zephyr";

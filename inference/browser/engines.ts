@@ -12,7 +12,8 @@ class EngineWorker extends EngineClient {
     this.#worker.onmessage = ({ data }) => this.take(data);
     this.#worker.onerror = (event) => {
       event.preventDefault();
-      const unloaded = "can't be loaded. Install onnxruntime-web, and see docs/browser.md for what your bundler needs";
+      const unloaded =
+        "can't be loaded. Install onnxruntime-web, and see docs/reference/generation/browser.md for what your bundler needs";
       this.kill(
         new ModelError("crashed", `The model's worker ${event.message ? `failed: ${event.message}` : unloaded}`),
       );

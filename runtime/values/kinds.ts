@@ -1,4 +1,4 @@
-// How Python's kinds of value are told apart. docs/architecture.md has the table.
+// How Python's kinds of value are told apart. docs/internals/architecture.md has the table.
 import { Fault } from "../errors.ts";
 
 export type Kwargs = Map<string, unknown>;

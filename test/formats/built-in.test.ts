@@ -76,7 +76,7 @@ test("trace finds each content, and each of the assistant's turns with what ends
 });
 
 const ALPACA_PREAMBLE = formats.alpaca.apply({ messages: [user("")], bos_token: "" }).split("###")[0];
-/** Each format's counterpart in the corpus, and how docs/formats.md says that they differ. */
+/** Each format's counterpart in the corpus, and how docs/reference/prompts/formats.md says that they differ. */
 const REAL: Record<string, [string, ((text: string) => string)?]> = {
   chatml: ["chatml-default"],
   llama2: ["llama2-7b-gguf"],

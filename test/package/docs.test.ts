@@ -9,7 +9,10 @@ import { folderWith } from "../support/hub.ts";
 import { DEFAULT_MODEL, modelTest } from "../support/model.ts";
 import { root } from "../support/needs.ts";
 
-const pages = ["README.md", ...readdirSync(join(root, "docs")).map((name) => `docs/${name}`)]
+const pages = [
+  "README.md",
+  ...readdirSync(join(root, "docs"), { recursive: true, encoding: "utf8" }).map((name) => `docs/${name}`),
+]
   .filter((name) => name.endsWith(".md"))
   .map((name) => ({ name, text: readFileSync(join(root, name), "utf8") }));
 const blocksIn = (text, language) =>

@@ -1,4 +1,4 @@
-// The direction of imports, as docs/architecture.md states it.
+// The direction of imports, as docs/internals/architecture.md states it.
 import { readdirSync, readFileSync } from "node:fs";
 import { join, posix } from "node:path";
 import { build } from "esbuild";
