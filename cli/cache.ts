@@ -52,6 +52,6 @@ export function addCache(program: Command): void {
     .alias("rm")
     .description("remove some or all; a model is converted again when it is next loaded")
     .argument("[models...]", "ids or sources, as the list shows them")
-    .option("--all", "remove every one")
+    .option("--all", "remove all the converted weights")
     .action(remove);
 }

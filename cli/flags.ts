@@ -50,9 +50,10 @@ function collectVariable(text: string, earlier?: Record<string, unknown>): Recor
 }
 
 export const variableOption = (): Option =>
-  new Option("--var <name=value>", "set a template variable, such as enable_thinking=false (repeatable)").argParser(
-    collectVariable,
-  );
+  new Option(
+    "--var <name=value>",
+    "set a template variable, such as enable_thinking=false; the value is JSON, or else text (repeatable)",
+  ).argParser(collectVariable);
 
 export function collectLimit(text: string, earlier?: Record<string, number>): Record<string, number> {
   const [name, value] = splitPair(text);

@@ -16,7 +16,7 @@ export function addGenerate(program: Command): void {
   modelCommand(program, "generate")
     .description("stream a model's reply to one message")
     .argument("<prompt>", "the user's message")
-    .option("--system <text>", "a system message to put before it")
+    .option("--system <text>", "a system message to put before the prompt")
     .option("--tools <file>", "a JSON file with a list of tools; each call is printed as a line of JSON")
     .addOption(imageOption("an image to put before the message"))
     .action(generate);

@@ -34,14 +34,17 @@ function collectOrigin(text: string, earlier: string[] = []): string[] {
 
 export function addServe(program: Command): void {
   modelCommand(program, "serve")
-    .description("serve models through OpenAI's HTTP API, or templates alone")
+    .description("serve models through OpenAI's and Anthropic's HTTP APIs, or templates alone")
     .argument("[more...]", "more models; any source may be just a template, and NAME=SOURCE names it")
     .option("--no-weights", "serve only templates and tokenizers")
     .option("--special-tokens <name=text>", "set a special token, such as bos_token=<s> (repeatable)", collectText)
     .option("--host <address>", "where to listen", parseFilled, "127.0.0.1")
-    .option("--port <number>", "0 takes any free port", parsePort, 8080)
+    .option("--port <number>", "the port to listen on; 0 takes any that is free", parsePort, 8080)
     .addOption(
-      new Option("--api-key <key>", "require this bearer token, or any of several (repeatable)")
+      new Option(
+        "--api-key <key>",
+        "require this key, as a bearer token or x-api-key, on every route but /health (repeatable)",
+      )
         .env("CHATC_API_KEY")
         .argParser(collectKey),
     )

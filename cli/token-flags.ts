@@ -10,7 +10,7 @@ export interface TokenFlags extends Omit<EncodeOptions, "now"> {
 }
 
 export function controlTokensOption(defaultMode: string): Option {
-  const description = `what to do with those in the request's data (default: ${defaultMode})`;
+  const description = `what to do with control tokens in the request's data (default: ${defaultMode})`;
   return new Option("--control-tokens <mode>", description).choices(["parse", "escape", "reject"]);
 }
 
