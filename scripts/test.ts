@@ -2,11 +2,11 @@
 // no file matches or `.only` is left in, so a file passes only if it reports every test that it declares.
 import { spawn } from "node:child_process";
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
-import { availableParallelism } from "node:os";
+import { availableParallelism, tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { stripVTControlCharacters } from "node:util";
-import { bundleTest } from "./bundle-test.ts";
+import { bundleOf, bundleTests, withSourcePlaces } from "./bundle-test.ts";
 
 interface Tally {
   passed: number;
@@ -25,6 +25,12 @@ const files = readdirSync(folder, { recursive: true, encoding: "utf8" })
 const tally: Tally = { passed: 0, failed: 0, skipped: 0 };
 mkdirSync(BUNDLES, { recursive: true });
 const bundles = mkdtempSync(join(BUNDLES, "run-"));
+/** What is costly to make, such as an install or a converted model, is made once here for all the files of a run. */
+const shared = mkdtempSync(join(tmpdir(), "chatc-run-"));
+process.on("exit", () => {
+  for (const made of [bundles, shared]) rmSync(made, { recursive: true, force: true });
+});
+const env = { ...process.env, CHATC_TEST_CACHE: shared };
 
 function problemWith(source: string, output: string, exitCode: number | null): string | undefined {
   const count = (label: string): number => Number(new RegExp(`^ +${label}: +(\\d+)`, "m").exec(output)?.[1] ?? 0);
@@ -39,16 +45,14 @@ function problemWith(source: string, output: string, exitCode: number | null): s
 }
 
 async function run(file: string): Promise<{ output: string; problem?: string }> {
-  const bundle = join(bundles, `${files.indexOf(file)}.mjs`);
-  try {
-    await bundleTest(file, bundle);
-  } catch (error) {
-    return { output: String(error), problem: "it doesn't compile" };
-  }
-  const child = spawn(process.execPath, ["--enable-source-maps", bundle], { stdio: ["ignore", "pipe", "pipe"] });
+  const bundle = bundleOf(file, bundles);
+  const child = spawn(process.execPath, [bundle], { env, stdio: ["ignore", "pipe", "pipe"] });
   const exit = new Promise<number | null>((resolve) => child.on("close", resolve));
   const output = stripVTControlCharacters((await Promise.all([text(child.stdout), text(child.stderr)])).join(""));
-  return { output, problem: problemWith(readFileSync(file, "utf8"), output, await exit) };
+  return {
+    output: await withSourcePlaces(output, file, bundles),
+    problem: problemWith(readFileSync(file, "utf8"), output, await exit),
+  };
 }
 
 async function runFile(file: string): Promise<void> {
@@ -60,13 +64,13 @@ async function runFile(file: string): Promise<void> {
   for (const reason of new Set(output.match(/skipped: .*/g))) console.log(`     ${reason}`);
 }
 
+await bundleTests(files, bundles);
 const waiting = files.toSorted((one, other) => Number(SLOW.test(other)) - Number(SLOW.test(one)));
 await Promise.all(
   Array.from({ length: Math.min(availableParallelism(), 4) }, async () => {
     for (let file = waiting.shift(); file; file = waiting.shift()) await runFile(file);
   }),
 );
-rmSync(bundles, { recursive: true });
 if (!files.length) console.log(`No test file matches in ${folder}`);
 console.log(`\n${tally.passed} passed, ${tally.failed} failed, ${tally.skipped} skipped`);
 process.exitCode = tally.failed || !files.length ? 1 : 0;
