@@ -8,7 +8,7 @@ import { positiveNumber, runCommand } from "../conformance/options.ts";
 import { hasReference, PYTHON_NEEDED } from "../conformance/python.ts";
 import { svgOf } from "./chart.ts";
 import type { Report, Settings } from "./measure.ts";
-import { headingOf, sectionOf } from "./page.ts";
+import { conditionsOf, OPENING, sectionOf } from "./page.ts";
 
 interface Flags extends Omit<Settings, "corpus"> {
   only?: string[];
@@ -21,7 +21,7 @@ const MEASURES = readdirSync(new URL("measures", import.meta.url))
   .map((file) => basename(file, ".ts"))
   .sort();
 
-function writePage(folder: string, heading: string, reports: Map<string, Report>): void {
+function writePage(folder: string, conditions: string, reports: Map<string, Report>): void {
   mkdirSync(folder, { recursive: true });
   const page = join(folder, "benchmark.md");
   const earlier = existsSync(page)
@@ -36,7 +36,7 @@ function writePage(folder: string, heading: string, reports: Map<string, Report>
     if (report.chart) writeFileSync(join(folder, chartFile), svgOf(report.chart));
     sections.set(report.title, sectionOf(report, chartFile));
   }
-  writeFileSync(page, [heading, ...sections.values()].join("\n"));
+  writeFileSync(page, [OPENING, conditions, ...sections.values()].join("\n"));
 }
 
 function reportOf(name: string, settings: Settings): Promise<Report> {
@@ -51,16 +51,16 @@ async function run(corpus: string, { only = MEASURES, write, ...flags }: Flags):
   if (!existsSync(join(corpus, "workloads.json"))) throw new Error(`${corpus} has no workloads.json`);
   const settings: Settings = { ...flags, corpus, python: flags.python && hasReference() };
   if (flags.python && !settings.python) console.error(`Python is left out. It takes ${PYTHON_NEEDED}.`);
-  const heading = headingOf(settings.rounds);
+  const conditions = conditionsOf(settings.rounds);
   const reports = new Map<string, Report>();
-  console.log(heading);
+  console.log(conditions);
   for (const name of only) {
     console.error(`Measuring ${name}…`);
     const report = await reportOf(name, settings);
     reports.set(name, report);
     console.log(sectionOf(report));
   }
-  if (write) writePage(write, heading, reports);
+  if (write) writePage(write, conditions, reports);
 }
 
 await runCommand(

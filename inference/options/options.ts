@@ -21,71 +21,77 @@ import {
 } from "./option-types.ts";
 
 export interface EngineOptions {
-  /** The folder or Hub id of a LoRA adapter that PEFT has saved. Its tokenizer and template come before the model's. */
+  /** A LoRA adapter that PEFT has saved, as a folder or a Hub id. */
   adapter?: string;
-  /** Where to run. "auto", the default, takes a GPU that gives the CPU's results in a trial, else the CPU. */
+  /** Where to run: `auto` (the default), `cpu`, `cuda`, `webgpu`, `dml` or `coreml`. */
   device?: Device;
-  /** The precision of the weights. The default is "fp32" on the CPU and "fp16" on a GPU, or what an export has. */
+  /**
+   * The precision of the weights: `fp32`, `fp16`, `q8`, `q4` or `q4f16`. The default is `fp32` on the CPU and `fp16` on
+   * a GPU, or what a GGUF file or an export has.
+   */
   dtype?: Dtype;
-  /** The default is one for each core that this process may use. */
+  /** How many threads compute. The default is one for each core that this process may use. */
   threads?: number;
-  /** The most tokens of a prompt and its reply, up to the model's own window. */
+  /** The most tokens of a prompt and its reply together. The default and maximum is the model's own window. */
   contextLength?: number;
-  /** The memory for keys and values, of replies in progress and of the prefixes kept for later ones. */
+  /** The memory for replies in progress and cached prompts. */
   cacheMegabytes?: number;
-  /** The URL of a vLLM, SGLang or llama-server that runs the model. No weights are downloaded. */
+  /** The URL of a vLLM, SGLang or `llama-server` that runs the model, with or without `/v1`. */
   endpoint?: string;
   /** That server's API key. */
   endpointKey?: string;
-  /** That server's name for the model, if it has several. */
+  /** That server's name for the model. The default is the source, or the server's only model. */
   endpointModel?: string;
   /** Gives tools to a template that has none, by describing them in the system text. */
   emulateTools?: boolean;
-  /** Tokenizes as transformers' AutoTokenizer does, where that differs from the model's tokenizer.json. */
+  /** Tokenizes as transformers' `AutoTokenizer` does, where that differs from `tokenizer.json`. */
   autoTokenizer?: boolean;
 }
 
 /** An option that is left out comes from the model's generation_config.json. */
 export interface GenerateOptions extends Constraints {
-  /** Without a limit, a reply may fill the context window. */
+  /** The most tokens to generate. The default is the rest of the context window. */
   maxNewTokens?: number;
-  /** No end token comes before the reply has this many tokens. */
+  /** The model can't end its reply before it has this many tokens. */
   minNewTokens?: number;
-  /** 0 always takes the likeliest token. */
+  /** Higher values give more varied replies, and 0 always picks the likeliest token. The default is 1. */
   temperature?: number;
-  /** Samples among this many of the likeliest tokens; 0 for all. */
+  /** Samples among this many of the likeliest tokens, or all with 0. The default is 50. */
   topK?: number;
-  /** Samples among the fewest tokens whose probabilities reach this sum. */
+  /** Samples among the likeliest tokens whose probabilities add up to this. The default is 1. */
   topP?: number;
-  /** Drops tokens less likely than this fraction of the likeliest. */
+  /** Drops tokens less likely than this fraction of the likeliest. The default is 0. */
   minP?: number;
-  /** Above 1, makes the tokens of the prompt and of the reply so far less likely. */
+  /** Above 1, the default, makes tokens that are already in the prompt or the reply less likely. */
   repetitionPenalty?: number;
-  /** Taken from a token's logit for each time that the reply has it. */
+  /** From -2 to 2. Subtracted from a token's logit each time that the token is in the reply. */
   frequencyPenalty?: number;
-  /** Taken from the logit of each token that the reply has. */
+  /** From -2 to 2. Subtracted from a token's logit once if the token is in the reply. */
   presencePenalty?: number;
-  /** Added to the logits of these token ids. -100 all but bans a token, and 100 all but forces it. */
+  /** Added to the logits of these token ids, from -100 (nearly a ban) to 100. */
   logitBias?: Record<number | string, number>;
-  /** Gives each token's log probability, from the model's own logits. */
+  /** Returns each token's log probability. */
   logprobs?: boolean;
-  /** Also gives those of this many of the likeliest tokens at each place. */
+  /** Also returns up to 20 of the likeliest tokens at each place. It turns `logprobs` on. */
   topLogprobs?: number;
-  /** Gives the ids of the prompt and of the reply, with its end token. Log probabilities then cover that token too. */
+  /** Returns the token ids of the prompt and of the reply. */
   returnTokenIds?: boolean;
-  /** The same seed, request and options give the same reply. */
+  /** The same seed, request and options give the same reply, though not PyTorch's. */
   seed?: number;
-  /** The reply ends before the first of these strings. An empty one is ignored. */
+  /** The reply ends before the first of these strings. */
   stop?: string | readonly string[];
-  /** What becomes of control tokens in request data. The default is "escape": they are plain text. */
+  /**
+   * Whether control tokens in messages are plain text (`escape`, the default), real tokens (`parse`) or an error
+   * (`reject`).
+   */
   controlTokens?: ControlTokens;
-  /** `stream` also gives each call in pieces, as it is written. */
+  /** Makes `stream` also give each tool call in pieces, as it is written. */
   callPieces?: boolean;
-  /** Calls share cached prefixes, words and grammars only if they have the same salt, or none. */
+  /** Calls share cached work only if they have the same salt, or none. */
   cacheSalt?: string;
-  /** `false` computes one token in each step, and verifies no drafts. */
+  /** `false` stops the engine from guessing tokens ahead. */
   speculate?: boolean;
-  /** Aborting rejects the call with the signal's reason. */
+  /** Aborting it rejects the call with the signal's reason. */
   signal?: AbortSignal;
 }
 

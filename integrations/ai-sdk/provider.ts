@@ -12,7 +12,7 @@ type Model = Extract<LanguageModel, { specificationVersion: "v3" }>;
 
 /** The options of `loadModel` and of `generate`. */
 export interface ChatcSettings extends ModelOptions, Omit<ReplyOptions, "callPieces"> {
-  /** The rest of the request, such as `enable_thinking`. */
+  /** Template variables and other fields of the request, such as `enable_thinking`. */
   variables?: Record<string, unknown>;
 }
 

@@ -27,29 +27,34 @@ import { asBlocks, chunksOf } from "./chunks.ts";
 import { requestOf } from "./messages.ts";
 import { structuredOutput } from "./structured-output.ts";
 
-interface ReplyOptions extends Omit<GenerateOptions, "signal" | "stop"> {
+export interface ReplyOptions extends Omit<GenerateOptions, "signal" | "stop"> {
+  /** The reply ends before the first of these strings. */
   stop?: string[];
-  /** The rest of the request, such as `enable_thinking`. */
+  /** Template variables and other fields of the request, such as `enable_thinking`. */
   variables?: Record<string, unknown>;
-  /** Thinking and effort, as LangChain's classes for OpenAI, Anthropic and Ollama take them. */
+  /** How much the model thinks, as `ChatOpenAI` takes it. */
   reasoningEffort?: string;
+  /** The same, in the form of the Responses API. */
   reasoning?: { effort?: string };
+  /** Whether the model thinks, as `ChatAnthropic` takes it. */
   thinking?: { type: string; budget_tokens?: number };
+  /** Whether or how much the model thinks, as `ChatOllama` takes it. */
   think?: boolean | string;
 }
 
 export interface ChatcModelFields extends BaseChatModelParams, ModelOptions, ReplyOptions {
-  /** A folder or a Hub id, loaded at the first call; or a model from `loadModel`. */
+  /** A source for `loadModel`, which is loaded at the first call. Or a loaded model, which `dispose` doesn't free. */
   model: string | ChatModel;
 }
 
 export interface ChatcCallOptions extends BaseChatModelCallOptions, ReplyOptions {
+  /** The tools that the model may call. `bindTools` sets them. */
   tools?: BindToolsInput[];
-  /** Makes it an error if some of a bound tool's schema can't be enforced. */
+  /** Throws if part of a tool's schema can't be enforced. */
   strict?: boolean;
   /** `responseFormat`, under the name that LangChain's agents give it. */
   response_format?: ResponseFormat;
-  /** `parallelToolCalls`, under OpenAI's name. */
+  /** `false` allows one call at most. */
   parallel_tool_calls?: boolean;
 }
 

@@ -20,10 +20,11 @@ export interface ChatcPromptFields {
   template: Template | string;
   /** A chat prompt, or what `ChatPromptTemplate.fromMessages` takes. By default the input's `messages` are the chat. */
   messages?: ChatPromptTemplate | BaseMessagePromptTemplateLike[];
+  /** Tools to show in the prompt. */
   tools?: BindToolsInput[];
-  /** The rest of the request, such as `enable_thinking` or `add_generation_prompt`. */
+  /** Template variables and other fields of the request, such as `add_generation_prompt`. */
   variables?: Record<string, unknown>;
-  /** "reject", the default, throws for data that would forge a turn or a marker in the text. "parse" allows it. */
+  /** `reject`, the default, throws if a message or a tool holds a control token. `parse` allows that. */
   controlTokens?: "reject" | "parse";
 }
 
