@@ -62,7 +62,7 @@ export interface GenerateOptions extends Constraints {
   topP?: number;
   /** Drops tokens less likely than this fraction of the likeliest. The default is 0. */
   minP?: number;
-  /** Above 1, the default, makes tokens that are already in the prompt or the reply less likely. */
+  /** Values above 1 make tokens that are already in the prompt or the reply less likely. The default is 1. */
   repetitionPenalty?: number;
   /** From -2 to 2. Subtracted from a token's logit each time that the token is in the reply. */
   frequencyPenalty?: number;
