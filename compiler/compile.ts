@@ -16,10 +16,11 @@ import { lower } from "./lower/lower.ts";
 import { located } from "./refusal.ts";
 
 export interface CompileOptions extends Extensions {
-  /** What errors call the template. */
+  /** The file name that errors show. */
   name?: string;
   /** Variables such as `bos_token`, which a request may override. */
   specialTokens?: Record<string, string>;
+  /** Changes the limits that stop a runaway template. */
   limits?: Partial<Limits>;
 }
 

@@ -3,7 +3,7 @@ import type { EncodeOptions } from "../inference/tokenizer/encode-options.ts";
 import type { Definition } from "../runtime/chat/template.ts";
 import type { Passage } from "./lines/line.ts";
 
-/** What becomes of each row. docs/reference/training/datasets.md describes these as flags. They cross threads, so none is a function. */
+/** What becomes of each row. docs/reference/cli.md describes these as flags. They cross threads, so none is a function. */
 export interface RowOptions extends Pick<EncodeOptions, "now" | "mask" | "controlTokens" | "maxLength"> {
   column?: string;
   /** Pairs of a column and the role that speaks it, or the name that it takes. */

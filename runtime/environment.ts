@@ -3,9 +3,9 @@ export type UserFunction = (...args: any[]) => unknown;
 
 /** What the caller adds to the language. */
 export interface Extensions {
-  /** Called with the filtered value, the positional arguments, and an object of keyword arguments if there are any. */
+  /** Each gets the filtered value, the positional arguments, and an object of any keyword arguments. */
   filters?: Record<string, UserFunction>;
-  /** Values that every render sees. The functions among them can be called. */
+  /** Values and functions that every render sees. */
   globals?: Record<string, unknown>;
 }
 

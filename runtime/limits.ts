@@ -2,19 +2,22 @@ import { fail } from "./errors.ts";
 import type { Dict } from "./values/kinds.ts";
 
 export interface Limits {
-  /** Characters in a template's source. */
+  /** Characters in a template's source. The default is 1,000,000. */
   sourceLength: number;
-  /** Levels of statements and expressions in a template, and of lists and dicts in data. */
+  /** Levels of nesting in a template or in data. The default is 256. */
   nesting: number;
-  /** Macro calls and recursive loops in progress at once. */
+  /** Macro calls and recursive loops in progress at once. The default is 256. */
   callDepth: number;
-  /** Steps in one render. A step is about one operation, one list item or eight characters. The default grows with the request. */
+  /**
+   * Steps in one render, each about one operation or eight characters. The default is 30,000,000, and grows with the
+   * request.
+   */
   work: number;
-  /** UTF-16 units in any string, the output included. */
+  /** UTF-16 units in any string, including the output. The default is 64,000,000. */
   stringLength: number;
-  /** Items in any list. The default grows with the request. */
+  /** Items in any list. The default is 2,000,000, and grows with the request. */
   listLength: number;
-  /** Bits in any integer. */
+  /** Bits in any integer. The default is 65,536. */
   integerBits: number;
 }
 

@@ -44,12 +44,13 @@ export interface Progress {
 }
 
 export interface OpenOptions {
-  /** A branch, tag or commit on the Hub; "main" by default. */
+  /** A branch, tag or commit on the Hub. The default is "main". */
   revision?: string;
   /** A mirror of the Hub. In Node the default is `HF_ENDPOINT`. */
   hubUrl?: string;
-  /** For a private or gated model. In Node the default is `HF_TOKEN`. */
+  /** The access token for a private or gated model. In Node the default is `HF_TOKEN`. */
   hubToken?: string;
+  /** Is called with `{ file, loaded, total }`, in bytes, as a file downloads. */
   onProgress?: (progress: Progress) => void;
 }
 

@@ -9,11 +9,11 @@ import type { Finding } from "./finding.ts";
 export type { Finding };
 
 export interface CheckOptions {
-  /** The model's, for the rules on tokens. The template then sees its special tokens. */
+  /** The model's tokenizer, for the rules on tokens. It also supplies the special tokens. */
   tokenizer?: ChatTokenizer;
-  /** Your own chats. The branches that none of them reaches are reported. */
+  /** Your own chats to try. */
   requests?: readonly Request[];
-  /** Rules to turn off. */
+  /** The names of rules to turn off. */
   ignore?: readonly string[];
 }
 

@@ -23,9 +23,9 @@ import { mergeRepeats, placeInstructions } from "./roles.ts";
 import { fitTools } from "./tools.ts";
 
 export interface AdaptOptions {
-  /** Describe the tools in the system text, and write calls and results as text, as far as the template can't. */
+  /** Writes tools, calls and results as text where the template can't show them. */
   emulateTools?: boolean;
-  /** Is told of each change, and of what the template leaves out by design. */
+  /** Is called for each change, and for each thing that the template leaves out by design. */
   onChange?(change: Change): void;
 }
 

@@ -19,13 +19,15 @@ interface RoleDelimiters {
 export interface Delimiters {
   /** Printed once, before everything. */
   start?: Delimiter;
-  /** Without it, a system message is refused. */
+  /** The `start` and `end` around a system message. Without this key, such a message is refused. */
   system?: RoleDelimiters;
+  /** The `start` and `end` around a user's message. */
   user: RoleDelimiters;
+  /** The `start` and `end` around an assistant's message. */
   assistant: RoleDelimiters;
   /** Printed between messages, and before the generation prompt. */
   separator?: Delimiter;
-  /** The assistant's `start` by default. */
+  /** Printed for `add_generation_prompt`. The default is the assistant's `start`. */
   generationPrompt?: Delimiter;
   /** The system message of a chat that starts with none. */
   defaultSystem?: string;

@@ -17,9 +17,9 @@ import type { Vocabulary } from "./vocabulary.ts";
 export interface BuildOptions {
   /** Variables such as `bos_token` or `pad_token`, in place of the model's own. */
   specialTokens?: Record<string, string>;
-  /** Added tokens that no data may write, although the tokenizer doesn't mark them special. */
+  /** More added tokens to guard, such as `<|fim_prefix|>`. No message may write them. */
   extraControlTokens?: readonly string[];
-  /** Gives the ids and padding side of transformers' AutoTokenizer, which rebuilds some tokenizers, and not the file's. */
+  /** Gives the ids and padding side of transformers' `AutoTokenizer`, where they differ from the file's. */
   autoTokenizer?: boolean;
 }
 

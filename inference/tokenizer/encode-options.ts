@@ -7,20 +7,19 @@ import { describeValue } from "../options/describe-value.ts";
 import { SALT } from "../options/option-types.ts";
 
 export interface EncodeOptions extends RenderOptions {
-  /**
-   * Takes an OpenAI-shaped request, and prepares it as `generate` does: `adapt`, with these options if any, and a
-   * generation prompt unless `mask` is set.
-   */
+  /** Prepares the request as `generate` does: adapts it, and adds a generation prompt unless `mask` is set. */
   adapt?: boolean | { emulateTools?: boolean };
-  /** What becomes of control tokens in request data. The default is "escape"; "parse" gives the ids of transformers. */
+  /** What happens to control tokens in the request's data. The default is "escape". */
   controlTokens?: ControlTokens;
-  /** Calls share the tokenizer's caches only if they have the same salt, or none. */
+  /**
+   * Only calls with the same salt share cached text. Give each user a salt, so that timing can't reveal another's text.
+   */
   cacheSalt?: string;
-  /** Also returns `mask`. */
+  /** Also returns `mask`, with 1 for each token that the assistant generates. */
   mask?: boolean;
-  /** Also returns `messageIndices`. */
+  /** Also returns `messageIndices`: the index of each token's message, or -1 for none. */
   messageIndices?: boolean;
-  /** Cuts the result to this many tokens. */
+  /** Keeps the first so many tokens, or the last if the tokenizer's `truncation_side` is "left". */
   maxLength?: number;
 }
 

@@ -1,4 +1,4 @@
-// The ways in which a reply may stray from its format and still be read. docs/reference/prompts/replies.md has an example of each.
+// The ways in which a reply may stray from its format and still be read. docs/reference/prompts/replies.md lists them for users.
 // A call is first read as the template prints it. If that fails, it is read again as each of `rereadingsOf`. Where a
 // reader gets past a fault, it names the recovery to its cursor, which forgets the name if that reading is given up.
 import { type Call, once } from "../format/tree.ts";
