@@ -14,7 +14,7 @@ import { fromRequest, piecesOf, TracedText } from "../runtime/values/traced-text
 import { applyEdits, type Edit, insert } from "./check/edits.ts";
 import { MARK } from "./check/marks.ts";
 import { outlineOf } from "./check/outline.ts";
-import { withSource } from "./check/trial.ts";
+import { withSourceToTrace } from "./check/trial.ts";
 import { quote } from "./format/quote.ts";
 
 export interface SourceMap {
@@ -120,7 +120,10 @@ function markedCopy(definition: Definition): Template {
     ...definition.globals,
     [MARK]: new Callable(([number, value]) => marked(marks[number as number], value)),
   };
-  return withSource({ ...definition, limits: { ...definition.limits, sourceLength: source.length }, globals }, source);
+  return withSourceToTrace(
+    { ...definition, limits: { ...definition.limits, sourceLength: source.length }, globals },
+    source,
+  );
 }
 
 /** For a definition's first template. */

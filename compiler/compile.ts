@@ -14,6 +14,7 @@ import { evaluateJavaScript } from "./emit/javascript.ts";
 import type { Program } from "./lower/ir.ts";
 import { lower } from "./lower/lower.ts";
 import { located } from "./refusal.ts";
+import { LONGEST_CACHED_SOURCE } from "./syntax/parse.ts";
 
 export interface CompileOptions extends Extensions {
   /** The file name that errors show. */
@@ -26,8 +27,6 @@ export interface CompileOptions extends Extensions {
 
 export type Backend = "javascript" | "closures";
 
-/** The cache counts entries, so its memory is bounded only if each one's is. */
-const LONGEST_CACHED_SOURCE = 50_000;
 const renderers = new QuickLRU<string, Renderer>({ maxSize: 64 });
 let evalIsForbidden = false;
 

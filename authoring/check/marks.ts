@@ -11,7 +11,7 @@ import { str } from "../../runtime/values/print.ts";
 import { rawText } from "../../runtime/values/text.ts";
 import { fromRequest } from "../../runtime/values/traced-text.ts";
 import { applyEdits, type Edit } from "./edits.ts";
-import { withSource } from "./trial.ts";
+import { withSourceToTrace } from "./trial.ts";
 
 /** The edits call `MARK(number, value)`, in places where the value is about to become text. */
 export const MARK = "chatc_check_mark";
@@ -32,7 +32,7 @@ export function printedMarks(
   const source = applyEdits(definition.sources[0].source, edits);
   const limits = { ...definition.limits, sourceLength: source.length };
   const marked = attempt(() =>
-    withSource({ ...definition, limits, globals: { ...definition.globals, [MARK]: mark } }, source),
+    withSourceToTrace({ ...definition, limits, globals: { ...definition.globals, [MARK]: mark } }, source),
   );
   if (marked instanceof TemplateError) return printed;
   for (const request of requests) {

@@ -101,7 +101,7 @@ export function format(definition: Definition, named: NamedSource): string {
   // A text that is cut into lines is joined again as it is lowered, but not in every place.
   for (const splitsText of [true, false]) {
     const formatted = layOut(named.source, limits, splitsText);
-    if (codeOf(formatted) === before) return formatted;
+    if (formatted === named.source || codeOf(formatted) === before) return formatted;
   }
   return badRequest(`${named.file} is left as it is: formatting would change its compiled code`);
 }

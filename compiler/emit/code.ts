@@ -18,8 +18,11 @@ export function js(fixed: TemplateStringsArray, ...parts: (Code | number)[]): Co
   return new Code(text);
 }
 
+/** `Array.join` would copy the code once for each level that it is nested in. */
 export function joinCode(parts: Code[], separator: Code = js`, `): Code {
-  return new Code(parts.join(separator.toString()));
+  let text = parts[0]?.toString() ?? "";
+  for (let index = 1; index < parts.length; index++) text += separator.toString() + parts[index].toString();
+  return new Code(text);
 }
 
 /** For chatc's own words and helper names, never for a template's. */

@@ -1,10 +1,15 @@
 import { type IToken, Lexer } from "chevrotain";
+import QuickLRU from "quick-lru";
 import type { Limits } from "../../runtime/limits.ts";
 import { checkLimit, refuse } from "../refusal.ts";
 import type { Statement } from "./ast.ts";
 import { TemplateParser } from "./template-parser.ts";
 import { MODES } from "./tokens.ts";
 
+/** The cache counts entries, so its memory is bounded only if each one's is. */
+export const LONGEST_CACHED_SOURCE = 50_000;
+/** Tracing, checking and formatting each need a template's tree again soon after it is compiled. */
+const trees = new QuickLRU<string, Statement[]>({ maxSize: 4 });
 let machinery: { lexer: Lexer; parser: TemplateParser } | undefined;
 
 function build(): NonNullable<typeof machinery> {
@@ -26,7 +31,11 @@ export function tokenize(source: string, limits: Limits): IToken[] {
   return tokens;
 }
 
+/** Callers may be given the same tree, so none may change it. */
 export function parse(source: string, limits: Limits): Statement[] {
   machinery ??= build();
-  return machinery.parser.parse(tokenize(source, limits), limits);
+  const key = `${limits.sourceLength} ${limits.nesting} ${source}`;
+  const tree = trees.get(key) ?? machinery.parser.parse(tokenize(source, limits), limits);
+  if (key.length <= LONGEST_CACHED_SOURCE) trees.set(key, tree);
+  return tree;
 }
