@@ -1,9 +1,10 @@
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import type { Template } from "../chat/index.ts";
-import { bundle } from "../compiler/bundle/bundle.ts";
+import { type Bundle, entryOf, link } from "../compiler/bundle/bundle.ts";
 import { compileDefinition } from "../compiler/compile.ts";
 import type { Definition } from "../runtime/chat/template.ts";
 
@@ -19,8 +20,21 @@ export async function importModule<Exports>(code: string): Promise<Exports> {
   }
 }
 
+/** The modules that are asked for in one go are linked together, which is several times as quick. */
+let batch: { entries: Bundle[]; linked: Promise<Bundle[]> } | undefined;
+
+async function linkBatch(entries: Bundle[]): Promise<Bundle[]> {
+  await setImmediate();
+  batch = undefined;
+  return link(entries);
+}
+
 async function importAheadOfTime(definition: Definition): Promise<Template> {
-  const { code } = await bundle(definition, {});
+  const entry = entryOf(definition);
+  const entries = batch?.entries ?? [];
+  batch ??= { entries, linked: linkBatch(entries) };
+  const index = entries.push(entry) - 1;
+  const { code } = (await batch.linked)[index];
   return (await importModule<{ default: Template }>(code)).default;
 }
 

@@ -59,12 +59,12 @@ function recorded(name: string, input: Input, expected: Outcome | undefined): Ca
   return { name, input, expected };
 }
 
-function templateSuite(folder: string, name: string): Suite {
+function templateSuite(folder: string, name: string, conversations: [string, Request][]): Suite {
   const file = join(folder, "expected", `${name}.json`);
   const outcomes = new Map(existsSync(file) ? readEntries<Outcome>(file) : []);
   return {
     definition: definitionOf(`${name}.jinja`, readTemplate(folder, name), SPECIAL_TOKENS),
-    cases: readConversations(folder).map(([id, request]) => recorded(`${name}/${id}`, { request }, outcomes.get(id))),
+    cases: conversations.map(([id, request]) => recorded(`${name}/${id}`, { request }, outcomes.get(id))),
   };
 }
 
@@ -79,7 +79,9 @@ function lineSuite(file: string, line: string, number: number): Suite {
 }
 
 export function* readCorpus(folder: string): Generator<Suite> {
-  for (const name of templateNames(folder)) yield templateSuite(folder, name);
+  const names = templateNames(folder);
+  const conversations = names.length ? readConversations(folder) : [];
+  for (const name of names) yield templateSuite(folder, name, conversations);
   for (const file of LINE_FILES.map((name) => join(folder, name)).filter(existsSync)) {
     const lines = decodeText(readFileSync(file), file).split("\n");
     for (const [index, line] of lines.entries()) if (line.trim()) yield lineSuite(file, line, index + 1);

@@ -16,6 +16,9 @@ export interface Results {
   misses: Miss[];
 }
 
+/** Their modules are bundled in one build. */
+const SUITES_AT_ONCE = 48;
+
 async function outcomesOn(backend: Backend, { definition, cases }: Suite): Promise<Outcome[]> {
   try {
     const template = await BACKENDS[backend](definition);
@@ -25,17 +28,22 @@ async function outcomesOn(backend: Backend, { definition, cases }: Suite): Promi
   }
 }
 
+async function missesIn(suite: Suite, backends: Backend[]): Promise<Miss[]> {
+  const outcomes = await Promise.all(backends.map((backend) => outcomesOn(backend, suite)));
+  return suite.cases.flatMap(({ name, expected }, index) =>
+    backends.flatMap((backend, column) => {
+      const actual = outcomes[column][index];
+      return agrees(expected, actual) ? [] : { name, backend, expected, actual };
+    }),
+  );
+}
+
 export async function runSuites(suites: Iterable<Suite>, backends: Backend[]): Promise<Results> {
   const results: Results = { cases: 0, misses: [] };
-  for (const suite of suites) {
-    results.cases += suite.cases.length;
-    const outcomes = await Promise.all(backends.map((backend) => outcomesOn(backend, suite)));
-    for (const [index, { name, expected }] of suite.cases.entries()) {
-      for (const [column, backend] of backends.entries()) {
-        const actual = outcomes[column][index];
-        if (!agrees(expected, actual)) results.misses.push({ name, backend, expected, actual });
-      }
-    }
+  for (const waiting = [...suites]; waiting.length; ) {
+    const some = waiting.splice(0, SUITES_AT_ONCE);
+    for (const { cases } of some) results.cases += cases.length;
+    results.misses.push(...(await Promise.all(some.map((suite) => missesIn(suite, backends)))).flat());
   }
   return results;
 }

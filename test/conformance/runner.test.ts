@@ -4,10 +4,14 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
+import { conformanceCommand } from "../../conformance/command.ts";
 import { OWN_CASES, readTemplate, templateNames } from "../../conformance/corpus.ts";
 import { describeDifference, visible } from "../../conformance/difference.ts";
+import { runCommand } from "../../conformance/options.ts";
 import { agrees } from "../../conformance/outcome.ts";
 import { hasReference, PYTHON, PYTHON_NEEDED, REFERENCE_SCRIPT } from "../../conformance/python.ts";
+import { runNode } from "../cli/chatc.ts";
+import { inProcess } from "../support/in-process.ts";
 import { root, testIf } from "../support/needs.ts";
 
 const pythonTest = testIf(hasReference(), PYTHON_NEEDED);
@@ -20,12 +24,8 @@ function folderWith(files) {
   return folder;
 }
 
-function conformance(...args) {
-  return spawnSync(process.execPath, ["--import", "tsx", "conformance/main.ts", ...args], {
-    cwd: root,
-    encoding: "utf8",
-  });
-}
+const run = inProcess(() => runCommand(conformanceCommand()));
+const conformance = (...args) => run(args);
 
 const line = (id, template, expected) => `${JSON.stringify({ id, template, variables: {}, expected })}\n`;
 
@@ -52,31 +52,32 @@ test("errors agree only as the corpus defines", () => {
   assert.not(agrees({ text: "" }, { error: "runtime" }));
 });
 
-test("a miss is shown once for all back ends, and fails the run", () => {
+test("a miss is shown once for all back ends, and fails the run", async () => {
   const cases = line("right", "{{ 1 + 1 }}", { text: "2" }) + line("wrong", "a {{ 'b' }}", { text: "a\nb" });
-  const { status, stdout } = conformance(folderWith({ "language.jsonl": cases }));
+  const { status, stdout } = await conformance(folderWith({ "language.jsonl": cases }));
   assert.match(stdout, "[javascript, closures, module] language/wrong\n  Python: a↵b\n  chatc:  a·b\n           ^");
   assert.match(stdout, "module     1 of 2 match");
   assert.is(status, 1);
 });
 
-test("a corpus saved with a byte-order mark and CRLF reads the same", () => {
+test("a corpus saved with a byte-order mark and CRLF reads the same", async () => {
   const cases = `\ufeff${line("sum", "{{ 1 + 1 }}", { text: "2" }).replace("\n", "\r\n\r\n")}`;
-  const { status, stdout } = conformance(folderWith({ "language.jsonl": cases }), "--backend", "closures");
+  const args = [folderWith({ "language.jsonl": cases }), "--backend", "closures"];
+  const { status, stdout } = await runNode(["--import", "tsx", "conformance/main.ts", ...args], { cwd: root });
   assert.equal([status, stdout], [0, "closures   1 of 1 match\n"]);
 });
 
-test("a corpus that proves nothing is refused", () => {
+test("a corpus that proves nothing is refused", async () => {
   for (const [cases, reason] of [
     ["", /holds no cases/],
     [line("new", "x", undefined), /language\/new has no recorded outcome/],
     [`${line("a", "x", { text: "x" })}{"id": \n`, /language\.jsonl, case on line 2/],
   ]) {
-    const { status, stderr } = conformance(folderWith({ "language.jsonl": cases }));
+    const { status, stderr } = await conformance(folderWith({ "language.jsonl": cases }));
     assert.match(stderr, reason);
     assert.is(status, 1);
   }
-  assert.is(conformance("--backend", "nope").status, 2);
+  assert.is((await conformance("--backend", "nope")).status, 2);
 });
 
 pythonTest("the recorded outcomes are what Python gives", () => {
@@ -91,7 +92,7 @@ pythonTest("the recorded outcomes are what Python gives", () => {
   for (const file of files) assert.fixture(read(copy, file), read(OWN_CASES, file), file);
 });
 
-pythonTest("a model folder is compared with live Python", () => {
+pythonTest("a model folder is compared with live Python", async () => {
   const config = {
     tokenizer_class: "PreTrainedTokenizerFast",
     bos_token: "<go>",
@@ -106,7 +107,7 @@ pythonTest("a model folder is compared with live Python", () => {
     }),
     "chat_template.jinja": readTemplate(OWN_CASES, "alternating"),
   });
-  const { status, stdout, stderr } = conformance(folder);
+  const { status, stdout, stderr } = await conformance(folder);
   assert.match(stdout, /^module +(\d\d) of \1 match$/m, stderr);
   assert.is(status, 0, stdout);
 });
