@@ -4,11 +4,11 @@ import { stringifyJson } from "../runtime/json/dump.ts";
 import { parseJson } from "../runtime/json/parse.ts";
 import { describeFailure } from "../sources/failure.ts";
 import { addCounts, type Counts } from "./counts.ts";
-import type { RowEncoder } from "./encoder.ts";
+import { loadEncoder, type RowEncoder } from "./encoder.ts";
 import { LineWriter } from "./line-writer.ts";
 import type { Line, Passage } from "./lines/line.ts";
 import { onlyShows } from "./options.ts";
-import type { BadRow, Batch, Conversion, ConvertedBatch } from "./protocol.ts";
+import type { BadRow, Batch, Conversion, ConvertedBatch, Converter } from "./protocol.ts";
 import type { Row } from "./rows/columns.ts";
 import { withoutStructNulls } from "./rows/padding.ts";
 import { rowOf } from "./rows/read.ts";
@@ -17,11 +17,34 @@ const ROW_FILE = "<row>";
 /** Under `--turns each`, the lines of a chat grow with the square of its turns. */
 const MAX_MEGABYTES_FROM_ROW = 512;
 const writer = new LineWriter();
-/** A worker gets its batches in order, so the first rows of the output are among the first of each worker. */
-let shownCount = 0;
+
+/** What a worker does. */
+export function createConverter(): Converter {
+  let convert: Converter["convert"];
+  // A worker gets its batches in order, so the first rows of the output are among the first of each worker.
+  let shownCount = 0;
+  return {
+    async load(conversion) {
+      const notes: string[] = [];
+      const encoder = await loadEncoder(conversion, (note) => notes.push(note));
+      convert = (batch) => convertBatch(batch, encoder, conversion, shownCount);
+      return notes;
+    },
+    convert(batch) {
+      const converted = convert(batch);
+      shownCount += converted.shown.length;
+      return converted;
+    },
+  };
+}
 
 /** Turns each row of a batch into lines of the output, or into a report of what is wrong with it. */
-export function convertBatch(batch: Batch, encode: RowEncoder, { options }: Conversion): ConvertedBatch {
+export function convertBatch(
+  batch: Batch,
+  encode: RowEncoder,
+  { options }: Conversion,
+  shownCount = 0,
+): ConvertedBatch {
   const { spans } = batch;
   const bytes = Buffer.from(batch.bytes.buffer);
   const lengths: number[] = [];
@@ -58,7 +81,6 @@ export function convertBatch(batch: Batch, encode: RowEncoder, { options }: Conv
       if (!options.skipBad) break;
     }
   }
-  shownCount += shown.length;
   return { bytes: writer.take(bytes.buffer), lengths, badRows, shown, counts, foundColumns };
 }
 

@@ -4,11 +4,14 @@ import * as assert from "uvu/assert";
 import { changesBetween } from "../../authoring/diff/changes.ts";
 import { diff } from "../../authoring/diff/diff.ts";
 import { format } from "../../authoring/format/format.ts";
+import { addDiff } from "../../cli/diff.ts";
 import { definitionOf, OWN_CASES, readTemplate } from "../../conformance/corpus.ts";
 import { CHATML } from "../check/checked.ts";
-import { chatc } from "../cli/chatc.ts";
+import { chatc as built } from "../cli/chatc.ts";
 import { folderWith } from "../support/hub.ts";
+import { chatcWith } from "../support/in-process.ts";
 
+const chatc = chatcWith(addDiff);
 const causesOf = (a, b) => diff(definitionOf("a", a), definitionOf("b", b)).causes;
 const rolesIn = ({ request }) => request.messages.map(({ role }) => role).join();
 
@@ -80,7 +83,7 @@ test("the command exits with 0, 1 or 2, and also tries --requests", async () => 
   const run = (...args) => chatc(["diff", "a.jinja", ...args], { cwd });
   const results = await Promise.all([
     run("rare.jinja"),
-    run("b.jinja"),
+    built(["diff", "a.jinja", "b.jinja"], { cwd }),
     run("absent.jinja"),
     run("rare.jinja", "--requests", "rows.jsonl", "--json"),
   ]);

@@ -5,14 +5,17 @@ import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { format } from "../../authoring/format/format.ts";
 import { compile, TemplateError } from "../../chat/index.ts";
+import { addFormat } from "../../cli/format.ts";
 import { compileDefinition } from "../../compiler/compile.ts";
 import { definitionOf, OWN_CASES, readCorpus } from "../../conformance/corpus.ts";
 import { agrees, outcomeOf } from "../../conformance/outcome.ts";
 import { attempt } from "../../runtime/attempt.ts";
-import { chatc } from "../cli/chatc.ts";
+import { chatc as built } from "../cli/chatc.ts";
 import { folderWith } from "../support/hub.ts";
+import { chatcWith } from "../support/in-process.ts";
 import { corpus, corpusTest } from "../support/needs.ts";
 
+const chatc = chatcWith(addFormat);
 const formatted = (source) => format(definitionOf("t", source), { name: "default", file: "t", source });
 const ONE_LINE =
   "{#top#}{%for m in messages%}{%if m['role']=='user'and not m.x[1:-1]%}Q: {{m.content|trim}}\n\nit's{%else%}{{f(a=-1,*b)if {'a':{}}}}{%endif%}{%endfor%}";
@@ -70,18 +73,16 @@ test("any mix of text, comments and whitespace marks keeps its output", () => {
   fc.assert(property, { seed: 1, numRuns: 1000 });
 });
 
+/** The recorded outcomes stand for the original's, which the conformance test shows them to be. */
 function missesIn(folder) {
   return [...readCorpus(folder)].flatMap(({ definition, cases }) => {
     const [named] = definition.sources;
-    if (attempt(() => compileDefinition(definition)) instanceof TemplateError) return [];
     const source = attempt(() => format(definition, named));
-    if (source instanceof TemplateError || format(definition, { ...named, source }) !== source) return [named.file];
-    const [before, after] = [named.source, source].map((text) =>
-      compileDefinition({ ...definition, sources: [{ ...named, source: text }] }),
-    );
-    return cases
-      .filter(({ input }) => !agrees(outcomeOf(before, input), outcomeOf(after, input)))
-      .map(({ name }) => name);
+    if (source instanceof TemplateError)
+      return attempt(() => compileDefinition(definition)) instanceof TemplateError ? [] : [named.file];
+    if (format(definition, { ...named, source }) !== source) return [named.file];
+    const after = compileDefinition({ ...definition, sources: [{ ...named, source }] });
+    return cases.filter(({ input, expected }) => !agrees(expected, outcomeOf(after, input))).map(({ name }) => name);
   });
 }
 
@@ -101,7 +102,7 @@ test("the command keeps a byte-order mark and line endings, and writes nothing u
   assert.equal([await run("t.jinja"), await run("t.jinja", "--check")], [0, 0]);
   assert.is(read("t.jinja"), `\ufeff${LAID_OUT.replaceAll("\n", "\r\n")}`);
   assert.equal([await run("bad.jinja"), read("bad.jinja")], [1, "{{ 1 + }}"]);
-  assert.match((await chatc(["format", "c.json"], { cwd })).stderr, /not a template file.*chatc save/);
+  assert.match((await built(["format", "c.json"], { cwd })).stderr, /not a template file.*chatc save/);
 });
 
 test.run();

@@ -8,11 +8,14 @@ import { tag } from "../../authoring/tag/tag.ts";
 import { compile } from "../../chat/index.ts";
 import { trace } from "../../chat/trace/trace.ts";
 import { trainedRanges } from "../../chat/trace/trained.ts";
+import { addTag } from "../../cli/tag.ts";
 import { attempt } from "../../runtime/attempt.ts";
-import { chatc } from "../cli/chatc.ts";
+import { chatc as built } from "../cli/chatc.ts";
 import { folderWith } from "../support/hub.ts";
+import { chatcWith } from "../support/in-process.ts";
 import { corpus, corpusTest, root, testIf } from "../support/needs.ts";
 
+const chatc = chatcWith(addTag);
 const { CHATC_PYTHON } = process.env;
 const specialTokens = { bos_token: "<s>", eos_token: "</s>" };
 const tagged = (source) => {
@@ -157,7 +160,7 @@ test("the command keeps the layout, the line ends and the BOM, and tags only onc
       .join("\r\n");
   const turn = "m.content ~ (m.tool_calls or '') ~ eos_token";
   const cwd = folderWith({ "t.jinja": file(`    {{- '<|assistant|>' ~ ${turn} }}`) });
-  assert.is((await chatc(["tag", "--check", "t.jinja"], { cwd })).status, 1);
+  assert.is((await built(["tag", "--check", "t.jinja"], { cwd })).status, 1);
   for (const word of ["tagged", "already tagged"]) {
     const { status, stderr } = await chatc(["tag", "t.jinja"], { cwd });
     assert.equal([status, stderr.trim().split("\n").at(-1)], [0, `t.jinja: ${word}`]);

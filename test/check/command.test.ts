@@ -2,11 +2,14 @@ import { chmodSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync 
 import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { chatc } from "../cli/chatc.ts";
+import { addCheck } from "../../cli/check.ts";
+import { chatc as built } from "../cli/chatc.ts";
 import { recorded } from "../inference/support.ts";
 import { folderWith } from "../support/hub.ts";
+import { chatcWith } from "../support/in-process.ts";
 import { CHATML } from "./checked.ts";
 
+const chatc = chatcWith(addCheck);
 const PYTHONIC = CHATML.replace("m.content", "m.content.strip()");
 const PORTABLE = CHATML.replace("m.content", "(m.content + '') | trim");
 const check = (files, ...args) => chatc(["check", ...args], { cwd: folderWith(files) });
@@ -73,7 +76,7 @@ test("--fix keeps a file's mark, line endings, mode and link", async () => {
   const cwd = folderWith({ "real.jinja": saved(PYTHONIC) });
   chmodSync(join(cwd, "real.jinja"), 0o640);
   symlinkSync("real.jinja", join(cwd, "t.jinja"));
-  const { status, stdout, stderr } = await chatc(["check", "t.jinja", "--fix", "--json"], { cwd });
+  const { status, stdout, stderr } = await built(["check", "t.jinja", "--fix", "--json"], { cwd });
   assert.equal([status, JSON.parse(stdout).findings], [0, []]);
   assert.match(stderr, /^t.jinja: made 1 rewrite; \d+ sample requests render as before\n$/);
   assert.is(readFileSync(join(cwd, "real.jinja"), "utf8"), saved(PORTABLE));

@@ -1,6 +1,5 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { check } from "../../authoring/check/check.ts";
 import { fix, keepIfSameOutput } from "../../authoring/check/fix.ts";
 import { withSource } from "../../authoring/check/trial.ts";
 import { compile } from "../../chat/index.ts";
@@ -92,12 +91,9 @@ corpusTest("every corpus template renders every request as before once it is fix
       const [was, is] = templates.map((template) => outcome(() => template.apply(input.request, clock)));
       assert.equal(is, was, name);
     }
-    const [{ findings }] = check({ ...definition, sources: [{ ...named, source }] });
-    assert.equal(
-      findings.filter(({ fixable }) => fixable),
-      [],
-      named.file,
-    );
+    // A rewrite that is left over would be made, or have an obstacle.
+    const second = fix({ ...definition, sources: [{ ...named, source }] }, 0);
+    assert.equal(second, { source, rewrites: 0, requests: 0 }, named.file);
   }
   assert.ok(changed > 100, `${changed} templates were rewritten`);
 });

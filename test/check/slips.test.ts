@@ -22,6 +22,8 @@ const MISSED = [
   "c4ai-command-r-v01: toosl",
 ];
 
+const MISSPELT = /"([^"]+)" looks misspelt/;
+
 const faultsIn = (source) =>
   check(source).findings.filter(({ severity, rule }) => severity !== "note" && !/^(?:python|whitespace)/.test(rule));
 
@@ -44,9 +46,12 @@ corpusTest("slips in roles, keys, variables and tokens are caught", () => {
     const slip = word && EDITS[edit % EDITS.length](word, 1 + (letter % (word.length - 1)));
     if (slip === word || made === SLIPS) continue;
     made++;
-    const known = new Set(faultsIn(source).map(({ message }) => message));
     const changed = source.slice(0, index) + slip + source.slice(index + word.length);
-    if (faultsIn(changed).every(({ message }) => known.has(message))) missed.push(`${name}: ${slip}`);
+    const faults = faultsIn(changed);
+    // The original needs no check if a finding quotes a text that it doesn't hold.
+    if (faults.some(({ message }) => !source.includes(MISSPELT.exec(message)?.[1] ?? ""))) continue;
+    const known = new Set(faultsIn(source).map(({ message }) => message));
+    if (faults.every(({ message }) => known.has(message))) missed.push(`${name}: ${slip}`);
   }
   assert.equal([made, missed], [SLIPS, MISSED]);
 });

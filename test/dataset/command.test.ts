@@ -5,15 +5,17 @@ import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { CLI } from "../cli/chatc.ts";
-import { chat, folderWith, linesOf, rowsIn } from "./support.ts";
+import { chatc as built, CLI } from "../cli/chatc.ts";
+import { folderWith } from "./in-process.ts";
+import { chat, linesOf, rowsIn } from "./support.ts";
 
 const contentOf = (cwd, name) => readFileSync(join(cwd, name), "utf8");
+const runBuilt = (cwd, args, input?) => built(["dataset", "t.jinja", ...args], { cwd, input });
 const start = (cwd, args) => spawn(process.execPath, [CLI, "dataset", "t.jinja", ...args], { cwd });
 
 test("it is a filter, with a summary on standard error", async () => {
-  const { run } = folderWith();
-  assert.equal(await run([], linesOf([chat("a"), chat("bcd"), chat("efghijkl")])), {
+  const { cwd, run } = folderWith();
+  assert.equal(await runBuilt(cwd, [], linesOf([chat("a"), chat("bcd"), chat("efghijkl")])), {
     status: 0,
     stdout: '{"text":"<user>a"}\n{"text":"<user>bcd"}\n{"text":"<user>efghijkl"}\n',
     stderr: "Wrote 3 rows.\n30 characters. In a row: min 7, median 9, mean 10, 95th percentile 14, max 14.\n",
@@ -36,8 +38,8 @@ test("a row is answered before the input ends", async () => {
 
 test("rows keep their order across threads", async () => {
   const rows = Array.from({ length: 6000 }, (_, id) => chat(`${id}`.repeat(id % 300), { id }));
-  const { cwd, run } = folderWith({ "in.jsonl": linesOf(rows) });
-  assert.is((await run(["in.jsonl", "-o", "out.jsonl", "--threads", "3", "--keep", "id"])).status, 0);
+  const { cwd } = folderWith({ "in.jsonl": linesOf(rows) });
+  assert.is((await runBuilt(cwd, ["in.jsonl", "-o", "out.jsonl", "--threads", "3", "--keep", "id"])).status, 0);
   const expected = rows.map(({ id, messages }) => ({ text: `<user>${messages[0].content}`, id }));
   assert.ok(contentOf(cwd, "out.jsonl") === linesOf(expected));
 });
@@ -50,8 +52,8 @@ test("kept columns stay exact", async () => {
 });
 
 test("a bad row stops the run, and leaves the earlier output as it was", async () => {
-  const { cwd, run } = folderWith({ "in.jsonl": `\n${linesOf([chat("a"), chat("!")])}`, "out.jsonl": "earlier" });
-  const { status, stderr } = await run(["in.jsonl", "-o", "out.jsonl"]);
+  const { cwd } = folderWith({ "in.jsonl": `\n${linesOf([chat("a"), chat("!")])}`, "out.jsonl": "earlier" });
+  const { status, stderr } = await runBuilt(cwd, ["in.jsonl", "-o", "out.jsonl"]);
   assert.is(status, 1);
   assert.match(stderr, /in\.jsonl, line 3: .*No shouting.*--skip-bad/s);
   assert.is(contentOf(cwd, "out.jsonl"), "earlier");

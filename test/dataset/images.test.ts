@@ -6,7 +6,8 @@ import * as assert from "uvu/assert";
 import { convertBatch } from "../../dataset/convert.ts";
 import { loadEncoder } from "../../dataset/encoder.ts";
 import { root } from "../support/needs.ts";
-import { folderWith, rowsIn } from "./support.ts";
+import { folderWith } from "./in-process.ts";
+import { rowsIn } from "./support.ts";
 
 const MODEL = join(root, "test/fixtures/vision/qwen3_5");
 const TEMPLATE = readFileSync(join(MODEL, "chat_template.jinja"), "utf8");

@@ -8,7 +8,8 @@ import { LineSplitter } from "../../dataset/input/lines.ts";
 import { openInput } from "../../dataset/input/open.ts";
 import { ValueSplitter } from "../../dataset/input/values.ts";
 import { root } from "../support/needs.ts";
-import { chat, folderWith, linesOf, rowsIn, spansIn } from "./support.ts";
+import { folderWith } from "./in-process.ts";
+import { chat, linesOf, rowsIn, spansIn } from "./support.ts";
 
 const rows = [chat('é😀 ]},{ "\\'), chat("\\\\\n\u2028"), chat("")];
 const fixture = (name) => join(root, "test/dataset/fixtures", name);

@@ -4,9 +4,9 @@ import * as assert from "uvu/assert";
 import { convertBatch } from "../../dataset/convert.ts";
 import { loadEncoder } from "../../dataset/encoder.ts";
 import { loadTokenizer } from "../../inference/index.ts";
-import { chatc } from "../cli/chatc.ts";
 import { root } from "../support/needs.ts";
-import { folderWith, linesOf, rowsIn } from "./support.ts";
+import { chatc, folderWith } from "./in-process.ts";
+import { linesOf, rowsIn } from "./support.ts";
 
 const MODEL = join(root, "test/fixtures/models/smollm2");
 const tokenizer = await loadTokenizer(MODEL);
@@ -25,13 +25,18 @@ const PROMPT = "<|turn|>user\nQ<|end|>\n<|turn|>assistant\n";
 const PAIR = { prompt: PROMPT, chosen: "yes<|end|>\n", rejected: "no<|end|>\n" };
 const WEIGHTED = { messages: [user("Q"), assistant("bad", { weight: 0 }), user("R"), assistant("good")] };
 
+/** As in a worker, one encoder takes all the rows that have the same settings. */
+const encoders = new Map();
+
 /** What a worker makes of one row. */
 async function convert(row, flags = {}, source = CLOSED, specialTokens: object = { eos_token: "<|end|>" }) {
   const definition = { sources: [{ name: "default", file: "t.jinja", source }], specialTokens };
   const options = { input: "-", output: "-", ...flags };
   const conversion = { source: MODEL, definition, options };
+  const key = JSON.stringify(conversion);
+  if (!encoders.has(key)) encoders.set(key, loadEncoder(conversion));
   const bytes = new TextEncoder().encode(JSON.stringify(row));
-  const batch = convertBatch({ bytes, spans: [0, bytes.length, 1] }, await loadEncoder(conversion), conversion);
+  const batch = convertBatch({ bytes, spans: [0, bytes.length, 1] }, await encoders.get(key), conversion);
   const rows = rowsIn(new TextDecoder().decode(batch.bytes));
   const { comparedIds, otherAutoIds, ...counts } = batch.counts;
   return { rows, row: rows[0], counts, error: batch.badRows[0]?.cause ?? "" };

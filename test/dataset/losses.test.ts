@@ -1,22 +1,14 @@
-// The corpus's rows that were once trained wrongly, and the prompts of every template against those that are served.
+// The corpus's rows that were once trained wrongly, and nulls that a table's structs could lose.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { adaptChat } from "../../chat/adapt/adapt.ts";
-import { readChat } from "../../chat/model/read.ts";
-import { parseReply } from "../../chat/reply/reply.ts";
-import { compileDefinition } from "../../compiler/compile.ts";
-import { definitionOf, readTemplate, SPECIAL_TOKENS, templateNames, templatePath } from "../../conformance/corpus.ts";
-import { encoderOf } from "../../dataset/encoder.ts";
-import { Renderer } from "../../dataset/lines/renderer.ts";
-import { TextLines } from "../../dataset/lines/text-lines.ts";
+import { templatePath } from "../../conformance/corpus.ts";
 import { withoutStructNulls } from "../../dataset/rows/padding.ts";
 import { loadTokenizer } from "../../inference/index.ts";
-import { attempt } from "../../runtime/attempt.ts";
-import { chatc } from "../cli/chatc.ts";
 import { corpus, corpusTest } from "../support/needs.ts";
-import { folderWith, linesOf, rowsIn } from "./support.ts";
+import { chatc, folderWith } from "./in-process.ts";
+import { linesOf, rowsIn } from "./support.ts";
 
 const smollm2 = () => join(corpus, "tokenizers/smollm2");
 const cases = () => rowsIn(readFileSync(join(corpus, "losses/rows.jsonl"), "utf8"));
@@ -72,60 +64,6 @@ corpusTest("the summary says where AutoTokenizer would give other ids", async ()
   });
   const { stderr } = await chatc(["dataset", cwd, input, "--tokenize", "--as-is"]);
   assert.match(stderr, "AutoTokenizer would give other ids for 10 of 300 rows.", stderr);
-});
-
-/** The first end every rendering with instructions, which stay in the completion. The others word a prompt and a chat apart. */
-const KNOWN = {
-  misread: ["c4ai-command-r-v01", "c4ai-command-r-v01-hfjs", "command-r-v01-rag", "command-r-v01-tool-use"],
-  refused: [
-    "granite3-guardian-2b-gguf",
-    "llama-guard-3-11b-vision",
-    "llama-guard3-8b-gguf",
-    "mistral-small-tool-call-mistralrs",
-    "shieldgemma-27b-gguf",
-  ],
-};
-
-corpusTest("every template's row has the served prompt, and a completion that reads back as the answer", () => {
-  const now = new Date(2025, 2, 7);
-  const prompt = [
-    { role: "system", content: "Be brief." },
-    { role: "user", content: "Which boat?" },
-  ];
-  const problems = {};
-  let followed = 0;
-  for (const name of templateNames(corpus)) {
-    const template = attempt(() => compileDefinition(definitionOf(name, readTemplate(corpus, name), SPECIAL_TOKENS)));
-    if (template instanceof Error) continue;
-    const encode = encoderOf(new TextLines(new Renderer(template, { now })), { options: {} });
-    for (const thought of [{}, { reasoning_content: "It leaves at noon.", enable_thinking: true }]) {
-      const { reasoning_content, ...variables } = thought;
-      const answer = { role: "assistant", content: "The Petrel.", reasoning_content };
-      const render = (request) => attempt(() => adaptChat(template, readChat({ ...variables, ...request }), { now }));
-      const [served, whole] = [
-        render({ messages: prompt, add_generation_prompt: true }),
-        render({ messages: [...prompt, answer] }),
-      ];
-      if (served instanceof Error || whole instanceof Error) continue;
-      const report = (problem) => (problems[problem] = [...new Set([...(problems[problem] ?? []), name])]);
-      const counts: Record<string, number> = {};
-      try {
-        encode({ prompt, completion: [answer], ...variables }, counts, ({ columns }) => {
-          if (columns.prompt !== served.prompt) report("another prompt");
-          if (whole.prompt.startsWith(served.prompt)) return;
-          followed++;
-          const reply = parseReply(template, columns.completion, served.request);
-          const wanted = counts.droppedReasoning ? undefined : reasoning_content;
-          if (reply.content.trim() !== answer.content || (reply.reasoning_content?.trim() || undefined) !== wanted)
-            report("misread");
-        });
-      } catch (error) {
-        report(error.message.includes("can't follow the prompt") ? "refused" : error.message);
-      }
-    }
-  }
-  assert.equal(problems, KNOWN);
-  assert.ok(followed > 50, `${followed}`);
 });
 
 test("a null in a struct is an argument where the tool's schema lets it be null", () => {

@@ -1,14 +1,20 @@
 // Every corpus template on every faulty row and on Glaive's chats. A mark in each text shows what reaches the prompt.
 // Of Glaive's rows it takes one of each shape; CHATC_EVERY_ROW=1 takes them all, for some minutes.
+// Every template's prompts are also compared with those that are served.
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
+import { adaptChat } from "../../chat/adapt/adapt.ts";
+import { readChat } from "../../chat/model/read.ts";
+import { parseReply } from "../../chat/reply/reply.ts";
 import { compileDefinition } from "../../compiler/compile.ts";
 import { definitionOf, readTemplate, SPECIAL_TOKENS, templateNames } from "../../conformance/corpus.ts";
 import { encoderOf } from "../../dataset/encoder.ts";
 import { Renderer } from "../../dataset/lines/renderer.ts";
 import { TextLines } from "../../dataset/lines/text-lines.ts";
+import { attempt } from "../../runtime/attempt.ts";
+import type { Template } from "../../runtime/chat/template.ts";
 import { corpus, corpusTest } from "../support/needs.ts";
 import { requestOf } from "./support.ts";
 
@@ -21,6 +27,17 @@ const outcomeOf = (work) => {
     return { error };
   }
 };
+
+let compiled: [string, Template][] | undefined;
+
+/** Both tests share each template, and with it what was learnt by probing it. */
+function templates() {
+  compiled ??= templateNames(corpus).flatMap((name) => {
+    const template = attempt(() => compileDefinition(definitionOf(name, readTemplate(corpus, name), SPECIAL_TOKENS)));
+    return template instanceof Error ? [] : [[name, template]];
+  });
+  return compiled;
+}
 
 function faultyRows() {
   return readdirSync(join(corpus, "faults/rows")).flatMap((file) =>
@@ -113,16 +130,15 @@ const TWINS = {
 
 corpusTest("no text is lost without a bad row or a count", () => {
   const rows = [...faultyRows(), ...glaiveRows()].map(([name, row]) => ({ name, ...marked(row) }));
+  const requests = new Map(rows.map(({ row }) => [row, outcomeOf(() => requestOf(row, {}))]));
   const problems = [];
   const seen = { written: 0, bad: 0, emulated: 0, lossy: 0 };
-  for (const model of templateNames(corpus)) {
-    const template = outcomeOf(() =>
-      compileDefinition(definitionOf(model, readTemplate(corpus, model), SPECIAL_TOKENS)),
+  for (const [model, template] of templates()) {
+    const [plain, emulating, asPython] = [{}, { emulateTools: true }, { asIs: true }].map((options) =>
+      encoderOf(new TextLines(new Renderer(template, { now, ...options })), { options }),
     );
-    if (template.error) continue;
-    const convert = (row, options = {}) => {
+    const convert = (row, encode = plain) => {
       const counts: Record<string, number> = {};
-      const encode = encoderOf(new TextLines(new Renderer(template, { now, ...options })), { options });
       return outcomeOf(() => {
         let text = "";
         encode(row, counts, ({ columns }) => (text += Object.values(columns).join("")));
@@ -137,7 +153,7 @@ corpusTest("no text is lost without a bad row or a count", () => {
       let result = convert(row);
       const { text } = result;
       if (result.error?.message.includes("--emulate-tools")) {
-        result = convert(row, { emulateTools: true });
+        result = convert(row, emulating);
         seen.emulated++;
       }
       seen[result.error ? "bad" : "written"]++;
@@ -146,10 +162,10 @@ corpusTest("no text is lost without a bad row or a count", () => {
       else if ((result.error.kind ?? "request") === "request" && !NAMES_A_FIELD.test(result.error.message))
         report(result.error.message);
 
-      const python = outcomeOf(() => ({ text: template.apply(requestOf(row, {}), { now }) })).text;
+      const python = outcomeOf(() => ({ text: template.apply(requests.get(row), { now }) })).text;
       const readsColumn = row.system && python?.includes(row.system);
       if (TWINS[name] && !readsColumn && text !== convert(TWINS[name](row)).text) report("differs from its twin");
-      const asIs = convert(row, { asIs: true });
+      const asIs = convert(row, asPython);
       if (!row.chosen && asIs.text !== python) report("as is, differs from apply");
       if (asIs.error) continue;
       if (asIs.counts.lossyRows || asIs.counts.shortenedPrompts) seen.lossy++;
@@ -160,6 +176,57 @@ corpusTest("no text is lost without a bad row or a count", () => {
   assert.equal(problems, []);
   // Refusing everything would lose nothing either.
   assert.ok(seen.written > 5 * seen.bad && seen.emulated && seen.lossy, JSON.stringify(seen));
+});
+
+/** The first end every rendering with instructions, which stay in the completion. The others word a prompt and a chat apart. */
+const KNOWN = {
+  misread: ["c4ai-command-r-v01", "c4ai-command-r-v01-hfjs", "command-r-v01-rag", "command-r-v01-tool-use"],
+  refused: [
+    "granite3-guardian-2b-gguf",
+    "llama-guard-3-11b-vision",
+    "llama-guard3-8b-gguf",
+    "mistral-small-tool-call-mistralrs",
+    "shieldgemma-27b-gguf",
+  ],
+};
+
+corpusTest("every template's row has the served prompt, and a completion that reads back as the answer", () => {
+  const prompt = [
+    { role: "system", content: "Be brief." },
+    { role: "user", content: "Which boat?" },
+  ];
+  const problems = {};
+  let followed = 0;
+  for (const [name, template] of templates()) {
+    const encode = encoderOf(new TextLines(new Renderer(template, { now })), { options: {} });
+    for (const thought of [{}, { reasoning_content: "It leaves at noon.", enable_thinking: true }]) {
+      const { reasoning_content, ...variables } = thought;
+      const answer = { role: "assistant", content: "The Petrel.", reasoning_content };
+      const render = (request) => attempt(() => adaptChat(template, readChat({ ...variables, ...request }), { now }));
+      const [served, whole] = [
+        render({ messages: prompt, add_generation_prompt: true }),
+        render({ messages: [...prompt, answer] }),
+      ];
+      if (served instanceof Error || whole instanceof Error) continue;
+      const report = (problem) => (problems[problem] = [...new Set([...(problems[problem] ?? []), name])]);
+      const counts: Record<string, number> = {};
+      try {
+        encode({ prompt, completion: [answer], ...variables }, counts, ({ columns }) => {
+          if (columns.prompt !== served.prompt) report("another prompt");
+          if (whole.prompt.startsWith(served.prompt)) return;
+          followed++;
+          const reply = parseReply(template, columns.completion, served.request);
+          const wanted = counts.droppedReasoning ? undefined : reasoning_content;
+          if (reply.content.trim() !== answer.content || (reply.reasoning_content?.trim() || undefined) !== wanted)
+            report("misread");
+        });
+      } catch (error) {
+        report(error.message.includes("can't follow the prompt") ? "refused" : error.message);
+      }
+    }
+  }
+  assert.equal(problems, KNOWN);
+  assert.ok(followed > 50, `${followed}`);
 });
 
 test.run();

@@ -6,7 +6,8 @@ import { Renderer } from "../../dataset/lines/renderer.ts";
 import { TextLines } from "../../dataset/lines/text-lines.ts";
 import { mapColumns } from "../../dataset/rows/columns.ts";
 import { parseJson } from "../../runtime/json/parse.ts";
-import { folderWith, linesOf, rowsIn } from "./support.ts";
+import { folderWith } from "./in-process.ts";
+import { linesOf, rowsIn } from "./support.ts";
 
 const each = (body, before = "") => `${before}{% for m in messages %}${body}{% endfor %}`;
 const PLAIN = each("<{{ m.role }}>{{ m.content }}");

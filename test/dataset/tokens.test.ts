@@ -2,9 +2,10 @@ import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { loadTokenizer } from "../../inference/index.ts";
-import { chatc } from "../cli/chatc.ts";
+import { chatc as built } from "../cli/chatc.ts";
 import { root } from "../support/needs.ts";
-import { chat, folderWith, linesOf, rowsIn } from "./support.ts";
+import { chatc, folderWith } from "./in-process.ts";
+import { chat, linesOf, rowsIn } from "./support.ts";
 
 const MODEL = join(root, "test/fixtures/models/smollm2");
 const tokenizer = await loadTokenizer(MODEL);
@@ -19,7 +20,7 @@ test("--tokenize writes ids, and counts them", async () => {
 });
 
 test("--mask marks what the assistant says", async () => {
-  const [row] = rowsIn((await run(["--mask"], [exchange("Is it?")])).stdout);
+  const [row] = rowsIn((await built(["dataset", MODEL, "--mask"], { input: linesOf([exchange("Is it?")]) })).stdout);
   assert.is(row.assistant_masks.length, row.input_ids.length);
   assert.is(tokenizer.decode(row.input_ids.filter((_, index) => row.assistant_masks[index])), "Yes.<|end|>");
 });

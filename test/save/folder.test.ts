@@ -5,14 +5,17 @@ import * as assert from "uvu/assert";
 import { withoutMember } from "../../authoring/save/json-member.ts";
 import { saveTemplates } from "../../authoring/save/run.ts";
 import { defineFormat, formats } from "../../chat/index.ts";
+import { addSave } from "../../cli/save.ts";
 import { hasReference, PYTHON_NEEDED, startReference } from "../../conformance/python.ts";
-import { chatc } from "../cli/chatc.ts";
+import { chatc as built } from "../cli/chatc.ts";
 import { assistant, SMALL_TABLE, user } from "../formats/support.ts";
 import { folderWith } from "../support/hub.ts";
+import { chatcWith } from "../support/in-process.ts";
 import { testIf } from "../support/needs.ts";
 import { fixture } from "../tokens/support.ts";
 import { CONFIG, configWith, contentsOf, DEFAULT, named } from "./support.ts";
 
+const chatc = chatcWith(addSave);
 const backup = (name) => `replaced_chat_templates/${name}.HASH.jinja`;
 const templateFile = (text) => join(folderWith({ "t.jinja": text }), "t.jinja");
 
@@ -106,7 +109,7 @@ test("--as adds a named template, and --name makes one the default", async () =>
 
 test("a format is written out as Jinja, into a folder that is made if need be", async () => {
   const cwd = folderWith({ "table.json": JSON.stringify(SMALL_TABLE) });
-  await chatc(["save", "table.json", "new/model"], { cwd });
+  await built(["save", "table.json", "new/model"], { cwd });
   assert.equal(contentsOf(join(cwd, "new/model")), { [DEFAULT]: defineFormat(SMALL_TABLE).toJinja() });
 });
 

@@ -5,15 +5,18 @@ import * as assert from "uvu/assert";
 import { deriveResponseTemplate } from "../../authoring/save/response/derive.ts";
 import { samplesOf } from "../../authoring/save/response/samples.ts";
 import { compile } from "../../chat/index.ts";
+import { addSave } from "../../cli/save.ts";
 import { readTemplate, SPECIAL_TOKENS } from "../../conformance/corpus.ts";
 import { hasReference, PYTHON_NEEDED, startPython } from "../../conformance/python.ts";
-import { chatc } from "../cli/chatc.ts";
+import { chatc as built } from "../cli/chatc.ts";
 import { folderWith } from "../support/hub.ts";
+import { chatcWith } from "../support/in-process.ts";
 import { corpus, testIf } from "../support/needs.ts";
 import { fixture, KINDS } from "../tokens/support.ts";
 import { TAGGED, TAGS, taggedModel } from "../tokens/tagged.ts";
 import { CONFIG, contentsOf, DEFAULT } from "./support.ts";
 
+const chatc = chatcWith(addSave);
 const pythonTest = (name, body) =>
   testIf(existsSync(corpus) && hasReference(), `the corpus, and ${PYTHON_NEEDED}`)(name, body);
 const saveInPlace = (folder, ...flags) => chatc(["save", folder, folder, ...flags]);
@@ -50,7 +53,7 @@ test("the control tokens are the template's added tokens that are not special", 
 
 pythonTest("transformers parses ids and sanitizes text with a saved folder", async () => {
   const folder = taggedModel(join(corpus, "tokenizers/smollm2"), TAGGED);
-  await saveInPlace(folder, "--response-template", "--chat-control-tokens");
+  await built(["save", folder, folder, "--response-template", "--chat-control-tokens"]);
   const python = startPython([
     "-c",
     `

@@ -6,7 +6,14 @@ import { readConversations, readTemplate, SPECIAL_TOKENS, templateNames } from "
 import { corpus, corpusTest } from "../support/needs.ts";
 
 const options = { now: new Date(2025, 2, 7, 9, 5, 3) };
-const compiled = (source) => compile(source, { specialTokens: SPECIAL_TOKENS });
+const templates = new Map();
+
+/** The tests share each template, and with it its traced code and what was learnt of it. */
+function compiled(source) {
+  if (!templates.has(source)) templates.set(source, compile(source, { specialTokens: SPECIAL_TOKENS }));
+  return templates.get(source);
+}
+
 // A comment takes the whitespace around it just as a tag does.
 const untagged = (source) => source.replace(/\{%([-+]?)\s*(?:end)?generation\s*([-+]?)%\}/g, "{#$1 $2#}");
 
