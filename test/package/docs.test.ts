@@ -1,54 +1,69 @@
-// Runs the manual's examples. In a js block, a line that ends in `// => VALUE` must give that value.
+// Checks the manual's examples, commands and links. In a js block, a line that ends in `// => VALUE` must give that value.
+// The guides' blocks depend on each other, so guides.test.ts runs those.
 import { spawnSync } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
+import { createProgram } from "../../cli/program.ts";
 import { CLI, chatc, runNode } from "../cli/chatc.ts";
 import { folderWith } from "../support/hub.ts";
+import { binIn, linkPackages } from "../support/installed.ts";
 import { DEFAULT_MODEL, modelTest } from "../support/model.ts";
 import { root } from "../support/needs.ts";
-
-const pages = [
-  "README.md",
-  ...readdirSync(join(root, "docs"), { recursive: true, encoding: "utf8" }).map((name) => `docs/${name}`),
-]
-  .filter((name) => name.endsWith(".md"))
-  .map((name) => ({ name, text: readFileSync(join(root, name), "utf8") }));
-const blocksIn = (text, language) =>
-  [...text.matchAll(new RegExp(`^\`\`\`${language}\n([^]*?)^\`\`\`$`, "gm"))].map((match) => match[1]);
+import { codeIn, isGuide, pages, readPage } from "./manual.ts";
 
 /** A project in which chatc is installed, with the packages that the examples import. */
 function project(files) {
-  const folder = folderWith({ "chat.jinja": "{{ messages[0].content }}", ...files });
+  const folder = folderWith({ "package.json": '{ "type": "module" }', ...files });
   mkdirSync(join(folder, "node_modules/.bin"), { recursive: true });
   symlinkSync(root, join(folder, "node_modules/chatc"), "junction");
-  symlinkSync(CLI, join(folder, "node_modules/.bin/chatc"));
-  for (const name of ["esbuild", "openai", "@langchain", "langchain", "ai", "zod"])
-    symlinkSync(join(root, "node_modules", name), join(folder, "node_modules", name), "junction");
+  symlinkSync(CLI, binIn(folder));
+  linkPackages(folder, ["esbuild", "openai", "@langchain", "langchain", "ai", "zod"]);
   return folder;
 }
 
-for (const { name, text } of pages) {
-  for (const [index, code] of blocksIn(text, "js").entries()) {
-    // A client's example needs a server; the service's own tests make the same calls.
-    if (code.includes("baseURL") || code.includes("endpoint:")) continue;
-    (code.includes(DEFAULT_MODEL) ? modelTest : test)(`${name}, example ${index + 1}`, async () => {
-      const checked = code.replace(/^( *)(.+); \/\/ => (.+)$/gm, "$1same($2, $3);");
-      const cwd = project({ "example.mjs": `import { deepStrictEqual as same } from "node:assert";\n${checked}` });
-      if (code.includes('"./smollm.js"')) await chatc(["compile", "chat.jinja", "-o", "smollm.js"], { cwd });
-      const { status, stderr } = await runNode(["example.mjs"], {
-        cwd,
-        env: { HF_HUB_OFFLINE: process.env.HF_HUB_OFFLINE ?? "" },
+const examples = pages
+  .filter((page) => !isGuide(page))
+  .flatMap(({ name, text }) =>
+    codeIn(text, "js").map((code, index) => ({ title: `${name}, example ${index + 1}`, code })),
+  )
+  // A client's example needs a server; the service's own tests make the same calls.
+  .filter(({ code }) => !code.includes("baseURL") && !code.includes("endpoint:"));
+
+/** Each example is a module of its own, and all run in one process. That must end by itself, as a user's program would. */
+async function runExamples(chosen) {
+  const modules = chosen.map(({ code }, index) => [
+    `${index}.mjs`,
+    `import { deepStrictEqual as same } from "node:assert";\n${code.replace(/^( *)(.+); \/\/ => (.+)$/gm, "$1same($2, $3);")}`,
+  ]);
+  const main = `
+    for (const [index, title] of ${JSON.stringify(chosen.map(({ title }) => title))}.entries()) {
+      await import("./" + index + ".mjs").catch((error) => {
+        console.error(title, error);
+        process.exitCode = 1;
       });
-      assert.is(status, 0, stderr);
-    });
+    }
+    console.log("\\nAll have run.");`;
+  const cwd = project({ ...Object.fromEntries(modules), "main.mjs": main, "chat.jinja": "{{ messages[0].content }}" });
+  if (chosen.some(({ code }) => code.includes('"./smollm.js"'))) {
+    await chatc(["compile", "chat.jinja", "-o", "smollm.js"], { cwd });
   }
+  const env = { HF_HUB_OFFLINE: process.env.HF_HUB_OFFLINE ?? "" };
+  const { status, stdout, stderr } = await runNode(["main.mjs"], { cwd, env });
+  assert.is(status, 0, stderr);
+  assert.match(stdout, "All have run.");
+  assert.ok(chosen.length > 5);
 }
 
+const namesModel = ({ code }) => code.includes(DEFAULT_MODEL);
+test("the examples that need no model run", () => runExamples(examples.filter((example) => !namesModel(example))));
+modelTest("the examples that name a model run", () => runExamples(examples.filter(namesModel)));
+
 test("the README's steps take a new template into a model's folder, and chat with it", () => {
-  const steps = blocksIn(pages[0].text, "sh").find((block) => block.includes("chatc save"));
-  const cwd = project({});
+  const steps = codeIn(readPage("README.md").text, "sh").find((block) => block.includes("chatc save"));
+  const [template] = codeIn(readPage("docs/guides/write-a-template.md").text, "jinja");
+  const cwd = project({ "my.jinja": template });
   cpSync(join(root, "test/fixtures/models/smollm2"), join(cwd, "my-model"), { recursive: true });
   const env = {
     ...process.env,
@@ -58,47 +73,63 @@ test("the README's steps take a new template into a model's folder, and chat wit
   const { status, stdout, stderr } = spawnSync("sh", ["-ec", steps], { cwd, env, input: "Hi\n", encoding: "utf8" });
   assert.is(status, 0, stderr);
   assert.match(stdout, "<|im_start|>user\nHi<|im_end|>");
-  assert.is(
-    readFileSync(join(cwd, "my-model/chat_template.jinja"), "utf8"),
-    readFileSync(join(cwd, "my.jinja"), "utf8"),
-  );
+  assert.is(readFileSync(join(cwd, "my-model/chat_template.jinja"), "utf8"), template);
   assert.match(stderr, /tokens/);
 });
 
-test("every command and flag in the manual's examples exists", async () => {
-  const commands = pages.flatMap(({ text }) => [
-    ...blocksIn(text, "sh")
+test("every command and flag in the manual's examples exists", () => {
+  const { commands } = createProgram();
+  const uses = pages.flatMap(({ text }) => [
+    ...codeIn(text, "sh")
       .join("")
-      .matchAll(/\bchatc ([a-z]+) (.*)/g),
+      .replaceAll("\\\n", " ")
+      .matchAll(/\bchatc ([a-z]+)\b([^|#\n]*)/g),
   ]);
-  assert.ok(commands.length > 10);
-  for (const name of new Set(commands.map((match) => match[1]))) {
-    const uses = commands.filter((match) => match[1] === name);
-    const { stdout } = await chatc([name, "--help"]);
-    assert.match(stdout, `Usage: chatc ${name}`);
-    for (const flag of uses.flatMap((use) => use[2].split(/[|#]/)[0].match(/--[\w-]+/g) ?? []))
-      assert.match(stdout, flag);
+  assert.ok(uses.length > 10);
+  for (const [use, name, rest] of uses) {
+    const command = commands.find((one) => one.name() === name);
+    assert.ok(command, use);
+    const options = [command, ...command.commands].flatMap((one) => one.createHelp().visibleOptions(one));
+    for (const flag of rest.match(/--[\w-]+/g) ?? []) {
+      assert.ok(
+        options.some(({ long }) => long === flag),
+        `${flag} in ${use}`,
+      );
+    }
   }
 });
 
-test("every link leads to a file and a heading, and the README lists every page", () => {
-  const anchorOf = (heading) =>
-    heading
-      .toLowerCase()
-      .replace(/[^\w -]/g, "")
-      .replaceAll(" ", "-");
-  for (const { name, text } of pages) {
-    if (name !== "README.md") assert.match(pages[0].text, `(${name})`);
-    for (const [link, path, anchor] of text
-      .replace(/```.*?```|`[^`\n]*`/gs, "")
-      .matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)) {
-      const file = path ? join(root, dirname(name), path) : join(root, name);
-      assert.ok(existsSync(file), `${name} ${link}`);
-      const headings =
-        anchor && [...readFileSync(file, "utf8").matchAll(/^#+ (.*)/gm)].map((match) => anchorOf(match[1]));
-      assert.ok(!anchor || headings.includes(anchor), `${name} ${link}`);
-    }
-  }
+test("the index lists every page", () => {
+  const index = readPage("docs/README.md");
+  const unlisted = pages
+    .map(({ name }) => name)
+    .filter((name) => name.startsWith("docs/") && name !== index.name)
+    .filter((name) => !index.text.includes(`(${name.slice("docs/".length)})`));
+  assert.equal(unlisted, []);
+});
+
+test("every link leads to a file and a heading", () => {
+  const withoutBlocks = (text) => text.replace(/```.*?```/gs, "");
+  const anchorsIn = (file) =>
+    [...withoutBlocks(readFileSync(file, "utf8")).matchAll(/^#+ (.*)/gm)].map(([, heading]) =>
+      heading
+        .toLowerCase()
+        .replace(/\]\(.*?\)|[^\w -]/g, "")
+        .replaceAll(" ", "-"),
+    );
+  const broken = [...pages, readPage("CONTRIBUTING.md"), readPage("CHANGELOG.md")].flatMap(({ name, text }) =>
+    [
+      ...withoutBlocks(text)
+        .replace(/`[^`\n]*`/g, "")
+        .matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g),
+    ]
+      .filter(([, path, anchor]) => {
+        const file = path ? join(root, dirname(name), path) : join(root, name);
+        return !existsSync(file) || (anchor && !anchorsIn(file).includes(anchor));
+      })
+      .map(([link]) => `${name} ${link}`),
+  );
+  assert.equal(broken, []);
 });
 
 test.run();
