@@ -102,7 +102,10 @@ export function endTokenDiagnostics(subject: Subject, tokenizer: PromptTokenizer
     return say("An assistant's turn has no end token, so a model trained on it doesn't learn to stop");
   }
   if (endTokens.length && ![...ending, ...next].some((token) => endTokens.includes(token))) {
-    const remedy = "Add it to eos_token_id in generation_config.json, or replies will run on";
+    // eos_token_id holds ids, so a marker that the vocabulary lacks can't be added to it.
+    const isToken = tokenizer?.vocabulary.idOf(ending[0]) !== undefined;
+    const step = isToken ? "Add it to eos_token_id in generation_config.json" : "End the turn with one of those";
+    const remedy = `${step}, or replies will run on`;
     return say(
       `An assistant's turn ends with ${ending[0]}, but the model's end tokens are ${endTokens.join(", ")}. ${remedy}`,
       ending[0],
