@@ -8,7 +8,7 @@ import { isDict } from "../../runtime/values/kinds.ts";
 import { ModelError } from "../../workers/model-error.ts";
 import type { EncodeOptions } from "./encode-options.ts";
 
-export interface FitOptions extends Pick<EncodeOptions, "adapt" | "controlTokens" | "now"> {
+export interface FitOptions extends Pick<EncodeOptions, "adapt" | "controlTokens" | "cacheSalt" | "now"> {
   /** The most tokens of the prompt. Leave room for the reply. */
   maxTokens: number;
 }

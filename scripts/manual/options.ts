@@ -11,8 +11,10 @@ export function optionRows(file: URL, name: string): string[][] {
   const declaration = new RegExp(`^export interface ${name}\\b[^{]*\\{\\n(.*?)^\\}`, "ms");
   const body = declaration.exec(readFileSync(file, "utf8"))?.[1];
   if (!body) throw new Error(`${file} exports no interface ${name} with fields`);
-  return Array.from(body.matchAll(FIELD), ([, comment, field, , type]) => {
+  return Array.from(body.matchAll(FIELD), ([, comment, field, colon, type]) => {
     if (!comment) throw new Error(`${name}.${field} needs a doc comment, since the manual shows it`);
-    return [`\`${field}\``, `\`${onOneLine(type.replace(/\/\*\*[\s\S]*?\*\//g, ""))}\``, onOneLine(comment)];
+    const written = onOneLine(type.replace(/\/\*\*.*?\*\//gs, ""));
+    // A method is shown as the function that a caller gives.
+    return [`\`${field}\``, `\`${colon ? written : written.replace(/(.*\)): /, "$1 => ")}\``, onOneLine(comment)];
   });
 }

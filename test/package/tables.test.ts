@@ -52,7 +52,7 @@ export interface Bare {
   assert.equal(optionRows(file, "Good"), [
     ["`first`", '`"a" | "b"`', "One."],
     ["`second`", "`{ inner: number; }`", "Two lines."],
-    ["`third`", "`(text: string): void`", "A method."],
+    ["`third`", "`(text: string) => void`", "A method."],
   ]);
   assert.throws(() => optionRows(file, "Bare"), /Bare.first needs a doc comment/);
 });
