@@ -11,14 +11,19 @@ interface CompileFlags extends SourceFlags {
 
 export function addCompile(program: Command): void {
   templateCommand(program, "compile")
-    .description("write a template as a self-contained ES module")
-    .option("-o, --output <file>", "the .js or .mjs file, with its types beside it (default: stdout)", parseModulePath)
+    .description("write a template as a self-contained module")
+    .option(
+      "-o, --output <file>",
+      "the .js, .mjs or .cjs file, with its types beside it (default: stdout)",
+      parseModulePath,
+    )
     .option("--minify", "make the module as small as possible")
     .action(compile);
 }
 
 function parseModulePath(path: string): string {
-  if (!/\.m?js$/.test(path)) throw new InvalidArgumentError("The name must end in .js or .mjs.");
+  if (!/\.[cm]?js$/.test(path))
+    throw new InvalidArgumentError("The name must end in .js or .mjs, or in .cjs for CommonJS.");
   return path;
 }
 
@@ -31,11 +36,10 @@ async function compile(source: string, flags: CompileFlags): Promise<void> {
   if (unset.length) console.error(`chatc: Warning: ${describeUnsetTokens(source, unset)}`);
   const { bundle } = await import("../compiler/bundle/bundle.ts");
   const extensions = flags.extensions ? await importExtensions(flags.extensions) : undefined;
-  const compiled = await bundle(definition, { minify, extensions });
   if (output) {
-    const { writeModuleFiles } = await import("../authoring/module-files.ts");
-    await writeModuleFiles(output, compiled);
+    const { moduleFormatAt, writeModuleFiles } = await import("../authoring/module-files.ts");
+    await writeModuleFiles(output, await bundle(definition, { minify, extensions, format: moduleFormatAt(output) }));
   } else {
-    process.stdout.write(compiled.code);
+    process.stdout.write((await bundle(definition, { minify, extensions })).code);
   }
 }

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import type { Template } from "../chat/index.ts";
-import { type Bundle, entryOf, link } from "../compiler/bundle/bundle.ts";
+import { type Bundle, entryOf, link, type ModuleEntry } from "../compiler/bundle/bundle.ts";
 import { compileDefinition } from "../compiler/compile.ts";
 import type { Definition } from "../runtime/chat/template.ts";
 
@@ -21,9 +21,9 @@ export async function importModule<Exports>(code: string): Promise<Exports> {
 }
 
 /** The modules that are asked for in one go are linked together, which is several times as quick. */
-let batch: { entries: Bundle[]; linked: Promise<Bundle[]> } | undefined;
+let batch: { entries: ModuleEntry[]; linked: Promise<Bundle[]> } | undefined;
 
-async function linkBatch(entries: Bundle[]): Promise<Bundle[]> {
+async function linkBatch(entries: ModuleEntry[]): Promise<Bundle[]> {
   await setImmediate();
   batch = undefined;
   return link(entries);

@@ -1,8 +1,7 @@
-// The playground as static files: the built page, and the two packages that its workers load.
+// The playground as static files: the built page, and the builds of ONNX Runtime that its workers load.
 import { mkdir, readFile, writeFile } from "node:fs/promises";
-import { createRequire } from "node:module";
 import { dirname, extname, join, posix } from "node:path";
-import { packagePath } from "../compiler/bundle/package-path.ts";
+import { packagePath, resolveFrom } from "../compiler/bundle/package-path.ts";
 
 export interface SiteFile {
   type: string;
@@ -34,7 +33,6 @@ const ROOTS = [
 ];
 /** A worker has no import map, so each package is given a name beside the workers, and has the files that it loads itself. */
 const PACKAGES: Record<string, { name: string; file: string; beside: string[] }> = {
-  "@mlc-ai/web-xgrammar": { name: "xgrammar.js", file: "index.js", beside: [] },
   "onnxruntime-web/wasm": {
     name: "ort-cpu.js",
     file: "ort.wasm.bundle.min.mjs",
@@ -47,16 +45,7 @@ const PACKAGES: Record<string, { name: string; file: string; beside: string[] }>
   },
 };
 const REFERENCE = /(?:\bfrom ?|\bimport ?\(?|new URL\()"([^"\n]+)"/g;
-
-function folderOf(specifier: string): string | undefined {
-  try {
-    return createRequire(import.meta.url)
-      .resolve(specifier)
-      .replace(/[^\\/]*$/, "");
-  } catch {
-    return undefined;
-  }
-}
+const SOURCE_MAP = /^\/\/# sourceMappingURL=.*\n/m;
 
 /** By path. A package that isn't installed is left out, and the page says what to install when it needs it. */
 export async function readSite(): Promise<Map<string, SiteFile>> {
@@ -71,10 +60,10 @@ export async function readSite(): Promise<Map<string, SiteFile>> {
       if (/^\.\.?\/[\w./-]+\.js$/.test(target)) reached.add(posix.join(posix.dirname(name), target));
       return Object.hasOwn(PACKAGES, target) ? reference.replace(target, `./${PACKAGES[target].name}`) : reference;
     });
-    add(name, new TextEncoder().encode(linked));
+    add(name, new TextEncoder().encode(linked.replace(SOURCE_MAP, "")));
   }
   for (const [specifier, { name, file, beside }] of Object.entries(PACKAGES)) {
-    const folder = folderOf(specifier);
+    const folder = resolveFrom(import.meta.url, specifier)?.replace(/[^\\/]*$/, "");
     if (!folder) continue;
     add(`chunks/${name}`, await readFile(folder + file));
     for (const other of beside) add(`chunks/${other}`, await readFile(folder + other));

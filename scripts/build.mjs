@@ -1,15 +1,16 @@
 // Bundles the entry points into dist/, with the used parts of each package that they import from devDependencies.
-// That keeps an install small and a start quick: importing Chevrotain unbundled takes 250 ms.
+// docs/reference/package.md says which packages are bundled, and why. The code is not minified, so that stack traces can be read.
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { buildBrowserWorkers } from "./build/browser-workers.mjs";
-import { compact } from "./build/compact.mjs";
 import { writeDeclarations } from "./build/declarations.mjs";
+import { externals } from "./build/externals.mjs";
 import { kernelBinary } from "./build/kernel.mjs";
 import { licencesOf } from "./build/licences.mjs";
 import { buildPage } from "./build/page.mjs";
 import { requireBuiltins } from "./build/require-builtins.mjs";
+import { removeIdleMaps } from "./build/source-maps.mjs";
 
 /** What package.json exports. */
 const LIBRARIES = {
@@ -44,7 +45,6 @@ process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
 rmSync("dist", { recursive: true, force: true });
-const external = Object.keys({ ...dependencies, ...peerDependencies });
 const [main, ...others] = await Promise.all([
   build({
     entryPoints: { ...LIBRARIES, ...BROWSER, ...PROGRAMS, ...BOUNDARIES },
@@ -56,18 +56,20 @@ const [main, ...others] = await Promise.all([
     platform: "node",
     target: "node20",
     mainFields: ["module", "main"],
-    external,
-    plugins: [requireBuiltins, kernelBinary],
+    plugins: [externals(Object.keys({ ...dependencies, ...peerDependencies })), requireBuiltins, kernelBinary],
     minifySyntax: true,
+    sourcemap: true,
+    // The sources would add 3 MB, and a stack trace needs only their names and lines.
+    sourcesContent: false,
     metafile: true,
     logLevel: "warning",
   }),
-  buildBrowserWorkers(external),
+  buildBrowserWorkers(Object.keys(peerDependencies)),
   buildPage(),
   writeDeclarations(LIBRARIES),
 ]);
+removeIdleMaps(main.metafile);
 writeFileSync(
   "dist/BUNDLED-LICENSES.txt",
   licencesOf([main, ...others.flat()].flatMap((result) => result?.metafile ?? [])),
 );
-await compact(main.metafile, ["dist/index.js", "dist/tokenizer.js"]);

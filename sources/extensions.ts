@@ -9,9 +9,11 @@ import { describeFailure } from "./failure.ts";
 export async function importExtensions(file: string): Promise<ImportedExtensions> {
   const path = resolve(file);
   if (!existsSync(path)) throw new Error(`No such file: ${file}`);
-  const module = await import(pathToFileURL(path).href).catch((cause: unknown) => {
-    throw new Error(`Cannot load ${file}: ${describeFailure(cause)}`, { cause });
-  });
+  const module = await import(/* webpackIgnore: true */ /* @vite-ignore */ pathToFileURL(path).href).catch(
+    (cause: unknown) => {
+      throw new Error(`Cannot load ${file}: ${describeFailure(cause)}`, { cause });
+    },
+  );
   const isDefaultExport = !module.filters && !module.globals;
   const { filters, globals }: Extensions = (isDefaultExport ? module.default : module) ?? {};
   if (!filters && !globals) {

@@ -6,9 +6,10 @@ export interface Entry {
   built: string;
 }
 
-/** How to start it. It gets none of the caller's Node flags, since --input-type or --inspect would be errors there. */
+/** How to start it. Of the caller's Node flags it gets only source maps, since --input-type or --inspect would be errors there. */
 export function launchOf({ source, built }: Entry): { file: string; argv: string[]; execArgv: string[] } {
-  const paths = import.meta.url.endsWith(".ts") ? ["workers/from-source.mjs", source] : [built];
+  // A bundle for CommonJS has no `import.meta.url`.
+  const paths = import.meta.url?.endsWith(".ts") ? ["workers/from-source.mjs", source] : [built];
   const [file, ...argv] = paths.map(packagePath);
-  return { file, argv, execArgv: [] };
+  return { file, argv, execArgv: process.sourceMapsEnabled ? ["--enable-source-maps"] : [] };
 }

@@ -11,14 +11,14 @@ import { proberOf, readsVariable } from "../probe/prober.ts";
 import { planChat } from "./plan.ts";
 import { withKwargs } from "./thinking.ts";
 
-type NamedFunction = { type: "function"; function: { name: string } };
-
+/** All that the `openai` package's `tool_choice` may be. Only the service has custom tools, so the library refuses to force one. */
 export type ToolChoice =
   | "none"
   | "auto"
   | "required"
-  | NamedFunction
-  | { type: "allowed_tools"; allowed_tools: { mode: "auto" | "required"; tools: NamedFunction[] } };
+  | { type: "function"; function: { name: string } }
+  | { type: "custom"; custom: { name: string } }
+  | { type: "allowed_tools"; allowed_tools: { mode: "auto" | "required"; tools: readonly object[] } };
 
 export type ResponseFormat =
   | { type: "text" | "json_object" }

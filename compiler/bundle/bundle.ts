@@ -17,7 +17,10 @@ export interface ImportedExtensions extends Extensions {
   };
 }
 
+export type ModuleFormat = "esm" | "cjs";
+
 export interface BundleOptions {
+  format?: ModuleFormat;
   minify?: boolean;
   extensions?: ImportedExtensions;
 }
@@ -27,22 +30,32 @@ export interface Bundle {
   declarations: string;
 }
 
+/** A module's own code, which imports the runtime, and the variables that its templates read. */
+export interface ModuleEntry {
+  code: string;
+  variables: string[];
+}
+
+/** `require` gives the template itself. It is its own `default` too, which is what an import compiled to CommonJS may read. */
+const EXPORT_ITSELF =
+  'module.exports = Object.defineProperty(module.exports.default, "default", { value: module.exports.default });';
+
 function importStatement({ origin: { path, isDefaultExport } }: ImportedExtensions): Code {
   return js`import ${isDefaultExport ? js`extensions` : js`* as extensions`} from ${quote(path)};`;
 }
 
-/** A module's own code, which imports the runtime. It throws a TemplateError if a template doesn't compile. */
-export function entryOf(definition: Definition, extensions?: ImportedExtensions): Bundle {
+/** It throws a TemplateError if a template doesn't compile. */
+export function entryOf(definition: Definition, extensions?: ImportedExtensions): ModuleEntry {
   const added: Extensions = { filters: extensions?.filters, globals: extensions?.globals };
   const { imports, code: own, variables } = moduleCode({ ...definition, ...added });
   const code = js`import { ${imports} } from "./runtime/helpers.ts";
 ${extensions ? importStatement(extensions) : js``}
 ${own}`;
-  return { code: code.toString(), declarations: declarationsFor(variables) };
+  return { code: code.toString(), variables };
 }
 
 /** Serves each entry as a file named `template`. The number after it tells the later ones from the first. */
-function entryFiles(entries: Bundle[]): Plugin {
+function entryFiles(entries: ModuleEntry[]): Plugin {
   return {
     name: "entries",
     setup(bundler) {
@@ -56,7 +69,10 @@ function entryFiles(entries: Bundle[]): Plugin {
 }
 
 /** Gives each entry its own copy of what it imports. The runtime is read once for all, which is most of the work. */
-export async function link(entries: Bundle[], minify = false): Promise<Bundle[]> {
+export async function link(
+  entries: ModuleEntry[],
+  { format = "esm", minify = false }: BundleOptions = {},
+): Promise<Bundle[]> {
   const { outputFiles } = await build({
     entryPoints: entries.map((_, index) => ({ in: `chatc-entry:${index}`, out: `${index}` })),
     outdir: ".",
@@ -66,7 +82,8 @@ export async function link(entries: Bundle[], minify = false): Promise<Bundle[]>
     tsconfigRaw: { compilerOptions: { useDefineForClassFields: false } },
     bundle: true,
     write: false,
-    format: "esm",
+    footer: { js: format === "cjs" ? EXPORT_ITSELF : "" },
+    format,
     platform: "neutral",
     mainFields: ["module", "main"],
     external: ["node:*"],
@@ -76,17 +93,17 @@ export async function link(entries: Bundle[], minify = false): Promise<Bundle[]>
   });
   const texts = new Map(outputFiles.map(({ path, text }) => [basename(path), text]));
   return Promise.all(
-    entries.map(async ({ declarations }, index) => {
+    entries.map(async ({ variables }, index) => {
       const text = texts.get(`${index}.js`) as string;
       // A second pass sees one file, and drops what the first had to keep between modules.
-      const { code } = minify ? await transform(text, { minify, format: "esm", target: "es2023" }) : { code: text };
-      return { code, declarations };
+      const { code } = minify ? await transform(text, { minify, format, target: "es2023" }) : { code: text };
+      return { code, declarations: declarationsFor(variables, format === "cjs") };
     }),
   );
 }
 
-/** A self-contained ES module, with only the parts of the runtime that the templates use. */
-export async function bundle(definition: Definition, { minify, extensions }: BundleOptions = {}): Promise<Bundle> {
-  const [linked] = await link([entryOf(definition, extensions)], minify);
+/** A self-contained module, with only the parts of the runtime that the templates use. */
+export async function bundle(definition: Definition, options: BundleOptions = {}): Promise<Bundle> {
+  const [linked] = await link([entryOf(definition, options.extensions)], options);
   return linked;
 }

@@ -1,4 +1,4 @@
-import { createRequire } from "node:module";
+import { packagePath, resolveFrom } from "../../compiler/bundle/package-path.ts";
 import { ModelError } from "../../workers/model-error.ts";
 import { freeCardBytes, gpuCandidates } from "./gpu-candidates.ts";
 import type { EngineHost } from "./placement.ts";
@@ -9,16 +9,12 @@ export const NODE_ENGINES: EngineHost = {
   candidates: async () => gpuCandidates(),
   freeCardBytes,
   async requireRuntime() {
-    try {
-      createRequire(import.meta.url).resolve("onnxruntime-node");
-    } catch (cause) {
-      throw new ModelError(
-        "device",
-        "Generating needs ONNX Runtime. Install it with `npm install onnxruntime-node` " +
-          "(set ONNXRUNTIME_NODE_INSTALL=skip to leave out its CUDA download).",
-        { cause },
-      );
-    }
+    if (resolveFrom(packagePath("package.json"), "onnxruntime-node")) return;
+    throw new ModelError(
+      "device",
+      "Generating needs ONNX Runtime. Install it with `npm install onnxruntime-node` " +
+        "(set ONNXRUNTIME_NODE_INSTALL=skip to leave out its CUDA download).",
+    );
   },
   requirements: {
     cuda:

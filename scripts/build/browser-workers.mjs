@@ -22,7 +22,16 @@ const browserTwins = {
   },
 };
 
-/** Each is one file, which any bundler can take as a worker. */
+/** XGrammar imports Node's modules in branches that no browser takes, and webpack refuses to build a page that names one. */
+const withoutNodeModules = {
+  name: "without-node-modules",
+  setup(plugin) {
+    plugin.onResolve({ filter: /^(module|url)$/ }, ({ path }) => ({ path, namespace: "empty" }));
+    plugin.onLoad({ filter: /./, namespace: "empty" }, () => ({ contents: "" }));
+  },
+};
+
+/** Each is one file that imports only the `external` packages, so any bundler can take it as a worker. */
 export function buildBrowserWorkers(external) {
   return build({
     entryPoints: WORKERS,
@@ -33,8 +42,8 @@ export function buildBrowserWorkers(external) {
     platform: "browser",
     target: "es2023",
     external,
-    plugins: [browserTwins],
-    minify: true,
+    plugins: [browserTwins, withoutNodeModules],
+    minifySyntax: true,
     metafile: true,
     logLevel: "warning",
   });

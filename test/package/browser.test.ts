@@ -80,10 +80,10 @@ async function runInBrowser(files) {
     const crash = once(page, "pageerror").then(([error]) => Promise.reject(error));
     await page.goto(`http://127.0.0.1:${server.address().port}/`);
     const read = async () => {
-      for (let second = 0; second < 300; second++) {
+      for (let tenth = 0; tenth < 3000; tenth++) {
         const result = await page.evaluate("window.result");
         if (result) return JSON.parse(result);
-        await page.waitForTimeout(1000);
+        await page.waitForTimeout(100);
       }
       throw new Error("The page never finished");
     };

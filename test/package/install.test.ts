@@ -1,19 +1,26 @@
 // The package outside the checkout, as users install it: the last commit from a git URL, and the build as a tarball.
-import { spawnSync } from "node:child_process";
-import { mkdtempSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdtempSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { diskUsage, installTarball, outsideNpm } from "../../bench/weights.ts";
+import { diskUsage } from "../../bench/weights.ts";
 import { folderWith } from "../support/hub.ts";
-import { root, testIf } from "../support/needs.ts";
+import {
+  binIn,
+  installedProject,
+  installTest,
+  lazily,
+  linkPackages,
+  NPM_INSTALL,
+  otherTools,
+  outputIn,
+  runIn,
+} from "../support/installed.ts";
+import { root } from "../support/needs.ts";
 
-const installTest = testIf(process.env.CHATC_NO_SKIP, "the npm registry, which only a run with CHATC_NO_SKIP uses");
 const GIT_URL = `git+${pathToFileURL(root).href.replace(/\/$/, "")}`;
-const NPM_INSTALL = ["npm", "install", "--prefer-offline", "--no-audit", "--no-fund"];
 const MODEL = join(root, "test/fixtures/models/smollm2");
-const { devDependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
 
 const PROJECT = {
   "package.json": '{ "private": true, "type": "module" }',
@@ -24,13 +31,19 @@ const PROJECT = {
     compilerOptions: { strict: true, module: "nodenext", target: "es2023", types: ["chatc/jinja"], outDir: "out" },
     files: ["main.ts", "types.ts"],
   }),
+  "typed/package.json": '{ "type": "commonjs" }',
   "commonjs/package.json": "{}",
   "commonjs/main.ts": `
 import { compile, type Template } from "chatc";
 import { type ChatModel, ModelError } from "chatc/inference";
 import { loadTemplate } from "chatc/node";
 import { vitePlugin } from "chatc/plugin";
+import compiled, { type Variables } from "../typed/chat.js";
+import required = require("../typed/chat.js");
 
+const variables: Variables = { messages: [], enable_thinking: true };
+// @ts-expect-error
+export const wrongForModule = () => compiled.apply({ messages: "Hi" });
 export type Usage = Awaited<ReturnType<ChatModel["generate"]>>["usage"];
 // @ts-expect-error
 export const wrong = () => compile("").apply({ messages: "Hi" });
@@ -39,6 +52,7 @@ import("chatc").then(async ({ trace }) => {
   const template: Template = await loadTemplate("chat.jinja");
   const { text } = trace(template, { messages: [{ role: "user", content: "Hi" }] });
   console.log(text, compile("a").render(), ModelError.name, vitePlugin().name);
+  console.log(compiled.render(variables), required.render(variables), trace(compiled, { messages: [{ role: "a" }] }).text);
 });`,
   "main.ts": `
 import { adapt, compile, formats, parseReply, trace } from "chatc";
@@ -62,96 +76,66 @@ imported.apply({ messages: [] }).length + compiled.apply({ messages: [], [known]
 compile("").apply({ messages: "Hi" });`,
 };
 
-// The second project lies inside the first, so that one copy of ONNX Runtime serves both.
-const fromTarball = folderWith({
-  ...PROJECT,
-  ...Object.fromEntries(Object.entries(PROJECT).map(([name, text]) => [`from-git/${name}`, text])),
-});
-const fromGit = join(fromTarball, "from-git");
-
-const run = (cwd, command, ...args) =>
-  spawnSync(command, args, {
-    cwd,
-    env: { ...outsideNpm(), CHATC_CACHE: join(cwd, "cache") },
-    encoding: "utf8",
-    input: "Hi\n",
-  });
-
-function output(cwd, ...command) {
-  const { status, stdout, stderr } = run(cwd, ...command);
-  assert.is(status, 0, `${command.join(" ")}\n${stdout}${stderr}`);
-  return stdout;
-}
-
-const binIn = (folder) => join(folder, "node_modules/.bin/chatc");
+const fromTarball = lazily(() => installedProject(PROJECT));
 
 function tryInstalled(folder) {
   const bin = binIn(folder);
-  const chatc = (...args) => output(folder, bin, ...args);
+  const chatc = (...args) => outputIn(folder, bin, ...args);
   assert.is(chatc("render", "chat.jinja", "chat.json"), "<|user|>Hi");
   assert.match(chatc("render", MODEL, "chat.json", "--tokenize"), /\d/);
   assert.is(chatc("dataset", "chat.jinja", "rows.jsonl"), '{"text":"<|user|>Hi"}\n');
   assert.match(chatc("check", "chat.jinja"), "enable_thinking");
   chatc("save", "chat.jinja", "saved");
   assert.is(chatc("render", "saved", "chat.json"), "<|user|>Hi");
-  chatc("compile", "chat.jinja", "-o", "chat.js");
-  output(folder, join(root, "node_modules/.bin/tsc"));
-  assert.is(output(folder, process.execPath, "out/main.js"), "<|user|>Hi <|user|>Hi a Yes true chatc\n");
+  for (const module of ["chat.js", "typed/chat.js"]) chatc("compile", "chat.jinja", "-o", module);
+  outputIn(folder, join(root, "node_modules/.bin/tsc"));
+  assert.is(outputIn(folder, process.execPath, "out/main.js"), "<|user|>Hi <|user|>Hi a Yes true chatc\n");
 
   for (const args of [
     ["generate", MODEL, "Hi"],
     ["chat", MODEL],
     ["serve", MODEL, "--port", "0"],
   ]) {
-    assert.match(run(folder, bin, ...args).stderr, /npm install onnxruntime-node/);
+    assert.match(runIn(folder, bin, ...args).stderr, /npm install onnxruntime-node/);
   }
+  linkPackages(folder, ["onnxruntime-node"]);
+  assert.ok(chatc("generate", MODEL, "Hi", "--max-new-tokens", "8", "--device", "cpu", "--threads", "1").trim());
 }
 
 installTest("installed from a git URL, the library, its types and the commands work", () => {
-  output(fromGit, ...NPM_INSTALL, GIT_URL);
-  tryInstalled(fromGit);
+  const folder = folderWith(PROJECT);
+  outputIn(folder, ...NPM_INSTALL, GIT_URL);
+  tryInstalled(folder);
 });
 
-installTest("installed from npm pack's file, they work too, in less than 21 MB", () => {
-  installTarball(fromTarball);
-  const size = diskUsage(join(fromTarball, "node_modules"));
-  assert.ok(size < 21e6, `node_modules takes ${size} bytes`);
-  tryInstalled(fromTarball);
-});
-
-installTest("with ONNX Runtime added, both generate", () => {
-  const packages = [`onnxruntime-node@${devDependencies["onnxruntime-node"]}`, "typescript@5"];
-  output(fromTarball, ...NPM_INSTALL, "--ignore-scripts", ...packages);
-  for (const folder of [fromTarball, fromGit]) {
-    assert.ok(
-      output(folder, binIn(folder), "generate", MODEL, "Hi", "--max-new-tokens", "8", "--device", "cpu").trim(),
-    );
-  }
+installTest("installed from npm pack's file, they work too, in less than 35 MB", async () => {
+  const size = diskUsage(join(await fromTarball(), "node_modules"));
+  assert.ok(size < 35e6, `node_modules takes ${size} bytes`);
+  tryInstalled(await fromTarball());
 });
 
 // TypeScript 7 lacks the node10 resolution.
-for (const [compiler, module, resolution] of [
-  [root, "node16", "node16"],
-  [root, "nodenext", "nodenext"],
-  [fromTarball, "node16", "node16"],
-  [fromTarball, "commonjs", "node10"],
+for (const [version, module, moduleResolution] of [
+  [7, "node16", "node16"],
+  [7, "nodenext", "nodenext"],
+  [5, "node16", "node16"],
+  [5, "commonjs", "node10"],
 ]) {
-  installTest(
-    `a CommonJS project compiles with TypeScript ${compiler === root ? 7 : 5} and ${resolution}, and runs`,
-    () => {
-      const outDir = mkdtempSync(join(fromTarball, "commonjs/out-"));
-      const compilerOptions = { strict: true, target: "es2022", types: ["chatc/jinja"], skipDefaultLibCheck: true };
-      writeFileSync(
-        join(fromTarball, "commonjs/tsconfig.json"),
-        JSON.stringify({
-          compilerOptions: { ...compilerOptions, module, moduleResolution: resolution, outDir },
-          files: ["main.ts"],
-        }),
-      );
-      output(fromTarball, join(compiler, "node_modules/.bin/tsc"), "-p", "commonjs");
-      assert.is(output(fromTarball, process.execPath, join(outDir, "main.js")), "<|user|>Hi a ModelError chatc\n");
-    },
-  );
+  installTest(`a CommonJS project compiles with TypeScript ${version} and ${moduleResolution}, and runs`, async () => {
+    const folder = await fromTarball();
+    const outDir = mkdtempSync(join(folder, "out-"));
+    writeFileSync(join(outDir, "package.json"), "{}");
+    const checks = { strict: true, target: "es2022", types: ["chatc/jinja"], skipDefaultLibCheck: true };
+    writeFileSync(
+      join(folder, "commonjs/tsconfig.json"),
+      JSON.stringify({ compilerOptions: { ...checks, module, moduleResolution, outDir }, files: ["main.ts"] }),
+    );
+    outputIn(folder, join(version === 7 ? root : await otherTools(), "node_modules/.bin/tsc"), "-p", "commonjs");
+    assert.is(
+      outputIn(folder, process.execPath, join(outDir, "main.js")),
+      "<|user|>Hi a ModelError chatc\n<think> <think> <|a|>\n",
+    );
+  });
 }
 
 test.run();

@@ -1,11 +1,12 @@
 // What the built package adds to a user's bundle. install.test.ts holds its size on disk.
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { chatBundle, gzippedSize } from "../../bench/weights.ts";
 import { importModule } from "../../conformance/backends.ts";
 import { OWN_CASES, templatePath } from "../../conformance/corpus.ts";
+import manifest from "../../package.json" with { type: "json" };
 import { chatc } from "../cli/chatc.ts";
 import { corpus, corpusTest, root } from "../support/needs.ts";
 
@@ -41,11 +42,38 @@ test("adapt and parseReply work in a bundle from which all else was shaken", asy
   });
 });
 
-test("the licences of the bundled packages are shipped", () => {
-  const licences = readFileSync(join(root, "dist/BUNDLED-LICENSES.txt"), "utf8");
-  for (const name of ["chevrotain", "hono", "hyparquet", "protobufjs", "@huggingface/hub"]) {
-    assert.match(licences, new RegExp(`^# ${name} .*\n\n[^]{200}`, "m"));
-  }
+/** The name and the text of each licence in the package. */
+const licences = new Map(
+  readFileSync(join(root, "dist/BUNDLED-LICENSES.txt"), "utf8")
+    .split(/^# (?=\S+ \d+\.\d+\.\d+\S*$)/m)
+    .slice(1)
+    .map((section) => [section.split(" ")[0], section]),
+);
+/** esbuild starts the code of each file with a comment that names it, except in the playground's minified page. */
+const bundled = new Set(
+  readdirSync(join(root, "dist"), { recursive: true })
+    .filter((name) => name.endsWith(".js"))
+    .flatMap((name) => [
+      ...readFileSync(join(root, "dist", name), "utf8").matchAll(/^ *\/\/ \S*node_modules\/((?:@[^/]+\/)?[^/]+)\//gm),
+    ])
+    .map(([, name]) => name),
+);
+
+test("the licence of each bundled package is shipped, with its terms", () => {
+  for (const name of ["chevrotain", "protobufjs", "@huggingface/hub", "@mlc-ai/web-xgrammar"])
+    assert.ok(bundled.has(name), name);
+  const terms = /Permission is hereby granted|Permission to use|Redistribution and use|TERMS AND CONDITIONS/;
+  assert.equal(
+    [...bundled, "preact", "@codemirror/view", ...licences.keys()].filter((name) => !terms.test(licences.get(name))),
+    [],
+  );
+});
+
+test("no dependency is bundled as well, but for two that the manual names", () => {
+  assert.equal(
+    Object.keys(manifest.dependencies).filter((name) => bundled.has(name)),
+    ["@mlc-ai/web-xgrammar", "hyparquet"],
+  );
 });
 
 test.run();

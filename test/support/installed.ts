@@ -8,6 +8,7 @@ import { installTarball, outsideNpm } from "../../bench/weights.ts";
 import { folderWith } from "./hub.ts";
 import { root, testIf } from "./needs.ts";
 
+export const NPM_INSTALL = ["npm", "install", "--prefer-offline", "--no-audit", "--no-fund"];
 const PATIENCE_MS = 600_000;
 const shared = process.env.CHATC_TEST_CACHE ?? folderWith({});
 
@@ -70,4 +71,19 @@ export function outputIn(cwd, ...command) {
   const { status, stdout, stderr } = runIn(cwd, ...command);
   assert.is(status, 0, `${command.join(" ")}\n${stdout}${stderr}`);
   return stdout;
+}
+
+/** Bun, webpack and TypeScript 5. As devDependencies, they would slow every `npm ci` and every install from git. */
+export const otherTools = () =>
+  madeOnce("other-tools", (folder) =>
+    outputIn(folder, ...NPM_INSTALL, "--ignore-scripts", "bun@1", "webpack@5", "typescript@5"),
+  );
+
+/** Calls `make` when its result is first wanted, so that a skipped test costs nothing. */
+export function lazily(make) {
+  let made: unknown;
+  return () => {
+    made ??= make();
+    return made;
+  };
 }

@@ -84,6 +84,7 @@ export class EngineProcess extends EngineClient {
   }
 
   #keepParentAlive(keep: boolean): void {
-    for (const handle of [this.#child, this.#child.channel, ...this.#pipes]) handle?.[keep ? "ref" : "unref"]();
+    // Under Bun, the channel and the standard input have neither method, and follow the child.
+    for (const handle of [this.#child, this.#child.channel, ...this.#pipes]) handle?.[keep ? "ref" : "unref"]?.();
   }
 }

@@ -10,7 +10,7 @@ const LEAST_WORK_MICROSECONDS = 2000;
 
 /**
  * The thread's program. The main thread may be in native code for minutes. Standard input closes when the parent ends, however
- * it does.
+ * it does. Bun reads a descriptor only through `connect`, and Node only through a new socket.
  */
 export const WATCHDOG = `
   let [cpu, transfers, pings] = [0, 0, 0];
@@ -23,7 +23,8 @@ export const WATCHDOG = `
       require("node:fs").writeSync(${ANSWERS}, hasWorked ? "${WORKING}" : "${STILL}");
     } catch {}
   }
-  new (require("node:net").Socket)({ fd: 0, writable: false })
+  const { connect, Socket } = require("node:net");
+  (process.versions.bun ? connect({ fd: 0 }) : new Socket({ fd: 0, writable: false }))
     .on("error", () => {}).on("close", () => process.kill(process.pid, "SIGKILL")).on("data", answer)`;
 
 /** In pings, never by the clock: a parent that was suspended or blocked has sent none meanwhile. */
