@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
+import type { AddressInfo, Socket } from "node:net";
 import { workerData } from "node:worker_threads";
 import { getRequestListener } from "@hono/node-server";
 import { reasonOf } from "../../sources/disk.ts";
@@ -24,6 +24,8 @@ const limits = {
   connectionsCheckingInterval: Math.ceil(timeoutMs / 2),
 };
 const server = createServer(limits, getRequestListener(createApp(settings, state, main).fetch));
+const sockets = new Set<Socket>();
+server.on("connection", (socket) => sockets.add(socket.once("close", () => sockets.delete(socket))));
 
 function refuseToListen(error: NodeJS.ErrnoException): never {
   const remedy = error.code === "EADDRINUSE" ? ". Choose another with --port, or any free one with --port 0." : "";
@@ -45,10 +47,16 @@ function serve(names: string[]): void {
   state.names = names;
 }
 
+/** Clients open connections ahead of their requests, and Node doesn't count those as idle. */
+function closeIdleConnections(): void {
+  server.closeIdleConnections();
+  for (const socket of sockets) if (!socket.bytesRead) socket.destroy();
+}
+
 function close(): void {
   state.isClosing = true;
   // In a worker, this ends only the thread.
   server.close(() => process.exit());
-  setInterval(() => server.closeIdleConnections(), SWEEP_MS);
+  setInterval(closeIdleConnections, SWEEP_MS);
   setTimeout(() => server.closeAllConnections(), GRACE_MS + FAREWELL_MS);
 }

@@ -2,11 +2,10 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { folderWith } from "../support/hub.ts";
+import "../support/cache.ts";
 import { root } from "../support/needs.ts";
 
 export const CLI = join(root, "dist/cli.js");
-const CHATC_CACHE = process.env.CHATC_CACHE ?? folderWith();
 
 interface RunOptions {
   cwd?: string;
@@ -18,7 +17,7 @@ interface RunOptions {
 export function startNode(args: string[], { cwd, input, env }: RunOptions = {}): ChildProcessWithoutNullStreams {
   const child = spawn(process.execPath, args, {
     cwd,
-    env: { ...process.env, HF_HUB_OFFLINE: "1", CHATC_CACHE, ...env },
+    env: { ...process.env, HF_HUB_OFFLINE: "1", ...env },
   });
   // A command that fails early never reads its input.
   child.stdin.on("error", () => {}).end(input);

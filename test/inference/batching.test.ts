@@ -1,9 +1,14 @@
 // On the CPU, a reply doesn't depend on its company.
 import { test } from "uvu";
 import * as assert from "uvu/assert";
+import { OWNED_BLOCK_SIZE } from "../../inference/architectures/attention/in-place.ts";
 import { FAMILIES, fixture, jobOf, largestGap, loopOf, mixedPrompts, recorded, runnerOf } from "./support.ts";
 
-const sampled = (prompt, seed) => jobOf(prompt, 70 - seed, { temperature: 1, topK: 2, seed, topLogprobs: 3 });
+/** Each reply fills its prompt's last block, and goes on into a new one. */
+function sampled(prompt, seed) {
+  const room = (OWNED_BLOCK_SIZE - (prompt.length % OWNED_BLOCK_SIZE)) % OWNED_BLOCK_SIZE;
+  return jobOf(prompt, Math.max(room + 4, 12 + seed), { temperature: 1, topK: 2, seed, topLogprobs: 3 });
+}
 
 /** Cuts a job before the first place where its likeliest tokens are so close that rounding may reorder them. */
 function untilTie(job, { logprobs }) {

@@ -29,7 +29,7 @@ const beforeJobs = (code) => writeFileSync(join(hooks, "before"), code);
 function start() {
   const { env } = process;
   process.env = { ...env, NODE_OPTIONS: `--require ${JSON.stringify(join(hooks, "hook.cjs"))}` };
-  // The engine starts from its sources here, which is slow, so only a started one is held to the short limits.
+  // An engine is slow to start, so only a started one is held to the short limits.
   const engine = new EngineProcess(undefined, patience);
   process.env = env;
   return engine;
@@ -39,7 +39,7 @@ const patience = { ...PATIENCE };
 const enginePid = () =>
   readFileSync(`/proc/self/task/${process.pid}/children`, "utf8")
     .match(/\d+/g)
-    .find((pid) => readFileSync(`/proc/${pid}/cmdline`, "utf8").includes("process/main.ts"));
+    .find((pid) => readFileSync(`/proc/${pid}/cmdline`, "utf8").match(/process\/main\.ts|engine\.js/));
 
 linuxTest("a stopped or wedged engine fails its callers and starts again, and a slow one is waited for", async () => {
   const setup = {

@@ -2,9 +2,10 @@ import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { compile } from "../../dist/index.js";
+import { compile } from "../../chat/index.ts";
 import { loadModel, ModelError } from "../../dist/inference.js";
 import { failureOf, folderWith, withHub } from "../support/hub.ts";
+import { loadInProcess } from "./in-process.ts";
 import { FAMILIES, fixture, recorded, variant } from "./support.ts";
 
 const { chat } = recorded("smollm2", "expected.json");
@@ -12,10 +13,10 @@ const request = { messages: chat.messages };
 const greedy = { maxNewTokens: 24 };
 const asking = (content) => ({ messages: [{ role: "user", content }] });
 const codeOf = (promise) => promise.then(assert.unreachable, (error) => error instanceof ModelError && error.code);
-const model = await loadModel(fixture("smollm2"), { device: "cpu" });
+const model = await loadModel(fixture("smollm2"), { device: "cpu", threads: 1 });
 
 async function replyFrom(source, loadOptions = {}, given = request, options = greedy) {
-  const loaded = await loadModel(source, { device: "cpu", ...loadOptions });
+  const loaded = await loadInProcess(source, loadOptions);
   return loaded.generate(given, options).finally(() => loaded.dispose());
 }
 
@@ -116,7 +117,7 @@ test("calls that overlap and share the cache give what a fresh model gives", asy
 
 for (const name of ["smollm2", "exported"]) {
   test(`${name}: each of three chats in turn finds its own history in the cache`, async () => {
-    const loaded = await loadModel(fixture(name), { device: "cpu" });
+    const loaded = await loadInProcess(fixture(name));
     const options = { maxNewTokens: 1 };
     const chats = ["a", "b", "c"].map((letter) => asking(letter.repeat(150)));
     const firsts = [];
@@ -157,7 +158,7 @@ test("a bias forces or bans a token, and one for an id that the model lacks is r
 });
 
 test("contextLength narrows the window, and can't widen it", async () => {
-  const narrow = await loadModel(fixture("smollm2"), { device: "cpu", contextLength: 60, threads: 1 });
+  const narrow = await loadModel(fixture("smollm2"), { device: "cpu", contextLength: 60 });
   assert.equal([narrow.contextLength, model.contextLength, narrow.dtype], [60, 512, "fp32"]);
   const { usage } = await narrow.generate(asking("x".repeat(30)), { logitBias: { 2: -100 } });
   assert.is(usage.promptTokens + usage.completionTokens, 60);

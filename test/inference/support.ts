@@ -9,10 +9,9 @@ import { openModel } from "../../inference/model/open-model.ts";
 import { planSampling } from "../../inference/model/plan.ts";
 import { DATA_FILE } from "../../inference/onnx/data-file.ts";
 import { openFiles } from "../../sources/open.ts";
+import "../support/cache.ts";
 import { folderWith } from "../support/hub.ts";
 import { root } from "../support/needs.ts";
-
-process.env.CHATC_CACHE = folderWith();
 
 export const fixture = (...parts) => join(root, "test/fixtures/models", ...parts);
 export const recorded = (...parts) => JSON.parse(readFileSync(fixture(...parts), "utf8"));

@@ -7,9 +7,9 @@ import { compile } from "../../chat/index.ts";
 import { createChatModel } from "../../inference/model/model.ts";
 import { readSettings } from "../../inference/model/settings.ts";
 import { openTokenizer } from "../../inference/tokenizer/tokenizer.ts";
-import { startServer } from "../../server/server.ts";
 import { openFiles } from "../../sources/open.ts";
 import { corpus, root, testIf } from "../support/needs.ts";
+import { withSharedServer } from "./serving.ts";
 
 const TINY = join(root, "test/fixtures/models/smollm2");
 
@@ -107,6 +107,16 @@ async function filesFor({ markers, ends }) {
   return { label: files.label, list: () => files.list(), read };
 }
 
+/** By family. A tokenizer keeps what it has found out about its template, which takes a while. */
+const opened = new Map();
+
+async function openFamily(family) {
+  const path = join(corpus, `templates/${family.name}.jinja`);
+  const template = compile(family === OWN_FAMILY ? OWN_TEMPLATE : readFileSync(path, "utf8"));
+  const files = await filesFor(family);
+  return { tokenizer: await openTokenizer(files, { template }), settings: await readSettings(files) };
+}
+
 /** The first step whose result the prompt lacks, or else the answer. */
 function nextReply({ think, call, answer }, prompt) {
   const step = STEPS.find(({ result }) => !prompt.includes(result));
@@ -119,10 +129,8 @@ function nextReply({ think, call, answer }, prompt) {
  * shares with the one before is reported as cached.
  */
 export async function withAgentServer(family, body, script = (prompt) => nextReply(family, prompt)) {
-  const path = join(corpus, `templates/${family.name}.jinja`);
-  const template = compile(family === OWN_FAMILY ? OWN_TEMPLATE : readFileSync(path, "utf8"));
-  const files = await filesFor(family);
-  const tokenizer = await openTokenizer(files, { template });
+  if (!opened.has(family)) opened.set(family, openFamily(family));
+  const { tokenizer, settings } = await opened.get(family);
   const [prompts, jobs] = [[], []];
   async function* generate(job) {
     const differs = job.prompt.findIndex((id, index) => id !== jobs.at(-1)?.prompt[index]);
@@ -133,16 +141,8 @@ export async function withAgentServer(family, body, script = (prompt) => nextRep
     for (const token of tokens) yield { token };
   }
   const placement = { engine: { generate, dispose: async () => {} }, device: "cpu", contextLength: 20_000 };
-  const model = createChatModel(placement, tokenizer, await readSettings(files));
-  const served = { name: "tiny", template: tokenizer.template, tokenizer, model, contextLength: model.contextLength };
-  const settings = { host: "127.0.0.1", port: 0, maxBodySize: 1e6, maxQueue: 64, clientTimeout: 60 };
-  const { url, close, closed } = await startServer(settings, async () => [served], { onError: console.error });
-  try {
-    await body({ url, prompts, jobs });
-  } finally {
-    close();
-    await closed;
-  }
+  const model = createChatModel(placement, tokenizer, settings);
+  await withSharedServer(model, { maxBodySize: 1e6 }, ({ url }) => body({ url, prompts, jobs }));
 }
 
 /** The last prompt has the question, and then each step's reasoning, call and result, in order. */

@@ -285,6 +285,7 @@ test("closing lets a short reply end, and tells a long one why it stops", () =>
       const [short, long] = await replies;
       assert.equal([short.choices[0].message.content, long.status, long.error.code], ["slow", 503, "shutting_down"]);
     },
+    { isOwn: true },
   ));
 
 test("plain text gets the tokens of the tokenizer's post-processor", () => {

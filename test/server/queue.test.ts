@@ -84,6 +84,22 @@ test("a client that has yet to send its body holds a place", () =>
     { maxQueue: 1 },
   ));
 
+test("a connection that has sent nothing doesn't hold up closing, and one in mid-request does", () =>
+  withServer(
+    script,
+    async ({ chat, url, close }) => {
+      const [sending, silent] = [await socketTo(url), await socketTo(url)];
+      const request = rawRequest("/v1/chat/completions", ask("Hi"));
+      sending.write(request.slice(0, 40));
+      await answersWith(200, chat);
+      close();
+      await text(silent);
+      sending.write(request.slice(40));
+      assert.match(await text(sending), /^HTTP\/1.1 503/);
+    },
+    { isOwn: true },
+  ));
+
 test("late headers and a late body are timed out, but a slow reply is not", () =>
   withServer(
     () => "slow!",

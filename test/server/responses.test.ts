@@ -156,6 +156,7 @@ test("a stream that fails midway throws in the client", () =>
       const { code, status } = await failure;
       assert.equal([code, status], ["shutting_down", undefined]);
     },
+    { isOwn: true },
   ));
 
 test.run();

@@ -5,9 +5,10 @@ import { compile } from "../../chat/index.ts";
 import { createChatModel } from "../../inference/model/model.ts";
 import { readSettings } from "../../inference/model/settings.ts";
 import { openTokenizer } from "../../inference/tokenizer/tokenizer.ts";
-import { startServer } from "../../server/server.ts";
 import { openFiles } from "../../sources/open.ts";
+import "../support/cache.ts";
 import { root } from "../support/needs.ts";
+import { withOwnServer, withSharedServer } from "./serving.ts";
 
 export const TINY = join(root, "test/fixtures/models/smollm2");
 export const JSON_CALLS = join(root, "conformance/cases/templates/json-calls.jinja");
@@ -20,10 +21,14 @@ export const ask = (content) => ({ model: "any", messages: [{ role: "user", cont
 export const call = (values) => `\n<call>{"name": "weather", "arguments": ${values}}</call>`;
 export const clientOf = (url, apiKey = "none") => new OpenAI({ baseURL: `${url}/v1`, apiKey, maxRetries: 0 });
 
+/** By template. A tokenizer keeps what it has found out about its template, which takes a while. */
+const tokenizers = new Map();
+
 /** A model that writes what `script` makes of its prompt, a token at a time. `seen` records its jobs. */
 export async function scriptedModel(script, template = JSON_CALLS) {
   const files = await openFiles(TINY);
-  const tokenizer = await openTokenizer(files, { template });
+  if (!tokenizers.has(template)) tokenizers.set(template, openTokenizer(files, { template }));
+  const tokenizer = await tokenizers.get(template);
   const seen = { prompts: [], jobs: [], running: 0 };
   async function* generate(job, signal) {
     const prompt = tokenizer.decode(job.prompt);
@@ -67,30 +72,17 @@ export async function post(url, body, init = {}) {
   return { ...(await response.json()), status: response.status };
 }
 
-/** `script` may also be a model. `log` has the lines of the requests that have ended. */
-export async function withServer(script, body, { template, onError = console.error, keptBytes, ...settings } = {}) {
+/** `script` may also be a model. With any of `settings`, or `isOwn`, it gets a new server, and so its `log` and `close`. */
+export async function withServer(script, body, { template, isOwn, ...settings } = {}) {
   const { model, seen } = typeof script === "function" ? await scriptedModel(script, template) : { model: script };
-  const { tokenizer } = model;
-  const log = [];
-  const served = { name: "tiny", template: tokenizer.template, tokenizer, model, contextLength: model.contextLength };
-  const usual = { host: "127.0.0.1", port: 0, maxBodySize: 1e5, maxQueue: 64, clientTimeout: 60 };
-  const { url, close, closed } = await startServer({ ...usual, ...settings }, async () => [served], {
-    onError,
-    keptBytes,
-    onRequest: (line) => log.push(line),
-  });
-  try {
-    await body({
-      url,
+  const serve = isOwn || Object.keys(settings).length ? withOwnServer : withSharedServer;
+  await serve(model, settings, (server) =>
+    body({
+      ...server,
       seen,
-      log,
-      tokenizer,
-      close,
-      client: clientOf(url, settings.apiKeys?.[0]),
-      chat: `${url}/v1/chat/completions`,
-    });
-  } finally {
-    close();
-    await closed;
-  }
+      tokenizer: model.tokenizer,
+      client: clientOf(server.url, settings.apiKeys?.[0]),
+      chat: `${server.url}/v1/chat/completions`,
+    }),
+  );
 }

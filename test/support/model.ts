@@ -1,8 +1,11 @@
 import { openFiles } from "../../sources/open.ts";
 import recorded from "../fixtures/models/default-model.json" with { type: "json" };
+import { shareCacheWithRun } from "./cache.ts";
 import { skipFor, testIf } from "./needs.ts";
 
 export const DEFAULT_MODEL = recorded.model;
+
+shareCacheWithRun();
 
 // Only a run that forbids skips downloads the model. CI sets CHATC_NO_MODEL where the Hub doesn't serve it.
 const { CHATC_NO_SKIP, CHATC_NO_MODEL } = process.env;
