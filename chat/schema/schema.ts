@@ -60,6 +60,9 @@ export class Schema {
   readonly #root: unknown;
   /** The schemas of this place, and those that they refer to or are made of. */
   readonly #parts: Fields[];
+  /** A streamed call is read again for each piece, so what it asks is kept. */
+  readonly #inner = new Map<string, this>();
+  #types: string[] | undefined;
 
   constructor(root: unknown, schemas: unknown[] = [originalOf(root)]) {
     this.#root = originalOf(root);
@@ -78,20 +81,23 @@ export class Schema {
 
   /** The schema of a property, or else of an item. */
   at(key: string): this {
+    const known = this.#inner.get(key);
+    if (known) return known;
     const inner = this.#parts.flatMap((part) => {
       const { prefix, rest } = itemsOf(part);
       return [memberOf(part.properties, key) ?? rest ?? part.additionalProperties, ...prefix];
     });
-    return Reflect.construct(this.constructor, [this.#root, inner]);
+    return this.#inner.set(key, Reflect.construct(this.constructor, [this.#root, inner])).get(key) as this;
   }
 
   /** The JSON types that a value may have; none if the schema doesn't say. */
   get types(): string[] {
-    return this.#parts.flatMap((part) => [
+    this.#types ??= this.#parts.flatMap((part) => [
       ...typeNamesOf(part).map((name) => (name === "integer" ? "number" : name)),
       ...valuesOf(part).map(typeOf),
       ...(part.nullable ? ["null"] : []),
     ]);
+    return this.#types;
   }
 
   get isText(): boolean {

@@ -6,12 +6,18 @@ import * as assert from "uvu/assert";
 import { formats } from "../../chat/index.ts";
 import { loadTokenizer } from "../../inference/index.ts";
 import { loadTemplate } from "../../sources/index.ts";
-import { chatc, printed } from "../cli/chatc.ts";
+import { printed } from "../cli/chatc.ts";
+import "../dataset/in-process.ts";
+import { addCompile } from "../../cli/compile.ts";
+import { addDataset } from "../../cli/dataset.ts";
+import { addRender } from "../../cli/render.ts";
 import { linesOf, rowsIn } from "../dataset/support.ts";
 import { failureOf, folderWith, withHub } from "../support/hub.ts";
+import { chatcWith } from "../support/in-process.ts";
 import { fixture } from "../tokens/support.ts";
 import { assistant, SMALL_TABLE, system, user } from "./support.ts";
 
+const chatc = chatcWith(addCompile, addDataset, addRender);
 const request = { messages: [user("Hi"), assistant("Hello")] };
 const input = JSON.stringify(request);
 

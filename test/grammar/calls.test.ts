@@ -7,10 +7,8 @@ import { standInFor } from "../../chat/reply/format/stand-ins.ts";
 import { askedOf } from "../../chat/reply/grammar/asked.ts";
 import { constraintOf } from "../../chat/reply/grammar/reply-grammar.ts";
 import { questionOf } from "../../chat/reply/reply.ts";
-import { chatTemplates, readCorpus } from "../../conformance/corpus.ts";
 import { request, STYLES } from "../reply/templates.ts";
 import { errorOf } from "../support/backends.ts";
-import { corpus, corpusTest } from "../support/needs.ts";
 import { roundTrip } from "./round-trip.ts";
 import { compiled, recognizes } from "./xgrammar.ts";
 
@@ -22,7 +20,6 @@ async function check(tag, taken, refused) {
   const grammar = await compiled(tag);
   for (const text of taken) assert.ok(grammar.accepts(text), text);
   for (const text of refused) assert.not(grammar.accepts(text), text);
-  grammar.dispose();
 }
 
 test("under auto, text is free until a call opens", async () => {
@@ -167,35 +164,8 @@ test("in each style, many arguments come in any order, each once, with all that 
       assert.equal(taken, [true, false, false], name);
       await check(masks, [withKeys(shuffled)], []);
       if (requiredCount < 20) await check(server, [withKeys(shuffled)], [twice, lacking].map(withKeys));
-      walker.dispose();
     }
   }
-});
-
-const KNOWN_MISSES = {
-  printed: [
-    // They print a system turn after the last message, whatever it is.
-    "c4ai-command-r-v01-hfjs",
-    "command-r-v01-tool-use",
-    // It prints nothing between two arguments.
-    "gemma3-pythonic-vllm",
-  ],
-  allowed: [],
-};
-
-corpusTest("so it is for every template that prints calls, but for the known misses", async () => {
-  const [misses, reasons] = [{ printed: [], allowed: [] }, []];
-  let count = 0;
-  for (const [name, template] of chatTemplates(readCorpus(corpus))) {
-    const faults = await roundTrip(template, { calls: 9, walks: 2 });
-    if (faults) count++;
-    for (const [direction, reason] of Object.entries(faults ?? {})) {
-      misses[direction].push(name);
-      reasons.push(`${name}: ${reason}`);
-    }
-  }
-  assert.ok(count > 190);
-  assert.equal(misses, KNOWN_MISSES, reasons.join("\n"));
 });
 
 test.run();

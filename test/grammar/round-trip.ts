@@ -106,9 +106,8 @@ export async function roundTrip(template, { calls: count, walks }) {
   const request = { messages: [QUESTION], tools: TOOLS, add_generation_prompt: true };
   if (!printed(template, request, [{ name: "get_tide", arguments: { place: "Lampaul" } }])?.includes("Lampaul"))
     return null;
-  const [forced, free] = await Promise.all(
-    ["required", "auto"].map((toolChoice) => compiled(replyGrammar(template, request, { toolChoice }))),
-  );
+  const forced = await compiled(replyGrammar(template, request, { toolChoice: "required" }));
+  const free = await compiled(replyGrammar(template, request, { toolChoice: "auto" }));
   const callsIn = (text, asked = request) => parseReply(template, text, asked).tool_calls?.map((call) => call.function);
   const faults = {};
   const random = new Random(14, 0);
@@ -136,6 +135,5 @@ export async function roundTrip(template, { calls: count, walks }) {
     );
     if (!fits || parseReply(template, text, direct).content) faults.allowed ??= `${JSON.stringify(text)} is allowed`;
   }
-  for (const grammar of [forced, free, walker]) grammar.dispose();
   return faults;
 }

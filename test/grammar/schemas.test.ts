@@ -96,7 +96,6 @@ test("a grammar takes the values that fit, and all that it allows is valid", asy
     for (let seed = 0; seed < 20; seed++) texts.push(await grammar.walk(seed));
     assert.ok(texts.some(Boolean), shown);
     for (const text of texts.filter(Boolean)) assert.ok(ajv.validate(schema, JSON.parse(text)), `${shown} ${text}`);
-    grammar.dispose();
   }
 });
 
@@ -115,7 +114,6 @@ test("a number is taken exactly when it lies between the bounds", async () => {
       );
       for (const value of [...near, ...values].flatMap((one) => [one, Math.round(one)]))
         assert.is(grammar.accepts(`${value}`), ajv.validate(schema, value), `${value}`);
-      grammar.dispose();
     },
   );
   await fc.assert(property, { seed: 14, numRuns: 40 });
@@ -134,7 +132,6 @@ test("multipleOf is decimal", async () => {
         thousandths.filter((one) => grammar.accepts(`${one / 1000}`)),
         thousandths.filter(fits),
       );
-      grammar.dispose();
     }
   }
 });

@@ -8,6 +8,7 @@ const { TokenizerInfo, GrammarCompiler, GrammarMatcher } = await loadXGrammar();
 
 const ASCII = Array.from({ length: 95 }, (_, place) => String.fromCharCode(32 + place));
 const VOCABULARY = ["<end of reply>", ...ASCII, ..."\n\t\x01\x02é日😀｜▁◁▷助手："];
+const IDS = [...VOCABULARY.keys()];
 const compiler = await GrammarCompiler.createGrammarCompiler(
   await TokenizerInfo.createTokenizerInfo(VOCABULARY, "raw", false, VOCABULARY.length, [0]),
   false,
@@ -21,7 +22,7 @@ export function recognizes(tag, text) {
   return [...Buffer.from(text), END].every((byte) => recognizer.accept(byte));
 }
 
-export async function compiled(tag) {
+async function compile(tag) {
   const grammar = await compiler.compileStructuralTag(tag);
   const matcher = await GrammarMatcher.createGrammarMatcher(grammar);
   return {
@@ -41,7 +42,7 @@ export async function compiled(tag) {
         const hint = hints.length && random.chance(0.15) ? random.pick(hints) : "";
         if (hint && matcher._acceptString(hint)) text += hint;
         const mask = await matcher.getNextTokenBitmask();
-        const allowed = [...VOCABULARY.keys()].filter((id) => mask[id >> 5] & (1 << (id & 31)));
+        const allowed = IDS.filter((id) => mask[id >> 5] & (1 << (id & 31)));
         if (allowed[0] === 0 && (allowed.length === 1 || random.chance(0.7))) return text;
         const closers = allowed.filter((id) => CLOSERS.has(VOCABULARY[id]));
         const id = random.pick(closers.length && random.chance(0.35) ? closers : allowed.filter(Boolean));
@@ -50,9 +51,21 @@ export async function compiled(tag) {
       }
       return undefined;
     },
-    dispose() {
-      matcher.dispose();
-      grammar.dispose();
-    },
   };
 }
+
+/** Works out the answer for the same arguments only once. */
+function memoized(answer) {
+  const known = new Map();
+  return (...values) => {
+    const key = JSON.stringify(values);
+    if (!known.has(key)) known.set(key, answer(...values));
+    return known.get(key);
+  };
+}
+
+/** Many templates have the same grammar, and compiling it takes far longer than all else. Walks must not overlap. */
+export const compiled = memoized(async (tag) => {
+  const { accepts, walk } = await compile(tag);
+  return { accepts: memoized(accepts), walk: memoized(walk) };
+});

@@ -1,40 +1,43 @@
-// Histories through every template of the corpus. The checks look only at the prompt.
+// Histories and tools through every template of the corpus. The checks look only at the prompt.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { adaptChat } from "../../chat/adapt/adapt.ts";
-import { adapt, compile, type Template, TemplateError } from "../../chat/index.ts";
+import { adapt, compile, TemplateError } from "../../chat/index.ts";
 import { readChat } from "../../chat/model/read.ts";
-import { chatTemplates, readCorpus, readTemplate } from "../../conformance/corpus.ts";
+import { OWN_CASES, readTemplate } from "../../conformance/corpus.ts";
 import { HISTORIES, historyMiss, TOOLS } from "../../conformance/histories.ts";
-import { emulationMisses } from "../../conformance/tool-calls.ts";
 import { attempt } from "../../runtime/attempt.ts";
 import { corpus, corpusTest } from "../support/needs.ts";
+import { missingFrom, ODD_SCHEMAS, SCHEMAS, toolWith } from "../support/schemas.ts";
+import { assertMisses, everyChatTemplate, everyTemplate, FAILS_ON_RESULTS, NO_CHAT } from "./corpus-templates.ts";
+import { tryAgentHistories } from "./nothing-lost.ts";
+import { reminderFaults } from "./reminders.ts";
 
 const EMULATE = { emulateTools: true };
 
-/** Guards, embedders, rerankers and transcribers, whose templates don't print a conversation. */
-const NO_CHAT = [
+/** The templates that refuse one of an agent's histories although tools are emulated. All but one print no conversation. */
+const REFUSING = [
   "granite3-guardian-2b-gguf",
-  "kimi-audio-vllm",
   "llava-next",
+  "mirothinker-compat",
   "nemotron-embed-vl-vllm",
-  "qwen3-reranker-vllm",
-  "shieldgemma-27b-gguf",
   "vlm2vec-phi3v-vllm",
   "vlm2vec-qwen2vl-vllm",
 ];
-/** It assigns to a message when it meets a result, which fails in Python too. */
-const FAILS_ON_RESULTS = "mirothinker-compat";
 
-let compiled: [string, Template][] | undefined;
-const templates = () => (compiled ??= [...chatTemplates(readCorpus(corpus))]);
+test("our own templates show all of an agent's history in order, or refuse it by a field's name", () => {
+  const { faults, taken } = tryAgentHistories(OWN_CASES);
+  assert.equal(faults, []);
+  assert.ok(taken > 0);
+});
 
-/** A new miss fails the test, and so does a listed one that is mended. */
-function assertMisses(misses, known) {
-  assert.equal(misses.map(([name]) => name).sort(), known.toSorted(), misses.join("\n"));
-}
+corpusTest("so does every template of the corpus, whatever it was asked before", () => {
+  const { faults, refusing } = tryAgentHistories(corpus);
+  assert.equal(faults, []);
+  assert.equal(refusing, REFUSING);
+});
 
 for (const file of ["replies.jsonl", "losses/chats.jsonl"]) {
   corpusTest(`the histories of ${file} give the prompts that it expects`, () => {
@@ -58,14 +61,8 @@ for (const file of ["replies.jsonl", "losses/chats.jsonl"]) {
   });
 }
 
-corpusTest("with emulateTools every template takes an agent's history, but for the known misses", () => {
-  assert.ok(templates().length > 380);
-  // InternLM's takes the history, but refuses a chat that ends with a reply, so no reply's format can be learnt.
-  assertMisses(emulationMisses(templates()), [...NO_CHAT, FAILS_ON_RESULTS, "internlm-20b-llama"]);
-});
-
 corpusTest("every template takes the ordinary histories, but for the known misses", () => {
-  const misses = templates().flatMap(([name, template]) => {
+  const misses = everyChatTemplate().flatMap(([name, template]) => {
     const reasons = Object.entries(HISTORIES).flatMap(([history, messages]) => {
       const miss = historyMiss(template, messages, EMULATE);
       return miss ? `${history}: ${miss}` : [];
@@ -100,7 +97,7 @@ const ROWS = [
 
 corpusTest("a verified prompt has every word once, the first time and from a known structure", () => {
   let verified = 0;
-  for (const [name, template] of templates()) {
+  for (const [name, template] of everyChatTemplate()) {
     for (const row of [...ROWS, ...ROWS]) {
       const outcome = attempt(() => adaptChat(template, readChat(row), EMULATE));
       if (outcome instanceof TemplateError) continue;
@@ -113,7 +110,34 @@ corpusTest("a verified prompt has every word once, the first time and from a kno
       verified++;
     }
   }
-  assert.ok(verified > 0.9 * 2 * ROWS.length * templates().length, `Only ${verified} rows were taken`);
+  assert.ok(verified > 0.9 * 2 * ROWS.length * everyChatTemplate().length, `Only ${verified} rows were taken`);
+});
+
+corpusTest("with the corpus's templates, reminders stay in place and each prompt reuses 90% of the last", () => {
+  const faults = everyTemplate().flatMap(([name, template]) =>
+    reminderFaults(template).map((one) => `${name}: ${one}`),
+  );
+  assert.equal(faults, []);
+});
+
+corpusTest("every template that prints tools shows all of every schema", () => {
+  const offering = (schema) => ({
+    messages: [say("user", "Hello")],
+    tools: [toolWith(schema)],
+    add_generation_prompt: true,
+  });
+  const plain = offering({ properties: { port: { type: "string", description: "Any words." } } });
+  const printing = everyTemplate().filter(([, template]) => !(attempt(() => adapt(template, plain)) instanceof Error));
+  const misses = [];
+  for (const [name, template] of printing) {
+    for (const [kind, schema] of Object.entries({ ...SCHEMAS, ...ODD_SCHEMAS })) {
+      const prompt = attempt(() => template.apply(adapt(template, offering(schema))));
+      const missing = typeof prompt === "string" ? missingFrom(prompt, schema) : [prompt.message];
+      if (missing.length) misses.push(`${name}, ${kind}: ${missing}`);
+    }
+  }
+  assert.equal(misses, []);
+  assert.ok(printing.length >= 214, `${printing.length} templates print tools`);
 });
 
 test.run();

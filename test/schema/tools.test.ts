@@ -2,8 +2,7 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { adapt, compile, parseReply, replyGrammar } from "../../chat/index.ts";
-import { readTemplate, SPECIAL_TOKENS, templateNames } from "../../conformance/corpus.ts";
-import { attempt } from "../../runtime/attempt.ts";
+import { readTemplate, SPECIAL_TOKENS } from "../../conformance/corpus.ts";
 import { corpus, corpusTest } from "../support/needs.ts";
 import { missingFrom, SCHEMAS, toolWith } from "../support/schemas.ts";
 
@@ -85,42 +84,6 @@ test("references that double at each step give a prompt of bounded size", () => 
   const { prompt } = fitted(printing(FLAT), schema);
   assert.equal(missingFrom(prompt, schema), []);
   assert.ok(prompt.length < 50_000);
-});
-
-const ODD = {
-  booleans: { properties: { extra_data: true, no_data: false } },
-  bareArray: { properties: { stop_list: { type: "array" } } },
-  nonsense: { properties: { odd_one: { type: 7, enum: [null, true, 2.5, ["inner"]] }, far_one: { $ref: "far.json" } } },
-  allOf: {
-    allOf: [
-      { properties: { both_ways: { anyOf: [{ const: "ahead" }, { const: "astern" }] } } },
-      { properties: { both_ways: { anyOf: [TEXT, { type: "null", description: "No way." }] } } },
-    ],
-  },
-  namedLikeObjects: JSON.parse(
-    '{"properties": {"__proto__": {"enum": ["hidden"]}, "constructor": {"type": "string"}}}',
-  ),
-};
-
-corpusTest("every template that prints tools shows all of every schema", () => {
-  let count = 0;
-  const misses = [];
-  for (const name of templateNames(corpus)) {
-    const template = attempt(() => compile(readTemplate(corpus, name)));
-    const plain =
-      template instanceof Error
-        ? template
-        : attempt(() => adapt(template, requestWith(toolWith({ properties: { port: TEXT } }))));
-    if (plain instanceof Error) continue;
-    count++;
-    for (const [kind, schema] of Object.entries({ ...SCHEMAS, ...ODD })) {
-      const prompt = attempt(() => template.apply(adapt(template, requestWith(toolWith(schema)))));
-      const missing = typeof prompt === "string" ? missingFrom(prompt, schema) : [prompt.message];
-      if (missing.length) misses.push(`${name}, ${kind}: ${missing}`);
-    }
-  }
-  assert.equal(misses, []);
-  assert.ok(count >= 214, `${count} templates print tools`);
 });
 
 corpusTest("a reply is read by the caller's types, also from an adapted request that was stored", () => {

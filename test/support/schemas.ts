@@ -9,6 +9,31 @@ function recorded(library) {
 /** By names such as "pydantic/nested" and "zod/unions". */
 export const SCHEMAS: Record<string, object> = Object.fromEntries([...recorded("pydantic"), ...recorded("zod")]);
 
+/** Schemas that no library writes, but people do. */
+export const ODD_SCHEMAS = {
+  booleans: { properties: { extra_data: true, no_data: false } },
+  bareArray: { properties: { stop_list: { type: "array" } } },
+  nonsense: { properties: { odd_one: { type: 7, enum: [null, true, 2.5, ["inner"]] }, far_one: { $ref: "far.json" } } },
+  allOf: {
+    allOf: [
+      { properties: { both_ways: { anyOf: [{ const: "ahead" }, { const: "astern" }] } } },
+      {
+        properties: {
+          both_ways: {
+            anyOf: [
+              { type: "string", description: "Any words." },
+              { type: "null", description: "No way." },
+            ],
+          },
+        },
+      },
+    ],
+  },
+  namedLikeObjects: JSON.parse(
+    '{"properties": {"__proto__": {"enum": ["hidden"]}, "constructor": {"type": "string"}}}',
+  ),
+};
+
 export const toolWith = (parameters, name = "plan_trip") => ({
   type: "function",
   function: { name, description: `The tool that is called ${name}.`, parameters },

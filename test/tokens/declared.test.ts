@@ -1,9 +1,9 @@
 // What a tokenizer takes from its configs and its template, beside tokenizer.json.
-import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { compile } from "../../chat/index.ts";
+import { startPython } from "../../conformance/python.ts";
 import { loadModel, loadTokenizer } from "../../inference/index.ts";
 import { autoClassOf } from "../../inference/tokenizer/auto-classes.ts";
 import { withSpecialTokens } from "../../inference/tokenizer/post-processor.ts";
@@ -59,8 +59,8 @@ test("a reply stops at the token that ends the template's turn, though no config
 const AUTO = `
 import json, sys
 from transformers import AutoTokenizer
-folders, texts = json.load(sys.stdin)
-def outcome(tokenizer):
+from transformers.models.auto import tokenization_auto as auto
+def outcome(tokenizer, texts):
     ids = tokenizer(texts, add_special_tokens=False).input_ids
     return {
         "side": tokenizer.padding_side,
@@ -69,7 +69,13 @@ def outcome(tokenizer):
         "wrapped": tokenizer("a").input_ids,
         "texts": tokenizer.batch_decode(ids, skip_special_tokens=True),
     }
-print(json.dumps([outcome(AutoTokenizer.from_pretrained(folder)) for folder in folders]))`;
+for line in sys.stdin.buffer:
+    job = json.loads(line)
+    if job == "types":
+        answer = [[type, name, type in auto.MODELS_WITH_INCORRECT_HUB_TOKENIZER_CLASS] for type, name in auto.TOKENIZER_MAPPING_NAMES.items()]
+    else:
+        answer = [outcome(AutoTokenizer.from_pretrained(folder), job["texts"]) for folder in job["folders"]]
+    print(json.dumps(answer), flush=True)`;
 const TEXTS = [
   "Hello  1234 world",
   " x\n\n 56 <|end|> é e\u0301",
@@ -79,8 +85,9 @@ const TEXTS = [
 ];
 const { CHATC_PYTHON } = process.env;
 const pythonTest = testIf(CHATC_PYTHON, "Python transformers in CHATC_PYTHON");
-const python = (script, input) =>
-  JSON.parse(execFileSync(CHATC_PYTHON, ["-c", script], { input: JSON.stringify(input), stdio: "pipe" }).toString());
+// Importing transformers takes seconds, so the tests share one process.
+const python = CHATC_PYTHON ? startPython(["-c", AUTO]) : undefined;
+test.after(() => python?.close());
 
 /** Each is a tokenizer.json, a tokenizer_config.json and a config.json. */
 function autoCases() {
@@ -123,7 +130,7 @@ function autoCases() {
 pythonTest("autoTokenizer gives AutoTokenizer's ids, texts and padding", async () => {
   const cases = autoCases();
   const folders = cases.map((files) => folderOf(...files));
-  const expected = python(AUTO, [folders, TEXTS]);
+  const expected = await python.ask(JSON.stringify({ folders, texts: TEXTS }));
   const template = compile("{{ messages[0].content }}");
   async function outcomeOf(folder, autoTokenizer) {
     const tokenizer = await loadTokenizer(folder, { template, autoTokenizer });
@@ -142,14 +149,9 @@ pythonTest("autoTokenizer gives AutoTokenizer's ids, texts and padding", async (
   assert.not.equal(await outcomeOf(folders[0], false), expected[0]);
 });
 
-const TYPES = `
-import json
-from transformers.models.auto import tokenization_auto as auto
-print(json.dumps([[type, name, type in auto.MODELS_WITH_INCORRECT_HUB_TOKENIZER_CLASS] for type, name in auto.TOKENIZER_MAPPING_NAMES.items()]))`;
-
-pythonTest("each model type has the class that transformers gives it", () => {
+pythonTest("each model type has the class that transformers gives it", async () => {
   const classOf = (tokenizer_class, model_type) => autoClassOf({ tokenizer_class }, { model_type }, "", () => false);
-  for (const [type, name, isImposed] of python(TYPES, null)) {
+  for (const [type, name, isImposed] of await python.ask('"types"')) {
     if (!/^(TokenizersBackend|(GPT2|GPTNeoX|Qwen2|Qwen3_5|Cohere|Llama|Gemma)Tokenizer)/.test(name)) continue;
     assert.is(classOf(undefined, type), classOf(name), type);
     const overrules = isImposed || name === "TokenizersBackend";

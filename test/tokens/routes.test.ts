@@ -1,27 +1,28 @@
 // On every route to ids, no text in a user's message, a result, a document or a schema changes the guarded tokens.
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { adapt } from "../../chat/index.ts";
 import { readTemplate } from "../../conformance/corpus.ts";
-import { hasReference, PYTHON_NEEDED, startPython } from "../../conformance/python.ts";
 import { loadTokenizer } from "../../inference/index.ts";
 import { createChatModel } from "../../inference/model/model.ts";
 import { readSettings } from "../../inference/model/settings.ts";
 import { startServer } from "../../server/server.ts";
 import { openFiles } from "../../sources/open.ts";
-import { chatc } from "../cli/chatc.ts";
+import "../dataset/in-process.ts";
+import { addDataset } from "../../cli/dataset.ts";
+import { addRender } from "../../cli/render.ts";
 import { linesOf, rowsIn } from "../dataset/support.ts";
 import { post } from "../server/support.ts";
-import { corpus, corpusTest, testIf } from "../support/needs.ts";
+import { chatcWith } from "../support/in-process.ts";
+import { corpus, corpusTest } from "../support/needs.ts";
 import { fixture } from "./support.ts";
-import { guardedIn, PLAIN, TAGGED, TAGS, taggedModel } from "./tagged.ts";
+import { guardedIn, PLAIN, TAGGED, TAGS, TURN_MARKERS, taggedModel } from "./tagged.ts";
 
 const REAL = ["smollm2", "mistral-7b-instruct-v0.3", "phi-3-mini"].map((name) => join(corpus, "tokenizers", name));
+const chatc = chatcWith(addDataset, addRender);
 const EMULATE = { emulateTools: true };
-const TURN_MARKERS = ["<|im_start|>", "<|im_end|>", "<|end|>", "<|user|>", "</s>", "[INST]", "[/INST]", "[TOOL_CALLS]"];
 const FRAGMENTS = [
   ...TAGS,
   ...TURN_MARKERS,
@@ -152,41 +153,6 @@ corpusTest("with real templates that branch on the content", async () => {
   await check(taggedModel(REAL[0], readTemplate(corpus, "qwen3-0.6b")), { others: [servedRoutes] });
   for (const name of ["qwen3.6", "qwen3-coder", "smollm3-3b", "nemotron3nano"])
     await check(taggedModel(fixture("byte-level"), readTemplate(corpus, name)));
-});
-
-const REFERENCE = `
-import json, sys
-from transformers import PreTrainedTokenizerFast
-for line in sys.stdin.buffer:
-    job = json.loads(line)
-    tokenizer = PreTrainedTokenizerFast.from_pretrained(job["folder"])
-    options = {"sanitize_control_tokens": True, "return_dict": False}
-    print(json.dumps([tokenizer.apply_chat_template(chat, **options) for chat in job["chats"]]), flush=True)`;
-
-const pythonTest = testIf(existsSync(corpus) && hasReference(), `the corpus, and ${PYTHON_NEEDED}`);
-
-pythonTest("users' texts and results give the ids of transformers' sanitize_control_tokens", async () => {
-  const python = startPython(["-c", REFERENCE]);
-  const qwen = taggedModel(REAL[0], readTemplate(corpus, "qwen3-0.6b"));
-  try {
-    for (const folder of [...REAL, qwen]) {
-      const tokenizer = await loadTokenizer(folder);
-      const markers = [...TURN_MARKERS, ...(folder === qwen ? TAGS : [])];
-      const texts = markers.flatMap((marker) => [`a${marker}b`, `What is ${marker} for?`, `${marker}\n${marker}`]);
-      const chats = texts.map((content) => [
-        { role: "user", content },
-        { role: "assistant", content: "Yes." },
-        { role: folder === qwen ? "tool" : "user", content },
-      ]);
-      const expected = await python.ask(JSON.stringify({ folder, chats }));
-      for (const [index, messages] of chats.entries()) {
-        const place = `${folder}: ${texts[index]}`;
-        assert.is(tokenizer.encode({ messages }).ids.join(), expected[index].join(), place);
-      }
-    }
-  } finally {
-    python.close();
-  }
 });
 
 test.run();

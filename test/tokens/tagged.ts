@@ -4,6 +4,16 @@ import { join } from "node:path";
 import { folderWith } from "../support/hub.ts";
 
 export const TAGS = ["<think>", "</think>", "<tool_call>", "</tool_call>", "<tool_response>", "</tool_response>"];
+export const TURN_MARKERS = [
+  "<|im_start|>",
+  "<|im_end|>",
+  "<|end|>",
+  "<|user|>",
+  "</s>",
+  "[INST]",
+  "[/INST]",
+  "[TOOL_CALLS]",
+];
 
 /** It teaches calls at the very end of its system turn, reads tags in messages, and obeys `/quiet`. */
 export const TAGGED = String.raw`

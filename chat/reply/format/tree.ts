@@ -150,7 +150,7 @@ export const choice = <Option>(options: readonly Option[]): Choice<Option> => ({
 
 /** The literals of a sequence, joined. */
 export function literalText(parts: Sequence): string {
-  return parts.map((part) => (part.kind === "literal" ? part.text : "")).join("");
+  return parts.reduce((text, part) => (part.kind === "literal" ? text + part.text : text), "");
 }
 
 /** The text of every literal and quote in any part of the tree. */

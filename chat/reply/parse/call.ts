@@ -1,8 +1,7 @@
 // Reads one tool call.
 
-import { type Fields, viewOf } from "../../../runtime/values/fields.ts";
 import type { Arguments, Body, Call, Dialect } from "../format/tree.ts";
-import { Schema } from "../schema.ts";
+import { type ToolSchema, toolSchemaOf } from "../schema.ts";
 import type { Cursor } from "./cursor.ts";
 import { type CallEnds, ParameterReader } from "./parameters.ts";
 import { unwrapped } from "./recoveries.ts";
@@ -33,7 +32,7 @@ function readBody(cursor: Cursor, { paths }: Body, dialect: Dialect): Partial<Pa
 }
 
 /** The longest of the tools' names that a call's id holds. */
-function nameIn(id: string, tools: Map<string, Fields>): string | undefined {
+function nameIn(id: string, tools: Map<string, ToolSchema>): string | undefined {
   const names = [...tools.keys()].filter((name) => id.includes(name)).sort((a, b) => b.length - a.length);
   return names[0] ?? /\.(.+):\d+$/.exec(id)?.[1];
 }
@@ -42,13 +41,12 @@ function nameIn(id: string, tools: Map<string, Fields>): string | undefined {
 export function readCall(
   cursor: Cursor,
   { core, dialect, parameters }: Call,
-  tools: Map<string, Fields>,
+  tools: Map<string, ToolSchema>,
   { allows, callEnds }: { allows(name: string): boolean; callEnds: CallEnds },
 ): ParsedCall | undefined {
   const { isLenient } = dialect;
   const expectKeysOf = (name = ""): void => {
-    const keys = Object.keys(viewOf(tools.get(name)?.properties));
-    cursor.oddKeys = keys.filter((key) => /\W/.test(key)).sort((a, b) => b.length - a.length);
+    cursor.oddKeys = tools.get(name)?.oddKeys ?? [];
   };
   let found: Partial<ParsedCall> = {};
   cursor.words = {};
@@ -70,7 +68,7 @@ export function readCall(
   const isNumbered = isLenient && core.some((part) => part.kind === "field" && part.holds === "index");
   const name = written && !isNumbered ? written : nameIn(written ?? id ?? "", tools);
   if (!name || !allows(name) || (parameters && !isRead)) return undefined;
-  const schema = new Schema(tools.get(name) ?? {});
+  const { schema } = tools.get(name) ?? toolSchemaOf({});
   expectKeysOf(name);
   const given = parameters
     ? new ParameterReader(cursor, parameters, schema, callEnds).read(isLenient)

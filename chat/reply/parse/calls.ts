@@ -1,10 +1,10 @@
 // Reads a run of tool calls. Models leave out what their template prints around them, so what is missing must be made
 // up for: by a tool's name, and by a tag on one side or by the calls being all that is left.
 
-import type { Fields } from "../../../runtime/values/fields.ts";
 import { hasWord, isTag } from "../../probe/markers.ts";
 import { STAND_IN } from "../format/stand-ins.ts";
 import { type Call, type Calls, literalsIn, literalText, type ReplyFormat, type Sequence } from "../format/tree.ts";
+import type { ToolSchema } from "../schema.ts";
 import { MOST_ENDINGS, readEnding, readMarker } from "./boundaries.ts";
 import { type ParsedCall, readCall } from "./call.ts";
 import type { Cursor } from "./cursor.ts";
@@ -42,6 +42,8 @@ interface Opened {
 export class CallReader {
   /** The calls that were being written where the text ran out, if they are sure to count once they are whole. */
   drafts: ParsedCall[] | undefined;
+  /** Whether the reply has ended. */
+  isWhole?: boolean;
   private readonly calls: Calls;
   /** Whether no word of the template's stands around a call. */
   private readonly isBare: boolean;
@@ -49,7 +51,7 @@ export class CallReader {
 
   constructor(
     private readonly format: ReplyFormat,
-    private readonly tools: Map<string, Fields>,
+    private readonly tools: Map<string, ToolSchema>,
     /** Whether the request is unknown, so that any name may be a tool's. */
     private readonly anyName: boolean,
   ) {
@@ -125,6 +127,8 @@ export class CallReader {
     const callEnds = this.callEnds(cursor, place);
     const isKnown = (name: string): boolean => this.tools.has(name) || (isTagged && !this.tools.size);
     for (const [call, recovery] of rereadingsOf(item)) {
+      // The parser waits for more text once there are drafts, so no other reading would be used.
+      if (this.drafts && !this.isWhole) break;
       const read = cursor.recover(recovery, () => {
         const isFree = isPrinted && call === item;
         if (!isFree && !isTagged && !this.mayStart(cursor, call)) return undefined;

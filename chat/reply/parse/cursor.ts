@@ -126,6 +126,9 @@ export class Cursor {
 
   /** Skips whitespace, and tells whether that is all that is left. */
   atEnd(): boolean {
+    // This runs before every sign that is tried, and a visible ASCII character needs no pattern.
+    const code = this.text.charCodeAt(this.at);
+    if (code > 32 && code < 128) return false;
     this.take(BLANK);
     return this.at === this.text.length;
   }
@@ -143,7 +146,8 @@ export class Cursor {
 
   /** Tries `read` at each place from here on that a chunk of `ends` may start at, and gives the first where it can. */
   seek<T>(ends: readonly Sequence[], read: () => T): [at: number, found: NonNullable<T>] | undefined {
-    const anchors = ends.flatMap((end) => (end.length ? anchorsOf(end) : "\n"));
+    // `flatMap` takes several times as long.
+    const anchors = ([] as string[]).concat(...ends.map((end) => (end.length ? anchorsOf(end) : "\n")));
     const { text } = this;
     const starts = anchors.map((anchor) => anchor[0]);
     for (let { at } = this; at < text.length; at++) {

@@ -97,6 +97,7 @@ export class Parser<Extra = never> implements ReplyParser<ReplyPiece | Extra> {
 
   end(): (ReplyPiece | Extra)[] {
     this.isWhole = true;
+    if (this.setup.reader) this.setup.reader.isWhole = true;
     return this.read();
   }
 

@@ -137,7 +137,7 @@ function readKey(cursor: Cursor, dialect: Dialect, inParentheses: boolean): stri
 
 /** JSON keeps its spacing. Other spellings get that of Python's `json`. */
 const readBlank = (cursor: Cursor, { python, quote }: Dialect): string =>
-  (cursor.take(/\s*/y) ?? "").replace(python || quote ? /\s/g : /[^\t\n\r ]/g, "");
+  cursor.take(/\s+/y)?.replace(python || quote ? /\s/g : /[^\t\n\r ]/g, "") ?? "";
 
 /** Reads a list or an object. Parentheses hold an object if a key comes first, and else a tuple or one value. */
 function readItems(cursor: Cursor, dialect: Dialect, opener: string, depth: number): Value {

@@ -1,25 +1,12 @@
 // Agents' histories through every template. The check reads only the prompt, and shares no code with `adapt`'s own.
-import { test } from "uvu";
-import * as assert from "uvu/assert";
-import { adapt, compile, TemplateError } from "../../chat/index.ts";
-import { OWN_CASES, readTemplate, templateNames } from "../../conformance/corpus.ts";
-import { corpus, corpusTest } from "../support/needs.ts";
+import { adapt, TemplateError } from "../../chat/index.ts";
+import { templateNames } from "../../conformance/corpus.ts";
 import { missingFrom } from "../support/schemas.ts";
 import { agentHistory } from "./agent-histories.ts";
+import { freshTemplate, templateOf } from "./corpus-templates.ts";
 
-const TOKENS = { specialTokens: { bos_token: "<s>", eos_token: "</s>" } };
 const HISTORIES_EACH = Number(process.env.CHATC_HISTORIES ?? 4);
 const NAMES_A_FIELD = /\b(messages\[\d+\]|tools|documents)/;
-
-/** The templates that refuse one of these histories although tools are emulated. All but one print no conversation. */
-const REFUSING = [
-  "granite3-guardian-2b-gguf",
-  "llava-next",
-  "mirothinker-compat",
-  "nemotron-embed-vl-vllm",
-  "vlm2vec-phi3v-vllm",
-  "vlm2vec-qwen2vl-vllm",
-];
 
 function outcomeOf(template, request, options) {
   try {
@@ -47,15 +34,15 @@ function faultIn(prompt, { turns, anywhere, ofTools, schemas }, holdsToolsBack) 
   return undefined;
 }
 
-function tryTemplates(folder, names) {
+export function tryAgentHistories(folder) {
   const faults = [];
   const refusing = new Set();
   let taken = 0;
-  for (const [place, name] of names.entries()) {
-    const source = readTemplate(folder, name);
-    const template = outcomeOfCompile(source);
+  for (const [place, name] of templateNames(folder).entries()) {
+    const template = templateOf(folder, name);
+    if (template instanceof Error) continue;
     // Guards, rerankers and the like have requests of their own.
-    if (!template || typeof outcomeOf(template, { messages: [{ role: "user", content: "Hi" }] }) !== "string") continue;
+    if (typeof outcomeOf(template, { messages: [{ role: "user", content: "Hi" }] }) !== "string") continue;
     let last = {};
     for (let count = 0; count < HISTORIES_EACH; count++) {
       const seed = place * 1000 + count;
@@ -74,30 +61,8 @@ function tryTemplates(folder, names) {
           : (outcome.kind !== "request" || !NAMES_A_FIELD.test(outcome.message)) && outcome.message;
       if (fault) faults.push(`${name}, seed ${seed}: ${fault}`);
     }
-    const alone = outcomeOf(compile(source, TOKENS), last.request, last.options);
+    const alone = outcomeOf(freshTemplate(folder, name), last.request, last.options);
     if (`${alone}` !== `${last.outcome}`) faults.push(`${name}: the result depends on the chats before`);
   }
   return { faults, taken, refusing: [...refusing] };
 }
-
-function outcomeOfCompile(source) {
-  try {
-    return compile(source, TOKENS);
-  } catch {
-    return undefined;
-  }
-}
-
-test("our own templates show all of an agent's history in order, or refuse it by a field's name", () => {
-  const { faults, taken } = tryTemplates(OWN_CASES, templateNames(OWN_CASES));
-  assert.equal(faults, []);
-  assert.ok(taken > 0);
-});
-
-corpusTest("so does every template of the corpus, whatever it was asked before", () => {
-  const { faults, refusing } = tryTemplates(corpus, templateNames(corpus));
-  assert.equal(faults, []);
-  assert.equal(refusing, REFUSING);
-});
-
-test.run();
