@@ -4,10 +4,13 @@ import { type Browser, chromium } from "playwright-core";
 
 const NAMES = ["chromium", "chromium-browser", "google-chrome"];
 
-export const executablePath = [
-  process.env.CHATC_CHROMIUM,
-  ...(process.env.PATH ?? "").split(delimiter).flatMap((folder) => NAMES.map((name) => join(folder, name))),
-].find((path) => path && existsSync(path));
+export function findChromium(...preferredNames: string[]): string | undefined {
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  const paths = [...preferredNames, ...NAMES].flatMap((name) => folders.map((folder) => join(folder, name)));
+  return [process.env.CHATC_CHROMIUM, ...paths].find((path) => path && existsSync(path));
+}
 
-export const launch = (flags: string[] = []): Promise<Browser> =>
-  chromium.launch({ executablePath, args: ["--disable-background-networking", "--disable-quic", ...flags] });
+export const executablePath = findChromium();
+
+export const launch = (flags: string[] = [], program = executablePath): Promise<Browser> =>
+  chromium.launch({ executablePath: program, args: ["--disable-background-networking", "--disable-quic", ...flags] });

@@ -13,16 +13,21 @@ import { root } from "../support/needs.ts";
 const { messages, text, prompt } = recorded("smollm2", "expected.json").chat;
 const GGUF = join(root, "test/fixtures/gguf/qwen3.gguf");
 const ADAPTER = join(root, "test/fixtures/adapters/plain");
+const VISION = join(root, "test/fixtures/vision/qwen3_vl");
 const MAIN = `
 import { adapt } from "chatc";
 import * as inference from "chatc/inference";
 import { createTokenizer } from "chatc/tokenizer";
 
+// While one model stays loaded, later workers share its compiled WebAssembly.
+let kept;
+
 async function reply(source, loadOptions, request, options) {
   const progress = [];
   const model = await inference.loadModel(source, { ...loadOptions, onProgress: (step) => progress.push(step) });
   const { message, logprobs } = await model.generate(request, { ...options, logprobs: true });
-  await model.dispose();
+  kept ??= model;
+  if (model !== kept) await model.dispose();
   const ids = logprobs.content.map(({ id }) => id);
   return { text: message.content, ids, first: logprobs.content[0], device: model.device, progress };
 }
@@ -41,6 +46,7 @@ function appWith(packages) {
   for (const name of packages) copy(join(root, "node_modules", name), `node_modules/${name}`, isNeeded);
   for (const name of ["smollm2", "exported", "qwen3_5", "qwen2", "qwen3-moe"]) copy(fixture(name), `public/${name}`);
   copy(ADAPTER, "public/adapter");
+  copy(VISION, "public/vision");
   return app;
 }
 
@@ -51,8 +57,12 @@ let built = null;
 const closers = [];
 
 async function pageOn(server) {
-  browser ??= await launch(["--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader"]);
-  const page = await (await browser.newContext()).newPage();
+  browser ??= await launch([
+    "--enable-unsafe-webgpu",
+    "--use-webgpu-adapter=swiftshader",
+    "--disk-cache-size=500000000",
+  ]);
+  const page = await browser.newPage();
   await page.goto(server.resolvedUrls.local[0]);
   await page.waitForFunction("window.reply");
   return page;
@@ -61,23 +71,31 @@ async function pageOn(server) {
 async function serveBuilt(packages) {
   const app = appWith(packages);
   await build(quiet(app));
-  const server = await preview({ ...quiet(app), preview: LOOPBACK });
+  const server = await preview({
+    ...quiet(app),
+    preview: { ...LOOPBACK, headers: { "cache-control": "max-age=600" } },
+  });
   closers.push(server);
   return server;
 }
 
+/** The tests share it, as an app's models share its page. */
 async function builtPage() {
-  built ??= await serveBuilt(["@mlc-ai/web-xgrammar", "onnxruntime-web"]);
-  return pageOn(built);
+  built ??= await pageOn(await serveBuilt(["@mlc-ai/web-xgrammar", "onnxruntime-web"]));
+  return built;
 }
 
 const replyIn = (page, ...args) => page.evaluate((args) => window.reply(...args), args);
 const failureIn = (page, ...args) =>
   page.evaluate((args) => window.reply(...args).catch(({ code, message }) => `${code}: ${message}`), args);
 
+const modelsInNode = new Map();
+
 async function tokensInNode(source, loadOptions, request, options) {
-  const model = await loadModel(source, { device: "cpu", ...loadOptions });
-  const { logprobs } = await model.generate(request, { ...options, logprobs: true }).finally(() => model.dispose());
+  const key = JSON.stringify([source, loadOptions]);
+  if (!modelsInNode.has(key))
+    modelsInNode.set(key, await loadModel(source, { device: "cpu", threads: 1, ...loadOptions }));
+  const { logprobs } = await modelsInNode.get(key).generate(request, { ...options, logprobs: true });
   return logprobs.content;
 }
 
@@ -103,7 +121,6 @@ for (const [what, url, path, options = GREEDY, adapter] of [
     const page = await builtPage();
     const { ids, device } = await replyIn(page, url, { adapter: adapter && "/adapter" }, { messages }, options);
     assert.equal([device, ids], ["cpu", await idsInNode(path, { adapter }, { messages }, options)]);
-    await page.close();
   });
 }
 
@@ -125,6 +142,25 @@ browserTest("on Chromium's software driver, WebGPU passes its trial and gives th
   assert.equal([device, ids], ["webgpu", await idsInNode(fixture("smollm2"), {}, { messages }, GREEDY)]);
 });
 
+for (const [device, where] of [
+  ["cpu", "the CPU"],
+  ["webgpu", "a WebGPU driver with faulty attention"],
+]) {
+  browserTest(`a chat with two pictures gets PyTorch's reply on ${where}`, async () => {
+    const { messages, reply } = JSON.parse(readFileSync(join(VISION, "expected.json"), "utf8")).chats.two;
+    const { ids } = await (await builtPage()).evaluate(
+      async ([[{ role, content }], device, maxNewTokens]) => {
+        const withBlob = async (part) =>
+          part.path ? { type: "image", image: await (await fetch(`/vision/${part.path}`)).blob() } : part;
+        const messages = [{ role, content: await Promise.all(content.map(withBlob)) }];
+        return window.reply("/vision", { device, dtype: "fp32" }, { messages }, { maxNewTokens, temperature: 0 });
+      },
+      [messages, device, reply.length],
+    );
+    assert.equal(ids, reply);
+  });
+}
+
 browserTest("a picked folder runs, and a reply can be stopped while another goes on", async () => {
   const page = await builtPage();
   await page.setInputFiles("input", fixture("smollm2"));
@@ -135,7 +171,7 @@ browserTest("a picked folder runs, and a reply can be stopped while another goes
     const stopped = model.generate({ messages }, endless).catch(({ name }) => name);
     const { message } = await model.generate({ messages }, { maxNewTokens: 24 });
     stopper.abort();
-    return [message.content, await stopped];
+    return [message.content, await stopped.finally(() => model.dispose())];
   }, messages);
   assert.equal(outcomes, [text, "AbortError"]);
 });
@@ -194,5 +230,6 @@ browserTest("Vite's development server runs it too", async () => {
   assert.equal(ids, await idsInNode(fixture("smollm2"), {}, { messages }, AS_JSON));
 });
 
+test.after(() => Promise.all([...modelsInNode.values()].map((model) => model.dispose())));
 test.after(() => Promise.all([browser, ...closers].map((open) => open?.close())));
 test.run();

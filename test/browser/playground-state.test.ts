@@ -9,7 +9,7 @@ import { readLink } from "../../playground/page/link.ts";
 import { fixture, recorded, variant } from "../inference/support.ts";
 import { browserTest } from "../support/browser.ts";
 import { root } from "../support/needs.ts";
-import { closeAll, closePages, open as openPage, serve } from "../support/playground.ts";
+import { closeAll, closePages, open as openPage, serve, staticSite } from "../support/playground.ts";
 import { until } from "../support/until.ts";
 
 const REQUEST = '{"messages": [{"role": "user", "content": "Hi"}]}';
@@ -30,13 +30,13 @@ const HOLD_CALLS = `
   };`;
 
 const folder = variant("smollm2", { "config.json": { max_position_embeddings: 48 } });
-let served = "";
+let server = null;
+const servedModel = () => (server ??= serve([folder]));
 
-/** On a server of the tiny model. With a state, the page starts from that and not from the model. */
-async function open(state) {
-  served ||= await serve([folder]);
+/** On a server of the tiny model, a page without a state starts from the model. */
+async function open(state, url = staticSite()) {
   const opened = await openPage({
-    url: served,
+    url: await url,
     state: state && { template: "mine", request: REQUEST, ...state },
     script: HOLD_CALLS,
   });
@@ -236,7 +236,7 @@ browserTest("a reload brings back this tab's tokenizer, not another's of the sam
 });
 
 browserTest("a served model is fetched once, has no path in the link, and a late Stop keeps the chat", async () => {
-  const { page, box, press, tab, sees, shows, linked, saved } = await open(null);
+  const { page, box, press, tab, sees, shows, linked, saved } = await open(null, servedModel());
   const { messages, text } = recorded("smollm2", "expected.json").chat;
   let downloads = 0;
   page.on("request", (one) => {
@@ -284,7 +284,7 @@ browserTest("a served model is fetched once, has no path in the link, and a late
 });
 
 test("the server gives only a model's files, and only to its own name", async () => {
-  served ||= await serve([folder]);
+  const served = await servedModel();
   const statusOf = async (path, headers = {}) =>
     (await once(get(served + path, { headers }), "response"))[0].resume().statusCode;
   const statuses = [
@@ -296,7 +296,7 @@ test("the server gives only a model's files, and only to its own name", async ()
 });
 
 browserTest("the Model box names the model that was opened", async () => {
-  const { page, box, press, sees, drop } = await open({ tab: "Chat" });
+  const { page, box, press, sees, drop } = await open({ tab: "Chat" }, servedModel());
   const gguf = readFileSync(join(root, "test/fixtures/gguf/llama.gguf"));
   await drop("dropped.gguf", gguf);
   await sees("Loaded the template and tokenizer of dropped.gguf");
@@ -319,9 +319,8 @@ browserTest("findings come by severity and then line, and an editor can be searc
 });
 
 browserTest("a link of format 1 opens whole", async () => {
-  const { page, box, tab, shows } = await open({});
-  await page.goto("about:blank");
-  await page.goto(served + readFileSync(join(root, "test/fixtures/playground-link-1.txt"), "utf8").trim());
+  const link = readFileSync(join(root, "test/fixtures/playground-link-1.txt"), "utf8").trim();
+  const { page, box, tab, shows } = await openPage({ url: (await servedModel()) + link });
   // Its second template has the first's special tokens.
   await page.locator("pre", { hasText: /^<b>/ }).locator("ins", { hasText: "second" }).first().waitFor();
   assert.ok(await page.getByLabel("adapt").isChecked());

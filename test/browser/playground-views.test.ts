@@ -7,7 +7,7 @@ import { printed, runNode } from "../cli/chatc.ts";
 import { browserTest } from "../support/browser.ts";
 import { folderWith } from "../support/hub.ts";
 import { root } from "../support/needs.ts";
-import { closeAll, open } from "../support/playground.ts";
+import { closeAll, closePages, open } from "../support/playground.ts";
 import { asking, fixture, TURNS } from "../tokens/support.ts";
 
 const LONG = "1234567890123456789";
@@ -106,5 +106,6 @@ browserTest("other engines' methods take one line of the findings", async () => 
   assert.is(await page.getByLabel("Findings").getByText("python-method").count(), 1);
 });
 
+test.after.each(closePages);
 test.after(closeAll);
 test.run();

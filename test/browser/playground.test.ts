@@ -119,7 +119,8 @@ browserTest("a stranger's link stays text, is bounded, and downloads nothing", a
     tokenizer: "acme/tiny",
     named: { [markup]: "" },
   };
-  const { page, requests, errors, shows, sees, tab, box } = await open({ state });
+  const requests = [];
+  const { page, errors, shows, sees, tab, box } = await open({ state, onRequest: (one) => requests.push(one.url()) });
   await shows("Prompt", markup);
   await tab("Tokens");
   await sees("Download the tokenizer of acme/tiny");
@@ -131,6 +132,7 @@ browserTest("a stranger's link stays text, is bounded, and downloads nothing", a
   await tab("Prompt");
   await box("Template").fill("{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}");
   await sees(/limits\.work/);
+  assert.ok(requests.includes(staticUrl));
   assert.equal([requests.filter((url) => !url.startsWith(staticUrl)), errors], [[], []]);
   await page.goto(`${staticUrl}${linkTo(DEFAULT_STATE).slice(0, 200)}`);
   await sees(/This link is cut short or damaged/);

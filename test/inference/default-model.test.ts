@@ -7,7 +7,7 @@ import { recorded } from "./support.ts";
 const { model: id, maxNewTokens, chats } = recorded("default-model.json");
 
 modelTest("prompt ids, greedy ids and text are Python's, with all the chats at once", async () => {
-  const [tokenizer, model] = [await loadTokenizer(id), await loadModel(id, { device: "cpu" })];
+  const [tokenizer, model] = [await loadTokenizer(id), await loadModel(id, { device: "cpu", threads: 1 })];
   const options = { temperature: 0, maxNewTokens, logprobs: true };
   const replies = await Promise.all(chats.map(({ messages }) => model.generate({ messages }, options)));
   for (const [index, { messages, prompt, reply, text }] of chats.entries()) {

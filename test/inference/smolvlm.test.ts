@@ -15,7 +15,7 @@ const withBytes = (part) => (part.path ? { type: "image", image: bytesOf(part.pa
 
 smolvlmTest("SmolVLM gives transformers' ids and greedy replies", async () => {
   const tokenizer = await loadTokenizer(recorded.model);
-  const model = await loadModel(recorded.model, { device: "cpu", dtype: "fp32" });
+  const model = await loadModel(recorded.model, { device: "cpu", dtype: "fp32", threads: 1 });
   try {
     for (const [title, chat] of chats) {
       const messages = chat.messages.map(({ role, content }) => ({ role, content: content.map(withBytes) }));

@@ -32,8 +32,16 @@ import {
 
 // A software driver such as Mesa's lavapipe will do.
 const gpuTest = testIf(process.env.VK_ICD_FILENAMES, "a Vulkan driver named in VK_ICD_FILENAMES");
+// Waking lavapipe's threads costs more than a tiny model's shader does.
+process.env.LP_NUM_THREADS = "0";
 const PAGED = { device: "webgpu", cache: "paged", dtype: "fp16", cacheBytes: 1e6 };
 const trialTokens = recorded("smollm2", "expected.json").ids.slice(0, 48);
+
+// ONNX Runtime drops the device and its compiled shaders with the last session, so one stays open throughout.
+if (process.env.VK_ICD_FILENAMES) {
+  const keeper = await runnerOf(fixture("llama"), PAGED);
+  test.after(() => keeper.release());
+}
 
 /** In these, 16-bit rounding changes a choice of experts, so each reply is compared with WebGPU's own, alone. */
 const TURNS_AN_EXPERT = ["gemma4-moe"];
@@ -134,7 +142,7 @@ for (const [name, dtype, taken] of [
 ]) {
   gpuTest(`${name} in ${taken} passes its trial, and replies on WebGPU as on the CPU`, async () => {
     const { messages, text } = recorded("smollm2", "expected.json").chat;
-    const model = await loadModel(fixture(name), { device: "webgpu", dtype });
+    const model = await loadModel(fixture(name), { device: "webgpu", dtype, threads: 1 });
     assert.equal([model.device, model.dtype, model.passedOver], ["webgpu", taken, []]);
     for (const turn of ["first", "cached"]) {
       assert.is((await model.generate({ messages }, { maxNewTokens: 24 })).message.content, text, turn);

@@ -1,7 +1,9 @@
 // The playground in Chromium. A test file shares one browser and one static site, and ends them with `closeAll`.
 import { once } from "node:events";
 import { join } from "node:path";
-import { preview } from "vite";
+import { serve as listen } from "@hono/node-server";
+import { serveStatic } from "@hono/node-server/serve-static";
+import { Hono } from "hono";
 import { linkTo } from "../../playground/page/link.ts";
 import { DEFAULT_STATE } from "../../playground/page/state.ts";
 import { CLI, chatc, startNode } from "../cli/chatc.ts";
@@ -19,32 +21,31 @@ export async function serve(args = [], env = {}) {
   return /http\S+/.exec(String((await once(child.stdout, "data"))[0]))[0];
 }
 
-/** In a folder of a server that sends no special header. */
+/** In a folder of a server that sends no special header. Like GitHub Pages, it lets files be kept for ten minutes. */
 export async function staticSite() {
   if (staticUrl) return staticUrl;
   const folder = folderWith();
-  await chatc(["playground", "--write", join(folder, "dist/tools/chatc")]);
-  const server = await preview({
-    root: folder,
-    configFile: false,
-    logLevel: "silent",
-    appType: "mpa",
-    preview: { host: "127.0.0.1", port: 0 },
+  await chatc(["playground", "--write", join(folder, "tools/chatc")]);
+  const app = new Hono().use((context, next) => {
+    context.header("cache-control", "max-age=600");
+    return serveStatic({ root: folder })(context, next);
   });
+  const server = listen({ fetch: app.fetch, hostname: "127.0.0.1", port: 0, overrideGlobalObjects: false });
+  await once(server, "listening");
   closers.push(() => server.close());
-  staticUrl = `${server.resolvedUrls.local[0]}tools/chatc/`;
+  staticUrl = `http://127.0.0.1:${server.address().port}/tools/chatc/`;
   return staticUrl;
 }
 
 /** Pages with no options of their own are tabs of one window, which saves a process and compiling the scripts again. */
-export async function open({ url = "", state = null, script = null, ...options } = {}) {
+export async function open({ url = "", state = null, script = null, onRequest = null, ...options } = {}) {
   const [address, launched] = await Promise.all([url || staticSite(), browser ?? launch()]);
   browser = launched;
   shared ??= await browser.newContext();
   const page = await (Object.keys(options).length ? browser.newPage(options) : shared.newPage());
   if (script) await page.addInitScript(script);
-  const [requests, errors] = [[], []];
-  page.on("request", (request) => requests.push(request.url()));
+  if (onRequest) page.on("request", onRequest);
+  const errors = [];
   page.on("pageerror", (error) => errors.push(error.message));
   await page.goto(address + (state ? linkTo({ ...DEFAULT_STATE, ...state }) : ""));
   const box = (name) => page.getByRole("textbox", { name, exact: true });
@@ -68,7 +69,7 @@ export async function open({ url = "", state = null, script = null, ...options }
     await box(target).dispatchEvent("drop", { dataTransfer });
   }
   const drop = (name, bytes) => dropAll({ [name]: bytes });
-  return { page, dropAll, requests, errors, box, press, sees, shows, load, drop, tab: (name) => press(name, "tab") };
+  return { page, dropAll, errors, box, press, sees, shows, load, drop, tab: (name) => press(name, "tab") };
 }
 
 export const closePages = () =>
