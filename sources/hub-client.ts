@@ -20,6 +20,7 @@ export interface Changes {
 }
 
 const PARTIAL_CONTENT = 206;
+const NOT_FOUND = 404;
 
 const downloadFetch = (settings: HubSettings): typeof fetch =>
   watchedFetch(settings, settings.downloadTimeoutMs, "HF_HUB_DOWNLOAD_TIMEOUT");
@@ -47,15 +48,13 @@ export async function fetchRange(
   return withRetries(attempt, isInterruption, settings);
 }
 
-/** Asks once, for a caller that has the cache to fall back on. */
-export async function tryListing(id: string, revision: string, settings: HubSettings): Promise<Listing> {
-  const fetch = watchedFetch(settings, settings.listingTimeoutMs, "HF_HUB_ETAG_TIMEOUT");
-  const access = { hubUrl: settings.hubUrl, fetch };
-  // The commit comes first, so that all files are of one version even if the branch moves meanwhile.
-  const { sha: commit } = await modelInfo({ ...access, name: id, revision, additionalFields: ["sha"] });
-  if (!COMMIT.test(commit)) throw new Error("its answer names no commit");
+async function filesAt(
+  id: string,
+  revision: string,
+  access: { hubUrl: string; fetch: typeof fetch },
+): Promise<HubFile[]> {
   const files: HubFile[] = [];
-  for await (const entry of listFiles({ ...access, repo: id, revision: commit, recursive: true })) {
+  for await (const entry of listFiles({ ...access, repo: id, revision, recursive: true })) {
     if (entry.type !== "file") continue;
     const oid = entry.lfs?.oid ?? entry.oid ?? "";
     // Both become paths in the cache.
@@ -64,6 +63,21 @@ export async function tryListing(id: string, revision: string, settings: HubSett
     }
     files.push({ name: entry.path, size: entry.size, oid, xetHash: entry.xetHash });
   }
+  return files;
+}
+
+/** Asks once, for a caller that has the cache to fall back on. */
+export async function tryListing(id: string, revision: string, settings: HubSettings): Promise<Listing> {
+  const fetch = watchedFetch(settings, settings.listingTimeoutMs, "HF_HUB_ETAG_TIMEOUT");
+  const access = { hubUrl: settings.hubUrl, fetch };
+  // The commit comes first, so that all files are of one version even if the branch moves meanwhile.
+  const { sha: commit } = await modelInfo({ ...access, name: id, revision, additionalFields: ["sha"] });
+  if (!COMMIT.test(commit)) throw new Error("its answer names no commit");
+  const files = await filesAt(id, commit, access).catch((error: { statusCode?: number }) => {
+    if (error.statusCode !== NOT_FOUND || revision === commit) throw error;
+    // A caching mirror may have only the branch's listing. A file of another version then fails its checksum.
+    return filesAt(id, revision, access);
+  });
   return { commit, files };
 }
 

@@ -64,6 +64,13 @@ async function withProxy(hubs: StandInHub[], body: (seen: IncomingMessage[]) => 
   await body(seen).finally(() => proxy.close().closeAllConnections());
 }
 
+test("a mirror that lists a branch but not its commit serves the files", () =>
+  withHub(model, async (hub) => {
+    hub.mishaps.push([`/tree/${hub.commit}`, status(404)]);
+    assert.is(await fetchWeights(hub), weights);
+    assert.equal(hub.mishaps, []);
+  }));
+
 for (const isProxied of [false, true]) {
   const check = (name: string, body: (hub: StandInHub) => Promise<void>) =>
     test(`${name}${isProxied ? ", through a proxy" : ""}`, () =>

@@ -109,7 +109,7 @@ export class StandInHub {
         sha: this.commit,
         siblings: Object.keys(this.files).map((rfilename) => ({ rfilename })),
       });
-    } else if (path === `${api}/tree/${this.commit}`) send(200, this.tree);
+    } else if (path === `${api}/tree/${this.commit}` || path === `${api}/tree/main`) send(200, this.tree);
     else if (path === `${api}/preupload/main` || path === `${api}/commit/main`) {
       void text(request).then((body) => send(...this.receive(path, body)));
     } else if (content === undefined) send(404, { error: "Not found" });
