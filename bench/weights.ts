@@ -29,7 +29,8 @@ export async function userBundle(contents: string, platform: "browser" | "node",
   };
   const { outputFiles } = await build({
     stdin: { contents, resolveDir: ROOT },
-    external: Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies }),
+    // A page must carry the dependencies that it uses, and a program for Node finds them installed.
+    external: Object.keys({ ...(platform === "node" && manifest.dependencies), ...manifest.peerDependencies }),
     plugins: [template],
     platform,
     format: "esm",

@@ -1,4 +1,4 @@
-// The playground as static files: the built page, and the builds of ONNX Runtime that its workers load.
+// The playground as static files: the built page, and the packages that its workers load.
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, extname, join, posix } from "node:path";
 import { packagePath, resolveFrom } from "../compiler/bundle/package-path.ts";
@@ -32,7 +32,10 @@ const ROOTS = [
   "BUNDLED-LICENSES.txt",
 ];
 /** A worker has no import map, so each package is given a name beside the workers, and has the files that it loads itself. */
-const PACKAGES: Record<string, { name: string; file: string; beside: string[] }> = {
+const PACKAGES: Record<string, { name: string; file: string; beside?: string[] }> = {
+  "@eslint-community/regexpp": { name: "regexpp.js", file: "index.mjs" },
+  "@huggingface/tokenizers": { name: "tokenizers.js", file: "tokenizers.mjs" },
+  "image-meta": { name: "image-meta.js", file: "index.mjs" },
   "onnxruntime-web/wasm": {
     name: "ort-cpu.js",
     file: "ort.wasm.bundle.min.mjs",
@@ -58,11 +61,12 @@ export async function readSite(): Promise<Map<string, SiteFile>> {
     const text = await readFile(packagePath(`dist/${name}`), "utf8");
     const linked = text.replace(REFERENCE, (reference, target: string) => {
       if (/^\.\.?\/[\w./-]+\.js$/.test(target)) reached.add(posix.join(posix.dirname(name), target));
-      return Object.hasOwn(PACKAGES, target) ? reference.replace(target, `./${PACKAGES[target].name}`) : reference;
+      if (!Object.hasOwn(PACKAGES, target)) return reference;
+      return reference.replace(target, `./${posix.relative(posix.dirname(name), `chunks/${PACKAGES[target].name}`)}`);
     });
     add(name, new TextEncoder().encode(linked.replace(SOURCE_MAP, "")));
   }
-  for (const [specifier, { name, file, beside }] of Object.entries(PACKAGES)) {
+  for (const [specifier, { name, file, beside = [] }] of Object.entries(PACKAGES)) {
     const folder = resolveFrom(import.meta.url, specifier)?.replace(/[^\\/]*$/, "");
     if (!folder) continue;
     add(`chunks/${name}`, await readFile(folder + file));

@@ -69,7 +69,6 @@ const [main, ...others] = await Promise.all([
   writeDeclarations(LIBRARIES),
 ]);
 removeIdleMaps(main.metafile);
-writeFileSync(
-  "dist/BUNDLED-LICENSES.txt",
-  licencesOf([main, ...others.flat()].flatMap((result) => result?.metafile ?? [])),
-);
+const metafiles = [main, ...others.flat()].flatMap((result) => result?.metafile ?? []);
+// `chatc playground --write` copies this file into a site, with some of the dependencies.
+writeFileSync("dist/BUNDLED-LICENSES.txt", licencesOf(metafiles, Object.keys(dependencies)));

@@ -67,8 +67,8 @@ export const measure: Measure = async (settings) => {
     title: "Module size",
     method:
       "A template's row is what `chatc compile --minify` writes, template and runtime together. An import's row is " +
-      "what esbuild bundles for it from the built package, with the parts that load lazily and without the " +
-      "dependencies and peers. Gzip is at level 9. `node_modules` is counted as `du` does.",
+      "what esbuild bundles for it from the built package, with the parts that load lazily. The rows for all of an " +
+      "entry point leave out the dependencies and peers. Gzip is at level 9. `node_modules` is counted as `du` does.",
     table: [
       ["Module", "Minified", "Gzipped"],
       ...rows.map(([label, code]) => [label, bytes(Buffer.byteLength(code)), gzipped(code)]),

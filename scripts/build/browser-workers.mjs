@@ -43,6 +43,8 @@ export function buildBrowserWorkers(external) {
     target: "es2023",
     external,
     plugins: [browserTwins, withoutNodeModules],
+    // XGrammar is a UMD script. If these names stayed, an app's bundler would take the whole worker for CommonJS.
+    define: { exports: "undefined", module: "undefined", define: "undefined" },
     minifySyntax: true,
     metafile: true,
     logLevel: "warning",

@@ -17,11 +17,12 @@ function licenceIn(folder) {
   return `# ${name} ${version}\n\n${texts.join("\n") || standardText(name, license)}`;
 }
 
-/** The licence of each package that has code in esbuild's output. */
-export function licencesOf(metafiles) {
+/** The licence of each package that has code in esbuild's output, and of the `others`. */
+export function licencesOf(metafiles, others) {
   const inputs = metafiles
     .flatMap(({ outputs }) => Object.values(outputs))
-    .flatMap((output) => Object.keys(output.inputs));
+    .flatMap((output) => Object.keys(output.inputs))
+    .concat(others.map((name) => `node_modules/${name}`));
   const folders = new Set(inputs.flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []));
   return [...folders].sort().map(licenceIn).join("\n\n");
 }

@@ -69,10 +69,10 @@ test("the licence of each bundled package is shipped, with its terms", () => {
   );
 });
 
-test("no dependency is bundled as well, but for two that the manual names", () => {
+test("no dependency is bundled as well, but for three that the manual names", () => {
   assert.equal(
     Object.keys(manifest.dependencies).filter((name) => bundled.has(name)),
-    ["@mlc-ai/web-xgrammar", "hyparquet"],
+    ["@mlc-ai/web-xgrammar", "hyparquet", "image-meta"],
   );
 });
 
