@@ -47,9 +47,9 @@ test("an error crosses to another thread with its class, code, stack and cause",
 });
 
 test("calls to a thread that can't start fail with the reason, later ones too", async () => {
-  const thread = new Thread({ source: "dataset/missing.ts", built: "" });
+  const thread = new Thread({ source: "workers/calls.ts", built: "" }, { execArgv: ["--require", "./missing.cjs"] });
   const error = await thread.call("load").catch((error) => error);
-  assert.match(error.message, "missing.ts");
+  assert.match(error.message, "missing.cjs");
   assert.is(await thread.call("load").catch((error) => error), error);
 });
 

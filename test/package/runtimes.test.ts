@@ -132,7 +132,12 @@ installTest("webpack's bundle for Node runs where chatc is installed, and elsewh
   // The bundle holds the path where it was built, so that is moved away, as on a server.
   const built = await installedProject(FILES, ["onnxruntime-node", "sharp"]);
   const bundle = folderWith({ "package.json": "{}" });
-  assert.equal(await webpack(built, "./server.js", "node", bundle), []);
+  const warnings = await webpack(built, "./server.js", "node", bundle);
+  // The proxy agents' logger asks for this package, and does without it.
+  assert.equal(
+    warnings.filter((warning) => !warning.includes("Can't resolve 'supports-color'")),
+    [],
+  );
   assert.is(outputIn(bundle, process.execPath, "main.js"), await inNode());
 
   renameSync(join(built, "node_modules"), join(built, "moved"));
@@ -178,7 +183,7 @@ installTest("a stack trace names chatc's functions and short lines, and with sou
   const lineOf = (folder, file, line) => readFileSync(join(folder, file), "utf8").split("\n")[line - 1];
 
   const plain = framesOf();
-  for (const name of ["renderChat", "loadModel"])
+  for (const name of ["renderChat", "openFiles"])
     assert.ok(
       plain.some(([, function_]) => function_.includes(name)),
       name,

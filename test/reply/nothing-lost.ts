@@ -1,4 +1,5 @@
 // Agents' histories through every template. The check reads only the prompt, and shares no code with `adapt`'s own.
+import * as assert from "uvu/assert";
 import { adapt, TemplateError } from "../../chat/index.ts";
 import { templateNames } from "../../conformance/corpus.ts";
 import { missingFrom } from "../support/schemas.ts";

@@ -9,7 +9,7 @@ import { folderWith } from "./hub.ts";
 import { root, testIf } from "./needs.ts";
 
 export const NPM_INSTALL = ["npm", "install", "--prefer-offline", "--no-audit", "--no-fund"];
-const PATIENCE_MS = 600_000;
+const PATIENCE_MS = 240_000;
 const shared = process.env.CHATC_TEST_CACHE ?? folderWith({});
 
 export const installTest = (name, body) =>

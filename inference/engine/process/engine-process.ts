@@ -32,6 +32,7 @@ export class EngineProcess extends EngineClient {
   readonly #pipes = [...this.#child.stdio] as Socket[];
   readonly #closed: Promise<void>;
   readonly #liveness: Liveness;
+  #keepsParentAlive = true;
 
   constructor(onConverted?: OnConverted, patience: Patience = PATIENCE) {
     super(onConverted);
@@ -84,7 +85,9 @@ export class EngineProcess extends EngineClient {
   }
 
   #keepParentAlive(keep: boolean): void {
-    // Under Bun, the channel and the standard input have neither method, and follow the child.
+    if (keep === this.#keepsParentAlive) return;
+    this.#keepsParentAlive = keep;
+    // Bun counts these calls, so none is repeated. Its channel and standard input have neither method, and follow the child.
     for (const handle of [this.#child, this.#child.channel, ...this.#pipes]) handle?.[keep ? "ref" : "unref"]?.();
   }
 }
