@@ -7,6 +7,9 @@ import { build, type OnLoadResult, type Plugin, transform } from "esbuild";
 import tsconfig from "../tsconfig.json" with { type: "json" };
 import { kernelBinary } from "./build/kernel.mjs";
 
+/** Told that it is built, this file starts the build's threads and processes, each a second sooner than from the sources. */
+const LAUNCHER = resolve("workers/entry.ts");
+
 /** Undefined for a file that never asks where it is, which esbuild then loads by itself. */
 async function withOwnAddress(path: string): Promise<OnLoadResult | undefined> {
   const source = await readFile(path, "utf8");
@@ -16,7 +19,7 @@ async function withOwnAddress(path: string): Promise<OnLoadResult | undefined> {
     sourcefile: path,
     sourcemap: "inline",
     tsconfigRaw: JSON.stringify(tsconfig),
-    define: { "import.meta.url": JSON.stringify(pathToFileURL(path).href) },
+    define: { "import.meta.url": JSON.stringify(pathToFileURL(path === LAUNCHER ? "dist/index.js" : path).href) },
   });
   return { contents: code };
 }

@@ -16,7 +16,7 @@ interface Tally {
 
 const BUNDLES = ".test-bundles";
 /** These start first, so that no core idles at the end while another finishes one. */
-const SLOW = /webgpu|install|corpus|cases|docs|grammar|browser|batching/;
+const SLOW = /webgpu|package|corpus|histories|browser|smolvlm|isolation|differential|batching|nothing-lost|extend/;
 const [folder = "test", ...patterns] = process.argv.slice(2);
 const files = readdirSync(folder, { recursive: true, encoding: "utf8" })
   .filter((file) => file.endsWith(".test.ts") && (!patterns.length || patterns.some((part) => file.includes(part))))

@@ -4,7 +4,8 @@ import { isString, RichText, reject, type Str } from "./kinds.ts";
 
 /** Python's whitespace, as the inside of a character class. */
 export const SPACE = "\\t-\\r\\x1c-\\x20\\x85\\xa0\\u1680\\u2000-\\u200a\\u2028\\u2029\\u202f\\u205f\\u3000";
-const SPACE_PATTERN = /* @__PURE__ */ (() => new RegExp(`[${SPACE}]`))();
+/** Beyond ASCII, Python's whitespace is Unicode's. */
+const SPACE_PATTERN = /\p{White_Space}/u;
 const SURROGATE = /[\ud800-\udfff]/;
 
 export function isSpaceAt(text: string, index: number): boolean {

@@ -14,6 +14,7 @@ const { messages, text, prompt } = recorded("smollm2", "expected.json").chat;
 const GGUF = join(root, "test/fixtures/gguf/qwen3.gguf");
 const ADAPTER = join(root, "test/fixtures/adapters/plain");
 const VISION = join(root, "test/fixtures/vision/qwen3_vl");
+const DEPENDENCIES = ["@eslint-community/regexpp", "@huggingface/tokenizers", "image-meta"];
 const MAIN = `
 import { adapt } from "chatc";
 import * as inference from "chatc/inference";
@@ -43,7 +44,8 @@ function appWith(packages) {
   const copy = (from, to, filter?) => cpSync(from, join(app, to), { recursive: true, filter });
   for (const name of ["dist", "package.json"]) copy(join(root, name), `node_modules/chatc/${name}`);
   const isNeeded = (path) => !/\.map$|\.js(ep|pi)\.|\.(all|webgl)\./.test(path);
-  for (const name of packages) copy(join(root, "node_modules", name), `node_modules/${name}`, isNeeded);
+  for (const name of [...DEPENDENCIES, ...packages])
+    copy(join(root, "node_modules", name), `node_modules/${name}`, isNeeded);
   for (const name of ["smollm2", "exported", "qwen3_5", "qwen2", "qwen3-moe"]) copy(fixture(name), `public/${name}`);
   copy(ADAPTER, "public/adapter");
   copy(VISION, "public/vision");
@@ -81,7 +83,7 @@ async function serveBuilt(packages) {
 
 /** The tests share it, as an app's models share its page. */
 async function builtPage() {
-  built ??= await pageOn(await serveBuilt(["@mlc-ai/web-xgrammar", "onnxruntime-web"]));
+  built ??= await pageOn(await serveBuilt(["onnxruntime-web"]));
   return built;
 }
 
@@ -207,7 +209,7 @@ browserTest("what is missing or not for a browser is named", async () => {
 });
 
 browserTest("without onnxruntime-web an app builds and tokenizes, and generating says what to install", async () => {
-  const page = await pageOn(await serveBuilt(["@mlc-ai/web-xgrammar"]));
+  const page = await pageOn(await serveBuilt([]));
   assert.match(await failureIn(page, "/smollm2"), /^device: .*npm install onnxruntime-web/);
   const ids = await page.evaluate(async (messages) => {
     const [json, config] = await Promise.all(
@@ -221,7 +223,7 @@ browserTest("without onnxruntime-web an app builds and tokenizes, and generating
 
 browserTest("Vite's development server runs it too", async () => {
   const server = await createServer({
-    ...quiet(appWith(["@mlc-ai/web-xgrammar", "onnxruntime-web"])),
+    ...quiet(appWith(["onnxruntime-web"])),
     server: LOOPBACK,
   });
   closers.push(server);

@@ -28,7 +28,8 @@ modelTest(
   async () => {
     const files = await openFiles(DEFAULT_MODEL);
     const settings = await readSettings(files);
-    const weights = findWeights(files, settings.config, "q8");
+    // Two of its layers write even less of any syntax, and cost far less. The vocabulary stays the real one.
+    const weights = findWeights(files, settings.config.with({ num_hidden_layers: 2 }), "q8");
     // The templates share one engine, which loads once and batches their replies.
     const placed = await placeModel(
       {

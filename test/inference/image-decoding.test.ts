@@ -5,15 +5,15 @@ import { test } from "uvu";
 import * as assert from "uvu/assert";
 import { EngineLoop } from "../../inference/engine/loop.ts";
 import { failureOf } from "../support/hub.ts";
-import { root, testIf } from "../support/needs.ts";
+import { root } from "../support/needs.ts";
+import { gpuTest, PAGED } from "./gpu.ts";
 import { fixture, jobOf, largestGap, loopOf, runnerOf, weightsOf } from "./support.ts";
 
-const gpuTest = testIf(process.env.VK_ICD_FILENAMES, "a Vulkan driver named in VK_ICD_FILENAMES");
 const RUNNERS = [
   ["the CPU's runner", test, { dtype: "fp32" }, 1e-3],
   ["the returned runner", test, { dtype: "fp32", cache: "returned" }, 1e-3],
   ["WebGPU's returned runner", gpuTest, { device: "webgpu", dtype: "fp32" }, 1e-3],
-  ["the paged runner", gpuTest, { device: "webgpu", cache: "paged", dtype: "fp16", cacheBytes: 1e6 }, 0.03],
+  ["the paged runner", gpuTest, PAGED, 0.03],
 ];
 
 async function modelOf(family) {

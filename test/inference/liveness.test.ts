@@ -39,7 +39,7 @@ const patience = { ...PATIENCE };
 const enginePid = () =>
   readFileSync(`/proc/self/task/${process.pid}/children`, "utf8")
     .match(/\d+/g)
-    .find((pid) => readFileSync(`/proc/${pid}/cmdline`, "utf8").match(/process\/main\.ts|engine\.js/));
+    .find((pid) => readFileSync(`/proc/${pid}/cmdline`, "utf8").includes("engine.js"));
 
 linuxTest("a stopped or wedged engine fails its callers and starts again, and a slow one is waited for", async () => {
   const setup = {

@@ -14,6 +14,7 @@ import { openFiles } from "../../sources/open.ts";
 import { runNode } from "../cli/chatc.ts";
 import { failureOf } from "../support/hub.ts";
 import { root, testIf } from "../support/needs.ts";
+import { gpuTest, PAGED } from "./gpu.ts";
 import { withRoundedFloats } from "./rounded-weights.ts";
 import {
   errorFromPyTorch,
@@ -30,18 +31,7 @@ import {
   weightsOf,
 } from "./support.ts";
 
-// A software driver such as Mesa's lavapipe will do.
-const gpuTest = testIf(process.env.VK_ICD_FILENAMES, "a Vulkan driver named in VK_ICD_FILENAMES");
-// Waking lavapipe's threads costs more than a tiny model's shader does.
-process.env.LP_NUM_THREADS = "0";
-const PAGED = { device: "webgpu", cache: "paged", dtype: "fp16", cacheBytes: 1e6 };
 const trialTokens = recorded("smollm2", "expected.json").ids.slice(0, 48);
-
-// ONNX Runtime drops the device and its compiled shaders with the last session, so one stays open throughout.
-if (process.env.VK_ICD_FILENAMES) {
-  const keeper = await runnerOf(fixture("llama"), PAGED);
-  test.after(() => keeper.release());
-}
 
 /** In these, 16-bit rounding changes a choice of experts, so each reply is compared with WebGPU's own, alone. */
 const TURNS_AN_EXPERT = ["gemma4-moe"];

@@ -16,6 +16,7 @@ import {
   otherTools,
   outputIn,
   runIn,
+  sharedInstall,
 } from "../support/installed.ts";
 import { root } from "../support/needs.ts";
 
@@ -109,7 +110,7 @@ installTest("installed from a git URL, the library, its types and the commands w
 });
 
 installTest("installed from npm pack's file, they work too, in less than 35 MB", async () => {
-  const size = diskUsage(join(await fromTarball(), "node_modules"));
+  const size = diskUsage(join(await sharedInstall(), "node_modules"));
   assert.ok(size < 35e6, `node_modules takes ${size} bytes`);
   tryInstalled(await fromTarball());
 });

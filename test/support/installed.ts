@@ -45,9 +45,11 @@ export function linkPackages(project, names) {
   }
 }
 
+export const sharedInstall = () => madeOnce("installed", installTarball);
+
 /** A new folder with `files`, what `npm install chatc` gives, and the `linked` packages. Its package.json is of type "module". */
 export async function installedProject(files = {}, linked = []) {
-  const installed = await madeOnce("installed", installTarball);
+  const installed = await sharedInstall();
   const project = folderWith({ "package.json": '{ "private": true, "type": "module" }', ...files });
   cpSync(join(installed, "node_modules"), join(project, "node_modules"), { recursive: true, verbatimSymlinks: true });
   linkPackages(project, linked);

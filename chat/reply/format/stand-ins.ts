@@ -9,7 +9,8 @@ export const standInFor = (token: string): string => STAND_IN.start + token + ST
 /** Ordinary text, in which the character that starts a stand-in is written as an empty one. */
 export const withoutStandIns = (text: string): string => text.replaceAll(STAND_IN.start, standInFor(""));
 
-const ANY_STAND_IN = new RegExp(standInFor(`([^${STAND_IN.end}]*)`), "g");
+/** A literal, so that a bundler can drop it. */
+const ANY_STAND_IN = /\x01([^\x02]*)\x02/g;
 
 /** The text as the model wrote it, less the tokens in `omitted`. */
 export function spellStandIns(text: string, omitted?: ReadonlySet<string>): string {
