@@ -33,7 +33,6 @@ const ROOTS = [
 ];
 /** A worker has no import map, so each package is given a name beside the workers, and has the files that it loads itself. */
 const PACKAGES: Record<string, { name: string; file: string; beside?: string[] }> = {
-  "@eslint-community/regexpp": { name: "regexpp.js", file: "index.mjs" },
   "@huggingface/tokenizers": { name: "tokenizers.js", file: "tokenizers.mjs" },
   "image-meta": { name: "image-meta.js", file: "index.mjs" },
   "onnxruntime-web/wasm": {

@@ -1,4 +1,5 @@
 // A bundle starts a second or two sooner than tsx loads the same files, and runs without tsx's wrappers for names.
+import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { SourceMap } from "node:module";
 import { basename, join, relative, resolve } from "node:path";
@@ -36,6 +37,15 @@ const inPlace: Plugin = {
   },
 };
 
+/** Chevrotain is hundreds of modules, which take most test files longer to load than all else. This makes one of them. */
+async function joinedChevrotain(folder: string): Promise<Record<string, string>> {
+  const outfile = resolve(folder, "chevrotain.mjs");
+  // Other files may be loading it when one that failed is bundled again.
+  if (!existsSync(outfile))
+    await build({ entryPoints: ["chevrotain"], outfile, bundle: true, format: "esm", logLevel: "error" });
+  return { chevrotain: pathToFileURL(outfile).href };
+}
+
 /** Where a test file's bundle is, in a folder that `bundleTests` has filled. */
 export const bundleOf = (file: string, folder: string): string =>
   join(folder, `${encodeURIComponent(file).replaceAll("%", "_")}.mjs`);
@@ -51,6 +61,7 @@ export async function bundleTests(files: string[], folder: string, sourcemap = f
     platform: "node",
     target: `node${process.versions.node}`,
     packages: "external",
+    alias: await joinedChevrotain(folder),
     ignoreAnnotations: true,
     sourcemap,
     sourcesContent: false,

@@ -30,7 +30,7 @@ const shared = mkdtempSync(join(tmpdir(), "chatc-run-"));
 process.on("exit", () => {
   for (const made of [bundles, shared]) rmSync(made, { recursive: true, force: true });
 });
-const env = { ...process.env, CHATC_TEST_CACHE: shared };
+const env = { ...process.env, CHATC_TEST_CACHE: shared, NODE_COMPILE_CACHE: join(shared, "code") };
 
 function problemWith(source: string, output: string, exitCode: number | null): string | undefined {
   const count = (label: string): number => Number(new RegExp(`^ +${label}: +(\\d+)`, "m").exec(output)?.[1] ?? 0);

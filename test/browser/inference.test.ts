@@ -14,7 +14,7 @@ const { messages, text, prompt } = recorded("smollm2", "expected.json").chat;
 const GGUF = join(root, "test/fixtures/gguf/qwen3.gguf");
 const ADAPTER = join(root, "test/fixtures/adapters/plain");
 const VISION = join(root, "test/fixtures/vision/qwen3_vl");
-const DEPENDENCIES = ["@eslint-community/regexpp", "@huggingface/tokenizers", "image-meta"];
+const DEPENDENCIES = ["@huggingface/tokenizers", "image-meta"];
 const MAIN = `
 import { adapt } from "chatc";
 import * as inference from "chatc/inference";
