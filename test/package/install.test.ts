@@ -1,5 +1,5 @@
 // The package outside the checkout, as users install it: the last commit from a git URL, and the build as a tarball.
-import { mkdtempSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { test } from "uvu";
@@ -102,6 +102,12 @@ function tryInstalled(folder) {
   linkPackages(folder, ["onnxruntime-node"]);
   assert.ok(chatc("generate", MODEL, "Hi", "--max-new-tokens", "8", "--device", "cpu", "--threads", "1").trim());
 }
+
+// An install from git runs the scripts that the lock lists, unless its npm is new enough to know `allowScripts`.
+test("the lock lists no script for ONNX Runtime, which would download its CUDA provider", () => {
+  const { packages } = JSON.parse(readFileSync(join(root, "package-lock.json"), "utf8"));
+  assert.not.ok(packages["node_modules/onnxruntime-node"].hasInstallScript, "Take hasInstallScript out of its entry");
+});
 
 installTest("installed from a git URL, the library, its types and the commands work", () => {
   const folder = folderWith(PROJECT);
