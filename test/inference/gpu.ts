@@ -6,8 +6,8 @@ import { fixture, runnerOf } from "./support.ts";
 export const gpuTest = testIf(process.env.VK_ICD_FILENAMES, "a Vulkan driver named in VK_ICD_FILENAMES");
 export const PAGED = { device: "webgpu", cache: "paged", dtype: "fp16", cacheBytes: 1e6 };
 
-// Waking lavapipe's threads, or optimizing a shader, costs more than running it on a tiny model does.
-Object.assign(process.env, { LP_NUM_THREADS: "0", GALLIVM_PERF: "nopt" });
+// Waking lavapipe's threads costs more than a tiny model's shader does.
+process.env.LP_NUM_THREADS = "0";
 
 // ONNX Runtime drops the device and its compiled shaders with the last session, so one stays open throughout.
 if (process.env.VK_ICD_FILENAMES) {
