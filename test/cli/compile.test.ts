@@ -3,10 +3,14 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
+import { addCompile } from "../../cli/compile.ts";
+import { addRender } from "../../cli/render.ts";
 import { loadTemplate } from "../../sources/index.ts";
 import { type Files, folderWith } from "../support/hub.ts";
-import { chatc, printed } from "./chatc.ts";
+import { chatcWith } from "../support/in-process.ts";
+import { printed } from "./chatc.ts";
 
+const chatc = chatcWith(addCompile, addRender);
 const messages = [{ role: "user", content: "Hi" }];
 const model = {
   "chat_template.jinja": "plain {{ messages[0].content }}{{ eos_token }}",

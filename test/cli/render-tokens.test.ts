@@ -1,17 +1,20 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
+import { addRender } from "../../cli/render.ts";
 import { folderWith } from "../support/hub.ts";
+import { chatcWith } from "../support/in-process.ts";
 import { fixture, open, TURNS } from "../tokens/support.ts";
 import { chatc, printed } from "./chatc.ts";
 
+const inProcess = chatcWith(addRender);
 const messages = [
   { role: "user", content: "a <|end|>\n\t\x1b[0m·" },
   { role: "assistant", content: "<b>" },
 ];
 const cwd = folderWith({ "t.jinja": TURNS });
 const named = ["--tokenizer", fixture("metaspace", "tokenizer.json")];
-const render = (flags: string[], env = { FORCE_COLOR: "0" }) =>
-  chatc(["render", "t.jinja", ...flags], { cwd, input: JSON.stringify(messages), env });
+const render = (flags: string[], run = inProcess, FORCE_COLOR = "0") =>
+  run(["render", "t.jinja", ...flags], { cwd, input: JSON.stringify(messages), env: { FORCE_COLOR } });
 
 test("--tokenize prints the library's ids and mask", async () => {
   const tokenizer = await open("metaspace");
@@ -51,14 +54,17 @@ messages[1].content │ <b>
 `;
   assert.equal(await render(["--explain", ...named]), printed(expected));
   assert.equal(await render(["--explain"]), printed(expected));
-  const { stdout } = await render(["--explain", ...named], { FORCE_COLOR: "1" });
+  const { stdout } = await render(["--explain", ...named], chatc, "1");
   assert.match(stdout, "\x1b[1;7;31m⟦<|end|>⟧");
   assert.is(stdout.replace(/\x1b\[[\d;]+m/g, ""), expected);
 });
 
 test("--explain --mask says what is trained, which a turn of weight 0 is not", async () => {
   const trainedIn = async (chat) => {
-    const { stdout } = await chatc(["render", "t.jinja", "--explain", "--mask"], { cwd, input: JSON.stringify(chat) });
+    const { stdout } = await inProcess(["render", "t.jinja", "--explain", "--mask"], {
+      cwd,
+      input: JSON.stringify(chat),
+    });
     assert.match(stdout, "untrained messages[0].role    │ user\n");
     return stdout.match(/^trained.*/gm);
   };

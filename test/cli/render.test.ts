@@ -2,9 +2,12 @@ import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
+import { addRender } from "../../cli/render.ts";
 import { folderWith, withHub } from "../support/hub.ts";
+import { chatcWith } from "../support/in-process.ts";
 import { CLI, chatc, printed, runNode, startNode } from "./chatc.ts";
 
+const inProcess = chatcWith(addRender);
 const messages = [{ role: "user", content: "Hé" }];
 const chat = JSON.stringify(messages);
 const template =
@@ -12,7 +15,7 @@ const template =
 const withStart = `{{ bos_token }}${template}`;
 
 function render(source: string, input: string | Uint8Array, ...flags: string[]) {
-  return chatc(["render", "t.jinja", ...flags], { cwd: folderWith({ "t.jinja": source }), input });
+  return inProcess(["render", "t.jinja", ...flags], { cwd: folderWith({ "t.jinja": source }), input });
 }
 
 test("a request gives the same prompt however it was saved", async () => {

@@ -5,9 +5,12 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { chatc, printed } from "../cli/chatc.ts";
+import { addCompile } from "../../cli/compile.ts";
+import { printed } from "../cli/chatc.ts";
 import { folderWith } from "../support/hub.ts";
+import { chatcWith } from "../support/in-process.ts";
 
+const chatc = chatcWith(addCompile);
 const IN_COMMONJS = { "package.json": '\ufeff{ "type": "commonjs" }' };
 
 for (const [what, files, output, isCommonJs, ...flags] of [

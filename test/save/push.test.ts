@@ -1,9 +1,11 @@
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { chatc } from "../cli/chatc.ts";
+import { addSave } from "../../cli/save.ts";
 import { folderWith, withHub } from "../support/hub.ts";
+import { chatcWith } from "../support/in-process.ts";
 import { CONFIG, configWith, contentsOf, DEFAULT, named } from "./support.ts";
 
+const chatc = chatcWith(addSave);
 const remoteFiles = () => ({
   [CONFIG]: '{"remote": 1.0, "chat_template": "old"}',
   "chat_template.json": '{"chat_template": "old"}',
