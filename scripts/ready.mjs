@@ -9,6 +9,6 @@ const installed = Object.keys({ ...dependencies, ...devDependencies }).every((na
   existsSync(`node_modules/${name}/package.json`),
 );
 
-// The newest AI SDK, which only the tests use, would have npm warn on Node 20.
+// The newest SDKs, which only the tests use, would have npm warn on Node 20.
 if (!installed) execSync("npm ci --include=dev --ignore-scripts --loglevel=error", { stdio: ["ignore", 2, 2] });
 await import("./build.mjs");

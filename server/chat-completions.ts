@@ -80,7 +80,13 @@ function deltaOf(event: DetailedReplyEvent, pieceOf: PieceWriter): object | unde
   return piece && { tool_calls: [piece] };
 }
 
-async function* streamedAnswer(chunks: Chunks, { replies, writer, ofPrompt }: Choices): AsyncGenerator<Answer> {
+async function* streamedAnswer(
+  chunks: Chunks,
+  { replies, writer, ofPrompt }: Choices,
+  hasTools: boolean,
+): AsyncGenerator<Answer> {
+  // A client adds the chunks up, and a message of calls alone must come to null, as it does when it is whole.
+  const opening = { role: "assistant", content: hasTools ? null : "" };
   const usages: Usage[] = [];
   /** For each choice that has started, how many of its tokens' log probabilities are sent. */
   const scoredSoFar: number[] = [];
@@ -90,7 +96,7 @@ async function* streamedAnswer(chunks: Chunks, { replies, writer, ofPrompt }: Ch
       { index, delta, logprobs: logprobsOf(scored), finish_reason: null, ...more },
     ];
     // Until the model has answered, the request may yet be refused with a status.
-    if (scoredSoFar[index] === undefined) yield chunks.of(choice({ role: "assistant", content: "" }), ofPrompt());
+    if (scoredSoFar[index] === undefined) yield chunks.of(choice(opening), ofPrompt());
     const sent = scoredSoFar[index] ?? 0;
     // The last event has every token, of which only those that no piece had are sent.
     const scored = event.logprobs?.content.slice(event.type === "done" ? sent : 0);
@@ -127,5 +133,5 @@ export function completeChat(
   };
   const head = headOf("chatcmpl", name);
   if (!isStreamed) return wholeAnswer(head, choices);
-  return streamedAnswer(new Chunks({ ...head, object: "chat.completion.chunk" }, body), choices);
+  return streamedAnswer(new Chunks({ ...head, object: "chat.completion.chunk" }, body), choices, Boolean(body.tools));
 }

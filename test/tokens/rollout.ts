@@ -40,7 +40,7 @@ const TURNS = [
 ];
 
 /** A tokenizer of bytes that has these tokens. */
-export function tokenizerWith(source, markers, config = {}) {
+export function tokenizerWith(template, markers, config = {}) {
   const first = Math.max(...Object.values<number>(BYTES.model.vocab), ...BYTES.added_tokens.map(({ id }) => id)) + 1;
   const flags = { special: true, normalized: false, single_word: false, lstrip: false, rstrip: false };
   const own = BYTES.added_tokens.map(({ content }) => content);
@@ -48,7 +48,7 @@ export function tokenizerWith(source, markers, config = {}) {
     .filter((content) => !own.includes(content))
     .map((content, index) => ({ ...flags, id: first + index, content }));
   const file = { ...BYTES, added_tokens: [...BYTES.added_tokens, ...added] };
-  return createTokenizer(file, { ...SPECIAL_TOKENS, ...config }, { template: source }) as PromptTokenizer;
+  return createTokenizer(file, { ...SPECIAL_TOKENS, ...config }, { template }) as PromptTokenizer;
 }
 
 /** Undefined for a template that can't show the chat. Its markers are tokens, but for those that hold a name. */
@@ -59,7 +59,7 @@ export function tokenizerFor(source, emulateTools) {
     const markers = markersIn(template.apply(request)).filter((marker) => !/[=,:]$|[={]|get_|city|call0/.test(marker));
     const isEmulated = (marker) => emulateTools && marker.includes("tool");
     return tokenizerWith(
-      source,
+      template,
       markers.filter((marker) => !isEmulated(marker)),
     );
   } catch (error) {
