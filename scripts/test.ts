@@ -15,8 +15,13 @@ interface Tally {
 }
 
 const BUNDLES = ".test-bundles";
-/** These start first, so that no core idles at the end while another finishes one. */
-const SLOW = /webgpu|package|corpus|histories|browser|smolvlm|isolation|differential|batching|nothing-lost|extend/;
+/**
+ * These start first and in this order, so that no core idles at the end. Files that share something costly, such as an
+ * install or compiled shaders, stand apart, so that one doesn't wait for it or make it again while another is at work.
+ */
+const SLOW =
+  `webgpu runtimes package/install browser/inference guides corpus docs browser smolvlm isolation differential
+  histories batching nothing-lost extend cases families command cli/`.split(/\s+/);
 const [folder = "test", ...patterns] = process.argv.slice(2);
 const files = readdirSync(folder, { recursive: true, encoding: "utf8" })
   .filter((file) => file.endsWith(".test.ts") && (!patterns.length || patterns.some((part) => file.includes(part))))
@@ -65,7 +70,7 @@ async function runFile(file: string): Promise<void> {
 }
 
 await bundleTests(files, bundles);
-const waiting = files.toSorted((one, other) => Number(SLOW.test(other)) - Number(SLOW.test(one)));
+const waiting = [...new Set([...SLOW.flatMap((part) => files.filter((file) => file.includes(part))), ...files])];
 await Promise.all(
   Array.from({ length: Math.min(availableParallelism(), 4) }, async () => {
     for (let file = waiting.shift(); file; file = waiting.shift()) await runFile(file);
