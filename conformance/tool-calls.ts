@@ -4,8 +4,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { type AdaptOptions, adapt, type Message, parseReply, type Request, type Template } from "../chat/index.ts";
 import { sharedStart } from "../chat/probe/markers.ts";
-import { literalText } from "../chat/reply/format/tree.ts";
-import { firstState, formatOf, questionOf } from "../chat/reply/reply.ts";
 import { attempt } from "../runtime/attempt.ts";
 import { streamFault } from "./streaming.ts";
 
@@ -84,23 +82,11 @@ function renderCalls(template: Template, calls: Call[]): string | undefined {
   return undefined;
 }
 
-/** All that a parser takes from a template: the format, where the reply starts, and which tags the prompt asks for. */
-function parserSetupOf(template: Template): unknown {
-  const [format, question] = [formatOf(template, ASKING), questionOf(template, ASKING)];
-  const asked = format.unprinted.answer.map(({ open }) => question.prompt().includes(literalText(open)));
-  return [format, firstState(question, format), asked];
-}
-
-/** Streaming is slow, and the templates of a family give the parser the same setup and the same text. */
-const streamFaults = new Map<string, string | undefined>();
-
 function replyFault(template: Template, calls: Call[], text: string): string | undefined {
   const whole = parseReply(template, text, ASKING);
   const parsed = whole.tool_calls?.map((call) => call.function);
   if (!isDeepStrictEqual(parsed, calls)) return `${JSON.stringify(text)} gives ${JSON.stringify(parsed) ?? "no call"}`;
-  const key = JSON.stringify([parserSetupOf(template), text]);
-  if (!streamFaults.has(key)) streamFaults.set(key, streamFault(template, text, ASKING));
-  return streamFaults.get(key);
+  return streamFault(template, text, ASKING);
 }
 
 function historyFault(template: Template, offered: Partial<Request>, options?: AdaptOptions): string | undefined {
