@@ -3,6 +3,8 @@ import { basename, dirname, extname, join, resolve } from "node:path";
 import type { Bundle, ModuleFormat } from "../compiler/bundle/bundle.ts";
 import { writeAtomically } from "../sources/atomic.ts";
 import { reasonOf } from "../sources/disk.ts";
+import { parseJsonObject } from "../sources/json.ts";
+import { decodeText } from "../sources/text.ts";
 
 /** The "type" of the package.json that Node consults for a file in `folder`. */
 function packageTypeIn(folder: string): unknown {
@@ -10,7 +12,7 @@ function packageTypeIn(folder: string): unknown {
   if (basename(folder) === "node_modules") return undefined;
   if (!existsSync(manifest)) return dirname(folder) === folder ? undefined : packageTypeIn(dirname(folder));
   try {
-    return JSON.parse(new TextDecoder().decode(readFileSync(manifest)))?.type;
+    return parseJsonObject(decodeText(readFileSync(manifest), "package.json"), "package.json").type;
   } catch (cause) {
     throw new Error(`Cannot read the "type" in ${manifest}: ${reasonOf(cause)}`, { cause });
   }
