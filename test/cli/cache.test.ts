@@ -2,14 +2,12 @@ import { existsSync, mkdirSync, readdirSync, realpathSync, symlinkSync, writeFil
 import { join } from "node:path";
 import { test } from "uvu";
 import * as assert from "uvu/assert";
-import { addCache } from "../../cli/cache.ts";
 import { loadModel } from "../../dist/inference.js";
 import { temporaryNameFor } from "../../sources/atomic.ts";
 import { fixture } from "../inference/support.ts";
 import { folderWith } from "../support/hub.ts";
-import { chatcWith } from "../support/in-process.ts";
+import { chatc } from "./chatc.ts";
 
-const chatc = chatcWith(addCache);
 test("the cache is listed, and what is named is removed unless it is in use or not ours", async () => {
   const usual = process.env.CHATC_CACHE;
   const env = { CHATC_CACHE: folderWith() };

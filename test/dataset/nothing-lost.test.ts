@@ -8,13 +8,11 @@ import * as assert from "uvu/assert";
 import { adaptChat } from "../../chat/adapt/adapt.ts";
 import { readChat } from "../../chat/model/read.ts";
 import { parseReply } from "../../chat/reply/reply.ts";
-import { compileDefinition } from "../../compiler/compile.ts";
-import { definitionOf, readTemplate, SPECIAL_TOKENS, templateNames } from "../../conformance/corpus.ts";
 import { encoderOf } from "../../dataset/encoder.ts";
 import { Renderer } from "../../dataset/lines/renderer.ts";
 import { TextLines } from "../../dataset/lines/text-lines.ts";
 import { attempt } from "../../runtime/attempt.ts";
-import type { Template } from "../../runtime/chat/template.ts";
+import { everyTemplate } from "../reply/corpus-templates.ts";
 import { corpus, corpusTest } from "../support/needs.ts";
 import { requestOf } from "./support.ts";
 
@@ -27,17 +25,6 @@ const outcomeOf = (work) => {
     return { error };
   }
 };
-
-let compiled: [string, Template][] | undefined;
-
-/** Both tests share each template, and with it what was learnt by probing it. */
-function templates() {
-  compiled ??= templateNames(corpus).flatMap((name) => {
-    const template = attempt(() => compileDefinition(definitionOf(name, readTemplate(corpus, name), SPECIAL_TOKENS)));
-    return template instanceof Error ? [] : [[name, template]];
-  });
-  return compiled;
-}
 
 function faultyRows() {
   return readdirSync(join(corpus, "faults/rows")).flatMap((file) =>
@@ -133,7 +120,7 @@ corpusTest("no text is lost without a bad row or a count", () => {
   const requests = new Map(rows.map(({ row }) => [row, outcomeOf(() => requestOf(row, {}))]));
   const problems = [];
   const seen = { written: 0, bad: 0, emulated: 0, lossy: 0 };
-  for (const [model, template] of templates()) {
+  for (const [model, template] of everyTemplate()) {
     const [plain, emulating, asPython] = [{}, { emulateTools: true }, { asIs: true }].map((options) =>
       encoderOf(new TextLines(new Renderer(template, { now, ...options })), { options }),
     );
@@ -197,7 +184,7 @@ corpusTest("every template's row has the served prompt, and a completion that re
   ];
   const problems = {};
   let followed = 0;
-  for (const [name, template] of templates()) {
+  for (const [name, template] of everyTemplate()) {
     const encode = encoderOf(new TextLines(new Renderer(template, { now })), { options: {} });
     for (const thought of [{}, { reasoning_content: "It leaves at noon.", enable_thinking: true }]) {
       const { reasoning_content, ...variables } = thought;

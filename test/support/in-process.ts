@@ -2,7 +2,7 @@
 import { Readable } from "node:stream";
 import { Command, CommanderError } from "commander";
 import { printFailure } from "../../cli/print-failure.ts";
-import { folderWith } from "./hub.ts";
+import "./cache.ts";
 
 interface RunOptions {
   cwd?: string;
@@ -10,7 +10,6 @@ interface RunOptions {
   env?: Record<string, string>;
 }
 
-const CHATC_CACHE = process.env.CHATC_CACHE ?? folderWith();
 /** A run has the process's streams and folder to itself, so runs take turns. */
 let lastRun: Promise<unknown> = Promise.resolve();
 
@@ -34,7 +33,7 @@ async function runAlone(main, args: string[], { cwd = ".", input = "", env }: Ru
   const stdin = Object.getOwnPropertyDescriptor(process, "stdin");
   process.chdir(cwd);
   process.argv = [process.execPath, "main", ...args];
-  process.env = { ...process.env, HF_HUB_OFFLINE: "1", CHATC_CACHE, ...env };
+  process.env = { ...process.env, HF_HUB_OFFLINE: "1", ...env };
   Object.defineProperty(process, "stdin", { value: Readable.from(Buffer.from(input)), configurable: true });
   const captures = [process.stdout, process.stderr].map(capture);
   const [outcome] = await Promise.allSettled([main()]);
